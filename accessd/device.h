@@ -1,0 +1,44 @@
+/*
+ * The daemon's only way to the hardware and to the kernel's view of it. Every function returns
+ * -errno on failure. The tests link a model of a machine in place of device.c.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct device_pci_function {
+	uint32_t segment;
+	uint8_t bus, slot, function;
+	uint16_t vendor, id;
+};
+
+/* What results call their source. */
+extern const char device_source[];
+
+/* Fills EAX, EBX, ECX and EDX as seen on that CPU. */
+int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
+
+/* Returns the number of PCI functions, and an array for the caller to free. */
+int device_pci_scan(struct device_pci_function **functions);
+
+/* These return a handle, which stays open for good. @flags is O_RDONLY or O_RDWR. */
+int device_open_msr(unsigned cpu, int flags);
+int device_open_pci(const struct device_pci_function *function, int flags);
+/* A file under /sys that holds one digit: device_read() and device_write() take it at 0, size 1. */
+int device_open_switch(const char *path, int flags);
+
+/*
+ * @size is 8 for an MSR. For PCI it is 4, or 8 for the low and then the high dword, which can
+ * tear. A short transfer is -ENODATA. An MSR write of size 0 only asks whether writes are allowed.
+ */
+int device_read(int handle, uint64_t address, unsigned size, uint64_t *value);
+int device_write(int handle, uint64_t address, unsigned size, uint64_t value);
+
+/*
+ * Reads a whole file of /sys or /proc, relative to @dir as openat() does, and ends it with a NUL.
+ * Returns its length, or -EFBIG if it does not fit.
+ */
+ssize_t device_read_file(int dir, const char *path, char *text, size_t size);

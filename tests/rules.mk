@@ -1,0 +1,44 @@
+PYTEST ?= pytest-3
+
+# A unit test is one file, linked against whichever of the product's objects it calls.
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/tests/unit/%,$(wildcard tests/unit/*/test_*.c))
+
+$(B)/tests/arch.a: $(ARCH_OBJECTS) $(EVENT_OBJECTS)
+$(B)/tests/accessd.a: $(filter-out %/main.o,$(ACCESSD_OBJECTS)) $(call objects,accessd/device.c)
+$(B)/tests/client.a: $(CLIENT_OBJECTS)
+$(B)/tests/%.a:
+	mkdir -p $(@D) && rm -f $@ && $(AR) qcs $@ $^
+
+$(B)/tests/unit/arch/%: $(B)/obj/tests/unit/arch/%.o $(B)/tests/arch.a
+	$(LINK) $(call libs,cmocka)
+$(B)/tests/unit/accessd/%: $(B)/obj/tests/unit/accessd/%.o $(B)/tests/accessd.a
+	$(LINK) $(ACCESSD_LIBS) $(call libs,libpci cmocka)
+$(B)/tests/unit/client/%: $(B)/obj/tests/unit/client/%.o $(B)/tests/client.a $(B)/tests/arch.a
+	$(LINK) $(CLIENT_LIBS) $(call libs,cmocka)
+
+.PHONY: test test-programs test-unit test-system lint format tidy
+test-programs: all sim $(UNIT_TESTS)
+
+test: test-unit test-system ## run the unit and system tests
+
+test-unit: $(UNIT_TESTS) $(CLIENT_DATA)
+	@status=0; for test in $(UNIT_TESTS); do $$test || status=1; done; exit $$status
+
+test-system: all sim
+	PMUGATE_BUILD=$(abspath $(B)) PMUGATE_SANITIZE=$(SANITIZE) $(PYTEST) tests/system $(PYTEST_FLAGS)
+
+SOURCES = $(shell find accessd arch client tests -name '*.[ch]')
+FILES ?= $(filter %.c,$(SOURCES))
+SCRIPTS = $(shell grep -rlE '^#!/.*\b(ba)?sh$$' .ci accessd client tests)
+
+lint: tidy ## check format, clang-tidy, shellcheck and mypy
+	clang-format --dry-run --Werror $(SOURCES)
+	shellcheck $(SCRIPTS)
+	mypy --config-file tests/mypy.ini tests
+
+tidy:
+	@printf '%s\n' $(FILES) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 \
+		$(ALL_CPPFLAGS) $(TIDY_FLAGS) $$($(PKG_CONFIG) --cflags fuse3)
+
+format: ## rewrite the C sources in the project's format
+	clang-format -i $(SOURCES)
