@@ -1,0 +1,236 @@
+/*
+ * A simulated server. Its whole state is one shared file, so every process that attaches sees the
+ * same hardware, which outlives them all. It shares nothing with arch/, so that it can disagree.
+ *
+ * Functions that return int give -errno on failure. After sim_attach() none allocates, and none
+ * makes a system call but futex and clock_gettime. Link $(SIM_OBJECTS) with $(SIM_LIBS).
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+#define SIM_STATE_VARIABLE "PMUSIM_STATE"
+#define SIM_MAX_CPUS 1024
+#define SIM_MAX_SOCKETS 8
+#define SIM_MAX_FUNCTIONS 256
+#define SIM_ALL (-1)
+
+struct sim;
+
+/* The machine */
+
+struct sim_options {
+	char model[16];			  /* hsx, bdx, skx, clx, unknown or nopmu */
+	unsigned sockets, cores, threads; /* cores per socket, threads per core */
+	unsigned width;			  /* of the core counters; 0 is the model's own */
+	bool tsx_erratum;		  /* PMC3 gives garbage unless TSX_FORCE_ABORT is set */
+	bool latched_freeze;		  /* the global freeze bit reads back */
+	bool identity_nodes;		  /* the k-th bus is socket k, as LIKWID and PCM assume */
+	bool cgroup_v1;
+	bool real_cgroups; /* cgroup files come from the real kernel */
+};
+
+struct sim_place {
+	unsigned socket, core, thread;
+};
+
+struct sim_cpuset {
+	bool has[SIM_MAX_CPUS];
+};
+
+/* The file must not exist. It gets mode 0666, since workloads of any uid drive the machine. */
+int sim_create(const char *path, const struct sim_options *options);
+/* A NULL @path means $PMUSIM_STATE. The mapping stays until the process ends. */
+int sim_attach(const char *path, struct sim **sim);
+
+const struct sim_options *sim_options(const struct sim *sim);
+unsigned sim_cpu_count(const struct sim *sim);
+/* CPUs are numbered as Linux does: socket after socket, with the siblings in the upper half. */
+struct sim_place sim_cpu_place(const struct sim *sim, unsigned cpu);
+bool sim_cpu_online(const struct sim *sim, unsigned cpu);
+
+/* Instructions. Both may be called from the handler of the fault that they raised. */
+
+int sim_cpuid(struct sim *sim, unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
+/*
+ * -EINVAL: no such counter. -EPERM: the rdpmc switch forbids it, as it does at 1 unless the caller
+ * has a perf event @mapped. Hardware faults in both cases.
+ */
+int sim_rdpmc(struct sim *sim, unsigned cpu, uint32_t index, bool mapped, uint64_t *value);
+
+/* Devices, as the kernel serves them. These accesses are traced, counted and judged. */
+
+/* From a write: it was done, and now the process that asked for it must die. */
+#define SIM_KILL 1
+
+/* Return 0, or the error of open() and of a write of length 0. */
+int sim_msr_open(struct sim *sim, unsigned cpu);
+int sim_msr_may_write(struct sim *sim);
+
+int sim_msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value);
+int sim_msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value);
+
+struct sim_pci_function {
+	unsigned handle;
+	uint8_t bus, slot, function; /* in segment 0 */
+	uint16_t vendor, id;
+	uint32_t class_code;
+	unsigned socket;
+};
+
+/* Returns how many functions are present, in the order of their addresses. */
+int sim_pci_list(struct sim *sim, struct sim_pci_function functions[SIM_MAX_FUNCTIONS]);
+/* One aligned dword below 4096. -ENODATA stands for a short read. */
+int sim_pci_read(struct sim *sim, unsigned handle, unsigned offset, uint32_t *value);
+int sim_pci_write(struct sim *sim, unsigned handle, unsigned offset, uint32_t value);
+
+/* The kernel's text files, by absolute path */
+
+#define SIM_RDPMC_SWITCH "/sys/bus/event_source/devices/cpu/rdpmc"
+#define SIM_NMI_WATCHDOG "/proc/sys/kernel/nmi_watchdog"
+
+/* Visits every file that exists now, cgroups aside. @visit may call the other functions. */
+void sim_file_list(struct sim *sim, void (*visit)(const char *path, mode_t mode, void *context),
+		   void *context);
+/* Whether @path is the simulator's to answer for, be it with -ENOENT. */
+bool sim_file_covered(const struct sim *sim, const char *path);
+/* Ends the text with a NUL. Returns its length, or -EFBIG if it does not fit. */
+ssize_t sim_file_read(struct sim *sim, const char *path, char *text, size_t size);
+/* For the two files named above. May return SIM_KILL. */
+int sim_file_write(struct sim *sim, const char *path, const char *text, size_t length);
+
+/* Cgroups */
+
+struct sim_cgroup_options {
+	bool inherited;	 /* the cpuset file is in the parent directory only */
+	bool unreadable; /* the cpuset file gives -EACCES */
+	pid_t pid;	 /* what cgroup.procs lists; 0 is nothing */
+};
+
+/* Creates or changes the cgroup at @path, and moves all processes of @uid there. */
+int sim_cgroup_set(struct sim *sim, uid_t uid, const char *path, const struct sim_cpuset *cpus,
+		   const struct sim_cgroup_options *options);
+int sim_cgroup_remove(struct sim *sim, const char *path);
+/* The text of /proc/PID/cgroup for a process of @uid. */
+ssize_t sim_cgroup_of(struct sim *sim, uid_t uid, char *text, size_t size);
+
+/* Workloads */
+
+enum sim_ring {
+	SIM_USER,
+	SIM_KERNEL,
+};
+
+enum sim_quantity {
+	/* A tick adds a rate that depends on the unit instance and on the whole encoding. */
+	SIM_TICKS,
+	/* These are done by each CPU. Floating-point work is in instructions of each width. */
+	SIM_INSTRUCTIONS,
+	SIM_CYCLES,
+	SIM_REF_CYCLES,
+	SIM_SCALAR_DP,
+	SIM_SCALAR_SP,
+	SIM_128_DP,
+	SIM_128_SP,
+	SIM_256_DP,
+	SIM_256_SP,
+	SIM_512_DP,
+	SIM_512_SP,
+	SIM_BRANCHES,
+	SIM_BRANCH_MISSES,
+	SIM_ICACHE_MISSES,
+	SIM_L2_READ_BYTES,
+	SIM_L2_WRITE_BYTES,
+	SIM_L3_READ_BYTES,
+	SIM_L3_WRITE_BYTES,
+	/* These are done by each socket. */
+	SIM_MEMORY_READ_BYTES,
+	SIM_MEMORY_WRITE_BYTES,
+	SIM_UNCORE_CLOCKS,
+	SIM_PACKAGE_MICROJOULES,
+	SIM_DRAM_MICROJOULES,
+	SIM_QUANTITIES,
+};
+
+struct sim_profile {
+	uint64_t amount[SIM_QUANTITIES];
+};
+
+/* Runs @profile on each of @cpus, and once on the uncore of each socket that has one of them. */
+void sim_work(struct sim *sim, const struct sim_cpuset *cpus, enum sim_ring ring,
+	      const struct sim_profile *profile);
+/* The same for @ticks on one CPU. */
+void sim_tick(struct sim *sim, unsigned cpu, enum sim_ring ring, uint64_t ticks);
+
+/* What tests see and do from outside. None of it is traced, counted or judged. */
+
+struct sim_target {
+	char unit[16]; /* "cpu", or a box: "imc", "package", "dram" */
+	int id;	       /* the CPU or the socket, or SIM_ALL */
+	int instance;  /* of a box in its socket, or SIM_ALL */
+};
+
+/* Encodings of the fixed counters' events. The first two also count on a general counter. */
+#define SIM_EVENT_INSTRUCTIONS 0x00c0
+#define SIM_EVENT_CYCLES 0x003c
+#define SIM_EVENT_REF_CYCLES 0x0300
+
+/*
+ * How often an event has happened in @target since creation, counted or not. @rings has a bit for
+ * each enum sim_ring, and matters to CPUs only. Energy comes in the register's own unit.
+ */
+int sim_truth(struct sim *sim, const struct sim_target *target, uint64_t encoding, unsigned rings,
+	      uint64_t *count);
+/* Joules per count, or 0 if @unit does not count energy. */
+double sim_energy_unit(const struct sim *sim, const char *unit);
+
+/* @address is an MSR for "cpu" and MSR boxes, else an offset. Counters are taken whole. */
+int sim_peek(struct sim *sim, const struct sim_target *target, uint32_t address, uint64_t *value);
+int sim_poke(struct sim *sim, const struct sim_target *target, uint32_t address, uint64_t value);
+
+enum sim_fault {
+	/* Of the machine. Each takes 0 or 1 unless it says otherwise. */
+	SIM_STILL, /* the machine no longer ticks by itself */
+	SIM_WATCHDOG,
+	SIM_LOCKDOWN,
+	SIM_WRITES_OFF,
+	SIM_OPEN_ERROR, /* the errno of opening an msr device */
+	SIM_LEFT_BY_LIKWID,
+	SIM_KILL_AFTER, /* this many register writes from now */
+	SIM_RDPMC,	/* the switch: 0, 1 or 2 */
+	/* Of the units in a target */
+	SIM_OFFLINE,
+	SIM_ABSENT,
+	SIM_DROPS_WRITES,
+	SIM_FROZEN,
+	SIM_ALL_ONES,
+	SIM_UNPOPULATED,
+	SIM_PHANTOM, /* listed but dead, with the instances after it absent */
+	SIM_SHORT_READS,
+	SIM_TEAR, /* each running counter carries once, right after its low dword is read */
+	SIM_FAULTS,
+};
+#define SIM_FIRST_UNIT_FAULT SIM_OFFLINE
+
+/* @target is ignored for a fault of the machine. */
+int sim_set_fault(struct sim *sim, enum sim_fault fault, const struct sim_target *target,
+		  uint64_t value);
+
+/* Kernel perf takes or gives back a counter. Fixed counter j is SIM_FIXED + j. */
+#define SIM_FIXED 8
+int sim_perf_take(struct sim *sim, const struct sim_target *target, unsigned counter,
+		  uint64_t encoding);
+int sim_perf_release(struct sim *sim, const struct sim_target *target, unsigned counter);
+
+/* Reports, one item to a line. These use stdio, and allocate. */
+int sim_print_dump(struct sim *sim, FILE *out);	      /* every control register */
+int sim_print_trace(struct sim *sim, FILE *out);      /* the latest device accesses */
+int sim_print_accesses(struct sim *sim, FILE *out);   /* their number, by kind */
+int sim_print_violations(struct sim *sim, FILE *out); /* writes that no counter tool may make */
+int sim_print_spoiled(struct sim *sim, FILE *out);    /* perf's counters with a wrong count */
+/* Empties the trace and zeroes the access counts. Violations stay. */
+void sim_clear_trace(struct sim *sim);
