@@ -1,0 +1,58 @@
+/* CPU models, and what one machine of a model really has. */
+#pragma once
+
+#include "arch/unit.h"
+
+/* How the PCI buses of the uncore are assigned to sockets. */
+struct pmg_bus_map {
+	uint16_t ubox_id;
+	uint16_t node_id, node_map; /* registers of that function */
+	bool ubox_is_above;	    /* a bus belongs to the nearest UBox above it, not below */
+};
+
+struct pmg_pmu;
+
+/* How arch/ asks about a machine. A leaf or register that is missing reads as 0. */
+struct pmg_machine_reader {
+	void (*cpuid)(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
+	uint64_t (*msr)(void *context, uint32_t address);
+	void *context;
+};
+
+struct pmg_model {
+	const char *name;   /* "skx" */
+	const char *likwid; /* the name of LIKWID's group directory, or NULL */
+	const char *title;  /* "Skylake-SP" */
+	const char *vendor;
+	uint8_t family, number, min_stepping;
+	const struct pmg_unit *units[PMG_MAX_UNITS]; /* each as on the largest part, SMT on */
+	struct pmg_bus_map buses;
+	/* Fits the tables to the machine: counter counts and widths, scales, errata. */
+	void (*adapt)(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader);
+};
+
+/* Plain data: it may be copied. */
+struct pmg_pmu {
+	const struct pmg_model *model;
+	char brand[49];
+	uint64_t base_hz; /* the nominal clock, or 0 if unknown */
+	struct pmg_unit units[PMG_MAX_UNITS];
+};
+
+/* Ends with NULL. The last model, "intel", has the architectural events of any Intel CPU. */
+extern const struct pmg_model *const pmg_models[];
+
+/* By our name or LIKWID's, in any letter case. */
+const struct pmg_model *pmg_model_find(const char *name);
+
+/* The largest part of a model with SMT on, as `pmugate plan` assumes it. */
+void pmg_pmu_nominal(struct pmg_pmu *pmu, const struct pmg_model *model);
+
+/* Returns false, with only the brand filled in, if no model fits. */
+bool pmg_pmu_detect(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader);
+
+/* NULL if the machine has no such unit. */
+const struct pmg_unit *pmg_pmu_unit(const struct pmg_pmu *pmu, unsigned id);
+
+/* The socket that a UBox with these two register values serves, or -1. */
+int pmg_ubox_socket(uint32_t node_id, uint32_t node_map);

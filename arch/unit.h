@@ -1,0 +1,202 @@
+/*
+ * A unit is one kind of counting hardware: a core's PMU, a memory channel, the energy counters.
+ * One instance of it is a box. Programming, validation, undo, placement, polling, the system-call
+ * filter and the listings all derive from the one description here.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PMG_BIT(n) (UINT64_C(1) << (n))
+#define PMG_BITS(high, low) ((UINT64_MAX >> (63 - (high))) & (UINT64_MAX << (low)))
+#define PMG_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+/* Initialises a pointer and the count that follows it. */
+#define PMG_TABLE(array) (array), PMG_COUNT(array)
+
+/* The protocol and the journal carry these numbers: add at the end, never renumber. */
+enum pmg_unit_id {
+	PMG_UNIT_CORE,
+	PMG_UNIT_IMC,
+	PMG_UNIT_ENERGY,
+	PMG_MAX_UNITS = 32,
+};
+
+/* What one box sees. The protocol carries these numbers too. */
+enum pmg_scope {
+	PMG_SCOPE_CPU,
+	PMG_SCOPE_CORE,
+	PMG_SCOPE_L3,
+	PMG_SCOPE_DIE,
+	PMG_SCOPE_SOCKET,
+	PMG_N_SCOPES,
+};
+
+enum pmg_grant {
+	PMG_GRANT_CORE = 1 << 0,
+	PMG_GRANT_KERNEL = 1 << 1,
+	PMG_GRANT_RDT = 1 << 2,
+	PMG_GRANT_UNCORE = 1 << 3,
+	PMG_GRANT_ENERGY = 1 << 4,
+	PMG_GRANT_ANY_CPU = 1 << 5,
+};
+#define PMG_N_GRANTS 6
+#define PMG_ALL_GRANTS ((1U << PMG_N_GRANTS) - 1)
+
+extern const char *const pmg_scope_names[PMG_N_SCOPES];
+extern const char *const pmg_grant_names[PMG_N_GRANTS];
+
+/*
+ * What to count. @config is laid out as a general counter's control, less the enable bit, even if
+ * a fixed counter ends up counting it. Where the counters are not programmable it is the number
+ * of the counter. @extra holds filter or extra registers.
+ */
+struct pmg_setting {
+	uint64_t config;
+	uint64_t extra[2];
+};
+
+/* Fields of a core control. The low byte and the mask mean the same in every unit. */
+#define PMG_EVENT(code, umask) ((uint64_t)(code) | (uint64_t)(umask) << 8)
+#define PMG_USER PMG_BIT(16)
+#define PMG_KERNEL PMG_BIT(17)
+#define PMG_EDGE PMG_BIT(18)
+#define PMG_ANY_THREAD PMG_BIT(21)
+#define PMG_INVERT PMG_BIT(23)
+#define PMG_CMASK(n) ((uint64_t)(n) << 24)
+
+/* Encodings that stand for a fixed counter and suit no other, as in the kernel. */
+#define PMG_REF_CYCLES PMG_EVENT(0x00, 0x03)
+#define PMG_BOX_CLOCK PMG_EVENT(0xff, 0x00)
+
+/* A unit's counters are numbered from 0 to 31, so a set of them is a uint32_t. */
+#define PMG_MAX_COUNTERS 32
+#define PMG_FIXED(j) (16 + (j))
+#define PMG_GENERAL_COUNTERS 0xffffU
+
+enum pmg_control {
+	PMG_CONTROL_NONE,   /* free-running: never written */
+	PMG_CONTROL_SELECT, /* a register that selects the event */
+	PMG_CONTROL_NIBBLE, /* four bits of a register that the fixed counters share */
+	PMG_CONTROL_ENABLE, /* a register with nothing but the enable bit */
+};
+
+struct pmg_registers {
+	uint32_t base, step;
+};
+
+/* Counters that are alike. */
+struct pmg_bank {
+	const char *name; /* as LIKWID has it; '@' stands for the instance and '#' for the index */
+	enum pmg_control kind;
+	uint8_t first, count, bits;
+	struct pmg_registers control, value;
+	struct pmg_registers preload; /* where the kernel may zero the count: see pmg_unit.start */
+	uint8_t global_bit;	      /* of the first counter, in pmg_unit.global_enable */
+	bool has_rdpmc;
+	uint32_t rdpmc;	     /* index of the first counter */
+	double scale;	     /* of one count, in pmg_unit.quantity; 0 for plain counts */
+	bool zero_is_absent; /* a part without this counter reads 0 for ever */
+};
+#define PMG_MAX_BANKS 8
+
+/* An encoding with (config & mask) == match may use only these counters. The first match holds. */
+struct pmg_constraint {
+	uint64_t mask, match;
+	uint32_t counters;
+};
+
+/* A register that can stop a whole box, or every box of a socket. */
+struct pmg_freeze {
+	uint32_t address;
+	uint64_t frozen; /* stopped while this is set; 0 if there is no such register */
+	uint64_t thaw;	 /* written to restart, where clearing @frozen is not enough */
+	uint64_t reset;	 /* never written, even if it reads as set */
+};
+
+struct pmg_instance {
+	uint8_t slot, function;
+	uint16_t pci_id;
+	/* Without a function of this id beside it, the instance is a phantom unless it ticks. */
+	uint16_t twin_id;
+};
+
+enum pmg_access {
+	PMG_ACCESS_MSR,
+	PMG_ACCESS_PCI,
+};
+
+struct pmg_unit {
+	const char *name;     /* "imc"; NULL where a model lacks the unit */
+	const char *title;    /* "memory channel", for messages */
+	const char *quantity; /* "J", where counts are scaled */
+	enum pmg_unit_id id;
+	enum pmg_access access;
+	enum pmg_scope scope;
+	enum pmg_grant grant;
+
+	const struct pmg_instance *instances; /* NULL: one box in each domain of @scope */
+	size_t n_instances;
+
+	struct pmg_bank banks[PMG_MAX_BANKS];
+	uint32_t counters; /* those that can be used; set by pmg_pmu_*() */
+	const struct pmg_constraint *constraints;
+	size_t n_constraints;
+
+	uint64_t client_bits; /* all that a client may set in a control */
+	uint64_t kernel_bits; /* of those, the ones that need the kernel grant */
+	uint64_t uncore_bits; /* and the ones that see other CPUs */
+	uint64_t enable;      /* the control's enable bit */
+	uint64_t probe;	      /* an encoding that ticks on an idle node */
+
+	uint32_t global_enable; /* a register with an enable bit for each counter, or 0 */
+	struct pmg_freeze box_freeze, socket_freeze;
+
+	/*
+	 * If not 0, counts start here, so that being zeroed shows as a step of over half the range.
+	 */
+	uint64_t start;
+	/* No count can run through its range (half of it, with @start) in less time than this. */
+	uint32_t wrap_ms;
+
+	/* Encodings that corrupt the same counter of the sibling thread; .counters is unused. */
+	struct pmg_constraint leaks;
+};
+
+/* A part of a register and the value that it is to hold. */
+struct pmg_field {
+	uint32_t address;
+	uint64_t mask, value;
+};
+
+/* The bank of a counter, or NULL if the unit has no such counter. */
+const struct pmg_bank *pmg_bank_of(const struct pmg_unit *unit, unsigned counter);
+
+/* The counters that can count @config; 0 if none can, or if it has a bit that no client may set. */
+uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config);
+
+/* The grants that counting @config takes. */
+unsigned pmg_grants_for(const struct pmg_unit *unit, uint64_t config);
+
+/* What makes @counter count @config. The mask is 0 for a counter without a control. */
+struct pmg_field pmg_control_field(const struct pmg_unit *unit, unsigned counter, uint64_t config);
+
+/* Whether a control register with this content has @counter running. */
+bool pmg_control_in_use(const struct pmg_unit *unit, unsigned counter, uint64_t content);
+
+uint32_t pmg_counter_address(const struct pmg_unit *unit, unsigned counter);
+uint64_t pmg_counter_delta(uint64_t from, uint64_t to, unsigned bits);
+
+/* The index that rdpmc takes, or -1 if it cannot reach the counter. */
+int64_t pmg_counter_rdpmc(const struct pmg_unit *unit, unsigned counter);
+
+#define PMG_COUNTER_NAME_SIZE 16
+/* Writes LIKWID's name for the counter, such as "MBOX3C0", and returns @name. */
+char *pmg_counter_name(const struct pmg_unit *unit, unsigned instance, unsigned counter,
+		       char name[PMG_COUNTER_NAME_SIZE]);
+/* The reverse, in any letter case. Counters that this part lacks but the unit can have count. */
+bool pmg_counter_parse(const struct pmg_unit *unit, const char *name, unsigned *instance,
+		       unsigned *counter);
+
+bool pmg_setting_equal(const struct pmg_setting *a, const struct pmg_setting *b);
