@@ -1,0 +1,44 @@
+/* From the names of events, in the vendor's, LIKWID's or perf's spelling, to their encodings. */
+#pragma once
+
+#include "arch/model.h"
+
+struct pmg_error;
+
+#define PMG_MAX_EVENTS 2048    /* of a list or a group */
+#define PMG_MAX_EVENT_TEXT 255 /* bytes that spell one event */
+
+#define PMG_ALL_INSTANCES (-1)
+#define PMG_ANY_COUNTER (-1)
+
+struct pmg_event {
+	char *name;  /* as it was asked for, without the :COUNTER part; or perf's name= */
+	char *label; /* what formulas call it: LIKWID's COUNTER[:OPTION]..., or else as @name */
+	enum pmg_unit_id unit;
+	struct pmg_setting setting; /* with its rings */
+	int instance;		    /* or PMG_ALL_INSTANCES */
+	int counter;		    /* the one to prefer, or PMG_ANY_COUNTER */
+};
+
+/* Starts as all zeros. */
+struct pmg_event_list {
+	struct pmg_event *items;
+	size_t count;
+};
+
+/*
+ * Appends the events of @text, which commas separate. Returns 0, -ENOENT for an unknown name,
+ * -EINVAL for any other fault of the text, or -ENOMEM. Clear the list in either case.
+ */
+int pmg_event_list_parse(struct pmg_event_list *list, const struct pmg_model *model,
+			 const char *text, struct pmg_error *err);
+
+/* Appends one event. */
+int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *model, const char *text,
+		       struct pmg_error *err);
+
+/* Appends a line of a LIKWID group file, where @label is COUNTER[:OPTION]... */
+int pmg_event_list_add_labelled(struct pmg_event_list *list, const struct pmg_model *model,
+				const char *label, const char *name, struct pmg_error *err);
+
+void pmg_event_list_clear(struct pmg_event_list *list);

@@ -1,0 +1,67 @@
+/* Formulas: compiled once by the front end of a dialect, then evaluated for each CPU or socket. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct pmg_error;
+struct pmg_formula;
+
+#define PMG_MAX_FORMULA_TEXT 16384
+#define PMG_MAX_FORMULA_DEPTH 64 /* of parentheses, signs and powers */
+
+/* From best to worst. */
+enum pmg_quality {
+	PMG_QUALITY_OK,
+	PMG_QUALITY_SCALED,
+	PMG_QUALITY_DISTURBED,
+	PMG_QUALITY_UNAVAILABLE,
+};
+
+struct pmg_quantity {
+	double value; /* has a meaning only if ok or scaled */
+	enum pmg_quality status;
+	double coverage;    /* of a scaled value: the share of the time that was counted */
+	const char *reason; /* of a disturbed or unavailable one; borrowed, never freed */
+};
+
+/* What a formula may name besides events. */
+enum pmg_variable {
+	PMG_VAR_TIME,	       /* seconds */
+	PMG_VAR_INVERSE_CLOCK, /* 1 / the nominal clock in Hz */
+	PMG_VAR_NUM_SOCKETS,
+	PMG_VAR_NUM_NUMA_DOMAINS,
+	PMG_N_VARIABLES,
+};
+
+struct pmg_formula_inputs {
+	const struct pmg_quantity *events; /* by index; only those that the formula uses are read */
+	struct pmg_quantity variables[PMG_N_VARIABLES];
+};
+
+/* How a front end learns what a name stands for. */
+struct pmg_formula_names {
+	/* The index of the event whose name starts @text, and that name's @length; or -1. */
+	int (*find)(const void *context, const char *text, size_t *length);
+	const void *context;
+};
+
+/* Compiles LIKWID's dialect. Returns 0, -EINVAL or -ENOMEM. */
+int pmg_formula_compile_likwid(const char *text, const struct pmg_formula_names *names,
+			       struct pmg_formula **out, struct pmg_error *err);
+
+void pmg_formula_free(struct pmg_formula *formula);
+
+const char *pmg_formula_text(const struct pmg_formula *formula);
+
+/* The indices of the events that it uses, each once. */
+const unsigned *pmg_formula_events(const struct pmg_formula *formula, size_t *count);
+
+bool pmg_formula_uses_variable(const struct pmg_formula *formula, enum pmg_variable variable);
+
+/*
+ * The result has the status and reason of its worst input, and the least coverage. Division by
+ * zero, or any step that is not finite, makes it unavailable. Allocates nothing.
+ */
+struct pmg_quantity pmg_formula_evaluate(const struct pmg_formula *formula,
+					 const struct pmg_formula_inputs *inputs);

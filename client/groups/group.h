@@ -1,0 +1,68 @@
+/* Groups: sets of events with the metrics that derive from them. docs/groups.md has the format. */
+#pragma once
+
+#include "client/events/event.h"
+#include "client/groups/formula.h"
+
+#define PMG_MAX_GROUP_FILE (1U << 20) /* bytes */
+#define PMG_MAX_GROUP_METRICS 512
+
+struct pmg_group_metric {
+	char *name; /* without its [unit] */
+	char *unit; /* "" if it has none */
+	char *text; /* the formula as written */
+	/* Its event indices are those of the group. NULL if the text is faulty: @fault says how. */
+	struct pmg_formula *formula;
+	char *fault;
+	unsigned line;
+};
+
+struct pmg_group {
+	char *name;	    /* the file's name without .txt; "Custom" for a list of events */
+	char *path;	    /* NULL for a list of events */
+	char *summary;	    /* SHORT; never NULL */
+	char *description;  /* LONG; never NULL */
+	bool needs_smt_off; /* REQUIRE_NOHT: the caller refuses it where cores have several threads
+			     */
+	struct pmg_event_list events;
+	struct pmg_group_metric *metrics;
+	size_t n_metrics;
+};
+
+/*
+ * These return 0; -ENOENT for an unknown group or event, or one that this CPU cannot count; -EINVAL
+ * for any other fault of the text or file; or -ENOMEM. They set @out only on success.
+ */
+
+/* The argument of -g: a name in any letter case, a path, or a LIKWID event string. */
+int pmg_group_open(const struct pmg_model *model, const char *argument, struct pmg_group **out,
+		   struct pmg_error *err);
+
+/* The argument of -e, as a group "Custom" with just those events and no metrics. */
+int pmg_group_from_events(const struct pmg_model *model, const char *events, struct pmg_group **out,
+			  struct pmg_error *err);
+
+int pmg_group_read(const struct pmg_model *model, const char *path, struct pmg_group **out,
+		   struct pmg_error *err);
+
+/* Parses the @size bytes of a file. @path gives the group its name, and appears in messages. */
+int pmg_group_parse(const struct pmg_model *model, const char *path, const char *text, size_t size,
+		    struct pmg_group **out, struct pmg_error *err);
+
+void pmg_group_free(struct pmg_group *group);
+
+/* As pmg_formula_evaluate(); a faulty metric is unavailable, with its fault as the reason. */
+struct pmg_quantity pmg_group_evaluate(const struct pmg_group_metric *metric,
+				       const struct pmg_formula_inputs *inputs);
+
+/* The group files on the search path, sorted by name. Of equal names, only the first found. */
+struct pmg_group_files {
+	struct pmg_group_file {
+		char *name, *path;
+	} * items;
+	size_t count;
+};
+
+int pmg_group_files_find(const struct pmg_model *model, struct pmg_group_files *files,
+			 struct pmg_error *err);
+void pmg_group_files_clear(struct pmg_group_files *files);
