@@ -1,0 +1,22 @@
+/* What the command needs of a session beyond pmugate.h. */
+#pragma once
+
+#include "client/lib/machine.h"
+#include "client/lib/result.h"
+
+const struct pmg_machine *pmg_session_machine(const struct pmg_session *session);
+
+/* Asks for the state of every box. Release the list with free(), before the session. */
+int pmg_session_boxes(struct pmg_session *session, struct pmg_boxes **boxes, struct pmg_error *err);
+
+/*
+ * For going on after a failed acquire: the values that it would have given, all unavailable for
+ * @reason. After a failed open, see pmg_result_unmeasured(). The caller sets the result's seconds.
+ */
+int pmg_session_unmeasured(struct pmg_session *session, const char *reason,
+			   struct pmg_result **result, struct pmg_error *err);
+
+static inline void pmg_session_freep(struct pmg_session **session)
+{
+	pmg_session_free(*session);
+}

@@ -1,0 +1,58 @@
+PMUGATE := $(B)/bin/pmugate
+SONAME := libpmugate.so.1
+LIBRARY := $(B)/lib/$(SONAME)
+
+CLIENT_SOURCES := $(filter-out client/examples/%,$(wildcard client/*/*.c))
+COMMAND_OBJECTS := $(call objects,$(filter client/cli/%,$(CLIENT_SOURCES)))
+CLIENT_OBJECTS := $(call objects,$(filter-out client/cli/%,$(CLIENT_SOURCES)))
+# Only the command writes reports, so programs that use the library do not load jansson.
+LIBRARY_OBJECTS := $(filter-out $(B)/obj/client/report/%,$(CLIENT_OBJECTS))
+LIBRARY_LIBS := -lm -ldl -pthread
+CLIENT_LIBS = $(call libs,jansson) $(LIBRARY_LIBS)
+
+# The build tree is laid out like an installation, so programs find their groups the same way.
+CLIENT_DATA := $(B)/share/pmugate/groups
+GROUP_FILES := $(wildcard groups/*/*.txt)
+
+all: $(PMUGATE) $(LIBRARY) $(B)/lib/pkgconfig/pmugate.pc $(B)/include/pmugate.h $(CLIENT_DATA)
+
+$(PMUGATE): $(COMMAND_OBJECTS) $(CLIENT_OBJECTS) $(ARCH_OBJECTS) $(EVENT_OBJECTS) | $(CLIENT_DATA)
+	$(LINK) $(CLIENT_LIBS)
+
+$(LIBRARY): $(LIBRARY_OBJECTS) $(ARCH_OBJECTS) $(EVENT_OBJECTS) client/libpmugate.map
+	@mkdir -p $(@D)
+	$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(SONAME),--version-script,client/libpmugate.map \
+		-o $@ $(filter %.o,$^) $(LIBRARY_LIBS)
+	ln -sf $(SONAME) $(@D)/libpmugate.so
+
+$(B)/lib/pkgconfig/pmugate.pc: client/pmugate.pc.in Makefile
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+$(B)/include/pmugate.h: client/pmugate.h
+	install -D -m 644 $< $@
+
+# The folders are prerequisites too, so that a file that was removed goes from the copy.
+$(CLIENT_DATA): $(GROUP_FILES) $(wildcard groups groups/*/)
+	rm -rf $@
+	mkdir -p $@
+	for file in $(GROUP_FILES); do install -D -m 644 $$file $(@D)/$$file || exit; done
+
+.PHONY: install-client uninstall-client
+install: install-client
+install-client: $(PMUGATE) $(LIBRARY) $(B)/lib/pkgconfig/pmugate.pc
+	install -D -m 755 $(PMUGATE) "$(DESTDIR)$(PREFIX)/bin/pmugate"
+	install -D -m 644 $(LIBRARY) "$(DESTDIR)$(PREFIX)/lib/$(SONAME)"
+	ln -sf $(SONAME) "$(DESTDIR)$(PREFIX)/lib/libpmugate.so"
+	install -D -m 644 $(B)/lib/pkgconfig/pmugate.pc "$(DESTDIR)$(PREFIX)/lib/pkgconfig/pmugate.pc"
+	install -D -m 644 client/pmugate.h "$(DESTDIR)$(PREFIX)/include/pmugate.h"
+	for file in $(GROUP_FILES); do \
+		install -D -m 644 $$file "$(DESTDIR)$(PREFIX)/share/pmugate/$$file" || exit; done
+
+# Groups that a site has added stay, and so do their folders.
+uninstall: uninstall-client
+uninstall-client: uninstall-accessd
+	rm -f $(foreach file,bin/pmugate lib/$(SONAME) lib/libpmugate.so lib/pkgconfig/pmugate.pc \
+		include/pmugate.h $(addprefix share/pmugate/,$(GROUP_FILES)),"$(DESTDIR)$(PREFIX)/$(file)")
+	test ! -d "$(DESTDIR)$(PREFIX)/share/pmugate" || \
+		find "$(DESTDIR)$(PREFIX)/share/pmugate" -type d -empty -delete
