@@ -1,0 +1,54 @@
+#include "tests/sim/mounted/sysfs.h"
+
+enum {
+	RESOURCES = 7,
+};
+
+static void write_function(const struct sim *sim, const struct sim_pci_function *function)
+{
+	const char *name = PCI_NAME(function);
+	const char *below_sys = PATH("devices/pci0000:%02x/%s", function->bus, name);
+	const char *directory = PATH("/sys/%s", below_sys);
+
+	tree_write(PATH("%s/vendor", directory), "0x%04x\n", function->vendor);
+	tree_write(PATH("%s/device", directory), "0x%04x\n", function->id);
+	tree_write(PATH("%s/class", directory), "0x%06x\n", function->class_code);
+	tree_write(PATH("%s/irq", directory), "0\n");
+	tree_write(PATH("%s/numa_node", directory), "%u\n", function->socket);
+	sysfs_write_socket(sim, function->socket, PATH("%s/local_cpus", directory),
+			   PATH("%s/local_cpulist", directory));
+
+	FILE *resource = tree_create(PATH("%s/resource", directory));
+	for (int i = 0; i < RESOURCES; i++)
+		fprintf(resource, "0x%016x 0x%016x 0x%016x\n", 0, 0, 0);
+	tree_close(resource);
+
+	tree_link(PATH("/sys/bus/pci/devices/%s", name), PATH("../../../%s", below_sys));
+	tree_link(PATH("/proc/bus/pci/%02x/%02x.%x", function->bus, function->slot,
+		       function->function),
+		  PATH("%s/config", directory));
+}
+
+static void write_proc_line(FILE *list, const struct sim_pci_function *function)
+{
+	fprintf(list, "%02x%02x\t%04x%04x\t0", function->bus,
+		function->slot << 3 | function->function, function->vendor, function->id);
+	/* The start of each resource, then the size of each. */
+	for (int i = 0; i < 2 * RESOURCES; i++)
+		fprintf(list, "\t%16x", 0);
+	fputs("\t\n", list);
+}
+
+void sysfs_write_pci(struct sim *sim)
+{
+	struct sim_pci_function functions[SIM_MAX_FUNCTIONS];
+	int count = sim_pci_list(sim, functions);
+	FILE *list = tree_create("/proc/bus/pci/devices");
+
+	tree_directory("/sys/bus/pci/devices");
+	for (int i = 0; i < count; i++) {
+		write_function(sim, &functions[i]);
+		write_proc_line(list, &functions[i]);
+	}
+	tree_close(list);
+}
