@@ -39,8 +39,8 @@ __attribute__((format(printf, 2, 3))) int cli_fail(int status, const char *forma
 __attribute__((format(printf, 1, 2))) int cli_usage(const char *format, ...);
 
 struct pmg_error;
-/* Prints an error of the library, and returns the exit status that stands for it. */
-int cli_error(const struct pmg_error *error);
+/* Prints an error of the library, and returns the exit status that stands for its @code. */
+int cli_error(int code, const struct pmg_error *error);
 
 /*
  * getopt_long(), with -h and --help added. Returns the next option, or -1 after the last, when
