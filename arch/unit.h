@@ -140,9 +140,10 @@ struct pmg_unit {
 	size_t n_instances;
 
 	struct pmg_bank banks[PMG_MAX_BANKS];
-	uint32_t counters; /* those that can be used; set by pmg_pmu_*() */
+	uint32_t counters; /* those that can be used; a table may leave it 0 for all */
 	const struct pmg_constraint *constraints;
 	size_t n_constraints;
+	uint32_t missing; /* bit i: this part lacks the event of constraint i */
 
 	uint64_t client_bits; /* all that a client may set in a control */
 	uint64_t kernel_bits; /* of those, the ones that need the kernel grant */

@@ -1,0 +1,142 @@
+/* The architectural PMU that every Intel CPU has, and how the tables are fitted to one machine. */
+#include "arch/intel/intel.h"
+
+#define MSR_PLATFORM_INFO 0xce
+#define MSR_PERF_CAPABILITIES 0x345
+#define MSR_RAPL_UNITS 0x606
+
+const struct pmg_constraint pmg_intel_box_clock[2] = {
+	{ UINT64_MAX, PMG_BOX_CLOCK, PMG_BIT(PMG_FIXED(0)) },
+	INTEL_CODE(0xff, 0),
+};
+
+/*
+ * A scale of 0 is replaced by the unit in MSR_RAPL_UNITS. DRAM has a fixed one on these servers:
+ * Intel rounds it to 15.3 uJ, and we take the 2^-16 J that Linux's perf driver uses.
+ */
+const struct pmg_unit pmg_intel_energy = {
+	.name = "energy",
+	.title = "the energy counter",
+	.quantity = "J",
+	.id = PMG_UNIT_ENERGY,
+	.scope = PMG_SCOPE_SOCKET,
+	.grant = PMG_GRANT_ENERGY,
+	.banks = {
+		{ .name = "PWR0", .first = 0, .count = 1, .bits = 32, .value = { 0x611 },
+		  .zero_is_absent = true },
+		{ .name = "PWR3", .first = 3, .count = 1, .bits = 32, .value = { 0x619 },
+		  .zero_is_absent = true, .scale = 0x1p-16 },
+	},
+	.wrap_ms = 60000, /* 65,536 J at 1 kW */
+};
+
+/*
+ * The first seven rows are in the order of CPUID 0xA's list of missing events. Other events are
+ * refused: we do not know their constraints, and on the wrong counter they would count 0.
+ */
+static const struct pmg_constraint architectural_events[] = {
+	INTEL_EXACTLY(PMG_EVENT(0x3c, 0), PMG_GENERAL_COUNTERS | PMG_BIT(PMG_FIXED(1))),
+	INTEL_EXACTLY(PMG_EVENT(0xc0, 0), PMG_GENERAL_COUNTERS | PMG_BIT(PMG_FIXED(0))),
+	INTEL_EVENT(0x3c, 0x01, PMG_GENERAL_COUNTERS),
+	INTEL_EVENT(0x2e, 0x4f, PMG_GENERAL_COUNTERS),
+	INTEL_EVENT(0x2e, 0x41, PMG_GENERAL_COUNTERS),
+	INTEL_EVENT(0xc4, 0x00, PMG_GENERAL_COUNTERS),
+	INTEL_EVENT(0xc5, 0x00, PMG_GENERAL_COUNTERS),
+	INTEL_EXACTLY(PMG_REF_CYCLES, PMG_BIT(PMG_FIXED(2))),
+	{ 0, 0, 0 },
+};
+
+static const struct pmg_unit architectural_core = {
+	INTEL_CORE,
+	.constraints = PMG_TABLE(architectural_events),
+};
+
+/* A leaf past the last one answers with the last one's data, which must not be believed. */
+static void cpuid(const struct pmg_machine_reader *reader, uint32_t leaf, uint32_t regs[4])
+{
+	reader->cpuid(reader->context, 0, 0, regs);
+	if (leaf <= regs[0])
+		reader->cpuid(reader->context, leaf, 0, regs);
+	else
+		regs[0] = regs[1] = regs[2] = regs[3] = 0;
+}
+
+static uint32_t fit_bank(struct pmg_bank *bank, unsigned count, unsigned bits)
+{
+	if (bits < 32 || bits > 64)
+		return 0;
+	bank->bits = bits;
+	return (PMG_BIT(count < bank->count ? count : bank->count) - 1) << bank->first;
+}
+
+static void adapt_core(struct pmg_unit *core, const struct pmg_machine_reader *reader)
+{
+	struct pmg_bank *general = &core->banks[0], *fixed = &core->banks[1];
+	uint32_t regs[4];
+
+	cpuid(reader, 0xa, regs);
+	core->counters = fit_bank(general, regs[0] >> 8 & 0xff, regs[0] >> 16 & 0xff) |
+			 fit_bank(fixed, regs[3] & 0x1f, regs[3] >> 5 & 0xff);
+	if ((regs[0] & 0xff) < 2) /* before version 2 there is no global control */
+		core->counters = 0;
+	if (regs[3] & PMG_BIT(15)) /* AnyThread is withdrawn */
+		core->client_bits &= ~PMG_ANY_THREAD;
+	core->start = PMG_BIT((general->bits < fixed->bits ? general->bits : fixed->bits) - 3);
+
+	/* Without full-width writes a general counter keeps 32 bits, and extends their sign. */
+	cpuid(reader, 1, regs);
+	if (!(regs[2] & PMG_BIT(15)) ||
+	    !(reader->msr(reader->context, MSR_PERF_CAPABILITIES) & PMG_BIT(13))) {
+		general->preload = general->value;
+		core->start = core->start < INT32_MAX ? core->start : INT32_MAX;
+	}
+
+	/*
+	 * The TSX erratum: PMC3 is safe only while every transaction on the CPU is made to abort.
+	 * We never ask for that, so it is left out unless the microcode always aborts them.
+	 */
+	cpuid(reader, 7, regs);
+	if ((regs[3] & PMG_BIT(13)) && !(regs[3] & PMG_BIT(11)))
+		core->counters &= ~PMG_BIT(3);
+}
+
+static void adapt_energy(struct pmg_unit *energy, const struct pmg_machine_reader *reader)
+{
+	unsigned shift = reader->msr(reader->context, MSR_RAPL_UNITS) >> 8 & 0x1f;
+
+	if (!shift) /* a hypervisor that hides RAPL; counts without a unit are of no use */
+		energy->counters = 0;
+	for (struct pmg_bank *bank = energy->banks; bank->name; bank++)
+		if (bank->scale == 0)
+			bank->scale = 1.0 / (double)PMG_BIT(shift);
+}
+
+void pmg_intel_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
+{
+	adapt_core(&pmu->units[PMG_UNIT_CORE], reader);
+	if (pmg_pmu_unit(pmu, PMG_UNIT_ENERGY))
+		adapt_energy(&pmu->units[PMG_UNIT_ENERGY], reader);
+	pmu->base_hz = (reader->msr(reader->context, MSR_PLATFORM_INFO) >> 8 & 0xff) * 100000000;
+}
+
+static void adapt_architectural(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
+{
+	uint32_t regs[4];
+
+	pmg_intel_adapt(pmu, reader);
+	cpuid(reader, 0xa, regs);
+	unsigned listed = regs[0] >> 24 < 7 ? regs[0] >> 24 : 7;
+	pmu->units[PMG_UNIT_CORE].missing = (regs[1] | UINT32_MAX << listed) & 0x7f;
+
+	/* Only the models that we know are sure to have a bus clock of 100 MHz. */
+	cpuid(reader, 0x16, regs);
+	pmu->base_hz = (uint64_t)(regs[0] & 0xffff) * 1000000;
+}
+
+const struct pmg_model pmg_intel = {
+	.name = "intel",
+	.title = "Intel (architectural events only)",
+	.vendor = "GenuineIntel",
+	.units = { [PMG_UNIT_CORE] = &architectural_core },
+	.adapt = adapt_architectural,
+};

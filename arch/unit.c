@@ -1,0 +1,153 @@
+#include "arch/unit.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *const pmg_scope_names[PMG_N_SCOPES] = { "cpu", "core", "l3", "die", "socket" };
+const char *const pmg_grant_names[PMG_N_GRANTS] = {
+	"core", "kernel", "rdt", "uncore", "energy", "any-cpu",
+};
+
+const struct pmg_bank *pmg_bank_of(const struct pmg_unit *unit, unsigned counter)
+{
+	for (size_t i = 0; i < PMG_MAX_BANKS && unit->banks[i].name; i++) {
+		const struct pmg_bank *bank = &unit->banks[i];
+		if (counter >= bank->first && counter < (unsigned)bank->first + bank->count)
+			return bank;
+	}
+	return NULL;
+}
+
+uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config)
+{
+	if (unit->banks[0].kind == PMG_CONTROL_NONE)
+		return config < PMG_MAX_COUNTERS ? unit->counters & PMG_BIT(config) : 0;
+	if (config & ~unit->client_bits)
+		return 0;
+	/* With neither ring selected a counter would run, and count nothing. */
+	if (unit->kernel_bits && !(config & (PMG_USER | PMG_KERNEL)))
+		return 0;
+
+	for (size_t i = 0; i < unit->n_constraints; i++) {
+		const struct pmg_constraint *row = &unit->constraints[i];
+		if ((config & row->mask) == row->match)
+			return unit->missing & PMG_BIT(i) ? 0 : row->counters & unit->counters;
+	}
+	return PMG_GENERAL_COUNTERS & unit->counters;
+}
+
+unsigned pmg_grants_for(const struct pmg_unit *unit, uint64_t config)
+{
+	return unit->grant | (config & unit->kernel_bits ? PMG_GRANT_KERNEL : 0) |
+	       (config & unit->uncore_bits ? PMG_GRANT_UNCORE : 0);
+}
+
+/* The rings are in the opposite order here to a general counter's control. */
+static uint64_t nibble_for(uint64_t config)
+{
+	return (config & PMG_KERNEL ? 1 : 0) | (config & PMG_USER ? 2 : 0) |
+	       (config & PMG_ANY_THREAD ? 4 : 0);
+}
+
+struct pmg_field pmg_control_field(const struct pmg_unit *unit, unsigned counter, uint64_t config)
+{
+	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
+	unsigned index = counter - bank->first;
+	uint32_t address = bank->control.base + index * bank->control.step;
+
+	switch (bank->kind) {
+	case PMG_CONTROL_SELECT:
+		return (struct pmg_field){ address, UINT64_MAX, config | unit->enable };
+	case PMG_CONTROL_NIBBLE:
+		return (struct pmg_field){ address, UINT64_C(0xf) << 4 * index,
+					   nibble_for(config) << 4 * index };
+	case PMG_CONTROL_ENABLE:
+		return (struct pmg_field){ address, unit->enable, unit->enable };
+	default:
+		return (struct pmg_field){ 0 };
+	}
+}
+
+/* The kernel leaves a selector that it has released non-zero, so only the enable bit tells. */
+bool pmg_control_in_use(const struct pmg_unit *unit, unsigned counter, uint64_t content)
+{
+	struct pmg_field field = pmg_control_field(unit, counter, 0);
+
+	return content & (field.value ? field.value : field.mask);
+}
+
+uint32_t pmg_counter_address(const struct pmg_unit *unit, unsigned counter)
+{
+	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
+
+	return bank->value.base + (counter - bank->first) * bank->value.step;
+}
+
+uint64_t pmg_counter_delta(uint64_t from, uint64_t to, unsigned bits)
+{
+	return (to - from) & PMG_BITS(bits - 1, 0);
+}
+
+int64_t pmg_counter_rdpmc(const struct pmg_unit *unit, unsigned counter)
+{
+	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
+
+	return bank && bank->has_rdpmc ? (int64_t)bank->rdpmc + (counter - bank->first) : -1;
+}
+
+char *pmg_counter_name(const struct pmg_unit *unit, unsigned instance, unsigned counter,
+		       char name[PMG_COUNTER_NAME_SIZE])
+{
+	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
+	size_t length = 0;
+
+	name[0] = '\0';
+	for (const char *c = bank ? bank->name : ""; *c && length < PMG_COUNTER_NAME_SIZE; c++) {
+		size_t room = PMG_COUNTER_NAME_SIZE - length;
+		if (*c == '@' || *c == '#')
+			length += snprintf(name + length, room, "%u",
+					   *c == '@' ? instance : counter - bank->first);
+		else
+			length += snprintf(name + length, room, "%c", *c);
+	}
+	return name;
+}
+
+static bool name_matches(const char *pattern, const char *name, unsigned *instance, unsigned *index)
+{
+	*instance = *index = 0;
+	for (; *pattern; pattern++) {
+		if (*pattern != '@' && *pattern != '#') {
+			if (toupper((unsigned char)*name++) != *pattern)
+				return false;
+			continue;
+		}
+		size_t digits = strspn(name, "0123456789");
+		unsigned *number = *pattern == '@' ? instance : index;
+		if (digits == 0 || digits > 3)
+			return false;
+		while (digits--)
+			*number = *number * 10 + (*name++ - '0');
+	}
+	return *name == '\0';
+}
+
+bool pmg_counter_parse(const struct pmg_unit *unit, const char *name, unsigned *instance,
+		       unsigned *counter)
+{
+	for (size_t i = 0; i < PMG_MAX_BANKS && unit->banks[i].name; i++) {
+		const struct pmg_bank *bank = &unit->banks[i];
+		unsigned index;
+		if (name_matches(bank->name, name, instance, &index) && index < bank->count) {
+			*counter = bank->first + index;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool pmg_setting_equal(const struct pmg_setting *a, const struct pmg_setting *b)
+{
+	return a->config == b->config && a->extra[0] == b->extra[0] && a->extra[1] == b->extra[1];
+}
