@@ -11,6 +11,7 @@ struct pmg_count {
 	struct pmg_value value;
 	/* What @value was made from, for computing metrics and for merging results. */
 	uint32_t event; /* index into its group */
+	enum pmg_scope scope;
 	uint32_t instance;
 	bool lacking; /* the chip lacks this instance: unavailable, but it adds 0 to a sum */
 	uint64_t raw; /* neither extrapolated nor turned into joules */

@@ -1,0 +1,29 @@
+/* Between groups and the wire: the request for a lease, and the counts in its readings. */
+#pragma once
+
+#include "client/cpus/selection.h"
+#include "client/daemon/reply.h"
+#include "client/groups/group.h"
+#include "client/lib/result.h"
+
+/* What is measured. The events of all groups are numbered through, in one request. */
+struct pmg_lease {
+	struct pmg_selection *selection;
+	struct pmg_group **groups;
+	size_t n_groups;
+	size_t n_events;
+};
+
+/* NULL if memory runs out. Release it with free(). */
+struct wire_acquire *pmg_lease_request(const struct pmg_lease *lease, size_t *size);
+
+/*
+ * These give a new result its groups and counts. A reading that leaves out an event or a domain,
+ * or has a box twice, is -EPROTO, since its sums would be wrong.
+ */
+int pmg_lease_counts(const struct pmg_lease *lease, const struct pmg_reply *reading,
+		     struct pmg_result *result, struct pmg_error *err);
+
+/* With no reading: one count for each event and domain, unavailable for @reason. */
+int pmg_lease_no_counts(const struct pmg_lease *lease, const char *reason,
+			struct pmg_result *result, struct pmg_error *err);

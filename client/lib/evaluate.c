@@ -1,0 +1,403 @@
+#include "client/lib/evaluate.h"
+
+#include <math.h>
+#include <string.h>
+
+/* One more scope, whose only domain is the whole selection. */
+#define SCOPE_ALL PMG_N_SCOPES
+
+#define NOTE_OTHERS "it joins counts of the measured CPUs with counts that cover other CPUs too"
+
+_Static_assert((int)PMG_QUALITY_OK == PMG_OK && (int)PMG_QUALITY_SCALED == PMG_SCALED &&
+		       (int)PMG_QUALITY_DISTURBED == PMG_DISTURBED &&
+		       (int)PMG_QUALITY_UNAVAILABLE == PMG_UNAVAILABLE,
+	       "a status passes through formulas unchanged");
+
+/* The counts of one event in one domain. Starts as all zeros. */
+struct sum {
+	struct pmg_quantity quantity;
+	uint64_t count;
+	size_t n_present; /* instances that the chip has */
+	size_t n_timed;
+	double seconds; /* of the @n_timed boxes together */
+};
+
+struct event {
+	const struct pmg_count *counts;
+	size_t n_counts;
+	enum pmg_scope scope;
+	struct sum *sums[SCOPE_ALL + 1]; /* for each domain of a scope; made when needed */
+};
+
+struct evaluation {
+	struct pmg_result *result;
+	const struct pmg_selection *selection;
+	const struct pmg_group *group;
+	const char *group_name;
+	struct event *events;
+	struct pmg_quantity *inputs; /* one for each event */
+};
+
+/* A metric, with what it takes from the group. */
+struct metric {
+	const struct pmg_group_metric *definition;
+	struct pmg_value blank; /* its strings */
+	const unsigned *events;
+	size_t n_events;
+	enum pmg_scope scope;
+	bool is_mixed;
+	bool is_timer;	/* it names no event; @events is only there to tell its scope and time */
+	unsigned timer; /* that event */
+};
+
+static size_t n_domains(const struct evaluation *ev, unsigned scope)
+{
+	return scope == SCOPE_ALL ? 1 : ev->selection->n_domains[scope];
+}
+
+static struct pmg_value placed(struct pmg_value value, const struct evaluation *ev, unsigned scope,
+			       size_t domain)
+{
+	value.scope = scope == SCOPE_ALL ? PMG_SCOPE_ALL_NAME : pmg_scope_names[scope];
+	value.id = scope == SCOPE_ALL ? 0 : pmg_selection_id(ev->selection, scope, domain);
+	return value;
+}
+
+static struct pmg_value filled(struct pmg_value value, struct pmg_quantity quantity)
+{
+	value.status = (enum pmg_status)quantity.status;
+	bool has_number = pmg_has_number(&value);
+	value.value = has_number ? quantity.value : NAN;
+	value.coverage = value.status == PMG_SCALED ? quantity.coverage : has_number;
+	value.reason = has_number || !quantity.reason ? "" : quantity.reason;
+	return value;
+}
+
+static struct pmg_quantity known(double value)
+{
+	return (struct pmg_quantity){ .value = value, .coverage = 1 };
+}
+
+static struct pmg_quantity unknown(const char *reason)
+{
+	return (struct pmg_quantity){ .status = PMG_QUALITY_UNAVAILABLE, .reason = reason };
+}
+
+/* Sums */
+
+static void sum_add(struct sum *sum, const struct pmg_count *count)
+{
+	const struct pmg_value *value = &count->value;
+	struct pmg_quantity *quantity = &sum->quantity;
+
+	if (count->lacking) {
+		if (!sum->n_present)
+			quantity->reason = value->reason;
+		return;
+	}
+	if (!sum->n_present++)
+		*quantity = known(0);
+	if (count->enabled_ns) {
+		sum->n_timed++;
+		sum->seconds += (double)count->enabled_ns / 1e9;
+	}
+
+	if ((int)value->status > (int)quantity->status) {
+		quantity->status = (enum pmg_quality)value->status;
+		quantity->reason = value->reason;
+	}
+	if (!pmg_has_number(value))
+		return;
+	quantity->coverage = fmin(quantity->coverage, value->coverage);
+	if (__builtin_add_overflow(sum->count, value->count, &sum->count))
+		*quantity = unknown("the sum does not fit in 64 bits");
+	quantity->value = value->is_count ? (double)sum->count : quantity->value + value->value;
+}
+
+/* The event's sums in each domain of @scope, which is its own or a wider one. */
+static int make_sums(const struct evaluation *ev, struct event *event, unsigned scope)
+{
+	const struct pmg_selection *selection = ev->selection;
+
+	if (event->sums[scope])
+		return 0;
+	event->sums[scope] = calloc(n_domains(ev, scope), sizeof(struct sum));
+	if (!event->sums[scope])
+		return -ENOMEM;
+
+	for (size_t i = 0; i < event->n_counts; i++) {
+		const struct pmg_count *count = &event->counts[i];
+		int domain = 0;
+		if (scope != SCOPE_ALL) {
+			int own = pmg_selection_find(selection, event->scope, count->value.id);
+			const struct pmg_cpu *cpu = selection->domains[event->scope][own].cpu;
+			domain = pmg_selection_find(selection, scope, cpu->domain[scope]);
+		}
+		sum_add(&event->sums[scope][domain], count);
+	}
+	return 0;
+}
+
+static struct pmg_value sum_value(const struct evaluation *ev, const struct event *event,
+				  unsigned scope, size_t domain)
+{
+	const struct sum *sum = &event->sums[scope][domain];
+	struct pmg_value value = placed(event->counts[0].value, ev, scope, domain);
+
+	value = filled(value, sum->n_present ? sum->quantity : unknown(sum->quantity.reason));
+	value.counter = "";
+	value.is_count = pmg_has_number(&value) && event->counts[0].scale == 0;
+	value.count = value.is_count ? sum->count : 0;
+	return value;
+}
+
+/* Totals */
+
+static bool is_below(const struct pmg_value *a, const struct pmg_value *b)
+{
+	return a->is_count ? a->count < b->count : a->value < b->value;
+}
+
+static void total_add(struct pmg_total *total, const struct pmg_value *part)
+{
+	bool is_first = !total->n_parts++;
+
+	if (is_first || (pmg_has_number(part) && !pmg_has_number(&total->min)))
+		total->min = total->max = *part;
+	total->part_scope = part->scope;
+
+	if (!pmg_has_number(part)) {
+		total->n_missing++;
+		return;
+	}
+	if (is_below(part, &total->min))
+		total->min = *part;
+	if (is_below(&total->max, part))
+		total->max = *part;
+}
+
+/* A domain where the chip lacks all that was asked for is no part of the total, unless all are. */
+static int total_event(const struct evaluation *ev, struct event *event, struct pmg_total *total)
+{
+	if (make_sums(ev, event, event->scope) < 0 || make_sums(ev, event, SCOPE_ALL) < 0)
+		return -ENOMEM;
+
+	*total = (struct pmg_total){ .value = sum_value(ev, event, SCOPE_ALL, 0) };
+	for (size_t i = 0; i < n_domains(ev, event->scope); i++) {
+		struct pmg_value part = sum_value(ev, event, event->scope, i);
+		if (event->sums[event->scope][i].n_present || !event->sums[SCOPE_ALL]->n_present)
+			total_add(total, &part);
+	}
+	return 0;
+}
+
+/* Metrics */
+
+/*
+ * Two CPUs at 3 GHz do not make 6 GHz, nor do their run times or shares add up. For such units
+ * the whole selection is its average domain. A ratio of counts comes out the same either way.
+ */
+static bool adds_up(const char *unit)
+{
+	static const char *const averaged[] = { "Hz", "kHz", "MHz", "GHz", "%",
+						"s",  "ms",  "us",  "ns",  "C" };
+
+	for (size_t i = 0; i < PMG_COUNT(averaged); i++)
+		if (strcasecmp(unit, averaged[i]) == 0)
+			return false;
+	return true;
+}
+
+/* Of the events in the narrowest scope, the one whose boxes tell their time most often. */
+static unsigned choose_timer(const struct evaluation *ev)
+{
+	unsigned best = 0;
+
+	for (unsigned i = 1; i < ev->group->events.count; i++) {
+		const struct event *a = &ev->events[i], *b = &ev->events[best];
+		if (a->scope < b->scope ||
+		    (a->scope == b->scope &&
+		     a->sums[SCOPE_ALL]->n_timed > b->sums[SCOPE_ALL]->n_timed))
+			best = i;
+	}
+	return best;
+}
+
+static void describe_metric(const struct evaluation *ev, const struct pmg_group_metric *definition,
+			    struct metric *metric)
+{
+	*metric = (struct metric){ .definition = definition };
+	metric->blank = pmg_value_missing(PMG_UNAVAILABLE, "");
+	metric->blank.group = ev->group_name;
+	metric->blank.name = pmg_result_keep(ev->result, definition->name);
+	metric->blank.unit = pmg_result_keep(ev->result, definition->unit);
+	metric->blank.reason = pmg_result_keep(ev->result, definition->fault);
+
+	if (definition->formula)
+		metric->events = pmg_formula_events(definition->formula, &metric->n_events);
+	if (!metric->n_events) {
+		metric->is_timer = true;
+		metric->timer = choose_timer(ev);
+		metric->events = &metric->timer;
+		metric->n_events = 1;
+	}
+
+	for (size_t i = 0; i < metric->n_events; i++) {
+		enum pmg_scope scope = ev->events[metric->events[i]].scope;
+		metric->is_mixed |= i && scope != metric->scope;
+		if (scope > metric->scope)
+			metric->scope = scope;
+	}
+}
+
+static bool is_lacking(const struct evaluation *ev, const struct metric *metric, unsigned scope,
+		       size_t domain)
+{
+	for (size_t i = 0; i < metric->n_events; i++)
+		if (ev->events[metric->events[i]].sums[scope][domain].n_present)
+			return false;
+	return true;
+}
+
+static struct pmg_quantity compute(const struct evaluation *ev, const struct metric *metric,
+				   unsigned scope, size_t domain)
+{
+	const struct pmg_machine *machine = ev->selection->machine;
+	bool average = scope == SCOPE_ALL && !adds_up(metric->blank.unit);
+	double divisor = average ? (double)n_domains(ev, metric->scope) : 1;
+	double seconds = 0;
+	size_t n_timed = 0;
+
+	for (size_t i = 0; i < metric->n_events; i++) {
+		const struct sum *sum = &ev->events[metric->events[i]].sums[scope][domain];
+		struct pmg_quantity *input = &ev->inputs[metric->events[i]];
+		*input = sum->n_present ? sum->quantity : known(0);
+		input->value /= divisor;
+		seconds += sum->seconds;
+		n_timed += sum->n_timed;
+	}
+
+	const struct sum *first = &ev->events[metric->events[0]].sums[scope][domain];
+	if (is_lacking(ev, metric, scope, domain) || (metric->is_timer && !n_timed))
+		return unknown(first->quantity.reason);
+
+	/* With no time every event is unavailable, and their reason is the one to give. */
+	uint64_t hz = machine->pmu.base_hz;
+	struct pmg_formula_inputs inputs = { .events = ev->inputs };
+	inputs.variables[PMG_VAR_TIME] = known(n_timed ? seconds / (double)n_timed : 1);
+	inputs.variables[PMG_VAR_INVERSE_CLOCK] =
+		hz ? known(1 / (double)hz) : unknown("this CPU does not tell its nominal clock");
+	inputs.variables[PMG_VAR_NUM_SOCKETS] = known((double)machine->n_domains[PMG_SCOPE_SOCKET]);
+	inputs.variables[PMG_VAR_NUM_NUMA_DOMAINS] = known((double)ev->selection->n_numa_nodes);
+	return pmg_formula_evaluate(metric->definition->formula, &inputs);
+}
+
+static struct pmg_value metric_value(const struct evaluation *ev, const struct metric *metric,
+				     unsigned scope, size_t domain)
+{
+	struct pmg_value value = placed(metric->blank, ev, scope, domain);
+
+	return metric->definition->formula ? filled(value, compute(ev, metric, scope, domain))
+					   : value;
+}
+
+static int add_metric(const struct evaluation *ev, const struct metric *metric,
+		      struct pmg_total *total)
+{
+	struct pmg_result *result = ev->result;
+
+	for (size_t i = 0; i < metric->n_events; i++)
+		if (make_sums(ev, &ev->events[metric->events[i]], metric->scope) < 0)
+			return -ENOMEM;
+
+	/*
+	 * A part that was not measured spoils the sums, and so the total. A part that is only
+	 * undefined, like the CPI of a CPU that stayed idle, does not: its counts are in the sums.
+	 */
+	*total = (struct pmg_total){ .value = metric_value(ev, metric, SCOPE_ALL, 0) };
+	bool all_lacking = is_lacking(ev, metric, SCOPE_ALL, 0);
+
+	for (size_t i = 0; i < n_domains(ev, metric->scope); i++) {
+		struct pmg_value *part = &result->metrics[result->n_metrics++];
+		*part = metric_value(ev, metric, metric->scope, i);
+		if (metric->is_mixed && ev->selection->domains[metric->scope][i].has_others)
+			total->value.note = part->note = NOTE_OTHERS;
+		if (all_lacking || !is_lacking(ev, metric, metric->scope, i))
+			total_add(total, part);
+	}
+	return 0;
+}
+
+/* A group */
+
+/* Evaluates to false if memory runs out. */
+#define MAKE_ROOM(array, n)                                                     \
+	({                                                                      \
+		void *larger_ = reallocarray(array, (n) + 1, sizeof(*(array))); \
+		if (larger_)                                                    \
+			(array) = larger_;                                      \
+		larger_ != NULL;                                                \
+	})
+
+static int evaluate_group(struct evaluation *ev, struct pmg_result_group *spans)
+{
+	struct pmg_result *result = ev->result;
+	const struct pmg_group *group = ev->group;
+
+	for (size_t i = 0; i < spans->counts.n; i++) {
+		const struct pmg_count *count = &result->counts[spans->counts.first + i];
+		struct event *event = &ev->events[count->event];
+		if (!event->n_counts++)
+			event->counts = count;
+		event->scope = count->scope;
+	}
+
+	size_t most_metrics = group->n_metrics * n_domains(ev, PMG_SCOPE_CPU);
+	if (!MAKE_ROOM(result->count_totals, result->n_count_totals + group->events.count) ||
+	    !MAKE_ROOM(result->metric_totals, result->n_metric_totals + group->n_metrics) ||
+	    !MAKE_ROOM(result->metrics, result->n_metrics + most_metrics))
+		return -ENOMEM;
+	spans->count_totals = (struct pmg_span){ result->n_count_totals, group->events.count };
+	spans->metric_totals = (struct pmg_span){ result->n_metric_totals, group->n_metrics };
+	spans->metrics.first = result->n_metrics;
+
+	int r = 0;
+	for (size_t i = 0; i < group->events.count && r == 0; i++)
+		r = total_event(ev, &ev->events[i],
+				&result->count_totals[result->n_count_totals++]);
+	for (size_t i = 0; i < group->n_metrics && r == 0; i++) {
+		struct metric metric;
+		describe_metric(ev, &group->metrics[i], &metric);
+		r = add_metric(ev, &metric, &result->metric_totals[result->n_metric_totals++]);
+	}
+	spans->metrics.n = result->n_metrics - spans->metrics.first;
+	return r;
+}
+
+int pmg_result_evaluate(struct pmg_result *result, size_t index, const struct pmg_group *group,
+			const struct pmg_selection *selection, struct pmg_error *err)
+{
+	size_t n_events = group->events.count;
+	if (!n_events)
+		return 0;
+
+	struct event *events PMG_AUTO_FREE = calloc(n_events, sizeof(*events));
+	struct pmg_quantity *inputs PMG_AUTO_FREE = calloc(n_events, sizeof(*inputs));
+	if (!events || !inputs)
+		return pmg_no_memory(err);
+
+	struct evaluation ev = {
+		.result = result,
+		.selection = selection,
+		.group = group,
+		.group_name = result->groups[index].name,
+		.events = events,
+		.inputs = inputs,
+	};
+	int r = evaluate_group(&ev, &result->groups[index]);
+
+	for (size_t i = 0; i < n_events; i++)
+		for (unsigned scope = 0; scope <= SCOPE_ALL; scope++)
+			free(events[i].sums[scope]);
+	return r < 0 || result->out_of_memory ? pmg_no_memory(err) : 0;
+}

@@ -1,0 +1,13 @@
+/* From a result's counts to its metrics and totals, wherever those counts came from. */
+#pragma once
+
+#include "client/cpus/selection.h"
+#include "client/groups/group.h"
+#include "client/lib/result.h"
+
+/*
+ * Adds the metrics and totals of the @index-th group of @result, whose formulas are in @group.
+ * Each event has at least one count in each of @selection's domains of its scope, and no other.
+ */
+int pmg_result_evaluate(struct pmg_result *result, size_t index, const struct pmg_group *group,
+			const struct pmg_selection *selection, struct pmg_error *err);

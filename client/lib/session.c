@@ -1,0 +1,347 @@
+#include "client/lib/session.h"
+
+#include <time.h>
+
+#include "client/daemon/connection.h"
+#include "client/daemon/lease.h"
+#include "client/lib/evaluate.h"
+#include "client/lib/paths.h"
+
+struct pmg_session {
+	struct pmg_connection connection;
+	struct pmg_machine *machine;
+	struct pmg_lease lease;	  /* its selection is NULL until CPUs are chosen */
+	struct pmg_error no_cpus; /* why, if there is no default either */
+	bool acquired;
+	double started;
+	/* Once a request about the lease has failed, none of its later readings can be trusted. */
+	bool lost;
+	struct pmg_error loss;
+};
+
+static double now(void)
+{
+	struct timespec time;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static int ask(struct pmg_session *session, enum wire_request code, struct pmg_reply *reply,
+	       struct pmg_error *err)
+{
+	struct wire_header request;
+	return pmg_connection_call(&session->connection, code, &request, sizeof(request), reply,
+				   err);
+}
+
+static int require_idle(const struct pmg_session *session, struct pmg_error *err)
+{
+	if (session->acquired)
+		return pmg_fail(err, -EBADFD,
+				"the session holds counters; call pmg_session_stop() first");
+	return 0;
+}
+
+static int require_acquired(const struct pmg_session *session, struct pmg_error *err)
+{
+	if (!session->acquired)
+		return pmg_fail(err, -EBADFD,
+				"the session holds no counters; call pmg_session_acquire() first");
+	return 0;
+}
+
+/* Opening */
+
+int pmg_session_open(const char *socket_path, struct pmg_session **out, struct pmg_error *err)
+{
+	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = calloc(1, sizeof(*session));
+	if (!session)
+		return pmg_no_memory(err);
+
+	struct pmg_reply greeting PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	int r = pmg_connection_open(&session->connection,
+				    socket_path ? socket_path : pmg_socket_path(), err);
+	if (r == 0)
+		r = ask(session, WIRE_HELLO, &greeting, err);
+	if (r == 0)
+		r = pmg_machine_parse(&greeting, &session->machine, err);
+	if (r < 0)
+		return r;
+
+	/* Having no default is no failure yet: the caller may still name CPUs. */
+	if (pmg_session_set_cpus(session, NULL, &session->no_cpus) == -ENOMEM)
+		return pmg_no_memory(err);
+
+	*out = PMG_TAKE(session);
+	return 0;
+}
+
+void pmg_session_free(struct pmg_session *session)
+{
+	if (!session)
+		return;
+
+	pmg_connection_close(&session->connection);
+	for (size_t i = 0; i < session->lease.n_groups; i++)
+		pmg_group_free(session->lease.groups[i]);
+	free(session->lease.groups);
+	free(session->lease.selection);
+	free(session->machine);
+	free(session);
+}
+
+const struct pmg_machine *pmg_session_machine(const struct pmg_session *session)
+{
+	return session->machine;
+}
+
+int pmg_session_boxes(struct pmg_session *session, struct pmg_boxes **boxes, struct pmg_error *err)
+{
+	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	int r = ask(session, WIRE_INFO, &reply, err);
+	return r < 0 ? r : pmg_boxes_parse(&reply, session->machine, boxes, err);
+}
+
+/* Choosing what to measure */
+
+int pmg_session_set_cpus(struct pmg_session *session, const char *text, struct pmg_error *err)
+{
+	struct pmg_cpulist *list PMG_AUTO_FREE = NULL;
+	int r = require_idle(session, err);
+	if (r == 0)
+		r = text ? pmg_cpulist_parse(session->machine, text, &list, err)
+			 : pmg_cpulist_default(session->machine, &list, err);
+	if (r < 0)
+		return r;
+
+	struct pmg_selection *selection = pmg_selection_new(session->machine, list);
+	if (!selection)
+		return pmg_no_memory(err);
+	free(session->lease.selection);
+	session->lease.selection = selection;
+	return 0;
+}
+
+int pmg_session_cpu(const struct pmg_session *session, size_t index)
+{
+	const struct pmg_selection *selection = session->lease.selection;
+
+	if (!selection || index >= selection->n_domains[PMG_SCOPE_CPU])
+		return -1;
+	return (int)pmg_selection_id(selection, PMG_SCOPE_CPU, index);
+}
+
+static int adopt_group(struct pmg_session *session, struct pmg_group *group, struct pmg_error *err)
+{
+	const struct pmg_machine *machine = session->machine;
+	struct pmg_lease *lease = &session->lease;
+
+	if (group->needs_smt_off && machine->n_cpus > machine->n_domains[PMG_SCOPE_CORE])
+		return pmg_fail(err, -EINVAL,
+				"group %s is right only with SMT off, and it is on here",
+				group->name);
+	if (lease->n_events + group->events.count > WIRE_MAX_EVENTS)
+		return pmg_fail(err, -EINVAL, "over %d events in all; measure them in several runs",
+				WIRE_MAX_EVENTS);
+
+	struct pmg_group **groups =
+		reallocarray(lease->groups, lease->n_groups + 1, sizeof(*groups));
+	if (!groups)
+		return pmg_no_memory(err);
+	lease->groups = groups;
+	lease->groups[lease->n_groups++] = group;
+	lease->n_events += group->events.count;
+	return 0;
+}
+
+static int add(struct pmg_session *session, struct pmg_asked asked, struct pmg_error *err)
+{
+	const struct pmg_machine *machine = session->machine;
+
+	int r = require_idle(session, err);
+	if (r < 0)
+		return r;
+	if (!machine->arch[0])
+		return pmg_fail(
+			err, -ENODEV,
+			"pmugate-accessd %s knows no counters of this CPU (%s); `pmugate info` has details",
+			machine->release, machine->pmu.brand);
+
+	struct pmg_group *group;
+	r = asked.is_group ? pmg_group_open(machine->pmu.model, asked.text, &group, err)
+			   : pmg_group_from_events(machine->pmu.model, asked.text, &group, err);
+	if (r < 0)
+		return r;
+	r = adopt_group(session, group, err);
+	if (r < 0)
+		pmg_group_free(group);
+	return r;
+}
+
+int pmg_session_add_group(struct pmg_session *session, const char *group, struct pmg_error *err)
+{
+	return add(session, (struct pmg_asked){ .text = group, .is_group = true }, err);
+}
+
+int pmg_session_add_events(struct pmg_session *session, const char *events, struct pmg_error *err)
+{
+	return add(session, (struct pmg_asked){ .text = events }, err);
+}
+
+/* Results */
+
+static int describe_machine(const struct pmg_session *session, struct pmg_result *result)
+{
+	const struct pmg_machine *machine = session->machine;
+
+	result->source = pmg_result_keep(result, machine->source);
+	result->arch = pmg_result_keep(result, machine->arch);
+	result->brand = pmg_result_keep(result, machine->pmu.brand);
+	result->machine_sockets = machine->n_domains[PMG_SCOPE_SOCKET];
+	result->machine_cpus = machine->n_cpus;
+
+	result->n_cpus = session->lease.selection->n_domains[PMG_SCOPE_CPU];
+	result->cpus = calloc(result->n_cpus, sizeof(*result->cpus));
+	if (!result->cpus)
+		return -ENOMEM;
+	for (size_t i = 0; i < result->n_cpus; i++)
+		result->cpus[i] = pmg_session_cpu(session, i);
+	return 0;
+}
+
+/* The boxes' own time leaves our round trips out; our clock serves where none was read. */
+static double elapsed(const struct pmg_session *session, const struct pmg_result *result)
+{
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < result->n_counts; i++)
+		if (result->counts[i].enabled_ns > longest)
+			longest = result->counts[i].enabled_ns;
+	if (longest)
+		return (double)longest / 1e9;
+	return session->acquired ? now() - session->started : 0;
+}
+
+/* From @reading; or if that is NULL, with every value unavailable for @reason. */
+static int make_result(const struct pmg_session *session, const struct pmg_reply *reading,
+		       const char *reason, struct pmg_result **out, struct pmg_error *err)
+{
+	const struct pmg_lease *lease = &session->lease;
+
+	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = pmg_result_new();
+	if (!result || describe_machine(session, result) < 0)
+		return pmg_no_memory(err);
+
+	int r = reading ? pmg_lease_counts(lease, reading, result, err)
+			: pmg_lease_no_counts(lease, reason, result, err);
+	for (size_t i = 0; i < lease->n_groups && r == 0; i++)
+		r = pmg_result_evaluate(result, i, lease->groups[i], lease->selection, err);
+	if (r < 0)
+		return r;
+	if (result->out_of_memory)
+		return pmg_no_memory(err);
+
+	result->seconds = elapsed(session, result);
+	*out = PMG_TAKE(result);
+	return 0;
+}
+
+int pmg_session_unmeasured(struct pmg_session *session, const char *reason,
+			   struct pmg_result **result, struct pmg_error *err)
+{
+	if (!session->lease.selection)
+		return pmg_fail(err, -ENODEV, "%s", session->no_cpus.message);
+	return make_result(session, NULL, reason, result, err);
+}
+
+/* Measuring */
+
+int pmg_session_acquire(struct pmg_session *session, struct pmg_error *err)
+{
+	int r = require_idle(session, err);
+	if (r < 0)
+		return r;
+	if (!session->lease.n_events)
+		return pmg_fail(err, -EBADFD, "nothing to measure; add a group or events first");
+	if (!session->lease.selection)
+		return pmg_fail(err, -ENODEV, "%s", session->no_cpus.message);
+
+	size_t size;
+	struct wire_acquire *request PMG_AUTO_FREE = pmg_lease_request(&session->lease, &size);
+	if (!request)
+		return pmg_no_memory(err);
+
+	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	r = pmg_connection_call(&session->connection, WIRE_ACQUIRE, &request->header, size, &reply,
+				err);
+	if (r < 0)
+		return r;
+
+	session->acquired = true;
+	session->lost = false;
+	session->started = now();
+	return 0;
+}
+
+static void read_lease(struct pmg_session *session, uint32_t flags, struct pmg_reply *reply)
+{
+	struct wire_read request = { .flags = flags };
+
+	if (!session->lost)
+		session->lost =
+			pmg_connection_call(&session->connection, WIRE_READ, &request.header,
+					    sizeof(request), reply, &session->loss) < 0;
+}
+
+int pmg_session_start(struct pmg_session *session, struct pmg_error *err)
+{
+	int r = require_acquired(session, err);
+	if (r < 0)
+		return r;
+
+	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	read_lease(session, WIRE_READ_RESTART | WIRE_READ_QUIET, &reply);
+	session->started = now();
+	return 0;
+}
+
+static int deliver(struct pmg_session *session, const struct pmg_reply *reading,
+		   struct pmg_result **result, struct pmg_error *err)
+{
+	if (!session->lost) {
+		int r = make_result(session, reading, NULL, result, &session->loss);
+		if (r == 0)
+			return 0;
+		if (r == -ENOMEM)
+			return pmg_no_memory(err);
+		session->lost = true;
+	}
+	return make_result(session, NULL, session->loss.message, result, err);
+}
+
+int pmg_session_read(struct pmg_session *session, struct pmg_result **result, struct pmg_error *err)
+{
+	int r = require_acquired(session, err);
+	if (r < 0)
+		return r;
+
+	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	read_lease(session, 0, &reading);
+	return deliver(session, &reading, result, err);
+}
+
+int pmg_session_stop(struct pmg_session *session, struct pmg_result **result, struct pmg_error *err)
+{
+	int r = require_acquired(session, err);
+	if (r < 0)
+		return r;
+
+	/* Even a lost lease is given back. The first failure stays the reason. */
+	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	if (ask(session, WIRE_RELEASE, &reading, session->lost ? NULL : &session->loss) < 0)
+		session->lost = true;
+
+	r = deliver(session, &reading, result, err);
+	session->acquired = false;
+	return r;
+}
