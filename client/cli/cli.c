@@ -1,0 +1,140 @@
+#include "client/cli/cli.h"
+
+#include <assert.h>
+#include <stdarg.h>
+#include <string.h>
+#include <strings.h>
+
+#include "arch/unit.h"
+#include "client/events/suggest.h"
+#include "client/lib/error.h"
+#include "client/report/utf8.h"
+
+#define MAX_OPTIONS 48
+
+const struct cli_command *cli_current;
+
+/* One write for the whole line, so that the messages of a job's ranks do not mix. */
+static void print_message(const char *format, va_list arguments, const char *trailer)
+{
+	char *message;
+	if (vasprintf(&message, format, arguments) < 0)
+		message = NULL;
+
+	char *harmless = message ? pmg_utf8_harmless(message) : NULL;
+	fprintf(stderr, "pmugate: %s\n%s", harmless ? harmless : "out of memory", trailer);
+	free(harmless);
+	free(message);
+}
+
+void cli_warn(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_message(format, arguments, "");
+	va_end(arguments);
+}
+
+int cli_fail(int status, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_message(format, arguments, "");
+	va_end(arguments);
+	return status;
+}
+
+int cli_usage(const char *format, ...)
+{
+	char trailer[64];
+	va_list arguments;
+
+	snprintf(trailer, sizeof(trailer), "Try 'pmugate %s%s--help'.\n",
+		 cli_current ? cli_current->name : "", cli_current ? " " : "");
+	va_start(arguments, format);
+	print_message(format, arguments, trailer);
+	va_end(arguments);
+	return CLI_EXIT_USAGE;
+}
+
+int cli_error(int code, const struct pmg_error *error)
+{
+	return cli_fail(pmg_exit_status(code), "%s", error->message);
+}
+
+/* @argument is the word that getopt_long() has last gone past. */
+static int refuse_option(const char *argument, const struct option *options)
+{
+	bool is_long = strncmp(argument, "--", 2) == 0;
+	char typed[PMG_SUGGEST_NAME_SIZE];
+	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(argument, "="), argument);
+
+	struct pmg_suggest suggest = { .typed = typed };
+	for (const struct option *option = options; is_long && option->name; option++) {
+		char name[PMG_SUGGEST_NAME_SIZE];
+		if (optopt == option->val && strchr(argument, '='))
+			return cli_usage("option '--%s' takes no value", option->name);
+		snprintf(name, sizeof(name), "--%s", option->name);
+		pmg_suggest_offer(&suggest, name);
+	}
+	if (optopt)
+		return cli_usage("unknown option '-%c'", optopt);
+	return cli_usage("unknown option '%s'%s", typed, pmg_suggest_text(&suggest));
+}
+
+int cli_option(int argc, char **argv, const char *letters, const struct option *options)
+{
+	struct option all_options[MAX_OPTIONS] = { { "help", no_argument, NULL, 'h' } };
+	for (size_t i = 0; options && options[i].name; i++) {
+		assert(i + 2 < MAX_OPTIONS);
+		all_options[i + 1] = options[i];
+	}
+
+	/* The colon keeps getopt quiet, and sets a missing value apart from an unknown option. */
+	char all_letters[2 * MAX_OPTIONS];
+	bool in_order = letters[0] == '+';
+	snprintf(all_letters, sizeof(all_letters), "%s:h%s", in_order ? "+" : "",
+		 letters + in_order);
+
+	int option = getopt_long(argc, argv, all_letters, all_options, NULL);
+	switch (option) {
+	case 'h':
+		fputs(cli_current->help, stdout);
+		exit(cli_finish(0));
+	case ':':
+		exit(cli_usage("option '%s' needs a value", argv[optind - 1]));
+	case '?':
+		exit(refuse_option(argv[optind - 1], all_options));
+	default:
+		return option;
+	}
+}
+
+enum cli_format cli_format(const char *name, unsigned allowed)
+{
+	static const char *const names[] = { "text", "json", "csv" };
+	char choices[64] = "";
+	size_t length = 0;
+
+	for (unsigned i = 0; i < PMG_COUNT(names); i++) {
+		if (!(allowed & 1U << i))
+			continue;
+		if (strcasecmp(name, names[i]) == 0)
+			return 1U << i;
+		const char *separator = allowed >> (i + 1) ? ", " : " or ";
+		length += snprintf(choices + length, sizeof(choices) - length, "%s%s",
+				   length ? separator : "", names[i]);
+	}
+	exit(cli_usage("there is no format '%s' here; choose %s", name, choices));
+}
+
+int cli_finish(int status)
+{
+	if (fflush(stdout) != 0)
+		return cli_fail(CLI_EXIT_OUTPUT, "cannot write to stdout: %s", strerror(errno));
+	if (ferror(stdout))
+		return cli_fail(CLI_EXIT_OUTPUT, "cannot write to stdout");
+	return status;
+}

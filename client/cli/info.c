@@ -1,0 +1,50 @@
+#include "client/cli/cli.h"
+#include "client/lib/session.h"
+#include "client/report/report.h"
+
+static const char help[] =
+	"Usage: pmugate info [--format text|json]\n"
+	"\n"
+	"Describes this node as the daemon sees it: the CPU model and topology, your grants and CPUs,\n"
+	"each unit with its counters, and every box that is not live, with the reason.\n"
+	"\n"
+	"Options:\n"
+	"      --format FORMAT  text (default) or json\n"
+	"  -h, --help           show this\n"
+	"\n"
+	"Examples:\n"
+	"  pmugate info\n"
+	"  pmugate info --format json | jq -r '.caller.grants[]'\n";
+
+static int run_info(int argc, char **argv)
+{
+	static const struct option options[] = { { "format", required_argument, NULL, 'f' },
+						 { 0 } };
+	enum cli_format format = CLI_TEXT;
+
+	while (cli_option(argc, argv, "", options) != -1)
+		format = cli_format(optarg, CLI_TEXT | CLI_JSON);
+	if (optind < argc)
+		return cli_usage("unexpected argument '%s'", argv[optind]);
+
+	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = NULL;
+	struct pmg_boxes *boxes PMG_AUTO_FREE = NULL;
+	struct pmg_error err;
+	int r = pmg_session_open(NULL, &session, &err);
+	if (r == 0)
+		r = pmg_session_boxes(session, &boxes, &err);
+	if (r < 0)
+		return cli_error(r, &err);
+
+	const struct pmg_machine *machine = pmg_session_machine(session);
+	r = format == CLI_JSON ? pmg_info_json(stdout, machine, boxes)
+			       : pmg_info_text(stdout, machine, boxes);
+	return r < 0 && !ferror(stdout) ? cli_fail(CLI_EXIT_SYSTEM, "out of memory") : 0;
+}
+
+const struct cli_command cli_info = {
+	.name = "info",
+	.summary = "describe this node, its counters, and what you may measure",
+	.help = help,
+	.run = run_info,
+};

@@ -1,0 +1,144 @@
+#include "client/cli/run/child.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "accessd/protocol.h"
+#include "client/cli/cli.h"
+
+#define EXIT_CANNOT_RUN 126
+#define EXIT_NOT_FOUND 127
+#define EXIT_SIGNAL_BASE 128
+
+#define AFFINITY_SETS (WIRE_MAX_CPUS / CPU_SETSIZE)
+
+/* Batch systems warn a job of its time limit with the last two. */
+static const int passed_on[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
+
+static _Noreturn void wait_and_exec(int gate, char **argv)
+{
+	char go;
+
+	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+		_exit(EXIT_CANNOT_RUN);
+	execvp(argv[0], argv);
+
+	int error = errno;
+	send(gate, &error, sizeof(error), MSG_NOSIGNAL);
+	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+}
+
+int child_prepare(struct child *child, char **argv)
+{
+	int gate[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
+		return -errno;
+
+	/* Where SIGCHLD is ignored, the kernel throws the exit status away. */
+	struct sigaction inherited;
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited);
+
+	pid_t pid = fork();
+	if (pid == 0) {
+		sigaction(SIGCHLD, &inherited, NULL);
+		close(gate[0]);
+		wait_and_exec(gate[1], argv);
+	}
+
+	int error = errno;
+	close(gate[1]);
+	if (pid < 0) {
+		close(gate[0]);
+		return -error;
+	}
+	*child = (struct child){ .pid = pid, .gate = gate[0] };
+	return 0;
+}
+
+int child_pin(const struct child *child, const unsigned *cpus, size_t n_cpus)
+{
+	cpu_set_t before[AFFINITY_SETS], wanted[AFFINITY_SETS], got[AFFINITY_SETS];
+	const size_t size = sizeof(wanted);
+
+	CPU_ZERO_S(size, wanted);
+	for (size_t i = 0; i < n_cpus; i++)
+		CPU_SET_S(cpus[i], size, wanted);
+
+	if (sched_getaffinity(child->pid, size, before) < 0 ||
+	    sched_setaffinity(child->pid, size, wanted) < 0 ||
+	    sched_getaffinity(child->pid, size, got) < 0)
+		return -errno;
+
+	/* The kernel drops CPUs that are offline or outside the cpuset, and reports success. */
+	if (CPU_EQUAL_S(size, wanted, got))
+		return 0;
+	sched_setaffinity(child->pid, size, before);
+	return -EINVAL;
+}
+
+void child_cancel(struct child *child)
+{
+	close(child->gate);
+	TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0));
+}
+
+static sigset_t awaited_signals(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	for (size_t i = 0; i < PMG_COUNT(passed_on); i++)
+		sigaddset(&set, passed_on[i]);
+	return set;
+}
+
+void child_hold_signals(void)
+{
+	sigset_t set = awaited_signals();
+
+	sigaddset(&set, SIGPIPE);
+	sigaddset(&set, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+/*
+ * A terminal signals its whole foreground group, and many programs take a second Ctrl-C as an order
+ * to skip their clean-up. A hang-up, though, goes to the session's leader alone.
+ */
+static bool child_got_it_too(const struct child *child, const siginfo_t *signal)
+{
+	if (signal->si_signo == SIGHUP && getsid(0) == getpid())
+		return false;
+	return signal->si_code == SI_KERNEL && getpgid(child->pid) == getpgrp();
+}
+
+int child_run(struct child *child, int *start_error)
+{
+	const sigset_t awaited = awaited_signals();
+	int status = 0;
+	pid_t ended;
+
+	/* This fails only if the child is dead already, which waitpid() will tell. */
+	send(child->gate, "", 1, MSG_NOSIGNAL);
+
+	while ((ended = waitpid(child->pid, &status, WNOHANG)) == 0) {
+		siginfo_t signal;
+		if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD &&
+		    !child_got_it_too(child, &signal))
+			kill(child->pid, signal.si_signo);
+	}
+
+	if (recv(child->gate, start_error, sizeof(*start_error), MSG_DONTWAIT) <= 0)
+		*start_error = 0;
+	close(child->gate);
+
+	if (ended < 0)
+		return CLI_EXIT_SYSTEM;
+	return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}

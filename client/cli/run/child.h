@@ -1,0 +1,33 @@
+/*
+ * The measured command. It is forked early and waits at a gate, so that all our preparation is
+ * over before the counters' baseline is taken. It inherits what we inherited, and nothing of ours.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+struct child {
+	pid_t pid;
+	int gate; /* a byte out opens it; an errno comes back if the exec fails */
+};
+
+/* These return 0 or -errno. */
+int child_prepare(struct child *child, char **argv);
+/* -EINVAL if the kernel leaves out any of @cpus; the affinity is then as it was. */
+int child_pin(const struct child *child, const unsigned *cpus, size_t n_cpus);
+
+/* Ends a child that was never let go. */
+void child_cancel(struct child *child);
+
+/*
+ * From here on no signal that child_run() passes on can end us, nor can a failed write. Call it
+ * before the baseline, so that whatever has been counted gets reported.
+ */
+void child_hold_signals(void);
+
+/*
+ * Lets the command go and waits for it. Returns its status as a shell gives it. @start_error is the
+ * errno of a failed exec, or 0.
+ */
+int child_run(struct child *child, int *start_error);

@@ -1,0 +1,328 @@
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "client/cli/cli.h"
+#include "client/cli/run/child.h"
+#include "client/cli/run/launcher.h"
+#include "client/cli/run/output.h"
+#include "client/lib/session.h"
+#include "client/report/report.h"
+
+/* Every supported CPU has it, and it leaves the general counters to others. */
+#define DEFAULT_GROUP "CLOCK"
+
+static const char help[] =
+	"Usage: pmugate stat [-c CPUS | -C CPUS] [-g GROUP | -e EVENTS]... [OPTION]... -- COMMAND...\n"
+	"\n"
+	"Runs COMMAND, and reports what the CPUs and their sockets did meanwhile. The report goes to\n"
+	"stderr, so stdout is the command's alone.\n"
+	"\n"
+	"Options:\n"
+	"  -c, --cpus CPUS      measure these CPUs (default: all that you may run on)\n"
+	"  -C, --pin CPUS       measure these CPUs, and pin the command to them\n"
+	"  -g, --group GROUP    a group's name or file, or a LIKWID event string (default: " DEFAULT_GROUP
+	")\n"
+	"  -e, --events EVENTS  events in vendor, LIKWID or perf spelling, joined by commas\n"
+	"      --format FORMAT  text (default), json or csv\n"
+	"  -o, --output FILE    write the report to FILE; - is stdout\n"
+	"      --per-cpu        in text, also show each CPU, socket and memory channel\n"
+	"      --keep-going     run the command even if nothing can be measured; this is the\n"
+	"                       default in a rank that an MPI launcher or srun has started\n"
+	"      --no-keep-going  switch that off\n"
+	"  -h, --help           show this\n"
+	"\n"
+	"CPUS is a list such as 0-3,8 (the kernel's numbers), S1:0-3 (the first four of socket 1)\n"
+	"or E:N:4:1:2 (four CPUs, every second one). Join lists with @.\n"
+	"\n"
+	"The exit status is the command's. If that was not started: 64 usage, 65 bad event or group,\n"
+	"69 no daemon or nothing measurable, 75 counters busy, 77 not permitted.\n"
+	"\n"
+	"Examples:\n"
+	"  pmugate stat -C 0 -g MEM -- ./program\n"
+	"  pmugate stat -C S0:0-7 -g FLOPS_DP -g ENERGY --per-cpu -- ./program input.dat\n"
+	"  pmugate stat -C 2 -e INST_RETIRED.ANY,BR_MISP_RETIRED.ALL_BRANCHES -- ./program\n"
+	"  pmugate stat -g L3 --format json -o run.json -- ./program\n";
+
+struct request {
+	const char *cpus;
+	bool pin;
+	struct pmg_asked *asked;
+	size_t n_asked;
+	enum cli_format format;
+	const char *output;
+	bool per_cpu;
+	bool keep_going;
+	char **command;
+};
+
+struct measurement {
+	struct pmg_session *session;
+	bool planned;  /* the session has all the CPUs and events */
+	bool counting; /* and the counters; if not, @error says why */
+	struct pmg_error error;
+};
+
+enum {
+	OPTION_FORMAT = 256,
+	OPTION_PER_CPU,
+	OPTION_KEEP_GOING,
+	OPTION_NO_KEEP_GOING,
+};
+
+static const struct option options[] = {
+	{ "cpus", required_argument, NULL, 'c' },
+	{ "pin", required_argument, NULL, 'C' },
+	{ "group", required_argument, NULL, 'g' },
+	{ "events", required_argument, NULL, 'e' },
+	{ "format", required_argument, NULL, OPTION_FORMAT },
+	{ "output", required_argument, NULL, 'o' },
+	{ "per-cpu", no_argument, NULL, OPTION_PER_CPU },
+	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING },
+	{ "no-keep-going", no_argument, NULL, OPTION_NO_KEEP_GOING },
+	{ 0 },
+};
+
+static int parse_request(struct request *request, int argc, char **argv)
+{
+	int option;
+
+	while ((option = cli_option(argc, argv, "+c:C:g:e:o:", options)) != -1) {
+		switch (option) {
+		case 'c':
+		case 'C':
+			if (request->cpus)
+				return cli_usage("give only one of -c and -C; join lists with @");
+			request->cpus = optarg;
+			request->pin = option == 'C';
+			break;
+		case 'g':
+		case 'e':
+			request->asked[request->n_asked++] =
+				(struct pmg_asked){ .text = optarg, .is_group = option == 'g' };
+			break;
+		case 'o':
+			request->output = optarg;
+			break;
+		case OPTION_FORMAT:
+			request->format = cli_format(optarg, CLI_TEXT | CLI_JSON | CLI_CSV);
+			break;
+		case OPTION_PER_CPU:
+			request->per_cpu = true;
+			break;
+		default:
+			request->keep_going = option == OPTION_KEEP_GOING;
+		}
+	}
+	if (optind == argc)
+		return cli_usage("no command to measure; put one after --");
+
+	request->command = argv + optind;
+	if (!request->n_asked)
+		request->asked[request->n_asked++] = (struct pmg_asked){ DEFAULT_GROUP, true };
+	return 0;
+}
+
+static int plan(struct measurement *m, const struct request *request)
+{
+	int r = pmg_session_open(NULL, &m->session, &m->error);
+	if (r == 0)
+		r = pmg_session_set_cpus(m->session, request->cpus, &m->error);
+
+	for (size_t i = 0; r == 0 && i < request->n_asked; i++) {
+		const struct pmg_asked *asked = &request->asked[i];
+		r = asked->is_group ? pmg_session_add_group(m->session, asked->text, &m->error)
+				    : pmg_session_add_events(m->session, asked->text, &m->error);
+	}
+	m->planned = r == 0;
+	return r;
+}
+
+static int pin(const struct pmg_session *session, const struct child *child, const char *list,
+	       struct pmg_error *err)
+{
+	unsigned cpus[WIRE_MAX_CPUS];
+	size_t n = 0;
+
+	for (int cpu; n < WIRE_MAX_CPUS && (cpu = pmg_session_cpu(session, n)) >= 0; n++)
+		cpus[n] = (unsigned)cpu;
+
+	int r = child_pin(child, cpus, n);
+	/* A simulated machine may have CPUs that the host lacks. */
+	if (r == 0 || pmg_is_simulated(pmg_session_machine(session)->source))
+		return 0;
+	return pmg_fail(err, -EACCES,
+			"cannot pin the command to CPUs %s: %s; 'pmugate info' lists your CPUs, "
+			"and -c measures without pinning",
+			list,
+			r == -EINVAL ? "some are offline or not in your cpuset" : strerror(-r));
+}
+
+/* Everything that can refuse a run. */
+static int prepare(struct measurement *m, const struct request *request, const struct child *child)
+{
+	int r = plan(m, request);
+	if (r < 0)
+		return r;
+
+	/* Pinning comes first, since it still holds for a command that goes on without counters. */
+	r = request->pin ? pin(m->session, child, request->cpus, &m->error) : 0;
+	if (r == 0)
+		r = pmg_session_acquire(m->session, &m->error);
+	m->counting = r == 0;
+	return r;
+}
+
+/* What is wrong with one node may be forgiven; what is wrong with the request may not. */
+static bool may_go_on(const struct request *request, int code)
+{
+	int status = pmg_exit_status(code);
+
+	return request->keep_going && (status == CLI_EXIT_UNAVAILABLE || status == CLI_EXIT_BUSY ||
+				       status == CLI_EXIT_DENIED);
+}
+
+static int collect(struct measurement *m, const struct request *request, double seconds,
+		   struct pmg_result **result, struct pmg_error *err)
+{
+	if (m->counting)
+		return pmg_session_stop(m->session, result, err);
+
+	const char *reason = m->error.message;
+	int r = m->planned ? pmg_session_unmeasured(m->session, reason, result, err)
+			   : pmg_result_unmeasured(request->asked, request->n_asked, reason, result,
+						   err);
+	if (r == 0)
+		(*result)->seconds = seconds;
+	return r;
+}
+
+/* The report is whole before its file is touched, and goes to stderr if the file fails. */
+static bool deliver(const struct pmg_report *report, enum cli_format format,
+		    const struct output *output)
+{
+	char *text = NULL;
+	size_t length = 0;
+	FILE *memory = open_memstream(&text, &length);
+	int r = !memory		     ? -ENOMEM
+		: format == CLI_JSON ? pmg_report_json(memory, report)
+		: format == CLI_CSV  ? pmg_report_csv(memory, report)
+				     : pmg_report_text(memory, report);
+
+	if (!memory || fclose(memory) != 0 || r < 0) {
+		cli_warn("out of memory for the report");
+		free(text);
+		return false;
+	}
+
+	r = output_write(output, text, length);
+	if (r < 0) {
+		cli_warn("cannot write the report to %s: %s; here it is", output->name,
+			 strerror(-r));
+		output_write(&(struct output){ .fd = STDERR_FILENO }, text, length);
+	}
+	free(text);
+	return r == 0;
+}
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static int run_and_report(struct measurement *m, const struct request *request, struct child *child,
+			  const struct output *output)
+{
+	struct pmg_error err;
+	int start_error;
+
+	child_hold_signals();
+	int r = m->counting ? pmg_session_start(m->session, &err) : 0;
+	if (r < 0) {
+		child_cancel(child);
+		return cli_error(r, &err);
+	}
+
+	double start = now();
+	int status = child_run(child, &start_error);
+	if (start_error)
+		return cli_fail(status, "cannot run '%s': %s", request->command[0],
+				start_error == ENOENT ? "command not found"
+						      : strerror(start_error));
+
+	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
+	r = collect(m, request, now() - start, &result, &err);
+	if (r < 0) {
+		int failure = cli_error(r, &err);
+		return status ? status : failure;
+	}
+
+	struct pmg_report report = {
+		.result = result,
+		.command = request->command,
+		.exit_status = status,
+		.per_cpu = request->per_cpu,
+	};
+	return deliver(&report, request->format, output) || status ? status : CLI_EXIT_OUTPUT;
+}
+
+static int measure(const struct request *request, const struct output *output)
+{
+	struct child child;
+	int r = child_prepare(&child, request->command);
+	if (r < 0)
+		return cli_fail(CLI_EXIT_SYSTEM, "cannot start a process: %s", strerror(-r));
+
+	struct measurement m = { 0 };
+	r = prepare(&m, request, &child);
+	if (r < 0 && !may_go_on(request, r)) {
+		child_cancel(&child);
+		pmg_session_free(m.session);
+		return cli_error(r, &m.error);
+	}
+	if (r < 0 && request->pin && !m.planned)
+		pmg_error_set(&m.error, "%s; the command was not pinned either", m.error.message);
+	/* A report on stderr has the reason in it, and must stay fit for parsing. */
+	if (r < 0 && output->fd != STDERR_FILENO)
+		cli_warn("going on without counters: %s", m.error.message);
+
+	int status = run_and_report(&m, request, &child, output);
+	pmg_session_free(m.session);
+	return status;
+}
+
+static int run_stat(int argc, char **argv)
+{
+	struct pmg_asked *asked PMG_AUTO_FREE = calloc((size_t)argc, sizeof(*asked));
+	if (!asked)
+		return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
+
+	struct request request = {
+		.asked = asked,
+		.format = CLI_TEXT,
+		.keep_going = launcher_started_us(),
+	};
+	int status = parse_request(&request, argc, argv);
+	if (status)
+		return status;
+
+	struct output output;
+	int r = output_prepare(&output, request.output);
+	if (r < 0)
+		return cli_fail(CLI_EXIT_USAGE, "cannot write to '%s': %s; choose another -o FILE",
+				request.output, strerror(-r));
+
+	status = measure(&request, &output);
+	output_close(&output);
+	return status;
+}
+
+const struct cli_command cli_stat = {
+	.name = "stat",
+	.summary = "run a command and report what the counters saw",
+	.help = help,
+	.run = run_stat,
+};

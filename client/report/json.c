@@ -1,0 +1,129 @@
+/*
+ * Result format 1. It is written one value at a time, each on its own line: that suits grep and
+ * diff, and needs no tree of a large node's values.
+ */
+#include "client/report/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "client/report/report.h"
+#include "client/report/utf8.h"
+
+struct writer {
+	FILE *out;
+	bool failed;
+};
+
+json_t *pmg_json_text(const char *text)
+{
+	char *valid PMG_AUTO_FREE = pmg_utf8_repair(text);
+
+	return valid ? json_string(valid) : NULL;
+}
+
+static void set(struct writer *w, json_t *object, const char *key, json_t *value)
+{
+	w->failed |= json_object_set_new(object, key, value) < 0;
+}
+
+static void set_unless_empty(struct writer *w, json_t *object, const char *key, const char *text)
+{
+	if (*text)
+		set(w, object, key, pmg_json_text(text));
+}
+
+/* Writes @json and lets go of it. An object comes without its braces. */
+static void put(struct writer *w, json_t *json)
+{
+	w->failed |= !json || json_dumpf(json, w->out, JSON_EMBED | JSON_ENCODE_ANY) < 0;
+	json_decref(json);
+}
+
+static json_t *real_or_null(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+static void put_value(struct writer *w, const struct pmg_value *value, bool is_metric)
+{
+	json_t *before = json_object(), *after = json_object();
+
+	set(w, before, "group", pmg_json_text(value->group));
+	set(w, before, is_metric ? "name" : "event", pmg_json_text(value->name));
+	if (!is_metric)
+		set(w, before, "counter", pmg_json_text(value->counter));
+	if (is_metric || *value->unit)
+		set(w, before, "unit", pmg_json_text(value->unit));
+	set(w, before, "scope", pmg_json_text(value->scope));
+	set(w, before, "id", json_integer(value->id));
+
+	set(w, after, "status", json_string(pmg_status_name(value->status)));
+	if (value->status == PMG_SCALED)
+		set(w, after, "coverage", real_or_null(value->coverage));
+	set_unless_empty(w, after, "reason", value->reason);
+	set_unless_empty(w, after, "note", value->note);
+
+	fputc('{', w->out);
+	put(w, before);
+	fputs(", \"value\": ", w->out);
+	if (!pmg_has_number(value))
+		put(w, json_null());
+	else if (value->is_count) /* jansson's integers are signed, and a count has all 64 bits */
+		fprintf(w->out, "%" PRIu64, value->count);
+	else
+		put(w, real_or_null(value->value));
+	fputs(", ", w->out);
+	put(w, after);
+	fputc('}', w->out);
+}
+
+static void put_list(struct writer *w, const char *key, const struct pmg_result *result,
+		     const struct pmg_value *(*get)(const struct pmg_result *, size_t),
+		     bool is_metric)
+{
+	const struct pmg_value *value;
+
+	fprintf(w->out, "\"%s\": [", key);
+	for (size_t i = 0; (value = get(result, i)); i++) {
+		fputs(i ? ",\n  " : "\n  ", w->out);
+		put_value(w, value, is_metric);
+	}
+	fputc(']', w->out);
+}
+
+static void put_run(struct writer *w, const struct pmg_report *report)
+{
+	const struct pmg_result *result = report->result;
+	json_t *command = json_array();
+
+	for (char *const *word = report->command; *word; word++)
+		w->failed |= json_array_append_new(command, pmg_json_text(*word)) < 0;
+
+	put(w, json_pack("{si so so si so}", "format", PMG_RESULT_FORMAT, "source",
+			 pmg_json_text(result->source), "seconds", real_or_null(result->seconds),
+			 "exit_status", report->exit_status, "command", command));
+	fputs(",\n ", w->out);
+	put(w, json_pack("{s{so so so sI sI}}", "machine", "host", pmg_json_text(result->host),
+			 "arch", pmg_json_text(result->arch), "brand", pmg_json_text(result->brand),
+			 "sockets", (json_int_t)result->machine_sockets, "cpus",
+			 (json_int_t)result->machine_cpus));
+}
+
+int pmg_report_json(FILE *out, const struct pmg_report *report)
+{
+	struct writer w = { .out = out };
+
+	fputc('{', out);
+	put_run(&w, report);
+	fputs(",\n ", out);
+	put_list(&w, "counts", report->result, pmg_result_count, false);
+	fputs(",\n ", out);
+	put_list(&w, "metrics", report->result, pmg_result_metric, true);
+	fputs(",\n \"totals\": {", out);
+	put_list(&w, "counts", report->result, pmg_result_count_total, false);
+	fputs(",\n ", out);
+	put_list(&w, "metrics", report->result, pmg_result_metric_total, true);
+	fputs("},\n \"regions\": []}\n", out);
+	return ferror(out) ? -EIO : w.failed ? -ENOMEM : 0;
+}

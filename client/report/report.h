@@ -1,0 +1,31 @@
+/* Results and machines, written out for people and for programs. docs/usage.md has the formats. */
+#pragma once
+
+#include <stdio.h>
+#include <string.h>
+
+#include "client/lib/machine.h"
+#include "client/lib/result.h"
+
+#define PMG_RESULT_FORMAT 1
+
+struct pmg_report {
+	const struct pmg_result *result;
+	char *const *command; /* ends with NULL */
+	int exit_status;
+	bool per_cpu; /* text shows the parts of each total too; the other formats always do */
+};
+
+/* All of these return 0, or a negative errno if the output is not whole. */
+
+int pmg_report_text(FILE *out, const struct pmg_report *report);
+int pmg_report_json(FILE *out, const struct pmg_report *report);
+int pmg_report_csv(FILE *out, const struct pmg_report *report);
+
+int pmg_info_text(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes);
+int pmg_info_json(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes);
+
+static inline bool pmg_is_simulated(const char *source)
+{
+	return strcmp(source, "simulator") == 0;
+}

@@ -1,0 +1,222 @@
+#include "client/report/report.h"
+#include "client/report/table.h"
+#include "client/report/words.h"
+
+/* Boxes that are alike share a line. Should each have a reason of its own, the list is cut. */
+#define MAX_BOX_LINES 24
+
+struct printer {
+	FILE *out;
+	const struct pmg_machine *machine;
+	const struct pmg_boxes *boxes;
+	unsigned *numbers; /* room for a number for each CPU or box */
+	bool failed;
+};
+
+static void add_ranges(struct printer *p, struct pmg_table *table, const char *prefix, size_t n)
+{
+	char *ranges PMG_AUTO_FREE = pmg_format_ranges(p->numbers, n);
+
+	p->failed |= !ranges;
+	pmg_table_cell(table, "%s%s", prefix, ranges && n ? ranges : "none");
+}
+
+static void add_sockets(struct printer *p, struct pmg_table *table)
+{
+	const struct pmg_machine *machine = p->machine;
+
+	for (uint64_t socket = 0, next; socket <= UINT32_MAX; socket = next) {
+		size_t n = 0;
+		next = UINT64_MAX;
+		for (size_t i = 0; i < machine->n_cpus; i++) {
+			const uint32_t *domain = machine->cpus[i].domain;
+			if (domain[PMG_SCOPE_SOCKET] == socket)
+				p->numbers[n++] = domain[PMG_SCOPE_CPU];
+			else if (domain[PMG_SCOPE_SOCKET] > socket &&
+				 domain[PMG_SCOPE_SOCKET] < next)
+				next = domain[PMG_SCOPE_SOCKET];
+		}
+		if (n) {
+			pmg_table_cell(table, "Socket %u", (unsigned)socket);
+			add_ranges(p, table, n == 1 ? "CPU " : "CPUs ", n);
+		}
+	}
+}
+
+static void add_caller(struct printer *p, struct pmg_table *table)
+{
+	const struct pmg_machine *machine = p->machine;
+	char grants[128] = "";
+	size_t length = 0, n = 0;
+
+	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
+		if (machine->grants & 1U << i)
+			length += snprintf(grants + length, sizeof(grants) - length, "%s ",
+					   pmg_grant_names[i]);
+	pmg_table_cell(table, "Your grants");
+	pmg_table_cell(table, "%s",
+		       length ? grants
+			      : "none; an administrator gives them in the daemon's configuration");
+
+	for (size_t i = 0; i < machine->n_cpus; i++)
+		if (machine->cpus[i].allowed)
+			p->numbers[n++] = machine->cpus[i].domain[PMG_SCOPE_CPU];
+	pmg_table_cell(table, "Your CPUs");
+	add_ranges(p, table, "", n);
+}
+
+static void print_machine(struct printer *p)
+{
+	const struct pmg_machine *machine = p->machine;
+	const size_t sockets = machine->n_domains[PMG_SCOPE_SOCKET];
+	const size_t cores = machine->n_domains[PMG_SCOPE_CORE];
+	struct pmg_table *table = pmg_table_new("lw");
+
+	pmg_table_cell(table, "Source");
+	pmg_table_cell(table, "%s %s%s", machine->source, machine->release,
+		       pmg_is_simulated(machine->source) ? ": this machine is SIMULATED" : "");
+	pmg_table_cell(table, "Processor");
+	pmg_table_cell(table, "%s", machine->pmu.brand);
+	pmg_table_cell(table, "Model");
+	if (*machine->arch)
+		pmg_table_cell(table,
+			       machine->pmu.base_hz ? "%s (%s), nominally %.2f GHz" : "%s (%s)",
+			       machine->pmu.model->title, machine->arch,
+			       (double)machine->pmu.base_hz * 1e-9);
+	else
+		pmg_table_cell(table, "not supported: the daemon knows no counters of this CPU");
+	pmg_table_cell(table, "Topology");
+	pmg_table_cell(table, "%zu %s, %zu %s, %zu %s", sockets, pmg_scope_noun("socket", sockets),
+		       cores, pmg_scope_noun("core", cores), machine->n_cpus,
+		       pmg_scope_noun("cpu", machine->n_cpus));
+	add_sockets(p, table);
+	add_caller(p, table);
+	p->failed |= pmg_table_print(table, p->out, 0) < 0;
+}
+
+/* "PMC0-PMC3, FIXC0-FIXC2", by the names of the first instance. */
+static void add_counters(struct pmg_table *table, const struct pmg_unit *unit)
+{
+	char text[PMG_MAX_COUNTERS * (2 * PMG_COUNTER_NAME_SIZE + 16)] = "";
+	size_t length = 0;
+
+	for (unsigned last = 0; last < PMG_MAX_COUNTERS; last++) {
+		const struct pmg_bank *bank = pmg_bank_of(unit, last);
+		if (!bank || !(unit->counters & PMG_BIT(last)))
+			continue;
+
+		unsigned first = last;
+		while ((unit->counters & PMG_BIT(last + 1)) && pmg_bank_of(unit, last + 1) == bank)
+			last++;
+
+		char from[PMG_COUNTER_NAME_SIZE], to[PMG_COUNTER_NAME_SIZE];
+		length += snprintf(text + length, sizeof(text) - length, "%s%s%s%s",
+				   length ? ", " : "", pmg_counter_name(unit, 0, first, from),
+				   last > first ? "-" : "",
+				   last > first ? pmg_counter_name(unit, 0, last, to) : "");
+	}
+	pmg_table_cell(table, "%s", length ? text : "none");
+}
+
+static void print_units(struct printer *p)
+{
+	static const char *const headings[] = { "Unit", "Scope", "Live boxes", "Grant",
+						"Counters" };
+	struct pmg_table *table = pmg_table_new("llrlw");
+
+	for (size_t i = 0; i < PMG_COUNT(headings); i++)
+		pmg_table_cell(table, "%s", headings[i]);
+
+	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
+		const struct pmg_unit *unit = pmg_pmu_unit(&p->machine->pmu, id);
+		size_t all = 0, live = 0;
+		if (!unit)
+			continue;
+		for (size_t i = 0; i < p->boxes->n; i++) {
+			const struct pmg_box_info *box = &p->boxes->box[i];
+			all += box->unit->id == id;
+			live += box->unit->id == id && box->state == WIRE_BOX_LIVE;
+		}
+		pmg_table_cell(table, "%s (%s)", unit->name, unit->title);
+		pmg_table_cell(table, "%s", pmg_scope_names[unit->scope]);
+		pmg_table_cell(table, "%zu of %zu", live, all);
+		pmg_table_cell(table, "%s%s", pmg_grant_name(unit->grant),
+			       p->machine->grants & unit->grant ? "" : " (not yours)");
+		add_counters(table, unit);
+	}
+	fputc('\n', p->out);
+	p->failed |= pmg_table_print(table, p->out, 0) < 0;
+}
+
+/* Boxes that differ only in their domain compare equal. */
+static int compare_boxes(const void *left, const void *right)
+{
+	const struct pmg_box_info *a = left, *b = right;
+
+	if (a->unit->id != b->unit->id)
+		return (int)a->unit->id - (int)b->unit->id;
+	if (a->state != b->state)
+		return (int)b->state - (int)a->state;
+	if (a->instance != b->instance)
+		return (int)a->instance - (int)b->instance;
+	return strverscmp(a->reason, b->reason);
+}
+
+/* Adds one line for @boxes[0] and those like it, and returns their number. */
+static size_t add_alike(struct printer *p, struct pmg_table *table,
+			const struct pmg_box_info *boxes, size_t n_boxes)
+{
+	const struct pmg_unit *unit = boxes->unit;
+	size_t n = 0;
+
+	for (; n < n_boxes && compare_boxes(boxes, &boxes[n]) == 0; n++)
+		p->numbers[n] = boxes[n].domain;
+
+	char *ranges PMG_AUTO_FREE = pmg_format_ranges(p->numbers, n);
+	p->failed |= !ranges;
+	pmg_table_cell(table, unit->instances ? "%s %u" : "%s", unit->name, boxes->instance);
+	pmg_table_cell(table, "%s", pmg_box_state_name(boxes->state));
+	pmg_table_cell(table, "%s %s: %s", pmg_scope_noun(pmg_scope_names[unit->scope], n),
+		       ranges ? ranges : "", boxes->reason);
+	return n;
+}
+
+static void print_exceptions(struct printer *p)
+{
+	struct pmg_box_info *sorted PMG_AUTO_FREE = calloc(p->boxes->n + 1, sizeof(*sorted));
+	size_t n = 0, shown = 0;
+
+	p->failed |= !sorted;
+	for (size_t i = 0; sorted && i < p->boxes->n; i++)
+		if (p->boxes->box[i].state != WIRE_BOX_LIVE)
+			sorted[n++] = p->boxes->box[i];
+	if (!n)
+		return;
+	qsort(sorted, n, sizeof(*sorted), compare_boxes);
+
+	struct pmg_table *table = pmg_table_new("llw");
+	pmg_table_cell(table, "Box");
+	pmg_table_cell(table, "State");
+	pmg_table_cell(table, "Where and why");
+	for (size_t lines = 0; shown < n && lines < MAX_BOX_LINES; lines++)
+		shown += add_alike(p, table, sorted + shown, n - shown);
+
+	fputc('\n', p->out);
+	p->failed |= pmg_table_print(table, p->out, 0) < 0;
+	if (shown < n)
+		fprintf(p->out, "and %zu more; --format json lists them all\n", n - shown);
+}
+
+int pmg_info_text(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes)
+{
+	unsigned *numbers PMG_AUTO_FREE = calloc(machine->n_cpus + boxes->n + 1, sizeof(*numbers));
+	struct printer p = { .out = out, .machine = machine, .boxes = boxes, .numbers = numbers };
+	if (!numbers)
+		return -ENOMEM;
+
+	print_machine(&p);
+	if (*machine->arch)
+		print_units(&p);
+	print_exceptions(&p);
+	return ferror(out) ? -EIO : p.failed ? -ENOMEM : 0;
+}

@@ -1,0 +1,31 @@
+/* What the two halves of a text report share: totals.c, and parts.c for --per-cpu. */
+#pragma once
+
+#include "client/report/report.h"
+#include "client/report/table.h"
+#include "client/report/words.h"
+
+#define PMG_TEXT_INDENT 2
+
+struct pmg_text {
+	FILE *out;
+	const struct pmg_result *result;
+	void *remarks; /* a tsearch() tree of the reasons and notes shown so far */
+	unsigned n_remarks;
+	bool failed;
+};
+
+/* The number, marked with '~' if it is an estimate; or else the status. */
+const char *pmg_text_number(const struct pmg_value *value, char text[PMG_NUMBER_SIZE]);
+
+/* "NAME [UNIT]", as a cell. */
+void pmg_text_name_cell(struct pmg_table *table, const struct pmg_value *value);
+
+/*
+ * A cell with the coverage, reason and note of each of @values, after @prefix. A reason or note is
+ * spelled out and numbered where it first appears in the report, and cited from then on.
+ */
+void pmg_text_remark_cell(struct pmg_text *text, struct pmg_table *table, const char *prefix,
+			  const struct pmg_value *const *values, size_t n);
+
+void pmg_text_parts(struct pmg_text *text, const struct pmg_result_group *group);

@@ -1,0 +1,17 @@
+/* Names come from users' files and command lines, so they can hold any bytes. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* The length of the character at @text, or 0 if that is not valid UTF-8. */
+size_t pmg_utf8_decode(const char *text, uint32_t *character);
+
+/* A copy, to be freed, with U+FFFD for each invalid byte. NULL if memory runs out. */
+char *pmg_utf8_repair(const char *text);
+
+/* A copy, to be freed, with \xNN for each byte that is invalid or would steer a terminal. */
+char *pmg_utf8_harmless(const char *text);
+
+/* The columns that the first @length bytes of valid text take on a terminal. */
+size_t pmg_utf8_width(const char *text, size_t length);

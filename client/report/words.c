@@ -1,0 +1,111 @@
+#include "client/report/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "arch/unit.h"
+#include "client/lib/error.h"
+
+static char *group_digits(const char *plain, char *text)
+{
+	char *end = text;
+
+	if (*plain == '-')
+		*end++ = *plain++;
+	for (size_t left = strspn(plain, "0123456789"); left; left--) {
+		*end++ = *plain++;
+		if (left > 1 && left % 3 == 1)
+			*end++ = ',';
+	}
+	memcpy(end, plain, strlen(plain) + 1);
+	return text;
+}
+
+char *pmg_format_count(uint64_t count, char text[PMG_NUMBER_SIZE])
+{
+	char plain[24];
+
+	snprintf(plain, sizeof(plain), "%" PRIu64, count);
+	return group_digits(plain, text);
+}
+
+char *pmg_format_real(double value, char text[PMG_NUMBER_SIZE])
+{
+	double size = fabs(value);
+	char plain[24] = "0";
+
+	if (size >= 1e-4 && size < 1e12) {
+		int decimals = size >= 10 ? 2 : 3 - (int)floor(log10(size));
+		snprintf(plain, sizeof(plain), "%.*f", decimals, value);
+	} else if (size != 0) {
+		snprintf(plain, sizeof(plain), "%.3e", value);
+	}
+	return group_digits(plain, text);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	unsigned x = *(const unsigned *)a, y = *(const unsigned *)b;
+
+	return (x > y) - (x < y);
+}
+
+char *pmg_format_ranges(const unsigned *numbers, size_t n)
+{
+	const size_t size = n * sizeof("4294967295") + 1;
+	unsigned *sorted PMG_AUTO_FREE = calloc(n + 1, sizeof(*sorted));
+	char *text = sorted ? calloc(size, 1) : NULL;
+	if (!text || !n)
+		return text;
+
+	memcpy(sorted, numbers, n * sizeof(*sorted));
+	qsort(sorted, n, sizeof(*sorted), compare_numbers);
+
+	size_t length = 0;
+	for (size_t i = 0; i < n; i++) {
+		unsigned first = sorted[i];
+		while (i + 1 < n && sorted[i + 1] - sorted[i] <= 1)
+			i++;
+		length += snprintf(text + length, size - length, "%s%u", length ? "," : "", first);
+		if (sorted[i] != first)
+			length += snprintf(text + length, size - length, "-%u", sorted[i]);
+	}
+	return text;
+}
+
+const char *pmg_scope_noun(const char *scope, size_t n)
+{
+	static const char *const nouns[PMG_N_SCOPES][2] = {
+		[PMG_SCOPE_CPU] = { "CPU", "CPUs" },
+		[PMG_SCOPE_CORE] = { "core", "cores" },
+		[PMG_SCOPE_L3] = { "L3 cache", "L3 caches" },
+		[PMG_SCOPE_DIE] = { "die", "dies" },
+		[PMG_SCOPE_SOCKET] = { "socket", "sockets" },
+	};
+
+	for (size_t i = 0; i < PMG_N_SCOPES; i++)
+		if (strcmp(scope, pmg_scope_names[i]) == 0)
+			return nouns[i][n != 1];
+	return scope;
+}
+
+const char *pmg_box_state_name(enum wire_box_state state)
+{
+	static const char *const names[] = {
+		[WIRE_BOX_LIVE] = "live",
+		[WIRE_BOX_BUSY] = "busy",
+		[WIRE_BOX_UNPOPULATED] = "unpopulated",
+		[WIRE_BOX_LACKING] = "lacking",
+		[WIRE_BOX_PHANTOM] = "phantom",
+		[WIRE_BOX_FAILED] = "failed",
+	};
+
+	return (size_t)state < PMG_COUNT(names) ? names[state] : "unknown";
+}
+
+const char *pmg_grant_name(enum pmg_grant grant)
+{
+	return pmg_grant_names[__builtin_ctz(grant)];
+}

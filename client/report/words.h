@@ -1,0 +1,20 @@
+/* Numbers and names as people read them. */
+#pragma once
+
+#include "accessd/protocol.h"
+
+#define PMG_NUMBER_SIZE 40
+
+/* These write to @text and return it. Digits are grouped by commas, whatever the locale. */
+char *pmg_format_count(uint64_t count, char text[PMG_NUMBER_SIZE]);
+/* At least four significant digits and two decimals; an exponent for the huge and the tiny. */
+char *pmg_format_real(double value, char text[PMG_NUMBER_SIZE]);
+
+/* "0-3,8", to be freed. The numbers may come in any order. NULL if memory runs out. */
+char *pmg_format_ranges(const unsigned *numbers, size_t n);
+
+/* What @n domains of the scope with this name are called: "CPU", "sockets"... */
+const char *pmg_scope_noun(const char *scope, size_t n);
+
+const char *pmg_box_state_name(enum wire_box_state state);
+const char *pmg_grant_name(enum pmg_grant grant);
