@@ -13,24 +13,15 @@ struct pmg_event_row {
 	const char *description;
 };
 
-struct pmg_event_table {
-	const struct pmg_event_row *rows;
-	size_t n_rows;
-};
-
 /* Another name for a row. It holds on every model that has the row. */
 struct pmg_event_alias {
 	const char *alias, *name;
 };
 
-/* All the names of one model. Models share tables; no name is in two tables of a model. */
-struct pmg_event_catalog {
-	const char *model;
-	const struct pmg_event_table *const *tables; /* ends with NULL */
-	const struct pmg_event_alias *aliases;	     /* ends with a NULL alias */
-};
-
 #define PMG_EVENT_NAME_SIZE 96
+
+/* What the model shares its aliases and its groups with, such as "intel". */
+const char *pmg_event_family(const struct pmg_model *model);
 
 /* The rows of a model, from 0 on; NULL past the last. */
 const struct pmg_event_row *pmg_event_row_at(const struct pmg_model *model, size_t index);

@@ -41,8 +41,8 @@ struct pmg_formula_inputs {
 
 /* How a front end learns what a name stands for. */
 struct pmg_formula_names {
-	/* The index of the event whose name starts @text, and that name's @length; or -1. */
-	int (*find)(const void *context, const char *text, size_t *length);
+	/* The index of the event with this name; -ENOENT if none has it, -EEXIST if several do. */
+	int (*find)(const void *context, const char *name);
 	const void *context;
 };
 

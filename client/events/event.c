@@ -1,0 +1,147 @@
+#include "client/events/spelling.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+
+/* Adds the rings, and refuses what no counter would count as it was meant. */
+static int complete(struct pmg_draft *draft)
+{
+	struct pmg_event *event = &draft->event;
+	struct pmg_pmu pmu;
+
+	pmg_pmu_nominal(&pmu, draft->model);
+
+	const struct pmg_unit *unit = pmg_pmu_unit(&pmu, event->unit);
+	if (!unit)
+		return pmg_fail(draft->err, -ENOENT, "event '%s': %s has no unit that counts it",
+				draft->text, draft->model->title);
+
+	if (event->unit == PMG_UNIT_CORE)
+		event->setting.config |= draft->rings ? draft->rings : PMG_USER;
+	else if (draft->rings)
+		return pmg_fail(
+			draft->err, -EINVAL,
+			"event '%s': the %s unit cannot tell user mode from kernel mode; leave the modifier out",
+			draft->text, unit->name);
+
+	if (!pmg_counters_for(unit, event->setting.config))
+		return pmg_fail(
+			draft->err, -EINVAL,
+			"event '%s': no counter of the %s unit takes the encoding 0x%llx; check its modifiers",
+			draft->text, unit->name, (unsigned long long)event->setting.config);
+	return 0;
+}
+
+static int append(struct pmg_event_list *list, const struct pmg_draft *draft)
+{
+	if (list->count == PMG_MAX_EVENTS)
+		return pmg_fail(draft->err, -EINVAL, "more than %d events", PMG_MAX_EVENTS);
+
+	/* The room doubles whenever the count reaches a power of two. */
+	if ((list->count & (list->count - 1)) == 0) {
+		void *items = reallocarray(list->items, list->count ? 2 * list->count : 1,
+					   sizeof(*list->items));
+		if (!items)
+			return pmg_no_memory(draft->err);
+		list->items = items;
+	}
+
+	struct pmg_event *event = &list->items[list->count++];
+	*event = draft->event;
+	event->name = strdup(draft->name);
+	event->label = strdup(*draft->label ? draft->label : draft->name);
+	return event->name && event->label ? 0 : pmg_no_memory(draft->err);
+}
+
+static int too_long(const char *text, struct pmg_error *err)
+{
+	return pmg_fail(err, -EINVAL, "event '%.40s...' is longer than %d bytes", text,
+			PMG_MAX_EVENT_TEXT);
+}
+
+int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *model, const char *text,
+		       struct pmg_error *err)
+{
+	struct pmg_draft draft = {
+		.model = model,
+		.err = err,
+		.text = text,
+		.event = { .instance = PMG_ALL_INSTANCES, .counter = PMG_ANY_COUNTER },
+	};
+	char copy[PMG_MAX_EVENT_TEXT + 1];
+	size_t length = strlen(text);
+
+	if (length > PMG_MAX_EVENT_TEXT)
+		return too_long(text, err);
+	memcpy(copy, text, length + 1);
+	memcpy(draft.name, text, length + 1);
+
+	int r = strchr(copy, '/') ? pmg_draft_read_perf(&draft, copy)
+				  : pmg_draft_read_named(&draft, copy);
+	if (r == 0)
+		r = complete(&draft);
+	return r < 0 ? r : append(list, &draft);
+}
+
+int pmg_event_list_add_labelled(struct pmg_event_list *list, const struct pmg_model *model,
+				const char *label, const char *name, struct pmg_error *err)
+{
+	char text[PMG_MAX_EVENT_TEXT + 1];
+	int stem = strcspn(name, ":");
+
+	/* The counter goes straight after the name, ahead of any modifiers of the name's own. */
+	if (snprintf(text, sizeof(text), "%.*s:%s%s", stem, name, label, name + stem) >
+	    PMG_MAX_EVENT_TEXT)
+		return too_long(text, err);
+	return pmg_event_list_add(list, model, text, err);
+}
+
+/* The length of the first event of a list. Commas between slashes belong to it. */
+static size_t first_length(const char *text)
+{
+	bool in_terms = false;
+	size_t length;
+
+	for (length = 0; text[length] && (in_terms || text[length] != ','); length++)
+		if (text[length] == '/')
+			in_terms = !in_terms;
+	return length;
+}
+
+int pmg_event_list_parse(struct pmg_event_list *list, const struct pmg_model *model,
+			 const char *text, struct pmg_error *err)
+{
+	size_t before = list->count;
+
+	while (*(text += strspn(text, BLANKS ","))) {
+		size_t length = first_length(text);
+
+		if (*text == '{')
+			return pmg_fail(err, -EINVAL,
+					"leave the braces out: all events are counted together");
+		while (strchr(BLANKS, text[length - 1]))
+			length--;
+
+		char *one PMG_AUTO_FREE = strndup(text, length);
+		int r = one ? pmg_event_list_add(list, model, one, err) : pmg_no_memory(err);
+		if (r < 0)
+			return r;
+		text += length;
+	}
+	if (list->count == before)
+		return pmg_fail(err, -EINVAL,
+				"the list of events is empty; `pmugate events` lists them");
+	return 0;
+}
+
+void pmg_event_list_clear(struct pmg_event_list *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		free(list->items[i].name);
+		free(list->items[i].label);
+	}
+	free(list->items);
+	*list = (struct pmg_event_list){ 0 };
+}

@@ -1,0 +1,22 @@
+/* The steps of making a group. Private to client/groups. */
+#pragma once
+
+#include "client/groups/group.h"
+#include "client/lib/error.h"
+
+/* An empty group, named after the file @path, or "Custom" if that is NULL. NULL without memory. */
+struct pmg_group *pmg_group_new(const char *path);
+
+static inline void pmg_group_freep(struct pmg_group **group)
+{
+	pmg_group_free(*group);
+}
+
+/* Adds a line of METRICS, which has single spaces between its words and is cut up. */
+int pmg_group_add_metric(struct pmg_group *group, char *text, unsigned line, struct pmg_error *err);
+
+/* Gives each metric its formula or its fault, once all events are known. */
+int pmg_group_compile(struct pmg_group *group, struct pmg_error *err);
+
+/* The length of a file's name without .txt, in any letter case. */
+size_t pmg_group_stem(const char *file_name);

@@ -1,0 +1,206 @@
+/* The lines of METRICS: their names and units, and the events that their formulas name. */
+#include "client/groups/build.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+/* The names that formulas may use, sorted. */
+struct keys {
+	struct key {
+		char *name;
+		bool is_label; /* a label wins over an event's name or a bare counter */
+		int event;     /* or -EEXIST */
+	} * items;
+	size_t count;
+};
+
+/* Cuts the unit out of "Bandwidth [MBytes/s]" or "DP [MFLOP/s] (AVX assumed)". */
+static char *take_unit(char *name)
+{
+	char *open = strrchr(name, '[');
+	char *close = open ? strchr(open, ']') : NULL;
+
+	if (!close || open == name || (close[1] && strncmp(close + 1, " (", 2) != 0))
+		return strdup("");
+
+	char *unit = strndup(open + 1, close - open - 1);
+	memmove(open - (open[-1] == ' '), close + 1, strlen(close + 1) + 1);
+	return unit;
+}
+
+int pmg_group_add_metric(struct pmg_group *group, char *text, unsigned line, struct pmg_error *err)
+{
+	char *space = strrchr(text, ' ');
+
+	if (group->n_metrics == PMG_MAX_GROUP_METRICS)
+		return pmg_fail(err, -EINVAL, "more than %d metrics", PMG_MAX_GROUP_METRICS);
+	if (group->n_metrics % 64 == 0) {
+		void *metrics = reallocarray(group->metrics, group->n_metrics + 64,
+					     sizeof(*group->metrics));
+		if (!metrics)
+			return pmg_no_memory(err);
+		group->metrics = metrics;
+	}
+
+	struct pmg_group_metric *metric = &group->metrics[group->n_metrics++];
+	*metric = (struct pmg_group_metric){ .text = strdup(space ? space + 1 : ""), .line = line };
+	if (space)
+		*space = '\0';
+	metric->unit = take_unit(text);
+	metric->name = strdup(text);
+	return metric->text && metric->unit && metric->name ? 0 : pmg_no_memory(err);
+}
+
+static void keys_clear(struct keys *keys)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		free(keys->items[i].name);
+	free(keys->items);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	return strcasecmp(((const struct key *)a)->name, ((const struct key *)b)->name);
+}
+
+static bool same_count(const struct pmg_event *a, const struct pmg_event *b)
+{
+	return a->unit == b->unit && a->instance == b->instance &&
+	       pmg_setting_equal(&a->setting, &b->setting);
+}
+
+/* Leaves one key of each name. */
+static void keys_merge(struct keys *keys, const struct pmg_event *events)
+{
+	size_t count = 0;
+
+	qsort(keys->items, keys->count, sizeof(*keys->items), compare_keys);
+	for (size_t i = 0; i < keys->count; i++) {
+		struct key key = keys->items[i];
+
+		if (count == 0 || compare_keys(&keys->items[count - 1], &key) != 0) {
+			keys->items[count++] = key;
+			continue;
+		}
+
+		struct key *kept = &keys->items[count - 1];
+		free(key.name);
+		if (key.is_label && !kept->is_label)
+			*kept = (struct key){ kept->name, true, key.event };
+		else if (key.is_label == kept->is_label && kept->event >= 0 &&
+			 !same_count(&events[key.event], &events[kept->event]))
+			kept->event = -EEXIST;
+	}
+	keys->count = count;
+}
+
+static bool keys_add(struct keys *keys, char *name, bool is_label, int event)
+{
+	keys->items[keys->count++] = (struct key){ name, is_label, event };
+	return name;
+}
+
+static int keys_build(struct keys *keys, const struct pmg_event_list *events, struct pmg_error *err)
+{
+	keys->items = calloc(3 * events->count, sizeof(*keys->items));
+	if (!keys->items)
+		return pmg_no_memory(err);
+
+	for (size_t i = 0; i < events->count; i++) {
+		const struct pmg_event *event = &events->items[i];
+
+		if (!keys_add(keys, strdup(event->label), true, i))
+			return pmg_no_memory(err);
+		if (event->counter == PMG_ANY_COUNTER)
+			continue;
+		if (!keys_add(keys, strndup(event->label, strcspn(event->label, ":")), false, i) ||
+		    !keys_add(keys, strdup(event->name), false, i))
+			return pmg_no_memory(err);
+	}
+	keys_merge(keys, events->items);
+	return 0;
+}
+
+static int keys_find(const void *context, const char *name)
+{
+	const struct keys *keys = context;
+	const struct key wanted = { .name = (char *)name };
+	const struct key *key =
+		bsearch(&wanted, keys->items, keys->count, sizeof(wanted), compare_keys);
+
+	return key ? key->event : -ENOENT;
+}
+
+/*
+ * The formula is the last word of its line, so "CPI FIXC1 / FIXC0" would show a count under the
+ * name "CPI FIXC1 /", and "Hits PMC0 -PMC1" a negative one.
+ */
+static bool formula_has_spaces(const struct pmg_group_metric *metric,
+			       const struct pmg_formula_names *names)
+{
+	const char *space = strrchr(metric->name, ' ');
+	struct pmg_formula *start = NULL;
+
+	if (!space)
+		return false;
+	if (strchr("+-*/^(,", space[strlen(space) - 1]))
+		return true;
+	if (strchr("+-", metric->text[0]) || strcmp(space, " %") == 0) {
+		const char *word = space + 1;
+
+		if (*word == '%' && (space = memrchr(metric->name, ' ', space - metric->name)))
+			word = space + 1;
+
+		char *operand PMG_AUTO_FREE = strndup(word, strcspn(word, " "));
+		bool compiles =
+			operand && pmg_formula_compile_likwid(operand, names, &start, NULL) == 0;
+		pmg_formula_free(start);
+		return compiles;
+	}
+	return false;
+}
+
+static int compile_metric(struct pmg_group_metric *metric, const struct pmg_formula_names *names,
+			  struct pmg_error *err)
+{
+	if (!*metric->text)
+		return pmg_fail(err, -EINVAL, "a metric needs a name and then a formula");
+	if (formula_has_spaces(metric, names))
+		return pmg_fail(err, -EINVAL, "write the formula without spaces");
+	return pmg_formula_compile_likwid(metric->text, names, &metric->formula, err);
+}
+
+int pmg_group_compile(struct pmg_group *group, struct pmg_error *err)
+{
+	struct keys keys PMG_CLEANUP(keys_clear) = { 0 };
+	const struct pmg_formula_names names = { keys_find, &keys };
+
+	int r = keys_build(&keys, &group->events, err);
+	if (r < 0)
+		return r;
+
+	for (size_t i = 0; i < group->n_metrics; i++) {
+		struct pmg_group_metric *metric = &group->metrics[i];
+		struct pmg_error fault;
+		char *text;
+
+		r = compile_metric(metric, &names, &fault);
+		if (r == 0)
+			continue;
+		if (r == -ENOMEM ||
+		    asprintf(&text, "%s:%u: %s", group->path, metric->line, fault.message) < 0)
+			return pmg_no_memory(err);
+		metric->fault = text;
+	}
+	return 0;
+}
+
+struct pmg_quantity pmg_group_evaluate(const struct pmg_group_metric *metric,
+				       const struct pmg_formula_inputs *inputs)
+{
+	if (!metric->formula)
+		return (struct pmg_quantity){ NAN, PMG_QUALITY_UNAVAILABLE, 0, metric->fault };
+	return pmg_formula_evaluate(metric->formula, inputs);
+}

@@ -1,0 +1,144 @@
+/* The search path of group files. */
+#include "client/groups/build.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "arch/events/events.h"
+#include "client/lib/paths.h"
+
+#define MAX_FILES 4096
+
+struct search {
+	const struct pmg_model *model;
+	struct pmg_group_files *files; /* sorted all along, with room for MAX_FILES */
+	struct pmg_error *err;
+};
+
+size_t pmg_group_stem(const char *file_name)
+{
+	size_t length = strlen(file_name);
+
+	return length > 4 && strcasecmp(file_name + length - 4, ".txt") == 0 ? length - 4 : length;
+}
+
+/* Where @name is, or belongs. */
+static size_t position(const struct pmg_group_files *files, const char *name)
+{
+	size_t low = 0, high = files->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (strcasecmp(files->items[middle].name, name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static int add_file(struct search *search, const char *folder, const char *file_name)
+{
+	struct pmg_group_files *files = search->files;
+	char *name PMG_AUTO_FREE = strndup(file_name, pmg_group_stem(file_name));
+	char *path;
+
+	if (!name)
+		return pmg_no_memory(search->err);
+
+	size_t at = position(files, name);
+	if (at < files->count && strcasecmp(files->items[at].name, name) == 0)
+		return 0;
+	if (files->count == MAX_FILES)
+		return pmg_fail(search->err, -EINVAL, "%s: more than %d groups on the search path",
+				folder, MAX_FILES);
+	if (asprintf(&path, "%s/%s", folder, file_name) < 0)
+		return pmg_no_memory(search->err);
+
+	memmove(&files->items[at + 1], &files->items[at],
+		(files->count++ - at) * sizeof(*files->items));
+	files->items[at] = (struct pmg_group_file){ PMG_TAKE(name), path };
+	return 0;
+}
+
+static int is_group_file(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.' && entry->d_name[pmg_group_stem(entry->d_name)];
+}
+
+/* A folder that is missing or cannot be read has no groups. */
+static int search_folder(struct search *search, const char *root, const char *below,
+			 const char *last)
+{
+	char folder[PATH_MAX];
+	struct dirent **entries;
+	int r = 0;
+
+	if (!root || !*root || !last ||
+	    snprintf(folder, sizeof(folder), "%s%s%s%s", root, below, *last ? "/" : "", last) >=
+		    PATH_MAX)
+		return 0;
+
+	int count = scandir(folder, &entries, is_group_file, alphasort);
+	if (count < 0)
+		return errno == ENOMEM ? pmg_no_memory(search->err) : 0;
+	for (int i = 0; i < count; i++) {
+		if (r == 0)
+			r = add_file(search, folder, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return r;
+}
+
+/* From the most particular folder to the most general. */
+static int search_tree(struct search *search, const char *root, const char *below)
+{
+	const struct pmg_model *model = search->model;
+	const char *const folders[] = { model->name, model->likwid, pmg_event_family(model), "" };
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < PMG_COUNT(folders); i++)
+		r = search_folder(search, root, below, folders[i]);
+	return r;
+}
+
+int pmg_group_files_find(const struct pmg_model *model, struct pmg_group_files *files,
+			 struct pmg_error *err)
+{
+	struct search search = { model, files, err };
+	const char *home = secure_getenv("HOME"), *config = secure_getenv("XDG_CONFIG_HOME");
+	char *path PMG_AUTO_FREE = strdup(secure_getenv("PMUGATE_GROUP_PATH") ?: "");
+
+	*files = (struct pmg_group_files){ .items = reallocarray(NULL, MAX_FILES,
+								 sizeof(*files->items)) };
+
+	int r = path && files->items ? 0 : pmg_no_memory(err);
+	for (char *rest = path; r == 0 && rest;)
+		r = search_tree(&search, strsep(&rest, ":"), "");
+	if (r == 0)
+		r = config && *config == '/'
+			    ? search_tree(&search, config, "/pmugate/groups")
+			    : search_tree(&search, home, "/.config/pmugate/groups");
+	if (r == 0)
+		r = search_folder(&search, home, "/.likwid/groups", model->likwid);
+	if (r == 0)
+		r = search_tree(&search, pmg_data_dir(), "/groups");
+	if (r < 0)
+		pmg_group_files_clear(files);
+	return r;
+}
+
+void pmg_group_files_clear(struct pmg_group_files *files)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		free(files->items[i].name);
+		free(files->items[i].path);
+	}
+	free(files->items);
+	*files = (struct pmg_group_files){ 0 };
+}
