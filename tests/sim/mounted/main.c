@@ -19,6 +19,9 @@
 #include "tests/sim/mounted/paths.h"
 #include "tests/sim/mounted/sysfs.h"
 
+/* The first @count numbers, as the kernel lists them. */
+#define RANGE(count) ((count) > 1 ? PATH("0-%u", (count)-1) : "0")
+
 static const char usage[] =
 	"Usage: pmusim-mount [OPTION]... -- COMMAND...\n"
 	"Runs COMMAND in a mount namespace whose /dev, /sys and /proc show the simulated machine\n"

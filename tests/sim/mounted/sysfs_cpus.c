@@ -21,11 +21,9 @@ static bool is_in(const struct sim *sim, unsigned cpu, unsigned socket, int core
 	return place.socket == socket && (core == ANY_CORE || place.core == (unsigned)core);
 }
 
-static void write_set(const struct sim *sim, unsigned socket, int core, const char *mask_path,
-		      const char *list_path)
+static void write_mask(const char *path, const struct sim *sim, unsigned socket, int core)
 {
-	FILE *mask = tree_create(mask_path), *list = tree_create(list_path);
-	const char *separator = "";
+	FILE *mask = tree_create(path);
 
 	for (unsigned word = (sim_cpu_count(sim) + 31) / 32; word-- > 0;) {
 		uint32_t bits = 0;
@@ -34,6 +32,14 @@ static void write_set(const struct sim *sim, unsigned socket, int core, const ch
 			bits |= (uint32_t)is_in(sim, 32 * word + bit, socket, core) << bit;
 		fprintf(mask, "%08x%c", bits, word ? ',' : '\n');
 	}
+	tree_close(mask);
+}
+
+static void write_list(const char *path, const struct sim *sim, unsigned socket, int core)
+{
+	FILE *list = tree_create(path);
+	const char *separator = "";
+
 	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
 		if (!is_in(sim, cpu, socket, core))
 			continue;
@@ -46,14 +52,13 @@ static void write_set(const struct sim *sim, unsigned socket, int core, const ch
 		separator = ",";
 	}
 	fputc('\n', list);
-	tree_close(mask);
 	tree_close(list);
 }
 
-void sysfs_write_socket(const struct sim *sim, unsigned socket, const char *mask_path,
-			const char *list_path)
+void sysfs_write_local_cpus(const char *directory, const struct sim *sim, unsigned socket)
 {
-	write_set(sim, socket, ANY_CORE, mask_path, list_path);
+	write_mask(PATH("%s/local_cpus", directory), sim, socket, ANY_CORE);
+	write_list(PATH("%s/local_cpulist", directory), sim, socket, ANY_CORE);
 }
 
 static void write_topology(const struct sim *sim, unsigned cpu)
@@ -68,13 +73,9 @@ static void write_topology(const struct sim *sim, unsigned cpu)
 	const char *directory = PATH(CPUS "/cpu%u/topology", cpu);
 	struct sim_place place = sim_cpu_place(sim, cpu);
 
-	tree_write(PATH("%s/physical_package_id", directory), "%u\n", place.socket);
-	tree_write(PATH("%s/die_id", directory), "0\n");
-	tree_write(PATH("%s/core_id", directory), "%u\n", place.core);
 	for (size_t i = 0; i < sizeof(sets) / sizeof(*sets); i++)
-		write_set(sim, place.socket, sets[i].whole_socket ? ANY_CORE : (int)place.core,
-			  PATH("%s/%s", directory, sets[i].name),
-			  PATH("%s/%s_list", directory, sets[i].name));
+		write_mask(PATH("%s/%s", directory, sets[i].name), sim, place.socket,
+			   sets[i].whole_socket ? ANY_CORE : (int)place.core);
 	tree_link(PATH(CPUS "/cpu%u/node%u", cpu, place.socket),
 		  PATH("../../node/node%u", place.socket));
 	tree_link(PATH(NODES "/node%u/cpu%u", place.socket, cpu), PATH("../../cpu/cpu%u", cpu));
@@ -94,6 +95,7 @@ static void write_caches(struct sim *sim, unsigned cpu)
 		const char *directory = PATH(CPUS "/cpu%u/cache/index%u", cpu, index);
 		unsigned level = regs[0] >> 5 & 7, line = (regs[1] & 0xfff) + 1;
 		unsigned ways = (regs[1] >> 22) + 1, sets = regs[2] + 1;
+		int core = level == 3 ? ANY_CORE : (int)place.core;
 
 		tree_write(PATH("%s/level", directory), "%u\n", level);
 		tree_write(PATH("%s/type", directory), "%s\n", types[regs[0] & 3]);
@@ -102,9 +104,8 @@ static void write_caches(struct sim *sim, unsigned cpu)
 		tree_write(PATH("%s/ways_of_associativity", directory), "%u\n", ways);
 		tree_write(PATH("%s/number_of_sets", directory), "%u\n", sets);
 		tree_write(PATH("%s/physical_line_partition", directory), "1\n");
-		write_set(sim, place.socket, level == 3 ? ANY_CORE : (int)place.core,
-			  PATH("%s/shared_cpu_map", directory),
-			  PATH("%s/shared_cpu_list", directory));
+		write_mask(PATH("%s/shared_cpu_map", directory), sim, place.socket, core);
+		write_list(PATH("%s/shared_cpu_list", directory), sim, place.socket, core);
 	}
 }
 
@@ -116,7 +117,7 @@ static void write_node(const struct sim *sim, unsigned node)
 	struct sysinfo host;
 
 	sysinfo(&host);
-	sysfs_write_socket(sim, node, PATH("%s/cpumap", directory), PATH("%s/cpulist", directory));
+	write_mask(PATH("%s/cpumap", directory), sim, node, ANY_CORE);
 	tree_write(PATH("%s/meminfo", directory),
 		   "Node %u MemTotal:       %lu kB\nNode %u MemFree:        %lu kB\n", node,
 		   host.totalram / 1024 * host.mem_unit / nodes, node,
@@ -155,6 +156,7 @@ static void write_flags(FILE *file, struct sim *sim, unsigned cpu)
 		{ "rtm", 7, 1, 11 },
 		{ "avx512f", 7, 1, 16 },
 		{ "rdtscp", 0x80000001, 3, 27 },
+		{ "lm", 0x80000001, 3, 29 },
 		{ "constant_tsc", 0x80000007, 3, 8 },
 	};
 	uint32_t regs[4];
@@ -201,7 +203,6 @@ void sysfs_write_cpus(struct sim *sim)
 	FILE *cpuinfo = tree_create(MOUNTED_DIR "/cpuinfo");
 
 	for (unsigned cpu = 0; cpu < cpus; cpu++) {
-		tree_directory(PATH(CPUS "/cpu%u", cpu));
 		if (!sim_cpu_online(sim, cpu))
 			continue;
 		write_topology(sim, cpu);
@@ -210,11 +211,7 @@ void sysfs_write_cpus(struct sim *sim)
 	}
 	tree_close(cpuinfo);
 	tree_bind("/proc/cpuinfo", MOUNTED_DIR "/cpuinfo");
-	tree_write(CPUS "/possible", "%s\n", RANGE(cpus));
-	tree_write(CPUS "/present", "%s\n", RANGE(cpus));
 
 	for (unsigned node = 0; node < nodes; node++)
 		write_node(sim, node);
-	tree_write(NODES "/possible", "%s\n", RANGE(nodes));
-	tree_write(NODES "/online", "%s\n", RANGE(nodes));
 }

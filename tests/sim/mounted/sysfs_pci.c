@@ -15,8 +15,7 @@ static void write_function(const struct sim *sim, const struct sim_pci_function 
 	tree_write(PATH("%s/class", directory), "0x%06x\n", function->class_code);
 	tree_write(PATH("%s/irq", directory), "0\n");
 	tree_write(PATH("%s/numa_node", directory), "%u\n", function->socket);
-	sysfs_write_socket(sim, function->socket, PATH("%s/local_cpus", directory),
-			   PATH("%s/local_cpulist", directory));
+	sysfs_write_local_cpus(directory, sim, function->socket);
 
 	FILE *resource = tree_create(PATH("%s/resource", directory));
 	for (int i = 0; i < RESOURCES; i++)
