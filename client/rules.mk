@@ -22,7 +22,7 @@ $(PMUGATE): $(COMMAND_OBJECTS) $(CLIENT_OBJECTS) $(ARCH_OBJECTS) $(EVENT_OBJECTS
 $(LIBRARY): $(LIBRARY_OBJECTS) $(ARCH_OBJECTS) $(EVENT_OBJECTS) client/libpmugate.map
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -Wl,-soname,$(SONAME),--version-script,client/libpmugate.map \
-		-o $@ $(filter %.o,$^) $(LIBRARY_LIBS)
+		$(if $(SANITIZE),,-z defs) -o $@ $(filter %.o,$^) $(LIBRARY_LIBS)
 	ln -sf $(SONAME) $(@D)/libpmugate.so
 
 $(B)/lib/pkgconfig/pmugate.pc: client/pmugate.pc.in Makefile

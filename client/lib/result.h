@@ -22,7 +22,10 @@ struct pmg_count {
 
 /* One event or metric over all that was measured. */
 struct pmg_total {
-	/* If any part has no number, nor has this; it carries the reason of the worst part. */
+	/*
+	 * If any part was not measured this has no number, but the reason of the worst part. A part
+	 * that is only undefined, like the CPI of an idle CPU, is in @n_missing and spoils nothing.
+	 */
 	struct pmg_value value;
 	const char *part_scope; /* "cpu", "socket"...: what the parts are */
 	size_t n_parts, n_missing;
