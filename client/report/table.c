@@ -102,7 +102,8 @@ static void wrap(FILE *out, const char *text, size_t column, size_t indent)
 	for (bool first = true; *text; first = false) {
 		size_t spaces = strspn(text, " ");
 		const char *word = text + spaces;
-		size_t length = word_length(word, room);
+		bool inside_list = !first && !spaces;
+		size_t length = word_length(word, inside_list ? 0 : room);
 		size_t width = pmg_utf8_width(word, length);
 
 		if (!length)

@@ -104,7 +104,7 @@ static void add_heading(struct pmg_table *table, const char *kind, const struct 
 		pmg_table_cell(table, "%zu %s", total->n_parts, noun);
 		pmg_table_cell(table, "Min");
 		pmg_table_cell(table, "Max");
-	} else if (pmg_has_number(&total->min)) {
+	} else if (strcmp(total->part_scope, PMG_SCOPE_ALL_NAME) != 0) {
 		pmg_table_cell(table, "%c%s %u", toupper(noun[0]), noun + 1, total->min.id);
 	} else {
 		pmg_table_cell(table, "Value");
@@ -112,21 +112,37 @@ static void add_heading(struct pmg_table *table, const char *kind, const struct 
 	pmg_table_end_row(table);
 }
 
+/* A metric can have a total though a part has no value, like the CPI of a CPU that stayed idle. */
+static const char *why_part_is_missing(const struct pmg_result *result,
+				       const struct pmg_value *total)
+{
+	for (size_t i = 0; i < result->n_metrics; i++) {
+		const struct pmg_value *part = &result->metrics[i];
+		if (!pmg_has_number(part) && strcmp(part->name, total->name) == 0 &&
+		    strcmp(part->group, total->group) == 0)
+			return part->reason;
+	}
+	return "";
+}
+
 static void add_total(struct pmg_text *text, struct pmg_table *table, const struct pmg_total *total)
 {
 	bool has_range = total->n_parts > 1 && pmg_has_number(&total->min);
 	char number[PMG_NUMBER_SIZE], missing[80] = "";
+	struct pmg_value value = total->value;
 
-	pmg_text_name_cell(table, &total->value);
-	pmg_table_cell(table, "%s", pmg_text_number(&total->value, number));
+	pmg_text_name_cell(table, &value);
+	pmg_table_cell(table, "%s", pmg_text_number(&value, number));
 	pmg_table_cell(table, "%s", has_range ? pmg_text_number(&total->min, number) : "");
 	pmg_table_cell(table, "%s", has_range ? pmg_text_number(&total->max, number) : "");
 
-	if (has_range && total->n_missing)
-		snprintf(missing, sizeof(missing), "no value on %zu of %zu %s%s", total->n_missing,
-			 total->n_parts, pmg_scope_noun(total->part_scope, total->n_parts),
-			 *total->value.reason ? ":" : "");
-	pmg_text_remark_cell(text, table, missing, &(const struct pmg_value *){ &total->value }, 1);
+	if (has_range && total->n_missing) {
+		snprintf(missing, sizeof(missing), "none on %zu of %zu:", total->n_missing,
+			 total->n_parts);
+		if (!*value.reason)
+			value.reason = why_part_is_missing(text->result, &value);
+	}
+	pmg_text_remark_cell(text, table, missing, &(const struct pmg_value *){ &value }, 1);
 }
 
 static size_t scope_rank(const struct pmg_total *total)

@@ -1,0 +1,10 @@
+TRIAD := $(B)/tests/triad
+
+$(TRIAD): $(call objects,tests/demo/triad.c) $(SIM_OBJECTS)
+	$(LINK) $(SIM_LIBS)
+
+.PHONY: demo
+demo: $(PMUGATE) $(TRIAD) $(B)/tests/pmusim $(B)/tests/pmugate-accessd-sim ## measure a small program: on this node if its daemon runs, else simulated
+	@tests/demo/demo.sh $(B)
+
+test-programs test-system: $(TRIAD)
