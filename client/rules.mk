@@ -10,6 +10,9 @@ LIBRARY_OBJECTS := $(filter-out $(B)/obj/client/report/%,$(CLIENT_OBJECTS))
 LIBRARY_LIBS := -lm -ldl -pthread
 CLIENT_LIBS = $(call libs,jansson) $(LIBRARY_LIBS)
 
+# The examples include <pmugate.h>, as users do.
+TIDY_FLAGS += -Iclient
+
 # The build tree is laid out like an installation, so programs find their groups the same way.
 CLIENT_DATA := $(B)/share/pmugate/groups
 GROUP_FILES := $(wildcard groups/*/*.txt)

@@ -179,6 +179,8 @@ static void total_add(struct pmg_total *total, const struct pmg_value *part)
 /* A domain where the chip lacks all that was asked for is no part of the total, unless all are. */
 static int total_event(const struct evaluation *ev, struct event *event, struct pmg_total *total)
 {
+	if (!event->counts)
+		return -EINVAL;
 	if (make_sums(ev, event, event->scope) < 0 || make_sums(ev, event, SCOPE_ALL) < 0)
 		return -ENOMEM;
 
@@ -399,5 +401,7 @@ int pmg_result_evaluate(struct pmg_result *result, size_t index, const struct pm
 	for (size_t i = 0; i < n_events; i++)
 		for (unsigned scope = 0; scope <= SCOPE_ALL; scope++)
 			free(events[i].sums[scope]);
+	if (r == -EINVAL)
+		return pmg_fail(err, r, "an event of group %s has no counts", group->name);
 	return r < 0 || result->out_of_memory ? pmg_no_memory(err) : 0;
 }

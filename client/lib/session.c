@@ -145,7 +145,7 @@ static int adopt_group(struct pmg_session *session, struct pmg_group *group, str
 				WIRE_MAX_EVENTS);
 
 	struct pmg_group **groups =
-		reallocarray(lease->groups, lease->n_groups + 1, sizeof(*groups));
+		reallocarray(lease->groups, lease->n_groups + 1, sizeof(struct pmg_group *));
 	if (!groups)
 		return pmg_no_memory(err);
 	lease->groups = groups;

@@ -105,7 +105,7 @@ static int hello(struct pmg_connection *connection, struct pmg_reply *reply, str
 	return pmg_connection_call(connection, WIRE_HELLO, &request, sizeof(request), reply, err);
 }
 
-/* The request goes to a closed socket, so a SIGPIPE would end the test. */
+/* The daemon hangs up before the request, so what it left must still be read. */
 static void check_reply(void **state)
 {
 	const struct reply_case *c = *state;
