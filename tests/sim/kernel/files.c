@@ -1,0 +1,266 @@
+/* The text files of /sys and /proc that describe the machine. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/sim/model/model.h"
+
+#define CPUS "/sys/devices/system/cpu"
+#define NODES "/sys/devices/system/node"
+
+enum content {
+	/* Sets of CPUs */
+	ONLINE,
+	OF_CORE,
+	OF_SOCKET,
+	OF_NODE,
+	/* The rest */
+	POSSIBLE,
+	NODE_LIST,
+	SOCKET_ID,
+	CORE_ID,
+	ZERO,
+	IS_ONLINE,
+	WATCHDOG,
+	LOCKDOWN,
+	ALLOW_WRITES,
+	RDPMC_SWITCH,
+};
+
+/* A path holds a %u unless there is one such file in the machine. */
+static const struct file {
+	const char *path;
+	enum content content;
+	enum {
+		ONCE,
+		PER_CPU,
+		PER_ONLINE_CPU,
+		PER_NODE
+	} per;
+	mode_t mode;
+} files[] = {
+	{ CPUS "/online", ONLINE, ONCE, 0444 },
+	{ CPUS "/possible", POSSIBLE, ONCE, 0444 },
+	{ CPUS "/present", POSSIBLE, ONCE, 0444 },
+	{ CPUS "/cpu%u/online", IS_ONLINE, PER_CPU, 0444 },
+	{ CPUS "/cpu%u/topology/physical_package_id", SOCKET_ID, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/topology/core_id", CORE_ID, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/topology/die_id", ZERO, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/topology/thread_siblings_list", OF_CORE, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/topology/core_cpus_list", OF_CORE, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/topology/core_siblings_list", OF_SOCKET, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/topology/die_cpus_list", OF_SOCKET, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/topology/package_cpus_list", OF_SOCKET, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/cache/index3/shared_cpu_list", OF_SOCKET, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/cache/index3/id", SOCKET_ID, PER_ONLINE_CPU, 0444 },
+	{ NODES "/online", NODE_LIST, ONCE, 0444 },
+	{ NODES "/possible", NODE_LIST, ONCE, 0444 },
+	{ NODES "/node%u/cpulist", OF_NODE, PER_NODE, 0444 },
+	{ SIM_NMI_WATCHDOG, WATCHDOG, ONCE, 0644 },
+	{ "/sys/kernel/security/lockdown", LOCKDOWN, ONCE, 0444 },
+	{ "/sys/module/msr/parameters/allow_writes", ALLOW_WRITES, ONCE, 0600 },
+	{ SIM_RDPMC_SWITCH, RDPMC_SWITCH, ONCE, 0600 },
+};
+
+void text_add(struct text *text, const char *format, ...)
+{
+	size_t used = text->length < text->size ? text->length : text->size;
+	va_list arguments;
+
+	va_start(arguments, format);
+	text->length += vsnprintf(text->start + used, text->size - used, format, arguments);
+	va_end(arguments);
+}
+
+ssize_t text_end(const struct text *text)
+{
+	if (text->length >= text->size)
+		return -EFBIG;
+	text->start[text->length] = '\0';
+	return text->length;
+}
+
+static void add_range(struct text *text, unsigned first, unsigned last)
+{
+	text_add(text, first == last ? "%u" : "%u-%u", first, last);
+}
+
+void text_add_cpus(struct text *text, const struct sim *sim, const struct sim_cpuset *cpus)
+{
+	const char *separator = "";
+
+	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
+		unsigned first = cpu;
+
+		while (sim_cpu_online(sim, cpu) && (!cpus || cpus->has[cpu]))
+			cpu++;
+		if (cpu == first)
+			continue;
+		text_add(text, "%s", separator);
+		add_range(text, first, cpu - 1);
+		separator = ",";
+	}
+}
+
+bool path_is_within(const char *path, const char *directory)
+{
+	size_t length = strlen(directory);
+
+	return strncmp(path, directory, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+static void add_neighbours(struct text *text, const struct sim *sim, enum content content,
+			   unsigned number)
+{
+	unsigned socket = content == OF_NODE ? number : sim_cpu_place(sim, number).socket;
+	struct sim_cpuset cpus = { 0 };
+
+	if (content == OF_CORE)
+		cpus.has[number] = cpus.has[state_sibling(sim, number)] = true;
+	else
+		for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++)
+			cpus.has[cpu] =
+				content == ONLINE || sim_cpu_place(sim, cpu).socket == socket;
+	text_add_cpus(text, sim, &cpus);
+}
+
+static void add_content(struct text *text, const struct sim *sim, enum content content,
+			unsigned number)
+{
+	switch (content) {
+	case ONLINE ... OF_NODE:
+		add_neighbours(text, sim, content, number);
+		break;
+	case POSSIBLE:
+		add_range(text, 0, sim_cpu_count(sim) - 1);
+		break;
+	case NODE_LIST:
+		add_range(text, 0, sim->options.sockets - 1);
+		break;
+	case SOCKET_ID:
+		text_add(text, "%u", sim_cpu_place(sim, number).socket);
+		break;
+	case CORE_ID:
+		text_add(text, "%u", sim_cpu_place(sim, number).core);
+		break;
+	case ZERO:
+		text_add(text, "0");
+		break;
+	case IS_ONLINE:
+		text_add(text, "%d", sim_cpu_online(sim, number));
+		break;
+	case WATCHDOG:
+		text_add(text, "%d", (int)sim->settings[SIM_WATCHDOG]);
+		break;
+	case LOCKDOWN:
+		text_add(text, "%s confidentiality",
+			 sim->settings[SIM_LOCKDOWN] ? "none [integrity]" : "[none] integrity");
+		break;
+	case ALLOW_WRITES:
+		text_add(text, "%s", sim->settings[SIM_WRITES_OFF] ? "off" : "default");
+		break;
+	case RDPMC_SWITCH:
+		text_add(text, "%d", (int)sim->settings[SIM_RDPMC]);
+		break;
+	}
+	text_add(text, "\n");
+}
+
+static unsigned copies(const struct sim *sim, const struct file *file)
+{
+	if (file->per == ONCE)
+		return 1;
+	return file->per == PER_NODE ? sim->options.sockets : sim_cpu_count(sim);
+}
+
+static bool exists(const struct sim *sim, const struct file *file, unsigned number)
+{
+	if (file->content == RDPMC_SWITCH)
+		return model_of(sim)->pmu_version;
+	if (file->content == ALLOW_WRITES)
+		return sim->settings[SIM_OPEN_ERROR] != ENOENT;
+	return file->per == PER_ONLINE_CPU ? sim_cpu_online(sim, number)
+					   : number < copies(sim, file);
+}
+
+void sim_file_list(struct sim *sim, void (*visit)(const char *path, mode_t mode, void *context),
+		   void *context)
+{
+	char path[128];
+
+	for (const struct file *file = files; file < files + COUNT(files); file++) {
+		for (unsigned number = 0; number < copies(sim, file); number++) {
+			snprintf(path, sizeof(path), file->path, number);
+			if (exists(sim, file, number))
+				visit(path, file->mode, context);
+		}
+	}
+}
+
+static const struct file *find(const struct sim *sim, const char *path, unsigned *number)
+{
+	unsigned long found = strtoul(path + strcspn(path, "0123456789"), NULL, 10);
+	char name[128];
+
+	for (const struct file *file = files; file < files + COUNT(files); file++) {
+		*number = file->per == ONCE ? 0 : found;
+		snprintf(name, sizeof(name), file->path, *number);
+		if (strcmp(name, path) == 0)
+			return exists(sim, file, *number) ? file : NULL;
+	}
+	return NULL;
+}
+
+bool sim_file_covered(const struct sim *sim, const char *path)
+{
+	if (path_is_within(path, "/sys/fs/cgroup") || cgroup_covers(sim, path))
+		return cgroup_covers(sim, path);
+	return path_is_within(path, "/sys") || strcmp(path, SIM_NMI_WATCHDOG) == 0;
+}
+
+ssize_t sim_file_read(struct sim *sim, const char *path, char *start, size_t size)
+{
+	LOCK(sim);
+	struct text text = { start, size };
+	unsigned number;
+
+	if (cgroup_covers(sim, path)) {
+		int r = cgroup_read(sim, path, &text);
+
+		return r < 0 ? r : text_end(&text);
+	}
+
+	const struct file *file = find(sim, path, &number);
+
+	if (!file)
+		return -ENOENT;
+	add_content(&text, sim, file->content, number);
+	return text_end(&text);
+}
+
+int sim_file_write(struct sim *sim, const char *path, const char *text, size_t length)
+{
+	LOCK(sim);
+	unsigned number;
+	const struct file *file = find(sim, path, &number);
+
+	if (!file)
+		return -ENOENT;
+	if (file->content != RDPMC_SWITCH && file->content != WATCHDOG)
+		return -EACCES;
+
+	bool watchdog = file->content == WATCHDOG;
+
+	if (!length || text[0] < '0' || text[0] > (watchdog ? '1' : '2') ||
+	    (length > 1 && text[1] && text[1] != '\n'))
+		return -EINVAL;
+
+	struct access access = { FILE_WRITE, .where = watchdog ? SIM_WATCHDOG : SIM_RDPMC,
+				 .value = text[0] - '0' };
+
+	if (watchdog)
+		outside_set_watchdog(sim, access.value);
+	else
+		sim->settings[SIM_RDPMC] = access.value;
+	return device_record(sim, access);
+}

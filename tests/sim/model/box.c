@@ -1,0 +1,257 @@
+/* Units of a socket, all driven by their struct box_type. */
+#include "tests/sim/model/model.h"
+
+#define BOX_RESET_CONTROLS BIT(0)
+#define BOX_RESET_COUNTERS BIT(1)
+#define BOX_CONTROL_BITS (BOX_FREEZE | BIT(16) | BIT(17))
+
+/* Both clear themselves. */
+#define RESET_GENERAL BIT(17)
+#define RESET_FIXED BIT(19)
+
+/* A fixed counter counts the box's clock, which is also event 0. */
+#define FIXED_ENCODING 0
+
+uint32_t box_base(const struct sim *sim, const struct box *box)
+{
+	return type_of(sim, box)->msr_stride * box->instance;
+}
+
+static int slot_at(const struct box_type *type, uint32_t offset, uint32_t first, unsigned step,
+		   uint32_t fixed)
+{
+	if (fixed && offset == fixed)
+		return BOX_FIXED;
+	for (unsigned i = 0; i < type->counters; i++)
+		if (offset == first + i * step)
+			return i;
+	return -1;
+}
+
+int box_counter_at(const struct sim *sim, const struct box *box, uint32_t address)
+{
+	const struct box_type *type = type_of(sim, box);
+
+	return slot_at(type, address - box_base(sim, box), type->counter, type->counter_step,
+		       type->fixed_counter);
+}
+
+static int control_at(const struct sim *sim, const struct box *box, uint32_t address)
+{
+	const struct box_type *type = type_of(sim, box);
+
+	return slot_at(type, address - box_base(sim, box), type->control, type->control_step,
+		       type->fixed_control);
+}
+
+static bool is_box_control(const struct sim *sim, const struct box *box, uint32_t address)
+{
+	uint32_t offset = type_of(sim, box)->box_control;
+
+	return offset && address == box_base(sim, box) + offset;
+}
+
+struct box *box_at_msr(struct sim *sim, unsigned socket, uint32_t address)
+{
+	for (unsigned i = 0; i < sim->boxes_per_socket; i++) {
+		struct box *box = &sim->sockets[socket].boxes[i];
+
+		if (!type_of(sim, box)->places &&
+		    (box_counter_at(sim, box, address) >= 0 || control_at(sim, box, address) >= 0 ||
+		     is_box_control(sim, box, address)))
+			return box;
+	}
+	return NULL;
+}
+
+int box_read(struct sim *sim, struct box *box, uint32_t address, uint64_t *value)
+{
+	box_idle(sim, box);
+	if (box_counter_at(sim, box, address) >= 0)
+		*value = box->counters[box_counter_at(sim, box, address)].value;
+	else if (control_at(sim, box, address) >= 0)
+		*value = box->counters[control_at(sim, box, address)].control;
+	else if (is_box_control(sim, box, address))
+		*value = box->control;
+	else
+		return -EIO;
+	return 0;
+}
+
+static void write_box_control(const struct box_type *type, struct box *box, uint64_t value)
+{
+	for (unsigned i = 0; i < type->counters; i++) {
+		if (value & BOX_RESET_CONTROLS)
+			box->counters[i].control = 0;
+		if (value & BOX_RESET_COUNTERS)
+			box->counters[i].value = 0;
+	}
+	box->control = value & BOX_CONTROL_BITS;
+}
+
+static uint64_t reset_bit(unsigned slot)
+{
+	return slot == BOX_FIXED ? RESET_FIXED : RESET_GENERAL;
+}
+
+static int write_control(const struct box_type *type, struct box *box, unsigned slot,
+			 uint64_t value)
+{
+	uint64_t kept = CONTROL_ENABLE | CONTROL_INTERRUPT;
+
+	if (slot != BOX_FIXED)
+		kept |= type->event_bits;
+	/* Config space ignores a reserved bit, where an MSR faults. */
+	if (!type->places && value & ~(kept | reset_bit(slot)))
+		return -EIO;
+	if (value & reset_bit(slot))
+		box->counters[slot].value = 0;
+	box->counters[slot].control = value & kept;
+	return 0;
+}
+
+int box_write(struct sim *sim, struct box *box, uint32_t address, uint64_t value)
+{
+	const struct box_type *type = type_of(sim, box);
+	int counter = box_counter_at(sim, box, address), control = control_at(sim, box, address);
+
+	box_idle(sim, box);
+	if (control >= 0)
+		return write_control(type, box, control, value);
+	if (counter >= 0 && !type->energy_shift)
+		box->counters[counter].value = value & LOW_BITS(type->width);
+	else if (is_box_control(sim, box, address))
+		write_box_control(type, box, value);
+	else
+		return -EIO;
+	return 0;
+}
+
+static bool interrupts(uint64_t control)
+{
+	return control & CONTROL_ENABLE && control & CONTROL_INTERRUPT;
+}
+
+enum verdict box_judge(struct sim *sim, struct box *box, uint32_t address, uint64_t value)
+{
+	int slot = control_at(sim, box, address);
+
+	if (slot >= 0) {
+		if (interrupts(value) && !interrupts(box->counters[slot].control))
+			return SETS_INTERRUPT;
+		return value & reset_bit(slot) ? SETS_RESET : ALLOWED;
+	}
+	if (is_box_control(sim, box, address)) {
+		if (value & (BOX_RESET_CONTROLS | BOX_RESET_COUNTERS))
+			return SETS_RESET;
+		return value & BOX_FREEZE && !box->frozen_from_outside ? SETS_FREEZE : ALLOWED;
+	}
+	if (box_counter_at(sim, box, address) >= 0 && !type_of(sim, box)->energy_shift)
+		return ALLOWED;
+	return NOT_A_COUNTER;
+}
+
+static uint64_t encoding_of(const struct box_type *type, unsigned slot, uint64_t control)
+{
+	return slot == BOX_FIXED ? FIXED_ENCODING : control & type->event_bits;
+}
+
+static bool is_running(const struct sim *sim, const struct box *box, unsigned slot)
+{
+	const struct box_type *type = type_of(sim, box);
+	uint64_t control = box->counters[slot].control;
+
+	if (box->faults & BIT(SIM_FROZEN) || box_is_empty(box))
+		return false;
+	if (type->energy_shift)
+		return slot == BOX_FIXED;
+	return control & CONTROL_ENABLE && !(box->control & BOX_FREEZE) &&
+	       !sim->sockets[box->socket].frozen &&
+	       (slot == BOX_FIXED ||
+		events_fit(type->constraints, encoding_of(type, slot, control), slot));
+}
+
+static uint64_t occurrences(const struct sim *sim, const struct box *box, uint64_t encoding,
+			    const struct sim_profile *profile)
+{
+	unsigned instance = box->socket * MAX_BOXES + (box - sim->sockets[box->socket].boxes);
+
+	return events_count(type_of(sim, box)->events, instance, encoding, profile);
+}
+
+static void advance(const struct box_type *type, struct counter *counter, uint64_t count)
+{
+	counter->value = (counter->value + count) & LOW_BITS(type->width);
+}
+
+void box_run(struct sim *sim, struct box *box, const struct sim_profile *profile)
+{
+	const struct box_type *type = type_of(sim, box);
+
+	profile_add(&box->done, profile);
+	for (unsigned slot = 0; slot <= BOX_FIXED; slot++) {
+		struct counter *counter = &box->counters[slot];
+		uint64_t encoding = encoding_of(type, slot, counter->control);
+
+		if (is_running(sim, box, slot))
+			advance(type, counter, occurrences(sim, box, encoding, profile));
+		if (counter->held)
+			counter->held_value += occurrences(
+				sim, box, encoding_of(type, slot, counter->held_control), profile);
+	}
+}
+
+/* Only the clock ticks, at 1 GHz. */
+void box_idle(struct sim *sim, struct box *box)
+{
+	uint64_t nanoseconds = state_idle_time(sim, &box->idled_at);
+
+	if (nanoseconds && !box_is_empty(box))
+		box_run(sim, box,
+			&(struct sim_profile){ .amount[SIM_UNCORE_CLOCKS] = nanoseconds });
+}
+
+static bool record_torn(struct box *box, uint64_t encoding, uint64_t count)
+{
+	for (unsigned i = 0; i < COUNT(box->torn); i++) {
+		if (!box->torn[i].count || box->torn[i].encoding == encoding) {
+			box->torn[i].encoding = encoding;
+			box->torn[i].count += count;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The counter's event really happens, just often enough for a carry into the high dword. */
+void box_tear(struct sim *sim, struct box *box, unsigned slot)
+{
+	const struct box_type *type = type_of(sim, box);
+	uint64_t encoding = encoding_of(type, slot, box->counters[slot].control);
+	uint32_t low = box->counters[slot].value;
+	uint64_t count = BIT(32) - low + (low == 0);
+
+	if (!(box->tears_armed & BIT(slot)) || !is_running(sim, box, slot) ||
+	    !record_torn(box, encoding, count))
+		return;
+	box->tears_armed &= ~BIT(slot);
+	for (unsigned i = 0; i <= BOX_FIXED; i++) {
+		struct counter *counter = &box->counters[i];
+
+		if (is_running(sim, box, i) && encoding_of(type, i, counter->control) == encoding)
+			advance(type, counter, count);
+		if (counter->held && encoding_of(type, i, counter->held_control) == encoding)
+			counter->held_value += count;
+	}
+}
+
+uint64_t box_truth(const struct sim *sim, const struct box *box, uint64_t encoding)
+{
+	uint64_t event = encoding & type_of(sim, box)->event_bits;
+	uint64_t count = occurrences(sim, box, event, &box->done);
+
+	for (unsigned i = 0; i < COUNT(box->torn); i++)
+		if (box->torn[i].encoding == event)
+			count += box->torn[i].count;
+	return count;
+}

@@ -1,0 +1,159 @@
+/* How a core's counters advance. */
+#include "tests/sim/model/model.h"
+
+#define EVENT_BITS UINT64_C(0x3ff84ffff)
+#define GARBAGE UINT64_C(0x5eed0bad)
+
+/* What a control register asks for. */
+struct setting {
+	uint64_t encoding;
+	unsigned rings;
+	bool any_thread;
+};
+
+unsigned core_general_counters(const struct sim *sim)
+{
+	if (!model_of(sim)->pmu_version)
+		return 0;
+	return sim->options.threads == 1 ? 8 : 4;
+}
+
+void core_reset(struct sim *sim, unsigned cpu)
+{
+	/* As Linux leaves it. */
+	sim->cpus[cpu].global_control =
+		LOW_BITS(core_general_counters(sim)) | LOW_BITS(CORE_FIXED_COUNTERS) << 32;
+	for (unsigned i = 0; sim_plain_msrs[i].address; i++)
+		sim->cpus[cpu].plain[i] = sim_plain_msrs[i].initial;
+}
+
+static struct setting decode(unsigned slot, uint64_t control)
+{
+	static const uint64_t fixed_events[CORE_FIXED_COUNTERS] = {
+		SIM_EVENT_INSTRUCTIONS,
+		SIM_EVENT_CYCLES,
+		SIM_EVENT_REF_CYCLES,
+	};
+
+	/* The two ring bits of a fixed counter are in the opposite order to a selector's. */
+	if (slot >= SIM_FIXED)
+		return (struct setting){
+			.encoding = fixed_events[slot - SIM_FIXED],
+			.rings = (control & 1) << SIM_KERNEL | (control >> 1 & 1) << SIM_USER,
+			.any_thread = control & 4,
+		};
+	/* Event 0 is no event, so reference cycles need their fixed counter. */
+	if (!(control & CONTROL_ENABLE) || !(control & 0xff))
+		return (struct setting){ 0 };
+	return (struct setting){
+		.encoding = control & EVENT_BITS,
+		.rings = (control >> 16 & 1) << SIM_USER | (control >> 17 & 1) << SIM_KERNEL,
+		.any_thread = control & CONTROL_ANY_THREAD,
+	};
+}
+
+static uint64_t occurrences(const struct sim *sim, unsigned cpu, uint64_t encoding,
+			    const struct sim_profile *profile)
+{
+	return events_count(model_of(sim)->events, cpu, encoding, profile) +
+	       events_of_profile(sim_architectural_events, encoding, profile);
+}
+
+/* Work that one CPU does, as the counters of either thread of its core see it. */
+struct work {
+	unsigned cpu;
+	enum sim_ring ring;
+	const struct sim_profile *profile;
+};
+
+static uint64_t seen(const struct sim *sim, const struct work *work, unsigned cpu, unsigned slot,
+		     uint64_t control)
+{
+	struct setting setting = decode(slot, control);
+
+	if (!(setting.rings & BIT(work->ring)) || (cpu != work->cpu && !setting.any_thread))
+		return 0;
+	if (slot < SIM_FIXED && !events_fit(model_of(sim)->constraints, setting.encoding, slot))
+		return 0;
+	return occurrences(sim, work->cpu, setting.encoding, work->profile);
+}
+
+static void advance(struct sim *sim, unsigned cpu, unsigned slot, uint64_t count)
+{
+	struct cpu *state = &sim->cpus[cpu];
+	struct counter *counter = &state->counters[slot];
+	uint64_t global_bit = slot < SIM_FIXED ? BIT(slot) : BIT(32 + slot - SIM_FIXED);
+	uint64_t top = LOW_BITS(sim->options.width);
+
+	if (!count || !(state->global_control & global_bit) || state->faults & BIT(SIM_FROZEN) ||
+	    !decode(slot, counter->control).rings)
+		return;
+	if (slot == 3 && sim->options.tsx_erratum && !(state->plain[0] & 1))
+		count += GARBAGE;
+	if (count > top - counter->value)
+		state->global_status |= global_bit;
+	counter->value = (counter->value + count) & top;
+}
+
+static bool leaks(const struct sim *sim, unsigned slot, uint64_t control)
+{
+	return model_of(sim)->sibling_leak && slot < SIM_FIXED && (control & 0xfc) == 0xd0;
+}
+
+static void count_work(struct sim *sim, const struct work *work, unsigned cpu)
+{
+	unsigned sibling = state_sibling(sim, cpu);
+
+	for (unsigned slot = 0; slot < COUNT(sim->cpus[cpu].counters); slot++) {
+		struct counter *counter = &sim->cpus[cpu].counters[slot];
+		uint64_t count = seen(sim, work, cpu, slot, counter->control);
+
+		advance(sim, cpu, slot, count);
+		if (sibling != cpu && leaks(sim, slot, counter->control))
+			advance(sim, sibling, slot, count);
+		if (counter->held)
+			counter->held_value += seen(sim, work, cpu, slot, counter->held_control);
+	}
+}
+
+void core_run(struct sim *sim, unsigned cpu, enum sim_ring ring, const struct sim_profile *profile)
+{
+	struct work work = { cpu, ring, profile };
+
+	profile_add(&sim->cpus[cpu].done[ring], profile);
+	count_work(sim, &work, cpu);
+	if (state_sibling(sim, cpu) != cpu)
+		count_work(sim, &work, state_sibling(sim, cpu));
+}
+
+/* An idle CPU wakes for interrupts only, so it runs a little, and never in user mode. */
+void core_idle(struct sim *sim, unsigned cpu)
+{
+	uint64_t nanoseconds = state_idle_time(sim, &sim->cpus[cpu].idled_at);
+	uint64_t tsc = nanoseconds * model_of(sim)->mhz / 1000, cycles = tsc / 128 + 1;
+
+	if (!tsc)
+		return;
+
+	struct sim_profile profile = { 0 };
+
+	profile.amount[SIM_CYCLES] = profile.amount[SIM_REF_CYCLES] = cycles;
+	profile.amount[SIM_INSTRUCTIONS] = cycles / 2 + 1;
+	core_run(sim, cpu, SIM_KERNEL, &profile);
+	sim->cpus[cpu].idle_tsc += tsc - cycles;
+}
+
+uint64_t core_truth(struct sim *sim, unsigned cpu, uint64_t encoding, unsigned rings)
+{
+	unsigned sibling = state_sibling(sim, cpu);
+	uint64_t event = encoding & EVENT_BITS, count = 0;
+
+	for (unsigned ring = SIM_USER; ring <= SIM_KERNEL; ring++) {
+		if (!(rings & BIT(ring)))
+			continue;
+		count += occurrences(sim, cpu, event, &sim->cpus[cpu].done[ring]);
+		if (encoding & CONTROL_ANY_THREAD && sibling != cpu)
+			count += occurrences(sim, sibling, event, &sim->cpus[sibling].done[ring]);
+	}
+	return count;
+}

@@ -1,0 +1,292 @@
+/* The simulator's insides. Functions declared here expect the machine to be locked. */
+#pragma once
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "tests/sim/sim.h"
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define BIT(n) (UINT64_C(1) << (n))
+#define LOW_BITS(n) (BIT(n) - 1)
+
+#define MAX_BOXES 96 /* in a socket */
+#define BOX_FIXED 4  /* the slot of a box's fixed counter */
+#define CORE_FIXED_COUNTERS 3
+#define MAX_PLAIN_MSRS 32
+#define MAX_CGROUPS 256
+#define TRACE_LENGTH 65536
+#define MAX_VIOLATIONS 64
+
+#define CONTROL_ENABLE BIT(22)
+#define CONTROL_INTERRUPT BIT(20)
+#define CONTROL_ANY_THREAD BIT(21)
+#define MSR_UNCORE_GLOBAL 0x700
+
+/* Tables. A list ends with a zeroed row. */
+
+/* An encoding counts @quantity if its bits under @mask are @value. */
+struct event {
+	uint64_t value, mask;
+	enum sim_quantity quantity;
+};
+
+/* The first row that matches gives the counters on which an encoding counts. */
+struct constraint {
+	uint64_t value, mask;
+	unsigned counters;
+};
+
+struct pci_place {
+	uint8_t slot, function;
+	uint16_t id;
+};
+
+struct box_type {
+	const char *name;
+	unsigned instances;
+	/* Boxes are in PCI config space if they have places, else at MSRs this far apart. */
+	const struct pci_place *places;
+	unsigned msr_stride;
+	unsigned bus;	  /* in 64ths of the socket's range of buses */
+	unsigned phantom; /* the instance that some parts list without having it */
+	bool shares_traffic;
+
+	/* An address of 0 means that there is no such register. */
+	uint32_t box_control, control, counter, fixed_control, fixed_counter;
+	unsigned counters, control_step, counter_step, width;
+	uint64_t event_bits;
+	const struct event *events;
+	const struct constraint *constraints;
+
+	/* If not 0, the fixed counter is read-only and always counts units of 2^-n J. */
+	unsigned energy_shift;
+};
+
+struct uncore {
+	const struct box_type *boxes;
+	struct pci_place ubox;
+	unsigned ubox_bus;
+	uint32_t node_id, node_map;
+	uint64_t freeze, unfreeze;
+};
+
+struct model {
+	const char *name, *brand;
+	uint32_t signature, max_leaf;
+	unsigned mhz, pmu_version, l2_kib, l2_ways;
+	bool avx512, sibling_leak;
+	const struct event *events;
+	const struct constraint *constraints;
+	const struct uncore *uncore;
+};
+
+/* An MSR that only keeps a value. */
+struct plain_msr {
+	uint32_t address;
+	uint64_t initial, writable;
+	bool of_counters; /* a counter tool may write it */
+};
+
+extern const struct model sim_models[];
+extern const struct event sim_architectural_events[];
+extern const struct plain_msr sim_plain_msrs[];
+
+/* State. It is mapped at another address in each process, so it holds no pointer. */
+
+struct counter {
+	uint64_t control; /* of a fixed core counter: its four bits */
+	uint64_t value;
+	/* What kernel perf programmed, and what it must find when it reads. */
+	bool held;
+	uint64_t held_control, held_value;
+};
+
+struct cpu {
+	struct counter counters[SIM_FIXED + CORE_FIXED_COUNTERS];
+	uint64_t global_control, global_status;
+	uint64_t plain[MAX_PLAIN_MSRS];
+	struct sim_profile done[2]; /* by ring */
+	uint64_t idle_tsc, idled_at;
+	unsigned faults;
+};
+
+struct box {
+	unsigned socket, type, instance;
+	struct counter counters[BOX_FIXED + 1];
+	uint64_t control;
+	struct sim_profile done;
+	/* Events that happened between the two halves of a read. */
+	struct {
+		uint64_t encoding, count;
+	} torn[16];
+	unsigned tears_armed, faults;
+	uint64_t idled_at;
+	bool frozen_from_outside;
+};
+
+struct socket {
+	struct box boxes[MAX_BOXES];
+	uint64_t global_control;
+	bool frozen, frozen_from_outside;
+};
+
+struct cgroup {
+	char path[256]; /* empty if the slot is free */
+	struct sim_cpuset cpus;
+	struct sim_cgroup_options options;
+};
+
+struct member {
+	bool used;
+	uid_t uid;
+	unsigned cgroup;
+};
+
+enum access_kind {
+	MSR_READ,
+	MSR_WRITE,
+	PCI_READ,
+	PCI_WRITE,
+	FILE_WRITE,
+	RDPMC,
+	ACCESS_KINDS,
+};
+
+enum verdict {
+	ALLOWED,
+	NOT_A_COUNTER,
+	SETS_INTERRUPT,
+	SETS_RESET,
+	SETS_FREEZE,
+};
+
+struct access {
+	uint8_t kind, verdict;
+	uint16_t where; /* a CPU or a PCI handle */
+	int32_t error;
+	uint32_t address;
+	uint64_t value;
+};
+
+struct sim {
+	uint64_t magic;
+	pthread_mutex_t mutex;
+	struct sim_options options;
+	unsigned model, boxes_per_socket;
+	uint64_t settings[SIM_FIRST_UNIT_FAULT];
+	uint64_t idle_since;
+
+	struct cpu cpus[SIM_MAX_CPUS];
+	struct socket sockets[SIM_MAX_SOCKETS];
+	struct cgroup cgroups[MAX_CGROUPS];
+	struct member members[MAX_CGROUPS];
+
+	uint64_t accesses[ACCESS_KINDS], n_traced, n_violations;
+	struct access violations[MAX_VIOLATIONS], trace[TRACE_LENGTH];
+};
+
+/* state.c */
+
+struct sim *state_lock(struct sim *sim);
+void state_unlock(struct sim **sim);
+/* Holds the lock to the end of the scope. */
+#define LOCK(sim) \
+	struct sim *locked __attribute__((cleanup(state_unlock), unused)) = state_lock(sim)
+
+uint64_t state_now(void);
+/* Nanoseconds that a unit has idled since it was last asked. */
+uint64_t state_idle_time(struct sim *sim, uint64_t *idled_at);
+/* The other thread of the core, or @cpu itself. */
+unsigned state_sibling(const struct sim *sim, unsigned cpu);
+
+static inline const struct model *model_of(const struct sim *sim)
+{
+	return &sim_models[sim->model];
+}
+
+static inline const struct box_type *type_of(const struct sim *sim, const struct box *box)
+{
+	return &model_of(sim)->uncore->boxes[box->type];
+}
+
+/* events.c */
+
+uint64_t events_count(const struct event *events, unsigned instance, uint64_t encoding,
+		      const struct sim_profile *profile);
+uint64_t events_of_profile(const struct event *events, uint64_t encoding,
+			   const struct sim_profile *profile);
+bool events_fit(const struct constraint *constraints, uint64_t encoding, unsigned counter);
+void profile_add(struct sim_profile *total, const struct sim_profile *more);
+
+/* core.c */
+
+unsigned core_general_counters(const struct sim *sim);
+void core_reset(struct sim *sim, unsigned cpu);
+void core_run(struct sim *sim, unsigned cpu, enum sim_ring ring, const struct sim_profile *profile);
+void core_idle(struct sim *sim, unsigned cpu);
+uint64_t core_truth(struct sim *sim, unsigned cpu, uint64_t encoding, unsigned rings);
+
+/* msr.c */
+
+#define MSR_PMC 0xc1
+#define MSR_SELECT 0x186
+#define MSR_FIXED 0x309
+#define MSR_FIXED_CONTROL 0x38d
+#define MSR_GLOBAL_CONTROL 0x38f
+#define MSR_FULL_PMC 0x4c1
+#define MSR_TSX_FORCE_ABORT 0x10f
+
+int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value);
+int msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value);
+enum verdict msr_judge(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value);
+bool msr_is_core_pmu(const struct sim *sim, uint32_t address);
+
+/* box.c */
+
+#define BOX_FREEZE BIT(8)
+
+/* The box of @socket that has this MSR, or NULL. */
+struct box *box_at_msr(struct sim *sim, unsigned socket, uint32_t address);
+uint32_t box_base(const struct sim *sim, const struct box *box);
+/* The slot of the counter at @address, or -1. */
+int box_counter_at(const struct sim *sim, const struct box *box, uint32_t address);
+int box_read(struct sim *sim, struct box *box, uint32_t address, uint64_t *value);
+int box_write(struct sim *sim, struct box *box, uint32_t address, uint64_t value);
+enum verdict box_judge(struct sim *sim, struct box *box, uint32_t address, uint64_t value);
+void box_run(struct sim *sim, struct box *box, const struct sim_profile *profile);
+void box_idle(struct sim *sim, struct box *box);
+void box_tear(struct sim *sim, struct box *box, unsigned slot);
+uint64_t box_truth(const struct sim *sim, const struct box *box, uint64_t encoding);
+
+static inline bool box_is_empty(const struct box *box)
+{
+	return box->faults & (BIT(SIM_ABSENT) | BIT(SIM_UNPOPULATED) | BIT(SIM_PHANTOM));
+}
+
+/* device.c. A PCI handle is a socket and the number of a box in it, with the UBox last. */
+
+#define HANDLES_PER_SOCKET (MAX_BOXES + 1)
+
+/* Traces an access, and returns what its caller must. */
+int device_record(struct sim *sim, struct access access);
+
+/* outside.c */
+
+void outside_set_watchdog(struct sim *sim, bool on);
+
+/* kernel/ */
+
+struct text {
+	char *start;
+	size_t size, length;
+};
+
+__attribute__((format(printf, 2, 3))) void text_add(struct text *text, const char *format, ...);
+/* Lists those of @cpus that are online. NULL stands for all. */
+void text_add_cpus(struct text *text, const struct sim *sim, const struct sim_cpuset *cpus);
+ssize_t text_end(const struct text *text);
+bool path_is_within(const char *path, const char *directory);
+
+bool cgroup_covers(const struct sim *sim, const char *path);
+int cgroup_read(struct sim *sim, const char *path, struct text *text);

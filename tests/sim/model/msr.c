@@ -1,0 +1,276 @@
+/* Model-specific registers. An unknown address or a reserved bit is -EIO. */
+#include "tests/sim/model/model.h"
+
+#define MSR_TSC 0x10
+#define MSR_PLATFORM_INFO 0xce
+#define MSR_MPERF 0xe7
+#define MSR_APERF 0xe8
+#define MSR_CAPABILITIES 0x345
+#define MSR_GLOBAL_STATUS 0x38e
+#define MSR_STATUS_RESET 0x390
+#define MSR_IN_USE 0x392
+
+#define BOTH_RINGS (BIT(SIM_USER) | BIT(SIM_KERNEL))
+#define FULL_WIDTH_WRITES BIT(13)
+#define PIN_CONTROL BIT(19)
+#define ADAPTIVE_PEBS BIT(34)
+
+static int index_in(uint32_t address, uint32_t first, unsigned count)
+{
+	return address - first < count ? (int)(address - first) : -1;
+}
+
+static int select_at(const struct sim *sim, uint32_t address)
+{
+	return index_in(address, MSR_SELECT, core_general_counters(sim));
+}
+
+static int counter_at(const struct sim *sim, uint32_t address)
+{
+	unsigned general = core_general_counters(sim);
+	int fixed = index_in(address, MSR_FIXED, general ? CORE_FIXED_COUNTERS : 0);
+
+	if (fixed >= 0)
+		return SIM_FIXED + fixed;
+	return index_in(address, address < MSR_FULL_PMC ? MSR_PMC : MSR_FULL_PMC, general);
+}
+
+static int plain_at(const struct sim *sim, uint32_t address)
+{
+	if (!model_of(sim)->pmu_version ||
+	    (address == MSR_TSX_FORCE_ABORT && !sim->options.tsx_erratum))
+		return -1;
+	for (int i = 0; sim_plain_msrs[i].address; i++)
+		if (sim_plain_msrs[i].address == address)
+			return i;
+	return -1;
+}
+
+bool msr_is_core_pmu(const struct sim *sim, uint32_t address)
+{
+	unsigned version = model_of(sim)->pmu_version;
+
+	return select_at(sim, address) >= 0 || counter_at(sim, address) >= 0 ||
+	       (version && address >= MSR_FIXED_CONTROL && address <= MSR_STATUS_RESET) ||
+	       (version >= 4 && address == MSR_IN_USE);
+}
+
+static uint64_t fixed_control(const struct cpu *cpu)
+{
+	uint64_t value = 0;
+
+	for (unsigned j = 0; j < CORE_FIXED_COUNTERS; j++)
+		value |= cpu->counters[SIM_FIXED + j].control << 4 * j;
+	return value;
+}
+
+static uint64_t in_use(const struct cpu *cpu)
+{
+	uint64_t value = 0;
+
+	for (unsigned i = 0; i < SIM_FIXED; i++)
+		value |= cpu->counters[i].control & 0xff ? BIT(i) : 0;
+	for (unsigned j = 0; j < CORE_FIXED_COUNTERS; j++)
+		value |= cpu->counters[SIM_FIXED + j].control & 3 ? BIT(32 + j) : 0;
+	return value;
+}
+
+static uint64_t read_pmu(const struct sim *sim, const struct cpu *cpu, uint32_t address)
+{
+	if (select_at(sim, address) >= 0)
+		return cpu->counters[select_at(sim, address)].control;
+	if (counter_at(sim, address) >= 0)
+		return cpu->counters[counter_at(sim, address)].value;
+
+	switch (address) {
+	case MSR_FIXED_CONTROL:
+		return fixed_control(cpu);
+	case MSR_GLOBAL_STATUS:
+		return cpu->global_status;
+	case MSR_GLOBAL_CONTROL:
+		return cpu->global_control;
+	case MSR_IN_USE:
+		return in_use(cpu);
+	default:
+		return 0;
+	}
+}
+
+static int write_counter(struct sim *sim, struct cpu *cpu, uint32_t address, uint64_t value)
+{
+	uint64_t top = LOW_BITS(sim->options.width);
+
+	/* The old address keeps 32 bits and extends their sign. */
+	if (address < MSR_FIXED)
+		value = (uint64_t)(int64_t)(int32_t)value & top;
+	if (value > top)
+		return -EIO;
+	cpu->counters[counter_at(sim, address)].value = value;
+	return 0;
+}
+
+static int store(uint64_t *target, uint64_t value, uint64_t valid)
+{
+	if (value & ~valid)
+		return -EIO;
+	*target = value;
+	return 0;
+}
+
+static int write_pmu(struct sim *sim, struct cpu *cpu, uint32_t address, uint64_t value)
+{
+	uint64_t all = LOW_BITS(core_general_counters(sim)) | LOW_BITS(CORE_FIXED_COUNTERS) << 32;
+
+	if (select_at(sim, address) >= 0)
+		return store(&cpu->counters[select_at(sim, address)].control, value, LOW_BITS(34));
+	if (counter_at(sim, address) >= 0)
+		return write_counter(sim, cpu, address, value);
+
+	switch (address) {
+	case MSR_FIXED_CONTROL:
+		if (value >> 4 * CORE_FIXED_COUNTERS)
+			return -EIO;
+		for (unsigned j = 0; j < CORE_FIXED_COUNTERS; j++)
+			cpu->counters[SIM_FIXED + j].control = value >> 4 * j & 0xf;
+		return 0;
+	case MSR_GLOBAL_CONTROL:
+		return store(&cpu->global_control, value, all);
+	case MSR_STATUS_RESET:
+		cpu->global_status &= ~value;
+		return 0;
+	default:
+		return -EIO;
+	}
+}
+
+static int read_clock(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
+{
+	uint64_t event = address == MSR_APERF ? SIM_EVENT_CYCLES : SIM_EVENT_REF_CYCLES;
+
+	if (address != MSR_TSC && !model_of(sim)->pmu_version)
+		return -EIO;
+	*value = core_truth(sim, cpu, event, BOTH_RINGS);
+	if (address == MSR_TSC)
+		*value += sim->cpus[cpu].idle_tsc;
+	return 0;
+}
+
+static bool is_uncore_global(const struct sim *sim, uint32_t address)
+{
+	return address == MSR_UNCORE_GLOBAL && model_of(sim)->uncore;
+}
+
+int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
+{
+	unsigned socket = sim_cpu_place(sim, cpu).socket;
+
+	core_idle(sim, cpu);
+	if (address == MSR_TSC || address == MSR_MPERF || address == MSR_APERF)
+		return read_clock(sim, cpu, address, value);
+
+	if (msr_is_core_pmu(sim, address)) {
+		*value = read_pmu(sim, &sim->cpus[cpu], address);
+	} else if (address == MSR_PLATFORM_INFO) {
+		*value = model_of(sim)->mhz / 100 << 8;
+	} else if (address == MSR_CAPABILITIES && model_of(sim)->pmu_version) {
+		*value = FULL_WIDTH_WRITES;
+	} else if (is_uncore_global(sim, address)) {
+		*value = sim->sockets[socket].global_control;
+	} else if (plain_at(sim, address) >= 0) {
+		*value = sim->cpus[cpu].plain[plain_at(sim, address)];
+	} else {
+		struct box *box = box_at_msr(sim, socket, address);
+
+		return box ? box_read(sim, box, address, value) : -EIO;
+	}
+	return 0;
+}
+
+static void write_uncore_global(struct sim *sim, struct socket *socket, uint64_t value)
+{
+	const struct uncore *uncore = model_of(sim)->uncore;
+	uint64_t commands = uncore->freeze | uncore->unfreeze;
+
+	for (unsigned i = 0; i < sim->boxes_per_socket; i++)
+		box_idle(sim, &socket->boxes[i]);
+	if (value & commands)
+		socket->frozen = value & uncore->freeze;
+	socket->global_control = sim->options.latched_freeze ? value : value & ~commands;
+}
+
+int msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value)
+{
+	unsigned socket = sim_cpu_place(sim, cpu).socket;
+	int plain = plain_at(sim, address);
+
+	core_idle(sim, cpu);
+	if (msr_is_core_pmu(sim, address))
+		return write_pmu(sim, &sim->cpus[cpu], address, value);
+	if (plain >= 0 && sim_plain_msrs[plain].writable)
+		return store(&sim->cpus[cpu].plain[plain], value, sim_plain_msrs[plain].writable);
+	if (is_uncore_global(sim, address)) {
+		write_uncore_global(sim, &sim->sockets[socket], value);
+		return 0;
+	}
+
+	struct box *box = box_at_msr(sim, socket, address);
+
+	return box ? box_write(sim, box, address, value) : -EIO;
+}
+
+/* The dangerous bits of a control that are in force. */
+static uint64_t armed_select(uint64_t value)
+{
+	return value & CONTROL_ENABLE ? value & (CONTROL_INTERRUPT | PIN_CONTROL | ADAPTIVE_PEBS)
+				      : 0;
+}
+
+static uint64_t armed_fixed(uint64_t value)
+{
+	uint64_t armed = 0;
+
+	for (unsigned j = 0; j < CORE_FIXED_COUNTERS; j++)
+		if (value >> 4 * j & 3)
+			armed |= value & (BIT(4 * j + 3) | BIT(32 + 4 * j));
+	return armed;
+}
+
+static enum verdict judge_pmu(const struct sim *sim, const struct cpu *cpu, uint32_t address,
+			      uint64_t value)
+{
+	uint64_t old = read_pmu(sim, cpu, address);
+
+	if (select_at(sim, address) >= 0 && armed_select(value) & ~armed_select(old))
+		return SETS_INTERRUPT;
+	if (address == MSR_FIXED_CONTROL && armed_fixed(value) & ~armed_fixed(old))
+		return SETS_INTERRUPT;
+	return ALLOWED;
+}
+
+static enum verdict judge_uncore_global(const struct sim *sim, const struct socket *socket,
+					uint64_t value)
+{
+	const struct uncore *uncore = model_of(sim)->uncore;
+
+	/* The other bits choose the cores that an overflow interrupts. */
+	if (value & ~(uncore->freeze | uncore->unfreeze | socket->global_control))
+		return SETS_INTERRUPT;
+	return value & uncore->freeze && !socket->frozen_from_outside ? SETS_FREEZE : ALLOWED;
+}
+
+enum verdict msr_judge(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value)
+{
+	unsigned socket = sim_cpu_place(sim, cpu).socket;
+	int plain = plain_at(sim, address);
+
+	if (msr_is_core_pmu(sim, address))
+		return judge_pmu(sim, &sim->cpus[cpu], address, value);
+	if (is_uncore_global(sim, address))
+		return judge_uncore_global(sim, &sim->sockets[socket], value);
+	if (plain >= 0 && sim_plain_msrs[plain].of_counters)
+		return ALLOWED;
+
+	struct box *box = box_at_msr(sim, socket, address);
+
+	return box ? box_judge(sim, box, address, value) : NOT_A_COUNTER;
+}

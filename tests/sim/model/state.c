@@ -1,0 +1,182 @@
+/* The shared file, its lock, and the machine's topology. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tests/sim/model/model.h"
+
+#define MAGIC UINT64_C(0x6d6973756d70) /* "pmusim" */
+
+static int find_model(const char *name)
+{
+	for (int i = 0; sim_models[i].name; i++)
+		if (strcmp(sim_models[i].name, name) == 0)
+			return i;
+	return -EINVAL;
+}
+
+static bool options_are_valid(const struct sim_options *o)
+{
+	return o->sockets >= 1 && o->sockets <= SIM_MAX_SOCKETS && o->threads >= 1 &&
+	       o->threads <= 2 && o->cores >= 1 &&
+	       o->cores <= SIM_MAX_CPUS / o->sockets / o->threads &&
+	       (o->width == 0 || (o->width >= 32 && o->width <= 48));
+}
+
+static void add_boxes(struct sim *sim, unsigned socket)
+{
+	const struct box_type *types = model_of(sim)->uncore->boxes;
+	unsigned n = 0;
+
+	for (unsigned type = 0; types[type].name; type++) {
+		for (unsigned instance = 0; instance < types[type].instances; instance++) {
+			struct box *box = &sim->sockets[socket].boxes[n++];
+
+			*box = (struct box){ .socket = socket, .type = type, .instance = instance };
+			/* Energy has been counting since power-on. */
+			if (types[type].energy_shift)
+				box->counters[BOX_FIXED].value = 0x1234567 * (socket + type + 1);
+		}
+	}
+	sim->boxes_per_socket = n;
+}
+
+static void power_on(struct sim *sim, const struct sim_options *options)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(&sim->mutex, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+
+	sim->options = *options;
+	if (!options->width)
+		sim->options.width = 48;
+	sim->model = find_model(options->model);
+	sim->settings[SIM_RDPMC] = 1;
+	sim->idle_since = state_now();
+	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++)
+		core_reset(sim, cpu);
+	for (unsigned socket = 0; model_of(sim)->uncore && socket < options->sockets; socket++)
+		add_boxes(sim, socket);
+	sim->magic = MAGIC;
+}
+
+static struct sim *map(int fd)
+{
+	void *memory = mmap(NULL, sizeof(struct sim), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+int sim_create(const char *path, const struct sim_options *options)
+{
+	if (find_model(options->model) < 0 || !options_are_valid(options))
+		return -EINVAL;
+
+	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	if (fd < 0)
+		return -errno;
+
+	bool sized = fchmod(fd, 0666) == 0 && ftruncate(fd, sizeof(struct sim)) == 0;
+	struct sim *sim = sized ? map(fd) : NULL;
+	int error = errno;
+
+	close(fd);
+	if (!sim) {
+		unlink(path);
+		return -error;
+	}
+	power_on(sim, options);
+	munmap(sim, sizeof(*sim));
+	return 0;
+}
+
+int sim_attach(const char *path, struct sim **result)
+{
+	if (!path)
+		path = getenv(SIM_STATE_VARIABLE);
+	if (!path)
+		return -ENOENT;
+
+	int fd = open(path, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+
+	struct sim *sim = lseek(fd, 0, SEEK_END) == sizeof(*sim) ? map(fd) : NULL;
+
+	close(fd);
+	if (!sim)
+		return -EMEDIUMTYPE;
+	if (sim->magic != MAGIC) {
+		munmap(sim, sizeof(*sim));
+		return -EMEDIUMTYPE;
+	}
+	*result = sim;
+	return 0;
+}
+
+struct sim *state_lock(struct sim *sim)
+{
+	/* Tests kill processes at any moment, and hardware does not mind. */
+	if (pthread_mutex_lock(&sim->mutex) == EOWNERDEAD)
+		pthread_mutex_consistent(&sim->mutex);
+	return sim;
+}
+
+void state_unlock(struct sim **sim)
+{
+	pthread_mutex_unlock(&(*sim)->mutex);
+}
+
+uint64_t state_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+uint64_t state_idle_time(struct sim *sim, uint64_t *idled_at)
+{
+	if (sim->settings[SIM_STILL])
+		return 0;
+
+	uint64_t from = *idled_at > sim->idle_since ? *idled_at : sim->idle_since;
+
+	*idled_at = state_now();
+	return *idled_at > from ? *idled_at - from : 0;
+}
+
+const struct sim_options *sim_options(const struct sim *sim)
+{
+	return &sim->options;
+}
+
+unsigned sim_cpu_count(const struct sim *sim)
+{
+	return sim->options.sockets * sim->options.cores * sim->options.threads;
+}
+
+struct sim_place sim_cpu_place(const struct sim *sim, unsigned cpu)
+{
+	unsigned cores = sim->options.cores, all_cores = sim->options.sockets * cores;
+
+	return (struct sim_place){ cpu % all_cores / cores, cpu % cores, cpu / all_cores };
+}
+
+bool sim_cpu_online(const struct sim *sim, unsigned cpu)
+{
+	return cpu < sim_cpu_count(sim) && !(sim->cpus[cpu].faults & BIT(SIM_OFFLINE));
+}
+
+unsigned state_sibling(const struct sim *sim, unsigned cpu)
+{
+	return (cpu + sim->options.sockets * sim->options.cores) % sim_cpu_count(sim);
+}

@@ -1,0 +1,94 @@
+/* pmusim: makes, drives and inspects a simulated machine. */
+#include <limits.h>
+#include <string.h>
+
+#include "tests/sim/pmusim/pmusim.h"
+
+#define MANY INT_MAX
+
+static const struct command {
+	const char *name, *arguments, *summary;
+	int least, most;
+	void (*run)(struct sim *sim, char **words);
+	int (*print)(struct sim *sim, FILE *out);
+} commands[] = {
+	{ "create", "MODEL [OPTION|FAULT]...", "make the machine", 1, MANY, run_create },
+	{ "fault", "FAULT...", "set faults", 1, MANY, run_fault },
+	{ "clear", "FAULT...|trace", "end faults, or forget the accesses", 1, MANY, run_clear },
+	{ "tick", "[--cpu LIST] [--kernel] N", "run N ticks", 1, 4, run_tick },
+	{ "work", "[--cpu LIST] [--kernel] QUANTITY=AMOUNT...", "run a profile", 1, MANY,
+	  run_work },
+	{ "truth", "TARGET [ENCODING [user|kernel|both]]", "the true count, or joules", 1, 3,
+	  run_truth },
+	{ "peek", "TARGET ADDRESS", "read a register from outside", 2, 2, run_peek },
+	{ "poke", "TARGET ADDRESS VALUE", "write a register from outside", 3, 3, run_poke },
+	{ "perf", "TARGET pmcN|fixedN [ENCODING|release]", "kernel perf uses a counter", 2, 3,
+	  run_perf },
+	{ "cgroup", "UID [PATH CPUS [inherited] [unreadable] [pid=N]]",
+	  "show or set a user's cgroup", 1, 6, run_cgroup },
+	{ "rmcgroup", "PATH", "remove a cgroup", 1, 1, run_rmcgroup },
+	{ "dump", "", "every control register", .print = sim_print_dump },
+	{ "trace", "", "the latest device accesses", .print = sim_print_trace },
+	{ "accesses", "", "their number, by kind", .print = sim_print_accesses },
+	{ "violations", "", "writes that no counter tool may make", .print = sim_print_violations },
+	{ "spoiled", "", "perf's counters with a wrong count", .print = sim_print_spoiled },
+	{ "cpuid", "CPU LEAF [SUBLEAF]", "execute cpuid", 2, 3, run_cpuid },
+	{ "rdpmc", "CPU INDEX", "execute rdpmc", 2, 2, run_rdpmc },
+	{ "msr", "CPU ADDRESS [VALUE]", "use the msr device", 2, 3, run_msr },
+	{ "lspci", "", "list the PCI functions", 0, 0, run_lspci },
+	{ "pci", "BUS:SLOT.FUNCTION OFFSET [VALUE]", "use a dword of config space", 2, 3, run_pci },
+	{ "files", "", "list the kernel's text files", 0, 0, run_files },
+	{ "file", "PATH [TEXT]", "read or write one", 1, 2, run_file },
+};
+
+static void print_help(void)
+{
+	printf("Usage: pmusim COMMAND [ARGUMENT]... [+ COMMAND [ARGUMENT]...]...\n"
+	       "The machine is the file $" SIM_STATE_VARIABLE ".\n\n");
+	for (const struct command *c = commands; c < commands + COUNT(commands); c++)
+		printf("  %-10s %-48s %s\n", c->name, c->arguments, c->summary);
+	printf("\nMODEL:\n  hsx bdx skx clx unknown nopmu\n"
+	       "OPTION:\n  sockets=2 cores=2 threads=2 width=48 (up to %d sockets and %d CPUs)\n"
+	       "  tsx-erratum latched-freeze identity-nodes cgroup-v1 real-cgroups\n"
+	       "TARGET:\n  cpu[:CPU] imc[:SOCKET[:CHANNEL]] package[:SOCKET] dram[:SOCKET]; * is all",
+	       SIM_MAX_SOCKETS, SIM_MAX_CPUS);
+	print_vocabulary();
+	printf("\nExit status: 64 for bad usage, else the errno of what failed.\n");
+}
+
+static void run(char **words, int count)
+{
+	static struct sim *sim;
+	const struct command *command = commands;
+
+	if (count == 0)
+		usage_error("a command is missing");
+	while (strcmp(command->name, words[0]) != 0)
+		if (++command == commands + COUNT(commands))
+			usage_error("no command '%s'", words[0]);
+	if (count - 1 < command->least || count - 1 > command->most)
+		usage_error("usage: %s %s", command->name, command->arguments);
+	if (!sim && command->run != run_create)
+		check(sim_attach(NULL, &sim), "$" SIM_STATE_VARIABLE);
+
+	if (command->print)
+		check(command->print(sim, stdout), command->name);
+	else
+		command->run(sim, words + 1);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 2 && strcmp(argv[1], "--help") == 0) {
+		print_help();
+		return 0;
+	}
+	for (int start = 1, end = 1; end <= argc; end++) {
+		if (end < argc && strcmp(argv[end], "+") != 0)
+			continue;
+		argv[end] = NULL;
+		run(argv + start, end - start);
+		start = end + 1;
+	}
+	return 0;
+}
