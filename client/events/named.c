@@ -92,6 +92,8 @@ static const struct pmg_unit *take_counter(struct pmg_draft *draft, char **list)
 
 		if (!unit || !pmg_counter_parse(unit, word, &instance, &counter))
 			continue;
+		if (unit->instances && instance >= unit->n_instances)
+			continue;
 		draft->event.counter = counter;
 		if (unit->instances)
 			draft->event.instance = instance;

@@ -1,0 +1,161 @@
+#include <string.h>
+
+#include "client/cli/listing.h"
+#include "client/groups/group.h"
+#include "client/lib/error.h"
+
+static const char help[] =
+	"Usage: pmugate groups [--arch ARCH] [--format text|json] [GROUP]\n"
+	"\n"
+	"Lists the groups, or explains one: its events, its formulas, and how to read them.\n"
+	"A name is looked for in $PMUGATE_GROUP_PATH, ~/.config/pmugate/groups, ~/.likwid/groups\n"
+	"and the installed groups, in that order. GROUP may also be a file.\n"
+	"\n"
+	"Options:\n"
+	"      --arch ARCH      the CPU model, such as hsx, bdx, skx or clx (default: ask the daemon)\n"
+	"      --format FORMAT  text (default) or json\n"
+	"  -h, --help           show this\n"
+	"\n"
+	"Examples:\n"
+	"  pmugate groups\n"
+	"  pmugate groups --arch skx FLOPS_DP\n"
+	"  pmugate groups --arch hsx ./MINE.txt\n";
+
+static json_t *metric_json(const struct pmg_group_metric *metric)
+{
+	return json_pack("{s:o, s:o, s:o, s:o}", "name", pmg_json_text(metric->name), "unit",
+			 pmg_json_text(metric->unit), "formula", pmg_json_text(metric->text),
+			 "fault", metric->fault ? pmg_json_text(metric->fault) : json_null());
+}
+
+static json_t *group_json(const struct pmg_group *group)
+{
+	json_t *events = json_array(), *metrics = json_array();
+
+	for (size_t i = 0; i < group->events.count; i++) {
+		const struct pmg_event *event = &group->events.items[i];
+
+		cli_json_append(&events, json_pack("{s:o, s:o}", "name", pmg_json_text(event->name),
+						   "label", pmg_json_text(event->label)));
+	}
+	for (size_t i = 0; i < group->n_metrics; i++)
+		cli_json_append(&metrics, metric_json(&group->metrics[i]));
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", pmg_json_text(group->name),
+			 "path", group->path ? pmg_json_text(group->path) : json_null(), "summary",
+			 pmg_json_text(group->summary), "events", events, "metrics", metrics,
+			 "description", pmg_json_text(group->description));
+}
+
+/* A group that does not load is listed with the reason. */
+static int list_groups(const struct cli_listing *listing)
+{
+	struct pmg_group_files files PMG_CLEANUP(pmg_group_files_clear) = { 0 };
+	struct pmg_error err;
+
+	int r = pmg_group_files_find(listing->model, &files, &err);
+	if (r < 0)
+		return cli_error(r, &err);
+
+	bool is_json = listing->format == CLI_JSON;
+	struct pmg_table *table = is_json ? NULL : pmg_table_new("lw");
+	json_t *groups = is_json ? json_array() : NULL;
+
+	for (size_t i = 0; i < files.count; i++) {
+		const struct pmg_group_file *file = &files.items[i];
+		struct pmg_group *group = NULL;
+		bool loads = pmg_group_read(listing->model, file->path, &group, &err) == 0;
+
+		if (!is_json) {
+			pmg_table_cell(table, "%s", file->name);
+			pmg_table_cell(table, loads ? "%s" : "(%s)",
+				       loads ? group->summary : err.message);
+		} else if (loads) {
+			cli_json_append(&groups, group_json(group));
+		} else {
+			cli_json_append(&groups, json_pack("{s:o, s:o, s:o}", "name",
+							   pmg_json_text(file->name), "path",
+							   pmg_json_text(file->path), "fault",
+							   pmg_json_text(err.message)));
+		}
+		pmg_group_free(group);
+	}
+	return is_json ? cli_print_json(listing->model, "groups", groups)
+		       : cli_print_table(table, 0);
+}
+
+static void print_parts(const char *before, const char *text, const char *after)
+{
+	fputs(before, stdout);
+	pmg_print_harmless(stdout, text);
+	fputs(after, stdout);
+}
+
+/* It cuts the description into lines. */
+static void explain(struct pmg_group *group)
+{
+	print_parts("", group->name, *group->summary ? ": " : "");
+	print_parts("", group->summary, "\n");
+	if (group->path)
+		print_parts("File: ", group->path, "\n");
+	if (group->needs_smt_off)
+		puts("It needs SMT off.");
+
+	puts("\nEvents");
+	for (size_t i = 0; i < group->events.count; i++) {
+		const struct pmg_event *event = &group->events.items[i];
+
+		if (strcmp(event->label, event->name) != 0)
+			print_parts("  ", event->label, "");
+		print_parts("  ", event->name, "\n");
+	}
+
+	if (group->n_metrics)
+		puts("\nMetrics");
+	for (size_t i = 0; i < group->n_metrics; i++) {
+		const struct pmg_group_metric *metric = &group->metrics[i];
+
+		print_parts("  ", metric->name, "");
+		if (*metric->unit)
+			print_parts(" [", metric->unit, "]");
+		print_parts("\n      ", metric->text, "\n");
+		if (metric->fault)
+			print_parts("      faulty: ", metric->fault, "\n");
+	}
+
+	if (!*group->description)
+		return;
+	putchar('\n');
+	for (char *rest = group->description; rest;)
+		print_parts("", strsep(&rest, "\n"), "\n");
+}
+
+static int run_groups(int argc, char **argv)
+{
+	struct cli_listing listing;
+	struct pmg_group *group;
+	struct pmg_error err;
+
+	int status = cli_listing_options(argc, argv, &listing);
+	if (status)
+		return status;
+	if (!listing.operand)
+		return list_groups(&listing);
+
+	int r = pmg_group_open(listing.model, listing.operand, &group, &err);
+	if (r < 0)
+		return cli_error(r, &err);
+	if (listing.format == CLI_JSON)
+		status = cli_print_json(listing.model, "groups",
+					json_pack("[o]", group_json(group)));
+	else
+		explain(group);
+	pmg_group_free(group);
+	return status;
+}
+
+const struct cli_command cli_groups = {
+	.name = "groups",
+	.summary = "list the groups of events and metrics, or explain one",
+	.help = help,
+	.run = run_groups,
+};

@@ -1,0 +1,27 @@
+/* What plan, events and groups share: they describe a CPU model, and measure nothing. */
+#pragma once
+
+#include "arch/model.h"
+#include "client/cli/cli.h"
+#include "client/report/json.h"
+
+/* The model called @arch or, if that is NULL, the daemon's. Returns 0 or an exit status. */
+int cli_model(const char *arch, const struct pmg_model **model);
+
+struct cli_listing {
+	const struct pmg_model *model;
+	enum cli_format format;
+	const char *operand; /* or NULL */
+};
+
+/* Reads [--arch ARCH] [--format text|json] [OPERAND]. Returns 0 or an exit status. */
+int cli_listing_options(int argc, char **argv, struct cli_listing *listing);
+
+/* Appends @item and takes it over. If either is NULL, or becomes so, memory ran out. */
+void cli_json_append(json_t **array, json_t *item);
+
+/* Prints {"format": 1, "arch": ..., KEY: VALUE} and takes @value over. Returns the exit status. */
+int cli_print_json(const struct pmg_model *model, const char *key, json_t *value);
+
+/* Prints and frees a table. Returns the exit status. */
+int cli_print_table(struct pmg_table *table, unsigned indent);

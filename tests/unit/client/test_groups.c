@@ -1,0 +1,151 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <math.h>
+#include <string.h>
+
+#include "client/groups/group.h"
+#include "client/lib/error.h"
+
+#define EVENTS "EVENTSET\nFIXC0 INSTR_RETIRED_ANY\nPMC0:EDGEDETECT UOPS_ISSUED_ANY\n"
+#define METRIC(line) EVENTS "METRICS\n" line "\nSound FIXC0\n"
+
+/* In each file, event i counts 10^(i+1) in 2 seconds. */
+static struct file_case {
+	const char *name, *text;
+	const char *fault; /* of the first metric; without one it is "Long rate [1/s]", and 10 */
+	int code;	   /* if the whole file fails */
+} cases[] = {
+	{ "clean", "SHORT A test\n\n" EVENTS
+		   "\nMETRICS\nLong rate [1/s] PMC0:EDGEDETECT/FIXC0\n\nLONG\nMetrics\n" },
+	{ "as Windows saves it",
+	  "\xef\xbb\xbfSHORT A test\r\n\r\nEVENTSET\r\nFIXC0 INSTR_RETIRED_ANY\r\nPMC0 L1D_REPLACEMENT\r\n"
+	  "\r\nMETRICS\r\nLong rate [1/s] PMC0/FIXC0\r\n" },
+	{ "as people type it",
+	  "  short\tA test\n eventset \n\n\tfixc0\tinstr_retired_any # why\n # note\n  pmc0  l1d_replacement\n"
+	  "metrics\n\n  Long \t rate  [1/s]\tPmc0/fixc0 " },
+	{ "bare counter", METRIC("Long rate [1/s] PMC0/FIXC0") },
+	{ "events by name, for several models",
+	  "METRICS\n@hsx,skylakeX Long rate [1/s] L1D.REPLACEMENT/mine\n"
+	  "EVENTSET\n@bdx NO_SUCH\ncpu/event=0xc0,name=mine/\nL1D.REPLACEMENT\n" },
+	{ "undeclared counter", METRIC("CPI FIXC1/FIXC0"),
+	  "dir/T.txt:5: 'FIXC1' is not in EVENTSET" },
+	{ "spaces round an operator", METRIC("Rate PMC0 / FIXC0"), "without spaces" },
+	{ "space before a minus", METRIC("Rest PMC0 -FIXC0"), "without spaces" },
+	{ "no formula", METRIC("CPI"), "needs a name" },
+	{ "counter used twice", EVENTS "FIXC0 L1D_REPLACEMENT\nMETRICS\nA FIXC0\nSound 10\n",
+	  "several" },
+	{ "unknown event", EVENTS "\r\nPMC1 NO_SUCH\n", "dir/T.txt:5: no event 'NO_SUCH'",
+	  -ENOENT },
+	{ "unknown counter", "EVENTSET\nMBOX9C0 CAS_COUNT_RD\n", "T.txt:2: ", -EINVAL },
+	{ "not a group", "hello\n", "T.txt:1: expected SHORT", -EINVAL },
+	{ "empty", "", "no events", -EINVAL },
+	{ "unsupported", "@skx UNSUPPORTED it lacks them\n" EVENTS, "it lacks them", -ENOENT },
+};
+
+/* Ours, on the same counts: the three fixed events come first. */
+static struct shipped_case {
+	const char *arch, *group, *metric;
+	double want;
+} shipped[] = {
+	{ "skx", "MEM", "CPI", 10 },
+	{ "skx", "MEM", "Memory read bandwidth", 0.32 },
+	{ "hsx", "MEM", "Memory write data volume", 0.0064 },
+	{ "hsx", "MEM", "Memory bandwidth", 3.52 },
+	{ "skx", "FLOPS_DP", "DP", 42.105 },
+	{ "bdx", "FLOPS_DP", "DP", 2.105 },
+	{ "clx", "FLOPS_SP", "SP", 84.205 },
+	{ "skx", "L2", "L2 data volume", 0.00704 },
+	{ "bdx", "L3", "L3 load bandwidth", 0.32 },
+	{ "intel", "BRANCH", "Branch misprediction ratio", 10 },
+	{ "intel", "CLOCK", "Clock", 200 },
+	{ "intel", "CLOCK", "Runtime unhalted", 5e-7 },
+	{ "hsx", "ENERGY", "Power DRAM", 5e4 },
+};
+
+static const struct pmg_quantity counts[] = { { 1e1 }, { 1e2 }, { 1e3 }, { 1e4 },
+					      { 1e5 }, { 1e6 }, { 1e7 } };
+static const struct pmg_formula_inputs inputs = {
+	counts, { [PMG_VAR_TIME] = { 2 }, [PMG_VAR_INVERSE_CLOCK] = { 5e-10 } }
+};
+
+static void check_file(void **state)
+{
+	const struct file_case *c = *state;
+	struct pmg_group *group;
+	struct pmg_error err;
+
+	int r = pmg_group_parse(pmg_model_find("skx"), "dir/T.txt", c->text, strlen(c->text),
+				&group, &err);
+	if (r != c->code || (r < 0 && !strstr(err.message, c->fault)))
+		fail_msg("%d: %s", r, r ? err.message : "");
+	if (r < 0)
+		return;
+
+	struct pmg_quantity first = pmg_group_evaluate(&group->metrics[0], &inputs);
+	assert_string_equal(group->name, "T");
+	if (c->fault) {
+		assert_int_equal(first.status, PMG_QUALITY_UNAVAILABLE);
+		assert_non_null(strstr(first.reason, c->fault));
+		assert_true(pmg_group_evaluate(&group->metrics[1], &inputs).value == 10);
+	} else {
+		assert_string_equal(group->metrics[0].name, "Long rate");
+		assert_string_equal(group->metrics[0].unit, "1/s");
+		assert_true(first.status == PMG_QUALITY_OK && first.value == 10);
+	}
+	pmg_group_free(group);
+}
+
+static void check_shipped(void **state)
+{
+	const struct shipped_case *c = *state;
+	struct pmg_group *group;
+	struct pmg_error err;
+	double got = NAN;
+
+	if (pmg_group_open(pmg_model_find(c->arch), c->group, &group, &err) < 0)
+		fail_msg("%s", err.message);
+	for (size_t i = 0; i < group->n_metrics; i++)
+		if (strcmp(group->metrics[i].name, c->metric) == 0)
+			got = pmg_group_evaluate(&group->metrics[i], &inputs).value;
+	assert_true(fabs(got / c->want - 1) < 1e-12);
+	pmg_group_free(group);
+}
+
+static void refuses_what_is_not_a_text_file(void **state)
+{
+	const struct pmg_model *model = pmg_model_find("skx");
+	struct pmg_group *group;
+	struct pmg_error err;
+
+	(void)state;
+	assert_int_equal(pmg_group_parse(model, "T", "\xff\xfeS\0H\0", 6, &group, &err), -EINVAL);
+	assert_non_null(strstr(err.message, "UTF-16"));
+	assert_int_equal(pmg_group_open(model, "/dev/zero", &group, &err), -EINVAL);
+	assert_non_null(strstr(err.message, "at most"));
+	assert_int_equal(pmg_group_open(model, "/", &group, &err), -EINVAL);
+}
+
+int main(void)
+{
+	struct CMUnitTest tests[1 + PMG_COUNT(cases) + PMG_COUNT(shipped)] = {
+		cmocka_unit_test(refuses_what_is_not_a_text_file),
+	};
+	struct CMUnitTest *next = tests + 1;
+
+	/* The user's own groups would come before ours. */
+	unsetenv("HOME");
+	unsetenv("XDG_CONFIG_HOME");
+	unsetenv("PMUGATE_GROUP_PATH");
+	for (size_t i = 0; i < PMG_COUNT(cases); i++)
+		*next++ = (struct CMUnitTest){ cases[i].name, check_file,
+					       .initial_state = &cases[i] };
+	for (size_t i = 0; i < PMG_COUNT(shipped); i++)
+		*next++ = (struct CMUnitTest){ shipped[i].metric, check_shipped,
+					       .initial_state = &shipped[i] };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
