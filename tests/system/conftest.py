@@ -1,0 +1,63 @@
+"""Fixtures. Each test has machines and daemons of its own, so tests can run in parallel."""
+
+from __future__ import annotations
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Callable, Iterator
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import ALL_GRANTS, Build, Daemon, Machine
+
+
+def public_directory(stack: ExitStack) -> Path:
+    """Unlike tmp_path, it is open to other uids and short enough to hold a socket."""
+    path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pmg", dir="/tmp")))
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture(scope="session")
+def build() -> Iterator[Build]:
+    with ExitStack() as stack:
+        yield Build(public_directory(stack))
+
+
+@pytest.fixture
+def make_machine(build: Build) -> Iterator[Callable[..., Machine]]:
+    """make_machine("hsx threads=1") takes the words of `pmusim create`."""
+    with ExitStack() as stack:
+        yield lambda spec="skx": Machine(build, public_directory(stack), spec)
+
+
+def check_afterwards(daemon: Daemon) -> None:
+    if daemon.running:
+        assert daemon.stop() == 0, daemon.log
+    if daemon.process:
+        print(f"The daemon exited with {daemon.process.returncode}:\n{daemon.log}")
+        assert "Sanitizer" not in daemon.log and "runtime error" not in daemon.log
+    assert daemon.machine.violations() == []
+
+
+@pytest.fixture
+def make_daemon(make_machine: Callable[..., Machine]) -> Iterator[Callable[..., Daemon]]:
+    """Starts a daemon on a Machine, or on a new one from its spec.
+
+    After the test it must stop cleanly, and must have made no forbidden write.
+    """
+    with ExitStack() as stack:
+
+        def make(
+            machine: Machine | str = "skx", config: str = ALL_GRANTS, start: bool = True
+        ) -> Daemon:
+            daemon = Daemon(make_machine(machine) if isinstance(machine, str) else machine, config)
+            stack.callback(check_afterwards, daemon)
+            if start:
+                daemon.start()
+            return daemon
+
+        yield make

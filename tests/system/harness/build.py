@@ -1,0 +1,63 @@
+"""The programs under test, and running them as an ordinary user."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+from typing import Any, Mapping, Sequence
+
+BUILD = Path(os.environ.get("PMUGATE_BUILD", Path(__file__).parents[3] / "build")).resolve()
+IS_ROOT = os.geteuid() == 0
+# Under root, a uid with no passwd entry.
+USER = 54321 if IS_ROOT else os.geteuid()
+TIMEOUT = 60
+
+
+class Build:
+    """A copy of what users run, since they may be unable to reach the build directory."""
+
+    PARTS = ("bin", "lib", "share", "tests/pmusim")
+
+    def __init__(self, root: Path) -> None:
+        (root / "tests").mkdir()
+        for part in self.PARTS:
+            if (BUILD / part).is_dir():
+                shutil.copytree(BUILD / part, root / part)
+            elif (BUILD / part).exists():
+                shutil.copy(BUILD / part, root / part)
+        for path in root.rglob("*"):
+            path.chmod(0o755)
+        self.root = root
+        self.pmugate = root / "bin/pmugate"
+        self.pmusim = root / "tests/pmusim"
+
+
+def spawn(
+    command: Sequence[object], env: Mapping[str, str], uid: int = USER, **options: Any
+) -> subprocess.Popen[str]:
+    """Starts a command in a process group of its own, with little but `env` in its environment."""
+    if uid != os.geteuid():
+        options = {"user": uid, "group": uid, "extra_groups": [], **options}
+    kept = {k: v for k, v in os.environ.items() if k == "PATH" or k.endswith("SAN_OPTIONS")}
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(
+        [str(word) for word in command],
+        env={**kept, **env},
+        text=True,
+        start_new_session=True,
+        **{**pipes, **options},
+    )
+
+
+def finish(process: subprocess.Popen[str]) -> subprocess.CompletedProcess[str]:
+    """Waits for what spawn() started, and collects its output."""
+    try:
+        stdout, stderr = process.communicate(timeout=TIMEOUT)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+        raise
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)

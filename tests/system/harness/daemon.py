@@ -1,0 +1,108 @@
+"""The daemon on a linked simulator, and its clients."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, Sequence
+
+from .build import BUILD, IS_ROOT, TIMEOUT, USER, finish, spawn
+from .machine import Machine
+from .result import Result
+
+ALL_GRANTS = "[everyone]\nallow = core kernel uncore energy\n"
+
+
+class Daemon:
+    def __init__(self, machine: Machine, config: str = ALL_GRANTS) -> None:
+        self.machine = machine
+        self.directory = Path(tempfile.mkdtemp(prefix="d", dir=machine.directory))
+        self.directory.chmod(0o755)
+        self.socket = self.directory / "socket"
+        self.config = self.directory / "accessd.conf"
+        self.state_dir = self.directory / "state"
+        self.state_dir.mkdir(0o700)
+        self.log_file = self.directory / "log"
+        self.env = {**machine.env, "PMUGATE_SOCKET": str(self.socket)}
+        self.process: subprocess.Popen[str] | None = None
+        self.configure(config)
+
+    def configure(self, config: str) -> None:
+        self.config.write_text(("[daemon]\nuser = nobody\n" if IS_ROOT else "") + config)
+        self.config.chmod(0o644)
+
+    @property
+    def log(self) -> str:
+        return self.log_file.read_text(errors="replace")
+
+    @property
+    def running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def launch(self, *options: str) -> subprocess.Popen[str]:
+        """Starts a daemon process without waiting for it or keeping track of it."""
+        command = [BUILD / "tests/pmugate-accessd-sim", "--socket", self.socket]
+        command += ["--config", self.config, "--state-dir", self.state_dir, *options]
+        with self.log_file.open("a") as log:
+            return spawn(command, self.machine.env, uid=os.geteuid(), stdout=log, stderr=log)
+
+    def _socket_identity(self) -> tuple[int, int] | None:
+        try:
+            status = self.socket.stat()
+        except FileNotFoundError:
+            return None
+        return status.st_ino, status.st_mtime_ns
+
+    def start(self, *options: str) -> None:
+        """Returns once the daemon is ready. Its probes need a machine that is not still."""
+        assert not self.running
+        # A killed daemon leaves its socket, which the next one has to cope with.
+        stale = self._socket_identity()
+        self.process = self.launch(*options)
+        deadline = time.monotonic() + TIMEOUT
+        while self._socket_identity() in (None, stale):
+            assert self.running, f"the daemon exited with {self.process.returncode}:\n{self.log}"
+            assert time.monotonic() < deadline, f"the daemon made no socket:\n{self.log}"
+            time.sleep(0.002)
+
+    def stop(self, how: int = signal.SIGTERM) -> int:
+        """Returns the daemon's exit status."""
+        assert self.process
+        self.process.send_signal(how)
+        return finish(self.process).returncode
+
+    def kill(self) -> None:
+        self.stop(signal.SIGKILL)
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def spawn(
+        self, arguments: str, command: Sequence[object] = (), uid: int = USER, **options: Any
+    ) -> subprocess.Popen[str]:
+        """Starts `pmugate ARGUMENTS [-- COMMAND...]`. Only root can choose another uid."""
+        words = [self.machine.build.pmugate, *shlex.split(arguments)]
+        env = {**self.env, **options.pop("env", {})}
+        options.setdefault("cwd", self.machine.directory)
+        return spawn([*words, "--", *command] if command else words, env, uid, **options)
+
+    def pmugate(
+        self, arguments: str, command: Sequence[object] = (), uid: int = USER, **options: Any
+    ) -> subprocess.CompletedProcess[str]:
+        return finish(self.spawn(arguments, command, uid, **options))
+
+    def stat(self, arguments: str, work: str, uid: int = USER) -> Result:
+        """Measures the pmusim line `work`, as in stat("-c 0 -g MEM", "tick --cpu 0 1000")."""
+        with tempfile.TemporaryDirectory(dir=self.machine.directory) as directory:
+            os.chmod(directory, 0o777)
+            output = Path(directory, "result.json")
+            options = f"--format json -o {shlex.quote(str(output))}"
+            done = self.pmugate(f"stat {arguments} {options}", self.machine.command(work), uid)
+            assert done.returncode == 0, f"exit {done.returncode}: {done.stderr}\n{self.log}"
+            return Result(output.read_text())

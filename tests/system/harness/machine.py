@@ -1,0 +1,65 @@
+"""A simulated machine, driven through pmusim."""
+
+from __future__ import annotations
+
+import shlex
+import subprocess
+from pathlib import Path
+
+from .build import Build, finish, spawn
+
+
+class Machine:
+    """`spec` is what `pmusim create` takes, such as "hsx threads=1 frozen=imc:1"."""
+
+    def __init__(self, build: Build, directory: Path, spec: str) -> None:
+        self.build = build
+        self.directory = directory
+        self.state = directory / "machine"
+        self.env = {"PMUSIM_STATE": str(self.state)}
+        self.directory.chmod(0o1777)
+        self(f"create {spec}")
+
+    def command(self, line: str) -> list[str]:
+        """A pmusim line as a program to measure. Commands can be joined with " + "."""
+        return [str(self.build.pmusim), *shlex.split(line)]
+
+    def attempt(self, line: str) -> subprocess.CompletedProcess[str]:
+        """Runs a line that may fail. Its exit status is then the errno."""
+        return finish(spawn(self.command(line), self.env, uid=self.directory.stat().st_uid))
+
+    def __call__(self, line: str) -> str:
+        done = self.attempt(line)
+        assert done.returncode == 0, f"pmusim {line}: {done.stderr}"
+        return done.stdout
+
+    def number(self, line: str) -> int:
+        return int(self(line), 0)
+
+    def truth(self, target: str, encoding: int, ring: str = "user") -> int:
+        """How often an event has happened since the machine was made."""
+        return self.number(f"truth {target} {encoding:#x} {ring}")
+
+    def joules(self, target: str) -> float:
+        return float(self(f"truth {target}"))
+
+    def peek(self, target: str, address: int) -> int:
+        return self.number(f"peek {target} {address:#x}")
+
+    def poke(self, target: str, address: int, value: int) -> None:
+        self(f"poke {target} {address:#x} {value:#x}")
+
+    def dump(self) -> list[str]:
+        return self("dump").splitlines()
+
+    def trace(self) -> list[str]:
+        return self("trace").splitlines()
+
+    def accesses(self) -> dict[str, int]:
+        return {kind: int(n) for kind, n in map(str.split, self("accesses").splitlines())}
+
+    def violations(self) -> list[str]:
+        return self("violations").splitlines()
+
+    def spoiled(self) -> list[str]:
+        return self("spoiled").splitlines()
