@@ -43,12 +43,13 @@ def spawn(
         options = {"user": uid, "group": uid, "extra_groups": [], **options}
     kept = {k: v for k, v in os.environ.items() if k == "PATH" or k.endswith("SAN_OPTIONS")}
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    options = {**pipes, **options}
     return subprocess.Popen(
         [str(word) for word in command],
         env={**kept, **env},
         text=True,
         start_new_session=True,
-        **{**pipes, **options},
+        **options,
     )
 
 
