@@ -283,12 +283,15 @@ const struct plain_msr sim_plain_msrs[] = {
 	{ 0x1a6, .writable = 0x3fffff8fff, .of_counters = true }, /* OFFCORE_RSP_0 */
 	{ 0x1a7, .writable = 0x3fffff8fff, .of_counters = true }, /* OFFCORE_RSP_1 */
 	{ 0x1ad, 0x1e1e1e1e1e1e1e1e },				  /* TURBO_RATIO_LIMIT */
+	{ 0x1ae, 0x1c1814100c080402 },				  /* TURBO_RATIO_LIMIT_CORES */
 	{ 0x1b1, 0x08300000 },					  /* PACKAGE_THERM_STATUS */
 	{ 0x1d9, .writable = 0xffc3 },				  /* DEBUGCTL */
 	{ 0x3f1, .writable = 0xf0000000f },			  /* PEBS_ENABLE */
 	{ 0x600, .writable = UINT64_MAX },			  /* DS_AREA */
 	{ 0x606, 0xa0e03 },					  /* RAPL_POWER_UNIT */
 	{ 0x614, 150 * 8 },					  /* PKG_POWER_INFO */
+	{ 0x701, .writable = 0x3 }, /* the uncore's global status, which LIKWID clears */
+	{ 0xe02, 0 },		    /* a control of CHA 0, which LIKWID reads as that status */
 	{ 0 },
 };
 _Static_assert(COUNT(sim_plain_msrs) <= MAX_PLAIN_MSRS, "struct cpu has no room for them");
