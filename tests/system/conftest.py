@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import ALL_GRANTS, Build, Daemon, Machine
+from harness.mounted import MountedDaemon, Namespace
 
 
 def public_directory(stack: ExitStack) -> Path:
@@ -55,6 +57,35 @@ def make_daemon(make_machine: Callable[..., Machine]) -> Iterator[Callable[..., 
             machine: Machine | str = "skx", config: str = ALL_GRANTS, start: bool = True
         ) -> Daemon:
             daemon = Daemon(make_machine(machine) if isinstance(machine, str) else machine, config)
+            stack.callback(check_afterwards, daemon)
+            if start:
+                daemon.start()
+            return daemon
+
+        yield make
+
+
+@pytest.fixture
+def mount(make_machine: Callable[..., Machine]) -> Iterator[Callable[..., Namespace]]:
+    """mount("skx cores=1 threads=1", "--no-cpuid") mounts a Machine, or a new one from its spec."""
+    with ExitStack() as stack:
+
+        def make(machine: Machine | str = "skx cores=1 threads=1", options: str = "") -> Namespace:
+            made = make_machine(machine) if isinstance(machine, str) else machine
+            return stack.enter_context(Namespace(made, options))
+
+        yield make
+
+
+@pytest.fixture
+def make_mounted_daemon(mount: Callable[..., Namespace]) -> Iterator[Callable[..., Daemon]]:
+    """Like make_daemon, for the shipped daemon in a namespace that `mount` has made."""
+    if os.environ.get("PMUGATE_SANITIZE"):
+        pytest.skip("the shipped daemon's filter forbids system calls that the sanitizers need")
+    with ExitStack() as stack:
+
+        def make(namespace: Namespace, config: str = ALL_GRANTS, start: bool = True) -> Daemon:
+            daemon = MountedDaemon(namespace, config)
             stack.callback(check_afterwards, daemon)
             if start:
                 daemon.start()
