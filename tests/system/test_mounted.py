@@ -164,7 +164,8 @@ def test_cpuid_is_emulated_without_an_environment(mount):
     namespace = mount("hsx cores=1 threads=1")
     steps = "cpuid=1 pin=0 cpuid=0xb sigaction block pin=1 cpuid=0xb".split()
     probe = public(namespace.machine, "pmusim-probe")
-    version, first, second = map(str.split, namespace.output(["env", "-i", probe, *steps]).splitlines())
+    lines = namespace.output(["env", "-i", probe, *steps]).splitlines()
+    version, first, second = map(str.split, lines)
     assert version[0] == "0x306f2"
     assert (first[3], second[3]) == ("0", "0x2")
 
@@ -207,11 +208,9 @@ def test_rdpmc(make_machine, mount, form, switch, steps, values, status):
 
 # Encodings from Intel's event list for Skylake-SP.
 FIXED = {"FIXC0": 0x00C0, "FIXC1": 0x003C, "FIXC2": 0x0300}
+FLOPS = {"PMC0": 0x04C7, "PMC1": 0x01C7, "PMC2": 0x10C7, "PMC3": 0x40C7}
 LIKWID_GROUPS = {
-    "FLOPS_DP": {
-        counter: ("cpu:{}", event)
-        for counter, event in dict(FIXED, PMC0=0x04C7, PMC1=0x01C7, PMC2=0x10C7, PMC3=0x40C7).items()
-    },
+    "FLOPS_DP": {counter: ("cpu:{}", event) for counter, event in {**FIXED, **FLOPS}.items()},
     "MEM": {
         **{counter: ("cpu:{}", event) for counter, event in FIXED.items()},
         **{f"MBOX{n}C0": (f"imc:{{}}:{n}", CAS_READS) for n in range(6)},
