@@ -114,10 +114,9 @@ static int parse_request(struct request *request, int argc, char **argv)
 			request->keep_going = option == OPTION_KEEP_GOING;
 		}
 	}
-	if (optind == argc)
-		return cli_usage("no command to measure; put one after --");
-
 	request->command = argv + optind;
+	if (!request->command[0])
+		return cli_usage("no command to measure; put one after --");
 	if (!request->n_asked)
 		request->asked[request->n_asked++] = (struct pmg_asked){ DEFAULT_GROUP, true };
 	return 0;

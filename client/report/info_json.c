@@ -56,7 +56,7 @@ static json_t *describe_unit(const struct pmg_unit *unit, const struct pmg_boxes
 			append(&states,
 			       json_pack("{si si ss so}", "id", box->domain, "instance",
 					 box->instance, "state", pmg_box_state_name(box->state),
-					 "reason", pmg_json_text(box->reason)));
+					 "reason", pmg_json_text(pmg_box_reason(box))));
 	}
 	return json_pack("{ss ss ss ss so so}", "name", unit->name, "title", unit->title, "scope",
 			 pmg_scope_names[unit->scope], "grant", pmg_grant_name(unit->grant),

@@ -105,6 +105,15 @@ const char *pmg_box_state_name(enum wire_box_state state)
 	return (size_t)state < PMG_COUNT(names) ? names[state] : "unknown";
 }
 
+const char *pmg_box_reason(const struct pmg_box_info *box)
+{
+	if (*box->reason)
+		return box->reason;
+	if (box->state == WIRE_BOX_UNPOPULATED)
+		return "it keeps what is written but does not tick; it is counted all the same";
+	return box->state == WIRE_BOX_BUSY ? "no counter was free for its probe" : "";
+}
+
 const char *pmg_grant_name(enum pmg_grant grant)
 {
 	return pmg_grant_names[__builtin_ctz(grant)];

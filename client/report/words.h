@@ -1,7 +1,7 @@
 /* Numbers and names as people read them. */
 #pragma once
 
-#include "accessd/protocol.h"
+#include "client/lib/machine.h"
 
 #define PMG_NUMBER_SIZE 40
 
@@ -17,4 +17,6 @@ char *pmg_format_ranges(const unsigned *numbers, size_t n);
 const char *pmg_scope_noun(const char *scope, size_t n);
 
 const char *pmg_box_state_name(enum wire_box_state state);
+/* The daemon gives no reason for a box that it counts all the same. */
+const char *pmg_box_reason(const struct pmg_box_info *box);
 const char *pmg_grant_name(enum pmg_grant grant);

@@ -2,6 +2,7 @@
 # Usage: demo.sh BUILD-DIRECTORY
 # Measures tests/demo/triad.c through this node's daemon, or else on a simulated node of its own.
 set -eu
+umask 022
 
 build=$(cd "$1" && pwd)
 PATH=$build/bin:$build/tests:$PATH
@@ -44,13 +45,10 @@ trap 'exit 1' HUP INT QUIT PIPE TERM
 export PMUSIM_STATE="$scratch/machine" PMUGATE_SOCKET="$scratch/socket"
 pmusim create skx sockets=2 cores=24 threads=2
 mkdir -m 700 "$scratch/state"
-cat >"$scratch/accessd.conf" <<END
-[daemon]
-user = $(id -un 2>/dev/null || id -u)
-
-[everyone]
-allow = core uncore energy any-cpu
-END
+{
+	printf '[everyone]\nallow = core uncore energy any-cpu\n'
+	[ "$(id -u)" -ne 0 ] || printf '[daemon]\nuser = nobody\n'
+} >"$scratch/accessd.conf"
 
 pmugate-accessd-sim --socket "$PMUGATE_SOCKET" --config "$scratch/accessd.conf" \
 	--state-dir "$scratch/state" 2>"$scratch/log" &

@@ -137,7 +137,7 @@ static void print_units(struct printer *p)
 			all += box->unit->id == id;
 			live += box->unit->id == id && box->state == WIRE_BOX_LIVE;
 		}
-		pmg_table_cell(table, "%s (%s)", unit->name, unit->title);
+		pmg_table_cell(table, "%s", unit->name);
 		pmg_table_cell(table, "%s", pmg_scope_names[unit->scope]);
 		pmg_table_cell(table, "%zu of %zu", live, all);
 		pmg_table_cell(table, "%s%s", pmg_grant_name(unit->grant),
@@ -177,7 +177,7 @@ static size_t add_alike(struct printer *p, struct pmg_table *table,
 	pmg_table_cell(table, unit->instances ? "%s %u" : "%s", unit->name, boxes->instance);
 	pmg_table_cell(table, "%s", pmg_box_state_name(boxes->state));
 	pmg_table_cell(table, "%s %s: %s", pmg_scope_noun(pmg_scope_names[unit->scope], n),
-		       ranges ? ranges : "", boxes->reason);
+		       ranges ? ranges : "", pmg_box_reason(boxes));
 	return n;
 }
 

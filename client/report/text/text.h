@@ -7,11 +7,18 @@
 
 #define PMG_TEXT_INDENT 2
 
+/* The parts of a total that have no value. */
+struct pmg_gap {
+	size_t n_missing;
+	const char *reason;
+};
+
 struct pmg_text {
 	FILE *out;
 	const struct pmg_result *result;
 	void *remarks; /* a tsearch() tree of the reasons and notes shown so far */
 	unsigned n_remarks;
+	struct pmg_gap last_gap;
 	bool failed;
 };
 

@@ -125,6 +125,12 @@ static const char *why_part_is_missing(const struct pmg_result *result,
 	return "";
 }
 
+/* One dead channel leaves the same gap in many rows, and only the first need describe it. */
+static bool is_same_gap(struct pmg_gap last, size_t n_missing, const char *reason)
+{
+	return last.n_missing == n_missing && strcmp(last.reason, reason) == 0;
+}
+
 static void add_total(struct pmg_text *text, struct pmg_table *table, const struct pmg_total *total)
 {
 	bool has_range = total->n_parts > 1 && pmg_has_number(&total->min);
@@ -137,10 +143,12 @@ static void add_total(struct pmg_text *text, struct pmg_table *table, const stru
 	pmg_table_cell(table, "%s", has_range ? pmg_text_number(&total->max, number) : "");
 
 	if (has_range && total->n_missing) {
-		snprintf(missing, sizeof(missing), "none on %zu of %zu:", total->n_missing,
-			 total->n_parts);
 		if (!*value.reason)
 			value.reason = why_part_is_missing(text->result, &value);
+		if (!is_same_gap(text->last_gap, total->n_missing, value.reason))
+			snprintf(missing, sizeof(missing), "none on %zu of %zu:", total->n_missing,
+				 total->n_parts);
+		text->last_gap = (struct pmg_gap){ total->n_missing, value.reason };
 	}
 	pmg_text_remark_cell(text, table, missing, &(const struct pmg_value *){ &value }, 1);
 }
