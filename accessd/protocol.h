@@ -35,6 +35,8 @@ enum wire_request {
 	WIRE_READ,	/* wire_read -> VALUES, TEXT */
 	WIRE_RELEASE, /* header only -> VALUES, TEXT: the last reading; then registers are restored
 		       */
+	WIRE_STATUS,  /* header only -> HEALTH, HOLDERS, USAGE, TEXT */
+	WIRE_ADMIN,   /* wire_admin, from root -> TEXT */
 };
 
 /* With any result but WIRE_OK the reply is one TEXT section: the cause, and what to do next. */
@@ -63,6 +65,15 @@ static inline void wire_cpuset_add(struct wire_cpuset *set, unsigned cpu)
 	set->words[cpu / 64] |= PMG_BIT(cpu % 64);
 }
 
+static inline size_t wire_cpuset_count(const struct wire_cpuset *set)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < PMG_COUNT(set->words); i++)
+		count += __builtin_popcountll(set->words[i]);
+	return count;
+}
+
 #define WIRE_ALL_INSTANCES 0xffff
 #define WIRE_NO_COUNTER 0xff
 
@@ -74,12 +85,19 @@ struct wire_event {
 	uint32_t reserved; /* 0 */
 };
 
+enum {
+	/* Yields its counters to other leases and resumes by itself. It is never refused as busy.
+	 */
+	WIRE_ACQUIRE_BACKGROUND = 1 << 0,
+};
+
 /* The events are counted in every domain of their unit's scope that has one of @cpus. */
 struct wire_acquire {
 	struct wire_header header;
-	uint32_t flags; /* 0 */
+	uint32_t flags;
 	uint32_t n_events;
-	uint32_t reserved[4]; /* 0 */
+	uint32_t wait_ms;     /* how long to queue for busy counters */
+	uint32_t reserved[3]; /* 0 */
 	struct wire_cpuset cpus;
 	struct wire_event events[];
 };
@@ -96,6 +114,29 @@ struct wire_read {
 	uint8_t token[16]; /* 0 */
 };
 
+enum wire_admin_op {
+	WIRE_ADMIN_GRANT = 1,
+	WIRE_ADMIN_REVOKE,
+	WIRE_ADMIN_PAUSE,
+	WIRE_ADMIN_RESUME,
+	WIRE_ADMIN_RELOAD,
+	WIRE_ADMIN_POLICY,
+};
+
+#define WIRE_NAME_SIZE 64
+#define WIRE_JOB_SIZE 256
+
+/* The client resolves the user's name, which the daemon's sandbox cannot do. */
+struct wire_admin {
+	struct wire_header header;
+	uint32_t op;
+	uint32_t uid;
+	uint32_t grants;
+	uint32_t reserved;	   /* 0 */
+	char name[WIRE_NAME_SIZE]; /* of the user, for the log and the listing */
+	char job[WIRE_JOB_SIZE];   /* empty, a job's id, or the path of its cgroup */
+};
+
 enum wire_kind {
 	WIRE_TEXT = 1, /* strings that end in NUL; other records refer to them by offset */
 	WIRE_MACHINE,
@@ -105,6 +146,9 @@ enum wire_kind {
 	WIRE_BOXES,
 	WIRE_LEASE,
 	WIRE_VALUES,
+	WIRE_HEALTH,
+	WIRE_HOLDERS,
+	WIRE_USAGE,
 };
 
 struct wire_section {
@@ -182,9 +226,8 @@ enum wire_status {
 };
 
 /*
- * One for each event and box, in the same order in every reply of a lease. Where a domain has no
- * box of the unit at all, each event has one unavailable value there, with the event's instance.
- * A counted value with running_ns below enabled_ns was counted for only part of the time.
+ * One for each event and box, in the same order in every reply of a lease. A counted value with
+ * running_ns below enabled_ns was counted for only part of the time, and its reason says why.
  */
 struct wire_value {
 	uint64_t count;	     /* since the acquire or the last restart; not extrapolated */
@@ -199,4 +242,41 @@ struct wire_value {
 	uint8_t counter; /* or WIRE_NO_COUNTER */
 	uint8_t status;
 	uint16_t reserved;
+};
+
+enum {
+	WIRE_HEALTH_PAUSED = 1 << 0,
+	WIRE_HEALTH_WATCHDOG = 1 << 1,	      /* the kernel's NMI watchdog is on */
+	WIRE_HEALTH_JOB_CGROUPS = 1 << 2,     /* the configuration sets job-cgroups */
+	WIRE_HEALTH_RDPMC_ON_DEMAND = 1 << 3, /* and rdpmc = on-demand */
+	WIRE_HEALTH_BACKGROUND = 1 << 4,      /* the caller's leases are background ones */
+};
+
+struct wire_health {
+	uint32_t flags;
+	int32_t rdpmc;	  /* the kernel's switch, or -1 if the daemon cannot read it */
+	uint32_t refusal; /* offset into TEXT: why the caller may measure nothing; or 0 */
+	uint32_t cgroup;  /* offset into TEXT: the caller's */
+};
+
+/* One for each lease, and for each request that waits for counters. */
+struct wire_holder {
+	uint64_t id; /* 0 while it waits */
+	uint64_t age_ns;
+	uint32_t uid, pid;
+	uint32_t flags;	     /* WIRE_ACQUIRE_* */
+	uint32_t units;	     /* a bit for each */
+	uint32_t n_counters; /* that count for it now */
+	uint32_t n_yielded;  /* boxes on which it has yielded or is paused */
+	uint32_t cpus;	     /* offset into TEXT: a list such as "0-3,8" */
+	uint32_t reserved;
+};
+
+/* One for each programmable box that works and that the caller may use. Sets of counters. */
+struct wire_usage {
+	uint8_t unit, reserved;
+	uint16_t instance;
+	uint32_t domain;
+	uint32_t free, leased, outside;
+	uint32_t background; /* those of @leased that would yield */
 };

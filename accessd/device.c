@@ -1,0 +1,150 @@
+#include "accessd/device.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pci/pci.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include "accessd/protocol.h"
+
+const char device_source[] = "accessd";
+
+static int open_file(const char *path, int flags)
+{
+	int fd = open(path, flags | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static int cpuid_by_instruction(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
+{
+#ifdef __x86_64__
+	cpu_set_t before[WIRE_MAX_CPUS / CPU_SETSIZE], there[WIRE_MAX_CPUS / CPU_SETSIZE] = { 0 };
+
+	/* If our cpuset forbids the move we ask where we are: all CPUs of a node are of one model.
+	 */
+	CPU_SET_S(cpu, sizeof(there), there);
+	bool moved = !sched_getaffinity(0, sizeof(before), before) &&
+		     !sched_setaffinity(0, sizeof(there), there);
+	__cpuid_count(leaf, subleaf, regs[0], regs[1], regs[2], regs[3]);
+	return moved && sched_setaffinity(0, sizeof(before), before) < 0 ? -errno : 0;
+#else
+	(void)cpu, (void)leaf, (void)subleaf, (void)regs;
+	return -ENOSYS;
+#endif
+}
+
+int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
+{
+	char path[40];
+
+	snprintf(path, sizeof(path), "/dev/cpu/%u/cpuid", cpu);
+	int fd = open_file(path, O_RDONLY);
+	if (fd < 0)
+		return cpuid_by_instruction(cpu, leaf, subleaf, regs);
+
+	ssize_t length = pread(fd, regs, 16, leaf | (off_t)subleaf << 32);
+	close(fd);
+	return length == 16 ? 0 : -EIO;
+}
+
+/* libpci only lists: it exits on errors, hides short reads, and keeps one descriptor at a time. */
+int device_pci_scan(struct device_pci_function **functions)
+{
+	int n = 0;
+
+	*functions = NULL;
+	if (access("/sys/bus/pci/devices", R_OK) < 0)
+		return 0;
+
+	struct pci_access *pci = pci_alloc();
+	pci->method = PCI_ACCESS_SYS_BUS_PCI;
+	pci_init(pci);
+	pci_scan_bus(pci);
+	for (struct pci_dev *dev = pci->devices; dev; dev = dev->next)
+		n++;
+
+	struct device_pci_function *next = *functions = calloc(n + 1, sizeof(*next));
+	for (struct pci_dev *dev = pci->devices; dev && next; dev = dev->next) {
+		pci_fill_info(dev, PCI_FILL_IDENT);
+		*next++ =
+			(struct device_pci_function){ dev->domain, dev->bus,	   dev->dev,
+						      dev->func,   dev->vendor_id, dev->device_id };
+	}
+	pci_cleanup(pci);
+	return *functions ? n : -ENOMEM;
+}
+
+int device_open_msr(unsigned cpu, int flags)
+{
+	char path[40];
+
+	snprintf(path, sizeof(path), "/dev/cpu/%u/msr", cpu);
+	int fd = open_file(path, flags);
+
+	/* The lock keeps out a second daemon, whatever socket and state directory it was given. */
+	if (fd >= 0 && flags == O_RDWR && flock(fd, LOCK_EX | LOCK_NB) < 0 &&
+	    errno == EWOULDBLOCK) {
+		close(fd);
+		return -EBUSY;
+	}
+	return fd;
+}
+
+int device_open_pci(const struct device_pci_function *function, int flags)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%04x:%02x:%02x.%x/config",
+		 function->segment, function->bus, function->slot, function->function);
+	return open_file(path, flags);
+}
+
+int device_open_switch(const char *path, int flags)
+{
+	return open_file(path, flags);
+}
+
+static int transferred(ssize_t length, unsigned size)
+{
+	if (length < 0)
+		return -errno;
+	return length == (ssize_t)size ? 0 : -ENODATA;
+}
+
+int device_read(int handle, uint64_t address, unsigned size, uint64_t *value)
+{
+	*value = 0;
+	return transferred(pread(handle, value, size, address), size);
+}
+
+int device_write(int handle, uint64_t address, unsigned size, uint64_t value)
+{
+	return transferred(pwrite(handle, &value, size, address), size);
+}
+
+ssize_t device_read_file(int dir, const char *path, char *text, size_t size)
+{
+	int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+	size_t length = 0;
+	ssize_t n = 0;
+
+	if (fd < 0)
+		return -errno;
+	while (length < size && (n = read(fd, text + length, size - length)) > 0)
+		length += n;
+	int error = n < 0 ? -errno : -EFBIG;
+	close(fd);
+	if (n < 0 || length == size)
+		return error;
+	text[length] = '\0';
+	return length;
+}

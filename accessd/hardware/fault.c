@@ -1,0 +1,100 @@
+#include "accessd/hardware/fault.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* What stands for the %s of a text. */
+enum subject {
+	BOX,
+	UNIT,
+	COUNTER,
+	GRANTS
+};
+
+/* clang-format off */
+static const struct {
+	enum subject subject;
+	const char *text;
+} faults[N_FAULTS] = {
+	[FAULT_NONE] = { BOX, "" },
+	[FAULT_LACKING] = { BOX, "this chip has no %s" },
+	[FAULT_PHANTOM] = { BOX, "%s is listed by the firmware, but is not on this chip" },
+	[FAULT_NOT_FOUND] = { UNIT, "no %s was found on this socket; the firmware or a hypervisor may hide them" },
+	[FAULT_NO_SOCKET] = { UNIT, "a %s is on a PCI bus whose socket cannot be told" },
+	[FAULT_SWITCHED_OFF] = { BOX, "%s is left out by 'units' in the daemon's configuration" },
+	[FAULT_NO_DRIVER] = { BOX, "the msr driver is not loaded; run 'modprobe msr' and restart the daemon" },
+	[FAULT_FILE_MODE] = { BOX, "the daemon may not open the device file of %s; start it as root, or with CAP_DAC_OVERRIDE" },
+	[FAULT_NO_RAWIO] = { BOX, "the daemon lacks CAP_SYS_RAWIO for the msr devices; start it as root, or with that capability" },
+	[FAULT_NO_SYS_ADMIN] = { BOX, "the daemon lacks CAP_SYS_ADMIN for PCI configuration space; start it as root, or with that capability" },
+	[FAULT_LOCKDOWN] = { BOX, "kernel lockdown forbids writing to counters; boot without Secure Boot and without 'lockdown='" },
+	[FAULT_WRITES_OFF] = { BOX, "the msr driver refuses writes; write 'on' to /sys/module/msr/parameters/allow_writes" },
+	[FAULT_REJECTED] = { BOX, "a register of %s cannot be accessed; the CPU or a hypervisor refuses it" },
+	[FAULT_OFFLINE] = { BOX, "the CPU is or was offline" },
+	[FAULT_ALL_ONES] = { BOX, "%s reads as all ones; the firmware may have disabled it" },
+	[FAULT_DROPS_WRITES] = { BOX, "%s does not keep what is written to it" },
+	[FAULT_STAYS_FROZEN] = { BOX, "%s stays frozen" },
+	[FAULT_NO_TICKS] = { BOX, "%s does not count: it is frozen or switched off" },
+	[FAULT_READS_ZERO] = { COUNTER, "%s always reads 0; this machine does not measure it" },
+	[FAULT_LATE] = { COUNTER, "the daemon was stopped for so long that %s may have wrapped unseen" },
+	[FAULT_WATCHDOG] = { COUNTER, "%s is held outside pmugate by the NMI watchdog, and no other counter is left; count one event fewer, or have root set kernel.nmi_watchdog=0" },
+	[FAULT_HELD_OUTSIDE] = { COUNTER, "%s is held outside pmugate, and no other counter can stand in; wait for that tool to end" },
+	[FAULT_NO_ROOM] = { BOX, "%s had no free counter for this lease" },
+	[FAULT_PAUSED] = { BOX, "the administrator paused pmugate" },
+	[FAULT_REWRITTEN] = { COUNTER, "something outside pmugate rewrote the control of %s" },
+	[FAULT_DISABLED] = { COUNTER, "something outside pmugate cleared the global enable of %s" },
+	[FAULT_FROZEN] = { BOX, "something outside pmugate froze %s" },
+	[FAULT_ZEROED] = { COUNTER, "something outside pmugate zeroed or overwrote %s" },
+	[FAULT_LEAKED_INTO] = { COUNTER, "an event on the sibling thread, outside pmugate, leaks into %s (an erratum)" },
+	[FAULT_NO_GRANT] = { GRANTS, "not permitted without the grant '%s'; ask the administrator for it" },
+	[FAULT_REVOKED] = { GRANTS, "the grant '%s' was revoked during the measurement" },
+	[FAULT_LEFT_CPUSET] = { BOX, "the CPU left the caller's cpuset during the measurement" },
+	[FAULT_CALLER_GONE] = { BOX, "the process that asked for the measurement ended or left its job" },
+};
+/* clang-format on */
+
+enum wire_status fault_status(enum fault fault)
+{
+	if (fault == FAULT_NONE)
+		return WIRE_COUNTED;
+	if (fault == FAULT_LACKING || fault == FAULT_PHANTOM)
+		return WIRE_LACKING;
+	return fault >= FAULT_REWRITTEN && fault <= FAULT_LEAKED_INTO ? WIRE_DISTURBED
+								      : WIRE_UNAVAILABLE;
+}
+
+enum wire_result fault_result(enum fault fault)
+{
+	if (fault >= FAULT_NO_GRANT)
+		return WIRE_E_DENIED;
+	return fault >= FAULT_WATCHDOG ? WIRE_E_BUSY : WIRE_E_UNAVAILABLE;
+}
+
+const char *grants_text(unsigned grants, char text[GRANTS_TEXT_SIZE])
+{
+	size_t length = 0;
+
+	text[0] = '\0';
+	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
+		if (grants & PMG_BIT(i))
+			length += snprintf(text + length, GRANTS_TEXT_SIZE - length, "%s%s",
+					   length ? " " : "", pmg_grant_names[i]);
+	return text;
+}
+
+const char *cause_text(const struct cause *cause, char text[CAUSE_TEXT_SIZE])
+{
+	const struct pmg_unit *unit = cause->unit;
+	enum subject kind = faults[cause->fault].subject;
+	char subject[64];
+
+	if (kind == GRANTS)
+		grants_text(cause->grants, subject);
+	else if (kind == COUNTER)
+		pmg_counter_name(unit, cause->instance, cause->counter, subject);
+	else if (kind == BOX && unit->n_instances)
+		snprintf(subject, sizeof(subject), "%s %u", unit->title, cause->instance);
+	else
+		snprintf(subject, sizeof(subject), "%s", unit->title);
+	snprintf(text, CAUSE_TEXT_SIZE, faults[cause->fault].text, subject);
+	return text;
+}

@@ -1,0 +1,65 @@
+/* Why a value is not a number. */
+#pragma once
+
+#include "accessd/protocol.h"
+
+enum fault {
+	FAULT_NONE,
+	/* The device */
+	FAULT_LACKING,
+	FAULT_PHANTOM,
+	FAULT_NOT_FOUND,
+	FAULT_NO_SOCKET,
+	FAULT_SWITCHED_OFF,
+	FAULT_NO_DRIVER,
+	FAULT_FILE_MODE,
+	FAULT_NO_RAWIO,
+	FAULT_NO_SYS_ADMIN,
+	FAULT_LOCKDOWN,
+	FAULT_WRITES_OFF,
+	FAULT_REJECTED,
+	FAULT_OFFLINE,
+	/* The unit */
+	FAULT_ALL_ONES,
+	FAULT_DROPS_WRITES,
+	FAULT_STAYS_FROZEN,
+	FAULT_NO_TICKS,
+	FAULT_READS_ZERO,
+	FAULT_LATE,
+	/* Neighbours */
+	FAULT_WATCHDOG,
+	FAULT_HELD_OUTSIDE,
+	FAULT_NO_ROOM,
+	FAULT_PAUSED,
+	FAULT_REWRITTEN,
+	FAULT_DISABLED,
+	FAULT_FROZEN,
+	FAULT_ZEROED,
+	FAULT_LEAKED_INTO,
+	/* The caller */
+	FAULT_NO_GRANT,
+	FAULT_REVOKED,
+	FAULT_LEFT_CPUSET,
+	FAULT_CALLER_GONE,
+	N_FAULTS,
+};
+
+/* A fault, and all that its text depends on. */
+struct cause {
+	const struct pmg_unit *unit;
+	uint16_t instance;
+	uint8_t fault;
+	uint8_t counter;
+	uint8_t grants; /* that are missing */
+};
+
+enum wire_status fault_status(enum fault fault);
+
+/* What to answer if nothing at all can be measured because of it. */
+enum wire_result fault_result(enum fault fault);
+
+#define CAUSE_TEXT_SIZE 256
+const char *cause_text(const struct cause *cause, char text[CAUSE_TEXT_SIZE]);
+
+#define GRANTS_TEXT_SIZE 48
+const char *grants_text(unsigned grants, char text[GRANTS_TEXT_SIZE]);

@@ -1,0 +1,32 @@
+/*
+ * The only way to change a control: each change is journalled before it is made, so that it can
+ * be undone on release, or by the next daemon if this one is killed.
+ */
+#pragma once
+
+#include "accessd/hardware/registers.h"
+
+/* Part of the journal's file format. It names a field, never an address. */
+struct journal_entry {
+	uint64_t before, ours;
+	uint32_t domain;
+	uint16_t instance;
+	uint8_t unit, kind, counter;
+	uint8_t reserved[3];
+	uint32_t checksum; /* of all the above, stored last; 0 in an entry that is not in use */
+};
+
+#define FIELDS_PER_BOX (2 * PMG_MAX_COUNTERS + N_FIELD_KINDS - 2)
+
+/* Undoes what an earlier daemon of this boot left behind. Logs why on failure. */
+bool journal_open(struct node *node, int directory);
+
+/* Sets the field to its running value. */
+enum fault field_set(const struct field *field);
+
+/* If the register cannot be reached, the entry stays for the next call. */
+void field_restore(const struct field *field);
+
+/* Restores all that is left in a box that no longer counts, or only one counter's fields. */
+void journal_restore_box(struct box *box);
+void journal_restore_counter(struct box *box, unsigned counter);

@@ -1,0 +1,14 @@
+/* The kernel's small text files. */
+#pragma once
+
+#include "accessd/base.h"
+
+/* Reads a list such as "0-3,8". Returns 0 or -errno. */
+PRINTF(2) int kernel_read_cpus(struct wire_cpuset *cpus, const char *format, ...);
+
+/* The number that a file starts with, or @fallback. */
+PRINTF(2) long kernel_read_number(long fallback, const char *format, ...);
+
+bool kernel_watchdog_on(void);
+bool kernel_locked_down(void);
+bool kernel_msr_writes_off(void);

@@ -1,0 +1,163 @@
+#include "accessd/hardware/node.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "accessd/device.h"
+
+static void read_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
+{
+	const struct cpu *cpu = context;
+
+	if (device_cpuid(cpu->domain[PMG_SCOPE_CPU], leaf, subleaf, regs) < 0)
+		memset(regs, 0, 4 * sizeof(*regs));
+}
+
+static uint64_t read_msr(void *context, uint32_t address)
+{
+	const struct cpu *cpu = context;
+	uint64_t value;
+
+	return cpu->msr >= 0 && device_read(cpu->msr, address, 8, &value) == 0 ? value : 0;
+}
+
+enum fault fault_of_open(int error)
+{
+	switch (-error) {
+	case ENOENT:
+	case ENXIO:
+		return FAULT_NO_DRIVER;
+	case EACCES:
+	case EROFS:
+		return FAULT_FILE_MODE;
+	case EPERM:
+		return FAULT_NO_RAWIO;
+	default:
+		return FAULT_REJECTED;
+	}
+}
+
+void box_settle(struct box *box, enum wire_box_state state, enum fault fault)
+{
+	box->state = state;
+	box->fault = fault;
+	box->settled = true;
+}
+
+static bool open_msr_devices(struct node *node, int flags)
+{
+	node->last_msr = -1;
+	for_each_cpu (cpu, node) {
+		cpu->msr = device_open_msr(cpu->domain[PMG_SCOPE_CPU], flags);
+		if (cpu->msr == -EBUSY)
+			return log_failure("another pmugate-accessd is running; stop it first");
+		if (cpu->msr > node->last_msr)
+			node->last_msr = cpu->msr;
+	}
+	return true;
+}
+
+/* A box starts out as busy, which stands for "not yet probed". */
+static void create_boxes(struct node *node, const struct pmg_unit *unit)
+{
+	for_each_cpu (cpu, node) {
+		struct box *boxes = node_boxes_at(node, unit, cpu);
+		if (boxes->cpu && boxes->cpu->msr >= 0)
+			continue;
+		for (size_t i = 0; i < unit_instances(unit); i++) {
+			boxes[i] = (struct box){ .node = node,
+						 .unit = unit,
+						 .cpu = cpu,
+						 .pci = -1,
+						 .domain = cpu->domain[unit->scope],
+						 .instance = i,
+						 .state = WIRE_BOX_BUSY };
+			if (cpu->msr < 0)
+				box_settle(&boxes[i], WIRE_BOX_FAILED, fault_of_open(cpu->msr));
+			else if (!unit->counters)
+				box_settle(&boxes[i], WIRE_BOX_FAILED, FAULT_REJECTED);
+		}
+	}
+}
+
+/* Sets each box's sibling and thawer. */
+static bool link_boxes(struct node *node)
+{
+	struct box **threads = calloc(2 * node->n_cpus, sizeof(*threads));
+	struct box **thawers = threads + node->n_cpus;
+
+	if (!threads)
+		return false;
+	for_each_box (box, node) {
+		struct box **thread = &threads[box->cpu->index[PMG_SCOPE_CORE]];
+		struct box **thawer = &thawers[box->cpu->index[PMG_SCOPE_SOCKET]];
+
+		if (box->unit->leaks.mask && *thread) {
+			box->sibling = *thread;
+			box->sibling->sibling = box;
+		} else if (box->unit->leaks.mask) {
+			*thread = box;
+		}
+		if (box->unit->socket_freeze.frozen)
+			box->thawer = *thawer = *thawer ? *thawer : box;
+	}
+	free(threads);
+	return true;
+}
+
+static bool create_all_boxes(struct node *node)
+{
+	size_t starts[PMG_MAX_UNITS];
+
+	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
+		const struct pmg_unit *unit = pmg_pmu_unit(&node->pmu, id);
+		starts[id] = node->n_boxes;
+		if (unit)
+			node->n_boxes += node->n_domains[unit->scope] * unit_instances(unit);
+	}
+	node->boxes = calloc(node->n_boxes + 1, sizeof(*node->boxes));
+	if (!node->boxes)
+		return false;
+
+	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
+		node->first_box[id] = node->boxes + starts[id];
+		if (pmg_pmu_unit(&node->pmu, id))
+			create_boxes(node, &node->pmu.units[id]);
+	}
+	return link_boxes(node);
+}
+
+bool node_open(struct node *node, int flags)
+{
+	if (!topology_read(node) || !open_msr_devices(node, flags))
+		return false;
+
+	struct pmg_machine_reader reader = { read_cpuid, read_msr, node->cpus };
+	pmg_pmu_detect(&node->pmu, &reader);
+	if (!create_all_boxes(node) || !pci_find_boxes(node, flags))
+		return log_failure("out of memory");
+	return true;
+}
+
+void node_limit_units(struct node *node, uint32_t units)
+{
+	for_each_box (box, node)
+		if (!(units & PMG_BIT(box->unit->id)) && box->state != WIRE_BOX_LACKING)
+			box_settle(box, WIRE_BOX_FAILED, FAULT_SWITCHED_OFF);
+}
+
+void node_domains_of(const struct node *node, const struct wire_cpuset *cpus,
+		     struct wire_cpuset domains[PMG_N_SCOPES])
+{
+	for_each_cpu (cpu, node)
+		if (wire_cpuset_has(cpus, cpu->domain[PMG_SCOPE_CPU]))
+			for (int scope = 0; scope < PMG_N_SCOPES; scope++)
+				wire_cpuset_add(&domains[scope], cpu->index[scope]);
+}
+
+void node_free(struct node *node)
+{
+	free(node->boxes);
+	free(node->cpus);
+}

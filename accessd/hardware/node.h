@@ -1,0 +1,89 @@
+/* The machine as the daemon finds it at start: CPUs, domains, and a box for each unit instance. */
+#pragma once
+
+#include "accessd/base.h"
+#include "accessd/hardware/fault.h"
+#include "arch/model.h"
+
+struct cpu {
+	uint32_t domain[PMG_N_SCOPES]; /* as clients see them */
+	uint32_t index[PMG_N_SCOPES];  /* the same, counted without gaps */
+	uint32_t numa_node;
+	int msr; /* a handle, or -errno */
+};
+
+struct box {
+	struct node *node;
+	const struct pmg_unit *unit;
+	uint32_t domain;
+	uint16_t instance;
+	enum wire_box_state state;
+	enum fault fault;   /* unless live, busy or unpopulated */
+	bool settled;	    /* no probe can change the state */
+	bool maybe_phantom; /* see pmg_instance.twin_id */
+	uint64_t probed_ns;
+
+	int pci;	     /* a handle, for a box in PCI space */
+	struct cpu *cpu;     /* through which the MSRs of its domain are reached */
+	struct box *sibling; /* the other thread of the core, where counts can leak */
+	struct box *thawer;  /* the box of the socket that holds the socket's freeze open */
+	unsigned n_thawed;   /* on that box: how many boxes rely on it */
+	bool thawed;	     /* this box is one of them, and holds its own freeze open */
+
+	struct journal_entry *journal; /* FIELDS_PER_BOX of them */
+	struct tally *tallies;
+	struct claim *claims;
+	uint64_t read_ns; /* of the last sample */
+};
+
+struct node {
+	struct pmg_pmu pmu;
+	struct cpu *cpus; /* in ascending order */
+	size_t n_cpus;
+	struct wire_cpuset served;
+	size_t n_domains[PMG_N_SCOPES];
+	struct box *boxes; /* by unit, then domain, then instance */
+	size_t n_boxes;
+	struct box *first_box[PMG_MAX_UNITS];
+	int last_msr; /* the highest handle */
+	uint64_t n_tallies_ever;
+};
+
+/* Opens the devices with @flags. Logs why, if the daemon cannot start. */
+bool node_open(struct node *node, int flags);
+void node_free(struct node *node);
+
+/* Leaves every box of the other units alone from now on. */
+void node_limit_units(struct node *node, uint32_t units);
+
+static inline size_t unit_instances(const struct pmg_unit *unit)
+{
+	return unit->n_instances ? unit->n_instances : 1;
+}
+
+/* The first of the unit's boxes in the domain that has @cpu. */
+static inline struct box *node_boxes_at(const struct node *node, const struct pmg_unit *unit,
+					const struct cpu *cpu)
+{
+	return node->first_box[unit->id] + cpu->index[unit->scope] * unit_instances(unit);
+}
+
+/* For each scope, adds the indexes of the domains that have one of @cpus. */
+void node_domains_of(const struct node *node, const struct wire_cpuset *cpus,
+		     struct wire_cpuset domains[PMG_N_SCOPES]);
+
+static inline bool box_among(const struct box *box, const struct wire_cpuset domains[PMG_N_SCOPES])
+{
+	return wire_cpuset_has(&domains[box->unit->scope], box->cpu->index[box->unit->scope]);
+}
+
+#define for_each_box(b, node) \
+	for (struct box *b = (node)->boxes; b < (node)->boxes + (node)->n_boxes; b++)
+#define for_each_cpu(c, node) \
+	for (struct cpu *c = (node)->cpus; c < (node)->cpus + (node)->n_cpus; c++)
+
+/* Parts of node_open(). */
+bool topology_read(struct node *node);
+bool pci_find_boxes(struct node *node, int flags);
+void box_settle(struct box *box, enum wire_box_state state, enum fault fault);
+enum fault fault_of_open(int error);

@@ -1,0 +1,261 @@
+#include "accessd/hardware/tally.h"
+
+#include <stdlib.h>
+
+#include "accessd/hardware/journal.h"
+
+struct tally *tally_new(struct box *box, unsigned counter, const struct pmg_setting *setting)
+{
+	struct tally *tally = malloc(sizeof(*tally));
+
+	if (!tally)
+		return NULL;
+	*tally = (struct tally){ .next = box->tallies,
+				 .box = box,
+				 .setting = *setting,
+				 .id = ++box->node->n_tallies_ever,
+				 .counter = counter };
+	return box->tallies = tally;
+}
+
+static bool any_started(const struct box *box)
+{
+	for_each_tally (tally, box)
+		if (tally->started)
+			return true;
+	return false;
+}
+
+static void retire(struct tally *tally)
+{
+	struct box *box = tally->box;
+	struct tally **link = &box->tallies;
+
+	while (*link != tally)
+		link = &(*link)->next;
+	*link = tally->next;
+
+	if (tally->started)
+		journal_restore_counter(box, tally->counter);
+	if (box->thawed && !any_started(box)) {
+		box->thawed = false;
+		if (box->thawer)
+			box->thawer->n_thawed--;
+		journal_restore_box(box);
+	}
+}
+
+static void spoil(struct tally *tally, enum fault fault)
+{
+	retire(tally);
+	tally->fault = fault;
+}
+
+void tally_free(struct tally *tally)
+{
+	if (!tally->fault)
+		retire(tally);
+	free(tally);
+}
+
+bool config_leaks(const struct pmg_unit *unit, uint64_t config)
+{
+	return unit->leaks.mask && (config & unit->leaks.mask) == unit->leaks.match;
+}
+
+static enum fault advance(struct tally *tally, uint64_t elapsed_ns)
+{
+	const struct pmg_unit *unit = tally->box->unit;
+	const struct pmg_bank *bank = pmg_bank_of(unit, tally->counter);
+	uint64_t count;
+
+	enum fault fault = count_read(tally->box, tally->counter, tally->last, &count);
+	if (fault)
+		return fault;
+	uint64_t step = pmg_counter_delta(tally->last, count, bank->bits);
+	if (count_preload_address(unit, tally->counter) && step > PMG_BIT(bank->bits - 1))
+		return FAULT_ZEROED;
+	if (elapsed_ns > unit->wrap_ms * MILLISECOND)
+		return FAULT_LATE;
+
+	tally->total += step;
+	tally->running_ns += elapsed_ns;
+	tally->last = count;
+	return FAULT_NONE;
+}
+
+/* Counters share some registers, and one reading of those serves them all. */
+struct reading {
+	uint32_t address;
+	uint64_t content;
+	enum fault fault;
+};
+
+static enum fault check_field(const struct tally *tally, enum field_kind kind,
+			      struct reading *reading, enum fault if_changed)
+{
+	struct field field = field_of(tally->box, kind, tally->counter, tally->setting.config);
+
+	if (!field.mask)
+		return FAULT_NONE;
+	if (reading->address != field.address)
+		reading->fault = register_read(&field, &reading->content);
+	reading->address = field.address;
+	if (reading->fault)
+		return reading->fault;
+	return (reading->content & field.mask) == field.running ? FAULT_NONE : if_changed;
+}
+
+/* Placement keeps our own leaking events away, so any found here are from outside. */
+static enum fault check_sibling(const struct tally *tally)
+{
+	struct box *sibling = tally->box->sibling;
+	uint64_t content;
+
+	if (!sibling || tally->counter >= PMG_FIXED(0))
+		return FAULT_NONE;
+	struct field control = field_of(sibling, FIELD_CONTROL, tally->counter, 0);
+	bool leaks = !register_read(&control, &content) && config_leaks(sibling->unit, content) &&
+		     pmg_control_in_use(sibling->unit, tally->counter, content);
+	return leaks ? FAULT_LEAKED_INTO : FAULT_NONE;
+}
+
+static enum fault check_freeze(struct box *box, enum field_kind kind)
+{
+	struct field field = field_of(box, kind, 0, 0);
+	uint64_t content = 0;
+	enum fault fault = field.mask ? register_read(&field, &content) : FAULT_NONE;
+
+	return !fault && (content & field.mask & ~field.running) ? FAULT_FROZEN : fault;
+}
+
+static void spoil_box(struct box *box, enum fault fault)
+{
+	for_each_tally (tally, box)
+		if (tally->started)
+			spoil(tally, fault);
+}
+
+/* All boxes of the socket go at once, since the next lease will clear this freeze. */
+static void check_socket(struct box *box)
+{
+	if (!box->thawer || !box->thawer->n_thawed)
+		return;
+	enum fault fault = check_freeze(box, FIELD_SOCKET_FREEZE);
+	if (fault)
+		for_each_box (other, box->node)
+			if (other->thawer == box->thawer)
+				spoil_box(other, fault);
+}
+
+static void check_box(struct box *box)
+{
+	struct reading control = { 0 }, enable = { 0 };
+
+	for_each_tally (tally, box) {
+		if (!tally->started)
+			continue;
+		enum fault fault = check_field(tally, FIELD_CONTROL, &control, FAULT_REWRITTEN);
+		if (!fault)
+			fault = check_field(tally, FIELD_GLOBAL_ENABLE, &enable, FAULT_DISABLED);
+		if (!fault)
+			fault = check_sibling(tally);
+		if (fault)
+			spoil(tally, fault);
+	}
+
+	enum fault fault = box->thawed ? check_freeze(box, FIELD_BOX_FREEZE) : FAULT_NONE;
+	if (fault)
+		spoil_box(box, fault);
+	if (box->thawed)
+		check_socket(box);
+}
+
+static void advance_box(struct box *box)
+{
+	uint64_t now = now_ns();
+
+	for_each_tally (tally, box) {
+		enum fault fault = tally->started ? advance(tally, now - box->read_ns) : FAULT_NONE;
+		if (fault)
+			spoil(tally, fault);
+	}
+	box->read_ns = now;
+}
+
+/* The controls are checked after the counts are read, so that they vouch for those counts. */
+void box_sample(struct box *box)
+{
+	advance_box(box);
+	check_box(box);
+}
+
+static enum fault set(struct box *box, enum field_kind kind, unsigned counter, uint64_t config)
+{
+	struct field field = field_of(box, kind, counter, config);
+
+	return field_set(&field);
+}
+
+static enum fault clear_freezes(struct box *box)
+{
+	enum fault fault = set(box, FIELD_SOCKET_FREEZE, 0, 0);
+
+	return fault ? fault : set(box, FIELD_BOX_FREEZE, 0, 0);
+}
+
+static enum fault thaw(struct box *box)
+{
+	if (box->thawed)
+		return FAULT_NONE;
+	check_socket(box);
+	box->thawed = true;
+	if (box->thawer)
+		box->thawer->n_thawed++;
+	return clear_freezes(box);
+}
+
+static enum fault program(struct tally *tally)
+{
+	struct box *box = tally->box;
+	enum fault fault = thaw(box);
+
+	tally->started = true;
+	if (!fault)
+		fault = count_preload(box, tally->counter);
+	if (!fault)
+		fault = set(box, FIELD_CONTROL, tally->counter, tally->setting.config);
+	if (!fault)
+		fault = set(box, FIELD_GLOBAL_ENABLE, tally->counter, 0);
+	return fault ? fault : count_read(box, tally->counter, UINT64_MAX, &tally->last);
+}
+
+void box_start(struct box *box)
+{
+	struct tally *fresh[PMG_MAX_COUNTERS];
+	size_t n = 0;
+
+	box_sample(box);
+	/* A freeze bit that is write-only may have been set since, and the sample cannot tell. */
+	if (box->thawed)
+		clear_freezes(box);
+	for_each_tally (tally, box) {
+		if (tally->started)
+			continue;
+		enum fault fault = program(tally);
+		if (fault)
+			spoil(tally, fault);
+		else
+			fresh[n++] = tally;
+	}
+	if (n)
+		check_box(box);
+
+	/* What is wrong this soon is the box's own fault, not a neighbour's. */
+	while (n--) {
+		if (fresh[n]->fault == FAULT_REWRITTEN)
+			fresh[n]->fault = FAULT_DROPS_WRITES;
+		if (fresh[n]->fault == FAULT_DISABLED || fresh[n]->fault == FAULT_FROZEN)
+			fresh[n]->fault = FAULT_STAYS_FROZEN;
+	}
+}

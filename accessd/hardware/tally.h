@@ -1,0 +1,39 @@
+/*
+ * A tally is one setting on one counter, with its total in 64 bits. Every lease that asks for the
+ * same setting on a box uses the same tally, and keeps a baseline of its own.
+ */
+#pragma once
+
+#include "accessd/hardware/node.h"
+
+struct tally {
+	struct tally *next; /* of the box, until it is spoiled */
+	struct box *box;
+	struct pmg_setting setting;
+	uint64_t id;
+	uint64_t total, running_ns;
+	uint64_t last; /* the register at the last sample */
+	unsigned users;
+	unsigned firm_users; /* those that will not yield */
+	uint8_t counter;
+	bool started;
+	enum fault fault; /* a spoiled tally has given up its counter, and never counts again */
+};
+
+/* Reserves the counter and writes no register. Returns NULL if out of memory. */
+struct tally *tally_new(struct box *box, unsigned counter, const struct pmg_setting *setting);
+
+/* Restores what the tally changed. */
+void tally_free(struct tally *tally);
+
+/* Samples the box, then programs the tallies that have not started. Those that fail are spoiled. */
+void box_start(struct box *box);
+
+/* Brings the totals up to date, and spoils the tallies that something has touched. */
+void box_sample(struct box *box);
+
+bool config_leaks(const struct pmg_unit *unit, uint64_t config);
+
+/* The body may spoil or free @t. */
+#define for_each_tally(t, box) \
+	for (struct tally *t = (box)->tallies, *next_; t && (next_ = t->next, true); t = next_)

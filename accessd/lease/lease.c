@@ -1,0 +1,252 @@
+/* The life of a lease once it is granted: counting, yielding, resuming and ending. */
+#include "accessd/lease/lease.h"
+
+#include <stdlib.h>
+
+/* A disturbed background claim stays away for 1, 2, 4 ... 64 seconds. */
+#define MAX_SETBACKS 6
+
+void slot_attach(struct claim *claim, struct slot *slot, struct tally *tally)
+{
+	slot->tally = tally;
+	slot->counter = tally->counter;
+	slot->seen = tally->total;
+	slot->seen_ns = tally->running_ns;
+	tally->users++;
+	tally->firm_users += !claim->lease->background;
+}
+
+static void detach(struct claim *claim, struct slot *slot)
+{
+	struct tally *tally = slot->tally;
+
+	if (!tally)
+		return;
+	slot->tally = NULL;
+	tally->firm_users -= !claim->lease->background;
+	claim->lease->all->freed |= tally->started;
+	if (--tally->users == 0)
+		tally_free(tally);
+}
+
+void slot_end(struct claim *claim, struct slot *slot, enum fault fault)
+{
+	detach(claim, slot);
+	slot->fault = fault;
+	slot->wanted = false;
+}
+
+static void set_suspended(struct claim *claim, bool suspended)
+{
+	claim->lease->n_suspended += suspended - claim->suspended;
+	claim->suspended = suspended;
+}
+
+static void detach_all(struct claim *claim, enum fault why)
+{
+	for_each_slot (slot, claim)
+		detach(claim, slot);
+	set_suspended(claim, true);
+	claim->why_suspended = why;
+}
+
+static bool may_pass(enum fault fault)
+{
+	return fault_status(fault) == WIRE_DISTURBED || fault == FAULT_OFFLINE ||
+	       fault == FAULT_LATE;
+}
+
+/* Moves what the tallies have gained, or the news that they were spoiled, into the slots. */
+static void collect(struct claim *claim)
+{
+	bool back_off = false;
+
+	for_each_slot (slot, claim) {
+		struct tally *tally = slot->tally;
+		if (!tally)
+			continue;
+		slot->count += tally->total - slot->seen;
+		slot->running_ns += tally->running_ns - slot->seen_ns;
+		slot->seen = tally->total;
+		slot->seen_ns = tally->running_ns;
+
+		if (tally->fault && claim->lease->background && may_pass(tally->fault)) {
+			slot->fault = tally->fault;
+			back_off = true;
+		} else if (tally->fault) {
+			slot_end(claim, slot, tally->fault);
+		}
+	}
+	if (!back_off)
+		return;
+	detach_all(claim, FAULT_NO_ROOM);
+	if (now_ns() > claim->retry_ns + (SECOND << (MAX_SETBACKS + 2)))
+		claim->setbacks = 0;
+	claim->retry_ns = now_ns() + (SECOND << claim->setbacks);
+	claim->setbacks += claim->setbacks < MAX_SETBACKS;
+}
+
+/* The caller has sampled the box. */
+void claim_suspend(struct claim *claim, enum fault why)
+{
+	collect(claim);
+	detach_all(claim, why);
+}
+
+/* What a shared tally counted before this moment is not the claim's. */
+void claim_start(struct claim *claim)
+{
+	box_start(claim->box);
+	set_suspended(claim, false);
+	for_each_slot (slot, claim) {
+		if (!slot->tally)
+			continue;
+		slot->seen = slot->tally->total;
+		slot->seen_ns = slot->tally->running_ns;
+	}
+	collect(claim);
+}
+
+void lease_sample(struct lease *lease)
+{
+	for_each_claim (claim, lease) {
+		box_sample(claim->box);
+		collect(claim);
+	}
+}
+
+void lease_restart(struct lease *lease)
+{
+	for_each_claim (claim, lease) {
+		claim->since_ns = claim->box->read_ns;
+		for_each_slot (slot, claim) {
+			slot->count = slot->running_ns = 0;
+			if (slot->wanted)
+				slot->fault = FAULT_NONE;
+		}
+	}
+}
+
+void slot_report(const struct claim *claim, const struct slot *slot, struct wire_value *value,
+		 struct cause *cause)
+{
+	const struct box *box = claim->box;
+	const struct tally *tally = slot->tally;
+	uint64_t enabled_ns = box->read_ns - claim->since_ns;
+	enum fault fault = slot->fault;
+
+	if (!fault && !tally && !slot->running_ns)
+		fault = claim->why_suspended;
+	if (!fault && tally && !tally->last && !tally->total &&
+	    pmg_bank_of(box->unit, tally->counter)->zero_is_absent)
+		fault = FAULT_READS_ZERO;
+
+	*value = (struct wire_value){
+		.count = fault ? 0 : slot->count,
+		.enabled_ns = enabled_ns,
+		.running_ns = fault ? 0 : slot->running_ns,
+		.tally = tally ? tally->id : 0,
+		.total = tally ? tally->total : 0,
+		.domain = box->domain,
+		.event = slot->event,
+		.instance = box->instance,
+		.counter = slot->counter,
+		.status = fault_status(fault),
+	};
+	if (!fault && slot->running_ns < enabled_ns)
+		fault = claim->why_suspended;
+	*cause = (struct cause){ box->unit, box->instance, fault, slot->counter,
+				 slot->missing_grants };
+}
+
+static void confine_slot(struct claim *claim, struct slot *slot, const struct rights *rights,
+			 bool cpu_allowed)
+{
+	uint64_t config = slot_event(claim, slot)->setting.config;
+
+	slot->missing_grants = pmg_grants_for(claim->box->unit, config) & ~rights->grants;
+	if (slot->missing_grants)
+		slot_end(claim, slot, FAULT_REVOKED);
+	else if (!cpu_allowed)
+		slot_end(claim, slot, rights->gone ? FAULT_CALLER_GONE : FAULT_LEFT_CPUSET);
+}
+
+size_t lease_confine(struct lease *lease, const struct rights *rights)
+{
+	struct wire_cpuset domains[PMG_N_SCOPES] = { 0 };
+	size_t n_ended = 0;
+
+	node_domains_of(lease->all->node, &rights->cpus, domains);
+	for_each_claim (claim, lease) {
+		for_each_slot (slot, claim) {
+			if (!slot->wanted)
+				continue;
+			confine_slot(claim, slot, rights, box_among(claim->box, domains));
+			n_ended += !slot->wanted;
+		}
+	}
+	return n_ended;
+}
+
+void lease_free(struct lease *lease)
+{
+	if (!lease)
+		return;
+	for_each_claim (claim, lease) {
+		for_each_slot (slot, claim)
+			detach(claim, slot);
+		*claim->link = claim->next;
+		if (claim->next)
+			claim->next->link = claim->link;
+	}
+	TAILQ_REMOVE(&lease->all->list, lease, link);
+	free(lease->events);
+	free(lease->claims);
+	free(lease->slots);
+	free(lease);
+}
+
+void leases_poll(struct leases *all)
+{
+	for_each_box (box, all->node) {
+		if (box->claims)
+			box_sample(box);
+		for (struct claim *claim = box->claims; claim; claim = claim->next)
+			collect(claim);
+	}
+}
+
+static void resume_lease(struct lease *lease)
+{
+	uint64_t now = now_ns();
+	struct refusal why;
+
+	for_each_claim (claim, lease) {
+		if (!claim->suspended || claim->retry_ns > now ||
+		    claim_place(claim, &why) != WIRE_OK)
+			continue;
+		claim_make_room(claim);
+		claim_start(claim);
+	}
+}
+
+void leases_resume(struct leases *all)
+{
+	struct lease *lease;
+
+	for (int background = 0; background <= 1 && !all->paused; background++)
+		TAILQ_FOREACH (lease, &all->list, link)
+			if (lease->n_suspended && lease->background == background)
+				resume_lease(lease);
+}
+
+void leases_pause(struct leases *all)
+{
+	struct lease *lease;
+
+	all->paused = true;
+	leases_poll(all);
+	TAILQ_FOREACH (lease, &all->list, link)
+		for_each_claim (claim, lease)
+			claim_suspend(claim, FAULT_PAUSED);
+}

@@ -1,0 +1,116 @@
+/*
+ * A lease is a client's measurement. It has a claim on each box that it uses, and a claim has a
+ * slot for each event. A slot that counts is attached to a tally.
+ */
+#pragma once
+
+#include <sys/queue.h>
+#include <sys/types.h>
+
+#include "accessd/hardware/tally.h"
+
+/* Who asks, and what they may do. */
+struct rights {
+	uid_t uid;
+	pid_t pid;
+	unsigned grants;
+	bool background;
+	bool gone; /* ended, or outside every job: no CPU is theirs */
+	struct wire_cpuset cpus;
+};
+
+struct slot {
+	struct tally *tally;
+	uint64_t count, running_ns; /* collected since the last restart */
+	uint64_t seen, seen_ns;	    /* the tally's totals at the last collection */
+	uint16_t event;
+	uint8_t counter;
+	uint8_t fault;
+	uint8_t missing_grants;
+	bool wanted; /* false once it has no hope of counting again */
+};
+
+struct claim {
+	struct claim *next, **link; /* of the box */
+	struct lease *lease;
+	struct box *box;
+	struct slot *slots;
+	unsigned n_slots;
+	bool suspended;
+	enum fault why_suspended; /* the last time */
+	uint8_t setbacks;
+	uint64_t retry_ns;
+	uint64_t since_ns;
+};
+
+struct lease {
+	TAILQ_ENTRY(lease) link;
+	struct leases *all;
+	uint64_t id, since_ns;
+	uid_t uid;
+	pid_t pid;
+	bool background;
+	struct wire_cpuset cpus;
+	struct wire_event *events;
+	size_t n_events;
+	struct claim *claims;
+	size_t n_claims, n_suspended;
+	struct slot *slots;
+	size_t n_slots;
+};
+
+struct leases {
+	TAILQ_HEAD(, lease) list; /* the oldest first */
+	struct node *node;
+	uint64_t n_ever;
+	bool paused;
+	bool freed; /* a counter may have become free; the reader clears it */
+};
+
+/*
+ * Authorises, places and programs. A refusal leaves every register and every other lease as it
+ * was. The request's size has been checked; the rest is checked here.
+ */
+enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *request,
+			       const struct rights *rights, size_t max_values, struct lease **lease,
+			       struct refusal *why);
+void lease_free(struct lease *lease);
+
+void lease_sample(struct lease *lease);
+/* Makes the last sample the baseline. */
+void lease_restart(struct lease *lease);
+
+/* Ends the slots that @rights no longer cover, and returns how many those are. */
+size_t lease_confine(struct lease *lease, const struct rights *rights);
+
+/* As of the last sample; all but the reason, which comes from @cause. */
+void slot_report(const struct claim *claim, const struct slot *slot, struct wire_value *value,
+		 struct cause *cause);
+
+/* Samples every box that counts. */
+void leases_poll(struct leases *all);
+/* Gives counters back to the claims that yielded or were paused, where there is room. */
+void leases_resume(struct leases *all);
+void leases_pause(struct leases *all);
+
+/* Between the files of this folder. */
+static inline const struct wire_event *slot_event(const struct claim *claim,
+						  const struct slot *slot)
+{
+	return &claim->lease->events[slot->event];
+}
+
+void slot_attach(struct claim *claim, struct slot *slot, struct tally *tally);
+void slot_end(struct claim *claim, struct slot *slot, enum fault fault);
+void claim_suspend(struct claim *claim, enum fault why);
+void claim_start(struct claim *claim);
+
+/* Reserves counters for the wanted slots, and writes no register. */
+enum wire_result claim_place(struct claim *claim, struct refusal *why);
+/* Suspends the background claims that are in the way of a claim that was placed. */
+void claim_make_room(struct claim *claim);
+
+#define for_each_claim(c, lease) \
+	for (struct claim *c = (lease)->claims; c < (lease)->claims + (lease)->n_claims; c++)
+#define for_each_slot(s, owner) \
+	for (struct slot *s = (owner)->slots; s < (owner)->slots + (owner)->n_slots; s++)

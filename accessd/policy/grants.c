@@ -1,0 +1,219 @@
+#include "accessd/policy/grants.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "accessd/state.h"
+
+#define JOB_PATH_SIZE (2 * WIRE_JOB_SIZE + 32)
+
+static uint32_t checksum_of(const struct grant *grant)
+{
+	return state_checksum(grant, offsetof(struct grant, checksum));
+}
+
+bool authority_open(struct authority *authority, int directory)
+{
+	struct state_file file;
+
+	if (!state_map(&file, directory, "grants", sizeof(struct orders), 1))
+		return false;
+	authority->orders = file.records;
+	for_each_grant (grant, authority)
+		if (grant->checksum &&
+		    (grant->checksum != checksum_of(grant) || grant->name[WIRE_NAME_SIZE - 1] ||
+		     grant->job[WIRE_JOB_SIZE - 1]))
+			grant->checksum = 0;
+	cgroup_find_mounts(&authority->mounts);
+	return true;
+}
+
+/*
+ * Writes the @i-th path that the job's cgroup may have. An id is looked for only straight below
+ * job-cgroups, where root alone picks the names: as Slurm has it in version 2 and 1, and as PBS.
+ */
+static bool job_path(const struct policy *policy, const struct grant *grant, size_t i,
+		     char path[JOB_PATH_SIZE])
+{
+	if (grant->job[0] == '/')
+		return i == 0 && snprintf(path, JOB_PATH_SIZE, "%s", grant->job);
+	if (i / 3 >= policy->n_job_cgroups)
+		return false;
+	const char *prefix = policy->job_cgroups[i / 3];
+	if (i % 3 == 1)
+		return snprintf(path, JOB_PATH_SIZE, "%s/uid_%u/job_%s", prefix, grant->uid,
+				grant->job);
+	return snprintf(path, JOB_PATH_SIZE, "%s/%s%s", prefix, i % 3 ? "" : "job_", grant->job);
+}
+
+bool grant_in_force(struct authority *authority, struct grant *grant)
+{
+	char path[JOB_PATH_SIZE];
+	bool exists = false;
+
+	if (!grant->checksum || !grant->job[0])
+		return grant->checksum;
+	for (size_t i = 0; !exists && job_path(&authority->policy, grant, i, path); i++)
+		exists = cgroup_exists(&authority->mounts, path);
+	if (!exists && grant->job_seen) {
+		log_line("job %s has ended, and with it the grant to uid %u", grant->job,
+			 grant->uid);
+		grant->checksum = 0;
+	}
+	grant->job_seen |= exists;
+	return grant->checksum;
+}
+
+static bool grant_covers(const struct policy *policy, const struct grant *grant,
+			 const struct confinement *confinement)
+{
+	char path[JOB_PATH_SIZE];
+	bool covers = !grant->job[0];
+
+	for (size_t i = 0; !covers && job_path(policy, grant, i, path); i++)
+		covers = confinement_within(confinement, path);
+	return covers;
+}
+
+static bool rule_applies(const struct rule *rule, const struct peer *peer)
+{
+	if (rule->kind != RULE_GROUP)
+		return rule->kind == RULE_EVERYONE || rule->id == peer->uid;
+	for (size_t i = 0; i < peer->n_groups; i++)
+		if (peer->groups[i] == rule->id)
+			return true;
+	return false;
+}
+
+/* Grants add up. The priority is that of the most specific rule that sets one. */
+static void apply_rules(const struct policy *policy, const struct peer *peer, struct rights *rights)
+{
+	enum rule_kind decided_by = RULE_EVERYONE;
+
+	*rights = (struct rights){ peer->uid, peer->pid, peer->uid == 0 ? PMG_ALL_GRANTS : 0 };
+	for (const struct rule *rule = policy->rules; rule < policy->rules + policy->n_rules;
+	     rule++) {
+		if (!rule_applies(rule, peer))
+			continue;
+		rights->grants |= rule->grants;
+		if (rule->priority && rule->kind >= decided_by) {
+			rights->background = rule->priority == PRIORITY_BACKGROUND;
+			decided_by = rule->kind;
+		}
+	}
+}
+
+bool authority_knows(const struct authority *authority, const struct peer *peer)
+{
+	struct rights rights;
+
+	apply_rules(&authority->policy, peer, &rights);
+	for_each_grant (grant, authority)
+		if (rights.grants || (grant->checksum && grant->uid == peer->uid))
+			return true;
+	return false;
+}
+
+static bool in_a_job(const struct policy *policy, const struct confinement *confinement)
+{
+	for (size_t i = 0; i < policy->n_job_cgroups; i++)
+		if (confinement_within(confinement, policy->job_cgroups[i]))
+			return true;
+	return policy->n_job_cgroups == 0;
+}
+
+enum wire_result authorise(struct authority *authority, const struct peer *peer,
+			   struct confinement *confinement, struct rights *rights,
+			   struct refusal *why)
+{
+	enum wire_result result = peer_confinement(peer, &authority->mounts, confinement, why);
+
+	apply_rules(&authority->policy, peer, rights);
+	for_each_grant (grant, authority)
+		if (grant->uid == peer->uid && grant_in_force(authority, grant) &&
+		    grant_covers(&authority->policy, grant, confinement))
+			rights->grants |= grant->grants;
+	if (rights->grants & PMG_GRANT_UNCORE)
+		rights->grants |= PMG_GRANT_RDT;
+
+	if (rights->grants & PMG_GRANT_ANY_CPU) {
+		memset(&rights->cpus, 0xff, sizeof(rights->cpus));
+		return WIRE_OK;
+	}
+	if (result == WIRE_OK && !in_a_job(&authority->policy, confinement))
+		result = refuse(
+			why, WIRE_E_DENIED,
+			"on this node only jobs may measure, and your cgroup %.200s is not a job's; "
+			"start pmugate inside a job",
+			confinement_path(confinement));
+	rights->gone = result != WIRE_OK;
+	if (!rights->gone)
+		rights->cpus = confinement->cpus;
+	if (!rights->grants && !rights->gone)
+		return refuse(
+			why, WIRE_E_DENIED,
+			"uid %u has no grant on this node; ask the administrator for one (by default "
+			"the group 'pmugate' may measure)",
+			peer->uid);
+	return result;
+}
+
+/* When the table is full, the oldest grant for a job that never showed up makes way. */
+static struct grant *entry_for(struct authority *authority, const struct wire_admin *request)
+{
+	struct grant *unused = NULL, *oldest = NULL;
+
+	for_each_grant (grant, authority) {
+		if (!grant_in_force(authority, grant))
+			unused = unused ? unused : grant;
+		else if (grant->uid == request->uid && !strcmp(grant->job, request->job))
+			return grant;
+		else if (grant->job[0] && !grant->job_seen &&
+			 (!oldest || grant->since_ns < oldest->since_ns))
+			oldest = grant;
+	}
+	if (!unused && oldest)
+		oldest->checksum = 0;
+	return unused ? unused : oldest;
+}
+
+enum wire_result grant_add(struct authority *authority, const struct wire_admin *request,
+			   struct refusal *why)
+{
+	const char *job = request->job;
+
+	if (!request->grants || (request->grants & ~PMG_ALL_GRANTS))
+		return refuse(why, WIRE_E_REQUEST, "the daemon does not know these grants");
+	if (job[0] && job[0] != '/' && !authority->policy.n_job_cgroups)
+		return refuse(
+			why, WIRE_E_REQUEST,
+			"a job's id needs job-cgroups in the configuration; set that, or give the "
+			"path of the job's cgroup");
+	if (job[0] && (job[strlen(job) - 1] == '/' || strstr(job, "..")))
+		return refuse(why, WIRE_E_REQUEST, "a job may not end in '/' or contain '..'");
+
+	struct grant *entry = entry_for(authority, request);
+	if (!entry)
+		return refuse(why, WIRE_E_BUSY, "%d grants are in force; revoke some", MAX_GRANTS);
+	struct grant grant = { now_ns(), request->uid,
+			       request->grants | (entry->checksum ? entry->grants : 0) };
+	snprintf(grant.name, sizeof(grant.name), "%s", request->name);
+	snprintf(grant.job, sizeof(grant.job), "%s", job);
+	grant.checksum = checksum_of(&grant);
+	*entry = grant;
+	grant_in_force(authority, entry);
+	return WIRE_OK;
+}
+
+size_t grant_remove(struct authority *authority, uint32_t uid, const char *job)
+{
+	size_t n = 0;
+
+	for_each_grant (grant, authority) {
+		if (grant->checksum && grant->uid == uid && (!job[0] || !strcmp(grant->job, job))) {
+			grant->checksum = 0;
+			n++;
+		}
+	}
+	return n;
+}

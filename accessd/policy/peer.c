@@ -1,0 +1,236 @@
+#include "accessd/policy/peer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "accessd/device.h"
+#include "accessd/hardware/kernel.h"
+
+#ifndef SO_PEERPIDFD
+#define SO_PEERPIDFD 77
+#endif
+#define PF_EXITING 0x4
+#define MOUNTS_SIZE (4 << 20)
+
+static bool list_has(const char *list, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = list; (at = strstr(at, word)); at++)
+		if ((at == list || at[-1] == ',') && (at[length] == ',' || !at[length]))
+			return true;
+	return false;
+}
+
+void cgroup_find_mounts(struct cgroup_mounts *mounts)
+{
+	char *text = malloc(MOUNTS_SIZE), *rest = text;
+	char path[sizeof(mounts->cpuset)], type[32], options[512];
+
+	*mounts = (struct cgroup_mounts){ 0 };
+	if (text && device_read_file(AT_FDCWD, "/proc/self/mounts", text, MOUNTS_SIZE) < 0)
+		rest = NULL;
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		if (sscanf(line, "%*s %255s %31s %511s", path, type, options) != 3)
+			continue;
+		if (!strcmp(type, "cgroup2") && !mounts->unified[0])
+			memcpy(mounts->unified, path, sizeof(path));
+		if (!strcmp(type, "cgroup") && list_has(options, "cpuset") && !mounts->cpuset[0])
+			memcpy(mounts->cpuset, path, sizeof(path));
+	}
+	free(text);
+}
+
+static bool exists_under(const char *mount, const char *path)
+{
+	char file[PATH_MAX], first[1];
+
+	return mount[0] &&
+	       snprintf(file, sizeof(file), "%s%s/cgroup.procs", mount, path) < (int)sizeof(file) &&
+	       device_read_file(AT_FDCWD, file, first, sizeof(first)) != -ENOENT;
+}
+
+bool cgroup_exists(const struct cgroup_mounts *mounts, const char *path)
+{
+	return exists_under(mounts->unified, path) || exists_under(mounts->cpuset, path);
+}
+
+static bool path_within(const char *path, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	return path[0] && !strncmp(path, prefix, length) && (path[length] == '/' || !path[length]);
+}
+
+bool confinement_within(const struct confinement *confinement, const char *path)
+{
+	return path_within(confinement->cpuset, path) || path_within(confinement->unified, path);
+}
+
+const char *confinement_path(const struct confinement *confinement)
+{
+	return confinement->cpuset[0] ? confinement->cpuset : confinement->unified;
+}
+
+/*
+ * The pid may have gone to another process since the connect. A pidfd that is still alive after
+ * the directory is open proves that it has not. Older kernels have none, and there the directory's
+ * owner at least rules out another user's process.
+ */
+static int open_process(const struct peer *peer, int socket)
+{
+	struct pollfd pidfd = { .fd = -1, .events = POLLIN };
+	socklen_t size = sizeof(pidfd.fd);
+	struct stat status;
+	char path[32];
+
+	if (peer->pid <= 0)
+		return -EXDEV;
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERPIDFD, &pidfd.fd, &size) < 0 &&
+	    errno != ENOPROTOOPT)
+		return -ESRCH;
+
+	snprintf(path, sizeof(path), "/proc/%d", peer->pid);
+	int process = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), error = -errno;
+	bool same = pidfd.fd >= 0 ? poll(&pidfd, 1, 0) == 0
+				  : process < 0 || (!fstat(process, &status) &&
+						    status.st_uid == peer->uid);
+	if (pidfd.fd >= 0)
+		close(pidfd.fd);
+	if (!same && process >= 0)
+		close(process);
+	return !same ? -ESRCH : process < 0 ? error : process;
+}
+
+static bool read_groups(struct peer *peer, int socket, gid_t primary)
+{
+	socklen_t size = 0;
+
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) < 0 && errno != ERANGE)
+		return false;
+	peer->groups = malloc(size + sizeof(gid_t));
+	if (!peer->groups ||
+	    (size && getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, peer->groups, &size) < 0))
+		return false;
+	peer->n_groups = size / sizeof(gid_t);
+	peer->groups[peer->n_groups++] = primary;
+	return true;
+}
+
+bool peer_identify(struct peer *peer, int socket)
+{
+	struct ucred credentials;
+	socklen_t size = sizeof(credentials);
+
+	*peer = (struct peer){ .process = -ESRCH };
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0)
+		return false;
+	peer->uid = credentials.uid;
+	peer->pid = credentials.pid;
+	peer->process = open_process(peer, socket);
+	return read_groups(peer, socket, credentials.gid);
+}
+
+void peer_free(struct peer *peer)
+{
+	if (peer->process >= 0)
+		close(peer->process);
+	free(peer->groups);
+}
+
+/* Version 1 shows a process that is ending, or a zombie, in the root cgroup: with every CPU. */
+static bool is_ending(int process)
+{
+	char text[1024];
+	unsigned flags;
+
+	if (device_read_file(process, "stat", text, sizeof(text)) < 0)
+		return true;
+	const char *after_name = strrchr(text, ')');
+	return !after_name || sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1 ||
+	       (flags & PF_EXITING);
+}
+
+static int read_paths(int process, struct confinement *confinement)
+{
+	char text[16 * PATH_MAX], *rest = text;
+	ssize_t length =
+		process < 0 ? process : device_read_file(process, "cgroup", text, sizeof(text));
+
+	if (length < 0)
+		return length;
+	if (is_ending(process))
+		return -ESRCH;
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		strsep(&line, ":");
+		const char *controllers = strsep(&line, ":");
+		if (!line || (controllers[0] && !list_has(controllers, "cpuset")))
+			continue;
+		char *path = controllers[0] ? confinement->cpuset : confinement->unified;
+		if (snprintf(path, PATH_MAX, "%s", line) >= PATH_MAX - 1 ||
+		    path_within(line, "/.."))
+			return -EXDEV;
+	}
+	return 0;
+}
+
+/* A cgroup of version 2 without the cpuset controller has the CPUs of the nearest one above. */
+static int read_cpuset(const struct cgroup_mounts *mounts, struct confinement *confinement)
+{
+	bool version1 = confinement->cpuset[0];
+	const char *mount = version1 ? mounts->cpuset : mounts->unified;
+	const char *file = version1 ? "cpuset.effective_cpus" : "cpuset.cpus.effective";
+	const char *path = confinement_path(confinement);
+	bool in_root = strlen(path) <= 1;
+	int error = -ENOENT;
+
+	for (int length = in_root ? 0 : strlen(path); mount[0] && length >= 0; length--) {
+		if (path[length] != '/' && path[length] != '\0')
+			continue;
+		error = kernel_read_cpus(&confinement->cpus, "%s%.*s/%s", mount, length, path,
+					 file);
+		if (error != -ENOENT || version1)
+			break;
+	}
+	if (error != -ENOENT || !(in_root || (!version1 && exists_under(mount, path))))
+		return error;
+	memset(&confinement->cpus, 0xff, sizeof(confinement->cpus)); /* no cpuset confines it */
+	return 0;
+}
+
+enum wire_result peer_confinement(const struct peer *peer, const struct cgroup_mounts *mounts,
+				  struct confinement *confinement, struct refusal *why)
+{
+	confinement->cpuset[0] = confinement->unified[0] = '\0';
+	int error = read_paths(peer->process, confinement);
+
+	if (error == -EXDEV)
+		return refuse(
+			why, WIRE_E_DENIED,
+			"the daemon cannot see your process or your cgroup; it must run in the "
+			"host's pid and cgroup namespaces");
+	if (error == -ENOENT || error == -EACCES || error == -EPERM)
+		return refuse(
+			why, WIRE_E_DENIED,
+			"the daemon cannot read your cpuset, since /proc is mounted with hidepid; "
+			"the administrator can add the daemon's user to that mount's gid= group");
+	if (error < 0)
+		return refuse(why, WIRE_E_DENIED,
+			      "the process that connected has ended; connect again");
+
+	error = read_cpuset(mounts, confinement);
+	if (error < 0)
+		return refuse(
+			why, WIRE_E_DENIED,
+			"the daemon cannot read the cpuset of your cgroup %.200s (%s); ask the "
+			"administrator",
+			confinement_path(confinement), strerror(-error));
+	return WIRE_OK;
+}

@@ -1,0 +1,42 @@
+/* Who is at the other end of a connection, and which CPUs the kernel confines them to. */
+#pragma once
+
+#include <limits.h>
+#include <sys/types.h>
+
+#include "accessd/base.h"
+
+struct peer {
+	uid_t uid;
+	pid_t pid;
+	gid_t *groups; /* the primary one included */
+	size_t n_groups;
+	int process; /* its directory in /proc, which stays with that process; or -errno */
+};
+
+/* Where the hierarchies are mounted; empty if they are not. */
+struct cgroup_mounts {
+	char cpuset[256]; /* version 1 */
+	char unified[256];
+};
+
+/* A peer's paths in those hierarchies, empty likewise. */
+struct confinement {
+	char cpuset[PATH_MAX], unified[PATH_MAX];
+	struct wire_cpuset cpus;
+};
+
+void cgroup_find_mounts(struct cgroup_mounts *mounts);
+bool cgroup_exists(const struct cgroup_mounts *mounts, const char *path);
+
+/* The path that says most about the peer. */
+const char *confinement_path(const struct confinement *confinement);
+/* Whether the peer is in the cgroup @path or below it, in either hierarchy. */
+bool confinement_within(const struct confinement *confinement, const char *path);
+
+bool peer_identify(struct peer *peer, int socket);
+void peer_free(struct peer *peer);
+
+/* What cannot be read is a refusal. */
+enum wire_result peer_confinement(const struct peer *peer, const struct cgroup_mounts *mounts,
+				  struct confinement *confinement, struct refusal *why);

@@ -1,0 +1,72 @@
+#include "accessd/policy/steward.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "accessd/sandbox/sandbox.h"
+
+static int publish(const struct policy *policy, const char *hidden_socket, const char *socket)
+{
+	/* Its owner can remove it again, in a directory that is the owner's or is sticky. */
+	if (geteuid() == 0 && lchown(hidden_socket, policy->uid, policy->gid) < 0 && errno != EPERM)
+		return errno;
+	if (rename(hidden_socket, socket) < 0)
+		return errno;
+	return privileges_drop(policy->uid, policy->gid) ? 0 : EPERM;
+}
+
+static void serve(int daemon, const char *config, const char *hidden_socket, const char *socket)
+{
+	static struct policy policy;
+	bool published = false;
+	char order;
+
+	while (recv(daemon, &order, 1, 0) == 1) {
+		if (order == STEWARD_READ) {
+			policy_read(&policy, config, published);
+			send(daemon, &policy, sizeof(policy), MSG_NOSIGNAL);
+		} else if (order == STEWARD_PUBLISH && !published) {
+			int error = publish(&policy, hidden_socket, socket);
+			send(daemon, &error, sizeof(error), MSG_NOSIGNAL);
+			published = !error;
+			if (error)
+				break;
+		} else {
+			if (published)
+				unlink(socket);
+			break;
+		}
+	}
+	if (!published)
+		unlink(hidden_socket);
+}
+
+/* The signals that end the daemon are blocked already, so the steward ends only when it does. */
+int steward_start(const char *config, const char *hidden_socket, const char *socket)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+	pid_t pid = fork();
+	if (pid == 0) {
+		close(ends[0]);
+		serve(ends[1], config, hidden_socket, socket);
+		_exit(0);
+	}
+	close(ends[1]);
+	return pid < 0 ? -1 : ends[0];
+}
+
+bool steward_send(int steward, enum steward_order order)
+{
+	return send(steward, &(char){ order }, 1, MSG_NOSIGNAL) == 1;
+}
+
+bool steward_receive(int steward, void *answer, size_t size)
+{
+	return recv(steward, answer, size, 0) == (ssize_t)size;
+}

@@ -1,0 +1,107 @@
+/*
+ * A writable msr descriptor is as good as the kernel, so the kernel itself confines what may be
+ * written through it. Nothing here can duplicate, map, seek or pass on a descriptor.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <seccomp.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "accessd/hardware/registers.h"
+#include "accessd/sandbox/sandbox.h"
+
+static const char *const plain_calls[] = {
+	/* clients; sendto, unlike sendmsg, cannot carry a descriptor */
+	"epoll_wait",
+	"epoll_pwait",
+	"epoll_ctl",
+	"accept4",
+	"getsockopt",
+	"recvfrom",
+	"sendto",
+	"poll",
+	"ppoll",
+	/* registers, and the kernel's files */
+	"pread64",
+	"read",
+	"close",
+	"fstat",
+	"newfstatat",
+	/* the C library */
+	"brk",
+	"munmap",
+	"mremap",
+	"madvise",
+	"futex",
+	"getrandom",
+	"clock_gettime",
+	"nanosleep",
+	"clock_nanosleep",
+	"restart_syscall",
+	"rt_sigreturn",
+	"getpid",
+	"gettid",
+	"exit",
+	"exit_group",
+};
+
+static int allow_plain_calls(scmp_filter_ctx filter)
+{
+	int error = 0;
+
+	for (size_t i = 0; i < PMG_COUNT(plain_calls) && !error; i++)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW,
+					 seccomp_syscall_resolve_name(plain_calls[i]), 0);
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(write), 1,
+					 SCMP_A0(SCMP_CMP_EQ, STDERR_FILENO));
+	if (!error)
+		error = seccomp_rule_add(
+			filter, SCMP_ACT_ALLOW, SCMP_SYS(openat), 1,
+			SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY));
+	if (!error)
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(mmap), 2,
+					 SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0),
+					 SCMP_A3(SCMP_CMP_MASKED_EQ, MAP_ANONYMOUS, MAP_ANONYMOUS));
+	return error;
+}
+
+/*
+ * The msr devices were opened before any other that is writable, so one comparison covers them.
+ * Arguments are compared in all 64 bits, which matters because the driver ignores the upper 32.
+ */
+static int allow_box(scmp_filter_ctx filter, struct box *box)
+{
+	struct write writes[MAX_WRITES];
+	size_t n = box_writes(box, writes);
+	int error = 0;
+
+	for (size_t i = 0; i < n && !error; i++) {
+		bool msr = writes[i].access == PMG_ACCESS_MSR;
+		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(pwrite64), 3,
+					 msr ? SCMP_A0(SCMP_CMP_LE, box->node->last_msr)
+					     : SCMP_A0(SCMP_CMP_EQ, box->pci),
+					 SCMP_A2(SCMP_CMP_EQ, msr ? 8 : 4),
+					 SCMP_A3(SCMP_CMP_EQ, writes[i].address));
+	}
+	return error;
+}
+
+int filter_install(struct node *node)
+{
+	/* An error, not a kill: a daemon that lives on can still put the registers back. */
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
+	int error = filter ? allow_plain_calls(filter) : -ENOMEM;
+
+	for_each_box (box, node)
+		if (!box->settled && !error)
+			error = allow_box(filter, box);
+	if (!error)
+		error = seccomp_load(filter);
+	seccomp_release(filter);
+	if (error)
+		log_line("cannot install the system-call filter: %s", strerror(-error));
+	return error;
+}

@@ -1,0 +1,33 @@
+#include <grp.h>
+#include <pwd.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "accessd/sandbox/sandbox.h"
+
+/* The user's own groups are kept, since one of them may be what lets it see /proc under hidepid. */
+static bool become(uid_t uid, gid_t gid)
+{
+	const struct passwd *user = getpwuid(uid);
+
+	/* This needs CAP_SETPCAP. Without it the set stays, and no_new_privs makes that harmless.
+	 */
+	for (cap_value_t cap = 0; cap_drop_bound(cap) == 0; cap++)
+		;
+	return (user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) == 0 &&
+	       setresgid(gid, gid, gid) == 0 && setresuid(uid, uid, uid) == 0;
+}
+
+bool privileges_drop(uid_t uid, gid_t gid)
+{
+	if (geteuid() == 0 && !become(uid, gid))
+		return log_failure("cannot change to uid %u: %m", uid);
+
+	cap_t none = cap_init();
+	bool dropped = none && cap_set_proc(none) == 0 &&
+		       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+		       prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0;
+	cap_free(none);
+	return dropped || log_failure("cannot drop privileges: %m");
+}

@@ -1,0 +1,185 @@
+/* The requests that only describe: the machine, its boxes, and who holds what. */
+#include <stdio.h>
+
+#include "accessd/device.h"
+#include "accessd/hardware/kernel.h"
+#include "accessd/hardware/registers.h"
+#include "accessd/server/daemon.h"
+
+static void add_machine(struct reply *reply, const struct pmg_pmu *pmu, unsigned grants)
+{
+	struct wire_machine machine = { .release = PMG_VERSION,
+					.base_hz = pmu->base_hz,
+					.grants = grants };
+
+	snprintf(machine.source, sizeof(machine.source), "%s", device_source);
+	snprintf(machine.arch, sizeof(machine.arch), "%s", pmu->model ? pmu->model->name : "");
+	snprintf(machine.brand, sizeof(machine.brand), "%s", pmu->brand);
+	reply_section(reply, WIRE_MACHINE, sizeof(machine));
+	reply_record(reply, &machine);
+}
+
+static void add_cpus(struct reply *reply, const struct node *node, const struct rights *rights)
+{
+	reply_section(reply, WIRE_CPUS, sizeof(struct wire_cpu));
+	for_each_cpu (cpu, node) {
+		struct wire_cpu record = { .node = cpu->numa_node };
+		for (int scope = 0; scope < PMG_N_SCOPES; scope++)
+			record.domain[scope] = cpu->domain[scope];
+		/* A caller who may have none sees all, so as to ask and be told why not. */
+		if (rights->gone || wire_cpuset_has(&rights->cpus, cpu->domain[PMG_SCOPE_CPU]))
+			record.flags = WIRE_CPU_ALLOWED;
+		reply_record(reply, &record);
+	}
+}
+
+static void add_units(struct reply *reply, const struct pmg_pmu *pmu)
+{
+	reply_section(reply, WIRE_UNITS, sizeof(struct wire_unit));
+	for (unsigned id = 0; id < PMG_MAX_UNITS; id++)
+		if (pmg_pmu_unit(pmu, id))
+			reply_record(reply,
+				     &(struct wire_unit){ id, unit_instances(&pmu->units[id]) });
+
+	reply_section(reply, WIRE_COUNTERS, sizeof(struct wire_counter));
+	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
+		for_each_counter (counter, pmu->units[id].counters) {
+			const struct pmg_bank *bank = pmg_bank_of(&pmu->units[id], counter);
+			reply_record(reply, &(struct wire_counter){ id, counter, bank->bits,
+								    .scale = bank->scale });
+		}
+	}
+}
+
+enum wire_result on_hello(struct call *call)
+{
+	const struct node *node = &call->daemon->node;
+	struct rights rights;
+
+	client_rights(call->daemon, call->client, &rights, &call->why);
+	add_machine(&call->reply, &node->pmu, rights.grants);
+	add_cpus(&call->reply, node, &rights);
+	add_units(&call->reply, &node->pmu);
+	call->n_touched = node->n_cpus / 64;
+	return WIRE_OK;
+}
+
+enum wire_result on_info(struct call *call)
+{
+	struct reply *reply = &call->reply;
+
+	reply_text(reply, "");
+	reply_section(reply, WIRE_BOXES, sizeof(struct wire_box));
+	for_each_box (box, &call->daemon->node) {
+		struct cause cause = { box->unit, box->instance, box->fault };
+		reply_record(reply, &(struct wire_box){ box->unit->id, box->state, box->instance,
+							box->domain, reply_reason(reply, &cause) });
+	}
+	call->n_touched = call->daemon->node.n_boxes / 64;
+	return WIRE_OK;
+}
+
+static void add_health(struct call *call, struct rights *rights)
+{
+	struct daemon *daemon = call->daemon;
+	const struct policy *policy = &daemon->authority.policy;
+	struct wire_health health = { .rdpmc = -1 };
+	struct confinement confinement;
+	uint64_t digit;
+
+	reply_text(&call->reply, "");
+	if (authorise(&daemon->authority, &call->client->peer, &confinement, rights, &call->why))
+		health.refusal = reply_text(&call->reply, call->why.text);
+	health.cgroup = reply_text(&call->reply, confinement_path(&confinement));
+	health.flags = (daemon->leases.paused ? WIRE_HEALTH_PAUSED : 0) |
+		       (kernel_watchdog_on() ? WIRE_HEALTH_WATCHDOG : 0) |
+		       (policy->n_job_cgroups ? WIRE_HEALTH_JOB_CGROUPS : 0) |
+		       (policy->rdpmc_on_demand ? WIRE_HEALTH_RDPMC_ON_DEMAND : 0) |
+		       (rights->background ? WIRE_HEALTH_BACKGROUND : 0);
+	if (daemon->rdpmc_switch >= 0 && device_read(daemon->rdpmc_switch, 0, 1, &digit) == 0)
+		health.rdpmc = (int)digit - '0';
+	reply_section(&call->reply, WIRE_HEALTH, sizeof(health));
+	reply_record(&call->reply, &health);
+}
+
+static uint32_t add_cpu_list(struct reply *reply, const struct wire_cpuset *cpus, unsigned highest)
+{
+	size_t start = reply->text.size;
+
+	for (unsigned cpu = 0; cpu <= highest; cpu++) {
+		if (!wire_cpuset_has(cpus, cpu))
+			continue;
+		reply_print(reply, "%s%u", reply->text.size > start ? "," : "", cpu);
+		if (!wire_cpuset_has(cpus, cpu + 1))
+			continue;
+		while (wire_cpuset_has(cpus, cpu + 1))
+			cpu++;
+		reply_print(reply, "-%u", cpu);
+	}
+	return reply_end_text(reply, start);
+}
+
+static void add_holder(struct call *call, const struct client *client)
+{
+	const struct node *node = &call->daemon->node;
+	const struct lease *lease = client->lease;
+	const struct wire_acquire *queued = client->queued;
+	const struct wire_event *events = lease ? lease->events : queued->events;
+	struct wire_holder holder = {
+		.id = lease ? lease->id : 0,
+		.age_ns = now_ns() - (lease ? lease->since_ns : client->queued_ns),
+		.uid = client->peer.uid,
+		.pid = client->peer.pid,
+		.flags = lease && lease->background ? WIRE_ACQUIRE_BACKGROUND : 0,
+		.n_yielded = lease ? lease->n_suspended : 0,
+		.cpus = add_cpu_list(&call->reply, lease ? &lease->cpus : &queued->cpus,
+				     node->cpus[node->n_cpus - 1].domain[PMG_SCOPE_CPU]),
+	};
+
+	for (size_t i = 0; i < (lease ? lease->n_events : queued->n_events); i++)
+		holder.units |= PMG_BIT(events[i].unit % PMG_MAX_UNITS);
+	for (size_t i = 0; lease && i < lease->n_slots; i++)
+		holder.n_counters += lease->slots[i].tally != NULL;
+	reply_record(&call->reply, &holder);
+	call->n_touched += 1 + holder.n_counters / 256;
+}
+
+static void add_usage(struct call *call, struct box *box)
+{
+	struct wire_usage usage = { box->unit->id, .instance = box->instance,
+				    .domain = box->domain };
+
+	for_each_tally (tally, box) {
+		usage.leased |= PMG_BIT(tally->counter);
+		usage.background |= tally->firm_users ? 0 : PMG_BIT(tally->counter);
+	}
+	for_each_counter (counter, box->unit->counters & ~usage.leased) {
+		bool in_use;
+		if (!counter_in_use(box, counter, &in_use))
+			*(in_use ? &usage.outside : &usage.free) |= PMG_BIT(counter);
+		call->n_touched++;
+	}
+	reply_record(&call->reply, &usage);
+}
+
+enum wire_result on_status(struct call *call)
+{
+	const struct node *node = &call->daemon->node;
+	struct wire_cpuset domains[PMG_N_SCOPES] = { 0 };
+	struct client *client;
+	struct rights rights;
+
+	add_health(call, &rights);
+	reply_section(&call->reply, WIRE_HOLDERS, sizeof(struct wire_holder));
+	TAILQ_FOREACH (client, &call->daemon->clients, link)
+		if (client->lease || client->queued)
+			add_holder(call, client);
+
+	node_domains_of(node, &rights.cpus, domains);
+	reply_section(&call->reply, WIRE_USAGE, sizeof(struct wire_usage));
+	for_each_box (box, node)
+		if (!box->fault && box->unit->banks[0].kind != PMG_CONTROL_NONE &&
+		    (rights.grants & box->unit->grant) && box_among(box, domains))
+			add_usage(call, box);
+	return WIRE_OK;
+}

@@ -1,0 +1,273 @@
+/* The event loop. No socket call blocks, and a client has at most one reply on its way. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "accessd/policy/steward.h"
+#include "accessd/server/daemon.h"
+
+/* A tool outside pmugate does not tell us when it lets a counter go. */
+#define QUEUE_RETRY (100 * MILLISECOND)
+#define ACCEPT_RETRY (100 * MILLISECOND)
+/* For each uid. Past it, a client that does not read its replies is disconnected. */
+#define MAX_UNSENT (256U << 20)
+
+struct loop {
+	struct daemon *daemon;
+	int epoll, listener, signals;
+	bool stopping;
+	uint64_t polled_ns, next_retry, next_accept, next_undelay;
+	_Alignas(8) char packet[WIRE_PACKET + 1];
+};
+
+static bool watch(struct loop *loop, int operation, int fd, uint32_t events, void *source)
+{
+	return epoll_ctl(loop->epoll, operation, fd,
+			 &(struct epoll_event){ events, { .ptr = source } }) == 0;
+}
+
+/* A hang-up is reported whatever is watched, so a client that waits is still seen to die. */
+static void rewatch(struct loop *loop, struct client *client)
+{
+	uint32_t events = client_waits(client) || client->delayed_until ? 0 : EPOLLIN;
+
+	if (client->unsent.data || client->broken)
+		events = EPOLLOUT;
+	if (events != client->watched)
+		watch(loop, EPOLL_CTL_MOD, client->socket, events, client);
+	client->watched = events;
+}
+
+static void flush(struct client *client)
+{
+	while (client->sent < client->unsent.size) {
+		ssize_t n = send(client->socket, client->unsent.data + client->sent,
+				 earlier(client->unsent.size - client->sent, WIRE_PACKET),
+				 MSG_NOSIGNAL);
+		if (n < 0) {
+			client->broken = errno != EAGAIN || client->account->n_unsent > MAX_UNSENT;
+			return;
+		}
+		client->sent += n;
+	}
+	client->account->n_unsent -= client->unsent.size;
+	free(client->unsent.data);
+	client->unsent = (struct buffer){ 0 };
+	client->sent = 0;
+}
+
+static void answer(struct loop *loop, struct client *client, struct buffer reply)
+{
+	client->broken = !reply.data && !client_waits(client);
+	client->unsent = reply;
+	client->account->n_unsent += reply.size;
+	flush(client);
+	rewatch(loop, client);
+}
+
+static void drop(struct loop *loop, struct client *client)
+{
+	int socket = client->socket;
+
+	client_free(loop->daemon, client);
+	close(socket);
+}
+
+static void receive(struct loop *loop, struct client *client)
+{
+	if (client->account->spent_until > now_ns() + SECOND && client->peer.uid != 0) {
+		client->delayed_until = client->account->spent_until - SECOND;
+		loop->next_undelay = earlier(loop->next_undelay, client->delayed_until);
+		return;
+	}
+	ssize_t size = recv(client->socket, loop->packet, sizeof(loop->packet), 0);
+	if (size > 0)
+		answer(loop, client, request_serve(loop->daemon, client, loop->packet, size));
+	else
+		client->broken = size == 0 || errno != EAGAIN;
+}
+
+static void on_client(struct loop *loop, struct client *client, uint32_t events)
+{
+	if (events & (EPOLLHUP | EPOLLERR))
+		client->broken = true;
+	else if (client->unsent.data)
+		flush(client);
+	else if (!client->broken && client->watched == EPOLLIN)
+		receive(loop, client);
+
+	if (client->broken)
+		drop(loop, client);
+	else
+		rewatch(loop, client);
+}
+
+static void on_listener(struct loop *loop)
+{
+	int socket = accept4(loop->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct refusal why;
+
+	if (socket < 0 && errno != EAGAIN && errno != ECONNABORTED) {
+		log_within(&loop->daemon->refusal_log, "cannot accept a connection: %m");
+		watch(loop, EPOLL_CTL_MOD, loop->listener, 0, &loop->listener);
+		loop->next_accept = now_ns() + ACCEPT_RETRY;
+	}
+	if (socket < 0)
+		return;
+
+	struct client *client = client_new(loop->daemon, socket, &why);
+	if (!client) {
+		struct buffer reply = reply_refusal(&why);
+		send(socket, reply.data, reply.size, MSG_NOSIGNAL);
+		free(reply.data);
+		close(socket);
+		return;
+	}
+	client->watched = EPOLLIN;
+	if (!watch(loop, EPOLL_CTL_ADD, socket, EPOLLIN, client))
+		drop(loop, client);
+}
+
+static void on_signal(struct loop *loop)
+{
+	struct signalfd_siginfo signal;
+
+	if (read(loop->signals, &signal, sizeof(signal)) != sizeof(signal))
+		return;
+	if (signal.ssi_signo != SIGHUP)
+		loop->stopping = true;
+	else if (steward_send(loop->daemon->steward, STEWARD_READ))
+		loop->daemon->n_reloads_asked++;
+}
+
+static void on_steward(struct loop *loop, uint32_t events)
+{
+	struct daemon *daemon = loop->daemon;
+	struct refusal verdict = { WIRE_OK, "" };
+	struct client *client;
+
+	daemon_reload(daemon, &verdict);
+	if (events & (EPOLLHUP | EPOLLERR))
+		watch(loop, EPOLL_CTL_DEL, daemon->steward, 0, NULL);
+	TAILQ_FOREACH (client, &daemon->clients, link) {
+		if (client->awaits_reload && client->awaits_reload <= daemon->n_reloads_done) {
+			client->awaits_reload = 0;
+			answer(loop, client, reply_refusal(&verdict));
+		}
+	}
+}
+
+/* Well before the fastest wrap of any unit. With no lease the daemon never wakes. */
+static uint64_t next_poll(const struct loop *loop)
+{
+	const struct daemon *daemon = loop->daemon;
+	uint64_t period_ms = daemon->authority.policy.poll_ms;
+
+	if (TAILQ_EMPTY(&daemon->leases.list))
+		return NEVER;
+	for (unsigned id = 0; id < PMG_MAX_UNITS; id++)
+		if (daemon->node.pmu.units[id].wrap_ms)
+			period_ms = earlier(period_ms, daemon->node.pmu.units[id].wrap_ms / 4);
+	return loop->polled_ns + period_ms * MILLISECOND;
+}
+
+static void undelay(struct loop *loop, uint64_t now)
+{
+	struct client *client;
+
+	loop->next_undelay = NEVER;
+	TAILQ_FOREACH (client, &loop->daemon->clients, link) {
+		if (client->delayed_until <= now)
+			client->delayed_until = 0;
+		else
+			loop->next_undelay = earlier(loop->next_undelay, client->delayed_until);
+		rewatch(loop, client);
+	}
+}
+
+/* Those who queue get freed counters before background leases do. */
+static void hand_on_counters(struct loop *loop, uint64_t now)
+{
+	struct daemon *daemon = loop->daemon;
+	struct client *client;
+
+	if (daemon->n_queued)
+		TAILQ_FOREACH (client, &daemon->clients, link)
+			if (client->queued)
+				answer(loop, client, request_retry(daemon, client));
+	leases_resume(&daemon->leases);
+	daemon->leases.freed = false;
+	loop->next_retry = now + QUEUE_RETRY;
+}
+
+/* Does what is due, and returns when the next thing will be. */
+static uint64_t keep_time(struct loop *loop)
+{
+	struct daemon *daemon = loop->daemon;
+	uint64_t now = now_ns();
+	bool polling = now >= next_poll(loop);
+
+	if (polling) {
+		daemon_recheck(daemon);
+		leases_poll(&daemon->leases);
+	}
+	if (polling || daemon->leases.freed || (daemon->n_queued && now >= loop->next_retry))
+		hand_on_counters(loop, now);
+	if (polling)
+		loop->polled_ns = now_ns();
+	if (now >= loop->next_undelay)
+		undelay(loop, now);
+	if (now >= loop->next_accept) {
+		watch(loop, EPOLL_CTL_MOD, loop->listener, EPOLLIN, &loop->listener);
+		loop->next_accept = NEVER;
+	}
+	return earlier(earlier(next_poll(loop), daemon->n_queued ? loop->next_retry : NEVER),
+		       earlier(loop->next_undelay, loop->next_accept));
+}
+
+static bool turn(struct loop *loop)
+{
+	struct epoll_event events[64];
+	uint64_t due = keep_time(loop), now = now_ns();
+	int timeout_ms = due == NEVER ? -1 : due <= now ? 0 : (int)((due - now) / MILLISECOND + 1);
+	int n = epoll_wait(loop->epoll, events, PMG_COUNT(events), timeout_ms);
+
+	if (n < 0 && errno != EINTR)
+		return log_failure("cannot wait for events: %m");
+	if (TAILQ_EMPTY(&loop->daemon->leases.list))
+		loop->polled_ns = now_ns();
+	for (int i = 0; i < n; i++) {
+		void *source = events[i].data.ptr;
+		if (source == &loop->listener)
+			on_listener(loop);
+		else if (source == &loop->signals)
+			on_signal(loop);
+		else if (source == &loop->daemon->steward)
+			on_steward(loop, events[i].events);
+		else
+			on_client(loop, source, events[i].events);
+	}
+	return true;
+}
+
+bool server_run(struct daemon *daemon, int epoll, int listener, int signals)
+{
+	struct loop loop = {
+		daemon, epoll, listener, signals, .next_accept = NEVER, .next_undelay = NEVER
+	};
+	bool healthy = watch(&loop, EPOLL_CTL_ADD, listener, EPOLLIN, &loop.listener) &&
+		       watch(&loop, EPOLL_CTL_ADD, signals, EPOLLIN, &loop.signals) &&
+		       watch(&loop, EPOLL_CTL_ADD, daemon->steward, EPOLLIN, &daemon->steward);
+
+	if (!healthy)
+		log_line("cannot watch the sockets: %m");
+	while (healthy && !loop.stopping)
+		healthy = turn(&loop);
+	while (!TAILQ_EMPTY(&daemon->clients))
+		drop(&loop, TAILQ_FIRST(&daemon->clients));
+	return healthy;
+}

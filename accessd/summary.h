@@ -1,0 +1,11 @@
+/* What the daemon tells its administrator about the machine. */
+#pragma once
+
+#include "accessd/hardware/node.h"
+#include "accessd/policy/policy.h"
+
+/* Logs, for each unit, how many boxes work and why the others do not. */
+void summary_log(struct node *node);
+
+/* For --check: prints what the daemon would do, and returns whether it could measure anything. */
+bool summary_check(struct node *node, const struct policy *policy);
