@@ -1,4 +1,5 @@
 PYTEST ?= pytest-3
+PYTEST_FLAGS ?= -n auto
 
 # A unit test is one file, linked against whichever of the product's objects it calls.
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(B)/tests/unit/%,$(wildcard tests/unit/*/test_*.c))

@@ -1,0 +1,105 @@
+"""A client of the daemon's protocol that shares no code with the product's."""
+
+from __future__ import annotations
+
+import socket
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterable, NamedTuple, Sequence
+
+from .build import TIMEOUT
+
+HELLO, INFO, ACQUIRE, READ, RELEASE, STATUS, ADMIN = range(1, 8)
+OK, E_VERSION, E_REQUEST, E_EVENT, E_UNAVAILABLE, E_BUSY, E_DENIED, E_CPU = range(8)
+COUNTED, DISTURBED, UNAVAILABLE, LACKING = range(4)
+CORE, IMC, ENERGY = range(3)
+TEXT, LEASE, VALUES = 1, 7, 8
+USER_MODE = 1 << 16
+
+
+class Event(NamedTuple):
+    unit: int
+    config: int
+    counter: int = 0xFF
+    instance: int = 0xFFFF
+
+
+class Value(NamedTuple):
+    amount: int
+    enabled_ns: int
+    running_ns: int
+    tally: int
+    total: int
+    domain: int
+    reason: int
+    event: int
+    instance: int
+    counter: int
+    status: int
+
+
+@dataclass
+class Reply:
+    code: int
+    sections: dict[int, list[bytes]]
+    strings: bytes
+    packets: int
+
+    def text(self, offset: int = 0) -> str:
+        return self.strings[offset:].split(b"\0", 1)[0].decode()
+
+    @property
+    def values(self) -> list[Value]:
+        assert self.code == OK, self.text()
+        return [Value(*struct.unpack_from("=5Q2I2H2B", row)) for row in self.sections[VALUES]]
+
+
+def request(code: int, body: bytes = b"", version: int = 1) -> bytes:
+    return struct.pack("=IHH", 8 + len(body), version, code) + body
+
+
+def acquire(cpus: Iterable[int], events: Sequence[Event], flags: int = 0, wait: int = 0) -> bytes:
+    body = struct.pack("=3I12x", flags, len(events), wait)
+    body += sum(1 << cpu for cpu in set(cpus)).to_bytes(1024, "little")
+    for event in events:
+        body += struct.pack("=Q16xBBH4x", event.config, event.unit, event.counter, event.instance)
+    return request(ACQUIRE, body)
+
+
+def read(flags: int = 0) -> bytes:
+    return request(READ, struct.pack("=I20x", flags))
+
+
+class Connection:
+    def __init__(self, path: Path) -> None:
+        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self.socket.settimeout(TIMEOUT)
+        self.socket.connect(str(path))
+
+    def __enter__(self) -> Connection:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.socket.close()
+
+    def receive(self) -> Reply:
+        packets = [self.socket.recv(1 << 20)]
+        size, _, code = struct.unpack_from("=IHH", packets[0])
+        while sum(map(len, packets)) < size:
+            packets.append(self.socket.recv(1 << 20))
+            assert packets[-1], "the daemon hung up inside a reply"
+        data, reply, at = b"".join(packets), Reply(code, {}, b"", len(packets)), 8
+        while at < size:
+            kind, stride, count = struct.unpack_from("=HHI", data, at)
+            start, end = at + 8, at + 8 + stride * count
+            if kind == TEXT:
+                reply.strings = data[start:end]
+            else:
+                reply.sections[kind] = [data[i : i + stride] for i in range(start, end, stride)]
+            at = end + -end % 8
+        return reply
+
+    def ask(self, message: bytes) -> Reply:
+        self.socket.send(message)
+        return self.receive()
