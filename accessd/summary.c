@@ -39,10 +39,8 @@ void summary_log(struct node *node)
 
 	describe_node(node, line);
 	log_line("%s", line);
-	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
-		if (!pmg_pmu_unit(&node->pmu, id))
-			continue;
-		describe_unit(node, &node->pmu.units[id], line);
+	for_each_unit (unit, &node->pmu) {
+		describe_unit(node, unit, line);
 		log_line("%s", line);
 	}
 }
@@ -54,28 +52,23 @@ static void inspect(struct box *box, enum fault on_writing)
 	uint64_t count;
 
 	enum fault fault = count_read(box, counter, UINT64_MAX, &count);
-	if (!fault && field_of(box, FIELD_CONTROL, counter, 0).mask &&
+	if (!fault && field_of(box, PMG_FIELD_CONTROL, counter, 0).at.mask &&
 	    (on_writing == FAULT_LOCKDOWN || box->unit->access == PMG_ACCESS_MSR || box->thawer))
 		fault = on_writing;
 	if (fault)
 		box_settle(box, box->maybe_phantom ? WIRE_BOX_PHANTOM : WIRE_BOX_FAILED, fault);
 }
 
-static void print_addresses(struct node *node, const struct pmg_unit *unit)
+static void print_addresses(const struct pmg_unit *unit)
 {
-	struct write writes[MAX_WRITES];
+	struct pmg_write writes[PMG_MAX_WRITES];
+	size_t n = pmg_unit_writes(unit, writes);
 
-	for_each_box (box, node) {
-		if (box->unit != unit || box->fault)
-			continue;
-		size_t n = box_writes(box, writes);
-		printf(n ? "    would write:" : "    would only read");
-		for (size_t i = 0; i < n; i++)
-			printf(" %s%#x", writes[i].access == PMG_ACCESS_MSR ? "msr:" : "pci:",
-			       writes[i].address);
-		printf("\n");
-		return;
-	}
+	printf(n ? "    would write:" : "    would only read");
+	for (size_t i = 0; i < n; i++)
+		printf(" %s%#x",
+		       writes[i].access == PMG_ACCESS_MSR ? "msr:" : "pci:", writes[i].address);
+	printf("\n");
 }
 
 bool summary_check(struct node *node, const struct policy *policy)
@@ -92,12 +85,12 @@ bool summary_check(struct node *node, const struct policy *policy)
 			inspect(box, on_writing);
 	describe_node(node, line);
 	printf("%s\n", line);
-	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
-		if (!pmg_pmu_unit(&node->pmu, id))
-			continue;
-		n_usable += describe_unit(node, &node->pmu.units[id], line);
+	for_each_unit (unit, &node->pmu) {
+		size_t n = describe_unit(node, unit, line);
 		printf("%s\n", line);
-		print_addresses(node, &node->pmu.units[id]);
+		if (n)
+			print_addresses(unit);
+		n_usable += n;
 	}
 
 	reply_begin(&text);

@@ -92,10 +92,11 @@ const struct pmg_unit *pmg_pmu_unit(const struct pmg_pmu *pmu, unsigned id)
 	return id < PMG_MAX_UNITS && pmu->units[id].name ? &pmu->units[id] : NULL;
 }
 
-int pmg_ubox_socket(uint32_t node_id, uint32_t node_map)
+int pmg_unit_find(const char *name)
 {
-	for (int socket = 0; socket < 8; socket++)
-		if ((node_map >> 3 * socket & 7) == (node_id & 7))
-			return socket;
+	for (const struct pmg_model *const *model = pmg_models; *model; model++)
+		for (int id = 0; id < PMG_MAX_UNITS; id++)
+			if ((*model)->units[id] && !strcasecmp(name, (*model)->units[id]->name))
+				return id;
 	return -1;
 }

@@ -54,5 +54,9 @@ bool pmg_pmu_detect(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader
 /* NULL if the machine has no such unit. */
 const struct pmg_unit *pmg_pmu_unit(const struct pmg_pmu *pmu, unsigned id);
 
-/* The socket that a UBox with these two register values serves, or -1. */
-int pmg_ubox_socket(uint32_t node_id, uint32_t node_map);
+/* The unit of that name in any model, in any letter case, or -1. */
+int pmg_unit_find(const char *name);
+
+#define for_each_unit(u, pmu)                                                                \
+	for (const struct pmg_unit *u = (pmu)->units; u < (pmu)->units + PMG_MAX_UNITS; u++) \
+		if (u->name)

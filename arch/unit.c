@@ -9,6 +9,18 @@ const char *const pmg_grant_names[PMG_N_GRANTS] = {
 	"core", "kernel", "rdt", "uncore", "energy", "any-cpu",
 };
 
+char *pmg_grants_text(unsigned grants, char text[PMG_GRANTS_TEXT_SIZE])
+{
+	size_t length = 0;
+
+	text[0] = '\0';
+	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
+		if (grants & PMG_BIT(i))
+			length += snprintf(text + length, PMG_GRANTS_TEXT_SIZE - length, "%s%s",
+					   length ? " " : "", pmg_grant_names[i]);
+	return text;
+}
+
 const struct pmg_bank *pmg_bank_of(const struct pmg_unit *unit, unsigned counter)
 {
 	for (size_t i = 0; i < PMG_MAX_BANKS && unit->banks[i].name; i++) {
@@ -41,6 +53,11 @@ unsigned pmg_grants_for(const struct pmg_unit *unit, uint64_t config)
 {
 	return unit->grant | (config & unit->kernel_bits ? PMG_GRANT_KERNEL : 0) |
 	       (config & unit->uncore_bits ? PMG_GRANT_UNCORE : 0);
+}
+
+bool pmg_config_leaks(const struct pmg_unit *unit, uint64_t config)
+{
+	return unit->leaks.mask && (config & unit->leaks.mask) == unit->leaks.match;
 }
 
 /* The rings are in the opposite order here to a general counter's control. */

@@ -47,6 +47,10 @@ enum pmg_grant {
 extern const char *const pmg_scope_names[PMG_N_SCOPES];
 extern const char *const pmg_grant_names[PMG_N_GRANTS];
 
+#define PMG_GRANTS_TEXT_SIZE 48
+/* Writes their names, as in "core uncore", and returns @text. */
+char *pmg_grants_text(unsigned grants, char text[PMG_GRANTS_TEXT_SIZE]);
+
 /*
  * What to count. @config is laid out as a general counter's control, less the enable bit, even if
  * a fixed counter ends up counting it. Where the counters are not programmable it is the number
@@ -74,6 +78,10 @@ struct pmg_setting {
 #define PMG_MAX_COUNTERS 32
 #define PMG_FIXED(j) (16 + (j))
 #define PMG_GENERAL_COUNTERS 0xffffU
+
+#define for_each_counter(counter, set)                                                         \
+	for (uint32_t rest_ = (set), counter; rest_ && (counter = __builtin_ctz(rest_), true); \
+	     rest_ &= rest_ - 1)
 
 enum pmg_control {
 	PMG_CONTROL_NONE,   /* free-running: never written */
@@ -169,7 +177,14 @@ struct pmg_unit {
 struct pmg_field {
 	uint32_t address;
 	uint64_t mask, value;
+	uint64_t never; /* bits of the register that are always written as 0 */
+	enum pmg_access access;
 };
+
+static inline size_t pmg_unit_instances(const struct pmg_unit *unit)
+{
+	return unit->n_instances ? unit->n_instances : 1;
+}
 
 /* The bank of a counter, or NULL if the unit has no such counter. */
 const struct pmg_bank *pmg_bank_of(const struct pmg_unit *unit, unsigned counter);
@@ -179,6 +194,9 @@ uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config);
 
 /* The grants that counting @config takes. */
 unsigned pmg_grants_for(const struct pmg_unit *unit, uint64_t config);
+
+/* See pmg_unit.leaks. */
+bool pmg_config_leaks(const struct pmg_unit *unit, uint64_t config);
 
 /* What makes @counter count @config. The mask is 0 for a counter without a control. */
 struct pmg_field pmg_control_field(const struct pmg_unit *unit, unsigned counter, uint64_t config);

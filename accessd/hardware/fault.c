@@ -69,18 +69,6 @@ enum wire_result fault_result(enum fault fault)
 	return fault >= FAULT_WATCHDOG ? WIRE_E_BUSY : WIRE_E_UNAVAILABLE;
 }
 
-const char *grants_text(unsigned grants, char text[GRANTS_TEXT_SIZE])
-{
-	size_t length = 0;
-
-	text[0] = '\0';
-	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
-		if (grants & PMG_BIT(i))
-			length += snprintf(text + length, GRANTS_TEXT_SIZE - length, "%s%s",
-					   length ? " " : "", pmg_grant_names[i]);
-	return text;
-}
-
 const char *cause_text(const struct cause *cause, char text[CAUSE_TEXT_SIZE])
 {
 	const struct pmg_unit *unit = cause->unit;
@@ -88,7 +76,7 @@ const char *cause_text(const struct cause *cause, char text[CAUSE_TEXT_SIZE])
 	char subject[64];
 
 	if (kind == GRANTS)
-		grants_text(cause->grants, subject);
+		pmg_grants_text(cause->grants, subject);
 	else if (kind == COUNTER)
 		pmg_counter_name(unit, cause->instance, cause->counter, subject);
 	else if (kind == BOX && unit->n_instances)

@@ -60,6 +60,3 @@ enum wire_result fault_result(enum fault fault);
 
 #define CAUSE_TEXT_SIZE 256
 const char *cause_text(const struct cause *cause, char text[CAUSE_TEXT_SIZE]);
-
-#define GRANTS_TEXT_SIZE 48
-const char *grants_text(unsigned grants, char text[GRANTS_TEXT_SIZE]);

@@ -8,7 +8,7 @@ _Static_assert(sizeof(struct journal_entry) == 32, "the journal's format is fixe
 
 static struct journal_entry *entry_of(const struct field *field)
 {
-	if (field->kind <= FIELD_GLOBAL_ENABLE)
+	if (field->kind <= PMG_FIELD_GLOBAL_ENABLE)
 		return &field->box->journal[2 * field->counter + field->kind];
 	return &field->box->journal[2 * PMG_MAX_COUNTERS + field->kind - 2];
 }
@@ -24,7 +24,7 @@ static void remember(const struct field *field, uint64_t before)
 	const struct box *box = field->box;
 
 	*entry = (struct journal_entry){ .before = before,
-					 .ours = field->running,
+					 .ours = field->at.value,
 					 .domain = box->domain,
 					 .instance = box->instance,
 					 .unit = box->unit->id,
@@ -36,16 +36,16 @@ static void remember(const struct field *field, uint64_t before)
 enum fault field_set(const struct field *field)
 {
 	uint64_t content;
-	enum fault fault = field->mask ? register_read(field, &content) : FAULT_NONE;
+	enum fault fault = field->at.mask ? register_read(field, &content) : FAULT_NONE;
 
-	if (fault || !field->mask)
+	if (fault || !field->at.mask)
 		return fault;
 	/* Freeze bits are write-only on some parts, so those are cleared even if they read as 0. */
-	if ((content & field->mask) != field->running)
-		remember(field, content & field->mask);
-	else if (field->kind < FIELD_BOX_FREEZE)
+	if ((content & field->at.mask) != field->at.value)
+		remember(field, content & field->at.mask);
+	else if (field->kind < PMG_FIELD_BOX_FREEZE)
 		return FAULT_NONE;
-	return register_write(field, (content & ~field->mask) | field->running);
+	return register_write(field, (content & ~field->at.mask) | field->at.value);
 }
 
 static bool any_in_use(struct box *box, uint32_t counters)
@@ -63,11 +63,11 @@ static bool relied_on(const struct field *field, uint64_t before)
 {
 	struct box *owner = field->box;
 
-	if (field->kind == FIELD_GLOBAL_ENABLE)
+	if (field->kind == PMG_FIELD_GLOBAL_ENABLE)
 		return any_in_use(owner, PMG_BIT(field->counter));
-	if (field->kind == FIELD_BOX_FREEZE)
+	if (field->kind == PMG_FIELD_BOX_FREEZE)
 		return any_in_use(owner, owner->unit->counters);
-	if (field->kind == FIELD_SOCKET_FREEZE && (before & owner->unit->socket_freeze.frozen))
+	if (field->kind == PMG_FIELD_SOCKET_FREEZE && (before & owner->unit->socket_freeze.frozen))
 		for_each_box (box, owner->node)
 			if (box->thawer == owner && any_in_use(box, box->unit->counters))
 				return true;
@@ -79,20 +79,21 @@ static enum fault undo(const struct field *field, const struct journal_entry *en
 	uint64_t content;
 	enum fault fault = register_read(field, &content);
 
-	if (fault || (content & field->mask) != entry->ours || relied_on(field, entry->before))
+	if (fault || (content & field->at.mask) != entry->ours || relied_on(field, entry->before))
 		return fault;
-	return register_write(field, (content & ~field->mask) | (entry->before & field->mask));
+	return register_write(field,
+			      (content & ~field->at.mask) | (entry->before & field->at.mask));
 }
 
 void field_restore(const struct field *field)
 {
-	struct journal_entry *entry = field->mask ? entry_of(field) : NULL;
+	struct journal_entry *entry = field->at.mask ? entry_of(field) : NULL;
 
 	if (entry && entry->checksum && !undo(field, entry))
 		entry->checksum = 0;
 }
 
-static void restore(struct box *box, enum field_kind kind, unsigned counter)
+static void restore(struct box *box, enum pmg_field_kind kind, unsigned counter)
 {
 	struct field field = field_of(box, kind, counter, 0);
 
@@ -101,41 +102,29 @@ static void restore(struct box *box, enum field_kind kind, unsigned counter)
 
 void journal_restore_counter(struct box *box, unsigned counter)
 {
-	restore(box, FIELD_CONTROL, counter);
-	restore(box, FIELD_GLOBAL_ENABLE, counter);
+	restore(box, PMG_FIELD_CONTROL, counter);
+	restore(box, PMG_FIELD_GLOBAL_ENABLE, counter);
 }
 
 void journal_restore_box(struct box *box)
 {
 	for_each_counter (counter, box->unit->counters)
 		journal_restore_counter(box, counter);
-	restore(box, FIELD_BOX_FREEZE, 0);
+	restore(box, PMG_FIELD_BOX_FREEZE, 0);
 	if (box->thawer && !box->thawer->n_thawed)
-		restore(box, FIELD_SOCKET_FREEZE, 0);
-}
-
-static struct box *box_named(struct node *node, const struct journal_entry *entry)
-{
-	for_each_box (box, node)
-		if (box->unit->id == entry->unit && box->domain == entry->domain &&
-		    box->instance == entry->instance)
-			return box;
-	return NULL;
+		restore(box, PMG_FIELD_SOCKET_FREEZE, 0);
 }
 
 /* The file is not trusted: an entry counts only if this daemon could have written it itself. */
 static struct field field_named(struct node *node, const struct journal_entry *entry)
 {
-	struct box *box = entry->checksum == checksum_of(entry) ? box_named(node, entry) : NULL;
-
-	if (!box || entry->kind >= N_FIELD_KINDS || entry->counter >= PMG_MAX_COUNTERS)
-		return (struct field){ 0 };
-	struct field field = field_of(box, entry->kind, entry->counter, 0);
-	bool plausible = entry->ours == field.running;
-	if (entry->kind == FIELD_CONTROL && field.mask)
-		plausible = pmg_control_in_use(box->unit, entry->counter, entry->ours) &&
-			    !pmg_control_in_use(box->unit, entry->counter, entry->before);
-	return plausible ? field : (struct field){ 0 };
+	for_each_box (box, node)
+		if (box->unit->id == entry->unit && box->domain == entry->domain &&
+		    box->instance == entry->instance && entry->checksum == checksum_of(entry) &&
+		    pmg_field_plausible(box->unit, entry->kind, entry->counter, entry->before,
+					entry->ours))
+			return field_of(box, entry->kind, entry->counter, 0);
+	return (struct field){ 0 };
 }
 
 /* Controls go first: while one is on, its enables and freezes look as if they were relied on. */
@@ -146,12 +135,12 @@ static bool recover(struct node *node, struct journal_entry *entries, size_t n)
 
 	if (!kept)
 		return log_failure("out of memory");
-	for (unsigned kind = 0; kind <= N_FIELD_KINDS; kind++) {
+	for (unsigned kind = 0; kind <= PMG_N_FIELD_KINDS; kind++) {
 		for (struct journal_entry *entry = entries; entry < entries + n; entry++) {
-			if (!entry->checksum || (entry->kind != kind && kind < N_FIELD_KINDS))
+			if (!entry->checksum || (entry->kind != kind && kind < PMG_N_FIELD_KINDS))
 				continue;
 			struct field field = field_named(node, entry);
-			if (!field.mask)
+			if (!field.at.mask)
 				n_damaged++;
 			else if (undo(&field, entry))
 				kept[n_kept++] = *entry;

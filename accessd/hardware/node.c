@@ -10,7 +10,7 @@ static void read_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t 
 {
 	const struct cpu *cpu = context;
 
-	if (device_cpuid(cpu->domain[PMG_SCOPE_CPU], leaf, subleaf, regs) < 0)
+	if (device_cpuid(cpu->at.cpu, leaf, subleaf, regs) < 0)
 		memset(regs, 0, 4 * sizeof(*regs));
 }
 
@@ -49,7 +49,7 @@ static bool open_msr_devices(struct node *node, int flags)
 {
 	node->last_msr = -1;
 	for_each_cpu (cpu, node) {
-		cpu->msr = device_open_msr(cpu->domain[PMG_SCOPE_CPU], flags);
+		cpu->msr = device_open_msr(cpu->at.cpu, flags);
 		if (cpu->msr == -EBUSY)
 			return log_failure("another pmugate-accessd is running; stop it first");
 		if (cpu->msr > node->last_msr)
@@ -65,12 +65,12 @@ static void create_boxes(struct node *node, const struct pmg_unit *unit)
 		struct box *boxes = node_boxes_at(node, unit, cpu);
 		if (boxes->cpu && boxes->cpu->msr >= 0)
 			continue;
-		for (size_t i = 0; i < unit_instances(unit); i++) {
+		for (size_t i = 0; i < pmg_unit_instances(unit); i++) {
 			boxes[i] = (struct box){ .node = node,
 						 .unit = unit,
 						 .cpu = cpu,
 						 .pci = -1,
-						 .domain = cpu->domain[unit->scope],
+						 .domain = cpu->at.domain[unit->scope],
 						 .instance = i,
 						 .state = WIRE_BOX_BUSY };
 			if (cpu->msr < 0)
@@ -90,8 +90,8 @@ static bool link_boxes(struct node *node)
 	if (!threads)
 		return false;
 	for_each_box (box, node) {
-		struct box **thread = &threads[box->cpu->index[PMG_SCOPE_CORE]];
-		struct box **thawer = &thawers[box->cpu->index[PMG_SCOPE_SOCKET]];
+		struct box **thread = &threads[box->cpu->at.index[PMG_SCOPE_CORE]];
+		struct box **thawer = &thawers[box->cpu->at.index[PMG_SCOPE_SOCKET]];
 
 		if (box->unit->leaks.mask && *thread) {
 			box->sibling = *thread;
@@ -108,22 +108,16 @@ static bool link_boxes(struct node *node)
 
 static bool create_all_boxes(struct node *node)
 {
-	size_t starts[PMG_MAX_UNITS];
-
-	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
-		const struct pmg_unit *unit = pmg_pmu_unit(&node->pmu, id);
-		starts[id] = node->n_boxes;
-		if (unit)
-			node->n_boxes += node->n_domains[unit->scope] * unit_instances(unit);
-	}
-	node->boxes = calloc(node->n_boxes + 1, sizeof(*node->boxes));
-	if (!node->boxes)
+	for_each_unit (unit, &node->pmu)
+		node->n_boxes += node->n_domains[unit->scope] * pmg_unit_instances(unit);
+	struct box *next = node->boxes = calloc(node->n_boxes + 1, sizeof(*node->boxes));
+	if (!next)
 		return false;
 
-	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
-		node->first_box[id] = node->boxes + starts[id];
-		if (pmg_pmu_unit(&node->pmu, id))
-			create_boxes(node, &node->pmu.units[id]);
+	for_each_unit (unit, &node->pmu) {
+		node->first_box[unit->id] = next;
+		next += node->n_domains[unit->scope] * pmg_unit_instances(unit);
+		create_boxes(node, unit);
 	}
 	return link_boxes(node);
 }
@@ -151,9 +145,9 @@ void node_domains_of(const struct node *node, const struct wire_cpuset *cpus,
 		     struct wire_cpuset domains[PMG_N_SCOPES])
 {
 	for_each_cpu (cpu, node)
-		if (wire_cpuset_has(cpus, cpu->domain[PMG_SCOPE_CPU]))
+		if (wire_cpuset_has(cpus, cpu->at.cpu))
 			for (int scope = 0; scope < PMG_N_SCOPES; scope++)
-				wire_cpuset_add(&domains[scope], cpu->index[scope]);
+				wire_cpuset_add(&domains[scope], cpu->at.index[scope]);
 }
 
 void node_free(struct node *node)

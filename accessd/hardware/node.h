@@ -4,10 +4,10 @@
 #include "accessd/base.h"
 #include "accessd/hardware/fault.h"
 #include "arch/model.h"
+#include "arch/topology.h"
 
 struct cpu {
-	uint32_t domain[PMG_N_SCOPES]; /* as clients see them */
-	uint32_t index[PMG_N_SCOPES];  /* the same, counted without gaps */
+	struct pmg_location at;
 	uint32_t numa_node;
 	int msr; /* a handle, or -errno */
 };
@@ -56,16 +56,11 @@ void node_free(struct node *node);
 /* Leaves every box of the other units alone from now on. */
 void node_limit_units(struct node *node, uint32_t units);
 
-static inline size_t unit_instances(const struct pmg_unit *unit)
-{
-	return unit->n_instances ? unit->n_instances : 1;
-}
-
 /* The first of the unit's boxes in the domain that has @cpu. */
 static inline struct box *node_boxes_at(const struct node *node, const struct pmg_unit *unit,
 					const struct cpu *cpu)
 {
-	return node->first_box[unit->id] + cpu->index[unit->scope] * unit_instances(unit);
+	return node->first_box[unit->id] + cpu->at.index[unit->scope] * pmg_unit_instances(unit);
 }
 
 /* For each scope, adds the indexes of the domains that have one of @cpus. */
@@ -74,7 +69,7 @@ void node_domains_of(const struct node *node, const struct wire_cpuset *cpus,
 
 static inline bool box_among(const struct box *box, const struct wire_cpuset domains[PMG_N_SCOPES])
 {
-	return wire_cpuset_has(&domains[box->unit->scope], box->cpu->index[box->unit->scope]);
+	return wire_cpuset_has(&domains[box->unit->scope], box->cpu->at.index[box->unit->scope]);
 }
 
 #define for_each_box(b, node) \

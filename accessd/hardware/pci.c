@@ -1,104 +1,65 @@
-/* Finds the boxes in PCI configuration space, and the socket that each belongs to. */
+/* Opens the boxes in PCI configuration space. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 
 #include "accessd/device.h"
 #include "accessd/hardware/node.h"
+#include "arch/buses.h"
 
 #define PCI_VENDOR_INTEL 0x8086
-#define MAX_UBOXES 64
 
 struct scan {
-	struct device_pci_function *functions, *end;
-	struct ubox {
-		const struct device_pci_function *function;
-		int socket;
-		enum fault fault; /* why the socket is not known */
-	} uboxes[MAX_UBOXES];
-	size_t n_uboxes;
+	struct device_pci_function *devices;
+	struct pmg_pci_function *functions; /* the same, as arch/ needs them */
+	size_t n;
+	enum fault no_socket; /* why, if a box's socket cannot be told */
 };
 
-static bool has_id(const struct device_pci_function *function, uint16_t id)
+static void describe(struct scan *scan, size_t i, const struct pmg_bus_map *buses)
 {
-	return function->vendor == PCI_VENDOR_INTEL && function->id == id;
-}
+	const struct device_pci_function *device = &scan->devices[i];
+	uint16_t id = device->vendor == PCI_VENDOR_INTEL ? device->id : UINT16_MAX;
+	uint64_t node_id = UINT32_MAX, node_map = UINT32_MAX;
 
-static struct ubox read_ubox(const struct device_pci_function *function,
-			     const struct pmg_bus_map *buses)
-{
-	int handle = device_open_pci(function, O_RDONLY);
-	uint64_t node_id, node_map;
-
-	if (handle < 0)
-		return (struct ubox){ function, -1, fault_of_open(handle) };
-	int error = device_read(handle, buses->node_id, 4, &node_id);
-	if (!error)
-		error = device_read(handle, buses->node_map, 4, &node_map);
-	if (error == -ENODATA)
-		return (struct ubox){ function, -1, FAULT_NO_SYS_ADMIN };
-	if (error || node_id == UINT32_MAX)
-		return (struct ubox){ function, -1, FAULT_NO_SOCKET };
-	return (struct ubox){ function, pmg_ubox_socket(node_id, node_map), FAULT_NO_SOCKET };
-}
-
-static struct ubox nearest_ubox(const struct scan *scan, const struct device_pci_function *function,
-				bool above)
-{
-	struct ubox best = { NULL, -1, FAULT_NO_SOCKET };
-	int best_distance = 256;
-
-	for (const struct ubox *ubox = scan->uboxes; ubox < scan->uboxes + scan->n_uboxes; ubox++) {
-		int distance = (ubox->function->bus - function->bus) * (above ? 1 : -1);
-		if (ubox->function->segment == function->segment && distance >= 0 &&
-		    distance < best_distance) {
-			best = *ubox;
-			best_distance = distance;
+	if (id == buses->ubox_id) {
+		int handle = device_open_pci(device, O_RDONLY);
+		int error =
+			handle < 0 ? handle : device_read(handle, buses->node_map, 4, &node_map);
+		if (error || device_read(handle, buses->node_id, 4, &node_id)) {
+			scan->no_socket =
+				error == -ENODATA ? FAULT_NO_SYS_ADMIN : fault_of_open(error);
+			node_id = UINT32_MAX;
 		}
 	}
-	return best;
-}
-
-static bool bus_has(const struct scan *scan, const struct device_pci_function *beside, uint16_t id)
-{
-	for (const struct device_pci_function *f = scan->functions; f < scan->end; f++)
-		if (f->segment == beside->segment && f->bus == beside->bus && has_id(f, id))
-			return true;
-	return false;
-}
-
-static struct box *box_on_socket(const struct node *node, const struct pmg_unit *unit, int socket)
-{
-	for_each_cpu (cpu, node)
-		if ((int)cpu->domain[PMG_SCOPE_SOCKET] == socket)
-			return node_boxes_at(node, unit, cpu);
-	return NULL; /* all of its CPUs are offline */
+	scan->functions[i] = (struct pmg_pci_function){ device->segment,  device->bus, device->slot,
+							device->function, id,	       node_id,
+							node_map };
 }
 
 /* Returns a fault that spoils the unit on every socket: any sum might miss or double a box. */
-static enum fault open_instance(struct node *node, const struct scan *scan,
-				const struct pmg_unit *unit, size_t index, int flags)
+static enum fault open_boxes(struct node *node, const struct scan *scan,
+			     const struct pmg_unit *unit, int flags)
 {
-	const struct pmg_instance *instance = &unit->instances[index];
+	struct pmg_pci_box found;
 
-	for (const struct device_pci_function *f = scan->functions; f < scan->end; f++) {
-		if (!has_id(f, instance->pci_id) || f->slot != instance->slot ||
-		    f->function != instance->function)
+	for (size_t i = 0; i < scan->n; i++) {
+		if (!pmg_pci_identify(&node->pmu.model->buses, unit, scan->functions, scan->n, i,
+				      &found))
 			continue;
-		struct ubox ubox = nearest_ubox(scan, f, node->pmu.model->buses.ubox_is_above);
-		if (ubox.socket < 0)
-			return ubox.fault;
-
-		struct box *box = box_on_socket(node, unit, ubox.socket);
-		if (!box || box[index].settled)
-			continue;
-		box += index;
-		if (box->pci >= 0)
-			return FAULT_NO_SOCKET;
-		box->pci = device_open_pci(f, flags);
-		box->maybe_phantom = instance->twin_id && !bus_has(scan, f, instance->twin_id);
-		if (box->pci < 0)
-			box_settle(box, WIRE_BOX_FAILED, fault_of_open(box->pci));
+		if (found.socket < 0)
+			return scan->no_socket;
+		for_each_box (box, node) {
+			if (box->unit != unit || (int)box->domain != found.socket ||
+			    box->instance != found.instance || box->settled)
+				continue;
+			if (box->pci >= 0)
+				return FAULT_NO_SOCKET;
+			box->pci = device_open_pci(&scan->devices[i], flags);
+			box->maybe_phantom = found.maybe_phantom;
+			if (box->pci < 0)
+				box_settle(box, WIRE_BOX_FAILED, fault_of_open(box->pci));
+		}
 	}
 	return FAULT_NONE;
 }
@@ -120,39 +81,26 @@ static void settle_missing(struct box *boxes, size_t n, enum fault fault)
 	}
 }
 
-static void open_unit(struct node *node, const struct scan *scan, const struct pmg_unit *unit,
-		      int flags)
-{
-	enum fault fault = FAULT_NONE;
-
-	for (size_t i = 0; i < unit->n_instances && !fault; i++)
-		fault = open_instance(node, scan, unit, i, flags);
-	for (size_t domain = 0; domain < node->n_domains[unit->scope]; domain++)
-		settle_missing(node->first_box[unit->id] + domain * unit->n_instances,
-			       unit->n_instances, fault);
-}
-
 bool pci_find_boxes(struct node *node, int flags)
 {
-	struct scan scan = { 0 };
+	struct scan scan = { .no_socket = FAULT_NO_SOCKET };
 
 	if (!node->pmu.model || !node->pmu.model->buses.ubox_id)
 		return true;
-	const struct pmg_bus_map *buses = &node->pmu.model->buses;
-	int n = device_pci_scan(&scan.functions);
-	if (n < 0)
-		return false;
+	int n = device_pci_scan(&scan.devices);
+	scan.functions = n < 0 ? NULL : calloc(n + 1, sizeof(*scan.functions));
+	while (scan.functions && scan.n < (size_t)n)
+		describe(&scan, scan.n++, &node->pmu.model->buses);
 
-	scan.end = scan.functions + n;
-	for (const struct device_pci_function *f = scan.functions; f < scan.end; f++)
-		if (has_id(f, buses->ubox_id) && scan.n_uboxes < MAX_UBOXES)
-			scan.uboxes[scan.n_uboxes++] = read_ubox(f, buses);
-
-	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
-		const struct pmg_unit *unit = pmg_pmu_unit(&node->pmu, id);
-		if (unit && unit->access == PMG_ACCESS_PCI)
-			open_unit(node, &scan, unit, flags);
+	for_each_unit (unit, &node->pmu) {
+		if (unit->access != PMG_ACCESS_PCI)
+			continue;
+		enum fault fault = open_boxes(node, &scan, unit, flags);
+		for (size_t domain = 0; domain < node->n_domains[unit->scope]; domain++)
+			settle_missing(node->first_box[unit->id] + domain * unit->n_instances,
+				       unit->n_instances, fault);
 	}
+	free(scan.devices);
 	free(scan.functions);
-	return true;
+	return scan.n == (size_t)n;
 }

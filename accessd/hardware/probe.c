@@ -70,7 +70,7 @@ static void begin(struct probe *probe)
 
 	enum fault fault = find_free_counter(box, &counter);
 	if (!fault && counter >= 0)
-		probe->tally = tally_new(box, counter, &(struct pmg_setting){ box->unit->probe });
+		probe->tally = tally_get(box, counter, &(struct pmg_setting){ box->unit->probe });
 	if (probe->tally)
 		box_start(box);
 	else
@@ -100,7 +100,7 @@ static bool look(struct probe *probe)
 /* A box is judged beside the other instances of its domain. Busy is not dead. */
 static void compare_instances(struct box *box)
 {
-	struct box *first = box - box->instance, *end = first + unit_instances(box->unit);
+	struct box *first = box - box->instance, *end = first + pmg_unit_instances(box->unit);
 	bool any_ticks = false;
 
 	for (box = first; box < end; box++)

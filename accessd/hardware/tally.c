@@ -4,10 +4,13 @@
 
 #include "accessd/hardware/journal.h"
 
-struct tally *tally_new(struct box *box, unsigned counter, const struct pmg_setting *setting)
+struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_setting *setting)
 {
-	struct tally *tally = malloc(sizeof(*tally));
+	for_each_tally (tally, box)
+		if (tally->counter == counter && pmg_setting_equal(&tally->setting, setting))
+			return tally;
 
+	struct tally *tally = malloc(sizeof(*tally));
 	if (!tally)
 		return NULL;
 	*tally = (struct tally){ .next = box->tallies,
@@ -58,11 +61,6 @@ void tally_free(struct tally *tally)
 	free(tally);
 }
 
-bool config_leaks(const struct pmg_unit *unit, uint64_t config)
-{
-	return unit->leaks.mask && (config & unit->leaks.mask) == unit->leaks.match;
-}
-
 static enum fault advance(struct tally *tally, uint64_t elapsed_ns)
 {
 	const struct pmg_unit *unit = tally->box->unit;
@@ -73,7 +71,7 @@ static enum fault advance(struct tally *tally, uint64_t elapsed_ns)
 	if (fault)
 		return fault;
 	uint64_t step = pmg_counter_delta(tally->last, count, bank->bits);
-	if (count_preload_address(unit, tally->counter) && step > PMG_BIT(bank->bits - 1))
+	if (pmg_preload_address(unit, tally->counter) && step > PMG_BIT(bank->bits - 1))
 		return FAULT_ZEROED;
 	if (elapsed_ns > unit->wrap_ms * MILLISECOND)
 		return FAULT_LATE;
@@ -91,19 +89,19 @@ struct reading {
 	enum fault fault;
 };
 
-static enum fault check_field(const struct tally *tally, enum field_kind kind,
+static enum fault check_field(const struct tally *tally, enum pmg_field_kind kind,
 			      struct reading *reading, enum fault if_changed)
 {
 	struct field field = field_of(tally->box, kind, tally->counter, tally->setting.config);
 
-	if (!field.mask)
+	if (!field.at.mask)
 		return FAULT_NONE;
-	if (reading->address != field.address)
+	if (reading->address != field.at.address)
 		reading->fault = register_read(&field, &reading->content);
-	reading->address = field.address;
+	reading->address = field.at.address;
 	if (reading->fault)
 		return reading->fault;
-	return (reading->content & field.mask) == field.running ? FAULT_NONE : if_changed;
+	return (reading->content & field.at.mask) == field.at.value ? FAULT_NONE : if_changed;
 }
 
 /* Placement keeps our own leaking events away, so any found here are from outside. */
@@ -114,19 +112,20 @@ static enum fault check_sibling(const struct tally *tally)
 
 	if (!sibling || tally->counter >= PMG_FIXED(0))
 		return FAULT_NONE;
-	struct field control = field_of(sibling, FIELD_CONTROL, tally->counter, 0);
-	bool leaks = !register_read(&control, &content) && config_leaks(sibling->unit, content) &&
+	struct field control = field_of(sibling, PMG_FIELD_CONTROL, tally->counter, 0);
+	bool leaks = !register_read(&control, &content) &&
+		     pmg_config_leaks(sibling->unit, content) &&
 		     pmg_control_in_use(sibling->unit, tally->counter, content);
 	return leaks ? FAULT_LEAKED_INTO : FAULT_NONE;
 }
 
-static enum fault check_freeze(struct box *box, enum field_kind kind)
+static enum fault check_freeze(struct box *box, enum pmg_field_kind kind)
 {
 	struct field field = field_of(box, kind, 0, 0);
 	uint64_t content = 0;
-	enum fault fault = field.mask ? register_read(&field, &content) : FAULT_NONE;
+	enum fault fault = field.at.mask ? register_read(&field, &content) : FAULT_NONE;
 
-	return !fault && (content & field.mask & ~field.running) ? FAULT_FROZEN : fault;
+	return !fault && (content & field.at.mask & ~field.at.value) ? FAULT_FROZEN : fault;
 }
 
 static void spoil_box(struct box *box, enum fault fault)
@@ -141,7 +140,7 @@ static void check_socket(struct box *box)
 {
 	if (!box->thawer || !box->thawer->n_thawed)
 		return;
-	enum fault fault = check_freeze(box, FIELD_SOCKET_FREEZE);
+	enum fault fault = check_freeze(box, PMG_FIELD_SOCKET_FREEZE);
 	if (fault)
 		for_each_box (other, box->node)
 			if (other->thawer == box->thawer)
@@ -155,16 +154,17 @@ static void check_box(struct box *box)
 	for_each_tally (tally, box) {
 		if (!tally->started)
 			continue;
-		enum fault fault = check_field(tally, FIELD_CONTROL, &control, FAULT_REWRITTEN);
+		enum fault fault = check_field(tally, PMG_FIELD_CONTROL, &control, FAULT_REWRITTEN);
 		if (!fault)
-			fault = check_field(tally, FIELD_GLOBAL_ENABLE, &enable, FAULT_DISABLED);
+			fault = check_field(tally, PMG_FIELD_GLOBAL_ENABLE, &enable,
+					    FAULT_DISABLED);
 		if (!fault)
 			fault = check_sibling(tally);
 		if (fault)
 			spoil(tally, fault);
 	}
 
-	enum fault fault = box->thawed ? check_freeze(box, FIELD_BOX_FREEZE) : FAULT_NONE;
+	enum fault fault = box->thawed ? check_freeze(box, PMG_FIELD_BOX_FREEZE) : FAULT_NONE;
 	if (fault)
 		spoil_box(box, fault);
 	if (box->thawed)
@@ -190,7 +190,7 @@ void box_sample(struct box *box)
 	check_box(box);
 }
 
-static enum fault set(struct box *box, enum field_kind kind, unsigned counter, uint64_t config)
+static enum fault set(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config)
 {
 	struct field field = field_of(box, kind, counter, config);
 
@@ -199,9 +199,9 @@ static enum fault set(struct box *box, enum field_kind kind, unsigned counter, u
 
 static enum fault clear_freezes(struct box *box)
 {
-	enum fault fault = set(box, FIELD_SOCKET_FREEZE, 0, 0);
+	enum fault fault = set(box, PMG_FIELD_SOCKET_FREEZE, 0, 0);
 
-	return fault ? fault : set(box, FIELD_BOX_FREEZE, 0, 0);
+	return fault ? fault : set(box, PMG_FIELD_BOX_FREEZE, 0, 0);
 }
 
 static enum fault thaw(struct box *box)
@@ -224,9 +224,9 @@ static enum fault program(struct tally *tally)
 	if (!fault)
 		fault = count_preload(box, tally->counter);
 	if (!fault)
-		fault = set(box, FIELD_CONTROL, tally->counter, tally->setting.config);
+		fault = set(box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config);
 	if (!fault)
-		fault = set(box, FIELD_GLOBAL_ENABLE, tally->counter, 0);
+		fault = set(box, PMG_FIELD_GLOBAL_ENABLE, tally->counter, 0);
 	return fault ? fault : count_read(box, tally->counter, UINT64_MAX, &tally->last);
 }
 

@@ -20,8 +20,8 @@ struct tally {
 	enum fault fault; /* a spoiled tally has given up its counter, and never counts again */
 };
 
-/* Reserves the counter and writes no register. Returns NULL if out of memory. */
-struct tally *tally_new(struct box *box, unsigned counter, const struct pmg_setting *setting);
+/* Finds the tally, or reserves the counter for a new one. Returns NULL if out of memory. */
+struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_setting *setting);
 
 /* Restores what the tally changed. */
 void tally_free(struct tally *tally);
@@ -31,8 +31,6 @@ void box_start(struct box *box);
 
 /* Brings the totals up to date, and spoils the tallies that something has touched. */
 void box_sample(struct box *box);
-
-bool config_leaks(const struct pmg_unit *unit, uint64_t config);
 
 /* The body may spoil or free @t. */
 #define for_each_tally(t, box) \

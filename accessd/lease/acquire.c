@@ -25,7 +25,7 @@ static enum wire_result check_event(const struct node *node, const struct wire_e
 	if (event->reserved || event->setting.extra[0] || event->setting.extra[1])
 		return refuse(why, WIRE_E_EVENT, "an event needs a newer daemon than " PMG_VERSION);
 	if (!unit ||
-	    (event->instance != WIRE_ALL_INSTANCES && event->instance >= unit_instances(unit)))
+	    (event->instance != WIRE_ALL_INSTANCES && event->instance >= pmg_unit_instances(unit)))
 		return refuse(why, WIRE_E_EVENT,
 			      "%s has no such unit or instance; see 'pmugate info'",
 			      node->pmu.model->title);
@@ -71,7 +71,7 @@ static void take_survey(struct survey *survey, const struct node *node,
 		if (!survey->n_general[id] && !survey->n_specific[id])
 			continue;
 		const struct pmg_unit *unit = &node->pmu.units[id];
-		size_t n = unit_instances(unit),
+		size_t n = pmg_unit_instances(unit),
 		       n_domains = wire_cpuset_count(&survey->domains[unit->scope]);
 		survey->n_claims += n_domains * n;
 		survey->n_slots += n_domains * (n * survey->n_general[id] + survey->n_specific[id]);

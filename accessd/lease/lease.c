@@ -6,14 +6,17 @@
 /* A disturbed background claim stays away for 1, 2, 4 ... 64 seconds. */
 #define MAX_SETBACKS 6
 
-void slot_attach(struct claim *claim, struct slot *slot, struct tally *tally)
+bool slot_attach(struct claim *claim, struct slot *slot, struct tally *tally)
 {
+	if (!tally)
+		return false;
 	slot->tally = tally;
 	slot->counter = tally->counter;
 	slot->seen = tally->total;
 	slot->seen_ns = tally->running_ns;
 	tally->users++;
 	tally->firm_users += !claim->lease->background;
+	return true;
 }
 
 static void detach(struct claim *claim, struct slot *slot)

@@ -100,7 +100,8 @@ static inline const struct wire_event *slot_event(const struct claim *claim,
 	return &claim->lease->events[slot->event];
 }
 
-void slot_attach(struct claim *claim, struct slot *slot, struct tally *tally);
+/* Returns false if @tally is NULL. */
+bool slot_attach(struct claim *claim, struct slot *slot, struct tally *tally);
 void slot_end(struct claim *claim, struct slot *slot, enum fault fault);
 void claim_suspend(struct claim *claim, enum fault why);
 void claim_start(struct claim *claim);

@@ -70,33 +70,6 @@ static bool parse_number(const char *text, uint32_t least, uint32_t most, uint32
 	return text[0] >= '0' && text[0] <= '9' && !*end && value >= least && value <= most;
 }
 
-static bool set_number(struct parser *parser, const char *word, uint32_t *number)
-{
-	return parse_number(word, 1, INT32_MAX, number) ||
-	       fail(parser, parser->line, "'%s' is not a whole number from 1 to %d", word,
-		    INT32_MAX);
-}
-
-static bool set_poll(struct parser *parser, const char *word)
-{
-	return set_number(parser, word, &parser->policy->poll_ms);
-}
-
-static bool set_connections(struct parser *parser, const char *word)
-{
-	return set_number(parser, word, &parser->policy->max_connections);
-}
-
-static bool set_leases(struct parser *parser, const char *word)
-{
-	return set_number(parser, word, &parser->policy->max_leases);
-}
-
-static bool set_rate(struct parser *parser, const char *word)
-{
-	return set_number(parser, word, &parser->policy->max_rate);
-}
-
 static bool find_user(struct policy *policy, const char *name)
 {
 	const struct passwd *user = getpwnam(name);
@@ -127,16 +100,11 @@ static bool set_rdpmc(struct parser *parser, const char *word)
 
 static bool add_unit(struct parser *parser, const char *word)
 {
-	for (const struct pmg_model *const *model = pmg_models; *model; model++) {
-		for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
-			if ((*model)->units[id] && !strcasecmp(word, (*model)->units[id]->name)) {
-				parser->policy->units |= PMG_BIT(id);
-				return true;
-			}
-		}
-	}
-	return fail(parser, parser->line, "no unit '%s'; 'pmugate-accessd --check' lists them",
-		    word);
+	int id = pmg_unit_find(word);
+
+	parser->policy->units |= id < 0 ? 0 : PMG_BIT(id);
+	return id >= 0 || fail(parser, parser->line,
+			       "no unit '%s'; 'pmugate-accessd --check' lists them", word);
 }
 
 static bool add_job_cgroup(struct parser *parser, const char *word)
@@ -180,13 +148,14 @@ static const struct key {
 	bool (*take)(struct parser *parser, const char *word);
 	bool of_rule; /* else of [daemon] */
 	bool is_list;
+	size_t number_at; /* in place of @take */
 } keys[] = {
 	{ "user", set_user },
 	{ "rdpmc", set_rdpmc },
-	{ "poll-ms", set_poll },
-	{ "max-connections", set_connections },
-	{ "max-leases", set_leases },
-	{ "max-rate", set_rate },
+	{ "poll-ms", .number_at = offsetof(struct policy, poll_ms) },
+	{ "max-connections", .number_at = offsetof(struct policy, max_connections) },
+	{ "max-leases", .number_at = offsetof(struct policy, max_leases) },
+	{ "max-rate", .number_at = offsetof(struct policy, max_rate) },
 	{ "units", add_unit, .is_list = true },
 	{ "job-cgroups", add_job_cgroup, .is_list = true },
 	{ "allow", add_grant, .of_rule = true, .is_list = true },
@@ -239,8 +208,13 @@ static bool take_words(struct parser *parser, const struct key *key, const char 
 	     word = strtok_r(NULL, SEPARATORS, &rest)) {
 		if (n++ && !key->is_list)
 			return fail(parser, parser->line, "%s takes one value", key->name);
-		if (!key->take(parser, word))
+		if (key->take && !key->take(parser, word))
 			return false;
+		if (!key->take &&
+		    !parse_number(word, 1, INT32_MAX,
+				  (uint32_t *)((char *)parser->policy + key->number_at)))
+			return fail(parser, parser->line, "'%s' is not a whole number above 0",
+				    word);
 	}
 	return n || key->take == add_grant ||
 	       fail(parser, parser->line, "%s needs a value", key->name);

@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "accessd/hardware/registers.h"
 #include "accessd/sandbox/sandbox.h"
+#include "arch/field.h"
 
 static const char *const plain_calls[] = {
 	/* clients; sendto, unlike sendmsg, cannot carry a descriptor */
@@ -74,8 +74,8 @@ static int allow_plain_calls(scmp_filter_ctx filter)
  */
 static int allow_box(scmp_filter_ctx filter, struct box *box)
 {
-	struct write writes[MAX_WRITES];
-	size_t n = box_writes(box, writes);
+	struct pmg_write writes[PMG_MAX_WRITES];
+	size_t n = pmg_unit_writes(box->unit, writes);
 	int error = 0;
 
 	for (size_t i = 0; i < n && !error; i++) {

@@ -8,11 +8,11 @@
 
 static enum wire_result grant(struct call *call, const struct wire_admin *request)
 {
-	char text[GRANTS_TEXT_SIZE];
+	char text[PMG_GRANTS_TEXT_SIZE];
 
 	if (grant_add(&call->daemon->authority, request, &call->why))
 		return call->why.code;
-	log_line("granted '%s' to uid %u (%s)%s%s", grants_text(request->grants, text),
+	log_line("granted '%s' to uid %u (%s)%s%s", pmg_grants_text(request->grants, text),
 		 request->uid, request->name, request->job[0] ? " for job " : "", request->job);
 	return WIRE_OK;
 }
@@ -102,9 +102,9 @@ static void print_daemon_section(struct reply *reply, const struct policy *polic
 		    "max-leases = %u\nmax-rate = %u\n",
 		    policy->user, policy->rdpmc_on_demand ? "on-demand" : "never", policy->poll_ms,
 		    policy->max_connections, policy->max_leases, policy->max_rate);
-	for (unsigned id = 0; id < PMG_MAX_UNITS && policy->units != UINT32_MAX; id++)
-		if (pmg_pmu_unit(&node->pmu, id) && (policy->units & PMG_BIT(id)))
-			reply_print(reply, "units = %s\n", node->pmu.units[id].name);
+	for_each_unit (unit, &node->pmu)
+		if (policy->units != UINT32_MAX && (policy->units & PMG_BIT(unit->id)))
+			reply_print(reply, "units = %s\n", unit->name);
 	for (size_t i = 0; i < policy->n_job_cgroups; i++)
 		reply_print(reply, "job-cgroups = %s\n",
 			    policy->job_cgroups[i][0] ? policy->job_cgroups[i] : "/");
@@ -116,19 +116,19 @@ void policy_print(struct reply *reply, const struct policy *policy, const struct
 	static const char *const sections[] = { "everyone", "group ", "user " };
 	static const char *const priorities[] = { "", "priority = normal\n",
 						  "priority = background\n" };
-	char text[GRANTS_TEXT_SIZE];
+	char text[PMG_GRANTS_TEXT_SIZE];
 
 	print_daemon_section(reply, policy, node);
 	for (const struct rule *rule = policy->rules; rule < policy->rules + policy->n_rules;
 	     rule++)
 		reply_print(reply, "\n[%s%s]\nallow = %s\n%s", sections[rule->kind], rule->name,
-			    grants_text(rule->grants, text), priorities[rule->priority]);
+			    pmg_grants_text(rule->grants, text), priorities[rule->priority]);
 }
 
 static enum wire_result show_policy(struct call *call, const struct wire_admin *request)
 {
 	struct authority *authority = &call->daemon->authority;
-	char text[GRANTS_TEXT_SIZE];
+	char text[PMG_GRANTS_TEXT_SIZE];
 
 	(void)request;
 	policy_print(&call->reply, &authority->policy, &call->daemon->node);
@@ -139,7 +139,7 @@ static enum wire_result show_policy(struct call *call, const struct wire_admin *
 				&call->reply, "; granted to %s (uid %u)%s%s%s: %s\n", entry->name,
 				entry->uid, entry->job[0] ? " for job " : "", entry->job,
 				entry->job[0] && !entry->job_seen ? " (no cgroup seen yet)" : "",
-				grants_text(entry->grants, text));
+				pmg_grants_text(entry->grants, text));
 	if (call->daemon->leases.paused)
 		reply_print(&call->reply, "; paused until 'pmugate admin resume'\n");
 	return WIRE_OK;

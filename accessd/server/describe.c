@@ -25,9 +25,9 @@ static void add_cpus(struct reply *reply, const struct node *node, const struct 
 	for_each_cpu (cpu, node) {
 		struct wire_cpu record = { .node = cpu->numa_node };
 		for (int scope = 0; scope < PMG_N_SCOPES; scope++)
-			record.domain[scope] = cpu->domain[scope];
+			record.domain[scope] = cpu->at.domain[scope];
 		/* A caller who may have none sees all, so as to ask and be told why not. */
-		if (rights->gone || wire_cpuset_has(&rights->cpus, cpu->domain[PMG_SCOPE_CPU]))
+		if (rights->gone || wire_cpuset_has(&rights->cpus, cpu->at.cpu))
 			record.flags = WIRE_CPU_ALLOWED;
 		reply_record(reply, &record);
 	}
@@ -36,17 +36,16 @@ static void add_cpus(struct reply *reply, const struct node *node, const struct 
 static void add_units(struct reply *reply, const struct pmg_pmu *pmu)
 {
 	reply_section(reply, WIRE_UNITS, sizeof(struct wire_unit));
-	for (unsigned id = 0; id < PMG_MAX_UNITS; id++)
-		if (pmg_pmu_unit(pmu, id))
-			reply_record(reply,
-				     &(struct wire_unit){ id, unit_instances(&pmu->units[id]) });
+	for_each_unit (unit, pmu)
+		reply_record(reply, &(struct wire_unit){ unit->id, pmg_unit_instances(unit) });
 
 	reply_section(reply, WIRE_COUNTERS, sizeof(struct wire_counter));
-	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
-		for_each_counter (counter, pmu->units[id].counters) {
-			const struct pmg_bank *bank = pmg_bank_of(&pmu->units[id], counter);
-			reply_record(reply, &(struct wire_counter){ id, counter, bank->bits,
-								    .scale = bank->scale });
+	for_each_unit (unit, pmu) {
+		for_each_counter (counter, unit->counters) {
+			const struct pmg_bank *bank = pmg_bank_of(unit, counter);
+			struct wire_counter record = { unit->id, counter, bank->bits,
+						       .scale = bank->scale };
+			reply_record(reply, &record);
 		}
 	}
 }
@@ -133,7 +132,7 @@ static void add_holder(struct call *call, const struct client *client)
 		.flags = lease && lease->background ? WIRE_ACQUIRE_BACKGROUND : 0,
 		.n_yielded = lease ? lease->n_suspended : 0,
 		.cpus = add_cpu_list(&call->reply, lease ? &lease->cpus : &queued->cpus,
-				     node->cpus[node->n_cpus - 1].domain[PMG_SCOPE_CPU]),
+				     node->cpus[node->n_cpus - 1].at.cpu),
 	};
 
 	for (size_t i = 0; i < (lease ? lease->n_events : queued->n_events); i++)

@@ -5,25 +5,19 @@
 
 extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_intel;
 
+/* clang-format off */
 /* Constraints on an event code, on a code and unit mask, and on a whole encoding in any ring. */
-#define INTEL_CODE(code, counters)       \
-	{                                \
-		0xff, (code), (counters) \
-	}
-#define INTEL_EVENT(code, umask, counters)                 \
-	{                                                  \
-		0xffff, PMG_EVENT(code, umask), (counters) \
-	}
-#define INTEL_EXACTLY(config, counters)                                         \
-	{                                                                       \
-		~(PMG_USER | PMG_KERNEL | PMG_ANY_THREAD), (config), (counters) \
-	}
+#define INTEL_CODE(code, counters) { 0xff, (code), (counters) }
+#define INTEL_EVENT(code, umask, counters) { 0xffff, PMG_EVENT(code, umask), (counters) }
+#define INTEL_EXACTLY(config, counters) \
+	{ ~(PMG_USER | PMG_KERNEL | PMG_ANY_THREAD), (config), (counters) }
 
 /* Event code 0 counts nothing on a general counter. */
-#define INTEL_FIXED_EVENTS                                                                       \
-	INTEL_EXACTLY(PMG_EVENT(0x3c, 0), PMG_GENERAL_COUNTERS | PMG_BIT(PMG_FIXED(1))),         \
-		INTEL_EXACTLY(PMG_EVENT(0xc0, 0), PMG_GENERAL_COUNTERS | PMG_BIT(PMG_FIXED(0))), \
-		INTEL_EXACTLY(PMG_REF_CYCLES, PMG_BIT(PMG_FIXED(2))), INTEL_CODE(0x00, 0)
+#define INTEL_FIXED_EVENTS \
+	INTEL_EXACTLY(PMG_EVENT(0x3c, 0), PMG_GENERAL_COUNTERS | PMG_BIT(PMG_FIXED(1))), \
+	INTEL_EXACTLY(PMG_EVENT(0xc0, 0), PMG_GENERAL_COUNTERS | PMG_BIT(PMG_FIXED(0))), \
+	INTEL_EXACTLY(PMG_REF_CYCLES, PMG_BIT(PMG_FIXED(2))), \
+	INTEL_CODE(0x00, 0)
 
 /*
  * A client may set the event, unit mask, rings, edge, AnyThread, invert and counter mask. It may
@@ -60,6 +54,8 @@ extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_intel;
 	.client_bits = 0xff84ffff, .enable = PMG_BIT(22), .probe = PMG_EVENT(0x00, 0), \
 	.box_freeze = { .address = 0xf4, .frozen = PMG_BIT(8), .reset = PMG_BITS(1, 0) }, \
 	.wrap_ms = 60000
+
+/* clang-format on */
 
 extern const struct pmg_constraint pmg_intel_box_clock[2];
 extern const struct pmg_unit pmg_intel_energy;

@@ -105,22 +105,19 @@ def test_energy_is_in_joules_with_each_domains_own_unit(make_daemon):
     assert sorted(row["value"] for row in result["counts"] if row["scope"] == "socket") == [30, 120]
 
 
-@pytest.mark.parametrize("fault", ["", "tear=imc"])
-def test_a_memory_counter_that_starts_below_its_wrap(make_daemon, fault):
-    daemon = make_daemon(f"skx {fault}")
+def test_a_memory_counter_that_starts_below_its_wrap(make_daemon):
+    daemon = make_daemon()
     for channel, counter in itertools.product(range(6), range(4)):
-        daemon.machine.poke(f"imc:0:{channel}", 0xA0 + 8 * counter, 0xFFFFFFF0)
-        daemon.machine.poke(f"imc:0:{channel}", 0xA4 + 8 * counter, 0xFFFF)
-    with wire.Connection(daemon.socket) as client:
-        client.ask(wire.acquire([0], MEM_EVENTS[3:4]))
-        daemon.machine("tick --cpu 0 1000")
-        for _ in range(3):
-            client.ask(wire.read())
-        daemon.machine("clear tear=imc")
-        total = sum(value.amount for value in client.ask(wire.read()).values)
-    truth = daemon.machine.truth("imc:0", 0x0304)
-    # Tears before the baseline are in the truth too, and each adds less than 2^32.
-    assert total == truth if not fault else 0 < total <= truth
+        daemon.machine.poke(f"imc:0:{channel}", 0xA0 + 8 * counter, 2**48 - 16)
+    assert_memory_exact(daemon, daemon.stat("-c 0 -g MEM", "tick --cpu 0 1000"), 0)
+    assert daemon.machine.peek("imc:0:0", 0xB8) < 2**32
+
+
+def test_a_carry_between_the_two_dwords_does_not_tear_a_count(make_daemon):
+    daemon = make_daemon()
+    result = daemon.stat("-c 0 -g MEM", "tick --cpu 0 1000 + fault tear=imc")
+    assert_memory_exact(daemon, result, 0)
+    assert result.total("UNC_M_CAS_COUNT.RD") > 5 * 2**32
 
 
 @pytest.mark.parametrize("width", [40, 48])

@@ -1,0 +1,51 @@
+/* Places settings on the counters of one box, around what runs there and on its sibling thread. */
+#pragma once
+
+#include "arch/place.h"
+
+struct pmg_occupant {
+	struct pmg_setting setting;
+	uint8_t counter;
+	bool on_sibling;
+	bool outside; /* not pmugate's: never shared */
+	bool yields;
+};
+
+#define PMG_MAX_OCCUPANTS (8 * PMG_MAX_COUNTERS)
+
+struct pmg_placement {
+	const struct pmg_unit *unit;
+	size_t n;
+	struct pmg_setting settings[PMG_MAX_COUNTERS];
+	uint8_t named[PMG_MAX_COUNTERS];
+	struct pmg_want wants[PMG_MAX_COUNTERS]; /* wants[i].counter is the result */
+	bool evicting;				 /* occupants that yield count as absent */
+	size_t n_occupants;
+	struct pmg_occupant occupants[PMG_MAX_OCCUPANTS];
+};
+
+void pmg_placement_init(struct pmg_placement *placement, const struct pmg_unit *unit);
+
+/*
+ * Returns the index of the setting, the same for identical ones, or -1 if there are too many.
+ * It gets the counter @named if that is free and fits.
+ */
+int pmg_placement_add(struct pmg_placement *placement, const struct pmg_setting *setting,
+		      unsigned named);
+void pmg_placement_occupy(struct pmg_placement *placement, struct pmg_occupant occupant);
+
+enum pmg_fit {
+	PMG_FIT_NONE,
+	PMG_FIT_BUT_DISPLACED, /* all but events that an outsider keeps from their fixed counter */
+	PMG_FIT_ALL,
+};
+
+/* A setting that an occupant counts already is given that occupant's counter. */
+enum pmg_fit pmg_placement_solve(struct pmg_placement *placement);
+
+/* After PMG_FIT_NONE: an occupant that is to blame, or NULL if an empty box would not do either. */
+const struct pmg_occupant *pmg_placement_obstacle(const struct pmg_placement *placement);
+
+/* Whether the occupant rules out @setting on @counter. */
+bool pmg_occupant_clashes(const struct pmg_unit *unit, const struct pmg_occupant *occupant,
+			  const struct pmg_setting *setting, unsigned counter);
