@@ -143,10 +143,10 @@ static const struct pmg_event_row skx_clx_rows[] = {
 	  PMG_UNIT_IMC,
 	  { PMG_EVENT(0x00, 0x00) },
 	  "Ticks of a memory channel's clock" },
-	/* Not in Intel's list for these parts: the encoding is that of Haswell and Broadwell. */
-	{ "L2_TRANS.L1D_WB",
+	/* Intel lists no event for these write-backs. This is the one that LIKWID's groups use. */
+	{ "L1D.M_EVICT",
 	  PMG_UNIT_CORE,
-	  { PMG_EVENT(0xf0, 0x10) },
-	  "Lines that L1 wrote back to L2; not documented for this CPU" },
+	  { PMG_EVENT(0x51, 0x04) },
+	  "Modified lines that L1 evicted; not documented by Intel for this CPU" },
 };
 const struct pmg_event_table pmg_events_skx_clx = { PMG_TABLE(skx_clx_rows) };

@@ -52,7 +52,7 @@ static const struct event bdx_events[] = {
 
 static const struct event skx_events[] = {
 	{ 0x0151, WHOLE, SIM_L2_READ_BYTES },  /* L1D.REPLACEMENT */
-	{ 0x10f0, WHOLE, SIM_L2_WRITE_BYTES }, /* L2_TRANS.L1D_WB: not in Intel's list for it */
+	{ 0x0451, WHOLE, SIM_L2_WRITE_BYTES }, /* L1D.M_EVICT: from LIKWID, not Intel's list */
 	{ 0x0283, WHOLE, SIM_ICACHE_MISSES },  /* ICACHE_64B.IFTAG_MISS */
 	{ 0x1ff1, WHOLE, SIM_L3_READ_BYTES },  /* L2_LINES_IN.ALL */
 	{ 0x40f0, WHOLE, SIM_L3_WRITE_BYTES }, /* L2_TRANS.L2_WB */
