@@ -1,6 +1,7 @@
 /* The steps that every spelling takes: looking up a name, and filling in a field. */
 #include "client/events/spelling.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -81,7 +82,7 @@ int pmg_draft_set(struct pmg_draft *draft, const struct pmg_term *term, const ch
 
 bool pmg_is_raw_code(const char *word)
 {
-	if (*word++ != 'r')
+	if (tolower((unsigned char)*word++) != 'r')
 		return false;
 	if (strncasecmp(word, "0x", 2) == 0)
 		word += 2;
@@ -95,7 +96,8 @@ int pmg_draft_set_raw(struct pmg_draft *draft, const char *number, int base)
 	const uint64_t interrupt = PMG_BIT(20), enable = PMG_BIT(22);
 
 	int r = pmg_draft_set(draft, &whole, number, base);
-	if (r == 0 && draft->event.unit == PMG_UNIT_CORE)
-		draft->event.setting.config &= ~(PMG_USER | PMG_KERNEL | interrupt | enable);
+	if (draft->event.unit == PMG_UNIT_CORE)
+		draft->event.setting.config &= ~(PMG_USER | PMG_KERNEL);
+	draft->event.setting.config &= ~(interrupt | enable);
 	return r;
 }

@@ -37,6 +37,15 @@ static int apply_likwid_option(struct pmg_draft *draft, const struct pmg_term *o
 {
 	uint64_t *config = &draft->event.setting.config;
 
+	if (option->mask == PMG_EVENT(0xff, 0)) {
+		/* Another event would be counted under this one's name. */
+		if (!draft->lacks_code)
+			return pmg_fail(
+				draft->err, -EINVAL,
+				"event '%s' has two codes; CONFIG goes with GENERIC_EVENT, once",
+				draft->text);
+		draft->lacks_code = false;
+	}
 	if (!value)
 		value = __builtin_popcountll(option->mask) == 1 ? "1" : "";
 
@@ -107,18 +116,20 @@ static const struct pmg_unit *take_counter(struct pmg_draft *draft, char **list)
 static int read_name(struct pmg_draft *draft, const char *name, const struct pmg_unit *unit,
 		     const char *options)
 {
-	if (pmg_is_raw_code(name))
-		return pmg_draft_set_raw(draft, name + 1, 16);
-	if (strcasecmp(name, "GENERIC_EVENT") != 0)
-		return pmg_draft_from_name(draft, name);
+	bool is_generic = strcasecmp(name, "GENERIC_EVENT") == 0;
 
-	if (!options || !strcasestr(options, "CONFIG="))
+	if (is_generic && (!options || !strcasestr(options, "CONFIG=")))
 		return pmg_fail(
 			draft->err, -EINVAL,
 			"event '%s' needs its code, as in GENERIC_EVENT:PMC0:CONFIG=0xc4:UMASK=0x1",
 			draft->text);
+
 	draft->event.unit = unit ? unit->id : PMG_UNIT_CORE;
-	return 0;
+	draft->lacks_code = is_generic;
+	if (is_generic)
+		return 0;
+	return pmg_is_raw_code(name) ? pmg_draft_set_raw(draft, name + 1, 16)
+				     : pmg_draft_from_name(draft, name);
 }
 
 int pmg_draft_read_named(struct pmg_draft *draft, char *text)

@@ -102,7 +102,8 @@ static int read_term(struct pmg_draft *draft, char *value)
 
 int pmg_draft_read_perf(struct pmg_draft *draft, char *text)
 {
-	if (pmg_event_row_find(draft->model, text))
+	/* perf's energy events are names alone. */
+	if (strncasecmp(text, "power/", strlen("power/")) == 0)
 		return pmg_draft_from_name(draft, text);
 
 	const char *pmu = strsep(&text, "/");
@@ -117,6 +118,10 @@ int pmg_draft_read_perf(struct pmg_draft *draft, char *text)
 		char *term = strsep(&terms, ", ");
 
 		r = *term ? read_term(draft, term) : 0;
+		if (r > 0 && has_code)
+			return pmg_fail(draft->err, -EINVAL,
+					"event '%s' has two codes; give each event its own %s/.../",
+					draft->text, pmu);
 		has_code |= r > 0;
 	}
 	if (r < 0)

@@ -12,6 +12,7 @@ struct pmg_draft {
 	char name[PMG_MAX_EVENT_TEXT + 1], label[PMG_MAX_EVENT_TEXT + 1];
 	struct pmg_event event; /* without its strings and its rings */
 	uint64_t rings;		/* those that were asked for */
+	bool lacks_code;	/* a GENERIC_EVENT before its CONFIG */
 };
 
 /* A named part of a control register. */

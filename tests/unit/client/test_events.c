@@ -46,6 +46,11 @@ static struct good {
 	{ "r5301a8:k", 0x201a8, CORE, -1, -1 },
 	{ "uncore_imc/event=4,umask=3/", 0x304, IMC, -1, -1 },
 	{ "uncore_imc_7/config=0x304/", 0x304, IMC, 7, -1 },
+	{ "R1A8", 0x101a8, CORE, -1, -1 },
+	{ "r304:MBOX2C1", 0x304, IMC, 2, 1, "r304" },
+	{ "uncore_imc/config=0x400304/", 0x304, IMC, -1, -1 },
+	{ "uncore_imc_1/cas_count_write/", 0xc04, IMC, 1, -1 },
+	{ "CPU_CLOCK_UNHALTED_THREAD_P_ANY", 0x21003c, CORE, -1, -1 },
 	{ " cycles ,", 0x1003c, CORE, -1, -1, "cycles" },
 };
 
@@ -65,6 +70,11 @@ static struct bad {
 	{ "UNC_M_CAS_COUNT.RD:u", -EINVAL, "cannot tell user mode" },
 	{ "ref-cycles:c1", -EINVAL, "no counter" },
 	{ "GENERIC_EVENT:PMC0", -EINVAL, "needs its code" },
+	{ "PWR_PKG_ENERGY:CONFIG=3", -EINVAL, "two codes" },
+	{ "GENERIC_EVENT:CONFIG=c4:CONFIG=c5", -EINVAL, "two codes" },
+	{ "cpu/cycles,event=0xc4/", -EINVAL, "two codes" },
+	{ "cpu/event=0x3c,event=0xc0/", -EINVAL, "two codes" },
+	{ "power/energy-cores/", -ENOENT, "did you mean power/energy-" },
 	{ "cpu/umask=1/", -EINVAL, "needs its code" },
 	{ "cpu/event=0x3c", -EINVAL, "closing /" },
 	{ "cpu/event=a3/", -EINVAL, "decimal" },
