@@ -14,6 +14,7 @@ struct pmg_formula {
 	unsigned *events;
 	size_t n_events;
 	unsigned variables; /* a bit for each that is used */
+	bool is_proportional;
 };
 
 struct pmg_formula *pmg_formula_new(const char *text)
@@ -63,6 +64,52 @@ static int compare_indices(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+/* The degree of a literal 0, as in max(0,A-B). */
+#define ANY_DEGREE INFINITY
+
+/* A value has degree d if doubling all counts multiplies it by 2^d. NAN if there is no such d. */
+static double degree_of(const struct pmg_step *step, const double *x)
+{
+	double degree = ANY_DEGREE;
+
+	switch (step->opcode) {
+	case PMG_OP_NUMBER:
+		return step->number == 0 ? ANY_DEGREE : 0;
+	case PMG_OP_EVENT:
+		return 1;
+	case PMG_OP_VARIABLE:
+		return 0;
+	case PMG_OP_MULTIPLY:
+		return x[0] + x[1];
+	case PMG_OP_DIVIDE:
+		return x[0] - x[1];
+	case PMG_OP_POWER:
+		return x[0] == 0 && x[1] == 0 ? 0 : NAN;
+	case PMG_OP_CALL:
+		if (step->call == fabs || step->call == floor || step->call == ceil)
+			return x[0];
+		return x[0] == 0 ? 0 : NAN;
+	default:
+		for (unsigned i = 0; i < step->operands; i++)
+			if (x[i] != ANY_DEGREE)
+				degree = degree == ANY_DEGREE || degree == x[i] ? x[i] : NAN;
+		return degree;
+	}
+}
+
+static bool is_proportional(const struct pmg_formula *formula)
+{
+	double stack[PMG_FORMULA_STACK] = { 0 };
+	double *top = stack;
+
+	for (size_t i = 0; i < formula->n_steps; i++) {
+		top -= formula->steps[i].operands;
+		*top = degree_of(&formula->steps[i], top);
+		top++;
+	}
+	return stack[0] == 1;
+}
+
 int pmg_formula_finish(struct pmg_formula *formula, struct pmg_error *err)
 {
 	unsigned *events = calloc(formula->n_steps, sizeof(*events));
@@ -81,6 +128,7 @@ int pmg_formula_finish(struct pmg_formula *formula, struct pmg_error *err)
 		if (i == 0 || events[i] != events[formula->n_events - 1])
 			events[formula->n_events++] = events[i];
 	formula->events = events;
+	formula->is_proportional = is_proportional(formula);
 	return 0;
 }
 
@@ -98,6 +146,11 @@ const unsigned *pmg_formula_events(const struct pmg_formula *formula, size_t *co
 bool pmg_formula_uses_variable(const struct pmg_formula *formula, enum pmg_variable variable)
 {
 	return formula->variables & 1U << variable;
+}
+
+bool pmg_formula_is_proportional(const struct pmg_formula *formula)
+{
+	return formula->is_proportional;
 }
 
 static void weigh(struct pmg_quantity *result, const struct pmg_quantity *input)

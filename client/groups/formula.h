@@ -22,7 +22,7 @@ struct pmg_quantity {
 	double value; /* has a meaning only if ok or scaled */
 	enum pmg_quality status;
 	double coverage;    /* of a scaled value: the share of the time that was counted */
-	const char *reason; /* of a disturbed or unavailable one; borrowed, never freed */
+	const char *reason; /* of one that is not ok; borrowed, never freed */
 };
 
 /* What a formula may name besides events. */
@@ -58,6 +58,9 @@ const char *pmg_formula_text(const struct pmg_formula *formula);
 const unsigned *pmg_formula_events(const struct pmg_formula *formula, size_t *count);
 
 bool pmg_formula_uses_variable(const struct pmg_formula *formula, enum pmg_variable variable);
+
+/* Whether twice the counts give twice the value, as in 64*(A+B)/time but not in 1-A/time. */
+bool pmg_formula_is_proportional(const struct pmg_formula *formula);
 
 /*
  * The result has the status and reason of its worst input, and the least coverage. Division by

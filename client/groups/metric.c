@@ -6,6 +6,9 @@
 #include <string.h>
 #include <strings.h>
 
+/* How far back in a metric's name we look for the start of its formula. */
+#define MAX_STRAY_TEXT 256
+
 /* The names that formulas may use, sorted. */
 struct keys {
 	struct key {
@@ -133,6 +136,16 @@ static int keys_find(const void *context, const char *name)
 	return key ? key->event : -ENOENT;
 }
 
+static bool compiles(const char *text, size_t length, const struct pmg_formula_names *names)
+{
+	char *copy PMG_AUTO_FREE = strndup(text, length);
+	struct pmg_formula *formula = NULL;
+	bool is_formula = copy && pmg_formula_compile_likwid(copy, names, &formula, NULL) == 0;
+
+	pmg_formula_free(formula);
+	return is_formula;
+}
+
 /*
  * The formula is the last word of its line, so "CPI FIXC1 / FIXC0" would show a count under the
  * name "CPI FIXC1 /", and "Hits PMC0 -PMC1" a negative one.
@@ -140,26 +153,37 @@ static int keys_find(const void *context, const char *name)
 static bool formula_has_spaces(const struct pmg_group_metric *metric,
 			       const struct pmg_formula_names *names)
 {
-	const char *space = strrchr(metric->name, ' ');
-	struct pmg_formula *start = NULL;
+	size_t length = strlen(metric->name);
+	char tail[2 * MAX_STRAY_TEXT];
 
-	if (!space)
+	if (!strchr(metric->name, ' '))
 		return false;
-	if (strchr("+-*/^(,", space[strlen(space) - 1]))
+	if (strchr("+-*/^(,", metric->name[length - 1]))
 		return true;
-	if (strchr("+-", metric->text[0]) || strcmp(space, " %") == 0) {
-		const char *word = space + 1;
+	/* A unit stood between the two, unless a remark in parentheses followed it. */
+	if (*metric->unit && metric->name[length - 1] != ')')
+		return false;
 
-		if (*word == '%' && (space = memrchr(metric->name, ' ', space - metric->name)))
-			word = space + 1;
-
-		char *operand PMG_AUTO_FREE = strndup(word, strcspn(word, " "));
-		bool compiles =
-			operand && pmg_formula_compile_likwid(operand, names, &start, NULL) == 0;
-		pmg_formula_free(start);
-		return compiles;
-	}
+	/* Does the end of the name run on into a formula? Its first operand is enough to tell. */
+	const char *end = metric->name + (length > MAX_STRAY_TEXT ? length - MAX_STRAY_TEXT : 0);
+	const char *operand = *metric->text == '('	    ? "(1)"
+			      : strchr("+-", *metric->text) ? "+1"
+							    : "1";
+	snprintf(tail, sizeof(tail), "%s %s", end, operand);
+	for (const char *at = strchr(tail, ' '); at < tail + strlen(end); at = strchr(at + 1, ' '))
+		if (compiles(at, strlen(at), names))
+			return true;
 	return false;
+}
+
+/* "Bytes PMC0*64 # was PMC1" would show the comment's last word. */
+static bool has_comment(const struct pmg_group_metric *metric,
+			const struct pmg_formula_names *names)
+{
+	const char *mark = strstr(metric->name, " #");
+	const char *word = mark ? memrchr(metric->name, ' ', mark - metric->name) : NULL;
+
+	return word && compiles(word, mark - word, names);
 }
 
 static int compile_metric(struct pmg_group_metric *metric, const struct pmg_formula_names *names,
@@ -167,6 +191,8 @@ static int compile_metric(struct pmg_group_metric *metric, const struct pmg_form
 {
 	if (!*metric->text)
 		return pmg_fail(err, -EINVAL, "a metric needs a name and then a formula");
+	if (has_comment(metric, names))
+		return pmg_fail(err, -EINVAL, "put the comment on a line of its own");
 	if (formula_has_spaces(metric, names))
 		return pmg_fail(err, -EINVAL, "write the formula without spaces");
 	return pmg_formula_compile_likwid(metric->text, names, &metric->formula, err);

@@ -69,7 +69,7 @@ static struct pmg_value filled(struct pmg_value value, struct pmg_quantity quant
 	bool has_number = pmg_has_number(&value);
 	value.value = has_number ? quantity.value : NAN;
 	value.coverage = value.status == PMG_SCALED ? quantity.coverage : has_number;
-	value.reason = has_number || !quantity.reason ? "" : quantity.reason;
+	value.reason = value.status == PMG_OK || !quantity.reason ? "" : quantity.reason;
 	return value;
 }
 
@@ -197,17 +197,18 @@ static int total_event(const struct evaluation *ev, struct event *event, struct 
 
 /*
  * Two CPUs at 3 GHz do not make 6 GHz, nor do their run times or shares add up. For such units
- * the whole selection is its average domain. A ratio of counts comes out the same either way.
+ * the whole selection is its average domain, and so it is for a formula like 1-busy/time, which
+ * means nothing on summed counts. A ratio of counts comes out the same either way.
  */
-static bool adds_up(const char *unit)
+static bool adds_up(const struct pmg_group_metric *metric)
 {
 	static const char *const averaged[] = { "Hz", "kHz", "MHz", "GHz", "%",
 						"s",  "ms",  "us",  "ns",  "C" };
 
 	for (size_t i = 0; i < PMG_COUNT(averaged); i++)
-		if (strcasecmp(unit, averaged[i]) == 0)
+		if (strcasecmp(metric->unit, averaged[i]) == 0)
 			return false;
-	return true;
+	return pmg_formula_is_proportional(metric->formula);
 }
 
 /* Of the events in the narrowest scope, the one whose boxes tell their time most often. */
@@ -265,7 +266,7 @@ static struct pmg_quantity compute(const struct evaluation *ev, const struct met
 				   unsigned scope, size_t domain)
 {
 	const struct pmg_machine *machine = ev->selection->machine;
-	bool average = scope == SCOPE_ALL && !adds_up(metric->blank.unit);
+	bool average = scope == SCOPE_ALL && !adds_up(metric->definition);
 	double divisor = average ? (double)n_domains(ev, metric->scope) : 1;
 	double seconds = 0;
 	size_t n_timed = 0;
