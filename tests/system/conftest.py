@@ -12,7 +12,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import ALL_GRANTS, Build, Daemon, Machine
+from harness import ALL_GRANTS, USER, Build, Daemon, Machine, wire
 from harness.mounted import MountedDaemon, Namespace
 
 
@@ -63,6 +63,15 @@ def make_daemon(make_machine: Callable[..., Machine]) -> Iterator[Callable[..., 
             return daemon
 
         yield make
+
+
+@pytest.fixture
+def connect() -> Iterator[Callable[..., wire.Connection]]:
+    """connect(daemon) gives a connection from an ordinary user's process."""
+    with ExitStack() as stack:
+        yield lambda daemon, uid=USER, **ids: stack.enter_context(
+            wire.Connection(daemon.socket, uid, **ids)
+        )
 
 
 @pytest.fixture

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import socket
 import struct
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterable, NamedTuple, Sequence
 
-from .build import TIMEOUT
+from .build import TIMEOUT, spawn
 
 HELLO, INFO, ACQUIRE, READ, RELEASE, STATUS, ADMIN = range(1, 8)
 OK, E_VERSION, E_REQUEST, E_EVENT, E_UNAVAILABLE, E_BUSY, E_DENIED, E_CPU = range(8)
@@ -16,6 +18,9 @@ COUNTED, DISTURBED, UNAVAILABLE, LACKING = range(4)
 CORE, IMC, ENERGY = range(3)
 TEXT, LEASE, VALUES = 1, 7, 8
 USER_MODE = 1 << 16
+KERNEL_MODE, ANY_THREAD = 1 << 17, 1 << 21
+BACKGROUND = RESTART = 1
+HOLDERS = 10
 
 
 class Event(NamedTuple):
@@ -23,6 +28,14 @@ class Event(NamedTuple):
     config: int
     counter: int = 0xFF
     instance: int = 0xFFFF
+
+
+def core(*encodings: int) -> list[Event]:
+    return [Event(CORE, USER_MODE | encoding) for encoding in encodings]
+
+
+def imc(*encodings: int) -> list[Event]:
+    return [Event(IMC, encoding) for encoding in encodings]
 
 
 class Value(NamedTuple):
@@ -54,6 +67,15 @@ class Reply:
         assert self.code == OK, self.text()
         return [Value(*struct.unpack_from("=5Q2I2H2B", row)) for row in self.sections[VALUES]]
 
+    @property
+    def outcomes(self) -> list[int | str]:
+        """Each value's count or, if it has none, its status and reason."""
+        names = {DISTURBED: "disturbed", UNAVAILABLE: "unavailable", LACKING: "lacking"}
+        return [
+            f"{names[value.status]}: {self.text(value.reason)}" if value.status else value.amount
+            for value in self.values
+        ]
+
 
 def request(code: int, body: bytes = b"", version: int = 1) -> bytes:
     return struct.pack("=IHH", 8 + len(body), version, code) + body
@@ -72,16 +94,48 @@ def read(flags: int = 0) -> bytes:
 
 
 class Connection:
-    def __init__(self, path: Path) -> None:
+    """With a `uid`, the daemon's peer is `process`, which connects and then only waits.
+
+    Without a `path`, the caller connects the socket.
+    """
+
+    def __init__(self, path: Path | None, uid: int | None = None, **ids: object) -> None:
         self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.socket.settimeout(TIMEOUT)
-        self.socket.connect(str(path))
+        self.process: subprocess.Popen[str] | None = None
+        if path is None:
+            return
+        if uid is None:
+            self.socket.connect(str(path))
+        else:
+            self.process = spawn(
+                ["cat"],
+                {},
+                uid,
+                stdin=subprocess.PIPE,
+                preexec_fn=lambda: self.socket.connect(str(path)),
+                **ids,
+            )
+
+    @property
+    def pid(self) -> int:
+        return self.process.pid if self.process else os.getpid()
+
+    def end_process(self, reap: bool = True) -> None:
+        """The connection stays open, as it does in a child that has inherited it."""
+        if self.process and self.process.returncode is None:
+            self.process.kill()
+            if reap:
+                self.process.communicate()
+            else:
+                os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
 
     def __enter__(self) -> Connection:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.socket.close()
+        self.end_process()
 
     def receive(self) -> Reply:
         packets = [self.socket.recv(1 << 20)]
@@ -103,3 +157,19 @@ class Connection:
     def ask(self, message: bytes) -> Reply:
         self.socket.send(message)
         return self.receive()
+
+    def acquire(self, cpus: Iterable[int], events: Sequence[Event], flags: int = 0) -> Connection:
+        reply = self.ask(acquire(cpus, events, flags))
+        assert reply.code == OK, reply.text()
+        return self
+
+    def read(self, flags: int = 0) -> Reply:
+        return self.ask(read(flags))
+
+    def release(self) -> Reply:
+        return self.ask(request(RELEASE))
+
+    def holders(self) -> list[int]:
+        """The id of each lease, and 0 for each request that waits."""
+        rows = self.ask(request(STATUS)).sections.get(HOLDERS, [])
+        return [struct.unpack_from("=Q", row)[0] for row in rows]
