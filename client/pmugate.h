@@ -7,7 +7,7 @@
  * A call that returns int gives 0, or a negative errno and a message in @err, which may be NULL.
  * It sets its output only on success.
  *
- *   -ERANGE           a bad CPU list, or no such CPU
+ *   -ERANGE           a bad CPU list, no such CPU, or too long a wait
  *   -ENOENT, -EINVAL  an unknown or faulty event or group, or events that do not fit together
  *   -EBUSY            others hold the counters
  *   -EACCES           not permitted
@@ -70,6 +70,20 @@ PMG_API int pmg_session_add_group(struct pmg_session *session, const char *group
 PMG_API int pmg_session_add_events(struct pmg_session *session, const char *events,
 				   struct pmg_error *err);
 
+/*
+ * Lets pmg_session_acquire() queue for busy counters for up to @milliseconds; the default is 0.
+ * Signals do not cut the wait short. More than a week is -ERANGE.
+ */
+PMG_API int pmg_session_set_wait(struct pmg_session *session, uint64_t milliseconds,
+				 struct pmg_error *err);
+
+/*
+ * A background session gives its counters up whenever another needs them, and resumes by itself.
+ * Busy counters do not refuse it. Values that were not counted throughout are PMG_SCALED.
+ */
+PMG_API int pmg_session_set_background(struct pmg_session *session, bool background,
+				       struct pmg_error *err);
+
 /* Takes the counters, which count from now on. After a refusal it may be tried again. */
 PMG_API int pmg_session_acquire(struct pmg_session *session, struct pmg_error *err);
 
@@ -109,7 +123,7 @@ struct pmg_value {
 	const char *unit;    /* such as "J" or "MBytes/s" */
 	const char *counter; /* where the event ran, in LIKWID's names */
 	const char *scope;   /* "cpu", "core", "l3", "die", "socket", or "all" that was measured */
-	const char *reason;  /* why there is no number */
+	const char *reason;  /* why there is no number, or only an estimate */
 	const char *note;    /* what to know before using the number */
 	double value;	     /* NaN if there is no number */
 	double coverage;     /* the share of the time that was counted, from 0 to 1 */

@@ -1,6 +1,7 @@
 #include "client/cli/cli.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <strings.h>
@@ -128,6 +129,36 @@ enum cli_format cli_format(const char *name, unsigned allowed)
 				   length ? separator : "", names[i]);
 	}
 	exit(cli_usage("there is no format '%s' here; choose %s", name, choices));
+}
+
+enum cli_format cli_only_format(int argc, char **argv)
+{
+	static const struct option options[] = { { "format", required_argument, NULL, 'f' },
+						 { 0 } };
+	enum cli_format format = CLI_TEXT;
+
+	while (cli_option(argc, argv, "", options) != -1)
+		format = cli_format(optarg, CLI_TEXT | CLI_JSON);
+	if (optind < argc)
+		exit(cli_usage("unexpected argument '%s'", argv[optind]));
+	return format;
+}
+
+uint64_t cli_time(const char *option, const char *text)
+{
+	static const struct {
+		const char *suffix;
+		double ms;
+	} units[] = { { "ms", 1 }, { "s", 1e3 }, { "", 1e3 }, { "m", 60e3 }, { "h", 3600e3 } };
+	char *end;
+	double number = strtod(text, &end);
+	/* strtod() also takes signs, exponents, hexadecimal and "inf". */
+	bool is_decimal = end > text && end == text + strspn(text, "0123456789.");
+
+	for (size_t i = 0; is_decimal && i < PMG_COUNT(units); i++)
+		if (strcasecmp(end, units[i].suffix) == 0)
+			return (uint64_t)fmin(ceil(number * units[i].ms), 0x1p63);
+	exit(cli_usage("%s takes a time such as 500ms, 30s, 10m or 1.5h, not '%s'", option, text));
 }
 
 int cli_finish(int status)

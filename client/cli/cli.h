@@ -3,6 +3,7 @@
 
 #include <getopt.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sysexits.h>
 
 #include "client/report/table.h"
@@ -16,6 +17,7 @@ enum cli_exit {
 	CLI_EXIT_OUTPUT = EX_IOERR,	       /* 74: the output could not be written */
 	CLI_EXIT_BUSY = EX_TEMPFAIL,	       /* 75 */
 	CLI_EXIT_DENIED = EX_NOPERM,	       /* 77 */
+	CLI_EXIT_CONFIG = EX_CONFIG,	       /* 78: the daemon refused its configuration */
 };
 
 struct cli_command {
@@ -26,7 +28,8 @@ struct cli_command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct cli_command cli_stat, cli_plan, cli_info, cli_events, cli_groups;
+extern const struct cli_command cli_stat, cli_plan, cli_info, cli_events, cli_groups, cli_status,
+	cli_doctor, cli_admin;
 
 /* The command that is running, or NULL before one is chosen. */
 extern const struct cli_command *cli_current;
@@ -57,6 +60,13 @@ enum cli_format {
 
 /* The value of --format, which must be one of the set @allowed; else it ends as cli_option(). */
 enum cli_format cli_format(const char *name, unsigned allowed);
+
+/* For a command that takes --format text|json and nothing else. It ends as cli_option(). */
+enum cli_format cli_only_format(int argc, char **argv);
+
+/* The value of @option, a time such as 500ms, 30s, 1.5m or 2h, in milliseconds. It ends likewise.
+ */
+uint64_t cli_time(const char *option, const char *text);
 
 /* Flushes stdout. Returns @status, or CLI_EXIT_OUTPUT with a message if any write has failed. */
 int cli_finish(int status);

@@ -18,15 +18,7 @@ static const char help[] =
 
 static int run_info(int argc, char **argv)
 {
-	static const struct option options[] = { { "format", required_argument, NULL, 'f' },
-						 { 0 } };
-	enum cli_format format = CLI_TEXT;
-
-	while (cli_option(argc, argv, "", options) != -1)
-		format = cli_format(optarg, CLI_TEXT | CLI_JSON);
-	if (optind < argc)
-		return cli_usage("unexpected argument '%s'", argv[optind]);
-
+	enum cli_format format = cli_only_format(argc, argv);
 	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = NULL;
 	struct pmg_boxes *boxes PMG_AUTO_FREE = NULL;
 	struct pmg_error err;

@@ -27,6 +27,8 @@ static const char help[] =
 	"      --format FORMAT  text (default), json or csv\n"
 	"  -o, --output FILE    write the report to FILE; - is stdout\n"
 	"      --per-cpu        in text, also show each CPU, socket and memory channel\n"
+	"      --wait TIME      queue for busy counters for up to TIME, such as 500ms, 30s, 10m or 1h\n"
+	"      --background     yield the counters whenever others need them; values are then scaled\n"
 	"      --keep-going     run the command even if nothing can be measured; this is the\n"
 	"                       default in a rank that an MPI launcher or srun has started\n"
 	"      --no-keep-going  switch that off\n"
@@ -53,6 +55,9 @@ struct request {
 	const char *output;
 	bool per_cpu;
 	bool keep_going;
+	bool background;
+	const char *wait; /* as it was typed */
+	uint64_t wait_ms;
 	char **command;
 };
 
@@ -66,6 +71,8 @@ struct measurement {
 enum {
 	OPTION_FORMAT = 256,
 	OPTION_PER_CPU,
+	OPTION_WAIT,
+	OPTION_BACKGROUND,
 	OPTION_KEEP_GOING,
 	OPTION_NO_KEEP_GOING,
 };
@@ -78,6 +85,8 @@ static const struct option options[] = {
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "output", required_argument, NULL, 'o' },
 	{ "per-cpu", no_argument, NULL, OPTION_PER_CPU },
+	{ "wait", required_argument, NULL, OPTION_WAIT },
+	{ "background", no_argument, NULL, OPTION_BACKGROUND },
 	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING },
 	{ "no-keep-going", no_argument, NULL, OPTION_NO_KEEP_GOING },
 	{ 0 },
@@ -110,6 +119,15 @@ static int parse_request(struct request *request, int argc, char **argv)
 		case OPTION_PER_CPU:
 			request->per_cpu = true;
 			break;
+		case OPTION_WAIT:
+			request->wait = optarg;
+			request->wait_ms = cli_time("--wait", optarg);
+			if (request->wait_ms > PMG_MAX_WAIT_MS)
+				return cli_usage("--wait may be a week (168h) at most");
+			break;
+		case OPTION_BACKGROUND:
+			request->background = true;
+			break;
 		default:
 			request->keep_going = option == OPTION_KEEP_GOING;
 		}
@@ -127,6 +145,8 @@ static int plan(struct measurement *m, const struct request *request)
 	int r = pmg_session_open(NULL, &m->session, &m->error);
 	if (r == 0)
 		r = pmg_session_set_cpus(m->session, request->cpus, &m->error);
+	if (r == 0)
+		r = pmg_session_set_background(m->session, request->background, &m->error);
 
 	for (size_t i = 0; r == 0 && i < request->n_asked; i++) {
 		const struct pmg_asked *asked = &request->asked[i];
@@ -157,6 +177,28 @@ static int pin(const struct pmg_session *session, const struct child *child, con
 			r == -EINVAL ? "some are offline or not in your cpuset" : strerror(-r));
 }
 
+/* No signal is held yet, so Ctrl-C ends us, and with us the wait and the unstarted command. */
+static int acquire(struct measurement *m, const struct request *request)
+{
+	/* Someone who watches is told what the wait is for, which takes a refusal to find out. */
+	if (request->wait_ms && isatty(STDERR_FILENO)) {
+		int r = pmg_session_acquire(m->session, &m->error);
+		if (r != -EBUSY)
+			return r;
+		/* The advice after the semicolon is to use --wait. */
+		cli_warn("waiting up to %s, since %.*s; Ctrl-C gives up", request->wait,
+			 (int)strcspn(m->error.message, ";"), m->error.message);
+	}
+
+	int r = pmg_session_set_wait(m->session, request->wait_ms, &m->error);
+	if (r == 0)
+		r = pmg_session_acquire(m->session, &m->error);
+	if (r == -EBUSY && request->wait_ms)
+		pmg_error_set(&m->error, "still busy after --wait %s: %s", request->wait,
+			      m->error.message);
+	return r;
+}
+
 /* Everything that can refuse a run. */
 static int prepare(struct measurement *m, const struct request *request, const struct child *child)
 {
@@ -167,7 +209,7 @@ static int prepare(struct measurement *m, const struct request *request, const s
 	/* Pinning comes first, since it still holds for a command that goes on without counters. */
 	r = request->pin ? pin(m->session, child, request->cpus, &m->error) : 0;
 	if (r == 0)
-		r = pmg_session_acquire(m->session, &m->error);
+		r = acquire(m, request);
 	m->counting = r == 0;
 	return r;
 }

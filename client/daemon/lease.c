@@ -195,6 +195,8 @@ static struct pmg_count convert(const struct slot *slot, const struct wire_value
 	} else {
 		count.raw = record->count;
 		pmg_count_settle(&count);
+		if (count.value.status != PMG_OK && *reason)
+			count.value.reason = pmg_result_keep(result, reason);
 	}
 	return count;
 }

@@ -11,6 +11,9 @@ static const size_t record_sizes[PMG_REPLY_KINDS] = {
 	[WIRE_BOXES] = sizeof(struct wire_box),
 	[WIRE_LEASE] = sizeof(struct wire_lease),
 	[WIRE_VALUES] = sizeof(struct wire_value),
+	[WIRE_HEALTH] = sizeof(struct wire_health),
+	[WIRE_HOLDERS] = sizeof(struct wire_holder),
+	[WIRE_USAGE] = sizeof(struct wire_usage),
 };
 
 int pmg_reply_index(struct pmg_reply *reply, struct pmg_error *err)

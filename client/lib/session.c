@@ -12,6 +12,8 @@ struct pmg_session {
 	struct pmg_machine *machine;
 	struct pmg_lease lease;	  /* its selection is NULL until CPUs are chosen */
 	struct pmg_error no_cpus; /* why, if there is no default either */
+	uint32_t wait_ms;
+	bool background;
 	bool acquired;
 	double started;
 	/* Once a request about the lease has failed, none of its later readings can be trusted. */
@@ -100,6 +102,14 @@ int pmg_session_boxes(struct pmg_session *session, struct pmg_boxes **boxes, str
 	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
 	int r = ask(session, WIRE_INFO, &reply, err);
 	return r < 0 ? r : pmg_boxes_parse(&reply, session->machine, boxes, err);
+}
+
+int pmg_session_activity(struct pmg_session *session, struct pmg_activity **activity,
+			 struct pmg_error *err)
+{
+	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	int r = ask(session, WIRE_STATUS, &reply, err);
+	return r < 0 ? r : pmg_activity_parse(&reply, session->machine, activity, err);
 }
 
 /* Choosing what to measure */
@@ -256,6 +266,22 @@ int pmg_session_unmeasured(struct pmg_session *session, const char *reason,
 
 /* Measuring */
 
+int pmg_session_set_wait(struct pmg_session *session, uint64_t milliseconds, struct pmg_error *err)
+{
+	if (milliseconds > PMG_MAX_WAIT_MS)
+		return pmg_fail(err, -ERANGE, "a wait for counters may last a week at most");
+	session->wait_ms = milliseconds;
+	return 0;
+}
+
+int pmg_session_set_background(struct pmg_session *session, bool background, struct pmg_error *err)
+{
+	int r = require_idle(session, err);
+	if (r == 0)
+		session->background = background;
+	return r;
+}
+
 int pmg_session_acquire(struct pmg_session *session, struct pmg_error *err)
 {
 	int r = require_idle(session, err);
@@ -271,9 +297,15 @@ int pmg_session_acquire(struct pmg_session *session, struct pmg_error *err)
 	if (!request)
 		return pmg_no_memory(err);
 
+	request->wait_ms = session->wait_ms;
+	request->flags = session->background ? WIRE_ACQUIRE_BACKGROUND : 0;
+
+	/* The daemon is silent for as long as the request is queued. */
 	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	session->connection.timeout_ms += (int)session->wait_ms;
 	r = pmg_connection_call(&session->connection, WIRE_ACQUIRE, &request->header, size, &reply,
 				err);
+	session->connection.timeout_ms -= (int)session->wait_ms;
 	if (r < 0)
 		return r;
 

@@ -22,6 +22,23 @@ json_t *pmg_json_text(const char *text)
 	return valid ? json_string(valid) : NULL;
 }
 
+void pmg_json_append(json_t **list, json_t *item)
+{
+	if (json_array_append_new(*list, item) < 0) {
+		json_decref(*list);
+		*list = NULL;
+	}
+}
+
+int pmg_json_print(FILE *out, json_t *document)
+{
+	int r = document ? json_dumpf(document, out, JSON_INDENT(1)) : -1;
+
+	json_decref(document);
+	fputc('\n', out);
+	return ferror(out) ? -EIO : r < 0 ? -ENOMEM : 0;
+}
+
 static void set(struct writer *w, json_t *object, const char *key, json_t *value)
 {
 	w->failed |= json_object_set_new(object, key, value) < 0;

@@ -4,3 +4,13 @@
 
 /* json_string(), but text that is not UTF-8 is repaired instead of refused. */
 json_t *pmg_json_text(const char *text);
+
+/* A list that could not grow becomes NULL, which fails whatever it is packed into. */
+void pmg_json_append(json_t **list, json_t *item);
+
+/* Prints @document, which is NULL if memory ran out, and lets go of it. Returns 0 or -errno. */
+int pmg_json_print(FILE *out, json_t *document);
+
+struct pmg_machine;
+/* The caller's grants and CPUs. */
+json_t *pmg_json_caller(const struct pmg_machine *machine);

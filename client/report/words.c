@@ -75,6 +75,41 @@ char *pmg_format_ranges(const unsigned *numbers, size_t n)
 	return text;
 }
 
+char *pmg_format_counters(const struct pmg_unit *unit, uint32_t set, char text[PMG_COUNTERS_SIZE])
+{
+	size_t length = 0;
+
+	text[0] = '\0';
+	for (unsigned last = 0; last < PMG_MAX_COUNTERS; last++) {
+		const struct pmg_bank *bank = pmg_bank_of(unit, last);
+		if (!bank || !(set & PMG_BIT(last)))
+			continue;
+
+		unsigned first = last;
+		while ((set & PMG_BIT(last + 1)) && pmg_bank_of(unit, last + 1) == bank)
+			last++;
+
+		char from[PMG_COUNTER_NAME_SIZE], to[PMG_COUNTER_NAME_SIZE];
+		length += snprintf(text + length, PMG_COUNTERS_SIZE - length, "%s%s%s%s",
+				   length ? ", " : "", pmg_counter_name(unit, 0, first, from),
+				   last > first ? "-" : "",
+				   last > first ? pmg_counter_name(unit, 0, last, to) : "");
+	}
+	return text;
+}
+
+char *pmg_format_grants(unsigned grants, char text[PMG_GRANTS_SIZE])
+{
+	size_t length = 0;
+
+	text[0] = '\0';
+	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
+		if (grants & PMG_BIT(i))
+			length += snprintf(text + length, PMG_GRANTS_SIZE - length, "%s%s",
+					   length ? " " : "", pmg_grant_names[i]);
+	return text;
+}
+
 const char *pmg_scope_noun(const char *scope, size_t n)
 {
 	static const char *const nouns[PMG_N_SCOPES][2] = {

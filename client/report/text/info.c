@@ -46,17 +46,14 @@ static void add_sockets(struct printer *p, struct pmg_table *table)
 static void add_caller(struct printer *p, struct pmg_table *table)
 {
 	const struct pmg_machine *machine = p->machine;
-	char grants[128] = "";
-	size_t length = 0, n = 0;
+	char grants[PMG_GRANTS_SIZE];
+	size_t n = 0;
 
-	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
-		if (machine->grants & 1U << i)
-			length += snprintf(grants + length, sizeof(grants) - length, "%s ",
-					   pmg_grant_names[i]);
 	pmg_table_cell(table, "Your grants");
 	pmg_table_cell(table, "%s",
-		       length ? grants
-			      : "none; an administrator gives them in the daemon's configuration");
+		       machine->grants
+			       ? pmg_format_grants(machine->grants, grants)
+			       : "none; an administrator gives them in the daemon's configuration");
 
 	for (size_t i = 0; i < machine->n_cpus; i++)
 		if (machine->cpus[i].allowed)
@@ -94,30 +91,6 @@ static void print_machine(struct printer *p)
 	p->failed |= pmg_table_print(table, p->out, 0) < 0;
 }
 
-/* "PMC0-PMC3, FIXC0-FIXC2", by the names of the first instance. */
-static void add_counters(struct pmg_table *table, const struct pmg_unit *unit)
-{
-	char text[PMG_MAX_COUNTERS * (2 * PMG_COUNTER_NAME_SIZE + 16)] = "";
-	size_t length = 0;
-
-	for (unsigned last = 0; last < PMG_MAX_COUNTERS; last++) {
-		const struct pmg_bank *bank = pmg_bank_of(unit, last);
-		if (!bank || !(unit->counters & PMG_BIT(last)))
-			continue;
-
-		unsigned first = last;
-		while ((unit->counters & PMG_BIT(last + 1)) && pmg_bank_of(unit, last + 1) == bank)
-			last++;
-
-		char from[PMG_COUNTER_NAME_SIZE], to[PMG_COUNTER_NAME_SIZE];
-		length += snprintf(text + length, sizeof(text) - length, "%s%s%s%s",
-				   length ? ", " : "", pmg_counter_name(unit, 0, first, from),
-				   last > first ? "-" : "",
-				   last > first ? pmg_counter_name(unit, 0, last, to) : "");
-	}
-	pmg_table_cell(table, "%s", length ? text : "none");
-}
-
 static void print_units(struct printer *p)
 {
 	static const char *const headings[] = { "Unit", "Scope", "Live boxes", "Grant",
@@ -142,7 +115,9 @@ static void print_units(struct printer *p)
 		pmg_table_cell(table, "%zu of %zu", live, all);
 		pmg_table_cell(table, "%s%s", pmg_grant_name(unit->grant),
 			       p->machine->grants & unit->grant ? "" : " (not yours)");
-		add_counters(table, unit);
+		char counters[PMG_COUNTERS_SIZE];
+		pmg_format_counters(unit, unit->counters, counters);
+		pmg_table_cell(table, "%s", *counters ? counters : "none");
 	}
 	fputc('\n', p->out);
 	p->failed |= pmg_table_print(table, p->out, 0) < 0;

@@ -1,0 +1,203 @@
+#include <pwd.h>
+#include <string.h>
+#include <strings.h>
+
+#include "client/cli/cli.h"
+#include "client/daemon/activity.h"
+#include "client/daemon/connection.h"
+#include "client/events/suggest.h"
+#include "client/lib/paths.h"
+#include "client/report/words.h"
+
+#define CGROUP_MOUNT "/sys/fs/cgroup/"
+
+static const char help[] =
+	"Usage: pmugate admin grant USER GRANT... [--job JOB]\n"
+	"       pmugate admin revoke USER [--job JOB]\n"
+	"       pmugate admin pause | resume | reload | policy\n"
+	"\n"
+	"Controls the running daemon. Only root may.\n"
+	"\n"
+	"  grant   adds to what USER may measure, until it is revoked or the node reboots\n"
+	"  revoke  takes back what 'grant' gave, from running measurements too\n"
+	"  pause   frees every counter for another tool, such as VTune or perf\n"
+	"  resume  lets measurements go on\n"
+	"  reload  reads the configuration again; if it has an error, the old one stays\n"
+	"  policy  prints the configuration and the grants that are in force\n"
+	"\n"
+	"USER is a name or a uid. GRANT is core, kernel, rdt, uncore, energy or any-cpu.\n"
+	"\n"
+	"Options:\n"
+	"      --job JOB  a job's id, or its cgroup as /proc/PID/cgroup shows it. The grant holds\n"
+	"                 only inside that job, and ends with it\n"
+	"  -h, --help     show this\n"
+	"\n"
+	"Exit status: 64 usage, 69 no daemon, 75 too many grants, 77 not root, 78 bad configuration.\n"
+	"\n"
+	"Examples:\n"
+	"  pmugate admin grant \"$SLURM_JOB_UID\" core uncore energy --job \"$SLURM_JOB_ID\"\n"
+	"  pmugate admin revoke \"$SLURM_JOB_UID\" --job \"$SLURM_JOB_ID\"\n";
+
+static const struct action {
+	const char *name;
+	enum wire_admin_op op;
+	bool takes_user, takes_grants;
+} actions[] = {
+	{ "grant", WIRE_ADMIN_GRANT, .takes_user = true, .takes_grants = true },
+	{ "revoke", WIRE_ADMIN_REVOKE, .takes_user = true },
+	{ "pause", WIRE_ADMIN_PAUSE },
+	{ "resume", WIRE_ADMIN_RESUME },
+	{ "reload", WIRE_ADMIN_RELOAD },
+	{ "policy", WIRE_ADMIN_POLICY },
+};
+
+/* NULL after a message. */
+static const struct action *find_action(const char *name)
+{
+	struct pmg_suggest suggest = { .typed = name };
+
+	if (!name) {
+		cli_usage("say what to do: grant, revoke, pause, resume, reload or policy");
+		return NULL;
+	}
+	for (size_t i = 0; i < PMG_COUNT(actions); i++) {
+		if (strcmp(name, actions[i].name) == 0)
+			return &actions[i];
+		pmg_suggest_offer(&suggest, actions[i].name);
+	}
+	cli_usage("unknown action '%s'%s", name, pmg_suggest_text(&suggest));
+	return NULL;
+}
+
+/* As in the configuration and in chown, a name wins over a number. */
+static int parse_user(struct wire_admin *request, const char *word)
+{
+	const struct passwd *user = getpwnam(word);
+	unsigned long long number = strtoull(word, NULL, 10);
+	bool is_uid = word[0] && !word[strspn(word, "0123456789")] && number < UINT32_MAX;
+
+	if (!user && !is_uid)
+		return cli_usage("there is no user '%s'; give a name or a uid", word);
+	request->uid = user ? user->pw_uid : (uint32_t)number;
+	pmg_user_name(request->uid, request->name);
+	return 0;
+}
+
+/* 0 if there is no such grant. */
+static unsigned find_grant(const char *name)
+{
+	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
+		if (strcasecmp(name, pmg_grant_names[i]) == 0)
+			return 1U << i;
+	return 0;
+}
+
+/* A word may hold several, as a line of the configuration does. */
+static int parse_grants(struct wire_admin *request, char **words)
+{
+	char all[PMG_GRANTS_SIZE], *rest;
+
+	pmg_format_grants(PMG_ALL_GRANTS, all);
+	for (; *words; words++) {
+		for (char *name = strtok_r(*words, " \t,", &rest); name;
+		     name = strtok_r(NULL, " \t,", &rest)) {
+			if (!find_grant(name))
+				return cli_usage("there is no grant '%s'; choose from: %s", name,
+						 all);
+			request->grants |= find_grant(name);
+		}
+	}
+	return request->grants ? 0 : cli_usage("say what to grant; choose from: %s", all);
+}
+
+static int parse_job(struct wire_admin *request, const char *job)
+{
+	size_t length = strlen(job);
+
+	while (length && job[length - 1] == '/')
+		length--;
+	/* A variable that a prolog left unset must not turn into a grant for every job. */
+	if (!length || length >= sizeof(request->job))
+		return cli_usage("--job takes an id or a cgroup of 1 to %zu bytes, not '%s'",
+				 sizeof(request->job) - 1, job);
+	if (strncmp(job, CGROUP_MOUNT, strlen(CGROUP_MOUNT)) == 0 ||
+	    (job[0] != '/' && memchr(job, '/', length)))
+		return cli_usage(
+			"give the cgroup as /proc/PID/cgroup shows it: from '/', and without " CGROUP_MOUNT);
+	memcpy(request->job, job, length);
+	return 0;
+}
+
+static int parse_request(struct wire_admin *request, int argc, char **argv)
+{
+	static const struct option options[] = { { "job", required_argument, NULL, 'j' }, { 0 } };
+
+	while (cli_option(argc, argv, "", options) != -1) {
+		int status = request->job[0] ? cli_usage("give --job only once")
+					     : parse_job(request, optarg);
+		if (status)
+			return status;
+	}
+
+	char **words = argv + optind;
+	const struct action *action = find_action(*words++);
+	if (!action)
+		return CLI_EXIT_USAGE;
+	request->op = action->op;
+	if (request->job[0] && !action->takes_user)
+		return cli_usage("'%s' is for the whole node, and takes no --job", action->name);
+	if (action->takes_user && !*words)
+		return cli_usage("'%s' needs a user", action->name);
+
+	int status = action->takes_user ? parse_user(request, *words++) : 0;
+	if (status)
+		return status;
+	if (action->takes_grants)
+		return parse_grants(request, words);
+	return *words ? cli_usage("unexpected argument '%s'", *words) : 0;
+}
+
+static void print_lines(const char *text)
+{
+	while (*text) {
+		size_t length = strcspn(text, "\n");
+		char *line PMG_AUTO_FREE = strndup(text, length);
+
+		pmg_print_harmless(stdout, line ? line : "(out of memory)");
+		putchar('\n');
+		text += length + (text[length] == '\n');
+	}
+}
+
+static int run_admin(int argc, char **argv)
+{
+	struct wire_admin request = { 0 };
+	int status = parse_request(&request, argc, argv);
+	if (status)
+		return status;
+
+	struct pmg_connection connection PMG_CLEANUP(pmg_connection_close) = { .fd = -1 };
+	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	struct pmg_error err;
+	int r = pmg_connection_open(&connection, pmg_socket_path(), &err);
+	if (r == 0)
+		r = pmg_connection_call(&connection, WIRE_ADMIN, &request.header, sizeof(request),
+					&reply, &err);
+
+	/* With the connection still open, the daemon understood and objects to what it was given.
+	 */
+	if (r == -EPROTO && connection.fd >= 0)
+		return cli_fail(request.op == WIRE_ADMIN_RELOAD ? CLI_EXIT_CONFIG : CLI_EXIT_USAGE,
+				"%s", err.message);
+	if (r < 0)
+		return cli_error(r, &err);
+	print_lines(pmg_reply_text(&reply, 0));
+	return 0;
+}
+
+const struct cli_command cli_admin = {
+	.name = "admin",
+	.summary = "as root: grant, revoke, pause, resume, reload, show the policy",
+	.help = help,
+	.run = run_admin,
+};

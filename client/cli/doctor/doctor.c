@@ -1,0 +1,168 @@
+#include "client/cli/doctor/doctor.h"
+
+#include <stdarg.h>
+
+#include "client/report/json.h"
+#include "client/report/report.h"
+
+static const char help[] =
+	"Usage: pmugate doctor [--format text|json]\n"
+	"\n"
+	"Checks whether you can measure on this node, and names the cause and the remedy of whatever\n"
+	"is in the way. It changes nothing, and takes no counter. Without a daemon it looks at the\n"
+	"kernel's settings, some of which only root can read.\n"
+	"\n"
+	"Options:\n"
+	"      --format FORMAT  text (default) or json\n"
+	"  -h, --help           show this\n"
+	"\n"
+	"Exit status: 0 if the daemon can serve you; else 69 no daemon or nothing measurable,\n"
+	"75 paused or at a limit, 77 not permitted.\n"
+	"\n"
+	"Examples:\n"
+	"  pmugate doctor\n"
+	"  srun pmugate doctor --format json\n";
+
+static const char *const level_names[] = { "ok", "note", "warning", "problem" };
+
+__attribute__((format(printf, 4, 0))) static void add(struct findings *findings, enum level level,
+						      const char *check, const char *format,
+						      va_list arguments)
+{
+	if (findings->n == MAX_FINDINGS)
+		return;
+
+	struct finding *finding = &findings->items[findings->n++];
+	finding->level = level;
+	finding->check = check;
+	vsnprintf(finding->text, sizeof(finding->text), format, arguments);
+}
+
+void finding_add(struct findings *findings, enum level level, const char *check, const char *format,
+		 ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	add(findings, level, check, format, arguments);
+	va_end(arguments);
+}
+
+void finding_fail(struct findings *findings, int exit_status, const char *check, const char *format,
+		  ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	add(findings, LEVEL_PROBLEM, check, format, arguments);
+	va_end(arguments);
+	if (!findings->exit_status)
+		findings->exit_status = exit_status;
+}
+
+void finding_watchdog(struct findings *findings, bool is_on)
+{
+	if (is_on)
+		finding_add(
+			findings, LEVEL_NOTE, "watchdog",
+			"the NMI watchdog holds one counter of each CPU, so one event fewer may fit; "
+			"root can free it with 'sysctl kernel.nmi_watchdog=0'");
+	else
+		finding_add(findings, LEVEL_OK, "watchdog", "the NMI watchdog holds no counter");
+}
+
+void finding_rdpmc(struct findings *findings, int rdpmc, bool on_demand)
+{
+	if (rdpmc == 0)
+		finding_add(
+			findings, LEVEL_NOTE, "rdpmc",
+			"the switch is 0, so no program can read a counter with rdpmc; 'stat' does not "
+			"need it, and root can write 1 to /sys/bus/event_source/devices/cpu/rdpmc");
+	else if (rdpmc == 1)
+		finding_add(findings, LEVEL_OK, "rdpmc", "the switch is 1, the kernel's default%s",
+			    on_demand ? ", and the daemon has 'rdpmc = on-demand'" : "");
+	else if (rdpmc == 2)
+		finding_add(
+			findings, LEVEL_WARNING, "rdpmc",
+			"the switch is 2, so every process can read its CPU's counters without a grant; "
+			"if that is not meant, root can write 1 to /sys/bus/event_source/devices/cpu/rdpmc");
+}
+
+void finding_job_without_cpuset(struct findings *findings)
+{
+	finding_add(
+		findings, LEVEL_WARNING, "cpuset",
+		"no cpuset keeps this job from any CPU, so a grant reaches them all; unless the job "
+		"has the whole node, have the batch system confine jobs (Slurm: task/cgroup with "
+		"ConstrainCores=yes)");
+}
+
+static void examine(struct findings *findings)
+{
+	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = NULL;
+	struct pmg_boxes *boxes PMG_AUTO_FREE = NULL;
+	struct pmg_activity *activity PMG_CLEANUP(pmg_activity_freep) = NULL;
+	struct pmg_error err;
+
+	int r = pmg_session_open(NULL, &session, &err);
+	if (r == 0)
+		r = pmg_session_boxes(session, &boxes, &err);
+	if (r == 0)
+		r = pmg_session_activity(session, &activity, &err);
+
+	if (r == 0) {
+		examine_daemon(findings, pmg_session_machine(session), boxes, activity);
+	} else {
+		examine_socket(findings, r, &err);
+		/* A daemon that is only at its limit has no need of advice on starting one. */
+		if (r != -EBUSY)
+			examine_host(findings);
+	}
+	examine_likwid(findings);
+}
+
+static int print_text(const struct findings *findings)
+{
+	struct pmg_table *table = pmg_table_new("llw");
+
+	for (const struct finding *f = findings->items; f < findings->items + findings->n; f++) {
+		pmg_table_cell(table, "%s",
+			       f->level == LEVEL_PROBLEM ? "PROBLEM" : level_names[f->level]);
+		pmg_table_cell(table, "%s", f->check);
+		pmg_table_cell(table, "%s", f->text);
+	}
+	int r = pmg_table_print(table, stdout, 0);
+	puts(findings->exit_status ? "\nYou cannot measure on this node now."
+				   : "\nYou can measure on this node.");
+	return r;
+}
+
+static int print_json(const struct findings *findings)
+{
+	json_t *list = json_array();
+
+	for (const struct finding *f = findings->items; f < findings->items + findings->n; f++)
+		pmg_json_append(&list, json_pack("{ss ss so}", "check", f->check, "level",
+						 level_names[f->level], "message",
+						 pmg_json_text(f->text)));
+	return pmg_json_print(stdout,
+			      json_pack("{si sb so}", "format", PMG_RESULT_FORMAT, "can_measure",
+					!findings->exit_status, "findings", list));
+}
+
+static int run_doctor(int argc, char **argv)
+{
+	static struct findings findings;
+	enum cli_format format = cli_only_format(argc, argv);
+
+	examine(&findings);
+	int r = format == CLI_JSON ? print_json(&findings) : print_text(&findings);
+	return r == -ENOMEM ? cli_fail(CLI_EXIT_SYSTEM, "out of memory") : findings.exit_status;
+}
+
+const struct cli_command cli_doctor = {
+	.name = "doctor",
+	.summary = "find out why you cannot measure, and what to do about it",
+	.help = help,
+	.run = run_doctor,
+};
