@@ -5,7 +5,7 @@ RUNS ?= 100000
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 FUZZ_WRAP_requests := now_ns peer_identify peer_confinement
-FUZZ_FLAGS_requests := -max_len=128
+FUZZ_FLAGS_requests := -max_len=128 -entropic=0
 
 FUZZ_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_COVERAGE = -fsanitize=fuzzer-no-link
