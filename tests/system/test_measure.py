@@ -36,7 +36,7 @@ def test_mem_is_exact_and_a_socket_counts_once(make_daemon, model, socket):
     assert_memory_exact(daemon, result, socket)
     for event, encoding in CAS.items():
         for row in result.counts(event):
-            channel = re.fullmatch(r"MBOX(\d)C\d", row["counter"]).group(1)
+            (channel,) = re.findall(r"^MBOX(\d)C\d$", row["counter"])
             assert row["value"] == daemon.machine.truth(f"imc:{socket}:{channel}", encoding) > 2**32
     for (event, encoding), cpu in itertools.product(FIXED.items(), cpus.split(",")):
         assert result.total(event, id=int(cpu)) == daemon.machine.truth(f"cpu:{cpu}", encoding)
