@@ -343,6 +343,7 @@ static int run_stat(int argc, char **argv)
 
 	struct request request = {
 		.asked = asked,
+		.command = argv + argc,
 		.format = CLI_TEXT,
 		.keep_going = launcher_started_us(),
 	};
