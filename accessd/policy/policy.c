@@ -41,7 +41,7 @@ PRINTF(3) static bool fail(struct parser *parser, int line, const char *format, 
 	return false;
 }
 
-/* inih would take an indented key as part of the value above, and cut a long line in two. */
+/* inih would join an indented key to the one above, split a long line, and skip text after ']'. */
 static char *next_line(char *line, int size, void *context)
 {
 	struct parser *parser = context;
@@ -53,7 +53,11 @@ static char *next_line(char *line, int size, void *context)
 		     MAX_LINES, size - 3);
 		return NULL;
 	}
-	char *start = line + strspn(line, " \t");
+	char *start = line + strspn(line, " \t\ufeff"), *cr = strchrnul(line, '\r'), next;
+	if (cr[strspn(cr, "\r\n")] ||
+	    (sscanf(start, "[%*[^]]] %c", &next) == 1 && !strchr(";#", next)))
+		fail(parser, parser->line,
+		     "each key needs a line of its own, ending in LF or CRLF");
 	if (*start == '[') {
 		parser->rule = NULL;
 		parser->section_line = parser->line;

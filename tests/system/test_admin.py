@@ -256,6 +256,22 @@ def test_a_configuration_as_people_save_it(make_daemon, name):
     assert output.endswith("\n[user 7]\nallow = core energy\npriority = background\n")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace("\n", "\r"),
+        "; comment\r[daemon]\rjob-cgroups = /jobs\r",
+        "[daemon] job-cgroups = /jobs\n",
+        "\ufeff[daemon] job-cgroups = /jobs\n",
+    ],
+)
+def test_a_key_without_a_line_of_its_own_is_not_dropped(make_daemon, text):
+    daemon = make_daemon(start=False)
+    daemon.config.write_bytes(text.encode())
+    code, output = check(daemon)
+    assert code == 78 and f"{daemon.config}:1: " in output and "line of its own" in output
+
+
 def test_a_bad_configuration_stops_the_start(make_daemon):
     daemon = make_daemon(start=False)
     daemon.config.write_text("[everyone]\r\n\r\nallow = all\r\n")

@@ -75,7 +75,7 @@ def test_512_leases_on_1024_cpus_fit_a_screen(make_daemon):
         lines = daemon.pmugate("status").stdout.splitlines()
         assert len(status(daemon)["leases"]) == 512
     assert len(lines) < 20 and max(map(len, lines)) <= 100
-    assert only([line for line in lines if "counting" in line]).split()[1] == "512"
+    assert [line.split()[1] for line in lines if "counting" in line] == ["512"]
 
 
 def test_no_daemon_no_grant_and_busy_counters_differ(make_daemon):
