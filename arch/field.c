@@ -35,7 +35,9 @@ bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, 
 		return false;
 	if (kind != PMG_FIELD_CONTROL)
 		return after == field.value;
-	return pmg_control_in_use(unit, counter, after) &&
+	/* The kernel's own settings have an interrupt bit, which no client can ask for. */
+	uint64_t widest = pmg_control_field(unit, counter, unit->client_bits).value;
+	return !(after & ~widest) && pmg_control_in_use(unit, counter, after) &&
 	       !pmg_control_in_use(unit, counter, before);
 }
 

@@ -75,7 +75,8 @@ struct pmg_field pmg_control_field(const struct pmg_unit *unit, unsigned counter
 
 	switch (bank->kind) {
 	case PMG_CONTROL_SELECT:
-		return (struct pmg_field){ address, UINT64_MAX, config | unit->enable };
+		return (struct pmg_field){ address, UINT64_MAX, config | unit->enable,
+					   unit->reset };
 	case PMG_CONTROL_NIBBLE:
 		return (struct pmg_field){ address, UINT64_C(0xf) << 4 * index,
 					   nibble_for(config) << 4 * index };

@@ -157,6 +157,7 @@ struct pmg_unit {
 	uint64_t kernel_bits; /* of those, the ones that need the kernel grant */
 	uint64_t uncore_bits; /* and the ones that see other CPUs */
 	uint64_t enable;      /* the control's enable bit */
+	uint64_t reset;	      /* a selector's bit that zeroes its count: never written */
 	uint64_t probe;	      /* an encoding that ticks on an idle node */
 
 	uint32_t global_enable; /* a register with an enable bit for each counter, or 0 */
@@ -166,7 +167,8 @@ struct pmg_unit {
 	 * If not 0, counts start here, so that being zeroed shows as a step of over half the range.
 	 */
 	uint64_t start;
-	/* No count can run through its range (half of it, with @start) in less time than this. */
+	/* No count can run through its range (half of it, if programmable) in less time than this.
+	 */
 	uint32_t wrap_ms;
 
 	/* Encodings that corrupt the same counter of the sibling thread; .counters is unused. */

@@ -44,7 +44,7 @@ static const struct {
 	[FAULT_DISABLED] = { COUNTER, "something outside pmugate cleared the global enable of %s" },
 	[FAULT_FROZEN] = { BOX, "something outside pmugate froze %s" },
 	[FAULT_ZEROED] = { COUNTER, "something outside pmugate zeroed or overwrote %s" },
-	[FAULT_LEAKED_INTO] = { COUNTER, "an event on the sibling thread, outside pmugate, leaks into %s (an erratum)" },
+	[FAULT_LEAKED_INTO] = { COUNTER, "something outside pmugate uses %s of the sibling thread, and an erratum leaks counts between the two" },
 	[FAULT_NO_GRANT] = { GRANTS, "not permitted without the grant '%s'; ask the administrator for it" },
 	[FAULT_REVOKED] = { GRANTS, "the grant '%s' was revoked during the measurement" },
 	[FAULT_LEFT_CPUSET] = { BOX, "the CPU left the caller's cpuset during the measurement" },

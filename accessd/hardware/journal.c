@@ -1,6 +1,7 @@
 #include "accessd/hardware/journal.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "accessd/state.h"
 
@@ -131,33 +132,35 @@ static struct field field_named(struct node *node, const struct journal_entry *e
 static bool recover(struct node *node, struct journal_entry *entries, size_t n)
 {
 	struct journal_entry *kept = calloc(n + 1, sizeof(*kept));
-	size_t n_undone = 0, n_kept = 0, n_damaged = 0;
+	size_t n_undone = 0, n_kept = 0, n_damaged = 0, spare = node->n_boxes * FIELDS_PER_BOX;
 
 	if (!kept)
 		return log_failure("out of memory");
 	for (unsigned kind = 0; kind <= PMG_N_FIELD_KINDS; kind++) {
 		for (struct journal_entry *entry = entries; entry < entries + n; entry++) {
-			if (!entry->checksum || (entry->kind != kind && kind < PMG_N_FIELD_KINDS))
+			if (!entry->checksum || earlier(entry->kind, PMG_N_FIELD_KINDS) != kind)
 				continue;
 			struct field field = field_named(node, entry);
-			if (!field.at.mask)
+			if (entry->checksum != checksum_of(entry))
 				n_damaged++;
-			else if (undo(&field, entry))
+			else if (!field.at.mask || undo(&field, entry))
 				kept[n_kept++] = *entry;
 			else
 				n_undone++;
-			entry->checksum = 0;
 		}
 	}
+	/* A CPU that is offline now has no box. Its entries wait in the room that this leaves. */
+	memset(entries, 0, n * sizeof(*entries));
 	for (size_t i = 0; i < n_kept; i++) {
 		struct field field = field_named(node, &kept[i]);
-		*entry_of(&field) = kept[i];
+		if (field.at.mask || spare < n)
+			*(field.at.mask ? entry_of(&field) : &entries[spare++]) = kept[i];
 	}
 	free(kept);
 	if (n_undone || n_kept || n_damaged)
 		log_line(
-			"journal of an earlier daemon: %zu changes undone, %zu out of reach for now, "
-			"%zu damaged or not for this machine",
+			"journal of an earlier daemon: %zu changes undone, %zu out of reach or not for "
+			"this machine, %zu damaged",
 			n_undone, n_kept, n_damaged);
 	return true;
 }

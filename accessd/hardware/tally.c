@@ -71,7 +71,7 @@ static enum fault advance(struct tally *tally, uint64_t elapsed_ns)
 	if (fault)
 		return fault;
 	uint64_t step = pmg_counter_delta(tally->last, count, bank->bits);
-	if (pmg_preload_address(unit, tally->counter) && step > PMG_BIT(bank->bits - 1))
+	if (bank->kind != PMG_CONTROL_NONE && step > PMG_BIT(bank->bits - 1))
 		return FAULT_ZEROED;
 	if (elapsed_ns > unit->wrap_ms * MILLISECOND)
 		return FAULT_LATE;
@@ -104,7 +104,7 @@ static enum fault check_field(const struct tally *tally, enum pmg_field_kind kin
 	return (reading->content & field.at.mask) == field.at.value ? FAULT_NONE : if_changed;
 }
 
-/* Placement keeps our own leaking events away, so any found here are from outside. */
+/* Placement keeps our own events apart, so a clash is with an outsider. Either may be harmed. */
 static enum fault check_sibling(const struct tally *tally)
 {
 	struct box *sibling = tally->box->sibling;
@@ -114,7 +114,8 @@ static enum fault check_sibling(const struct tally *tally)
 		return FAULT_NONE;
 	struct field control = field_of(sibling, PMG_FIELD_CONTROL, tally->counter, 0);
 	bool leaks = !register_read(&control, &content) &&
-		     pmg_config_leaks(sibling->unit, content) &&
+		     (pmg_config_leaks(sibling->unit, content) ||
+		      pmg_config_leaks(sibling->unit, tally->setting.config)) &&
 		     pmg_control_in_use(sibling->unit, tally->counter, content);
 	return leaks ? FAULT_LEAKED_INTO : FAULT_NONE;
 }

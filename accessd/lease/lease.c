@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "accessd/hardware/journal.h"
+
 /* A disturbed background claim stays away for 1, 2, 4 ... 64 seconds. */
 #define MAX_SETBACKS 6
 
@@ -212,6 +214,8 @@ void lease_free(struct lease *lease)
 void leases_poll(struct leases *all)
 {
 	for_each_box (box, all->node) {
+		if (!box->thawed) /* what could not be undone while its CPU was offline */
+			journal_restore_box(box);
 		if (box->claims)
 			box_sample(box);
 		for (struct claim *claim = box->claims; claim; claim = claim->next)

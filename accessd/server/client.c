@@ -1,14 +1,17 @@
 /* Clients, their accounts and their rights. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "accessd/server/daemon.h"
 
 #define STRANGERS ((uid_t)-1)
+#define SPARE_FILES 8
 
 void daemon_init(struct daemon *daemon)
 {
 	daemon->leases.node = &daemon->node;
 	daemon->steward = daemon->rdpmc_switch = -1;
+	daemon->max_files = getdtablesize();
 	TAILQ_INIT(&daemon->leases.list);
 	TAILQ_INIT(&daemon->clients);
 	LIST_INIT(&daemon->accounts);
@@ -61,6 +64,12 @@ static enum wire_result admit(struct daemon *daemon, struct client *client, stru
 			"uid %u has reached the limit of %u connections (max-connections); close "
 			"some",
 			client->peer.uid, limit);
+	/* Checking a cpuset takes a descriptor. Each uid also leaves others one per connection. */
+	size_t highest =
+		client->peer.process > client->socket ? client->peer.process : client->socket;
+	if (highest + SPARE_FILES + client->account->n_connections >= daemon->max_files)
+		return refuse(why, WIRE_E_BUSY,
+			      "the daemon is near its limit of open files; close some connections");
 	return WIRE_OK;
 }
 

@@ -38,7 +38,7 @@ struct daemon {
 	struct authority authority;
 	TAILQ_HEAD(, client) clients; /* those that are queued are in the order of the queue */
 	LIST_HEAD(, account) accounts;
-	size_t n_queued;
+	size_t n_queued, max_files;
 	int steward;
 	uint64_t n_reloads_asked, n_reloads_done;
 	int rdpmc_switch; /* a handle, or -errno */

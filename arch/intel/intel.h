@@ -51,7 +51,8 @@ extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_intel;
 		  .bits = 48, .control = { 0xf0, 0 }, .value = { 0xd0, 0 } }, \
 	}, \
 	.constraints = PMG_TABLE(pmg_intel_box_clock), \
-	.client_bits = 0xff84ffff, .enable = PMG_BIT(22), .probe = PMG_EVENT(0x00, 0), \
+	.client_bits = 0xff84ffff, .enable = PMG_BIT(22), .reset = PMG_BIT(17), \
+	.probe = PMG_EVENT(0x00, 0), \
 	.box_freeze = { .address = 0xf4, .frozen = PMG_BIT(8), .reset = PMG_BITS(1, 0) }, \
 	.wrap_ms = 60000
 
