@@ -133,10 +133,11 @@ enum wire_result claim_place(struct claim *claim, struct refusal *why)
 			box->unit->name);
 
 	/* A tally that has been disturbed must not be shared, and no longer holds its counter. */
-	box_sample(box);
-	for (struct box *near = box; near; near = near == box ? box->sibling : NULL)
+	for (struct box *near = box; near; near = near == box ? box->sibling : NULL) {
+		box_sample(near);
 		for_each_tally (tally, near)
 			pmg_placement_occupy(&p, occupant_of(tally, box));
+	}
 
 	enum pmg_fit fit = solve(&p, box, &looked_at);
 	p.evicting = fit != PMG_FIT_ALL && !claim->lease->background;

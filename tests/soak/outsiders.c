@@ -138,12 +138,15 @@ static void check_control(const struct counter *counter)
 
 static void perf_release(struct counter *counter)
 {
+	uint64_t found = peek(&counter->target, counter->count);
+	uint64_t truth = perf_truth(counter) - counter->truth;
+
 	check_control(counter);
-	if (!counter->leaked_into) {
-		CHECK(peek(&counter->target, counter->count) ==
-		      perf_truth(counter) - counter->truth);
+	if (found == truth)
 		note("perf's count is right");
-	}
+	else if (!counter->leaked_into)
+		fail("%s %d, perf's counter %u has %" PRIu64 ", but the truth is %" PRIu64,
+		     counter->target.unit, counter->target.id, counter->number, found, truth);
 	CHECK(!sim_perf_release(sim, &counter->target, counter->number));
 	counter->left &= ~ENABLE;
 	counter->owner = NOBODY;
