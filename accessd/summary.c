@@ -73,9 +73,7 @@ static void print_addresses(const struct pmg_unit *unit)
 
 bool summary_check(struct node *node, const struct policy *policy)
 {
-	enum fault on_writing = kernel_locked_down()	  ? FAULT_LOCKDOWN
-				: kernel_msr_writes_off() ? FAULT_WRITES_OFF
-							  : FAULT_NONE;
+	enum fault on_writing = kernel_write_fault(FAULT_NONE);
 	char line[LINE_SIZE];
 	size_t n_usable = 0;
 	struct reply text;

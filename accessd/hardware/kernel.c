@@ -70,13 +70,11 @@ bool kernel_watchdog_on(void)
 	return file_has("/proc/sys/kernel/nmi_watchdog", "1");
 }
 
-bool kernel_locked_down(void)
+enum fault kernel_write_fault(enum fault otherwise)
 {
-	return file_has("/sys/kernel/security/lockdown", "[integrity]") ||
-	       file_has("/sys/kernel/security/lockdown", "[confidentiality]");
-}
-
-bool kernel_msr_writes_off(void)
-{
-	return file_has("/sys/module/msr/parameters/allow_writes", "off");
+	if (file_has("/sys/kernel/security/lockdown", "[integrity]") ||
+	    file_has("/sys/kernel/security/lockdown", "[confidentiality]"))
+		return FAULT_LOCKDOWN;
+	return file_has("/sys/module/msr/parameters/allow_writes", "off") ? FAULT_WRITES_OFF
+									  : otherwise;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "accessd/base.h"
+#include "accessd/hardware/fault.h"
 
 /* Reads a list such as "0-3,8". Returns 0 or -errno. */
 PRINTF(2) int kernel_read_cpus(struct wire_cpuset *cpus, const char *format, ...);
@@ -10,5 +11,5 @@ PRINTF(2) int kernel_read_cpus(struct wire_cpuset *cpus, const char *format, ...
 PRINTF(2) long kernel_read_number(long fallback, const char *format, ...);
 
 bool kernel_watchdog_on(void);
-bool kernel_locked_down(void);
-bool kernel_msr_writes_off(void);
+/* The setting that forbids writes, or @otherwise. Only root can see allow_writes. */
+enum fault kernel_write_fault(enum fault otherwise);

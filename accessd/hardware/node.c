@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "accessd/device.h"
+#include "accessd/hardware/kernel.h"
 
 static void read_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
 {
@@ -61,6 +62,8 @@ static bool open_msr_devices(struct node *node, int flags)
 /* A box starts out as busy, which stands for "not yet probed". */
 static void create_boxes(struct node *node, const struct pmg_unit *unit)
 {
+	enum fault absent = unit->enable ? kernel_write_fault(FAULT_REJECTED) : FAULT_REJECTED;
+
 	for_each_cpu (cpu, node) {
 		struct box *boxes = node_boxes_at(node, unit, cpu);
 		if (boxes->cpu && boxes->cpu->msr >= 0)
@@ -76,7 +79,7 @@ static void create_boxes(struct node *node, const struct pmg_unit *unit)
 			if (cpu->msr < 0)
 				box_settle(&boxes[i], WIRE_BOX_FAILED, fault_of_open(cpu->msr));
 			else if (!unit->counters)
-				box_settle(&boxes[i], WIRE_BOX_FAILED, FAULT_REJECTED);
+				box_settle(&boxes[i], WIRE_BOX_FAILED, absent);
 		}
 	}
 }

@@ -23,7 +23,7 @@ static enum fault fault_of_access(int error)
 	case ENODATA:
 		return FAULT_NO_SYS_ADMIN;
 	case EPERM:
-		return kernel_msr_writes_off() ? FAULT_WRITES_OFF : FAULT_LOCKDOWN;
+		return kernel_write_fault(FAULT_WRITES_OFF);
 	default:
 		return FAULT_REJECTED;
 	}
