@@ -210,3 +210,13 @@ def test_haswell_gives_way_when_perf_comes_to_the_sibling(make_daemon, connect, 
     assert str(outcome).startswith("disturbed") and "erratum" in outcome
     daemon.machine("tick --cpu 0,4 1000")
     assert daemon.machine.spoiled() == []
+
+
+def test_haswell_sees_perf_behind_an_overwritten_lease_on_the_sibling(make_daemon, connect):
+    daemon = make_daemon("hsx")
+    connect(daemon).acquire([4], core(*PORTS[:4]), wire.BACKGROUND)
+    daemon.machine(f"perf cpu:4 pmc3 {BRANCHES}")
+    client = connect(daemon).acquire([0], core(LOADS))
+    daemon.machine("tick --cpu 0,4 1000")
+    assert client.read().outcomes == truths(daemon.machine, LOADS)
+    assert daemon.machine.spoiled() == []
