@@ -185,14 +185,14 @@ def test_a_connection_is_worthless_once_its_process_has_ended(make_daemon, conne
 
 
 def test_a_container_needs_only_the_socket_and_keeps_its_cpuset(make_daemon):
-    unshare = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount"]
+    unshare = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
     if not shutil.which("unshare") or finish(spawn([*unshare, "true"], {})).returncode:
         pytest.skip("ordinary users cannot make namespaces here")
     daemon = make_daemon("skx", "[everyone]\nallow = core\n")
     daemon.machine(f"cgroup {USER} /a 0")
     script = f"""set -e
         mount -t tmpfs none /run; touch /run/s; mount --bind {daemon.socket} /run/s
-        for hidden in {daemon.directory} /sys /proc; do mount -t tmpfs none $hidden; done
+        for hidden in {daemon.directory} /sys; do mount -t tmpfs none $hidden; done
         exec "$@" """
     tick = daemon.machine.command("tick --cpu 0 1000")
 
