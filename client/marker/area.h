@@ -1,0 +1,161 @@
+/*
+ * The memory that `pmugate stat -m` shares with the measured program. The wrapper says how to read
+ * the counters; the program appends its totals, which therefore survive its crash. A program may
+ * have been built with another release than the wrapper, so this layout changes only with VERSION.
+ *
+ * The program can overwrite anything here. The wrapper keeps its own copy of what it wrote, and
+ * checks all else. Offsets count from the start of the area, and 0 means none.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <time.h>
+
+#include "accessd/protocol.h"
+
+/* Holds "NONCE:PATH": the nonce in hex, and the area's path, as /proc/PID/fd/N of the wrapper. */
+#define PMG_AREA_VARIABLE "PMUGATE_MARKERS"
+#define PMG_AREA_VERSION 1
+#define PMG_AREA_SIZE (512U << 20) /* sparse */
+#define PMG_AREA_BUCKETS 4096
+#define PMG_AREA_MAX_RDPMC 12
+
+/* How core counters are read. */
+enum pmg_path {
+	PMG_PATH_SOCKET,
+	PMG_PATH_ALLOWED, /* rdpmc, which the kernel allows to everyone */
+	PMG_PATH_PERF,	  /* rdpmc, after mapping a perf event */
+	PMG_PATH_RAISED,  /* rdpmc, while the daemon keeps the kernel's switch raised */
+};
+
+/* One for each event of the lease, in its order. */
+struct pmg_area_event {
+	uint32_t name;	/* offset of a string */
+	uint16_t group; /* index */
+	uint16_t alias; /* the first event of this pass with the same unit, setting and instance */
+};
+
+/* A counter that was counting when the lease began, for an event that is its own alias. */
+struct pmg_area_column {
+	double scale; /* of one count; 0 for plain counts */
+	uint32_t rdpmc;
+	uint16_t event, instance;
+	uint8_t bits;
+	uint8_t reserved[7];
+};
+
+/* What a thread on one CPU reads during one pass. */
+struct pmg_area_view {
+	uint32_t measured; /* if 0, all else is 0 too */
+	uint32_t n_rdpmc;  /* the first columns of the CPU's part; the daemon reads the others */
+	struct pmg_area_part {
+		uint32_t columns; /* offset; the CPUs of a domain may share them */
+		uint32_t n;
+		uint32_t domain;
+	} parts[PMG_N_SCOPES];
+};
+
+struct pmg_area {
+	/* These four stay where they are in every version. */
+	uint64_t nonce;
+	uint32_t version;
+	uint32_t other_version; /* set by a program that does not speak @version */
+	uint32_t n_processes;	/* that have found the area */
+
+	/* From the wrapper. */
+	uint32_t path; /* enum pmg_path */
+	uint32_t wrapper_pid;
+	uint32_t n_groups, n_events;
+	uint32_t n_passes;    /* 1, or n_groups: then group i is counted in pass i */
+	uint32_t n_cpus;      /* the highest measured CPU, plus 1 */
+	uint32_t events;      /* offset */
+	uint32_t views;	      /* offset; that of a CPU is number pass * n_cpus + cpu */
+	uint32_t first_block; /* offset, a multiple of 64 */
+	uint64_t start_ticks, start_ns; /* pmg_ticks() and CLOCK_MONOTONIC at one moment */
+	uint8_t token[16];
+	char socket[112]; /* an absolute path */
+	char lock[WIRE_LOCK_SIZE];
+
+	/* From the program. This line is read at every boundary, and hardly ever written. */
+	_Alignas(64) uint32_t turn; /* PMG_TURN for each change of group so far */
+
+	_Alignas(64) pthread_mutex_t mutex; /* robust and process-shared; guards the rest */
+	uint32_t end;			    /* of the blocks; at first it is first_block */
+	uint32_t group;			    /* the current one */
+	uint32_t n_threads;
+	uint32_t n_dropped; /* calls that met a limit; atomic */
+	uint32_t names[PMG_AREA_BUCKETS];
+};
+#define PMG_TURN (2 * WIRE_MAX_CPUS)
+
+enum pmg_block_kind { PMG_BLOCK_NAME = 1, PMG_BLOCK_RECORD };
+
+/* Blocks follow each other from first_block to end. */
+struct pmg_block {
+	uint32_t size; /* a multiple of 64, so that no two threads share a cache line */
+	uint32_t kind;
+	uint32_t next; /* for the program's own look-ups */
+};
+
+/* Each name is there once, whichever processes use it. */
+struct pmg_name {
+	struct pmg_block block;
+	uint32_t shared; /* for the program's own look-ups */
+	char text[];
+};
+
+/*
+ * With the scope PMG_SCOPE_CPU, the totals of one thread on one CPU. With a wider scope, those of
+ * the domain over the time in which at least one of its threads was in the region, so that they
+ * are counted once; only the fields up to @lost and the sums have a meaning there.
+ */
+struct pmg_record {
+	struct pmg_block block;
+	uint32_t name; /* offset */
+	uint32_t scope, domain, pass;
+	uint32_t n;	/* columns: those of that part of the view */
+	uint64_t calls; /* with 0, the sums mean nothing */
+	uint32_t open;
+	uint32_t lost; /* the daemon could not be asked, so the columns that it reads are short */
+
+	uint32_t thread; /* in the order of first use, over all processes */
+	uint32_t pid;
+	uint32_t path; /* the socket, if the process could not take the wrapper's */
+	uint32_t reserved;
+	uint64_t migrated, preempted;
+	uint64_t switched;  /* pairs left out because the group changed */
+	uint64_t restarted; /* begins while it was open */
+	uint64_t unmatched; /* ends while it was not */
+	uint64_t longest;   /* pair, in ticks */
+
+	/*
+	 * Ticks, then each column. sums[i][calls % 2] is valid. A pair writes the other half and
+	 * then counts itself, so a crash leaves no pair half added. Wider scopes have n + 1 more
+	 * numbers behind these.
+	 */
+	_Alignas(16) uint64_t sums[][2];
+};
+
+static inline uint64_t pmg_clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* A steady clock of unknown rate. */
+static inline uint64_t pmg_ticks(void)
+{
+#ifdef __x86_64__
+	return __builtin_ia32_rdtsc();
+#else
+	return pmg_clock_ns();
+#endif
+}
+
+/*
+ * Maps a perf event that takes no counter and lets this address space use rdpmc. Returns the page,
+ * whose unmapping ends that, or NULL. In client/marker/perf.c, which the wrapper links too.
+ */
+void *pmg_rdpmc_by_perf(pid_t parked);

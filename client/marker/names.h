@@ -1,0 +1,80 @@
+/*
+ * From a name to its handle, without a lock. The text is looked at every time, since a caller may
+ * build different names in one buffer.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "client/marker/runtime.h"
+
+/* At most a quarter full, so that the cost does not grow with the number of regions. */
+#define NAME_BITS 16
+#define NAME_SLOTS (1U << NAME_BITS)
+_Static_assert(NAME_SLOTS >= 4 * PMG_MAX_REGIONS, "the table of names is too small");
+
+extern struct pmg_region *pmg_regions[NAME_SLOTS] __attribute__((visibility("hidden")));
+
+struct name_key {
+	size_t length;
+	uint64_t head, tail;
+};
+
+static ALWAYS_INLINE uint64_t load_bytes(const char *at, size_t size)
+{
+	uint64_t word = 0;
+
+	memcpy(&word, at, size);
+	return word;
+}
+
+/* The two words overlap in a short name, so that nothing past its end is read. */
+static ALWAYS_INLINE struct name_key key_of_name(const char *name)
+{
+	size_t n = strlen(name);
+
+	if (n >= 8)
+		return (struct name_key){ n, load_bytes(name, 8), load_bytes(name + n - 8, 8) };
+	if (n >= 4)
+		return (struct name_key){ n, load_bytes(name, 4), load_bytes(name + n - 4, 4) };
+	return (struct name_key){ n, load_bytes(name, 1), n >= 2 ? load_bytes(name + n - 2, 2) : 0 };
+}
+
+static ALWAYS_INLINE uint32_t slot_of_name(const char *name, struct name_key key)
+{
+	const uint64_t odd = 0x9e3779b97f4a7c15;
+	uint64_t hash = key.head * odd;
+
+	for (size_t i = 8; i + 8 < key.length; i += 8)
+		hash = ((hash ^ hash >> 32) + load_bytes(name + i, 8)) * odd;
+	hash = (hash + key.tail) * odd;
+	return (hash ^ hash >> 32) * odd >> (64 - NAME_BITS);
+}
+
+/* The slot with that name, or the empty one where it would go. */
+static ALWAYS_INLINE struct pmg_region **find_name(const char *name, struct name_key key,
+						   struct pmg_region **found)
+{
+	for (uint32_t slot = slot_of_name(name, key);; slot = (slot + 1) % NAME_SLOTS) {
+		/* Pairs with the release in pmg_region_add(). */
+		struct pmg_region *region = __atomic_load_n(&pmg_regions[slot], __ATOMIC_ACQUIRE);
+		*found = region;
+		if (unlikely(!region) ||
+		    likely(region->tail == key.tail && region->head == key.head &&
+			   region->length == key.length &&
+			   (key.length <= 16 || !memcmp(region->name, name, key.length))))
+			return &pmg_regions[slot];
+	}
+}
+
+COLD struct pmg_region *pmg_region_add(const char *name);
+
+static ALWAYS_INLINE struct pmg_region *region_named(const char *name)
+{
+	struct pmg_region *region;
+
+	if (unlikely(!name))
+		return NULL;
+	find_name(name, key_of_name(name), &region);
+	return likely(region) ? region : pmg_region_add(name);
+}

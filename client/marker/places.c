@@ -1,0 +1,178 @@
+/* Gives a thread its place in a region: the first time, and whenever its CPU or the group changes. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client/marker/names.h"
+
+static uint32_t offset_of(const struct pmg_area *area, const void *block)
+{
+	return (uint32_t)((const char *)block - (const char *)area);
+}
+
+/* Zeroed, and no part of the area until publish(). NULL if the area is full. */
+static void *reserve(struct pmg_area *area, enum pmg_block_kind kind, size_t size)
+{
+	size = (size + 63) & ~(size_t)63;
+	if (size > PMG_AREA_SIZE - area->end)
+		return NULL;
+	struct pmg_block *block = memset(pmg_at(area, area->end), 0, size);
+	*block = (struct pmg_block){ (uint32_t)size, kind };
+	return block;
+}
+
+static void publish(struct pmg_area *area, struct pmg_block *block, uint32_t *list)
+{
+	block->next = list ? *list : 0;
+	__atomic_store_n(&area->end, area->end + block->size, __ATOMIC_RELEASE);
+	if (list)
+		__atomic_store_n(list, offset_of(area, block), __ATOMIC_RELEASE);
+}
+
+static struct pmg_name *name_in_area(struct pmg_area *area, struct pmg_region *region)
+{
+	uint32_t slot = slot_of_name(region->name, key_of_name(region->name));
+	uint32_t *bucket = &area->names[slot % PMG_AREA_BUCKETS];
+	struct pmg_name *name;
+
+	for (uint32_t at = *bucket; at && !region->in_area; at = name->block.next) {
+		name = pmg_at(area, at);
+		if (strcmp(name->text, region->name) == 0)
+			region->in_area = at;
+	}
+	if (region->in_area)
+		return pmg_at(area, region->in_area);
+
+	name = reserve(area, PMG_BLOCK_NAME, sizeof(*name) + region->length + 1);
+	if (name) {
+		memcpy(name->text, region->name, region->length);
+		publish(area, &name->block, bucket);
+	}
+	return name;
+}
+
+static struct pmg_record *reserve_record(struct pmg_area *area, const struct pmg_name *name,
+					 enum pmg_scope scope, const struct pmg_area_part *part,
+					 uint32_t pass)
+{
+	size_t n_numbers = (part->n + 1) * (scope == PMG_SCOPE_CPU ? 2 : 3);
+	struct pmg_record *record =
+		reserve(area, PMG_BLOCK_RECORD, sizeof(*record) + n_numbers * sizeof(uint64_t));
+
+	if (record)
+		*record = (struct pmg_record){ record->block, offset_of(area, name), scope,
+					       part->domain, pass, part->n };
+	return record;
+}
+
+static struct pmg_record *shared_record(struct pmg_area *area, struct pmg_name *name,
+					enum pmg_scope scope, const struct pmg_area_part *part,
+					uint32_t pass)
+{
+	struct pmg_record *record;
+
+	for (uint32_t at = name->shared; at; at = record->block.next) {
+		record = pmg_at(area, at);
+		if (record->scope == scope && record->domain == part->domain && record->pass == pass)
+			return record;
+	}
+	record = reserve_record(area, name, scope, part, pass);
+	if (record)
+		publish(area, &record->block, &name->shared);
+	return record;
+}
+
+static bool add_records(struct pmg_area *area, struct place *place, const struct thread *thread,
+			uint32_t cpu, uint32_t pass)
+{
+	const struct pmg_area_part *parts = place->view->parts;
+	struct pmg_name *name = name_in_area(area, place->region);
+
+	for (int scope = PMG_SCOPE_CPU + 1; scope < PMG_N_SCOPES && name; scope++)
+		if (parts[scope].n &&
+		    !(place->shared[scope] = shared_record(area, name, scope, &parts[scope], pass)))
+			return false;
+	place->record = name ? reserve_record(area, name, PMG_SCOPE_CPU, parts, pass) : NULL;
+	if (!place->record)
+		return false;
+	place->record->domain = cpu;
+	place->record->thread = thread->number;
+	place->record->pid = (uint32_t)getpid();
+	place->record->path = pmg_process_path();
+	publish(area, &place->record->block, NULL);
+	return true;
+}
+
+static void choose_reading(struct pmg_area *area, struct place *place, const struct thread *thread)
+{
+	const struct pmg_area_view *view = place->view;
+	const struct pmg_area_column *columns = pmg_at(area, view->parts[PMG_SCOPE_CPU].columns);
+
+	place->n_rdpmc = place->record->path == PMG_PATH_SOCKET ? 0 : view->n_rdpmc;
+	for (size_t i = 0; i < place->n_rdpmc; i++)
+		place->columns[i] = (struct column){ .mask = PMG_BITS(columns[i].bits - 1, 0),
+						     .rdpmc = columns[i].rdpmc };
+
+	size_t n_columns = 0;
+	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
+		n_columns += view->parts[scope].n;
+	place->is_remote = n_columns > place->n_rdpmc;
+	pmg_place_choose_functions(place, place->is_remote || thread->rseq == &thread->stand_in);
+}
+
+static struct place *new_place(struct pmg_area *area, struct thread *thread,
+			       struct pmg_region *region, uint32_t cpu, uint32_t pass)
+{
+	static const struct pmg_area_view unmeasured;
+	const struct pmg_area_view *views = pmg_at(area, area->views);
+	const struct pmg_area_view *view = cpu < area->n_cpus ? &views[pass * area->n_cpus + cpu] : &unmeasured;
+	size_t size = sizeof(struct place) + view->parts[PMG_SCOPE_CPU].n * sizeof(struct column);
+	struct place *place = aligned_alloc(64, (size + 63) & ~(size_t)63);
+
+	if (!place)
+		return NULL;
+	*place = (struct place){ .region = region, .view = view, .next_of_thread = thread->all };
+	pmg_lock(area);
+	bool added = add_records(area, place, thread, cpu, pass);
+	pmg_unlock(area);
+	if (!added) {
+		free(place);
+		return NULL;
+	}
+	choose_reading(area, place, thread);
+	return thread->all = place;
+}
+
+void pmg_places_follow(struct thread *thread)
+{
+	pmg_thread_refresh(thread);
+	uint32_t key = thread->rseq->cpu_id + __atomic_load_n(thread->turn, __ATOMIC_ACQUIRE);
+
+	if (key != thread->key)
+		for (struct place *place = thread->all; place; place = place->next_of_thread)
+			place->key = NO_KEY;
+	thread->key = key;
+}
+
+/* A region's places form a ring. */
+struct place *pmg_place_bind(struct pmg_area *area, struct thread *thread, struct pmg_region *region)
+{
+	struct place *last = thread->places[region->index], *place = last;
+
+	pmg_places_follow(thread);
+	uint32_t cpu = thread->key % PMG_TURN;
+	uint32_t pass = __atomic_load_n(&area->group, __ATOMIC_RELAXED) % area->n_passes;
+	while (place && (place->record->domain != cpu || place->record->pass != pass))
+		place = place->next_of_region == last ? NULL : place->next_of_region;
+
+	if (!place) {
+		place = new_place(area, thread, region, cpu, pass);
+		if (!place)
+			return NULL;
+		place->next_of_region = last ? last->next_of_region : place;
+		if (last)
+			last->next_of_region = place;
+	}
+	place->key = thread->key;
+	place->turn = thread->key - cpu;
+	return thread->places[region->index] = place;
+}

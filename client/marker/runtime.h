@@ -1,0 +1,135 @@
+/* The marker runtime's own state. It lives in users' programs, so it needs libc alone. */
+#pragma once
+
+#include <errno.h>
+
+#include "client/marker/area.h"
+#include "client/pmugate-marker.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define COLD __attribute__((cold, noinline))
+
+struct pmg_region {
+	size_t index;
+	size_t length;
+	uint64_t head, tail; /* with @length, all of a name of up to 16 bytes */
+	uint32_t in_area;    /* offset of its pmg_name, once it has one; under the area's mutex */
+	char name[];
+};
+
+/* The start of the kernel's struct rseq, which old headers lack. */
+struct rseq_area {
+	_Alignas(32) uint32_t cpu_id_start;
+	uint32_t cpu_id;
+	uint64_t critical_section;
+};
+
+struct thread;
+
+/* One thread in one region, on one CPU and in one pass. */
+struct place {
+	int (*begin)(struct place *place, struct thread *thread);
+	int (*end)(struct place *place, struct thread *thread);
+	struct pmg_record *record;
+	/* The CPU plus pmg_area.turn. It is NO_KEY once the thread has been seen with another. */
+	uint32_t key;
+	uint32_t turn;		/* when it was last bound */
+	uint64_t interruptions; /* the thread's, at the begin */
+	uint64_t start_ticks;
+
+	struct pmg_region *region;
+	const struct pmg_area_view *view;
+	size_t n_rdpmc;
+	bool is_remote; /* it has columns that the daemon reads */
+	struct pmg_record *shared[PMG_N_SCOPES];
+	struct place *next_of_region, *next_of_thread;
+
+	struct column {
+		union {
+			uint64_t start;
+			uint32_t start_halves[2];
+		};
+		uint64_t mask;
+		uint32_t rdpmc;
+	} columns[];
+};
+#define NO_KEY UINT32_MAX
+
+struct thread {
+	volatile struct rseq_area *rseq; /* the kernel's, or @stand_in */
+	const uint32_t *turn;
+	uint64_t armed; /* what rseq->critical_section holds until the thread is interrupted */
+	uint64_t interruptions;
+
+	uint32_t number;
+	uint32_t key; /* of its places that have one */
+	struct place *all;
+	struct rseq_area stand_in; /* where the kernel has no rseq */
+	long n_switches;	   /* likewise */
+	struct place *places[PMG_MAX_REGIONS]; /* the last that it used in each region */
+};
+
+/* Until a thread has begun a region, this is a thread without places. */
+extern __thread struct thread *pmg_self __attribute__((tls_model("initial-exec")));
+
+/* process.c */
+
+/* NULL if the program does not run under the wrapper. */
+struct pmg_area *pmg_area(void);
+/* How this process may read core counters. Hold the mutex. */
+enum pmg_path pmg_process_path(void);
+void pmg_lock(struct pmg_area *area);
+void pmg_unlock(struct pmg_area *area);
+/* Notes that a limit was met, and returns -ENOSPC. */
+int pmg_dropped(void);
+
+static inline void *pmg_at(struct pmg_area *area, uint32_t offset)
+{
+	return (char *)area + offset;
+}
+
+/* thread.c */
+
+/* The caller's, made if need be; NULL if memory runs out. */
+struct thread *pmg_thread(struct pmg_area *area);
+void pmg_thread_forget(void);
+/* Without rseq, asks the kernel for what rseq would have told. */
+void pmg_thread_refresh(struct thread *thread);
+
+/* places.c */
+
+/* Sets thread->places[] to the place for where the thread is now. NULL if there is no room. */
+struct place *pmg_place_bind(struct pmg_area *area, struct thread *thread, struct pmg_region *region);
+/* Takes their keys from all places if the thread has moved or the group has changed. */
+void pmg_places_follow(struct thread *thread);
+
+/* boundary.c */
+
+void pmg_place_choose_functions(struct place *place, bool needs_more_than_rdpmc);
+
+/* names.c */
+
+/* For a child of fork, where another thread may have held the lock. */
+void pmg_names_forked(void);
+
+/* remote.c: hold the mutex. */
+
+struct reading {
+	const char *values; /* until the next request */
+	size_t n, stride, next;
+};
+
+/* Reads, in one round trip, the counters that see @cpu; with @core, its core counters too. */
+bool pmg_remote_read(struct pmg_area *area, unsigned cpu, bool core, struct reading *reading);
+/* The running total of a column. False if the reading lacks it. */
+bool pmg_reading_count(struct reading *reading, const struct pmg_area_column *column, uint64_t *count);
+bool pmg_remote_switch(struct pmg_area *area, unsigned pass);
+void pmg_remote_forget(void);
+
+/* What a boundary needs from the daemon. The end fills the spare half of the record's sums. */
+void pmg_remote_begin(struct pmg_area *area, struct place *place);
+void pmg_remote_end(struct pmg_area *area, struct place *place);
+/* For a pair that will never end. */
+void pmg_remote_abandon(struct pmg_area *area, struct place *place);

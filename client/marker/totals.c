@@ -1,0 +1,184 @@
+/* What a program can do between regions: read and reset its totals, and change the group. */
+#include <math.h>
+#include <string.h>
+
+#include "client/marker/runtime.h"
+
+/* The events of the current group, and the caller's array for their values. */
+struct query {
+	struct pmg_area *area;
+	const struct pmg_area_event *events;
+	size_t n_events;
+	double *values;
+	size_t n_values;
+};
+
+static struct query current_group(struct pmg_area *area)
+{
+	const struct pmg_area_event *events = pmg_at(area, area->events);
+	uint32_t group = __atomic_load_n(&area->group, __ATOMIC_RELAXED);
+	struct query query = { area, events };
+
+	for (size_t i = 0; i < area->n_events; i++) {
+		query.events += events[i].group < group;
+		query.n_events += events[i].group == group;
+	}
+	return query;
+}
+
+const char *pmg_marker_event(size_t index)
+{
+	struct query query = pmg_area() ? current_group(pmg_area()) : (struct query){ 0 };
+
+	return index < query.n_events ? pmg_at(query.area, query.events[index].name) : NULL;
+}
+
+static void add_to_event(const struct query *query, unsigned event, double amount)
+{
+	for (size_t i = 0; i < query->n_values; i++)
+		if (query->events[i].alias == event)
+			query->values[i] += amount;
+}
+
+static void add_record(const struct query *query, const struct place *place,
+		       const struct pmg_record *record)
+{
+	const struct pmg_area_column *columns =
+		pmg_at(query->area, place->view->parts[record->scope].columns);
+
+	for (size_t i = 0; i < record->n && record->calls; i++) {
+		double sum = (double)record->sums[i + 1][record->calls % 2];
+		add_to_event(query, columns[i].event, columns[i].scale ? sum * columns[i].scale : sum);
+	}
+}
+
+/* Only the daemon knows whether the counters were ours all the time. */
+static void void_doubtful(const struct query *query, const struct place *place)
+{
+	struct reading reading;
+	struct wire_value value;
+
+	if (!place->view->measured || !pmg_remote_read(query->area, place->record->domain, true, &reading)) {
+		for (size_t i = 0; i < query->n_values; i++)
+			query->values[i] = NAN;
+		return;
+	}
+	for (size_t i = 0; i < reading.n; i++) {
+		memcpy(&value, reading.values + i * reading.stride, sizeof(value));
+		if (value.status != WIRE_LACKING &&
+		    (value.status != WIRE_COUNTED || (value.flags & WIRE_VALUE_INTERRUPTED)))
+			add_to_event(query, value.event, NAN);
+	}
+}
+
+static bool seen_before(const struct place *first, const struct place *place, int scope)
+{
+	for (; first != place; first = first->next_of_region)
+		if (first->shared[scope] == place->shared[scope] && first->record->calls)
+			return true;
+	return false;
+}
+
+static void add_place(const struct query *query, const struct place *first, const struct place *place)
+{
+	pmg_lock(query->area);
+	add_record(query, place, place->record);
+	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
+		if (place->shared[scope] && !seen_before(first, place, scope))
+			add_record(query, place, place->shared[scope]);
+	void_doubtful(query, place);
+	pmg_unlock(query->area);
+}
+
+static double seconds_of(const struct pmg_area *area, uint64_t ticks)
+{
+	double ns = (double)(pmg_clock_ns() - area->start_ns);
+
+	return (double)ticks * ns / (double)(pmg_ticks() - area->start_ticks) / 1e9;
+}
+
+#define for_each_place(place, first) \
+	for (struct place *place = (first); place; \
+	     place = place->next_of_region == (first) ? NULL : place->next_of_region)
+
+int pmg_region_read(struct pmg_region *region, struct pmg_region_totals *totals, double *values,
+		    size_t n)
+{
+	struct pmg_area *area = pmg_area();
+	struct pmg_region_totals sum = { 0 };
+
+	if (totals)
+		*totals = sum;
+	if (!area || !region)
+		return area ? -EINVAL : -ENODEV;
+
+	struct query query = current_group(area);
+	uint32_t pass = __atomic_load_n(&area->group, __ATOMIC_RELAXED) % area->n_passes;
+	query.values = values;
+	query.n_values = !values ? 0 : n < query.n_events ? n : query.n_events;
+	for (size_t i = 0; i < query.n_values; i++)
+		values[i] = 0;
+
+	struct place *first = pmg_self->places[region->index];
+	for_each_place (place, first) {
+		const struct pmg_record *record = place->record;
+		if (record->pass != pass)
+			continue;
+		sum.calls += record->calls;
+		sum.migrated += record->migrated;
+		sum.preempted += record->preempted;
+		sum.seconds += seconds_of(area, record->sums[0][record->calls % 2]);
+		if (record->calls && query.n_values)
+			add_place(&query, first, place);
+	}
+	if (totals)
+		*totals = sum;
+	return (int)query.n_events;
+}
+
+/* The count of calls goes first: without one, a reader ignores the sums. */
+static void reset_record(struct pmg_record *record)
+{
+	__atomic_store_n(&record->calls, 0, __ATOMIC_SEQ_CST);
+	memset(record->sums, 0, (record->n + 1) * sizeof(record->sums[0]));
+	record->migrated = record->preempted = record->switched = record->longest = 0;
+}
+
+int pmg_region_reset(struct pmg_region *region)
+{
+	struct pmg_area *area = pmg_area();
+
+	if (!area || !region)
+		return area ? -EINVAL : -ENODEV;
+	struct place *first = pmg_self->places[region->index];
+	if (first && first->record->open)
+		return -EBUSY;
+
+	pmg_lock(area);
+	for_each_place (place, first) {
+		reset_record(place->record);
+		for (int scope = 0; scope < PMG_N_SCOPES; scope++)
+			if (place->shared[scope])
+				reset_record(place->shared[scope]);
+	}
+	pmg_unlock(area);
+	return 0;
+}
+
+/* The turn changes on both sides, so that no pair that overlaps the switch keeps its key. */
+int pmg_marker_next_group(void)
+{
+	struct pmg_area *area = pmg_area();
+
+	if (!area)
+		return -ENODEV;
+	pmg_lock(area);
+	uint32_t turn = area->n_passes > 1 ? PMG_TURN : 0, group = (area->group + 1) % area->n_groups;
+	__atomic_fetch_add(&area->turn, turn, __ATOMIC_SEQ_CST);
+	bool switched = !turn || pmg_remote_switch(area, group);
+	if (switched)
+		__atomic_store_n(&area->group, group, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&area->turn, turn, __ATOMIC_SEQ_CST);
+	pmg_unlock(area);
+	return switched ? 0 : -ENODEV;
+}
