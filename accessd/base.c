@@ -24,6 +24,11 @@ enum wire_result refuse_no_memory(struct refusal *why)
 	return refuse(why, WIRE_E_UNAVAILABLE, "the daemon is out of memory; try again later");
 }
 
+enum wire_result refuse_too_new(struct refusal *why)
+{
+	return refuse(why, WIRE_E_REQUEST, "this needs a newer daemon than " PMG_VERSION);
+}
+
 static void write_line(const char *format, va_list args)
 {
 	char line[1024];

@@ -1,6 +1,8 @@
 /* What every part of the daemon needs: the log, the clock, memory, and a way to say no. */
 #pragma once
 
+#include <string.h>
+
 #include "accessd/protocol.h"
 
 #define MILLISECOND UINT64_C(1000000)
@@ -18,6 +20,7 @@ struct refusal {
 PRINTF(3)
 enum wire_result refuse(struct refusal *why, enum wire_result code, const char *format, ...);
 enum wire_result refuse_no_memory(struct refusal *why);
+enum wire_result refuse_too_new(struct refusal *why);
 
 /* One line on stderr, with control characters replaced. */
 PRINTF(1) void log_line(const char *format, ...);
@@ -36,4 +39,9 @@ uint64_t now_ns(void);
 static inline uint64_t earlier(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;
+}
+
+static inline bool all_zero(const void *data, size_t size)
+{
+	return *(const char *)data == 0 && !memcmp(data, (const char *)data + 1, size - 1);
 }

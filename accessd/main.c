@@ -16,7 +16,6 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "accessd/device.h"
 #include "accessd/hardware/journal.h"
 #include "accessd/hardware/probe.h"
 #include "accessd/policy/steward.h"
@@ -26,7 +25,6 @@
 #include "accessd/summary.h"
 
 #define DEFAULT_STATE_DIR "/var/lib/pmugate"
-#define RDPMC_SWITCH "/sys/bus/event_source/devices/cpu/rdpmc"
 
 static const char usage[] =
 	"Usage: pmugate-accessd [--socket PATH] [--config FILE] [--state-dir DIR] [--check]\n"
@@ -119,9 +117,8 @@ static int listen_hidden(const struct options *options)
 	return listening ? fd : -1;
 }
 
-static bool open_hardware(struct daemon *daemon, const struct options *options)
+static bool open_hardware(struct daemon *daemon, const struct options *options, int directory)
 {
-	int directory = state_open_directory(options->state_dir);
 
 	if (directory < 0 || !clear_name(options->socket) ||
 	    !clear_name(options->hidden.sun_path) || !node_open(&daemon->node, O_RDWR) ||
@@ -129,7 +126,6 @@ static bool open_hardware(struct daemon *daemon, const struct options *options)
 	    !authority_open(&daemon->authority, directory))
 		return false;
 
-	daemon->rdpmc_switch = device_open_switch(RDPMC_SWITCH, O_RDONLY);
 	daemon->leases.paused = daemon->authority.orders->paused;
 	node_limit_units(&daemon->node, daemon->authority.policy.units);
 	return true;
@@ -159,14 +155,18 @@ static int start(struct daemon *daemon, const struct options *options, const sig
 		log_line("%s", policy->error);
 		return EX_CONFIG;
 	}
-	if (!open_hardware(daemon, options))
+	int directory = state_open_directory(options->state_dir);
+	if (!open_hardware(daemon, options, directory))
 		return EXIT_FAILURE;
 
 	int listener = listen_hidden(options);
 	int epoll = epoll_create1(EPOLL_CLOEXEC);
 	int signal_fd = signalfd(-1, signals, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (listener < 0 || !privileges_drop(policy->uid, policy->gid) ||
-	    filter_install(&daemon->node) < 0)
+	if (listener < 0 ||
+	    !rdpmc_open(&daemon->rdpmc, directory, options->hidden.sun_path,
+			policy->rdpmc_on_demand) ||
+	    !privileges_drop(policy->uid, policy->gid) ||
+	    filter_install(&daemon->node, &daemon->rdpmc) < 0)
 		return EXIT_FAILURE;
 
 	if (!daemon->leases.paused)

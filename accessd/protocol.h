@@ -20,6 +20,7 @@
 #define WIRE_MAX_REPLY (64U << 20)
 #define WIRE_MAX_CPUS 8192
 #define WIRE_MAX_EVENTS 2048
+#define WIRE_MAX_PASSES 64
 #define WIRE_MAX_VALUES (1U << 18) /* of one lease */
 
 struct wire_header {
@@ -37,6 +38,8 @@ enum wire_request {
 		       */
 	WIRE_STATUS,  /* header only -> HEALTH, HOLDERS, USAGE, TEXT */
 	WIRE_ADMIN,   /* wire_admin, from root -> TEXT */
+	WIRE_SWITCH,  /* wire_read -> nothing: a manual lease goes to another pass */
+	WIRE_RDPMC,   /* wire_ask_rdpmc -> PERMIT; it lasts until the release or the disconnect */
 };
 
 /* With any result but WIRE_OK the reply is one TEXT section: the cause, and what to do next. */
@@ -82,13 +85,20 @@ struct wire_event {
 	uint8_t unit;	   /* enum pmg_unit_id */
 	uint8_t counter;   /* used if it is free and fits; or WIRE_NO_COUNTER */
 	uint16_t instance; /* or WIRE_ALL_INSTANCES */
-	uint32_t reserved; /* 0 */
+	uint8_t pass;
+	uint8_t reserved[3]; /* 0 */
 };
 
 enum {
 	/* Yields its counters to other leases and resumes by itself. It is never refused as busy.
 	 */
 	WIRE_ACQUIRE_BACKGROUND = 1 << 0,
+	/*
+	 * It starts in pass 0, and only WIRE_SWITCH changes that. Otherwise the daemon rotates each
+	 * unit through that unit's passes, in step for all leases, so that equal ones share
+	 * counters.
+	 */
+	WIRE_ACQUIRE_MANUAL = 1 << 1,
 };
 
 /* The events are counted in every domain of their unit's scope that has one of @cpus. */
@@ -105,13 +115,26 @@ struct wire_acquire {
 enum {
 	WIRE_READ_RESTART = 1 << 0, /* after this reading, counts and times start again from 0 */
 	WIRE_READ_QUIET = 1 << 1,   /* the reply has no sections */
+	WIRE_READ_ONE_CPU = 1 << 2, /* only the boxes that see @cpu */
+	WIRE_READ_NO_CORE = 1 << 3, /* with that: but not its core PMU */
 };
 
 struct wire_read {
 	struct wire_header header;
 	uint32_t flags;
-	uint32_t cpu;	   /* 0 */
-	uint8_t token[16]; /* 0 */
+	union {
+		uint32_t cpu;
+		uint32_t pass; /* of WIRE_SWITCH, whose flags are 0 */
+	};
+	/* 0 for the connection's own lease. A token serves only the lease's uid, and cannot
+	 * restart. */
+	uint8_t token[16];
+};
+
+struct wire_ask_rdpmc {
+	struct wire_header header;
+	uint32_t may_raise; /* 0 if the client has another way */
+	uint32_t reserved;  /* 0 */
 };
 
 enum wire_admin_op {
@@ -149,6 +172,7 @@ enum wire_kind {
 	WIRE_HEALTH,
 	WIRE_HOLDERS,
 	WIRE_USAGE,
+	WIRE_PERMIT,
 };
 
 struct wire_section {
@@ -241,7 +265,25 @@ struct wire_value {
 	uint16_t instance;
 	uint8_t counter; /* or WIRE_NO_COUNTER */
 	uint8_t status;
-	uint16_t reserved;
+	uint16_t flags;
+};
+
+enum {
+	/* It lost its counter for a while, which may have counted something else meanwhile. */
+	WIRE_VALUE_INTERRUPTED = 1 << 0,
+};
+
+#define WIRE_LOCK_SIZE 256
+
+struct wire_permit {
+	int32_t setting; /* the kernel's rdpmc switch, or -1 if the daemon cannot read it */
+	uint32_t reserved;
+	/*
+	 * If not empty, the daemon has raised the switch. A process may use rdpmc only while it has
+	 * an open-file-description read lock on this file, and has seen that its first byte is not
+	 * 0.
+	 */
+	char lock[WIRE_LOCK_SIZE];
 };
 
 enum {

@@ -4,6 +4,23 @@
 	for (const struct pmg_occupant *o = (p)->occupants; o < (p)->occupants + (p)->n_occupants; \
 	     o++)
 
+static bool in_step(const struct pmg_turns *a, const struct pmg_turns *b)
+{
+	return a->clock == b->clock && a->n_passes == b->n_passes;
+}
+
+bool pmg_turns_overlap(const struct pmg_turns *a, const struct pmg_turns *b)
+{
+	return !in_step(a, b) || (a->passes & b->passes);
+}
+
+void pmg_turns_add(struct pmg_turns *turns, const struct pmg_turns *more)
+{
+	if (!turns->n_passes)
+		*turns = *more;
+	turns->passes |= in_step(turns, more) ? more->passes : UINT64_MAX;
+}
+
 void pmg_placement_init(struct pmg_placement *p, const struct pmg_unit *unit)
 {
 	p->unit = unit;
@@ -25,14 +42,15 @@ int pmg_placement_add(struct pmg_placement *p, const struct pmg_setting *setting
 
 void pmg_placement_occupy(struct pmg_placement *p, struct pmg_occupant occupant)
 {
-	if (p->n_occupants < PMG_MAX_OCCUPANTS)
+	/* Those that are away only steer preferences, so they leave room for the others. */
+	if (p->n_occupants < PMG_MAX_OCCUPANTS / (occupant.away ? 2 : 1))
 		p->occupants[p->n_occupants++] = occupant;
 }
 
 bool pmg_occupant_clashes(const struct pmg_unit *unit, const struct pmg_occupant *occupant,
 			  const struct pmg_setting *setting, unsigned counter)
 {
-	if (occupant->counter != counter)
+	if (occupant->counter != counter || occupant->away)
 		return false;
 	if (!occupant->on_sibling)
 		return occupant->outside || !pmg_setting_equal(&occupant->setting, setting);
@@ -58,7 +76,8 @@ static struct pmg_want want_for(const struct pmg_placement *p, size_t i)
 		else if (pmg_occupant_clashes(p->unit, occupant, &p->settings[i],
 					      occupant->counter))
 			yielding |= counter;
-		else if (!occupant->on_sibling)
+		else if (!occupant->on_sibling &&
+			 pmg_setting_equal(&occupant->setting, &p->settings[i]))
 			shared |= counter;
 		if (occupant->outside && !occupant->on_sibling)
 			outside |= counter;

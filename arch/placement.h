@@ -3,15 +3,26 @@
 
 #include "arch/place.h"
 
+/* When a setting is on its counter: in these of the @n_passes that one clock goes round. */
+struct pmg_turns {
+	uint64_t clock, passes;
+	unsigned n_passes;
+};
+
+bool pmg_turns_overlap(const struct pmg_turns *a, const struct pmg_turns *b);
+/* Widens @turns to cover @more too. It may be all zeros at first. */
+void pmg_turns_add(struct pmg_turns *turns, const struct pmg_turns *more);
+
 struct pmg_occupant {
 	struct pmg_setting setting;
 	uint8_t counter;
 	bool on_sibling;
 	bool outside; /* not pmugate's: never shared */
 	bool yields;
+	bool away; /* it has the counter only in other passes */
 };
 
-#define PMG_MAX_OCCUPANTS (8 * PMG_MAX_COUNTERS)
+#define PMG_MAX_OCCUPANTS 1024
 
 struct pmg_placement {
 	const struct pmg_unit *unit;

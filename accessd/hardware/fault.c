@@ -40,6 +40,8 @@ static const struct {
 	[FAULT_HELD_OUTSIDE] = { COUNTER, "%s is held outside pmugate, and no other counter can stand in; wait for that tool to end" },
 	[FAULT_NO_ROOM] = { BOX, "%s had no free counter for this lease" },
 	[FAULT_PAUSED] = { BOX, "the administrator paused pmugate" },
+	[FAULT_OTHER_PASS] = { BOX, "the counters were counting other events in their turn" },
+	[FAULT_TAKEN] = { COUNTER, "something outside pmugate took %s" },
 	[FAULT_REWRITTEN] = { COUNTER, "something outside pmugate rewrote the control of %s" },
 	[FAULT_DISABLED] = { COUNTER, "something outside pmugate cleared the global enable of %s" },
 	[FAULT_FROZEN] = { BOX, "something outside pmugate froze %s" },

@@ -41,6 +41,11 @@ enum fault field_set(const struct field *field)
 
 	if (fault || !field->at.mask)
 		return fault;
+	/* Someone may have taken the counter since it was placed, or while it waited for its pass.
+	 */
+	if (field->kind == PMG_FIELD_CONTROL &&
+	    pmg_control_in_use(field->box->unit, field->counter, content))
+		return FAULT_TAKEN;
 	/* Freeze bits are write-only on some parts, so those are cleared even if they read as 0. */
 	if ((content & field->at.mask) != field->at.value)
 		remember(field, content & field->at.mask);

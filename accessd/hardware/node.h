@@ -72,6 +72,9 @@ static inline bool box_among(const struct box *box, const struct wire_cpuset dom
 	return wire_cpuset_has(&domains[box->unit->scope], box->cpu->at.index[box->unit->scope]);
 }
 
+/* The box, and then its sibling if counts can leak between them. */
+#define for_each_thread(t, first) \
+	for (struct box *t = (first); t; t = t == (first) ? (first)->sibling : NULL)
 #define for_each_box(b, node) \
 	for (struct box *b = (node)->boxes; b < (node)->boxes + (node)->n_boxes; b++)
 #define for_each_cpu(c, node) \

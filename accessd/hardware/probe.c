@@ -71,10 +71,12 @@ static void begin(struct probe *probe)
 	enum fault fault = find_free_counter(box, &counter);
 	if (!fault && counter >= 0)
 		probe->tally = tally_get(box, counter, &(struct pmg_setting){ box->unit->probe });
-	if (probe->tally)
-		box_start(box);
-	else
+	if (!probe->tally) {
 		conclude(probe, fault ? WIRE_BOX_FAILED : WIRE_BOX_BUSY, fault);
+		return;
+	}
+	probe->tally->active_users = 1;
+	box_start(box);
 }
 
 /* Returns whether it is still waiting. */

@@ -21,14 +21,6 @@ struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_sett
 	return box->tallies = tally;
 }
 
-static bool any_started(const struct box *box)
-{
-	for_each_tally (tally, box)
-		if (tally->started)
-			return true;
-	return false;
-}
-
 static void retire(struct tally *tally)
 {
 	struct box *box = tally->box;
@@ -40,7 +32,7 @@ static void retire(struct tally *tally)
 
 	if (tally->started)
 		journal_restore_counter(box, tally->counter);
-	if (box->thawed && !any_started(box)) {
+	if (box->thawed && !box->tallies) {
 		box->thawed = false;
 		if (box->thawer)
 			box->thawer->n_thawed--;
@@ -61,7 +53,7 @@ void tally_free(struct tally *tally)
 	free(tally);
 }
 
-static enum fault advance(struct tally *tally, uint64_t elapsed_ns)
+static enum fault advance(struct tally *tally, uint64_t now)
 {
 	const struct pmg_unit *unit = tally->box->unit;
 	const struct pmg_bank *bank = pmg_bank_of(unit, tally->counter);
@@ -73,11 +65,12 @@ static enum fault advance(struct tally *tally, uint64_t elapsed_ns)
 	uint64_t step = pmg_counter_delta(tally->last, count, bank->bits);
 	if (bank->kind != PMG_CONTROL_NONE && step > PMG_BIT(bank->bits - 1))
 		return FAULT_ZEROED;
-	if (elapsed_ns > unit->wrap_ms * MILLISECOND)
+	if (now - tally->read_ns > unit->wrap_ms * MILLISECOND)
 		return FAULT_LATE;
 
 	tally->total += step;
-	tally->running_ns += elapsed_ns;
+	tally->running_ns += now - tally->read_ns;
+	tally->read_ns = now;
 	tally->last = count;
 	return FAULT_NONE;
 }
@@ -177,7 +170,7 @@ static void advance_box(struct box *box)
 	uint64_t now = now_ns();
 
 	for_each_tally (tally, box) {
-		enum fault fault = tally->started ? advance(tally, now - box->read_ns) : FAULT_NONE;
+		enum fault fault = tally->started ? advance(tally, now) : FAULT_NONE;
 		if (fault)
 			spoil(tally, fault);
 	}
@@ -223,9 +216,9 @@ static enum fault program(struct tally *tally)
 
 	tally->started = true;
 	if (!fault)
-		fault = count_preload(box, tally->counter);
-	if (!fault)
 		fault = set(box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config);
+	if (!fault)
+		fault = count_preload(box, tally->counter);
 	if (!fault)
 		fault = set(box, PMG_FIELD_GLOBAL_ENABLE, tally->counter, 0);
 	return fault ? fault : count_read(box, tally->counter, UINT64_MAX, &tally->last);
@@ -237,12 +230,14 @@ void box_start(struct box *box)
 	size_t n = 0;
 
 	box_sample(box);
+	box_stop_idle(box);
 	/* A freeze bit that is write-only may have been set since, and the sample cannot tell. */
 	if (box->thawed)
 		clear_freezes(box);
 	for_each_tally (tally, box) {
-		if (tally->started)
+		if (tally->started || !tally->active_users)
 			continue;
+		tally->read_ns = box->read_ns;
 		enum fault fault = program(tally);
 		if (fault)
 			spoil(tally, fault);
@@ -258,5 +253,28 @@ void box_start(struct box *box)
 			fresh[n]->fault = FAULT_DROPS_WRITES;
 		if (fresh[n]->fault == FAULT_DISABLED || fresh[n]->fault == FAULT_FROZEN)
 			fresh[n]->fault = FAULT_STAYS_FROZEN;
+	}
+}
+
+void box_stop_idle(struct box *box)
+{
+	for_each_tally (tally, box) {
+		if (tally->started && !tally->active_users) {
+			journal_restore_counter(box, tally->counter);
+			tally->started = false;
+		}
+	}
+}
+
+/* The time that programming takes is no part of a tally's running time. */
+void box_go_on(struct box *box)
+{
+	for_each_tally (tally, box) {
+		if (tally->started || !tally->active_users)
+			continue;
+		enum fault fault = program(tally);
+		tally->read_ns = now_ns();
+		if (fault)
+			spoil(tally, fault);
 	}
 }

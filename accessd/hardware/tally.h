@@ -5,6 +5,7 @@
 #pragma once
 
 #include "accessd/hardware/node.h"
+#include "arch/placement.h"
 
 struct tally {
 	struct tally *next; /* of the box, until it is spoiled */
@@ -12,9 +13,11 @@ struct tally {
 	struct pmg_setting setting;
 	uint64_t id;
 	uint64_t total, running_ns;
-	uint64_t last; /* the register at the last sample */
+	uint64_t last, read_ns; /* the register at the last sample */
+	struct pmg_turns turns; /* of all its users */
 	unsigned users;
-	unsigned firm_users; /* those that will not yield */
+	unsigned firm_users;   /* those that will not yield */
+	unsigned active_users; /* those whose pass it is */
 	uint8_t counter;
 	bool started;
 	enum fault fault; /* a spoiled tally has given up its counter, and never counts again */
@@ -26,8 +29,13 @@ struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_sett
 /* Restores what the tally changed. */
 void tally_free(struct tally *tally);
 
-/* Samples the box, then programs the tallies that have not started. Those that fail are spoiled. */
+/* Samples the box, then starts the tallies that have an active user. Those that fail are spoiled.
+ */
 void box_start(struct box *box);
+
+/* A change of pass, just after a sample: stop both siblings, and only then go on with each. */
+void box_stop_idle(struct box *box);
+void box_go_on(struct box *box);
 
 /* Brings the totals up to date, and spoils the tallies that something has touched. */
 void box_sample(struct box *box);

@@ -2,6 +2,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include "accessd/hardware/probe.h"
 #include "accessd/lease/lease.h"
@@ -10,6 +11,7 @@
 struct survey {
 	size_t n_general[PMG_MAX_UNITS]; /* events for every instance */
 	size_t n_specific[PMG_MAX_UNITS];
+	unsigned n_passes[PMG_MAX_UNITS];
 	struct wire_cpuset domains[PMG_N_SCOPES]; /* by index */
 	size_t n_claims, n_slots;
 };
@@ -22,7 +24,8 @@ static enum wire_result check_event(const struct node *node, const struct wire_e
 	if (!node->pmu.model)
 		return refuse(why, WIRE_E_UNAVAILABLE, "pmugate does not know this CPU (%s)",
 			      node->pmu.brand);
-	if (event->reserved || event->setting.extra[0] || event->setting.extra[1])
+	if (!all_zero(event->reserved, sizeof(event->reserved)) || event->pass >= WIRE_MAX_PASSES ||
+	    event->setting.extra[0] || event->setting.extra[1])
 		return refuse(why, WIRE_E_EVENT, "an event needs a newer daemon than " PMG_VERSION);
 	if (!unit ||
 	    (event->instance != WIRE_ALL_INSTANCES && event->instance >= pmg_unit_instances(unit)))
@@ -61,14 +64,16 @@ static enum wire_result check_cpus(const struct node *node, const struct wire_cp
 static void take_survey(struct survey *survey, const struct node *node,
 			const struct wire_acquire *request)
 {
-	for (const struct wire_event *e = request->events; e < request->events + request->n_events;
-	     e++)
-		(e->instance == WIRE_ALL_INSTANCES ? survey->n_general
-						   : survey->n_specific)[e->unit]++;
-
+	for (size_t i = 0; i < request->n_events; i++) {
+		const struct wire_event *event = &request->events[i];
+		bool general = event->instance == WIRE_ALL_INSTANCES;
+		(general ? survey->n_general : survey->n_specific)[event->unit]++;
+		if (event->pass >= survey->n_passes[event->unit])
+			survey->n_passes[event->unit] = event->pass + 1;
+	}
 	node_domains_of(node, &request->cpus, survey->domains);
 	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
-		if (!survey->n_general[id] && !survey->n_specific[id])
+		if (!survey->n_passes[id])
 			continue;
 		const struct pmg_unit *unit = &node->pmu.units[id];
 		size_t n = pmg_unit_instances(unit),
@@ -78,12 +83,13 @@ static void take_survey(struct survey *survey, const struct node *node,
 	}
 }
 
-static void add_claim(struct lease *lease, struct box *box, unsigned grants)
+static void add_claim(struct lease *lease, struct box *box, unsigned n_passes, unsigned grants)
 {
 	struct claim *claim = &lease->claims[lease->n_claims];
 
 	*claim = (struct claim){ .lease = lease,
 				 .box = box,
+				 .n_passes = n_passes,
 				 .slots = lease->slots + lease->n_slots };
 	for (size_t i = 0; i < lease->n_events; i++) {
 		const struct wire_event *event = &lease->events[i];
@@ -103,6 +109,7 @@ static void add_claim(struct lease *lease, struct box *box, unsigned grants)
 	if (!claim->n_slots)
 		return;
 	lease->n_claims++;
+	lease->all->n_rotating += claim_rotates(claim);
 	lease->n_slots += claim->n_slots;
 
 	claim->next = box->claims;
@@ -121,6 +128,8 @@ static struct lease *lay_out(struct leases *all, const struct wire_acquire *requ
 		return NULL;
 	*lease = (struct lease){
 		.all = all,
+		.id = all->n_ever + 1,
+		.manual = request->flags & WIRE_ACQUIRE_MANUAL,
 		.since_ns = now_ns(),
 		.uid = rights->uid,
 		.pid = rights->pid,
@@ -132,16 +141,16 @@ static struct lease *lay_out(struct leases *all, const struct wire_acquire *requ
 		.slots = calloc(survey->n_slots, sizeof(*lease->slots)),
 	};
 	TAILQ_INSERT_TAIL(&all->list, lease, link);
-	if (!lease->events || !lease->claims || !lease->slots) {
+	if (!lease->events || !lease->claims || !lease->slots ||
+	    getrandom(lease->token, sizeof(lease->token), 0) < 0) {
 		lease_free(lease);
 		return NULL;
 	}
 	memcpy(lease->events, request->events, lease->n_events * sizeof(*lease->events));
 
 	for_each_box (box, all->node)
-		if ((survey->n_general[box->unit->id] || survey->n_specific[box->unit->id]) &&
-		    box_among(box, survey->domains))
-			add_claim(lease, box, rights->grants);
+		if (survey->n_passes[box->unit->id] && box_among(box, survey->domains))
+			add_claim(lease, box, survey->n_passes[box->unit->id], rights->grants);
 	return lease;
 }
 
@@ -259,7 +268,7 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 		lease_free(lease);
 		return why->code;
 	}
-	lease->id = ++all->n_ever;
+	all->n_ever++;
 	*out = lease;
 	return WIRE_OK;
 }

@@ -10,12 +10,15 @@
 
 bool slot_attach(struct claim *claim, struct slot *slot, struct tally *tally)
 {
+	struct pmg_turns turns = claim_turns(claim, slot_event(claim, slot)->pass);
+
 	if (!tally)
 		return false;
 	slot->tally = tally;
 	slot->counter = tally->counter;
 	slot->seen = tally->total;
 	slot->seen_ns = tally->running_ns;
+	pmg_turns_add(&tally->turns, &turns);
 	tally->users++;
 	tally->firm_users += !claim->lease->background;
 	return true;
@@ -28,6 +31,8 @@ static void detach(struct claim *claim, struct slot *slot)
 	if (!tally)
 		return;
 	slot->tally = NULL;
+	tally->active_users -= slot->active;
+	slot->active = false;
 	tally->firm_users -= !claim->lease->background;
 	claim->lease->all->freed |= tally->started;
 	if (--tally->users == 0)
@@ -53,6 +58,7 @@ static void detach_all(struct claim *claim, enum fault why)
 		detach(claim, slot);
 	set_suspended(claim, true);
 	claim->why_suspended = why;
+	claim->interrupted = true;
 }
 
 static bool may_pass(enum fault fault)
@@ -70,8 +76,10 @@ static void collect(struct claim *claim)
 		struct tally *tally = slot->tally;
 		if (!tally)
 			continue;
-		slot->count += tally->total - slot->seen;
-		slot->running_ns += tally->running_ns - slot->seen_ns;
+		if (slot->active) {
+			slot->count += tally->total - slot->seen;
+			slot->running_ns += tally->running_ns - slot->seen_ns;
+		}
 		slot->seen = tally->total;
 		slot->seen_ns = tally->running_ns;
 
@@ -98,9 +106,23 @@ void claim_suspend(struct claim *claim, enum fault why)
 	detach_all(claim, why);
 }
 
+static void follow_pass(struct claim *claim)
+{
+	const struct lease *lease = claim->lease;
+	unsigned pass = lease->manual ? lease->pass : lease->all->tick % claim->n_passes;
+
+	for_each_slot (slot, claim) {
+		bool active = slot->tally && slot_event(claim, slot)->pass == pass;
+		if (slot->tally)
+			slot->tally->active_users += active - slot->active;
+		slot->active = active;
+	}
+}
+
 /* What a shared tally counted before this moment is not the claim's. */
 void claim_start(struct claim *claim)
 {
+	follow_pass(claim);
 	box_start(claim->box);
 	set_suspended(claim, false);
 	for_each_slot (slot, claim) {
@@ -112,18 +134,59 @@ void claim_start(struct claim *claim)
 	collect(claim);
 }
 
-void lease_sample(struct lease *lease)
+void claim_sample(struct claim *claim)
 {
-	for_each_claim (claim, lease) {
-		box_sample(claim->box);
+	box_sample(claim->box);
+	collect(claim);
+}
+
+/* Brings the claims of @manual, or with NULL all that rotate, to the pass that is due. */
+static void change_pass(struct box *box, const struct lease *manual)
+{
+	bool sampled = false;
+
+	for (struct claim *claim = box->claims; claim; claim = claim->next) {
+		if (manual ? claim->lease != manual : !claim_rotates(claim))
+			continue;
+		if (!sampled)
+			box_sample(box);
+		sampled = true;
 		collect(claim);
+		follow_pass(claim);
 	}
+	box_stop_idle(box);
+}
+
+/* Siblings change together, since their passes were placed around each other. */
+static void change_passes(struct node *node, const struct lease *manual)
+{
+	for_each_box (box, node) {
+		if (box->sibling && box->sibling < box)
+			continue;
+		for_each_thread (thread, box)
+			change_pass(thread, manual);
+		for_each_thread (thread, box)
+			box_go_on(thread);
+	}
+}
+
+void lease_switch(struct lease *lease, unsigned pass)
+{
+	lease->pass = pass;
+	change_passes(lease->all->node, lease);
+}
+
+void leases_rotate(struct leases *all)
+{
+	all->tick++;
+	change_passes(all->node, NULL);
 }
 
 void lease_restart(struct lease *lease)
 {
 	for_each_claim (claim, lease) {
 		claim->since_ns = claim->box->read_ns;
+		claim->interrupted = claim->suspended;
 		for_each_slot (slot, claim) {
 			slot->count = slot->running_ns = 0;
 			if (slot->wanted)
@@ -142,7 +205,7 @@ void slot_report(const struct claim *claim, const struct slot *slot, struct wire
 
 	if (!fault && !tally && !slot->running_ns)
 		fault = claim->why_suspended;
-	if (!fault && tally && !tally->last && !tally->total &&
+	if (!fault && tally && tally->started && !tally->last && !tally->total &&
 	    pmg_bank_of(box->unit, tally->counter)->zero_is_absent)
 		fault = FAULT_READS_ZERO;
 
@@ -157,9 +220,10 @@ void slot_report(const struct claim *claim, const struct slot *slot, struct wire
 		.instance = box->instance,
 		.counter = slot->counter,
 		.status = fault_status(fault),
+		.flags = claim->interrupted ? WIRE_VALUE_INTERRUPTED : 0,
 	};
 	if (!fault && slot->running_ns < enabled_ns)
-		fault = claim->why_suspended;
+		fault = claim->interrupted ? claim->why_suspended : FAULT_OTHER_PASS;
 	*cause = (struct cause){ box->unit, box->instance, fault, slot->counter,
 				 slot->missing_grants };
 }
@@ -200,6 +264,7 @@ void lease_free(struct lease *lease)
 	for_each_claim (claim, lease) {
 		for_each_slot (slot, claim)
 			detach(claim, slot);
+		lease->all->n_rotating -= claim_rotates(claim);
 		*claim->link = claim->next;
 		if (claim->next)
 			claim->next->link = claim->link;

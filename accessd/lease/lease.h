@@ -27,6 +27,7 @@ struct slot {
 	uint8_t counter;
 	uint8_t fault;
 	uint8_t missing_grants;
+	bool active; /* attached, and it is its pass */
 	bool wanted; /* false once it has no hope of counting again */
 };
 
@@ -36,7 +37,9 @@ struct claim {
 	struct box *box;
 	struct slot *slots;
 	unsigned n_slots;
+	unsigned n_passes;
 	bool suspended;
+	bool interrupted;	  /* since the last restart */
 	enum fault why_suspended; /* the last time */
 	uint8_t setbacks;
 	uint64_t retry_ns;
@@ -49,7 +52,9 @@ struct lease {
 	uint64_t id, since_ns;
 	uid_t uid;
 	pid_t pid;
-	bool background;
+	bool background, manual;
+	unsigned pass; /* of a manual lease */
+	uint8_t token[16];
 	struct wire_cpuset cpus;
 	struct wire_event *events;
 	size_t n_events;
@@ -63,6 +68,8 @@ struct leases {
 	TAILQ_HEAD(, lease) list; /* the oldest first */
 	struct node *node;
 	uint64_t n_ever;
+	uint64_t tick;	   /* the clock of all leases that are not manual */
+	size_t n_rotating; /* claims that follow it */
 	bool paused;
 	bool freed; /* a counter may have become free; the reader clears it */
 };
@@ -76,7 +83,8 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 			       struct refusal *why);
 void lease_free(struct lease *lease);
 
-void lease_sample(struct lease *lease);
+/* Brings its slots up to date. */
+void claim_sample(struct claim *claim);
 /* Makes the last sample the baseline. */
 void lease_restart(struct lease *lease);
 
@@ -86,6 +94,10 @@ size_t lease_confine(struct lease *lease, const struct rights *rights);
 /* As of the last sample; all but the reason, which comes from @cause. */
 void slot_report(const struct claim *claim, const struct slot *slot, struct wire_value *value,
 		 struct cause *cause);
+
+void lease_switch(struct lease *lease, unsigned pass);
+/* Takes all claims that rotate to their next pass. */
+void leases_rotate(struct leases *all);
 
 /* Samples every box that counts. */
 void leases_poll(struct leases *all);
@@ -98,6 +110,18 @@ static inline const struct wire_event *slot_event(const struct claim *claim,
 						  const struct slot *slot)
 {
 	return &claim->lease->events[slot->event];
+}
+
+static inline bool claim_rotates(const struct claim *claim)
+{
+	return claim->n_passes > 1 && !claim->lease->manual;
+}
+
+static inline struct pmg_turns claim_turns(const struct claim *claim, unsigned pass)
+{
+	uint64_t clock = claim->lease->manual ? claim->lease->id : 0;
+
+	return (struct pmg_turns){ clock, PMG_BIT(pass), claim->n_passes };
 }
 
 /* Returns false if @tally is NULL. */

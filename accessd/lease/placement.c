@@ -7,11 +7,15 @@
 #include "accessd/hardware/kernel.h"
 #include "accessd/lease/lease.h"
 
-static struct pmg_occupant occupant_of(const struct tally *tally, const struct box *box)
+static struct pmg_occupant occupant_of(const struct tally *tally, const struct claim *claim,
+				       unsigned pass)
 {
+	struct pmg_turns turns = claim_turns(claim, pass);
+
 	return (struct pmg_occupant){ tally->setting, tally->counter,
-				      .on_sibling = tally->box != box,
-				      .yields = !tally->firm_users };
+				      .on_sibling = tally->box != claim->box,
+				      .yields = !tally->firm_users,
+				      .away = !pmg_turns_overlap(&tally->turns, &turns) };
 }
 
 /* A register that fails here fails again when it is programmed, and is reported then. */
@@ -22,7 +26,7 @@ static void look_for_outsider(struct pmg_placement *p, struct box *box, unsigned
 	uint64_t content;
 
 	for_each_tally (tally, box)
-		if (tally->counter == counter)
+		if (tally->counter == counter && tally->started)
 			return;
 	journal_restore_counter(box, counter); /* ours, if the CPU was offline when we let go */
 	if (control.at.mask && !register_read(&control, &content) &&
@@ -95,24 +99,23 @@ static void give_up(struct claim *claim, struct slot *slot, uint64_t config)
 	slot_end(claim, slot, watchdog ? FAULT_WATCHDOG : FAULT_HELD_OUTSIDE);
 }
 
-static enum wire_result reserve(struct claim *claim, struct pmg_placement *p, struct refusal *why)
+static enum wire_result reserve(struct claim *claim, unsigned pass, struct pmg_placement *p,
+				struct refusal *why)
 {
 	for_each_slot (slot, claim) {
 		const struct pmg_setting *setting = &slot_event(claim, slot)->setting;
-		if (!slot->wanted)
+		if (!slot->wanted || slot_event(claim, slot)->pass != pass)
 			continue;
 		int counter = p->wants[pmg_placement_add(p, setting, 0)].counter;
-		if (counter < 0) {
+		if (counter < 0)
 			give_up(claim, slot, setting->config);
-		} else if (!slot_attach(claim, slot, tally_get(claim->box, counter, setting))) {
-			claim_suspend(claim, FAULT_NO_ROOM);
+		else if (!slot_attach(claim, slot, tally_get(claim->box, counter, setting)))
 			return refuse_no_memory(why);
-		}
 	}
 	return WIRE_OK;
 }
 
-enum wire_result claim_place(struct claim *claim, struct refusal *why)
+static enum wire_result place_pass(struct claim *claim, unsigned pass, struct refusal *why)
 {
 	struct box *box = claim->box;
 	struct pmg_placement p;
@@ -122,7 +125,7 @@ enum wire_result claim_place(struct claim *claim, struct refusal *why)
 	pmg_placement_init(&p, box->unit);
 	for_each_slot (slot, claim) {
 		const struct wire_event *event = slot_event(claim, slot);
-		fits &= !slot->wanted ||
+		fits &= !slot->wanted || event->pass != pass ||
 			pmg_placement_add(&p, &event->setting, event->counter) >= 0;
 	}
 	if (!fits || !pmg_placement_solve(&p))
@@ -132,36 +135,47 @@ enum wire_result claim_place(struct claim *claim, struct refusal *why)
 			"fewer, and see 'pmugate plan' and 'pmugate info'",
 			box->unit->name);
 
-	/* A tally that has been disturbed must not be shared, and no longer holds its counter. */
-	for (struct box *near = box; near; near = near == box ? box->sibling : NULL) {
-		box_sample(near);
-		for_each_tally (tally, near)
-			pmg_placement_occupy(&p, occupant_of(tally, box));
-	}
+	for_each_thread (thread, box)
+		for_each_tally (tally, thread)
+			pmg_placement_occupy(&p, occupant_of(tally, claim, pass));
 
 	enum pmg_fit fit = solve(&p, box, &looked_at);
 	p.evicting = fit != PMG_FIT_ALL && !claim->lease->background;
 	if (p.evicting)
 		fit = solve(&p, box, &looked_at);
-	return fit ? reserve(claim, &p, why) : name_holder(claim, pmg_placement_obstacle(&p), why);
+	return fit ? reserve(claim, pass, &p, why)
+		   : name_holder(claim, pmg_placement_obstacle(&p), why);
+}
+
+enum wire_result claim_place(struct claim *claim, struct refusal *why)
+{
+	enum wire_result result = WIRE_OK;
+
+	/* A tally that has been disturbed must not be shared, and no longer holds its counter. */
+	for_each_thread (thread, claim->box)
+		box_sample(thread);
+	for (unsigned pass = 0; pass < claim->n_passes && !result; pass++)
+		result = place_pass(claim, pass, why);
+	if (result)
+		claim_suspend(claim, claim->suspended ? claim->why_suspended : FAULT_NO_ROOM);
+	return result;
 }
 
 static bool in_the_way(const struct tally *tally, const struct claim *claim)
 {
-	struct pmg_occupant occupant = occupant_of(tally, claim->box);
-
-	for_each_slot (slot, claim)
+	for_each_slot (slot, claim) {
+		struct pmg_occupant occupant =
+			occupant_of(tally, claim, slot_event(claim, slot)->pass);
 		if (slot->tally && pmg_occupant_clashes(claim->box->unit, &occupant,
 							&slot->tally->setting, slot->counter))
 			return true;
+	}
 	return false;
 }
 
 void claim_make_room(struct claim *claim)
 {
-	struct box *box = claim->box;
-
-	for (struct box *near = box; near; near = near == box ? box->sibling : NULL) {
+	for_each_thread (near, claim->box) {
 		bool crowded = false;
 		for_each_tally (tally, near)
 			crowded |= in_the_way(tally, claim);

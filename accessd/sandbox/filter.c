@@ -89,7 +89,18 @@ static int allow_box(scmp_filter_ctx filter, struct box *box)
 	return error;
 }
 
-int filter_install(struct node *node)
+static int allow_rdpmc_switch(scmp_filter_ctx filter, const struct rdpmc *rdpmc)
+{
+	int error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(pwrite64), 1,
+				     SCMP_A0(SCMP_CMP_EQ, rdpmc->setting));
+
+	return error ? error
+		     : seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 2,
+					SCMP_A0(SCMP_CMP_EQ, rdpmc->lock),
+					SCMP_A1(SCMP_CMP_EQ, F_OFD_SETLK));
+}
+
+int filter_install(struct node *node, const struct rdpmc *rdpmc)
 {
 	/* An error, not a kill: a daemon that lives on can still put the registers back. */
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
@@ -98,6 +109,8 @@ int filter_install(struct node *node)
 	for_each_box (box, node)
 		if (!box->settled && !error)
 			error = allow_box(filter, box);
+	if (!error && rdpmc->lock >= 0)
+		error = allow_rdpmc_switch(filter, rdpmc);
 	if (!error)
 		error = seccomp_load(filter);
 	seccomp_release(filter);

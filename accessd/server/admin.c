@@ -165,8 +165,7 @@ enum wire_result on_admin(struct call *call)
 	if (call->client->peer.uid != 0)
 		return refuse(&call->why, WIRE_E_DENIED, "only root may administer pmugate");
 	if (request->op >= PMG_COUNT(operations) || !operations[request->op] || request->reserved)
-		return refuse(&call->why, WIRE_E_REQUEST,
-			      "this needs a newer daemon than " PMG_VERSION);
+		return refuse_too_new(&call->why);
 	if (!is_plain_text(request->name, sizeof(request->name)) ||
 	    !is_plain_text(request->job, sizeof(request->job)))
 		return refuse(&call->why, WIRE_E_REQUEST,

@@ -10,7 +10,7 @@
 void daemon_init(struct daemon *daemon)
 {
 	daemon->leases.node = &daemon->node;
-	daemon->steward = daemon->rdpmc_switch = -1;
+	daemon->steward = daemon->rdpmc.setting = daemon->rdpmc.lock = -1;
 	daemon->max_files = getdtablesize();
 	TAILQ_INIT(&daemon->leases.list);
 	TAILQ_INIT(&daemon->clients);
@@ -95,7 +95,7 @@ struct client *client_new(struct daemon *daemon, int socket, struct refusal *why
 
 void client_free(struct daemon *daemon, struct client *client)
 {
-	client_release(client);
+	client_release(daemon, client);
 	client_dequeue(daemon, client);
 	client->account->n_connections--;
 	client->account->n_unsent -= client->unsent.size;
@@ -105,8 +105,16 @@ void client_free(struct daemon *daemon, struct client *client)
 	free(client);
 }
 
-void client_release(struct client *client)
+void client_hold_rdpmc(struct daemon *daemon, struct client *client, bool hold)
 {
+	daemon->rdpmc.n_clients += hold - client->holds_rdpmc;
+	client->holds_rdpmc = hold;
+	rdpmc_lower(&daemon->rdpmc);
+}
+
+void client_release(struct daemon *daemon, struct client *client)
+{
+	client_hold_rdpmc(daemon, client, false);
 	if (!client->lease)
 		return;
 	client->account->n_leases--;
@@ -135,10 +143,12 @@ void client_recheck(struct daemon *daemon, struct client *client)
 	struct rights rights;
 	struct refusal why;
 
-	if (!client->lease)
+	if (!client->lease && !client->holds_rdpmc)
 		return;
-	client_rights(daemon, client, &rights, &why);
-	size_t n_ended = lease_confine(client->lease, &rights);
+	client->checked_ns = now_ns();
+	if (client_rights(daemon, client, &rights, &why) || !(rights.grants & PMG_GRANT_CORE))
+		client_hold_rdpmc(daemon, client, false);
+	size_t n_ended = client->lease ? lease_confine(client->lease, &rights) : 0;
 	if (n_ended)
 		log_within(
 			&daemon->grant_log,

@@ -1,6 +1,7 @@
 /* The daemon's state, and the requests that act on it. Nothing here touches a client's socket. */
 #pragma once
 
+#include "accessd/hardware/rdpmc.h"
 #include "accessd/policy/grants.h"
 #include "accessd/server/reply.h"
 
@@ -18,6 +19,8 @@ struct client {
 	struct peer peer;
 	struct account *account;
 	struct lease *lease;
+	uint64_t checked_ns; /* its rights */
+	bool holds_rdpmc;
 
 	struct wire_acquire *queued; /* while it waits for counters */
 	uint64_t queued_ns;
@@ -41,7 +44,7 @@ struct daemon {
 	size_t n_queued, max_files;
 	int steward;
 	uint64_t n_reloads_asked, n_reloads_done;
-	int rdpmc_switch; /* a handle, or -errno */
+	struct rdpmc rdpmc;
 	struct log_budget grant_log, refusal_log;
 };
 
@@ -61,7 +64,8 @@ void daemon_init(struct daemon *daemon);
 struct client *client_new(struct daemon *daemon, int socket, struct refusal *why);
 /* Releases all that the client holds, but for its socket. */
 void client_free(struct daemon *daemon, struct client *client);
-void client_release(struct client *client);
+void client_release(struct daemon *daemon, struct client *client);
+void client_hold_rdpmc(struct daemon *daemon, struct client *client, bool hold);
 void client_dequeue(struct daemon *daemon, struct client *client);
 
 /* Returns the reply. It has no data if the client now waits for one, or if memory ran out. */

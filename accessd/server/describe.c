@@ -82,9 +82,8 @@ static void add_health(struct call *call, struct rights *rights)
 {
 	struct daemon *daemon = call->daemon;
 	const struct policy *policy = &daemon->authority.policy;
-	struct wire_health health = { .rdpmc = -1 };
+	struct wire_health health = { .rdpmc = rdpmc_setting(&daemon->rdpmc) };
 	struct confinement confinement;
-	uint64_t digit;
 
 	reply_text(&call->reply, "");
 	if (authorise(&daemon->authority, &call->client->peer, &confinement, rights, &call->why))
@@ -95,8 +94,6 @@ static void add_health(struct call *call, struct rights *rights)
 		       (policy->n_job_cgroups ? WIRE_HEALTH_JOB_CGROUPS : 0) |
 		       (policy->rdpmc_on_demand ? WIRE_HEALTH_RDPMC_ON_DEMAND : 0) |
 		       (rights->background ? WIRE_HEALTH_BACKGROUND : 0);
-	if (daemon->rdpmc_switch >= 0 && device_read(daemon->rdpmc_switch, 0, 1, &digit) == 0)
-		health.rdpmc = (int)digit - '0';
 	reply_section(&call->reply, WIRE_HEALTH, sizeof(health));
 	reply_record(&call->reply, &health);
 }

@@ -12,6 +12,9 @@
 
 /* A tool outside pmugate does not tell us when it lets a counter go. */
 #define QUEUE_RETRY (100 * MILLISECOND)
+#define RDPMC_RETRY (50 * MILLISECOND)
+/* Passes last this long, or ten times as long as changing them takes. */
+#define SHORTEST_PASS (10 * MILLISECOND)
 #define ACCEPT_RETRY (100 * MILLISECOND)
 /* For each uid. Past it, a client that does not read its replies is disconnected. */
 #define MAX_UNSENT (256U << 20)
@@ -20,7 +23,7 @@ struct loop {
 	struct daemon *daemon;
 	int epoll, listener, signals;
 	bool stopping;
-	uint64_t polled_ns, next_retry, next_accept, next_undelay;
+	uint64_t polled_ns, next_retry, next_accept, next_undelay, next_pass;
 	_Alignas(8) char packet[WIRE_PACKET + 1];
 };
 
@@ -204,6 +207,18 @@ static void hand_on_counters(struct loop *loop, uint64_t now)
 	loop->next_retry = now + QUEUE_RETRY;
 }
 
+static uint64_t rotate(struct loop *loop, uint64_t now)
+{
+	if (!loop->daemon->leases.n_rotating)
+		return loop->next_pass = NEVER;
+	if (now < loop->next_pass)
+		return loop->next_pass =
+			       loop->next_pass == NEVER ? now + SHORTEST_PASS : loop->next_pass;
+	leases_rotate(&loop->daemon->leases);
+	uint64_t done = now_ns(), pause = 10 * (done - now);
+	return loop->next_pass = done + (pause > SHORTEST_PASS ? pause : SHORTEST_PASS);
+}
+
 /* Does what is due, and returns when the next thing will be. */
 static uint64_t keep_time(struct loop *loop)
 {
@@ -225,8 +240,10 @@ static uint64_t keep_time(struct loop *loop)
 		watch(loop, EPOLL_CTL_MOD, loop->listener, EPOLLIN, &loop->listener);
 		loop->next_accept = NEVER;
 	}
-	return earlier(earlier(next_poll(loop), daemon->n_queued ? loop->next_retry : NEVER),
-		       earlier(loop->next_undelay, loop->next_accept));
+	uint64_t due = earlier(next_poll(loop), rotate(loop, now_ns()));
+	due = earlier(due, daemon->n_queued ? loop->next_retry : NEVER);
+	due = earlier(due, rdpmc_lower(&daemon->rdpmc) ? now + RDPMC_RETRY : NEVER);
+	return earlier(due, earlier(loop->next_undelay, loop->next_accept));
 }
 
 static bool turn(struct loop *loop)
@@ -256,9 +273,13 @@ static bool turn(struct loop *loop)
 
 bool server_run(struct daemon *daemon, int epoll, int listener, int signals)
 {
-	struct loop loop = {
-		daemon, epoll, listener, signals, .next_accept = NEVER, .next_undelay = NEVER
-	};
+	struct loop loop = { daemon,
+			     epoll,
+			     listener,
+			     signals,
+			     .next_accept = NEVER,
+			     .next_undelay = NEVER,
+			     .next_pass = NEVER };
 	bool healthy = watch(&loop, EPOLL_CTL_ADD, listener, EPOLLIN, &loop.listener) &&
 		       watch(&loop, EPOLL_CTL_ADD, signals, EPOLLIN, &loop.signals) &&
 		       watch(&loop, EPOLL_CTL_ADD, daemon->steward, EPOLLIN, &daemon->steward);

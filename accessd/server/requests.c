@@ -9,25 +9,22 @@
 /* A request costs as much as one more for each so many values. */
 #define VALUES_PER_REQUEST 4
 
-static void add_values(struct call *call, const struct lease *lease)
+static void add_claim(struct call *call, const struct claim *claim)
 {
 	struct wire_value value;
 	struct cause cause;
 
-	reply_text(&call->reply, "");
-	reply_section(&call->reply, WIRE_VALUES, sizeof(value));
-	for_each_claim (claim, lease) {
-		for_each_slot (slot, claim) {
-			slot_report(claim, slot, &value, &cause);
-			value.reason = reply_reason(&call->reply, &cause);
-			reply_record(&call->reply, &value);
-		}
+	for_each_slot (slot, claim) {
+		slot_report(claim, slot, &value, &cause);
+		value.reason = reply_reason(&call->reply, &cause);
+		reply_record(&call->reply, &value);
 	}
 }
 
-static bool all_zero(const void *data, size_t size)
+static void begin_values(struct call *call)
 {
-	return ((const char *)data)[0] == 0 && !memcmp(data, (const char *)data + 1, size - 1);
+	reply_text(&call->reply, "");
+	reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
 }
 
 static enum wire_result acquire(struct call *call, const struct wire_acquire *request)
@@ -55,9 +52,13 @@ static enum wire_result acquire(struct call *call, const struct wire_acquire *re
 	log_within(&daemon->grant_log, "granted lease %llu to uid %u, pid %d: %zu values",
 		   (unsigned long long)client->lease->id, rights.uid, rights.pid, call->n_touched);
 
-	reply_section(&call->reply, WIRE_LEASE, sizeof(struct wire_lease));
-	reply_record(&call->reply, &(struct wire_lease){ client->lease->id });
-	add_values(call, client->lease);
+	struct wire_lease record = { client->lease->id };
+	memcpy(record.token, client->lease->token, sizeof(record.token));
+	reply_section(&call->reply, WIRE_LEASE, sizeof(record));
+	reply_record(&call->reply, &record);
+	begin_values(call);
+	for_each_claim (claim, client->lease)
+		add_claim(call, claim);
 	return WIRE_OK;
 }
 
@@ -83,10 +84,9 @@ static enum wire_result on_acquire(struct call *call)
 		    sizeof(*request) + request->n_events * sizeof(struct wire_event))
 		return refuse(&call->why, WIRE_E_REQUEST,
 			      "the request's size does not match its events");
-	if ((request->flags & ~WIRE_ACQUIRE_BACKGROUND) ||
+	if ((request->flags & ~(WIRE_ACQUIRE_BACKGROUND | WIRE_ACQUIRE_MANUAL)) ||
 	    !all_zero(request->reserved, sizeof(request->reserved)))
-		return refuse(&call->why, WIRE_E_REQUEST,
-			      "this needs a newer daemon than " PMG_VERSION);
+		return refuse_too_new(&call->why);
 	if (call->client->lease)
 		return refuse(&call->why, WIRE_E_REQUEST, "this connection has a lease already");
 
@@ -96,41 +96,145 @@ static enum wire_result on_acquire(struct call *call)
 	return result;
 }
 
-static enum wire_result sample(struct call *call)
+/* A program reads by token at every marker, so its owner's rights are checked only now and then. */
+static struct lease *find_lease(struct call *call, const uint8_t token[16])
 {
-	struct lease *lease = call->client->lease;
+	struct client *owner = call->client;
+	bool by_token = token && !all_zero(token, 16);
 
-	if (!lease)
-		return refuse(&call->why, WIRE_E_REQUEST, "this connection has no lease");
-	call->n_touched = lease->n_slots;
-	client_recheck(call->daemon, call->client);
-	lease_sample(lease);
-	return WIRE_OK;
+	if (by_token)
+		TAILQ_FOREACH (owner, &call->daemon->clients, link)
+			if (owner->lease && owner->peer.uid == call->client->peer.uid &&
+			    !memcmp(owner->lease->token, token, 16))
+				break;
+	if (!owner || !owner->lease) {
+		refuse(&call->why, by_token ? WIRE_E_DENIED : WIRE_E_REQUEST,
+		       "you have no such lease");
+		return NULL;
+	}
+	if (!by_token || now_ns() > owner->checked_ns + SECOND)
+		client_recheck(call->daemon, owner);
+	return owner->lease;
+}
+
+static void read_claim(struct call *call, struct claim *claim, uint32_t flags)
+{
+	claim_sample(claim);
+	call->n_touched += claim->n_slots;
+	if (!(flags & WIRE_READ_QUIET))
+		add_claim(call, claim);
+}
+
+static int compare_box_to_claim(const void *box, const void *claim)
+{
+	const void *claimed = ((const struct claim *)claim)->box;
+
+	return (box > claimed) - (box < claimed);
+}
+
+static int compare_id_to_cpu(const void *id, const void *cpu)
+{
+	return (int)(*(const uint32_t *)id - ((const struct cpu *)cpu)->at.cpu);
+}
+
+/* Its cost does not grow with the lease. */
+static void read_one_cpu(struct call *call, struct lease *lease, const struct wire_read *request)
+{
+	const struct node *node = &call->daemon->node;
+	const struct cpu *cpu =
+		bsearch(&request->cpu, node->cpus, node->n_cpus, sizeof(*cpu), compare_id_to_cpu);
+
+	for_each_unit (unit, &node->pmu) {
+		if (!cpu || (unit->id == PMG_UNIT_CORE && (request->flags & WIRE_READ_NO_CORE)))
+			continue;
+		for (size_t i = 0; i < pmg_unit_instances(unit); i++) {
+			struct claim *claim =
+				bsearch(node_boxes_at(node, unit, cpu) + i, lease->claims,
+					lease->n_claims, sizeof(*claim), compare_box_to_claim);
+			if (claim)
+				read_claim(call, claim, request->flags);
+		}
+	}
 }
 
 static enum wire_result on_read(struct call *call)
 {
 	const struct wire_read *request = call->request;
+	struct lease *lease = find_lease(call, request->token);
+	bool one_cpu = request->flags & WIRE_READ_ONE_CPU,
+	     restart = request->flags & WIRE_READ_RESTART;
 
-	if ((request->flags & ~(WIRE_READ_RESTART | WIRE_READ_QUIET)) || request->cpu ||
-	    !all_zero(request->token, sizeof(request->token)))
-		return refuse(&call->why, WIRE_E_REQUEST,
-			      "this needs a newer daemon than " PMG_VERSION);
-	if (sample(call))
+	if (request->flags >= 2 * WIRE_READ_NO_CORE ||
+	    request->cpu >= (one_cpu ? WIRE_MAX_CPUS : 1))
+		return refuse_too_new(&call->why);
+	if (!lease)
 		return call->why.code;
+	if (restart && (one_cpu || lease != call->client->lease))
+		return refuse(&call->why, WIRE_E_REQUEST,
+			      "only a lease's owner can restart it, and only whole");
+
 	if (!(request->flags & WIRE_READ_QUIET))
-		add_values(call, call->client->lease);
-	if (request->flags & WIRE_READ_RESTART)
-		lease_restart(call->client->lease);
+		begin_values(call);
+	if (one_cpu)
+		read_one_cpu(call, lease, request);
+	else
+		for_each_claim (claim, lease)
+			read_claim(call, claim, request->flags);
+	if (restart)
+		lease_restart(lease);
+	return WIRE_OK;
+}
+
+static enum wire_result on_switch(struct call *call)
+{
+	const struct wire_read *request = call->request;
+	struct lease *lease = find_lease(call, request->token);
+
+	if (!lease)
+		return call->why.code;
+	if (request->flags || !lease->manual)
+		return refuse(&call->why, WIRE_E_REQUEST, "only a manual lease can be switched");
+	lease_switch(lease, request->pass);
+	call->n_touched = lease->n_slots;
 	return WIRE_OK;
 }
 
 static enum wire_result on_release(struct call *call)
 {
-	if (sample(call))
+	struct lease *lease = find_lease(call, NULL);
+
+	if (!lease)
 		return call->why.code;
-	add_values(call, call->client->lease);
-	client_release(call->client);
+	begin_values(call);
+	for_each_claim (claim, lease)
+		read_claim(call, claim, 0);
+	client_release(call->daemon, call->client);
+	return WIRE_OK;
+}
+
+static enum wire_result on_rdpmc(struct call *call)
+{
+	const struct wire_ask_rdpmc *request = call->request;
+	struct rdpmc *rdpmc = &call->daemon->rdpmc;
+	struct rights rights;
+
+	if (client_rights(call->daemon, call->client, &rights, &call->why))
+		return call->why.code;
+	bool entitled = request->may_raise && (rights.grants & PMG_GRANT_CORE) &&
+			call->daemon->authority.policy.rdpmc_on_demand;
+	if (entitled)
+		rdpmc_raise(rdpmc);
+
+	/* To anyone else, a switch that we may lower at any time is as good as lowered. */
+	struct wire_permit permit = { rdpmc_setting(rdpmc) };
+	bool ours = permit.setting == 2 && rdpmc->lock >= 0 && rdpmc->journal->raised;
+	if (ours && entitled)
+		memcpy(permit.lock, rdpmc->journal->lock, sizeof(permit.lock));
+	else if (ours)
+		permit.setting = 1;
+	client_hold_rdpmc(call->daemon, call->client, ours && entitled);
+	reply_section(&call->reply, WIRE_PERMIT, sizeof(permit));
+	reply_record(&call->reply, &permit);
 	return WIRE_OK;
 }
 
@@ -146,6 +250,8 @@ static const struct handler {
 	[WIRE_RELEASE] = { on_release, sizeof(struct wire_header) },
 	[WIRE_STATUS] = { on_status, sizeof(struct wire_header) },
 	[WIRE_ADMIN] = { on_admin, sizeof(struct wire_admin) },
+	[WIRE_SWITCH] = { on_switch, sizeof(struct wire_read) },
+	[WIRE_RDPMC] = { on_rdpmc, sizeof(struct wire_ask_rdpmc) },
 };
 
 static enum wire_result dispatch(struct call *call, size_t size)
@@ -161,8 +267,7 @@ static enum wire_result dispatch(struct call *call, size_t size)
 			      "site's client, or have the daemon upgraded",
 			      WIRE_VERSION, header->version);
 	if (header->code >= PMG_COUNT(handlers) || !handlers[header->code].serve)
-		return refuse(&call->why, WIRE_E_REQUEST,
-			      "this needs a newer daemon than " PMG_VERSION);
+		return refuse_too_new(&call->why);
 
 	const struct handler *handler = &handlers[header->code];
 	if (size < handler->size || (size > handler->size && !handler->has_tail))

@@ -14,7 +14,7 @@
 	{ 0x02ff, 0x02a3, 0xf },      /* the rest of CYCLE_ACTIVITY, but for unit mask 1 */ \
 	{ 0x04ff, 0x04a3, 0xf }, \
 	INTEL_EVENT(0xc0, 0x01, 0x2), /* INST_RETIRED.PREC_DIST */ \
-	INTEL_CODE(0xcd, 0x8),        /* MEM_TRANS_RETIRED */ \
+	INTEL_CODE(0xcd, 0),          /* MEM_TRANS_RETIRED needs PEBS */ \
 	{ 0xfc, 0xd0, 0xf },          /* MEM_UOPS_RETIRED, MEM_LOAD_UOPS_* */ \
 	STALL_CYCLES(0x0e),           /* UOPS_ISSUED */ \
 	STALL_CYCLES(0xc2),           /* UOPS_RETIRED */ \

@@ -6,11 +6,12 @@
 
 static const struct pmg_constraint constraints[] = {
 	INTEL_FIXED_EVENTS,
-	INTEL_EVENT(0xc0, 0x01, 0x2), /* INST_RETIRED.PREC_DIST */
-	INTEL_EVENT(0xa3, 0x14, 0xf), /* CYCLE_ACTIVITY.STALLS_MEM_ANY */
+	{ 0xffff | PMG_INVERT, 0x01c0 | PMG_INVERT, 0 }, /* TOTAL_CYCLES_PS needs PEBS */
+	INTEL_EVENT(0xc0, 0x01, 0x2),			 /* INST_RETIRED.PREC_DIST */
+	INTEL_EVENT(0xa3, 0x14, 0xf),			 /* CYCLE_ACTIVITY.STALLS_MEM_ANY */
 	INTEL_EVENT(0xc4, 0x04, 0xf),
 	INTEL_EVENT(0xc5, 0x04, 0xf),
-	INTEL_CODE(0xcd, 0xf),
+	INTEL_CODE(0xcd, 0), /* MEM_TRANS_RETIRED needs PEBS */
 	{ 0xfc, 0xd0, 0xf }, /* MEM_INST_RETIRED, MEM_LOAD_* */
 	INTEL_CODE(0xd4, 0xf),
 	/* Offcore responses and FRONTEND_RETIRED need an extra register. */

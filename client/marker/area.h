@@ -66,11 +66,11 @@ struct pmg_area {
 	uint32_t path; /* enum pmg_path */
 	uint32_t wrapper_pid;
 	uint32_t n_groups, n_events;
-	uint32_t n_passes;    /* 1, or n_groups: then group i is counted in pass i */
-	uint32_t n_cpus;      /* the highest measured CPU, plus 1 */
-	uint32_t events;      /* offset */
-	uint32_t views;	      /* offset; that of a CPU is number pass * n_cpus + cpu */
-	uint32_t first_block; /* offset, a multiple of 64 */
+	uint32_t n_passes;		/* 1, or n_groups: then group i is counted in pass i */
+	uint32_t n_cpus;		/* the highest measured CPU, plus 1 */
+	uint32_t events;		/* offset */
+	uint32_t views;			/* offset; that of a CPU is number pass * n_cpus + cpu */
+	uint32_t first_block;		/* offset, a multiple of 64 */
 	uint64_t start_ticks, start_ns; /* pmg_ticks() and CLOCK_MONOTONIC at one moment */
 	uint8_t token[16];
 	char socket[112]; /* an absolute path */
@@ -88,7 +88,10 @@ struct pmg_area {
 };
 #define PMG_TURN (2 * WIRE_MAX_CPUS)
 
-enum pmg_block_kind { PMG_BLOCK_NAME = 1, PMG_BLOCK_RECORD };
+enum pmg_block_kind {
+	PMG_BLOCK_NAME = 1,
+	PMG_BLOCK_RECORD
+};
 
 /* Blocks follow each other from first_block to end. */
 struct pmg_block {

@@ -45,7 +45,8 @@ static ALWAYS_INLINE void read_starts(struct place *place, size_t n)
 }
 
 /* Writes the spare half of the sums, which commit() makes the valid one. Returns the ticks. */
-static ALWAYS_INLINE uint64_t read_ends(const struct place *place, struct pmg_record *record, size_t n)
+static ALWAYS_INLINE uint64_t read_ends(const struct place *place, struct pmg_record *record,
+					size_t n)
 {
 	const uint64_t *old = &record->sums[0][record->calls % 2];
 	uint64_t *new = &record->sums[0][~record->calls % 2];
@@ -56,7 +57,8 @@ static ALWAYS_INLINE uint64_t read_ends(const struct place *place, struct pmg_re
 		const struct column *column = &place->columns[i];
 		uint64_t low, high;
 		RDPMC(column->rdpmc, low, high);
-		new[2 * i + 2] = old[2 * i + 2] + (((high << 32 | low) - column->start) & column->mask);
+		new[2 * i + 2] =
+			old[2 * i + 2] + (((high << 32 | low) - column->start) & column->mask);
 	}
 	uint64_t ticks = pmg_ticks() - place->start_ticks;
 	new[0] = old[0] + ticks;
@@ -179,14 +181,14 @@ static int end_slowly(struct place *place, struct thread *thread)
 }
 
 #define FOR_EACH_NUMBER(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12)
-#define DEFINE(n) \
+#define DEFINE(n)                                                        \
 	static int begin_##n(struct place *place, struct thread *thread) \
-	{ \
-		return begin_with_rdpmc(place, thread, n); \
-	} \
-	static int end_##n(struct place *place, struct thread *thread) \
-	{ \
-		return end_with_rdpmc(place, thread, n); \
+	{                                                                \
+		return begin_with_rdpmc(place, thread, n);               \
+	}                                                                \
+	static int end_##n(struct place *place, struct thread *thread)   \
+	{                                                                \
+		return end_with_rdpmc(place, thread, n);                 \
 	}
 #define LIST(n) { begin_##n, end_##n },
 

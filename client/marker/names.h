@@ -37,7 +37,8 @@ static ALWAYS_INLINE struct name_key key_of_name(const char *name)
 		return (struct name_key){ n, load_bytes(name, 8), load_bytes(name + n - 8, 8) };
 	if (n >= 4)
 		return (struct name_key){ n, load_bytes(name, 4), load_bytes(name + n - 4, 4) };
-	return (struct name_key){ n, load_bytes(name, 1), n >= 2 ? load_bytes(name + n - 2, 2) : 0 };
+	return (struct name_key){ n, load_bytes(name, 1),
+				  n >= 2 ? load_bytes(name + n - 2, 2) : 0 };
 }
 
 static ALWAYS_INLINE uint32_t slot_of_name(const char *name, struct name_key key)

@@ -1,4 +1,5 @@
-/* Gives a thread its place in a region: the first time, and whenever its CPU or the group changes. */
+/* Gives a thread its place in a region: the first time, and whenever its CPU or the group changes.
+ */
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -59,8 +60,9 @@ static struct pmg_record *reserve_record(struct pmg_area *area, const struct pmg
 		reserve(area, PMG_BLOCK_RECORD, sizeof(*record) + n_numbers * sizeof(uint64_t));
 
 	if (record)
-		*record = (struct pmg_record){ record->block, offset_of(area, name), scope,
-					       part->domain, pass, part->n };
+		*record = (struct pmg_record){ record->block, offset_of(area, name),
+					       scope,	      part->domain,
+					       pass,	      part->n };
 	return record;
 }
 
@@ -72,7 +74,8 @@ static struct pmg_record *shared_record(struct pmg_area *area, struct pmg_name *
 
 	for (uint32_t at = name->shared; at; at = record->block.next) {
 		record = pmg_at(area, at);
-		if (record->scope == scope && record->domain == part->domain && record->pass == pass)
+		if (record->scope == scope && record->domain == part->domain &&
+		    record->pass == pass)
 			return record;
 	}
 	record = reserve_record(area, name, scope, part, pass);
@@ -124,7 +127,8 @@ static struct place *new_place(struct pmg_area *area, struct thread *thread,
 {
 	static const struct pmg_area_view unmeasured;
 	const struct pmg_area_view *views = pmg_at(area, area->views);
-	const struct pmg_area_view *view = cpu < area->n_cpus ? &views[pass * area->n_cpus + cpu] : &unmeasured;
+	const struct pmg_area_view *view =
+		cpu < area->n_cpus ? &views[pass * area->n_cpus + cpu] : &unmeasured;
 	size_t size = sizeof(struct place) + view->parts[PMG_SCOPE_CPU].n * sizeof(struct column);
 	struct place *place = aligned_alloc(64, (size + 63) & ~(size_t)63);
 
@@ -154,7 +158,8 @@ void pmg_places_follow(struct thread *thread)
 }
 
 /* A region's places form a ring. */
-struct place *pmg_place_bind(struct pmg_area *area, struct thread *thread, struct pmg_region *region)
+struct place *pmg_place_bind(struct pmg_area *area, struct thread *thread,
+			     struct pmg_region *region)
 {
 	struct place *last = thread->places[region->index], *place = last;
 

@@ -48,7 +48,8 @@ static bool connect_to(const char *path)
 	connection.inode = status.st_ino;
 	setsockopt(connection.fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	setsockopt(connection.fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
-	r = TEMP_FAILURE_RETRY(connect(connection.fd, (struct sockaddr *)&address, sizeof(address)));
+	r = TEMP_FAILURE_RETRY(
+		connect(connection.fd, (struct sockaddr *)&address, sizeof(address)));
 	return r == 0;
 }
 
@@ -59,7 +60,9 @@ static size_t receive(void)
 
 	for (size_t size = 0; size < header.size;) {
 		if (connection.capacity < header.size) {
-			char *larger = header.size <= WIRE_MAX_REPLY ? realloc(connection.reply, header.size) : NULL;
+			char *larger = header.size <= WIRE_MAX_REPLY
+					       ? realloc(connection.reply, header.size)
+					       : NULL;
 			if (!larger)
 				return 0;
 			connection.reply = larger;
@@ -96,7 +99,8 @@ static size_t call(struct pmg_area *area, struct wire_read request, enum wire_re
 
 bool pmg_remote_read(struct pmg_area *area, unsigned cpu, bool core, struct reading *reading)
 {
-	struct wire_read request = { .flags = WIRE_READ_ONE_CPU | (core ? 0 : WIRE_READ_NO_CORE), .cpu = cpu };
+	struct wire_read request = { .flags = WIRE_READ_ONE_CPU | (core ? 0 : WIRE_READ_NO_CORE),
+				     .cpu = cpu };
 	size_t size = call(area, request, WIRE_READ);
 	struct wire_section section;
 
@@ -108,7 +112,8 @@ bool pmg_remote_read(struct pmg_area *area, unsigned cpu, bool core, struct read
 		if (length > size - at)
 			break;
 		if (section.kind == WIRE_VALUES && section.stride >= sizeof(struct wire_value)) {
-			*reading = (struct reading){ connection.reply + at, section.count, section.stride };
+			*reading = (struct reading){ connection.reply + at, section.count,
+						     section.stride };
 			return true;
 		}
 		at += (length + 7) & ~(size_t)7;
@@ -117,7 +122,8 @@ bool pmg_remote_read(struct pmg_area *area, unsigned cpu, bool core, struct read
 }
 
 /* Columns mostly come in the order of the values, so the search goes on from the last find. */
-bool pmg_reading_count(struct reading *reading, const struct pmg_area_column *column, uint64_t *count)
+bool pmg_reading_count(struct reading *reading, const struct pmg_area_column *column,
+		       uint64_t *count)
 {
 	struct wire_value value;
 

@@ -13,10 +13,11 @@ static uint64_t *marks_of(struct pmg_record *record)
 	return record->sums[record->n + 1];
 }
 
-static uint64_t total_of(struct pmg_area *area, struct pmg_record *record, const struct place *place,
-			 struct reading *reading, size_t column)
+static uint64_t total_of(struct pmg_area *area, struct pmg_record *record,
+			 const struct place *place, struct reading *reading, size_t column)
 {
-	const struct pmg_area_column *columns = pmg_at(area, place->view->parts[record->scope].columns);
+	const struct pmg_area_column *columns =
+		pmg_at(area, place->view->parts[record->scope].columns);
 	uint64_t total = 0;
 
 	if (!pmg_reading_count(reading, &columns[column], &total))
@@ -26,8 +27,9 @@ static uint64_t total_of(struct pmg_area *area, struct pmg_record *record, const
 
 static void ask(struct pmg_area *area, const struct place *place, struct reading *reading)
 {
-	pmg_remote_read(area, place->record->domain, place->n_rdpmc < place->view->n_rdpmc ||
-			place->view->n_rdpmc == 0, reading);
+	pmg_remote_read(area, place->record->domain,
+			place->n_rdpmc < place->view->n_rdpmc || place->view->n_rdpmc == 0,
+			reading);
 }
 
 void pmg_remote_begin(struct pmg_area *area, struct place *place)

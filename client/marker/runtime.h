@@ -66,8 +66,8 @@ struct thread {
 	uint32_t number;
 	uint32_t key; /* of its places that have one */
 	struct place *all;
-	struct rseq_area stand_in; /* where the kernel has no rseq */
-	long n_switches;	   /* likewise */
+	struct rseq_area stand_in;	       /* where the kernel has no rseq */
+	long n_switches;		       /* likewise */
 	struct place *places[PMG_MAX_REGIONS]; /* the last that it used in each region */
 };
 
@@ -101,7 +101,8 @@ void pmg_thread_refresh(struct thread *thread);
 /* places.c */
 
 /* Sets thread->places[] to the place for where the thread is now. NULL if there is no room. */
-struct place *pmg_place_bind(struct pmg_area *area, struct thread *thread, struct pmg_region *region);
+struct place *pmg_place_bind(struct pmg_area *area, struct thread *thread,
+			     struct pmg_region *region);
 /* Takes their keys from all places if the thread has moved or the group has changed. */
 void pmg_places_follow(struct thread *thread);
 
@@ -124,7 +125,8 @@ struct reading {
 /* Reads, in one round trip, the counters that see @cpu; with @core, its core counters too. */
 bool pmg_remote_read(struct pmg_area *area, unsigned cpu, bool core, struct reading *reading);
 /* The running total of a column. False if the reading lacks it. */
-bool pmg_reading_count(struct reading *reading, const struct pmg_area_column *column, uint64_t *count);
+bool pmg_reading_count(struct reading *reading, const struct pmg_area_column *column,
+		       uint64_t *count);
 bool pmg_remote_switch(struct pmg_area *area, unsigned pass);
 void pmg_remote_forget(void);
 

@@ -39,8 +39,9 @@ static void find_rseq(struct thread *thread)
 	char *thread_pointer;
 
 	__asm__("mov %%fs:0, %0" : "=r"(thread_pointer));
-	struct rseq_area *glibcs = &__rseq_size && __rseq_size ?
-					   (struct rseq_area *)(thread_pointer + __rseq_offset) : NULL;
+	struct rseq_area *glibcs = &__rseq_size && __rseq_size
+					   ? (struct rseq_area *)(thread_pointer + __rseq_offset)
+					   : NULL;
 	if (glibcs && (int32_t)glibcs->cpu_id >= 0)
 		thread->rseq = glibcs;
 	else if (syscall(SYSCALL_RSEQ, &own, sizeof(own), 0, RSEQ_SIGNATURE) == 0 || errno == EBUSY)
@@ -61,7 +62,8 @@ void pmg_thread_refresh(struct thread *thread)
 	if (thread->rseq != &thread->stand_in)
 		return;
 	thread->stand_in.cpu_id = (uint32_t)sched_getcpu() % PMG_TURN;
-	if (getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_nvcsw + usage.ru_nivcsw != thread->n_switches) {
+	if (getrusage(RUSAGE_THREAD, &usage) == 0 &&
+	    usage.ru_nvcsw + usage.ru_nivcsw != thread->n_switches) {
 		thread->n_switches = usage.ru_nvcsw + usage.ru_nivcsw;
 		thread->stand_in.critical_section = 0;
 	}
@@ -82,7 +84,8 @@ static void free_thread(void *state)
 /* A region that stays open must not keep its socket's totals running for the other threads. */
 static void on_thread_exit(void *state)
 {
-	for (struct place *place = ((struct thread *)state)->all; place; place = place->next_of_thread)
+	for (struct place *place = ((struct thread *)state)->all; place;
+	     place = place->next_of_thread)
 		if (place->record->open)
 			pmg_remote_abandon(pmg_area(), place);
 	free_thread(state);

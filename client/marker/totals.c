@@ -48,7 +48,8 @@ static void add_record(const struct query *query, const struct place *place,
 
 	for (size_t i = 0; i < record->n && record->calls; i++) {
 		double sum = (double)record->sums[i + 1][record->calls % 2];
-		add_to_event(query, columns[i].event, columns[i].scale ? sum * columns[i].scale : sum);
+		add_to_event(query, columns[i].event,
+			     columns[i].scale ? sum * columns[i].scale : sum);
 	}
 }
 
@@ -58,7 +59,8 @@ static void void_doubtful(const struct query *query, const struct place *place)
 	struct reading reading;
 	struct wire_value value;
 
-	if (!place->view->measured || !pmg_remote_read(query->area, place->record->domain, true, &reading)) {
+	if (!place->view->measured ||
+	    !pmg_remote_read(query->area, place->record->domain, true, &reading)) {
 		for (size_t i = 0; i < query->n_values; i++)
 			query->values[i] = NAN;
 		return;
@@ -79,7 +81,8 @@ static bool seen_before(const struct place *first, const struct place *place, in
 	return false;
 }
 
-static void add_place(const struct query *query, const struct place *first, const struct place *place)
+static void add_place(const struct query *query, const struct place *first,
+		      const struct place *place)
 {
 	pmg_lock(query->area);
 	add_record(query, place, place->record);
@@ -97,7 +100,7 @@ static double seconds_of(const struct pmg_area *area, uint64_t ticks)
 	return (double)ticks * ns / (double)(pmg_ticks() - area->start_ticks) / 1e9;
 }
 
-#define for_each_place(place, first) \
+#define for_each_place(place, first)               \
 	for (struct place *place = (first); place; \
 	     place = place->next_of_region == (first) ? NULL : place->next_of_region)
 
@@ -173,7 +176,8 @@ int pmg_marker_next_group(void)
 	if (!area)
 		return -ENODEV;
 	pmg_lock(area);
-	uint32_t turn = area->n_passes > 1 ? PMG_TURN : 0, group = (area->group + 1) % area->n_groups;
+	uint32_t turn = area->n_passes > 1 ? PMG_TURN : 0,
+		 group = (area->group + 1) % area->n_groups;
 	__atomic_fetch_add(&area->turn, turn, __ATOMIC_SEQ_CST);
 	bool switched = !turn || pmg_remote_switch(area, group);
 	if (switched)

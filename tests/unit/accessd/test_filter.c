@@ -68,7 +68,7 @@ static int outcome(long (*call)(const void *), const void *argument, bool filter
 
 	if (child == 0) {
 		int error = NO_FILTER;
-		if (!filtered || filter_install(&node) == 0)
+		if (!filtered || filter_install(&node, &(struct rdpmc){ .lock = -1 }) == 0)
 			error = call(argument) < 0 ? errno : 0;
 		/* Before a function that does not return, ASan makes calls of its own. */
 		syscall(SYS_exit_group, error);
