@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,11 +22,30 @@
 /* Batch systems warn a job of its time limit with the last two. */
 static const int passed_on[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
 
+static bool receive(int gate, void *data, size_t size)
+{
+	return TEMP_FAILURE_RETRY(recv(gate, data, size, MSG_WAITALL)) == (ssize_t)size;
+}
+
+/* Through the gate come a size and that many bytes of "NAME=VALUE", until the size is 0. */
+static bool wait_at_gate(int gate)
+{
+	size_t size;
+
+	while (receive(gate, &size, sizeof(size))) {
+		if (size == 0)
+			return true;
+
+		char *setting = calloc(size + 1, 1);
+		if (!setting || !receive(gate, setting, size) || putenv(setting) != 0)
+			_exit(EXIT_CANNOT_RUN);
+	}
+	return false;
+}
+
 static _Noreturn void wait_and_exec(int gate, char **argv)
 {
-	char go;
-
-	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
+	if (!wait_at_gate(gate))
 		_exit(EXIT_CANNOT_RUN);
 	execvp(argv[0], argv);
 
@@ -81,6 +102,33 @@ int child_pin(const struct child *child, const unsigned *cpus, size_t n_cpus)
 	return -EINVAL;
 }
 
+static int send_all(int gate, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t n = TEMP_FAILURE_RETRY(
+			send(gate, (const char *)data + done, size - done, MSG_NOSIGNAL));
+		if (n < 0)
+			return -errno;
+		done += (size_t)n;
+	}
+	return 0;
+}
+
+int child_setenv(const struct child *child, const char *name, const char *value)
+{
+	char *setting;
+	int length = asprintf(&setting, "%s=%s", name, value);
+	if (length < 0)
+		return -ENOMEM;
+
+	size_t size = (size_t)length;
+	int r = send_all(child->gate, &size, sizeof(size));
+	if (r == 0)
+		r = send_all(child->gate, setting, size);
+	free(setting);
+	return r;
+}
+
 void child_cancel(struct child *child)
 {
 	close(child->gate);
@@ -125,7 +173,7 @@ int child_run(struct child *child, int *start_error)
 	pid_t ended;
 
 	/* This fails only if the child is dead already, which waitpid() will tell. */
-	send(child->gate, "", 1, MSG_NOSIGNAL);
+	send_all(child->gate, &(size_t){ 0 }, sizeof(size_t));
 
 	while ((ended = waitpid(child->pid, &status, WNOHANG)) == 0) {
 		siginfo_t signal;

@@ -9,13 +9,16 @@
 
 struct child {
 	pid_t pid;
-	int gate; /* a byte out opens it; an errno comes back if the exec fails */
+	int gate; /* variables and the word to go travel out; an errno comes back if the exec fails
+		   */
 };
 
 /* These return 0 or -errno. */
 int child_prepare(struct child *child, char **argv);
 /* -EINVAL if the kernel leaves out any of @cpus; the affinity is then as it was. */
 int child_pin(const struct child *child, const unsigned *cpus, size_t n_cpus);
+/* Sets or replaces a variable in the command's environment. Ours stays as it is. */
+int child_setenv(const struct child *child, const char *name, const char *value);
 
 /* Ends a child that was never let go. */
 void child_cancel(struct child *child);
