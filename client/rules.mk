@@ -2,7 +2,8 @@ PMUGATE := $(B)/bin/pmugate
 SONAME := libpmugate.so.1
 LIBRARY := $(B)/lib/$(SONAME)
 
-CLIENT_SOURCES := $(filter-out client/examples/% client/marker/%,$(wildcard client/*/*.c client/*/*/*.c)) \
+CLIENT_SOURCES := $(filter-out client/bindings/% client/examples/% client/marker/% client/pin/%, \
+	$(wildcard client/*/*.c client/*/*/*.c)) \
 	client/marker/perf.c
 COMMAND_OBJECTS := $(call objects,$(filter client/cli/%,$(CLIENT_SOURCES)))
 CLIENT_OBJECTS := $(call objects,$(filter-out client/cli/%,$(CLIENT_SOURCES)))

@@ -1,0 +1,66 @@
+/*
+ * LIKWID's marker interface, served by pmugate. Build with -DLIKWID_PERFMON, without which the
+ * macros are empty, and run under `pmugate stat -m`.
+ *
+ * Calls that return an int give 0 or a negative errno: -EFAULT when not under `pmugate stat -m`,
+ * otherwise as in <pmugate-marker.h>.
+ */
+#ifndef PMUGATE_LIKWID_MARKER_H
+#define PMUGATE_LIKWID_MARKER_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/* These three may be left out. */
+void likwid_markerInit(void);
+void likwid_markerThreadInit(void);
+void likwid_markerClose(void);
+
+int likwid_markerRegisterRegion(const char *tag);
+int likwid_markerStartRegion(const char *tag);
+int likwid_markerStopRegion(const char *tag);
+int likwid_markerResetRegion(const char *tag);
+void likwid_markerNextGroup(void);
+
+/* This thread's totals. @n_events is the room in @events, and then how many were filled. */
+void likwid_markerGetRegion(const char *tag, int *n_events, double *events, double *seconds,
+			    int *calls);
+
+/* Writes nothing and gives -ENOTSUP: the results are in the report of `pmugate stat -m`. */
+int likwid_markerWriteFile(const char *path);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef LIKWID_PERFMON
+#define LIKWID_MARKER_INIT likwid_markerInit()
+#define LIKWID_MARKER_THREADINIT likwid_markerThreadInit()
+#define LIKWID_MARKER_REGISTER(tag) likwid_markerRegisterRegion(tag)
+#define LIKWID_MARKER_START(tag) likwid_markerStartRegion(tag)
+#define LIKWID_MARKER_STOP(tag) likwid_markerStopRegion(tag)
+#define LIKWID_MARKER_GET(tag, n_events, events, seconds, calls) \
+	likwid_markerGetRegion(tag, n_events, events, seconds, calls)
+#define LIKWID_MARKER_RESET(tag) likwid_markerResetRegion(tag)
+#define LIKWID_MARKER_SWITCH likwid_markerNextGroup()
+#define LIKWID_MARKER_WRITE_FILE(path) likwid_markerWriteFile(path)
+#define LIKWID_MARKER_CLOSE likwid_markerClose()
+#else
+#define LIKWID_MARKER_INIT
+#define LIKWID_MARKER_THREADINIT
+#define LIKWID_MARKER_REGISTER(tag)
+#define LIKWID_MARKER_START(tag)
+#define LIKWID_MARKER_STOP(tag)
+#define LIKWID_MARKER_GET(tag, n_events, events, seconds, calls)
+#define LIKWID_MARKER_RESET(tag)
+#define LIKWID_MARKER_SWITCH
+#define LIKWID_MARKER_WRITE_FILE(path)
+#define LIKWID_MARKER_CLOSE
+#endif
+
+#endif

@@ -1,0 +1,102 @@
+/* LIKWID's calls in terms of ours. There is no state here. */
+#include "client/bindings/likwid/likwid.h"
+
+#include <limits.h>
+#include <sched.h>
+
+#include "accessd/protocol.h"
+#include "client/pmugate-marker.h"
+
+/* To LIKWID, starting an open region again is no error. The report still counts it. */
+static __attribute__((cold, noinline)) int translate(int error)
+{
+	return error == -ENODEV ? -EFAULT : error == -EALREADY ? 0 : error;
+}
+
+static inline int result(int error)
+{
+	return __builtin_expect(error, 0) ? translate(error) : 0;
+}
+
+/* Any call attaches the process, by which the wrapper knows that the markers were compiled in. */
+void likwid_markerInit(void)
+{
+	pmg_marker_event(0);
+}
+
+/* Threads are pinned as they are created, and set up by their first region. */
+void likwid_markerThreadInit(void)
+{
+}
+
+/* Each pair is in the wrapper's hands as soon as it ends. */
+void likwid_markerClose(void)
+{
+}
+
+int likwid_markerRegisterRegion(const char *tag)
+{
+	return result(pmg_region_prepare(pmg_region_get(tag)));
+}
+
+int likwid_markerStartRegion(const char *tag)
+{
+	return result(pmg_marker_begin(tag));
+}
+
+int likwid_markerStopRegion(const char *tag)
+{
+	return result(pmg_marker_end(tag));
+}
+
+int likwid_markerResetRegion(const char *tag)
+{
+	return result(pmg_region_reset(pmg_region_get(tag)));
+}
+
+void likwid_markerNextGroup(void)
+{
+	pmg_marker_next_group();
+}
+
+void likwid_markerGetRegion(const char *tag, int *n_events, double *events, double *seconds,
+			    int *calls)
+{
+	struct pmg_region_totals totals;
+	int room = n_events && events && *n_events > 0 ? *n_events : 0;
+	int n = pmg_region_read(pmg_region_get(tag), &totals, events, (size_t)room);
+
+	if (n_events)
+		*n_events = n < 0 ? 0 : n < room ? n : room;
+	if (seconds)
+		*seconds = totals.seconds;
+	if (calls)
+		*calls = totals.calls < INT_MAX ? (int)totals.calls : INT_MAX;
+}
+
+int likwid_markerWriteFile(const char *path)
+{
+	(void)path;
+	return pmg_marker_event(0) ? -ENOTSUP : -EFAULT;
+}
+
+int likwid_getProcessorId(void)
+{
+	return sched_getcpu();
+}
+
+int likwid_pinThread(int cpu)
+{
+	cpu_set_t set[WIRE_MAX_CPUS / CPU_SETSIZE];
+
+	if (cpu < 0 || cpu >= WIRE_MAX_CPUS)
+		return 0;
+	CPU_ZERO_S(sizeof(set), set);
+	CPU_SET_S(cpu, sizeof(set), set);
+	return sched_setaffinity(0, sizeof(set), set) == 0;
+}
+
+int likwid_pinProcess(int cpu)
+{
+	return likwid_pinThread(cpu);
+}

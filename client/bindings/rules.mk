@@ -1,0 +1,68 @@
+LIKWID_DIR := lib/pmugate/likwid
+LIKWID_SONAME := libpmugate-likwid.so.1
+LIKWID_OBJECTS := $(call objects,$(wildcard client/bindings/likwid/*.c))
+
+# A compiled module suits one compiler only; the others use the source beside it.
+GFORTRAN ?= gfortran
+FORTRAN_MODULES := include/pmugate_marker.mod $(LIKWID_DIR)/include/likwid.mod
+BINDING_FILES := lib/$(LIKWID_SONAME) lib/pkgconfig/pmugate-likwid.pc \
+	include/pmugate-marker.hpp include/pmugate_marker.f90 \
+	$(addprefix $(LIKWID_DIR)/include/,likwid.h likwid-marker.h likwid.f90) \
+	$(if $(shell command -v $(GFORTRAN)),$(FORTRAN_MODULES))
+
+# The examples include <likwid-marker.h>, as users do.
+TIDY_FLAGS += -Iclient/bindings/likwid
+
+all: $(addprefix $(B)/,$(BINDING_FILES) $(LIKWID_DIR)/lib/liblikwid.so)
+
+$(MARKER_LIBRARY): $(call objects,client/bindings/fortran.c)
+
+$(LIKWID_OBJECTS) $(call objects,client/bindings/fortran.c): ALL_CFLAGS += -O2 -fno-plt
+
+# Arguments: the file, its soname, and the way from it to libpmugate-marker.
+link_likwid = $(CC) -shared $(ALL_LDFLAGS) -Xlinker -soname -Xlinker "$(2)" \
+	-Wl,-Bsymbolic,-rpath,'$$ORIGIN$(3)' -o "$(1)" $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
+
+$(B)/lib/$(LIKWID_SONAME): $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
+	$(call link_likwid,$@,$(LIKWID_SONAME),)
+	ln -sf $(LIKWID_SONAME) $(@D)/libpmugate-likwid.so
+
+# The same code, for Makefiles that say -llikwid and give no rpath. Its soname is its full path,
+# which is then what their programs ask the loader for; LIKWID's own library cannot come instead.
+$(B)/$(LIKWID_DIR)/lib/liblikwid.so: $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
+	@mkdir -p $(@D)
+	$(call link_likwid,$@,$(abspath $@),/../../..)
+
+$(B)/lib/pkgconfig/pmugate-likwid.pc: client/bindings/likwid/pmugate-likwid.pc.in Makefile
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+$(B)/include/pmugate-marker.hpp $(B)/include/pmugate_marker.f90: $(B)/include/%: client/bindings/%
+	install -D -m 644 $< $@
+
+$(B)/$(LIKWID_DIR)/include/%: client/bindings/likwid/%
+	install -D -m 644 $< $@
+
+# gfortran leaves a module that has not changed untouched.
+$(addprefix $(B)/,$(FORTRAN_MODULES)): %.mod: %.f90
+	$(GFORTRAN) -fsyntax-only -J $(@D) $< && touch $@
+
+FULL_PREFIX = $(if $(filter-out /%,$(firstword $(PREFIX))),$(CURDIR)/)$(PREFIX)
+LIBLIKWID := $(LIKWID_DIR)/lib/liblikwid.so
+
+.PHONY: install-bindings uninstall-bindings
+install: install-bindings
+install-bindings: $(addprefix $(B)/,$(BINDING_FILES))
+	for file in $(BINDING_FILES); do \
+		install -D -m 644 $(B)/$$file "$(DESTDIR)$(PREFIX)/$$file" || exit; done
+	ln -sf $(LIKWID_SONAME) "$(DESTDIR)$(PREFIX)/lib/libpmugate-likwid.so"
+	install -d "$(DESTDIR)$(PREFIX)/$(LIKWID_DIR)/lib"
+	$(call link_likwid,$(DESTDIR)$(PREFIX)/$(LIBLIKWID),$(FULL_PREFIX)/$(LIBLIKWID),/../../..)
+	chmod 644 "$(DESTDIR)$(PREFIX)/$(LIBLIKWID)"
+
+uninstall: uninstall-bindings
+uninstall-bindings:
+	rm -f $(foreach file,$(sort $(BINDING_FILES) $(FORTRAN_MODULES)) $(LIBLIKWID) \
+		lib/libpmugate-likwid.so,"$(DESTDIR)$(PREFIX)/$(file)")
+	test ! -d "$(DESTDIR)$(PREFIX)/lib/pmugate" || \
+		find "$(DESTDIR)$(PREFIX)/lib/pmugate" -type d -empty -delete
