@@ -6,6 +6,7 @@
 #include "client/cli/run/child.h"
 #include "client/cli/run/launcher.h"
 #include "client/cli/run/output.h"
+#include "client/cli/run/pinning.h"
 #include "client/lib/session.h"
 #include "client/report/report.h"
 
@@ -20,7 +21,8 @@ static const char help[] =
 	"\n"
 	"Options:\n"
 	"  -c, --cpus CPUS      measure these CPUs (default: all that you may run on)\n"
-	"  -C, --pin CPUS       measure these CPUs, and pin the command to them\n"
+	"  -C, --pin CPUS       measure these CPUs, and pin the command's threads to them in order\n"
+	"  -s, --skip MASK      with -C, the new threads not to pin, in hex: 0x1 is the first\n"
 	"  -g, --group GROUP    a group's name or file, or a LIKWID event string (default: " DEFAULT_GROUP
 	")\n"
 	"  -e, --events EVENTS  events in vendor, LIKWID or perf spelling, joined by commas\n"
@@ -49,6 +51,7 @@ static const char help[] =
 struct request {
 	const char *cpus;
 	bool pin;
+	const char *skip;
 	struct pmg_asked *asked;
 	size_t n_asked;
 	enum cli_format format;
@@ -80,6 +83,7 @@ enum {
 static const struct option options[] = {
 	{ "cpus", required_argument, NULL, 'c' },
 	{ "pin", required_argument, NULL, 'C' },
+	{ "skip", required_argument, NULL, 's' },
 	{ "group", required_argument, NULL, 'g' },
 	{ "events", required_argument, NULL, 'e' },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
@@ -96,7 +100,7 @@ static int parse_request(struct request *request, int argc, char **argv)
 {
 	int option;
 
-	while ((option = cli_option(argc, argv, "+c:C:g:e:o:", options)) != -1) {
+	while ((option = cli_option(argc, argv, "+c:C:g:e:o:s:", options)) != -1) {
 		switch (option) {
 		case 'c':
 		case 'C':
@@ -104,6 +108,11 @@ static int parse_request(struct request *request, int argc, char **argv)
 				return cli_usage("give only one of -c and -C; join lists with @");
 			request->cpus = optarg;
 			request->pin = option == 'C';
+			break;
+		case 's':
+			if (!pinning_is_mask(optarg))
+				return cli_usage("--skip takes up to 64 bits in hex, such as 0x3");
+			request->skip = optarg;
 			break;
 		case 'g':
 		case 'e':
@@ -132,6 +141,8 @@ static int parse_request(struct request *request, int argc, char **argv)
 			request->keep_going = option == OPTION_KEEP_GOING;
 		}
 	}
+	if (request->skip && !request->pin)
+		return cli_usage("--skip needs -C, since nothing else pins threads");
 	request->command = argv + optind;
 	if (!request->command[0])
 		return cli_usage("no command to measure; put one after --");
@@ -155,26 +166,6 @@ static int plan(struct measurement *m, const struct request *request)
 	}
 	m->planned = r == 0;
 	return r;
-}
-
-static int pin(const struct pmg_session *session, const struct child *child, const char *list,
-	       struct pmg_error *err)
-{
-	unsigned cpus[WIRE_MAX_CPUS];
-	size_t n = 0;
-
-	for (int cpu; n < WIRE_MAX_CPUS && (cpu = pmg_session_cpu(session, n)) >= 0; n++)
-		cpus[n] = (unsigned)cpu;
-
-	int r = child_pin(child, cpus, n);
-	/* A simulated machine may have CPUs that the host lacks. */
-	if (r == 0 || pmg_is_simulated(pmg_session_machine(session)->source))
-		return 0;
-	return pmg_fail(err, -EACCES,
-			"cannot pin the command to CPUs %s: %s; 'pmugate info' lists your CPUs, "
-			"and -c measures without pinning",
-			list,
-			r == -EINVAL ? "some are offline or not in your cpuset" : strerror(-r));
 }
 
 /* No signal is held yet, so Ctrl-C ends us, and with us the wait and the unstarted command. */
@@ -207,7 +198,8 @@ static int prepare(struct measurement *m, const struct request *request, const s
 		return r;
 
 	/* Pinning comes first, since it still holds for a command that goes on without counters. */
-	r = request->pin ? pin(m->session, child, request->cpus, &m->error) : 0;
+	r = request->pin ? pinning_apply(m->session, child, request->cpus, request->skip, &m->error)
+			 : 0;
 	if (r == 0)
 		r = acquire(m, request);
 	m->counting = r == 0;
