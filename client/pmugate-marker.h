@@ -33,14 +33,24 @@ extern "C" {
 #define PMG_MAX_REGIONS 16384	 /* names in one process */
 #define PMG_MAX_REGION_NAME 4096 /* bytes */
 
+/* Saves a jump, and keeps the loader's lazy binding out of the first pair. */
+#ifdef __has_attribute
+#if __has_attribute(noplt)
+#define PMG_DIRECT __attribute__((noplt))
+#endif
+#endif
+#ifndef PMG_DIRECT
+#define PMG_DIRECT
+#endif
+
 /* A name may be any text, and is copied. */
-int pmg_marker_begin(const char *name);
-int pmg_marker_end(const char *name);
+PMG_DIRECT int pmg_marker_begin(const char *name);
+PMG_DIRECT int pmg_marker_end(const char *name);
 
 /* A handle saves the look-up. It serves every thread, for good. NULL past a limit. */
 struct pmg_region *pmg_region_get(const char *name);
-int pmg_region_begin(struct pmg_region *region);
-int pmg_region_end(struct pmg_region *region);
+PMG_DIRECT int pmg_region_begin(struct pmg_region *region);
+PMG_DIRECT int pmg_region_end(struct pmg_region *region);
 
 /* Does for this thread what its first begin would have to do. */
 int pmg_region_prepare(struct pmg_region *region);

@@ -11,10 +11,23 @@
 /* rdpmc is not ordered: without a fence it could overtake the code that it is to measure. */
 #define FENCE() __asm__ volatile("lfence" ::: "memory")
 #define RDPMC(index, low, high) __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index))
+/* Left to itself, gcc spends an instruction on the address of each second half. */
+#define RDPMC_TO(index, halves)                                 \
+	__asm__ volatile("rdpmc; mov %%eax, %0; mov %%edx, %1"  \
+			 : "=m"((halves)[0]), "=m"((halves)[1]) \
+			 : "c"(index)                           \
+			 : "eax", "edx")
+/* The sum grows by 1 if the word, which the kernel may change at any time, is 0. */
+#define COUNT_IF_ZERO(sum, word) \
+	__asm__ volatile("cmpq $1, %1; adcq $0, %0" : "+m"(sum) : "m"(word))
 #else
 #define FENCE() __asm__ volatile("" ::: "memory")
 #define RDPMC(index, low, high) ((low) = (high) = (index)) /* never reached: no path allows it */
+#define RDPMC_TO(index, halves) RDPMC(index, (halves)[0], (halves)[1])
+#define COUNT_IF_ZERO(sum, word) ((sum) += (word) == 0)
 #endif
+/* Keeps the compiler from holding on to the parts of a value, for which registers are short. */
+#define IN_REGISTER(value) __asm__("" : "+r"(value))
 
 static ALWAYS_INLINE uint32_t key_now(const struct thread *thread)
 {
@@ -24,7 +37,8 @@ static ALWAYS_INLINE uint32_t key_now(const struct thread *thread)
 /* Call it first at a boundary, and arm() last: what lies between is not the region's. */
 static ALWAYS_INLINE uint64_t count_interruption(struct thread *thread)
 {
-	return thread->interruptions += thread->rseq->critical_section == 0;
+	COUNT_IF_ZERO(thread->interruptions, thread->rseq->critical_section);
+	return thread->interruptions;
 }
 
 static ALWAYS_INLINE void arm(struct thread *thread)
@@ -37,10 +51,8 @@ static ALWAYS_INLINE void read_starts(struct place *place, size_t n)
 	place->start_ticks = pmg_ticks();
 	FENCE();
 #pragma GCC unroll 12
-	for (size_t i = 0; i < n; i++) {
-		struct column *column = &place->columns[i];
-		RDPMC(column->rdpmc, column->start_halves[0], column->start_halves[1]);
-	}
+	for (size_t i = 0; i < n; i++)
+		RDPMC_TO(place->columns[i].rdpmc, place->columns[i].start_halves);
 	FENCE();
 }
 
@@ -48,9 +60,10 @@ static ALWAYS_INLINE void read_starts(struct place *place, size_t n)
 static ALWAYS_INLINE uint64_t read_ends(const struct place *place, struct pmg_record *record,
 					size_t n)
 {
-	const uint64_t *old = &record->sums[0][record->calls % 2];
-	uint64_t *new = &record->sums[0][~record->calls % 2];
+	uint64_t *old = &record->sums[0][record->calls % 2];
 
+	IN_REGISTER(old);
+	uint64_t *new = (uint64_t *)((uintptr_t)old ^ sizeof(*old)); /* the sums are aligned */
 	FENCE();
 #pragma GCC unroll 12
 	for (size_t i = 0; i < n; i++) {
@@ -65,12 +78,17 @@ static ALWAYS_INLINE uint64_t read_ends(const struct place *place, struct pmg_re
 	return ticks;
 }
 
-static ALWAYS_INLINE void commit(struct pmg_record *record, uint64_t ticks, bool interrupted)
+static ALWAYS_INLINE void commit(const struct place *place, const struct thread *thread,
+				 uint64_t ticks)
 {
+	struct pmg_record *record = place->record;
+
 	if (unlikely(ticks > record->longest))
 		record->longest = ticks;
-	record->preempted += interrupted;
-	__atomic_store_n(&record->calls, record->calls + 1, __ATOMIC_RELEASE);
+	record->preempted += place->interruptions < thread->interruptions;
+	/* The count goes last: a crash before it leaves the old sums valid. */
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	record->calls++;
 }
 
 static COLD int leave_out(struct place *place, struct thread *thread)
@@ -122,12 +140,12 @@ static ALWAYS_INLINE int end_with_rdpmc(struct place *place, struct thread *thre
 	if (unlikely(!record->open))
 		return end_unmatched(place->region);
 	record->open = 0;
-	bool interrupted = count_interruption(thread) != place->interruptions;
+	count_interruption(thread);
 	uint64_t ticks = read_ends(place, record, n);
 	if (unlikely(rseq->cpu_id != cpu ||
 		     cpu + __atomic_load_n(thread->turn, __ATOMIC_RELAXED) != place->key))
 		return leave_out(place, thread);
-	commit(record, ticks, interrupted);
+	commit(place, thread, ticks);
 	rseq->critical_section = thread->armed;
 	return 0;
 }
@@ -164,18 +182,20 @@ static int end_slowly(struct place *place, struct thread *thread)
 		return end_unmatched(place->region);
 	pmg_thread_refresh(thread);
 	bool there = key_now(thread) == place->key;
-	bool interrupted = count_interruption(thread) != place->interruptions;
+	count_interruption(thread);
 	uint64_t ticks = read_ends(place, record, place->n_rdpmc);
 	pmg_thread_refresh(thread);
 	there &= key_now(thread) == place->key;
 
-	pmg_remote_end(pmg_area(), place);
+	there = there && pmg_remote_end(pmg_area(), place);
+	if (!there)
+		pmg_remote_abandon(pmg_area(), place);
 	record->open = 0;
 	pmg_thread_refresh(thread);
 	errno = saved_errno;
 	if (!there)
 		return leave_out(place, thread);
-	commit(record, ticks, interrupted);
+	commit(place, thread, ticks);
 	arm(thread);
 	return 0;
 }
@@ -239,12 +259,19 @@ static COLD int begin_anew(struct pmg_region *region)
 	return was_open ? -EALREADY : error;
 }
 
+static ALWAYS_INLINE bool is_unwrapped(void)
+{
+	return __atomic_load_n(&pmg_unwrapped, __ATOMIC_RELAXED);
+}
+
 static ALWAYS_INLINE int begin(struct pmg_region *region)
 {
 	struct thread *thread = pmg_self;
 	struct place *place = likely(region) ? thread->places[region->index] : NULL;
 
-	return likely(place) ? place->begin(place, thread) : begin_anew(region);
+	if (likely(place))
+		return place->begin(place, thread);
+	return is_unwrapped() ? -ENODEV : begin_anew(region);
 }
 
 static ALWAYS_INLINE int end(struct pmg_region *region)
@@ -252,7 +279,9 @@ static ALWAYS_INLINE int end(struct pmg_region *region)
 	struct thread *thread = pmg_self;
 	struct place *place = likely(region) ? thread->places[region->index] : NULL;
 
-	return likely(place) ? place->end(place, thread) : end_unmatched(region);
+	if (likely(place))
+		return place->end(place, thread);
+	return is_unwrapped() ? -ENODEV : end_unmatched(region);
 }
 
 int pmg_region_begin(struct pmg_region *region)
@@ -270,16 +299,34 @@ static COLD int no_region(const char *name)
 	return !pmg_area() ? -ENODEV : name ? -ENOSPC : -EINVAL;
 }
 
-int pmg_marker_begin(const char *name)
+static NOINLINE int begin_after_search(const char *name)
 {
-	struct pmg_region *region = region_named(name);
+	struct pmg_region *region = region_to_remember(name);
 
 	return likely(region) ? begin(region) : no_region(name);
 }
 
-int pmg_marker_end(const char *name)
+static NOINLINE int end_after_search(const char *name)
 {
-	struct pmg_region *region = region_named(name);
+	struct pmg_region *region = region_to_remember(name);
 
 	return likely(region) ? end(region) : no_region(name);
+}
+
+int pmg_marker_begin(const char *name)
+{
+	struct pmg_region *region = *recent_slot(name);
+
+	if (unlikely(!region))
+		return is_unwrapped() ? -ENODEV : begin_after_search(name);
+	return likely(strcmp(name, region->name) == 0) ? begin(region) : begin_after_search(name);
+}
+
+int pmg_marker_end(const char *name)
+{
+	struct pmg_region *region = *recent_slot(name);
+
+	if (unlikely(!region))
+		return is_unwrapped() ? -ENODEV : end_after_search(name);
+	return likely(strcmp(name, region->name) == 0) ? end(region) : end_after_search(name);
 }

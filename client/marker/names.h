@@ -79,3 +79,23 @@ static ALWAYS_INLINE struct pmg_region *region_named(const char *name)
 	find_name(name, key_of_name(name), &region);
 	return likely(region) ? region : pmg_region_add(name);
 }
+
+/*
+ * Most names are literals, so a thread remembers the region that it last found at each address,
+ * and one strcmp() confirms it. Neighbouring addresses have different slots. Those that share the
+ * slot of NULL are not remembered, so a caller that finds a region there may read the name.
+ */
+static ALWAYS_INLINE struct pmg_region **recent_slot(const char *name)
+{
+	return &pmg_self->recent[(uintptr_t)name % RECENT_SLOTS];
+}
+
+static ALWAYS_INLINE struct pmg_region *region_to_remember(const char *name)
+{
+	struct pmg_region *region = region_named(name);
+
+	/* Until a thread has rseq, its state is the one that all newcomers share. */
+	if (pmg_self->rseq && recent_slot(name) != recent_slot(NULL))
+		*recent_slot(name) = region;
+	return region;
+}

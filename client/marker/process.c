@@ -7,6 +7,8 @@
 
 #include "client/marker/runtime.h"
 
+bool pmg_unwrapped;
+
 static pthread_once_t attached = PTHREAD_ONCE_INIT;
 static struct pmg_area *the_area;
 static bool path_known;
@@ -52,6 +54,7 @@ static void attach(void)
 
 	pthread_atfork(NULL, NULL, after_fork);
 	errno = saved_errno;
+	__atomic_store_n(&pmg_unwrapped, !area, __ATOMIC_RELAXED);
 	if (!area)
 		return;
 	__atomic_fetch_add(&area->n_processes, 1, __ATOMIC_RELAXED);
@@ -70,7 +73,7 @@ struct pmg_area *pmg_area(void)
 /*
  * The daemon lowers the switch only while it holds this file's write lock, and the file's first
  * byte says whether it is raised. The mapping keeps our read lock until the process ends or execs,
- * whatever descriptors the program closes.
+ * whatever descriptors the program closes. Ours stays open too, since on overlayfs only that does.
  */
 static bool hold_switch(const char *path)
 {
@@ -82,7 +85,8 @@ static bool hold_switch(const char *path)
 		return false;
 	bool held = fcntl(fd, F_OFD_SETLK, &lock) == 0 && pread(fd, &raised, 1, 0) == 1 && raised &&
 		    mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0) != MAP_FAILED;
-	close(fd);
+	if (!held)
+		close(fd);
 	return held;
 }
 

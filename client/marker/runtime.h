@@ -9,6 +9,7 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 
 struct pmg_region {
@@ -57,6 +58,8 @@ struct place {
 };
 #define NO_KEY UINT32_MAX
 
+#define RECENT_SLOTS 32768
+
 struct thread {
 	volatile struct rseq_area *rseq; /* the kernel's, or @stand_in */
 	const uint32_t *turn;
@@ -66,9 +69,10 @@ struct thread {
 	uint32_t number;
 	uint32_t key; /* of its places that have one */
 	struct place *all;
-	struct rseq_area stand_in;	       /* where the kernel has no rseq */
-	long n_switches;		       /* likewise */
-	struct place *places[PMG_MAX_REGIONS]; /* the last that it used in each region */
+	struct rseq_area stand_in;		 /* where the kernel has no rseq */
+	long n_switches;			 /* likewise */
+	struct place *places[PMG_MAX_REGIONS];	 /* the last that it used in each region */
+	struct pmg_region *recent[RECENT_SLOTS]; /* see names.h */
 };
 
 /* Until a thread has begun a region, this is a thread without places. */
@@ -78,6 +82,8 @@ extern __thread struct thread *pmg_self __attribute__((tls_model("initial-exec")
 
 /* NULL if the program does not run under the wrapper. */
 struct pmg_area *pmg_area(void);
+/* Set once pmg_area() has found none. */
+extern bool pmg_unwrapped __attribute__((visibility("hidden")));
 /* How this process may read core counters. Hold the mutex. */
 enum pmg_path pmg_process_path(void);
 void pmg_lock(struct pmg_area *area);
@@ -132,6 +138,7 @@ void pmg_remote_forget(void);
 
 /* What a boundary needs from the daemon. The end fills the spare half of the record's sums. */
 void pmg_remote_begin(struct pmg_area *area, struct place *place);
-void pmg_remote_end(struct pmg_area *area, struct place *place);
-/* For a pair that will never end. */
+/* False if the group has changed since the begin; then it has done nothing. */
+bool pmg_remote_end(struct pmg_area *area, struct place *place);
+/* For a pair that is left out, or will never end. */
 void pmg_remote_abandon(struct pmg_area *area, struct place *place);

@@ -12,6 +12,16 @@
 extern "C" {
 #endif
 
+/* Saves a jump, and keeps the loader's lazy binding out of the first pair. */
+#ifdef __has_attribute
+#if __has_attribute(noplt)
+#define PMG_LIKWID_DIRECT __attribute__((noplt))
+#endif
+#endif
+#ifndef PMG_LIKWID_DIRECT
+#define PMG_LIKWID_DIRECT
+#endif
+
 #pragma GCC visibility push(default)
 
 /* These three may be left out. */
@@ -20,8 +30,8 @@ void likwid_markerThreadInit(void);
 void likwid_markerClose(void);
 
 int likwid_markerRegisterRegion(const char *tag);
-int likwid_markerStartRegion(const char *tag);
-int likwid_markerStopRegion(const char *tag);
+PMG_LIKWID_DIRECT int likwid_markerStartRegion(const char *tag);
+PMG_LIKWID_DIRECT int likwid_markerStopRegion(const char *tag);
 int likwid_markerResetRegion(const char *tag);
 void likwid_markerNextGroup(void);
 
