@@ -313,20 +313,31 @@ static NOINLINE int end_after_search(const char *name)
 	return likely(region) ? end(region) : no_region(name);
 }
 
+/* Apart, so that a program that is not measured saves no registers for strcmp(). */
+static NOINLINE NONNULL int begin_if_named(const char *name, struct pmg_region *region)
+{
+	return likely(strcmp(name, region->name) == 0) ? begin(region) : begin_after_search(name);
+}
+
+static NOINLINE NONNULL int end_if_named(const char *name, struct pmg_region *region)
+{
+	return likely(strcmp(name, region->name) == 0) ? end(region) : end_after_search(name);
+}
+
 int pmg_marker_begin(const char *name)
 {
 	struct pmg_region *region = *recent_slot(name);
 
-	if (unlikely(!region))
-		return is_unwrapped() ? -ENODEV : begin_after_search(name);
-	return likely(strcmp(name, region->name) == 0) ? begin(region) : begin_after_search(name);
+	if (likely(region))
+		return begin_if_named(name, region);
+	return is_unwrapped() ? -ENODEV : begin_after_search(name);
 }
 
 int pmg_marker_end(const char *name)
 {
 	struct pmg_region *region = *recent_slot(name);
 
-	if (unlikely(!region))
-		return is_unwrapped() ? -ENODEV : end_after_search(name);
-	return likely(strcmp(name, region->name) == 0) ? end(region) : end_after_search(name);
+	if (likely(region))
+		return end_if_named(name, region);
+	return is_unwrapped() ? -ENODEV : end_after_search(name);
 }

@@ -8,7 +8,7 @@
 #include "client/pmugate-marker.h"
 
 /* To LIKWID, starting an open region again is no error. The report still counts it. */
-static __attribute__((cold, noinline)) int translate(int error)
+static inline int translate(int error)
 {
 	return error == -ENODEV ? -EFAULT : error == -EALREADY ? 0 : error;
 }
