@@ -157,15 +157,27 @@ void pmg_places_follow(struct thread *thread)
 	thread->key = key;
 }
 
+/* Waits out a change of pass, during which the counters count nobody's events. */
+static uint32_t follow_to_pass(struct pmg_area *area, struct thread *thread)
+{
+	if (area->n_passes == 1) {
+		pmg_places_follow(thread);
+		return 0;
+	}
+	pmg_lock(area);
+	pmg_places_follow(thread);
+	uint32_t pass = area->group;
+	pmg_unlock(area);
+	return pass;
+}
+
 /* A region's places form a ring. */
 struct place *pmg_place_bind(struct pmg_area *area, struct thread *thread,
 			     struct pmg_region *region)
 {
 	struct place *last = thread->places[region->index], *place = last;
 
-	pmg_places_follow(thread);
-	uint32_t cpu = thread->key % PMG_TURN;
-	uint32_t pass = __atomic_load_n(&area->group, __ATOMIC_RELAXED) % area->n_passes;
+	uint32_t pass = follow_to_pass(area, thread), cpu = thread->key % PMG_TURN;
 	while (place && (place->record->domain != cpu || place->record->pass != pass))
 		place = place->next_of_region == last ? NULL : place->next_of_region;
 

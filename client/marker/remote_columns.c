@@ -78,18 +78,18 @@ static void leave(struct pmg_area *area, struct pmg_record *shared, const struct
 	shared->open--;
 }
 
-void pmg_remote_end(struct pmg_area *area, struct place *place)
+bool pmg_remote_end(struct pmg_area *area, struct place *place)
 {
 	struct pmg_record *record = place->record;
 	struct reading reading;
 
 	if (!place->is_remote)
-		return;
-	if (place->turn != __atomic_load_n(&area->turn, __ATOMIC_RELAXED)) {
-		pmg_remote_abandon(area, place);
-		return;
-	}
+		return true;
 	pmg_lock(area);
+	if (place->turn != __atomic_load_n(&area->turn, __ATOMIC_RELAXED)) {
+		pmg_unlock(area);
+		return false;
+	}
 	ask(area, place, &reading);
 	uint64_t ticks = pmg_ticks();
 	for (size_t i = place->n_rdpmc; i < record->n; i++)
@@ -99,6 +99,7 @@ void pmg_remote_end(struct pmg_area *area, struct place *place)
 		if (place->shared[scope])
 			leave(area, place->shared[scope], place, &reading, ticks);
 	pmg_unlock(area);
+	return true;
 }
 
 void pmg_remote_abandon(struct pmg_area *area, struct place *place)
