@@ -119,7 +119,6 @@ static int listen_hidden(const struct options *options)
 
 static bool open_hardware(struct daemon *daemon, const struct options *options, int directory)
 {
-
 	if (directory < 0 || !clear_name(options->socket) ||
 	    !clear_name(options->hidden.sun_path) || !node_open(&daemon->node, O_RDWR) ||
 	    !journal_open(&daemon->node, directory) ||

@@ -290,5 +290,6 @@ bool server_run(struct daemon *daemon, int epoll, int listener, int signals)
 		healthy = turn(&loop);
 	while (!TAILQ_EMPTY(&daemon->clients))
 		drop(&loop, TAILQ_FIRST(&daemon->clients));
+	rdpmc_lower(&daemon->rdpmc);
 	return healthy;
 }

@@ -218,6 +218,8 @@ static enum wire_result on_rdpmc(struct call *call)
 	struct rdpmc *rdpmc = &call->daemon->rdpmc;
 	struct rights rights;
 
+	if (request->reserved)
+		return refuse_too_new(&call->why);
 	if (client_rights(call->daemon, call->client, &rights, &call->why))
 		return call->why.code;
 	bool entitled = request->may_raise && (rights.grants & PMG_GRANT_CORE) &&

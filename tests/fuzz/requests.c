@@ -115,6 +115,13 @@ static bool someone_may(unsigned grants, unsigned cpus)
 	return false;
 }
 
+static bool someone_may_rdpmc(void)
+{
+	for_each_user(user) if (user->client && user->client->holds_rdpmc &&
+				may(user, CORE)) return true;
+	return false;
+}
+
 static unsigned cpus_of_socket(unsigned socket)
 {
 	return 0x5 << socket;
@@ -132,6 +139,7 @@ static void check_machine(void)
 		CHECK(!(shows & SHOWS_KERNEL) || someone_may(PMG_GRANT_KERNEL, 1 << cpu));
 		CHECK(!(shows & SHOWS_SIBLING) || someone_may(PMG_GRANT_UNCORE, 1 << cpu));
 	}
+	CHECK(rdpmc_setting(&server.rdpmc) == (someone_may_rdpmc() ? 2 : 1));
 	for (unsigned socket = 0; socket < 2; socket++)
 		CHECK(!judge_uncore_runs(sim, socket) ||
 		      someone_may(PMG_GRANT_UNCORE, cpus_of_socket(socket)));
@@ -171,8 +179,8 @@ static void check_sections(const struct user *user, const char *at, const char *
 	CHECK(at == end);
 }
 
-/* Returns whether the request was served. */
-static bool take_reply(struct user *user, struct buffer reply)
+/* Returns whether the request was served. Values are judged as those of @owner's lease. */
+static bool take_reply(struct user *user, const struct user *owner, struct buffer reply)
 {
 	const struct wire_header *header = (const void *)reply.data;
 	bool served = header && header->code == WIRE_OK;
@@ -181,7 +189,7 @@ static bool take_reply(struct user *user, struct buffer reply)
 	if (header) {
 		CHECK(header->size == reply.size);
 		CHECK(served || reply.size > sizeof(*header) + sizeof(struct wire_section));
-		check_sections(user, reply.data + sizeof(*header), reply.data + reply.size);
+		check_sections(owner, reply.data + sizeof(*header), reply.data + reply.size);
 	}
 	free(reply.data);
 	if (!user->client->lease && !user->client->queued) {
@@ -210,6 +218,7 @@ static union {
 	struct wire_acquire acquire;
 	struct wire_read read;
 	struct wire_admin admin;
+	struct wire_ask_rdpmc rdpmc;
 	uint8_t bytes[WIRE_PACKET];
 } packet;
 
@@ -245,6 +254,8 @@ static struct wire_event make_event(void)
 		event.counter = byte();
 	if (how & 16)
 		event.instance = byte() % 10;
+	if (how >> 5 >= 4)
+		event.pass = how >> 5 == 6 ? byte() % 66 : how >> 5 & 1 ? 1 : 2;
 	if (how >> 5 == 7) {
 		event.unit = byte();
 		event.setting.config = number(4);
@@ -261,6 +272,7 @@ static void make_acquire(void)
 	begin(WIRE_ACQUIRE, sizeof(struct wire_acquire) + total * sizeof(struct wire_event));
 	packet.acquire.cpus.words[0] = how & 0xf;
 	packet.acquire.flags = how & 16 ? WIRE_ACQUIRE_BACKGROUND : 0;
+	packet.acquire.flags |= how & 128 ? WIRE_ACQUIRE_MANUAL : 0;
 	packet.acquire.wait_ms = how & 32 ? 3000 : 0;
 	packet.acquire.n_events = total;
 	for (unsigned i = 0; i < total; i++) {
@@ -269,15 +281,33 @@ static void make_acquire(void)
 	}
 }
 
+static const struct lease *lease_of(const struct user *user)
+{
+	return user->client ? user->client->lease : NULL;
+}
+
+/* Or a switch; of the sender's own lease, or with anyone's token. */
 static void make_read(void)
 {
-	begin(WIRE_READ, sizeof(struct wire_read));
-	packet.read.flags = byte() % 5;
+	unsigned how = byte();
+	const struct lease *lease = how & 32 ? lease_of(&PICK(users)) : NULL;
+
+	begin(how & 64 ? WIRE_SWITCH : WIRE_READ, sizeof(struct wire_read));
+	packet.read.flags = how & 64 ? 0 : how % 32 % 17;
+	if (how & 64 || packet.read.flags & WIRE_READ_ONE_CPU)
+		packet.read.cpu = byte() % (N_CPUS + 1);
+	if (lease)
+		memcpy(packet.read.token, lease->token, sizeof(packet.read.token));
 }
 
 static void make_plain(void)
 {
-	begin(byte() % 10, sizeof(struct wire_header));
+	unsigned code = byte() % 12;
+
+	begin(code,
+	      code == WIRE_RDPMC ? sizeof(struct wire_ask_rdpmc) : sizeof(struct wire_header));
+	if (code == WIRE_RDPMC)
+		packet.rdpmc.may_raise = byte() % 4;
 }
 
 static void make_admin(void)
@@ -313,6 +343,15 @@ static void *copy_packet(size_t size)
 	return memcpy(copy, &packet, size);
 }
 
+static const struct user *owner_of_lease(const struct user *sender)
+{
+	if (packet.header.code == WIRE_READ || packet.header.code == WIRE_SWITCH)
+		for_each_user(user) if (lease_of(user) &&
+					!memcmp(lease_of(user)->token, packet.read.token,
+						sizeof(packet.read.token))) return user;
+	return sender;
+}
+
 static void ask(struct user *user, void (*make)(void), bool damaged)
 {
 	struct refusal why;
@@ -327,8 +366,10 @@ static void ask(struct user *user, void (*make)(void), bool damaged)
 
 	if (!user->asked && packet.header.code == WIRE_ACQUIRE)
 		user->asked = copy_packet(size);
-	if (take_reply(user, request_serve(&server, user->client, request, size)) &&
-	    packet.header.code == WIRE_ADMIN)
+	const struct user *owner = owner_of_lease(user);
+	bool served = take_reply(user, owner, request_serve(&server, user->client, request, size));
+	CHECK(!served || owner->uid == user->uid);
+	if (served && packet.header.code == WIRE_ADMIN)
 		note_order(user, &packet.admin);
 	free(request);
 }
@@ -366,11 +407,12 @@ static void keep_time(bool polling)
 	if (polling) {
 		daemon_recheck(&server);
 		leases_poll(&server.leases);
+		leases_rotate(&server.leases);
 	}
 	if (!polling && !server.leases.freed)
 		return;
 	for_each_user(user) if (user->client && user->client->queued)
-		take_reply(user, request_retry(&server, user->client));
+		take_reply(user, user, request_retry(&server, user->client));
 	leases_resume(&server.leases);
 	server.leases.freed = false;
 }
@@ -408,6 +450,7 @@ static void tidy_up(void)
 			toggle_perf(i / 4, i % 4);
 	memset(server.authority.orders->grants, 0, MAX_STEPS * sizeof(struct grant));
 	server.authority.orders->paused = server.leases.paused = server.leases.freed = false;
+	server.leases.tick = 0;
 	clock_ns += 10 * SECOND;
 }
 
@@ -422,6 +465,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_machine();
 	CHECK(judge_registers(sim) == first_registers);
 	CHECK(TAILQ_EMPTY(&server.leases.list) && !server.n_queued);
+	CHECK(!server.leases.n_rotating && !server.rdpmc.n_clients);
 	return 0;
 }
 
@@ -438,6 +482,7 @@ static void make_policy(struct policy *policy)
 {
 	*policy = (struct policy){ .units = UINT32_MAX,
 				   .poll_ms = 10000,
+				   .rdpmc_on_demand = true,
 				   .max_connections = 2,
 				   .max_leases = 2,
 				   .max_rate = 1000,
@@ -477,9 +522,11 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	daemon_init(&server);
 	make_policy(&server.authority.policy);
 	CHECK(node_open(&server.node, O_RDWR) && journal_open(&server.node, directory) &&
-	      authority_open(&server.authority, directory));
+	      authority_open(&server.authority, directory) &&
+	      rdpmc_open(&server.rdpmc, directory, "socket-", true));
 	probe_boxes(&server.node, NULL, 0);
 	sim_set_fault(sim, SIM_STILL, NULL, 1);
+	CHECK(!unlink(server.rdpmc.journal->lock) && !rmdir("socket-rdpmc") && !unlink("rdpmc"));
 	CHECK(!unlink("machine") && !unlink("journal") && !unlink("grants") && !fchdir(origin) &&
 	      !rmdir(path));
 

@@ -49,6 +49,9 @@ class Machine:
     def poke(self, target: str, address: int, value: int) -> None:
         self(f"poke {target} {address:#x} {value:#x}")
 
+    def rdpmc_switch(self) -> int:
+        return self.number("file /sys/bus/event_source/devices/cpu/rdpmc")
+
     def dump(self) -> list[str]:
         return self("dump").splitlines()
 

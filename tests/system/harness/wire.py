@@ -12,7 +12,7 @@ from typing import Iterable, NamedTuple, Sequence
 
 from .build import TIMEOUT, spawn
 
-HELLO, INFO, ACQUIRE, READ, RELEASE, STATUS, ADMIN = range(1, 8)
+HELLO, INFO, ACQUIRE, READ, RELEASE, STATUS, ADMIN, SWITCH, RDPMC = range(1, 10)
 OK, E_VERSION, E_REQUEST, E_EVENT, E_UNAVAILABLE, E_BUSY, E_DENIED, E_CPU = range(8)
 COUNTED, DISTURBED, UNAVAILABLE, LACKING = range(4)
 CORE, IMC, ENERGY = range(3)
@@ -20,7 +20,9 @@ TEXT, LEASE, VALUES = 1, 7, 8
 USER_MODE = 1 << 16
 KERNEL_MODE, ANY_THREAD = 1 << 17, 1 << 21
 BACKGROUND = RESTART = 1
-HOLDERS = 10
+MANUAL, ONE_CPU, NO_CORE = 2, 4, 8
+INTERRUPTED = 1
+HOLDERS, PERMIT = 10, 12
 
 
 class Event(NamedTuple):
@@ -28,6 +30,7 @@ class Event(NamedTuple):
     config: int
     counter: int = 0xFF
     instance: int = 0xFFFF
+    pass_: int = 0
 
 
 def core(*encodings: int) -> list[Event]:
@@ -36,6 +39,10 @@ def core(*encodings: int) -> list[Event]:
 
 def imc(*encodings: int) -> list[Event]:
     return [Event(IMC, encoding) for encoding in encodings]
+
+
+def passes(*lists: Sequence[Event]) -> list[Event]:
+    return [event._replace(pass_=i) for i, events in enumerate(lists) for event in events]
 
 
 class Value(NamedTuple):
@@ -50,6 +57,7 @@ class Value(NamedTuple):
     instance: int
     counter: int
     status: int
+    flags: int
 
 
 @dataclass
@@ -65,7 +73,7 @@ class Reply:
     @property
     def values(self) -> list[Value]:
         assert self.code == OK, self.text()
-        return [Value(*struct.unpack_from("=5Q2I2H2B", row)) for row in self.sections[VALUES]]
+        return [Value(*struct.unpack_from("=5Q2I2H2BH", row)) for row in self.sections[VALUES]]
 
     @property
     def outcomes(self) -> list[int | str]:
@@ -85,12 +93,12 @@ def acquire(cpus: Iterable[int], events: Sequence[Event], flags: int = 0, wait: 
     body = struct.pack("=3I12x", flags, len(events), wait)
     body += sum(1 << cpu for cpu in set(cpus)).to_bytes(1024, "little")
     for event in events:
-        body += struct.pack("=Q16xBBH4x", event.config, event.unit, event.counter, event.instance)
+        body += struct.pack("=Q16xBBHB3x", event.config, event.unit, *event[2:])
     return request(ACQUIRE, body)
 
 
-def read(flags: int = 0) -> bytes:
-    return request(READ, struct.pack("=I20x", flags))
+def read(flags: int = 0, cpu: int = 0, token: bytes = b"") -> bytes:
+    return request(READ, struct.pack("=II16s", flags, cpu, token))
 
 
 class Connection:
@@ -103,6 +111,7 @@ class Connection:
         self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self.socket.settimeout(TIMEOUT)
         self.process: subprocess.Popen[str] | None = None
+        self.token = b""  # of its lease
         if path is None:
             return
         if uid is None:
@@ -161,10 +170,21 @@ class Connection:
     def acquire(self, cpus: Iterable[int], events: Sequence[Event], flags: int = 0) -> Connection:
         reply = self.ask(acquire(cpus, events, flags))
         assert reply.code == OK, reply.text()
+        self.token = reply.sections[LEASE][0][8:24]
         return self
 
-    def read(self, flags: int = 0) -> Reply:
-        return self.ask(read(flags))
+    def read(self, flags: int = 0, cpu: int = 0, token: bytes = b"") -> Reply:
+        return self.ask(read(flags, cpu, token))
+
+    def switch(self, to: int, token: bytes = b"") -> int:
+        return self.ask(request(SWITCH, struct.pack("=II16s", 0, to, token))).code
+
+    def rdpmc(self, may_raise: bool = True) -> tuple[int, str]:
+        """The switch as the daemon shows it, and the path of its lock."""
+        reply = self.ask(request(RDPMC, struct.pack("=I4x", may_raise)))
+        assert reply.code == OK, reply.text()
+        setting, lock = struct.unpack_from("=i4x256s", reply.sections[PERMIT][0])
+        return setting, lock.split(b"\0")[0].decode()
 
     def release(self) -> Reply:
         return self.ask(request(RELEASE))
