@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "tests/sim/mounted/paths.h"
+#include "tests/sim/mounted/preload/perf.h"
 #include "tests/sim/mounted/preload/preload.h"
 #include "tests/sim/mounted/preload/signals.h"
 #include "tests/sim/sim.h"
@@ -50,10 +51,11 @@ static bool emulate_cpuid(greg_t *registers)
 static bool emulate_rdpmc(greg_t *registers)
 {
 	unsigned cpu = sched_getcpu();
+	bool mapped = perf_mappings > 0 || perf_event_mapped();
 	uint64_t value;
 
 	if (cpu >= sim_cpu_count(machine) ||
-	    sim_rdpmc(machine, cpu, registers[REG_RCX], perf_mappings > 0, &value) < 0)
+	    sim_rdpmc(machine, cpu, registers[REG_RCX], mapped, &value) < 0)
 		return false;
 	registers[REG_RAX] = (uint32_t)value;
 	registers[REG_RDX] = value >> 32;

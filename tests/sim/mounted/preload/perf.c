@@ -1,0 +1,93 @@
+/*
+ * perf_event_open() for hardware events, as far as RDPMC needs it: the host's own would let the
+ * instruction reach the host's counters. It is refused, as on Debian, unless $PMUSIM_PERF is set.
+ */
+#include "tests/sim/mounted/preload/perf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "tests/sim/mounted/preload/signals.h"
+#include "tests/sim/sim.h"
+
+#define PAGE_NAME "pmusim-perf-event"
+
+/* A child of fork does not inherit the mapping of a real event. */
+static _Atomic pid_t opener;
+
+bool perf_event_mapped(void)
+{
+	int fd = opener && opener == getpid() ? open("/proc/self/maps", O_RDONLY | O_CLOEXEC) : -1;
+	char lines[4096];
+	bool found = false;
+
+	if (fd < 0)
+		return false;
+	for (ssize_t n; !found && (n = read(fd, lines, sizeof(lines))) > 0;)
+		found = memmem(lines, n, PAGE_NAME, strlen(PAGE_NAME));
+	close(fd);
+	return found;
+}
+
+static bool switch_is_on(void)
+{
+	struct sim *machine;
+	char text[8];
+
+	return sim_attach(NULL, &machine) == 0 &&
+	       sim_file_read(machine, SIM_RDPMC_SWITCH, text, sizeof(text)) > 0 && text[0] != '0';
+}
+
+static long open_event(void)
+{
+	if (!getenv("PMUSIM_PERF"))
+		return -EACCES;
+	struct perf_event_mmap_page page = { .cap_user_rdpmc = switch_is_on() };
+	int fd = memfd_create(PAGE_NAME, MFD_CLOEXEC);
+
+	if (fd < 0 || write(fd, &page, sizeof(page)) < 0)
+		return -errno;
+	opener = getpid();
+	return fd;
+}
+
+/* Signal handlers come here too, so libc's function cannot be looked up. */
+static long enter_kernel(long number, const long arguments[6])
+{
+	register long fourth __asm__("r10") = arguments[3];
+	register long fifth __asm__("r8") = arguments[4];
+	register long sixth __asm__("r9") = arguments[5];
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(fourth),
+			   "r"(fifth), "r"(sixth)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+EXPORT long syscall(long number, ...)
+{
+	long arguments[6];
+	va_list list;
+
+	va_start(list, number);
+	for (int i = 0; i < 6; i++)
+		arguments[i] = va_arg(list, long);
+	va_end(list);
+
+	const struct perf_event_attr *attr = (const void *)arguments[0];
+	bool ours = number == SYS_perf_event_open && attr && attr->type == PERF_TYPE_HARDWARE;
+	long result = ours ? open_event() : enter_kernel(number, arguments);
+	if (result >= 0 || result < -4095)
+		return result;
+	errno = (int)-result;
+	return -1;
+}
