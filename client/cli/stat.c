@@ -8,6 +8,7 @@
 #include "client/cli/run/output.h"
 #include "client/cli/run/pinning.h"
 #include "client/lib/session.h"
+#include "client/regions/regions.h"
 #include "client/report/report.h"
 
 /* Every supported CPU has it, and it leaves the general counters to others. */
@@ -26,9 +27,10 @@ static const char help[] =
 	"  -g, --group GROUP    a group's name or file, or a LIKWID event string (default: " DEFAULT_GROUP
 	")\n"
 	"  -e, --events EVENTS  events in vendor, LIKWID or perf spelling, joined by commas\n"
+	"  -m, --markers        also report the regions that the program has marked\n"
 	"      --format FORMAT  text (default), json or csv\n"
 	"  -o, --output FILE    write the report to FILE; - is stdout\n"
-	"      --per-cpu        in text, also show each CPU, socket and memory channel\n"
+	"      --per-cpu        in text, also show each CPU, socket, memory channel and thread\n"
 	"      --wait TIME      queue for busy counters for up to TIME, such as 500ms, 30s, 10m or 1h\n"
 	"      --background     yield the counters whenever others need them; values are then scaled\n"
 	"      --keep-going     run the command even if nothing can be measured; this is the\n"
@@ -56,6 +58,7 @@ struct request {
 	size_t n_asked;
 	enum cli_format format;
 	const char *output;
+	bool markers;
 	bool per_cpu;
 	bool keep_going;
 	bool background;
@@ -66,8 +69,9 @@ struct request {
 
 struct measurement {
 	struct pmg_session *session;
-	bool planned;  /* the session has all the CPUs and events */
-	bool counting; /* and the counters; if not, @error says why */
+	struct pmg_regions *regions; /* with -m, while counting */
+	bool planned;		     /* the session has all the CPUs and events */
+	bool counting;		     /* and the counters; if not, @error says why */
 	struct pmg_error error;
 };
 
@@ -86,6 +90,7 @@ static const struct option options[] = {
 	{ "skip", required_argument, NULL, 's' },
 	{ "group", required_argument, NULL, 'g' },
 	{ "events", required_argument, NULL, 'e' },
+	{ "markers", no_argument, NULL, 'm' },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
 	{ "output", required_argument, NULL, 'o' },
 	{ "per-cpu", no_argument, NULL, OPTION_PER_CPU },
@@ -100,7 +105,7 @@ static int parse_request(struct request *request, int argc, char **argv)
 {
 	int option;
 
-	while ((option = cli_option(argc, argv, "+c:C:g:e:o:s:", options)) != -1) {
+	while ((option = cli_option(argc, argv, "+c:C:g:e:mo:s:", options)) != -1) {
 		switch (option) {
 		case 'c':
 		case 'C':
@@ -118,6 +123,9 @@ static int parse_request(struct request *request, int argc, char **argv)
 		case 'e':
 			request->asked[request->n_asked++] =
 				(struct pmg_asked){ .text = optarg, .is_group = option == 'g' };
+			break;
+		case 'm':
+			request->markers = true;
 			break;
 		case 'o':
 			request->output = optarg;
@@ -190,6 +198,26 @@ static int acquire(struct measurement *m, const struct request *request)
 	return r;
 }
 
+static int acquire_with_markers(struct measurement *m, const struct request *request,
+				const struct child *child)
+{
+	struct pmg_regions *regions PMG_CLEANUP(pmg_regions_freep) = NULL;
+
+	int r = pmg_regions_open(m->session, &regions, &m->error);
+	if (r == 0)
+		r = acquire(m, request);
+	if (r == 0)
+		r = pmg_regions_share(regions, m->session, &m->error);
+	if (r == 0 && child_setenv(child, PMG_AREA_VARIABLE, regions->variable) == -ENOMEM)
+		r = pmg_no_memory(&m->error);
+
+	if (r == 0)
+		m->regions = PMG_TAKE(regions);
+	else /* A command that goes on without counters must not keep the switch raised. */
+		pmg_session_ask_rdpmc(m->session, false);
+	return r;
+}
+
 /* Everything that can refuse a run. */
 static int prepare(struct measurement *m, const struct request *request, const struct child *child)
 {
@@ -201,7 +229,8 @@ static int prepare(struct measurement *m, const struct request *request, const s
 	r = request->pin ? pinning_apply(m->session, child, request->cpus, request->skip, &m->error)
 			 : 0;
 	if (r == 0)
-		r = acquire(m, request);
+		r = request->markers ? acquire_with_markers(m, request, child)
+				     : acquire(m, request);
 	m->counting = r == 0;
 	return r;
 }
@@ -218,6 +247,8 @@ static bool may_go_on(const struct request *request, int code)
 static int collect(struct measurement *m, const struct request *request, double seconds,
 		   struct pmg_result **result, struct pmg_error *err)
 {
+	if (m->regions)
+		return pmg_regions_finish(m->regions, m->session, result, err);
 	if (m->counting)
 		return pmg_session_stop(m->session, result, err);
 
@@ -295,6 +326,7 @@ static int run_and_report(struct measurement *m, const struct request *request, 
 
 	struct pmg_report report = {
 		.result = result,
+		.regions = m->regions,
 		.command = request->command,
 		.exit_status = status,
 		.per_cpu = request->per_cpu,
@@ -323,6 +355,7 @@ static int measure(const struct request *request, const struct output *output)
 		cli_warn("going on without counters: %s", m.error.message);
 
 	int status = run_and_report(&m, request, &child, output);
+	pmg_regions_free(m.regions);
 	pmg_session_free(m.session);
 	return status;
 }

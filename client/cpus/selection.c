@@ -8,6 +8,7 @@ static void add_cpu(struct pmg_selection *selection, const struct pmg_cpu *cpu)
 			selection->domains[scope][selection->n_domains[scope]].cpu = cpu;
 			*place = ++selection->n_domains[scope];
 		}
+		selection->domains[scope][*place - 1].n_cpus++;
 	}
 }
 

@@ -5,6 +5,7 @@
 
 struct pmg_domain {
 	const struct pmg_cpu *cpu; /* one of its measured CPUs; its number is in there */
+	size_t n_cpus;		   /* that are measured */
 	bool has_others;	   /* CPUs that are not measured */
 };
 
@@ -14,6 +15,8 @@ struct pmg_selection {
 	struct pmg_domain *domains[PMG_N_SCOPES];
 	size_t n_domains[PMG_N_SCOPES];
 	size_t n_numa_nodes; /* of the machine */
+	/* Not 0 for a marker region. Each thread on each CPU then counts as a CPU of its own. */
+	size_t n_threads;
 	/* By a domain's number: 1 + its index in @domains, or 0. */
 	uint16_t places[PMG_N_SCOPES][WIRE_MAX_CPUS];
 	struct pmg_domain storage[];

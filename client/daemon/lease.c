@@ -5,6 +5,10 @@
 /* Far above any unit; it bounds the work of putting a domain's instances in order. */
 #define MAX_INSTANCES 1024
 
+#define NEVER_CURRENT                                                                           \
+	"the groups do not fit the counters together, and this one never became current; call " \
+	"pmg_marker_next_group() or LIKWID_MARKER_SWITCH, or measure it in a run of its own"
+
 /* An event of the request. Each of its domains is a cell, and cells are numbered through too. */
 struct slot {
 	const struct pmg_unit *unit;
@@ -26,6 +30,7 @@ struct wire_acquire *pmg_lease_request(const struct pmg_lease *lease, size_t *si
 	if (!request)
 		return NULL;
 
+	request->flags = lease->has_passes ? WIRE_ACQUIRE_MANUAL : 0;
 	for (size_t i = 0; i < lease->selection->n_domains[PMG_SCOPE_CPU]; i++)
 		wire_cpuset_add(&request->cpus,
 				pmg_selection_id(lease->selection, PMG_SCOPE_CPU, i));
@@ -41,6 +46,7 @@ struct wire_acquire *pmg_lease_request(const struct pmg_lease *lease, size_t *si
 									 : e->counter,
 				.instance = e->instance == PMG_ALL_INSTANCES ? WIRE_ALL_INSTANCES
 									     : e->instance,
+				.pass = lease->has_passes ? g : 0,
 			};
 	}
 	return request;
@@ -172,6 +178,8 @@ static struct pmg_count convert(const struct slot *slot, const struct wire_value
 
 	count.instance = record->instance;
 	count.lacking = record->status == WIRE_LACKING;
+	count.interrupted = record->flags & WIRE_VALUE_INTERRUPTED;
+	count.counter = record->counter;
 	count.enabled_ns = record->enabled_ns;
 	count.running_ns = record->running_ns;
 	count.tally = record->tally;
@@ -193,6 +201,7 @@ static struct pmg_count convert(const struct slot *slot, const struct wire_value
 	} else if (!bank || (slot->unit->quantity && bank->scale == 0)) {
 		count.value.reason = "the daemon did not describe the counter that it used";
 	} else {
+		count.was_read = true;
 		count.raw = record->count;
 		pmg_count_settle(&count);
 		if (count.value.status != PMG_OK && *reason)
@@ -234,6 +243,8 @@ int pmg_lease_counts(const struct pmg_lease *lease, const struct pmg_reply *read
 		ptrdiff_t cell = cell_of(&layout, &record);
 		struct pmg_count count = convert(&layout.slots[record.event], &record,
 						 pmg_reply_text(reading, record.reason), result);
+		if (lease->has_passes && count.was_read && !count.running_ns && !count.interrupted)
+			count.value.reason = NEVER_CURRENT;
 		if (!insert(&result->counts[layout.starts[cell]], fill[cell]++, &count))
 			return pmg_malformed(err, "a value comes twice");
 	}

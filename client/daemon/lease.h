@@ -12,6 +12,7 @@ struct pmg_lease {
 	struct pmg_group **groups;
 	size_t n_groups;
 	size_t n_events;
+	bool has_passes; /* group i is counted in pass i, and markers change the pass */
 };
 
 /* NULL if memory runs out. Release it with free(). */

@@ -14,6 +14,7 @@ static const size_t record_sizes[PMG_REPLY_KINDS] = {
 	[WIRE_HEALTH] = sizeof(struct wire_health),
 	[WIRE_HOLDERS] = sizeof(struct wire_holder),
 	[WIRE_USAGE] = sizeof(struct wire_usage),
+	[WIRE_PERMIT] = sizeof(struct wire_permit),
 };
 
 int pmg_reply_index(struct pmg_reply *reply, struct pmg_error *err)

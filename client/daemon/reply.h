@@ -4,7 +4,7 @@
 #include "accessd/protocol.h"
 #include "client/lib/error.h"
 
-#define PMG_REPLY_KINDS (WIRE_USAGE + 1)
+#define PMG_REPLY_KINDS (WIRE_PERMIT + 1)
 
 struct pmg_records {
 	const char *data;

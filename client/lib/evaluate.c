@@ -114,6 +114,14 @@ static void sum_add(struct sum *sum, const struct pmg_count *count)
 	quantity->value = value->is_count ? (double)sum->count : quantity->value + value->value;
 }
 
+/* A CPU's number would not do for a marker region, which can have one CPU several times. */
+static int own_domain(const struct evaluation *ev, const struct event *event, size_t index)
+{
+	if (event->n_counts == n_domains(ev, event->scope))
+		return (int)index;
+	return pmg_selection_find(ev->selection, event->scope, event->counts[index].value.id);
+}
+
 /* The event's sums in each domain of @scope, which is its own or a wider one. */
 static int make_sums(const struct evaluation *ev, struct event *event, unsigned scope)
 {
@@ -129,9 +137,11 @@ static int make_sums(const struct evaluation *ev, struct event *event, unsigned 
 		const struct pmg_count *count = &event->counts[i];
 		int domain = 0;
 		if (scope != SCOPE_ALL) {
-			int own = pmg_selection_find(selection, event->scope, count->value.id);
+			int own = own_domain(ev, event, i);
 			const struct pmg_cpu *cpu = selection->domains[event->scope][own].cpu;
-			domain = pmg_selection_find(selection, scope, cpu->domain[scope]);
+			domain = scope == event->scope
+					 ? own
+					 : pmg_selection_find(selection, scope, cpu->domain[scope]);
 		}
 		sum_add(&event->sums[scope][domain], count);
 	}
@@ -262,12 +272,23 @@ static bool is_lacking(const struct evaluation *ev, const struct metric *metric,
 	return true;
 }
 
+/* A thread that was in a region on two CPUs, one after the other, is still one of @n. */
+static size_t side_by_side(const struct evaluation *ev, enum pmg_scope parts, unsigned scope,
+			   size_t n)
+{
+	size_t n_threads = ev->selection->n_threads;
+
+	return n && n_threads && parts == PMG_SCOPE_CPU && scope == SCOPE_ALL ? n_threads : n;
+}
+
 static struct pmg_quantity compute(const struct evaluation *ev, const struct metric *metric,
 				   unsigned scope, size_t domain)
 {
 	const struct pmg_machine *machine = ev->selection->machine;
 	bool average = scope == SCOPE_ALL && !adds_up(metric->definition);
-	double divisor = average ? (double)n_domains(ev, metric->scope) : 1;
+	double divisor = average ? (double)side_by_side(ev, metric->scope, scope,
+							n_domains(ev, metric->scope))
+				 : 1;
 	double seconds = 0;
 	size_t n_timed = 0;
 
@@ -277,7 +298,8 @@ static struct pmg_quantity compute(const struct evaluation *ev, const struct met
 		*input = sum->n_present ? sum->quantity : known(0);
 		input->value /= divisor;
 		seconds += sum->seconds;
-		n_timed += sum->n_timed;
+		n_timed +=
+			side_by_side(ev, ev->events[metric->events[i]].scope, scope, sum->n_timed);
 	}
 
 	const struct sum *first = &ev->events[metric->events[0]].sums[scope][domain];

@@ -13,7 +13,10 @@ struct pmg_count {
 	uint32_t event; /* index into its group */
 	enum pmg_scope scope;
 	uint32_t instance;
-	bool lacking; /* the chip lacks this instance: unavailable, but it adds 0 to a sum */
+	bool lacking;	  /* the chip lacks this instance: unavailable, but it adds 0 to a sum */
+	bool was_read;	  /* the daemon vouches for @raw, even if it is no number by itself */
+	bool interrupted; /* WIRE_VALUE_INTERRUPTED */
+	uint8_t counter;
 	uint64_t raw; /* neither extrapolated nor turned into joules */
 	double scale; /* of one raw count; 0 for plain counts */
 	uint64_t enabled_ns, running_ns;

@@ -14,7 +14,9 @@ struct pmg_session {
 	struct pmg_error no_cpus; /* why, if there is no default either */
 	uint32_t wait_ms;
 	bool background;
+	bool may_have_passes;
 	bool acquired;
+	struct pmg_reply grant;
 	double started;
 	/* Once a request about the lease has failed, none of its later readings can be trusted. */
 	bool lost;
@@ -86,6 +88,7 @@ void pmg_session_free(struct pmg_session *session)
 	pmg_connection_close(&session->connection);
 	for (size_t i = 0; i < session->lease.n_groups; i++)
 		pmg_group_free(session->lease.groups[i]);
+	pmg_reply_clear(&session->grant);
 	free(session->lease.groups);
 	free(session->lease.selection);
 	free(session->machine);
@@ -282,6 +285,25 @@ int pmg_session_set_background(struct pmg_session *session, bool background, str
 	return r;
 }
 
+static int request_lease(struct pmg_session *session, struct pmg_error *err)
+{
+	size_t size;
+	struct wire_acquire *request PMG_AUTO_FREE = pmg_lease_request(&session->lease, &size);
+	if (!request)
+		return pmg_no_memory(err);
+
+	request->wait_ms = session->wait_ms;
+	request->flags |= session->background ? WIRE_ACQUIRE_BACKGROUND : 0;
+
+	/* The daemon is silent for as long as the request is queued. */
+	pmg_reply_clear(&session->grant);
+	session->connection.timeout_ms += (int)session->wait_ms;
+	int r = pmg_connection_call(&session->connection, WIRE_ACQUIRE, &request->header, size,
+				    &session->grant, err);
+	session->connection.timeout_ms -= (int)session->wait_ms;
+	return r;
+}
+
 int pmg_session_acquire(struct pmg_session *session, struct pmg_error *err)
 {
 	int r = require_idle(session, err);
@@ -292,20 +314,14 @@ int pmg_session_acquire(struct pmg_session *session, struct pmg_error *err)
 	if (!session->lease.selection)
 		return pmg_fail(err, -ENODEV, "%s", session->no_cpus.message);
 
-	size_t size;
-	struct wire_acquire *request PMG_AUTO_FREE = pmg_lease_request(&session->lease, &size);
-	if (!request)
-		return pmg_no_memory(err);
-
-	request->wait_ms = session->wait_ms;
-	request->flags = session->background ? WIRE_ACQUIRE_BACKGROUND : 0;
-
-	/* The daemon is silent for as long as the request is queued. */
-	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
-	session->connection.timeout_ms += (int)session->wait_ms;
-	r = pmg_connection_call(&session->connection, WIRE_ACQUIRE, &request->header, size, &reply,
-				err);
-	session->connection.timeout_ms -= (int)session->wait_ms;
+	session->lease.has_passes = false;
+	r = request_lease(session, err);
+	/* Only the daemon knows all that keeps events apart on this machine. */
+	if (r == -EINVAL && session->may_have_passes && session->lease.n_groups > 1 &&
+	    session->lease.n_groups <= WIRE_MAX_PASSES) {
+		session->lease.has_passes = true;
+		r = request_lease(session, err);
+	}
 	if (r < 0)
 		return r;
 
@@ -376,4 +392,35 @@ int pmg_session_stop(struct pmg_session *session, struct pmg_result **result, st
 	r = deliver(session, &reading, result, err);
 	session->acquired = false;
 	return r;
+}
+
+/* For marker regions */
+
+const struct pmg_lease *pmg_session_lease(const struct pmg_session *session)
+{
+	return &session->lease;
+}
+
+void pmg_session_allow_passes(struct pmg_session *session)
+{
+	session->may_have_passes = true;
+}
+
+const struct pmg_reply *pmg_session_grant(const struct pmg_session *session)
+{
+	return &session->grant;
+}
+
+struct wire_permit pmg_session_ask_rdpmc(struct pmg_session *session, bool may_raise)
+{
+	struct wire_ask_rdpmc request = { .may_raise = may_raise };
+	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	struct wire_permit permit = { .setting = -1 };
+
+	if (pmg_connection_call(&session->connection, WIRE_RDPMC, &request.header, sizeof(request),
+				&reply, NULL) == 0 &&
+	    reply.sections[WIRE_PERMIT].count)
+		pmg_reply_record(&reply, WIRE_PERMIT, 0, &permit);
+	permit.lock[WIRE_LOCK_SIZE - 1] = '\0';
+	return permit;
 }

@@ -23,6 +23,20 @@ int pmg_session_activity(struct pmg_session *session, struct pmg_activity **acti
 int pmg_session_unmeasured(struct pmg_session *session, const char *reason,
 			   struct pmg_result **result, struct pmg_error *err);
 
+/* For marker regions */
+
+struct pmg_lease;
+const struct pmg_lease *pmg_session_lease(const struct pmg_session *session);
+
+/* If the groups do not fit the counters together, the acquire will give each a pass of its own. */
+void pmg_session_allow_passes(struct pmg_session *session);
+
+/* The reply to the last acquire that succeeded. */
+const struct pmg_reply *pmg_session_grant(const struct pmg_session *session);
+
+/* The setting is -1 if the daemon does not tell. Asking again replaces the earlier permit. */
+struct wire_permit pmg_session_ask_rdpmc(struct pmg_session *session, bool may_raise);
+
 static inline void pmg_session_freep(struct pmg_session **session)
 {
 	pmg_session_free(*session);

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/regions/regions.h"
 #include "client/report/report.h"
 #include "client/report/utf8.h"
 
@@ -127,6 +128,93 @@ static void put_run(struct writer *w, const struct pmg_report *report)
 			 (json_int_t)result->machine_cpus));
 }
 
+static void put_values(struct writer *w, const char *key, struct pmg_values values, bool is_metric)
+{
+	fprintf(w->out, ",\n  \"%s\": [", key);
+	for (size_t i = 0; i < values.n; i++) {
+		fputs(i ? ",\n   " : "\n   ", w->out);
+		put_value(w, values.items[i], is_metric);
+	}
+	fputc(']', w->out);
+}
+
+static void put_pairs(struct writer *w, const uint64_t *pairs, double seconds, unsigned pass)
+{
+	fprintf(w->out,
+		", \"calls\": %" PRIu64 ", \"migrated\": %" PRIu64 ", \"preempted\": %" PRIu64
+		", \"pass\": %u, \"seconds\": ",
+		pairs[PMG_PAIRS_CALLS], pairs[PMG_PAIRS_MIGRATED], pairs[PMG_PAIRS_PREEMPTED],
+		pass);
+	put(w, real_or_null(seconds));
+}
+
+static void put_entries(struct writer *w, const struct pmg_region_view *view)
+{
+	for (size_t i = 0; i < view->sum.n_entries; i++) {
+		const struct pmg_entry *entry = &view->entries[i];
+		const struct pmg_tally *tally = entry->tally;
+
+		fputs(i ? ",\n {\"name\": " : "\n {\"name\": ", w->out);
+		put(w, pmg_json_text(view->sum.name));
+		fprintf(w->out, ", \"thread\": %u, \"cpu\": %u, \"pid\": %u", tally->thread,
+			tally->domain, tally->pid);
+		put_pairs(w, tally->pairs, entry->seconds, tally->pass);
+		put_values(w, "counts", entry->counts, false);
+		put_values(w, "metrics", entry->metrics, true);
+		fputc('}', w->out);
+	}
+}
+
+static void put_sum(struct writer *w, const struct pmg_region_view *view)
+{
+	const struct pmg_region_sum *sum = &view->sum;
+
+	fputs("\n {\"name\": ", w->out);
+	put(w, pmg_json_text(sum->name));
+	fprintf(w->out, ", \"threads\": %zu, \"unmeasured\": %" PRIu64, sum->n_threads,
+		sum->unmeasured);
+	put_pairs(w, sum->pairs, sum->seconds, sum->pass);
+	fputs(",\n  ", w->out);
+	put_list(w, "counts", view->result, pmg_result_count_total, false);
+	fputs(",\n  ", w->out);
+	put_list(w, "metrics", view->result, pmg_result_metric_total, true);
+	fputc('}', w->out);
+}
+
+static void put_regions(struct writer *w, const char *key, const struct pmg_regions *regions,
+			void (*put_region)(struct writer *, const struct pmg_region_view *))
+{
+	fprintf(w->out, ",\n \"%s\": [", key);
+	for (size_t i = 0; regions && i < regions->harvest.n_regions && !w->failed; i++) {
+		struct pmg_region_view view;
+
+		fputs(i ? "," : "", w->out);
+		if (pmg_region_evaluate(regions, i, &view) == 0)
+			put_region(w, &view);
+		else
+			w->failed = true;
+		pmg_region_view_clear(&view);
+	}
+	fputc(']', w->out);
+}
+
+static void put_markers(struct writer *w, const struct pmg_regions *regions)
+{
+	fputs(",\n \"markers\": {", w->out);
+	put(w, json_pack("{ss ss si}", "path", pmg_path_name(regions->route.path), "text",
+			 regions->route.text, "passes", (int)regions->layout.image->n_passes));
+	fputs(", \"warnings\": [", w->out);
+	for (size_t i = 0; i < regions->n_warnings; i++) {
+		const struct pmg_warning *warning = &regions->warnings[i];
+
+		fputs(i ? ",\n  {" : "\n  {", w->out);
+		put(w, json_pack("{ss sI so}", "kind", warning->kind, "count",
+				 (json_int_t)warning->count, "text", pmg_json_text(warning->text)));
+		fputc('}', w->out);
+	}
+	fputs("]}", w->out);
+}
+
 int pmg_report_json(FILE *out, const struct pmg_report *report)
 {
 	struct writer w = { .out = out };
@@ -141,6 +229,12 @@ int pmg_report_json(FILE *out, const struct pmg_report *report)
 	put_list(&w, "counts", report->result, pmg_result_count_total, false);
 	fputs(",\n ", out);
 	put_list(&w, "metrics", report->result, pmg_result_metric_total, true);
-	fputs("},\n \"regions\": []}\n", out);
+	fputc('}', out);
+	put_regions(&w, "regions", report->regions, put_entries);
+	if (report->regions) {
+		put_regions(&w, "region_totals", report->regions, put_sum);
+		put_markers(&w, report->regions);
+	}
+	fputs("}\n", out);
 	return ferror(out) ? -EIO : w.failed ? -ENOMEM : 0;
 }

@@ -9,9 +9,12 @@
 
 #define PMG_RESULT_FORMAT 1
 
+struct pmg_regions;
+
 struct pmg_report {
 	const struct pmg_result *result;
-	char *const *command; /* ends with NULL */
+	const struct pmg_regions *regions; /* NULL if markers were not active */
+	char *const *command;		   /* ends with NULL */
 	int exit_status;
 	bool per_cpu; /* text shows the parts of each total too; the other formats always do */
 };

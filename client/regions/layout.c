@@ -1,0 +1,231 @@
+#include "client/regions/layout.h"
+
+#include <string.h>
+
+static void *at(const struct pmg_layout *layout, size_t offset)
+{
+	return (char *)layout->image + offset;
+}
+
+static struct pmg_area_view *view_at(const struct pmg_layout *layout, size_t pass, uint32_t cpu)
+{
+	struct pmg_area_view *views = at(layout, layout->image->views);
+
+	return &views[pass * layout->image->n_cpus + cpu];
+}
+
+const struct pmg_area_view *pmg_layout_view(const struct pmg_layout *layout, size_t pass,
+					    uint32_t cpu)
+{
+	static const struct pmg_area_view unmeasured;
+
+	return cpu < layout->image->n_cpus ? view_at(layout, pass, cpu) : &unmeasured;
+}
+
+/* Groups have events in common, and a counter is read only once for all of them. */
+static size_t find_alias(const struct pmg_layout *layout, size_t index)
+{
+	const struct pmg_layout_event *own = &layout->events[index], *other = layout->events;
+
+	while (!pmg_layout_in_pass(layout, other->group, own->group) || other->unit != own->unit ||
+	       other->event->instance != own->event->instance ||
+	       !pmg_setting_equal(&other->event->setting, &own->event->setting))
+		other++;
+	return (size_t)(other - layout->events);
+}
+
+static void list_events(struct pmg_layout *layout)
+{
+	const struct pmg_lease *lease = layout->lease;
+	const struct pmg_count *counts = layout->first->counts;
+	size_t index = 0, n_cells = 0;
+
+	for (size_t g = 0; g < lease->n_groups; g++) {
+		struct pmg_span span = layout->first->groups[g].counts;
+
+		for (size_t i = span.first; i < span.first + span.n; i++) {
+			bool new_event = i == span.first || counts[i].event != counts[i - 1].event;
+			if (new_event) {
+				const struct pmg_event *event =
+					&lease->groups[g]->events.items[counts[i].event];
+				layout->events[index] = (struct pmg_layout_event){
+					.event = event,
+					.unit = &lease->selection->machine->pmu.units[event->unit],
+					.group = g,
+					.first_cell = n_cells,
+				};
+				layout->events[index].alias = find_alias(layout, index);
+				index++;
+			}
+			if (new_event || counts[i].value.id != counts[i - 1].value.id)
+				layout->cells[n_cells++] = i;
+			layout->columns[i] = PMG_NO_COLUMN;
+		}
+	}
+	layout->cells[n_cells] = layout->first->n_counts;
+}
+
+/* The columns of one domain in one pass. */
+struct part {
+	size_t pass, domain;
+	enum pmg_scope scope;
+	struct pmg_area_column *columns;
+	uint32_t n;
+};
+
+/* With @by_rdpmc only those that it reaches; else all that are left. */
+static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rdpmc)
+{
+	for (size_t e = 0; e < layout->lease->n_events; e++) {
+		const struct pmg_layout_event *event = &layout->events[e];
+		if (event->unit->scope != part->scope ||
+		    !pmg_layout_in_pass(layout, event->group, part->pass))
+			continue;
+
+		struct pmg_span own = pmg_layout_cell(layout, e, part->domain);
+		struct pmg_span alias = pmg_layout_cell(layout, event->alias, part->domain);
+		for (size_t i = 0; i < own.n && own.n == alias.n; i++) {
+			const struct pmg_count *count = &layout->first->counts[own.first + i];
+			int *column = &layout->columns[own.first + i];
+			if (event->alias != e)
+				*column = layout->columns[alias.first + i];
+			if (event->alias != e || !count->was_read || *column != PMG_NO_COLUMN)
+				continue;
+
+			int64_t index = pmg_counter_rdpmc(event->unit, count->counter);
+			if (by_rdpmc && (index < 0 || part->n == PMG_AREA_MAX_RDPMC))
+				continue;
+			*column = (int)part->n;
+			part->columns[part->n++] = (struct pmg_area_column){
+				.scale = count->scale,
+				.rdpmc = by_rdpmc ? (uint32_t)index : 0,
+				.event = (uint16_t)e,
+				.instance = (uint16_t)count->instance,
+				.bits = pmg_bank_of(event->unit, count->counter)->bits,
+			};
+		}
+	}
+}
+
+/* A domain's first CPU makes its part, and the others copy it. Returns the next free offset. */
+static size_t add_view(struct pmg_layout *layout, size_t pass, const struct pmg_cpu *cpu,
+		       size_t offset)
+{
+	const struct pmg_selection *selection = layout->lease->selection;
+	struct pmg_area_view *view = view_at(layout, pass, cpu->domain[PMG_SCOPE_CPU]);
+
+	view->measured = 1;
+	for (enum pmg_scope scope = 0; scope < PMG_N_SCOPES; scope++) {
+		size_t domain = (size_t)pmg_selection_find(selection, scope, cpu->domain[scope]);
+		const struct pmg_cpu *first = selection->domains[scope][domain].cpu;
+		if (first != cpu) {
+			view->parts[scope] =
+				view_at(layout, pass, first->domain[PMG_SCOPE_CPU])->parts[scope];
+			continue;
+		}
+
+		struct part part = { pass, domain, scope, at(layout, offset) };
+		if (scope == PMG_SCOPE_CPU && layout->image->path != PMG_PATH_SOCKET) {
+			add_columns(layout, &part, true);
+			view->n_rdpmc = part.n;
+		}
+		add_columns(layout, &part, false);
+		view->parts[scope] =
+			(struct pmg_area_part){ (uint32_t)offset, part.n, cpu->domain[scope] };
+		offset += part.n * sizeof(*part.columns);
+	}
+	return offset;
+}
+
+static size_t aligned(size_t size)
+{
+	return (size + 63) & ~(size_t)63;
+}
+
+/* After the header come the events, their names, the views and the columns. */
+static int make_image(struct pmg_layout *layout, enum pmg_path path)
+{
+	const struct pmg_lease *lease = layout->lease;
+	const struct pmg_selection *selection = lease->selection;
+	size_t n_passes = lease->has_passes ? lease->n_groups : 1, n_cpus = 0;
+	size_t names = sizeof(struct pmg_area) + lease->n_events * sizeof(struct pmg_area_event);
+	size_t views = names;
+
+	for (size_t i = 0; i < selection->n_domains[PMG_SCOPE_CPU]; i++)
+		if (pmg_selection_id(selection, PMG_SCOPE_CPU, i) >= n_cpus)
+			n_cpus = pmg_selection_id(selection, PMG_SCOPE_CPU, i) + 1;
+	for (size_t e = 0; e < lease->n_events; e++)
+		views += strlen(layout->events[e].event->name) + 1;
+	views = aligned(views);
+	size_t columns = aligned(views + n_passes * n_cpus * sizeof(struct pmg_area_view));
+	size_t size = aligned(columns + layout->first->n_counts * sizeof(struct pmg_area_column));
+
+	struct pmg_area *image = layout->image = aligned_alloc(64, size);
+	if (!image)
+		return -ENOMEM;
+	memset(image, 0, size);
+	image->version = PMG_AREA_VERSION;
+	image->path = path;
+	image->n_groups = (uint32_t)lease->n_groups;
+	image->n_events = (uint32_t)lease->n_events;
+	image->n_passes = (uint32_t)n_passes;
+	image->n_cpus = (uint32_t)n_cpus;
+	image->events = sizeof(*image);
+	image->views = (uint32_t)views;
+	image->end = image->first_block = (uint32_t)size;
+
+	struct pmg_area_event *events = at(layout, image->events);
+	for (size_t e = 0; e < lease->n_events; e++) {
+		const struct pmg_layout_event *event = &layout->events[e];
+		size_t length = strlen(event->event->name) + 1;
+		events[e] = (struct pmg_area_event){ (uint32_t)names, (uint16_t)event->group,
+						     (uint16_t)event->alias };
+		memcpy(at(layout, names), event->event->name, length);
+		names += length;
+	}
+	for (size_t pass = 0; pass < n_passes; pass++)
+		for (size_t i = 0; i < selection->n_domains[PMG_SCOPE_CPU]; i++)
+			columns = add_view(layout, pass, selection->domains[PMG_SCOPE_CPU][i].cpu,
+					   columns);
+	return 0;
+}
+
+int pmg_layout_make(struct pmg_layout *layout, const struct pmg_lease *lease,
+		    const struct pmg_reply *grant, const struct pmg_route *route,
+		    struct pmg_error *err)
+{
+	*layout = (struct pmg_layout){ .lease = lease, .first = pmg_result_new() };
+	if (!layout->first)
+		return pmg_no_memory(err);
+	if (!grant->sections[WIRE_LEASE].count ||
+	    grant->sections[WIRE_VALUES].count > WIRE_MAX_VALUES)
+		return pmg_malformed(err, "no lease");
+	int r = pmg_lease_counts(lease, grant, layout->first, err);
+	if (r < 0)
+		return r;
+
+	layout->events = calloc(lease->n_events, sizeof(*layout->events));
+	layout->cells = calloc(layout->first->n_counts + 1, sizeof(*layout->cells));
+	layout->columns = calloc(layout->first->n_counts, sizeof(*layout->columns));
+	if (!layout->events || !layout->cells || !layout->columns || layout->first->out_of_memory)
+		return pmg_no_memory(err);
+	list_events(layout);
+	if (make_image(layout, route->path) < 0)
+		return pmg_no_memory(err);
+
+	struct wire_lease granted;
+	pmg_reply_record(grant, WIRE_LEASE, 0, &granted);
+	memcpy(layout->image->token, granted.token, sizeof(granted.token));
+	memcpy(layout->image->lock, route->lock, sizeof(route->lock));
+	return 0;
+}
+
+void pmg_layout_clear(struct pmg_layout *layout)
+{
+	pmg_result_free(layout->first);
+	free(layout->events);
+	free(layout->cells);
+	free(layout->columns);
+	free(layout->image);
+	*layout = (struct pmg_layout){ 0 };
+}

@@ -1,0 +1,118 @@
+#include "client/regions/path.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "client/daemon/lease.h"
+
+#define AFFINITY_SETS (WIRE_MAX_CPUS / CPU_SETSIZE)
+#define BY_SOCKET "a round trip to the daemon at each boundary"
+
+const char *pmg_path_name(enum pmg_path path)
+{
+	static const char *const names[] = {
+		[PMG_PATH_SOCKET] = "socket",
+		[PMG_PATH_ALLOWED] = "allowed",
+		[PMG_PATH_PERF] = "perf",
+		[PMG_PATH_RAISED] = "raised",
+	};
+
+	return names[path];
+}
+
+static bool has_rdpmc_events(const struct pmg_lease *lease)
+{
+	for (size_t g = 0; g < lease->n_groups; g++)
+		for (size_t e = 0; e < lease->groups[g]->events.count; e++)
+			if (lease->groups[g]->events.items[e].unit == PMG_UNIT_CORE)
+				return true;
+	return false;
+}
+
+/* On a simulated machine, the instruction would go to the host's counters or fault. */
+static bool simulator_answers_rdpmc(void)
+{
+	const char *preloaded = getenv("LD_PRELOAD");
+
+	return preloaded && strstr(preloaded, "libpmusim-preload");
+}
+
+/* NULL if rdpmc is worth asking for. */
+static const char *why_not_rdpmc(const struct pmg_lease *lease, bool simulated)
+{
+#ifndef __x86_64__
+	return BY_SOCKET "; rdpmc is an x86-64 instruction";
+#endif
+	if (!has_rdpmc_events(lease))
+		return BY_SOCKET "; rdpmc reaches none of these events";
+	if (simulated && !simulator_answers_rdpmc())
+		return BY_SOCKET "; the simulator has rdpmc only with libpmusim-preload.so";
+	return NULL;
+}
+
+static const char *socket_advice(int setting)
+{
+	if (setting == 1)
+		return BY_SOCKET "; for rdpmc, ask the administrator for 'rdpmc = on-demand' in "
+				 "the daemon's configuration, or for kernel.perf_event_paranoid=2";
+	if (setting == 0)
+		return BY_SOCKET "; rdpmc is switched off, so ask the administrator to write 2 to "
+				 "/sys/bus/event_source/devices/cpu/rdpmc";
+	return BY_SOCKET "; rdpmc needs the kernel's switch "
+			 "/sys/bus/event_source/devices/cpu/rdpmc, which the daemon cannot read";
+}
+
+/*
+ * The kernel zeroes a counter that perf once used when a process that may use rdpmc next runs on
+ * its CPU. Being that process now keeps the zeroing out of the measurement.
+ */
+static void visit_cpus(const struct pmg_session *session)
+{
+	cpu_set_t before[AFFINITY_SETS], one[AFFINITY_SETS];
+	int cpu;
+
+	if (sched_getaffinity(0, sizeof(before), before) < 0)
+		return;
+	for (size_t i = 0; (cpu = pmg_session_cpu(session, i)) >= 0; i++) {
+		CPU_ZERO_S(sizeof(one), one);
+		CPU_SET_S((size_t)cpu, sizeof(one), one);
+		/* Where we may not run, neither may the program. */
+		sched_setaffinity(0, sizeof(one), one);
+	}
+	sched_setaffinity(0, sizeof(before), before);
+}
+
+void pmg_route_choose(struct pmg_route *route, struct pmg_session *session)
+{
+	bool simulated = strcmp(pmg_session_machine(session)->source, "simulator") == 0;
+
+	*route = (struct pmg_route){ PMG_PATH_SOCKET,
+				     why_not_rdpmc(pmg_session_lease(session), simulated) };
+	if (route->text)
+		return;
+
+	/* A perf event would open the host's counters, which are not the simulator's. */
+	void *page = simulated ? NULL : pmg_rdpmc_by_perf(getpid());
+	struct wire_permit permit = pmg_session_ask_rdpmc(session, !page);
+
+	if (permit.setting == 2 && !permit.lock[0]) {
+		route->path = PMG_PATH_ALLOWED;
+		route->text = "rdpmc, which the kernel allows to everyone";
+	} else if (page) {
+		route->path = PMG_PATH_PERF;
+		route->text = "rdpmc, allowed by mapping a perf event";
+	} else if (permit.lock[0]) {
+		route->path = PMG_PATH_RAISED;
+		route->text = "rdpmc, for which the daemon raised the kernel's switch";
+		memcpy(route->lock, permit.lock, sizeof(route->lock));
+	} else {
+		route->text = socket_advice(permit.setting);
+	}
+
+	if (route->path != PMG_PATH_SOCKET)
+		visit_cpus(session);
+	if (page)
+		munmap(page, (size_t)sysconf(_SC_PAGESIZE));
+}

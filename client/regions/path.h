@@ -1,0 +1,16 @@
+/* Decides how a program's markers will read the core counters. */
+#pragma once
+
+#include "client/lib/session.h"
+#include "client/marker/area.h"
+
+struct pmg_route {
+	enum pmg_path path;
+	const char *text; /* for the report: how, and for the socket what would give rdpmc */
+	char lock[WIRE_LOCK_SIZE];
+};
+
+/* Call it before the acquire. It cannot fail, since the socket always serves. */
+void pmg_route_choose(struct pmg_route *route, struct pmg_session *session);
+
+const char *pmg_path_name(enum pmg_path path);
