@@ -1,0 +1,34 @@
+# The one that has pytest, which the harness imports.
+BENCH_PYTHON ?= /usr/bin/python3
+BENCH := $(B)/tests/bench
+BENCH_MARKERS := $(call objects,tests/bench/step.c tests/bench/markers/main.c)
+BENCH_PROGRAMS := $(addprefix $(BENCH)/marker-,bare handle name)
+
+# The callers' own instructions are counted too, so they must not depend on the builder's flags.
+BENCH_CFLAGS := -O2 -fno-stack-protector -fno-optimize-sibling-calls
+$(B)/obj/tests/bench/%.o: ALL_CFLAGS += $(BENCH_CFLAGS)
+$(B)/obj/tests/bench/markers/name.o: ALL_CPPFLAGS += -Iclient/bindings/likwid
+
+$(BENCH)/marker-bare: $(call objects,tests/bench/markers/bare.c) $(BENCH_MARKERS)
+	$(LINK) -pthread
+
+$(BENCH)/marker-handle: $(call objects,tests/bench/markers/handle.c) $(BENCH_MARKERS) | all
+	$(LINK) -L$(B)/lib -lpmugate-marker -Wl,-rpath,'$$ORIGIN/../../lib' -pthread
+
+$(BENCH)/marker-name: $(call objects,tests/bench/markers/name.c) $(BENCH_MARKERS) | all
+	$(LINK) -L$(B)/lib -lpmugate-likwid -Wl,-rpath,'$$ORIGIN/../../lib' -pthread
+
+# The same source, with the header and the library that the system has.
+$(BENCH)/marker-likwid: tests/bench/markers/name.c $(BENCH_MARKERS)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(BENCH_CFLAGS) -pie $(ALL_LDFLAGS) -o $@ \
+		$< $(BENCH_MARKERS) -llikwid -pthread
+
+# Status 77 says that this host cannot mount the simulator.
+.PHONY: bench
+bench: all sim $(BENCH_PROGRAMS) ## count what the markers cost, beside LIKWID; fails if a target is missed
+	@if command -v likwid-perfctr >/dev/null; then \
+		$(MAKE) -s --no-print-directory $(BENCH)/marker-likwid; \
+	fi
+	@PMUGATE_BUILD=$(abspath $(B)) PYTHONPATH=tests/system $(BENCH_PYTHON) -B tests/bench/run.py $(ONLY) || \
+		test $$? = 77
