@@ -47,9 +47,18 @@ static ALWAYS_INLINE uint32_t slot_of_name(const char *name, struct name_key key
 	uint64_t hash = key.head * odd;
 
 	for (size_t i = 8; i + 8 < key.length; i += 8)
-		hash = ((hash ^ hash >> 32) + load_bytes(name + i, 8)) * odd;
+		hash = ((hash << 32 | hash >> 32) + load_bytes(name + i, 8)) * odd;
 	hash = (hash + key.tail) * odd;
 	return (hash ^ hash >> 32) * odd >> (64 - NAME_BITS);
+}
+
+/* What the head and the tail leave out. A call of memcmp() would cost more than the loop. */
+static ALWAYS_INLINE bool same_middle(const char *one, const char *other, size_t length)
+{
+	for (size_t i = 8; i + 8 < length; i += 8)
+		if (load_bytes(one + i, 8) != load_bytes(other + i, 8))
+			return false;
+	return true;
 }
 
 /* The slot with that name, or the empty one where it would go. */
@@ -63,7 +72,7 @@ static ALWAYS_INLINE struct pmg_region **find_name(const char *name, struct name
 		if (unlikely(!region) ||
 		    likely(region->tail == key.tail && region->head == key.head &&
 			   region->length == key.length &&
-			   (key.length <= 16 || !memcmp(region->name, name, key.length))))
+			   same_middle(region->name, name, key.length)))
 			return &pmg_regions[slot];
 	}
 }
@@ -95,7 +104,7 @@ static ALWAYS_INLINE struct pmg_region *region_to_remember(const char *name)
 	struct pmg_region *region = region_named(name);
 
 	/* Until a thread has rseq, its state is the one that all newcomers share. */
-	if (pmg_self->rseq && recent_slot(name) != recent_slot(NULL))
+	if (pmg_self->rseq && (uintptr_t)name % RECENT_SLOTS)
 		*recent_slot(name) = region;
 	return region;
 }
