@@ -7,31 +7,16 @@ import re
 import shlex
 import shutil
 import stat
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Iterator
 
 import pytest
-from harness import BUILD
 from harness.build import finish, spawn
+from harness.compilers import SANITIZE, SOURCE, make, run
 
-SOURCE = Path(__file__).resolve().parents[2]
-SANITIZE = os.environ.get("PMUGATE_SANITIZE", "")
 FLAGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 FLAGS += [f"-fsanitize={SANITIZE}"] if SANITIZE else []
-
-
-def run(*command: object, **variables: str) -> str:
-    env = {k: v for k, v in os.environ.items() if k not in ("MAKEFLAGS", "DESTDIR")}
-    words = [str(word) for word in command]
-    done = subprocess.run(words, env={**env, **variables}, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def make(*arguments: str) -> None:
-    run("make", "-C", SOURCE, f"B={BUILD}", f"SANITIZE={SANITIZE}", *arguments)
 
 
 def compile_against(prefix: Path, program: Path, *command: object) -> None:
