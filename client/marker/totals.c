@@ -4,6 +4,9 @@
 
 #include "client/marker/runtime.h"
 
+/* Above what any core event reaches. */
+#define MAX_COUNTS_PER_TICK 256
+
 /* The events of the current group, and the caller's array for their values. */
 struct query {
 	struct pmg_area *area;
@@ -53,6 +56,24 @@ static void add_record(const struct query *query, const struct place *place,
 	}
 }
 
+/* rdpmc sees a pair modulo the counter's width, while the daemon's count has every wrap. */
+static bool may_have_wrapped(const struct query *query, const struct place *place,
+			     const struct wire_value *value)
+{
+	const struct pmg_record *record = place->record;
+	const struct pmg_area_column *columns =
+		pmg_at(query->area, place->view->parts[PMG_SCOPE_CPU].columns);
+
+	for (size_t i = 0; i < place->n_rdpmc; i++) {
+		uint64_t mask = place->columns[i].mask,
+			 sum = record->sums[i + 1][record->calls % 2];
+		if (columns[i].event == value->event)
+			return value->count - sum > mask &&
+			       record->longest > mask / MAX_COUNTS_PER_TICK;
+	}
+	return false;
+}
+
 /* Only the daemon knows whether the counters were ours all the time. */
 static void void_doubtful(const struct query *query, const struct place *place)
 {
@@ -68,7 +89,8 @@ static void void_doubtful(const struct query *query, const struct place *place)
 	for (size_t i = 0; i < reading.n; i++) {
 		memcpy(&value, reading.values + i * reading.stride, sizeof(value));
 		if (value.status != WIRE_LACKING &&
-		    (value.status != WIRE_COUNTED || (value.flags & WIRE_VALUE_INTERRUPTED)))
+		    (value.status != WIRE_COUNTED || (value.flags & WIRE_VALUE_INTERRUPTED) ||
+		     may_have_wrapped(query, place, &value)))
 			add_to_event(query, value.event, NAN);
 	}
 }

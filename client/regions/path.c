@@ -8,7 +8,7 @@
 #include "client/daemon/lease.h"
 
 #define AFFINITY_SETS (WIRE_MAX_CPUS / CPU_SETSIZE)
-#define BY_SOCKET "a round trip to the daemon at each boundary"
+#define BY_SOCKET "through the daemon's socket, one round trip at each boundary"
 
 const char *pmg_path_name(enum pmg_path path)
 {
@@ -93,8 +93,7 @@ void pmg_route_choose(struct pmg_route *route, struct pmg_session *session)
 	if (route->text)
 		return;
 
-	/* A perf event would open the host's counters, which are not the simulator's. */
-	void *page = simulated ? NULL : pmg_rdpmc_by_perf(getpid());
+	void *page = pmg_rdpmc_by_perf(getpid());
 	struct wire_permit permit = pmg_session_ask_rdpmc(session, !page);
 
 	if (permit.setting == 2 && !permit.lock[0]) {

@@ -345,10 +345,13 @@ static void *copy_packet(size_t size)
 
 static const struct user *owner_of_lease(const struct user *sender)
 {
-	if (packet.header.code == WIRE_READ || packet.header.code == WIRE_SWITCH)
-		for_each_user(user) if (lease_of(user) &&
-					!memcmp(lease_of(user)->token, packet.read.token,
-						sizeof(packet.read.token))) return user;
+	bool has_token = packet.header.code == WIRE_READ || packet.header.code == WIRE_SWITCH;
+
+	for (size_t i = 0; i < PMG_COUNT(users) && has_token; i++) {
+		const struct lease *lease = lease_of(&users[i]);
+		if (lease && !memcmp(lease->token, packet.read.token, sizeof(lease->token)))
+			return &users[i];
+	}
 	return sender;
 }
 

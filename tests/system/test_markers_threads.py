@@ -1,0 +1,57 @@
+"""Marker regions in many threads. `make SANITIZE=thread test-threads` runs these under TSan."""
+
+import pytest
+from harness.marked import INSTRUCTIONS_EVENT, NO_GLIBC_RSEQ, READS_EVENT, TWO_SOCKETS, Marked
+from harness.scenes import PORTS
+
+# Without rseq the runtime asks sched_getcpu(), so a thread can stand on a CPU that the host lacks.
+ANYWHERE = "lack=rseq"
+
+
+@pytest.mark.parametrize("switch", [0, 2], ids=["socket", "rdpmc"])
+def test_256_threads_are_exact_and_count_their_socket_once(make_daemon, switch):
+    daemon = make_daemon(f"skx sockets=2 cores=64 threads=2 rdpmc={switch}")
+    loop = "repeat=4 [ begin=a work=6 end=a ]"
+    steps = f"{ANYWHERE} threads=256 [ stand work=1000 meet {loop} meet work=1000 ]"
+    result = Marked(daemon, "-c 0-255 -g MEM", steps, NO_GLIBC_RSEQ).finish()
+    rows = result.rows("a", calls=4, migrated=0)
+    assert sorted(row["cpu"] for row in rows) == list(range(256))
+    assert [count["value"] for count in result.counts_in("a", INSTRUCTIONS_EVENT)] == [24] * 256
+    assert result.sum("a", READS_EVENT) == 256 * 24
+
+
+@pytest.mark.parametrize("env", [{}, NO_GLIBC_RSEQ], ids=["glibc's rseq", "our rseq"])
+def test_threads_that_meet_many_new_names_at_once(make_daemon, env):
+    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=2")
+    pairs = " ".join(f"begin=r{i} work={i} end=r{i} read=r{i}" for i in range(100))
+    steps = f"threads=2 [ pin meet {pairs} reset=r1 ]"
+    result = Marked(daemon, f"-c 0,1 -e {INSTRUCTIONS_EVENT}", steps, env).finish()
+    assert sorted(result.printed) == sorted(
+        [f"calls=1 {INSTRUCTIONS_EVENT}={i}" for i in range(100)] * 2
+    )
+    assert [result.sum(f"r{i}") for i in range(2, 100)] == [2 * i for i in range(2, 100)]
+
+
+def test_threads_that_share_a_cpu_are_reported(make_daemon):
+    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=2")
+    steps = "pin=0 threads=2 [ begin=a meet work=6 meet end=a ]"
+    result = Marked(daemon, "-c 0 -g MEM", steps).finish()
+    assert [(row["calls"], row["preempted"]) for row in result.rows("a", cpu=0)] == [(1, 1)] * 2
+    assert result.sum("a", READS_EVENT) == 12
+    assert result.warned("shared-cpu") == 1
+
+
+def test_no_pair_is_counted_while_another_thread_changes_the_group(make_daemon):
+    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=2")
+    groups = [PORTS[:4], PORTS[4:]]
+    lists = [",".join(f"r{port:x}:PMC{i}" for i, port in enumerate(ports)) for ports in groups]
+    loops = "only=0 [ repeat=2000 [ handle=a [ tick=1 ] ] ] only=1 [ repeat=100 [ next nap=1 ] ]"
+    steps = f"threads=2 [ pin meet {loops} ]"
+    result = Marked(daemon, f"-c 0,1 -g {lists[0]} -g {lists[1]}", steps).finish()
+    assert result["markers"]["passes"] == 2
+    calls = 0
+    for ports in groups:
+        rates = [daemon.machine.truth("cpu:0", port) // 2000 for port in ports]
+        (ticks,) = {result.sum("a", f"r{port:x}") / rate for port, rate in zip(ports, rates)}
+        calls += ticks
+    assert calls == sum(row["calls"] for row in result.rows("a")) > 0
