@@ -329,6 +329,7 @@ static int run_and_report(struct measurement *m, const struct request *request, 
 		.regions = m->regions,
 		.command = request->command,
 		.exit_status = status,
+		.with_markers = request->markers,
 		.per_cpu = request->per_cpu,
 	};
 	return deliver(&report, request->format, output) || status ? status : CLI_EXIT_OUTPUT;

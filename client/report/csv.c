@@ -2,15 +2,20 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/regions/regions.h"
 #include "client/report/report.h"
 #include "client/report/utf8.h"
 
 #define HEADER \
-	"kind,group,name,counter,scope,id,value,unit,status,coverage,reason,note,source,host,seconds,exit_status\n"
+	"kind,group,name,counter,scope,id,value,unit,status,coverage,reason,note,source,host,seconds,exit_status"
+#define REGION_HEADER ",region,pass,thread,cpu,calls,migrated,preempted,region_seconds"
+#define NO_REGION ",,,,,,,,"
 
 struct writer {
 	FILE *out;
 	const struct pmg_report *report;
+	const struct pmg_region_sum *region; /* that the rows are about, or NULL */
+	const struct pmg_entry *entry;	     /* likewise */
 	bool failed;
 };
 
@@ -58,6 +63,25 @@ static void put_real(struct writer *w, double value)
 	fprintf(w->out, ",%s", text);
 }
 
+static void put_region_cells(struct writer *w)
+{
+	if (!w->region) {
+		fputs(NO_REGION, w->out);
+		return;
+	}
+
+	const uint64_t *pairs = w->entry ? w->entry->tally->pairs : w->region->pairs;
+	put_text(w, w->region->name);
+	fprintf(w->out, ",%u", w->region->pass);
+	if (w->entry)
+		fprintf(w->out, ",%u,%u", w->entry->tally->thread, w->entry->tally->domain);
+	else
+		fputs(",,", w->out);
+	fprintf(w->out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64, pairs[PMG_PAIRS_CALLS],
+		pairs[PMG_PAIRS_MIGRATED], pairs[PMG_PAIRS_PREEMPTED]);
+	put_real(w, w->entry ? w->entry->seconds : w->region->seconds);
+}
+
 static void put_row(struct writer *w, const char *kind, const struct pmg_value *value)
 {
 	const struct pmg_result *result = w->report->result;
@@ -81,7 +105,61 @@ static void put_row(struct writer *w, const char *kind, const struct pmg_value *
 	put_text(w, result->source);
 	put_text(w, result->host);
 	put_real(w, result->seconds);
-	fprintf(w->out, ",%d\n", w->report->exit_status);
+	fprintf(w->out, ",%d", w->report->exit_status);
+	if (w->report->with_markers)
+		put_region_cells(w);
+	fputc('\n', w->out);
+}
+
+static void put_region(struct writer *w, const struct pmg_region_view *view)
+{
+	w->region = &view->sum;
+	for (w->entry = view->entries; w->entry < view->entries + view->sum.n_entries; w->entry++) {
+		for (size_t i = 0; i < w->entry->counts.n; i++)
+			put_row(w, "region_count", w->entry->counts.items[i]);
+		for (size_t i = 0; i < w->entry->metrics.n; i++)
+			put_row(w, "region_metric", w->entry->metrics.items[i]);
+	}
+	w->entry = NULL;
+	for (size_t i = 0; i < view->result->n_count_totals; i++)
+		put_row(w, "region_count_total", &view->result->count_totals[i].value);
+	for (size_t i = 0; i < view->result->n_metric_totals; i++)
+		put_row(w, "region_metric_total", &view->result->metric_totals[i].value);
+	w->region = NULL;
+}
+
+static void put_remark(struct writer *w, const char *kind, const char *name, uint64_t count,
+		       const char *text)
+{
+	put_row(w, kind,
+		&(struct pmg_value){ .group = "",
+				     .name = name,
+				     .unit = "",
+				     .counter = "",
+				     .scope = PMG_SCOPE_ALL_NAME,
+				     .reason = "",
+				     .note = text,
+				     .coverage = 1,
+				     .count = count,
+				     .is_count = true });
+}
+
+static void put_regions(struct writer *w, const struct pmg_regions *regions)
+{
+	for (size_t i = 0; i < regions->harvest.n_regions && !w->failed; i++) {
+		struct pmg_region_view view;
+
+		if (pmg_region_evaluate(regions, i, &view) == 0)
+			put_region(w, &view);
+		else
+			w->failed = true;
+		pmg_region_view_clear(&view);
+	}
+	put_remark(w, "markers", pmg_path_name(regions->route.path),
+		   regions->layout.image->n_passes, regions->route.text);
+	for (size_t i = 0; i < regions->n_warnings; i++)
+		put_remark(w, "warning", regions->warnings[i].kind, regions->warnings[i].count,
+			   regions->warnings[i].text);
 }
 
 int pmg_report_csv(FILE *out, const struct pmg_report *report)
@@ -89,7 +167,7 @@ int pmg_report_csv(FILE *out, const struct pmg_report *report)
 	const struct pmg_result *result = report->result;
 	struct writer w = { .out = out, .report = report };
 
-	fputs(HEADER, out);
+	fputs(report->with_markers ? HEADER REGION_HEADER "\n" : HEADER "\n", out);
 	for (size_t i = 0; i < result->n_counts; i++)
 		put_row(&w, "count", &result->counts[i].value);
 	for (size_t i = 0; i < result->n_metrics; i++)
@@ -98,5 +176,7 @@ int pmg_report_csv(FILE *out, const struct pmg_report *report)
 	for (size_t i = 0; i < result->n_metric_totals; i++)
 		if (result->metric_totals[i].n_parts > 1)
 			put_row(&w, "total", &result->metric_totals[i].value);
+	if (report->regions)
+		put_regions(&w, report->regions);
 	return ferror(out) ? -EIO : w.failed ? -ENOMEM : 0;
 }

@@ -16,7 +16,8 @@ struct pmg_report {
 	const struct pmg_regions *regions; /* NULL if markers were not active */
 	char *const *command;		   /* ends with NULL */
 	int exit_status;
-	bool per_cpu; /* text shows the parts of each total too; the other formats always do */
+	bool with_markers; /* they were asked for, active or not */
+	bool per_cpu;	   /* text shows the parts of each total too; the other formats always do */
 };
 
 /* All of these return 0, or a negative errno if the output is not whole. */

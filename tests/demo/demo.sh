@@ -19,10 +19,10 @@ banner() {
 	echo
 }
 
+cpu=$(sed -n 's/^Cpus_allowed_list:[^0-9]*\([0-9]*\).*/\1/p' /proc/self/status)
 if pmugate info >/dev/null 2>&1; then
-	cpu=$(sed -n 's/^Cpus_allowed_list:[^0-9]*\([0-9]*\).*/\1/p' /proc/self/status)
 	banner "Measuring through this node's pmugate-accessd."
-	measure -C "$cpu" -g MEM -- triad && exit
+	measure -C "$cpu" -g MEM -m -- triad && exit
 	echo
 	why="This node's daemon could not measure that."
 else
@@ -70,4 +70,4 @@ pmusim fault still
 banner "SIMULATED. $why" \
 	'The same daemon code and command now run on a model of a Skylake-SP server.' \
 	'The times are real; the counts are what the program tells the model it did.'
-measure -C 0 -g MEM -- triad --simulated
+measure -C "$((cpu % 96))" -g MEM -m -- triad --simulated

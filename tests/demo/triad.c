@@ -3,10 +3,12 @@
  * machine cannot watch it run, so with --simulated the program tells the simulator what it has
  * done.
  */
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#include "client/pmugate-marker.h"
 #include "tests/sim/sim.h"
 
 #define ELEMENTS (UINT64_C(8) << 20)
@@ -18,6 +20,7 @@
 #define WRITTEN_PER_STEP sizeof(double)
 
 /* The simulated Skylake-SP, with one core at work */
+#define SIMULATED_CPUS 96 /* as in demo.sh */
 #define NOMINAL_HZ 2.1e9
 #define TURBO_HZ 3.0e9
 #define PACKAGE_WATTS 62
@@ -31,7 +34,28 @@ static double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static bool run_triad(void)
+/* One sweep, as a scalar loop of seven instructions, on the CPU that we run on. */
+static void tell_simulator(struct sim *sim, double seconds)
+{
+	const struct sim_profile profile = { {
+		[SIM_INSTRUCTIONS] = 7 * ELEMENTS,
+		[SIM_CYCLES] = (uint64_t)(seconds * TURBO_HZ),
+		[SIM_REF_CYCLES] = (uint64_t)(seconds * NOMINAL_HZ),
+		[SIM_SCALAR_DP] = 2 * ELEMENTS,
+		[SIM_BRANCHES] = ELEMENTS,
+		[SIM_MEMORY_READ_BYTES] = READ_PER_STEP * ELEMENTS,
+		[SIM_MEMORY_WRITE_BYTES] = WRITTEN_PER_STEP * ELEMENTS,
+		[SIM_PACKAGE_MICROJOULES] = (uint64_t)(seconds * PACKAGE_WATTS * 1e6),
+		[SIM_DRAM_MICROJOULES] = (uint64_t)(seconds * DRAM_WATTS * 1e6),
+	} };
+	struct sim_cpuset cpus = { 0 };
+
+	cpus.has[(unsigned)sched_getcpu() % SIMULATED_CPUS] = true;
+	sim_work(sim, &cpus, SIM_USER, &profile);
+}
+
+/* @sim is NULL on a real machine. */
+static bool run_triad(struct sim *sim)
 {
 	double *a = calloc(3 * ELEMENTS, sizeof(double));
 	if (!a)
@@ -43,52 +67,33 @@ static bool run_triad(void)
 		c[i] = 2;
 	}
 	for (int sweep = 0; sweep < SWEEPS; sweep++) {
+		PMG_BEGIN("triad");
+		double start = now();
 		for (size_t i = 0; i < ELEMENTS; i++)
 			a[i] = b[i] + 3 * c[i];
 		/* Or the compiler would drop the stores that nobody reads. */
 		__asm__ volatile("" : : "r"(a) : "memory");
+		if (sim)
+			tell_simulator(sim, now() - start);
+		PMG_END("triad");
 	}
 	free(a);
 	return true;
 }
 
-/* As a scalar loop of seven instructions on CPU 0. */
-static int tell_simulator(double seconds)
-{
-	struct sim *sim;
-	int r = sim_attach(NULL, &sim);
-	if (r < 0)
-		return r;
-
-	const struct sim_profile profile = { {
-		[SIM_INSTRUCTIONS] = 7 * STEPS,
-		[SIM_CYCLES] = (uint64_t)(seconds * TURBO_HZ),
-		[SIM_REF_CYCLES] = (uint64_t)(seconds * NOMINAL_HZ),
-		[SIM_SCALAR_DP] = 2 * STEPS,
-		[SIM_BRANCHES] = STEPS,
-		[SIM_MEMORY_READ_BYTES] = READ_PER_STEP * STEPS,
-		[SIM_MEMORY_WRITE_BYTES] = WRITTEN_PER_STEP * STEPS,
-		[SIM_PACKAGE_MICROJOULES] = (uint64_t)(seconds * PACKAGE_WATTS * 1e6),
-		[SIM_DRAM_MICROJOULES] = (uint64_t)(seconds * DRAM_WATTS * 1e6),
-	} };
-	sim_work(sim, &(struct sim_cpuset){ .has[0] = true }, SIM_USER, &profile);
-	return 0;
-}
-
 int main(int argc, char **argv)
 {
-	double start = now();
-
-	if (!run_triad()) {
-		perror("triad");
-		return EXIT_FAILURE;
-	}
-
+	struct sim *sim = NULL;
 	bool simulated = argc > 1 && strcmp(argv[1], "--simulated") == 0;
-	int r = simulated ? tell_simulator(now() - start) : 0;
+	int r = simulated ? sim_attach(NULL, &sim) : 0;
+
 	if (r < 0) {
 		fprintf(stderr, "triad: no simulated machine at $" SIM_STATE_VARIABLE ": %s\n",
 			strerror(-r));
+		return EXIT_FAILURE;
+	}
+	if (!run_triad(sim)) {
+		perror("triad");
 		return EXIT_FAILURE;
 	}
 

@@ -50,6 +50,9 @@ def test_without_a_daemon_it_is_simulated_and_says_so(demo):
     # 20 sweeps of 2^23 steps, which read 24 bytes and write 8
     assert re.search(r"read data volume \[GBytes\] +4\.027\n", text)
     assert re.search(r"write data volume \[GBytes\] +1\.342\n", text)
+    region = text[text.index("Region triad") :]
+    assert re.search(r"read data volume \[GBytes\] +4\.027", region)
+    assert re.search(r"\n  triad +1 +20 ", region)
 
 
 def test_it_uses_the_nodes_daemon(demo, make_daemon):

@@ -4,6 +4,7 @@
  */
 #include <ctype.h>
 
+#include "client/regions/regions.h"
 #include "client/report/text/text.h"
 #include "client/report/utf8.h"
 
@@ -15,6 +16,7 @@
 struct parts {
 	const struct pmg_result *result;
 	bool are_counts;
+	const struct pmg_region_view *region; /* or NULL */
 };
 
 /* Neighbouring columns with the same rows. The values of a column are neighbours too. */
@@ -30,6 +32,12 @@ static const struct pmg_value *value_at(const struct parts *parts, size_t i)
 static unsigned instance_at(const struct parts *parts, size_t i)
 {
 	return parts->are_counts ? parts->result->counts[i].instance : 0;
+}
+
+/* A region has a row for each of its entries, where a whole run has one for each CPU. */
+static bool is_of_entry(const struct parts *parts, size_t i)
+{
+	return parts->region && value_at(parts, i)->scope == pmg_scope_names[PMG_SCOPE_CPU];
 }
 
 static bool same_row(const struct parts *parts, size_t i, size_t j)
@@ -53,6 +61,8 @@ static size_t column_length(const struct parts *parts, size_t first, size_t end)
 {
 	size_t i = first + 1;
 
+	if (is_of_entry(parts, first))
+		return parts->region->sum.n_entries;
 	while (i < end && same_column(parts, first, i))
 		i++;
 	return i - first;
@@ -116,10 +126,11 @@ static void print_block(struct pmg_text *text, const struct parts *parts, const 
 
 	struct pmg_table *table = pmg_table_new(columns);
 	const char *noun = pmg_scope_noun(value_at(parts, block->first)->scope, 1);
+	bool threads = is_of_entry(parts, block->first);
 	bool boxes = has_several_boxes(parts, block);
 
 	pmg_table_cell(table, "%c%s", toupper(noun[0]), noun + 1);
-	pmg_table_cell(table, "%s", boxes ? "Box" : "");
+	pmg_table_cell(table, "%s", threads ? "Thread" : boxes ? "Box" : "");
 	for (size_t c = 0; c < block->n_columns; c++)
 		pmg_text_name_cell(table, value_at(parts, block->first + c * block->n_rows));
 	pmg_table_end_row(table);
@@ -130,11 +141,15 @@ static void print_block(struct pmg_text *text, const struct parts *parts, const 
 		char number[PMG_NUMBER_SIZE];
 
 		pmg_table_cell(table, "%u", value_at(parts, i)->id);
-		pmg_table_cell(table,
-			       !boxes				? ""
-			       : instance == WIRE_ALL_INSTANCES ? "all"
-								: "%u",
-			       instance);
+		if (threads)
+			pmg_table_cell(table, "%u",
+				       parts->region->entries[i - block->first].tally->thread);
+		else
+			pmg_table_cell(table,
+				       !boxes				? ""
+				       : instance == WIRE_ALL_INSTANCES ? "all"
+									: "%u",
+				       instance);
 		for (size_t c = 0; c < block->n_columns; c++) {
 			row[c] = value_at(parts, i + c * block->n_rows);
 			pmg_table_cell(table, "%s", pmg_text_number(row[c], number));
@@ -147,7 +162,7 @@ static void print_block(struct pmg_text *text, const struct parts *parts, const 
 
 static void print_parts(struct pmg_text *text, bool are_counts, struct pmg_span span)
 {
-	const struct parts parts = { text->result, are_counts };
+	const struct parts parts = { text->result, are_counts, text->region };
 	const size_t end = span.first + span.n;
 
 	for (size_t first = span.first; first < end;) {

@@ -1,4 +1,4 @@
-/* What the two halves of a text report share: totals.c, and parts.c for --per-cpu. */
+/* What totals.c, parts.c (for --per-cpu) and regions.c share. */
 #pragma once
 
 #include "client/report/report.h"
@@ -13,9 +13,12 @@ struct pmg_gap {
 	const char *reason;
 };
 
+struct pmg_region_view;
+
 struct pmg_text {
 	FILE *out;
 	const struct pmg_result *result;
+	const struct pmg_region_view *region; /* if @result is a region's */
 	void *remarks; /* a tsearch() tree of the reasons and notes shown so far */
 	unsigned n_remarks;
 	struct pmg_gap last_gap;
@@ -34,5 +37,10 @@ void pmg_text_name_cell(struct pmg_table *table, const struct pmg_value *value);
  */
 void pmg_text_remark_cell(struct pmg_text *text, struct pmg_table *table, const char *prefix,
 			  const struct pmg_value *const *values, size_t n);
+
+/* The totals of each group of the result, and with @per_cpu their parts. */
+void pmg_text_groups(struct pmg_text *text, bool per_cpu);
+
+void pmg_text_regions(struct pmg_text *text, const struct pmg_report *report);
 
 void pmg_text_parts(struct pmg_text *text, const struct pmg_result_group *group);

@@ -4,11 +4,13 @@
 #include <math.h>
 #include <search.h>
 
+#include "client/regions/regions.h"
+
 #define MAX_COMMAND_SHOWN 240 /* bytes */
 
 struct remark {
-	const char *text;
 	unsigned number;
+	char text[]; /* a copy, since a region's strings are gone before the report ends */
 };
 
 const char *pmg_text_number(const struct pmg_value *value, char text[PMG_NUMBER_SIZE])
@@ -39,9 +41,11 @@ static void cite(struct pmg_text *text, FILE *cell, const char *words, unsigned 
 	if (!*words)
 		return;
 
-	struct remark *fresh PMG_AUTO_FREE = malloc(sizeof(*fresh));
-	if (fresh)
-		*fresh = (struct remark){ .text = words, .number = text->n_remarks + 1 };
+	struct remark *fresh PMG_AUTO_FREE = malloc(sizeof(*fresh) + strlen(words) + 1);
+	if (fresh) {
+		fresh->number = text->n_remarks + 1;
+		memcpy(fresh->text, words, strlen(words) + 1);
+	}
 	struct remark **found = fresh ? tsearch(fresh, &text->remarks, compare_remarks) : NULL;
 	if (!found) {
 		text->failed = true;
@@ -93,7 +97,8 @@ void pmg_text_remark_cell(struct pmg_text *text, struct pmg_table *table, const 
 
 /* Totals */
 
-static void add_heading(struct pmg_table *table, const char *kind, const struct pmg_total *total)
+static void add_heading(const struct pmg_text *text, struct pmg_table *table, const char *kind,
+			const struct pmg_total *total)
 {
 	const char *noun = pmg_scope_noun(total->part_scope, total->n_parts);
 
@@ -101,7 +106,13 @@ static void add_heading(struct pmg_table *table, const char *kind, const struct 
 	pmg_table_end_row(table);
 	pmg_table_cell(table, "%s", kind);
 	if (total->n_parts > 1) {
-		pmg_table_cell(table, "%zu %s", total->n_parts, noun);
+		/* A thread that was on several CPUs is several parts. */
+		size_t n = total->n_parts;
+		if (text->region && total->part_scope == pmg_scope_names[PMG_SCOPE_CPU]) {
+			n = text->region->sum.n_threads;
+			noun = n == 1 ? "thread" : "threads";
+		}
+		pmg_table_cell(table, "%zu %s", n, noun);
 		pmg_table_cell(table, "Min");
 		pmg_table_cell(table, "Max");
 	} else if (strcmp(total->part_scope, PMG_SCOPE_ALL_NAME) != 0) {
@@ -174,7 +185,7 @@ static void add_totals(struct pmg_text *text, struct pmg_table *table, const cha
 				continue;
 			if (!heading || heading->n_parts != totals[i].n_parts) {
 				heading = &totals[i];
-				add_heading(table, kind, heading);
+				add_heading(text, table, kind, heading);
 			}
 			add_total(text, table, &totals[i]);
 		}
@@ -186,13 +197,27 @@ static void print_group(struct pmg_text *text, const struct pmg_result_group *gr
 	const struct pmg_result *result = text->result;
 	struct pmg_table *table = pmg_table_new("lrrrw");
 
-	fputs("\nGroup ", text->out);
+	fputc('\n', text->out);
+	if (text->region) {
+		fputs("Region ", text->out);
+		pmg_print_harmless(text->out, text->region->sum.name);
+	}
+	fputs(text->region ? ", group " : "Group ", text->out);
 	pmg_print_harmless(text->out, group->name);
 	fputs(pmg_is_simulated(result->source) ? " (simulated)\n" : "\n", text->out);
 
 	add_totals(text, table, "Event", result->count_totals, group->count_totals);
 	add_totals(text, table, "Metric", result->metric_totals, group->metric_totals);
 	text->failed |= pmg_table_print(table, text->out, PMG_TEXT_INDENT) < 0;
+}
+
+void pmg_text_groups(struct pmg_text *text, bool per_cpu)
+{
+	for (size_t i = 0; i < text->result->n_groups; i++) {
+		print_group(text, &text->result->groups[i]);
+		if (per_cpu)
+			pmg_text_parts(text, &text->result->groups[i]);
+	}
 }
 
 /* The run */
@@ -244,11 +269,9 @@ int pmg_report_text(FILE *out, const struct pmg_report *report)
 	struct pmg_text text = { .out = out, .result = report->result };
 
 	print_run(&text, report);
-	for (size_t i = 0; i < report->result->n_groups; i++) {
-		print_group(&text, &report->result->groups[i]);
-		if (report->per_cpu)
-			pmg_text_parts(&text, &report->result->groups[i]);
-	}
+	pmg_text_groups(&text, report->per_cpu);
+	if (report->regions)
+		pmg_text_regions(&text, report);
 	tdestroy(text.remarks, free);
 	return ferror(out) ? -EIO : text.failed ? -ENOMEM : 0;
 }
