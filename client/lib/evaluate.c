@@ -272,13 +272,29 @@ static bool is_lacking(const struct evaluation *ev, const struct metric *metric,
 	return true;
 }
 
-/* A thread that was in a region on two CPUs, one after the other, is still one of @n. */
-static size_t side_by_side(const struct evaluation *ev, enum pmg_scope parts, unsigned scope,
-			   size_t n)
+/*
+ * In a marker region, the share of an event's domains that can have been in it at one time. A
+ * thread that was on two CPUs or sockets was on one after the other, so their times add up.
+ */
+static double share_at_once(const struct evaluation *ev, const struct event *event)
 {
-	size_t n_threads = ev->selection->n_threads;
+	size_t n_threads = ev->selection->n_threads, n_timed = 0;
 
-	return n && n_threads && parts == PMG_SCOPE_CPU && scope == SCOPE_ALL ? n_threads : n;
+	for (size_t i = 0; n_threads && i < n_domains(ev, event->scope); i++)
+		n_timed += event->sums[event->scope][i].n_timed != 0;
+	return n_timed > n_threads ? (double)n_threads / (double)n_timed : 1;
+}
+
+/* How many of a metric's domains make an average one. */
+static size_t n_averaged(const struct evaluation *ev, const struct metric *metric)
+{
+	size_t n_threads = ev->selection->n_threads, n = 0;
+
+	if (!n_threads)
+		return n_domains(ev, metric->scope);
+	for (size_t i = 0; i < n_domains(ev, metric->scope) && n < n_threads; i++)
+		n += !is_lacking(ev, metric, metric->scope, i);
+	return n ? n : 1;
 }
 
 static struct pmg_quantity compute(const struct evaluation *ev, const struct metric *metric,
@@ -286,30 +302,28 @@ static struct pmg_quantity compute(const struct evaluation *ev, const struct met
 {
 	const struct pmg_machine *machine = ev->selection->machine;
 	bool average = scope == SCOPE_ALL && !adds_up(metric->definition);
-	double divisor = average ? (double)side_by_side(ev, metric->scope, scope,
-							n_domains(ev, metric->scope))
-				 : 1;
-	double seconds = 0;
-	size_t n_timed = 0;
+	double divisor = average ? (double)n_averaged(ev, metric) : 1;
+	double seconds = 0, n_timed = 0;
 
 	for (size_t i = 0; i < metric->n_events; i++) {
-		const struct sum *sum = &ev->events[metric->events[i]].sums[scope][domain];
+		const struct event *event = &ev->events[metric->events[i]];
+		const struct sum *sum = &event->sums[scope][domain];
 		struct pmg_quantity *input = &ev->inputs[metric->events[i]];
 		*input = sum->n_present ? sum->quantity : known(0);
 		input->value /= divisor;
 		seconds += sum->seconds;
 		n_timed +=
-			side_by_side(ev, ev->events[metric->events[i]].scope, scope, sum->n_timed);
+			(double)sum->n_timed * (scope == SCOPE_ALL ? share_at_once(ev, event) : 1);
 	}
 
 	const struct sum *first = &ev->events[metric->events[0]].sums[scope][domain];
-	if (is_lacking(ev, metric, scope, domain) || (metric->is_timer && !n_timed))
+	if (is_lacking(ev, metric, scope, domain) || (metric->is_timer && n_timed == 0))
 		return unknown(first->quantity.reason);
 
 	/* With no time every event is unavailable, and their reason is the one to give. */
 	uint64_t hz = machine->pmu.base_hz;
 	struct pmg_formula_inputs inputs = { .events = ev->inputs };
-	inputs.variables[PMG_VAR_TIME] = known(n_timed ? seconds / (double)n_timed : 1);
+	inputs.variables[PMG_VAR_TIME] = known(n_timed > 0 ? seconds / n_timed : 1);
 	inputs.variables[PMG_VAR_INVERSE_CLOCK] =
 		hz ? known(1 / (double)hz) : unknown("this CPU does not tell its nominal clock");
 	inputs.variables[PMG_VAR_NUM_SOCKETS] = known((double)machine->n_domains[PMG_SCOPE_SOCKET]);

@@ -40,17 +40,6 @@ int pmg_json_print(FILE *out, json_t *document)
 	return ferror(out) ? -EIO : r < 0 ? -ENOMEM : 0;
 }
 
-static void set(struct writer *w, json_t *object, const char *key, json_t *value)
-{
-	w->failed |= json_object_set_new(object, key, value) < 0;
-}
-
-static void set_unless_empty(struct writer *w, json_t *object, const char *key, const char *text)
-{
-	if (*text)
-		set(w, object, key, pmg_json_text(text));
-}
-
 /* Writes @json and lets go of it. An object comes without its braces. */
 static void put(struct writer *w, json_t *json)
 {
@@ -63,36 +52,50 @@ static json_t *real_or_null(double value)
 	return isfinite(value) ? json_real(value) : json_null();
 }
 
+/* Regions make millions of values, and nearly all of their strings need no escape. */
+static void put_text(struct writer *w, const char *before, const char *text)
+{
+	const char *c = text;
+
+	while (*c >= ' ' && *c <= '~' && *c != '"' && *c != '\\')
+		c++;
+	fputs(before, w->out);
+	if (*c) {
+		put(w, pmg_json_text(text));
+	} else {
+		fputc('"', w->out);
+		fputs(text, w->out);
+		fputc('"', w->out);
+	}
+}
+
 static void put_value(struct writer *w, const struct pmg_value *value, bool is_metric)
 {
-	json_t *before = json_object(), *after = json_object();
-
-	set(w, before, "group", pmg_json_text(value->group));
-	set(w, before, is_metric ? "name" : "event", pmg_json_text(value->name));
+	put_text(w, "{\"group\": ", value->group);
+	put_text(w, is_metric ? ", \"name\": " : ", \"event\": ", value->name);
 	if (!is_metric)
-		set(w, before, "counter", pmg_json_text(value->counter));
+		put_text(w, ", \"counter\": ", value->counter);
 	if (is_metric || *value->unit)
-		set(w, before, "unit", pmg_json_text(value->unit));
-	set(w, before, "scope", pmg_json_text(value->scope));
-	set(w, before, "id", json_integer(value->id));
+		put_text(w, ", \"unit\": ", value->unit);
+	put_text(w, ", \"scope\": ", value->scope);
+	fprintf(w->out, ", \"id\": %" PRIu32 ", \"value\": ", value->id);
 
-	set(w, after, "status", json_string(pmg_status_name(value->status)));
-	if (value->status == PMG_SCALED)
-		set(w, after, "coverage", real_or_null(value->coverage));
-	set_unless_empty(w, after, "reason", value->reason);
-	set_unless_empty(w, after, "note", value->note);
-
-	fputc('{', w->out);
-	put(w, before);
-	fputs(", \"value\": ", w->out);
 	if (!pmg_has_number(value))
 		put(w, json_null());
 	else if (value->is_count) /* jansson's integers are signed, and a count has all 64 bits */
 		fprintf(w->out, "%" PRIu64, value->count);
 	else
 		put(w, real_or_null(value->value));
-	fputs(", ", w->out);
-	put(w, after);
+
+	put_text(w, ", \"status\": ", pmg_status_name(value->status));
+	if (value->status == PMG_SCALED) {
+		fputs(", \"coverage\": ", w->out);
+		put(w, real_or_null(value->coverage));
+	}
+	if (*value->reason)
+		put_text(w, ", \"reason\": ", value->reason);
+	if (*value->note)
+		put_text(w, ", \"note\": ", value->note);
 	fputc('}', w->out);
 }
 

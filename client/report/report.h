@@ -13,11 +13,11 @@ struct pmg_regions;
 
 struct pmg_report {
 	const struct pmg_result *result;
-	const struct pmg_regions *regions; /* NULL if markers were not active */
-	char *const *command;		   /* ends with NULL */
+	char *const *command; /* ends with NULL */
 	int exit_status;
-	bool with_markers; /* they were asked for, active or not */
 	bool per_cpu;	   /* text shows the parts of each total too; the other formats always do */
+	bool with_markers; /* they were asked for, active or not */
+	const struct pmg_regions *regions; /* NULL if markers were not active */
 };
 
 /* All of these return 0, or a negative errno if the output is not whole. */
