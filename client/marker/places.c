@@ -122,6 +122,9 @@ static void choose_reading(struct pmg_area *area, struct place *place, const str
 	pmg_place_choose_functions(place, place->is_remote || thread->rseq == &thread->stand_in);
 }
 
+/* LeakSanitizer does not search the thread's mapping, and would fail the user's program. */
+static __thread struct place *volatile newest_place;
+
 static struct place *new_place(struct pmg_area *area, struct thread *thread,
 			       struct pmg_region *region, uint32_t cpu, uint32_t pass)
 {
@@ -143,7 +146,7 @@ static struct place *new_place(struct pmg_area *area, struct thread *thread,
 		return NULL;
 	}
 	choose_reading(area, place, thread);
-	return thread->all = place;
+	return newest_place = thread->all = place;
 }
 
 void pmg_places_follow(struct thread *thread)
