@@ -28,6 +28,9 @@
 #endif
 /* Keeps the compiler from holding on to the parts of a value, for which registers are short. */
 #define IN_REGISTER(value) __asm__("" : "+r"(value))
+/* The bound is a constant, since clang unrolls before it inlines and so before it knows @n. */
+#define for_each_column(i, n) \
+	_Pragma("GCC unroll 12") for (size_t i = 0; i < PMG_AREA_MAX_RDPMC; i++) if (i < (n))
 
 static ALWAYS_INLINE uint32_t key_now(const struct thread *thread)
 {
@@ -50,8 +53,7 @@ static ALWAYS_INLINE void read_starts(struct place *place, size_t n)
 {
 	place->start_ticks = pmg_ticks();
 	FENCE();
-#pragma GCC unroll 12
-	for (size_t i = 0; i < n; i++)
+	for_each_column (i, n)
 		RDPMC_TO(place->columns[i].rdpmc, place->columns[i].start_halves);
 	FENCE();
 }
@@ -65,8 +67,7 @@ static ALWAYS_INLINE uint64_t read_ends(const struct place *place, struct pmg_re
 	IN_REGISTER(old);
 	uint64_t *new = (uint64_t *)((uintptr_t)old ^ sizeof(*old)); /* the sums are aligned */
 	FENCE();
-#pragma GCC unroll 12
-	for (size_t i = 0; i < n; i++) {
+	for_each_column (i, n) {
 		const struct column *column = &place->columns[i];
 		uint64_t low, high;
 		RDPMC(column->rdpmc, low, high);

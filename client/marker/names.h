@@ -46,8 +46,9 @@ static ALWAYS_INLINE uint32_t slot_of_name(const char *name, struct name_key key
 	const uint64_t odd = 0x9e3779b97f4a7c15;
 	uint64_t hash = key.head * odd;
 
-	for (size_t i = 8; i + 8 < key.length; i += 8)
-		hash = ((hash << 32 | hash >> 32) + load_bytes(name + i, 8)) * odd;
+	/* A product mixes upwards only, so the swap brings its best bits back down. */
+	for (size_t end = 16; end < key.length; end += 8)
+		hash = (__builtin_bswap64(hash) + load_bytes(name + end - 8, 8)) * odd;
 	hash = (hash + key.tail) * odd;
 	return (hash ^ hash >> 32) * odd >> (64 - NAME_BITS);
 }
@@ -55,8 +56,8 @@ static ALWAYS_INLINE uint32_t slot_of_name(const char *name, struct name_key key
 /* What the head and the tail leave out. A call of memcmp() would cost more than the loop. */
 static ALWAYS_INLINE bool same_middle(const char *one, const char *other, size_t length)
 {
-	for (size_t i = 8; i + 8 < length; i += 8)
-		if (load_bytes(one + i, 8) != load_bytes(other + i, 8))
+	for (size_t end = 16; end < length; end += 8)
+		if (load_bytes(one + end - 8, 8) != load_bytes(other + end - 8, 8))
 			return false;
 	return true;
 }

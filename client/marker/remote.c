@@ -126,11 +126,14 @@ bool pmg_reading_count(struct reading *reading, const struct pmg_area_column *co
 		       uint64_t *count)
 {
 	struct wire_value value;
+	size_t next = reading->next;
 
 	for (size_t tries = 0; tries < reading->n; tries++) {
-		memcpy(&value, reading->values + reading->next * reading->stride, sizeof(value));
-		reading->next = (reading->next + 1) % reading->n;
+		memcpy(&value, reading->values + next * reading->stride, sizeof(value));
+		if (++next == reading->n)
+			next = 0;
 		if (value.event == column->event && value.instance == column->instance) {
+			reading->next = next;
 			*count = value.count;
 			return true;
 		}

@@ -6,7 +6,9 @@ MARKER_FILES := lib/$(MARKER_SONAME) lib/pkgconfig/pmugate-marker.pc include/pmu
 all: $(addprefix $(B)/,$(MARKER_FILES))
 
 # The boundaries have no array to protect, and their cost must not depend on the builder's flags.
-$(call objects,client/marker/boundary.c): ALL_CFLAGS += -O2 -fno-stack-protector -fno-plt
+# Names are short, so unrolling the loops over them costs more than it saves.
+$(call objects,client/marker/boundary.c): ALL_CFLAGS += -O2 -fno-stack-protector -fno-plt \
+	-fno-unroll-loops
 
 # The kernel holds pointers into it for as long as a thread lives, so it is never unloaded.
 $(MARKER_LIBRARY): $(MARKER_OBJECTS) client/marker/libpmugate-marker.map

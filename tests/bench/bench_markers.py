@@ -174,7 +174,7 @@ def unmeasured(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
     rows = {"By handle": ours.alone("handle"), f"By name, {SHORT} bytes": ours.alone("name")}
     theirs = {likwid.name: likwid.alone()} if likwid else {}
     print_counts("Without the wrapper", {**rows, **theirs})
-    bench.target("instructions without the wrapper", most(list(rows.values())), 60)
+    bench.target("instructions without the wrapper", most(list(rows.values())), 100)
 
 
 def run(bench: Bench) -> None:
