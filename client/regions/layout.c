@@ -34,35 +34,35 @@ static size_t find_alias(const struct pmg_layout *layout, size_t index)
 	return (size_t)(other - layout->events);
 }
 
+/* Counts come by group, event and domain, and every event has some. */
 static void list_events(struct pmg_layout *layout)
 {
 	const struct pmg_lease *lease = layout->lease;
+	const struct pmg_result_group *groups = layout->first->groups;
 	const struct pmg_count *counts = layout->first->counts;
-	size_t index = 0, n_cells = 0;
+	size_t i = 0, g = 0, n_cells = 0;
 
-	for (size_t g = 0; g < lease->n_groups; g++) {
-		struct pmg_span span = layout->first->groups[g].counts;
+	for (size_t e = 0; e < layout->n_events; e++) {
+		while (i == groups[g].counts.first + groups[g].counts.n)
+			g++;
 
-		for (size_t i = span.first; i < span.first + span.n; i++) {
-			bool new_event = i == span.first || counts[i].event != counts[i - 1].event;
-			if (new_event) {
-				const struct pmg_event *event =
-					&lease->groups[g]->events.items[counts[i].event];
-				layout->events[index] = (struct pmg_layout_event){
-					.event = event,
-					.unit = &lease->selection->machine->pmu.units[event->unit],
-					.group = g,
-					.first_cell = n_cells,
-				};
-				layout->events[index].alias = find_alias(layout, index);
-				index++;
-			}
-			if (new_event || counts[i].value.id != counts[i - 1].value.id)
+		const size_t first = i, end = groups[g].counts.first + groups[g].counts.n;
+		const struct pmg_event *event = &lease->groups[g]->events.items[counts[i].event];
+		layout->events[e] = (struct pmg_layout_event){
+			.event = event,
+			.unit = &lease->selection->machine->pmu.units[event->unit],
+			.group = g,
+			.first_cell = n_cells,
+		};
+		layout->events[e].alias = find_alias(layout, e);
+
+		for (; i < end && counts[i].event == counts[first].event; i++) {
+			if (i == first || counts[i].value.id != counts[i - 1].value.id)
 				layout->cells[n_cells++] = i;
 			layout->columns[i] = PMG_NO_COLUMN;
 		}
 	}
-	layout->cells[n_cells] = layout->first->n_counts;
+	layout->cells[n_cells] = i;
 }
 
 /* The columns of one domain in one pass. */
@@ -76,7 +76,7 @@ struct part {
 /* With @by_rdpmc only those that it reaches; else all that are left. */
 static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rdpmc)
 {
-	for (size_t e = 0; e < layout->lease->n_events; e++) {
+	for (size_t e = 0; e < layout->n_events; e++) {
 		const struct pmg_layout_event *event = &layout->events[e];
 		if (event->unit->scope != part->scope ||
 		    !pmg_layout_in_pass(layout, event->group, part->pass))
@@ -154,7 +154,7 @@ static int make_image(struct pmg_layout *layout, enum pmg_path path)
 	for (size_t i = 0; i < selection->n_domains[PMG_SCOPE_CPU]; i++)
 		if (pmg_selection_id(selection, PMG_SCOPE_CPU, i) >= n_cpus)
 			n_cpus = pmg_selection_id(selection, PMG_SCOPE_CPU, i) + 1;
-	for (size_t e = 0; e < lease->n_events; e++)
+	for (size_t e = 0; e < layout->n_events; e++)
 		views += strlen(layout->events[e].event->name) + 1;
 	views = aligned(views);
 	size_t columns = aligned(views + n_passes * n_cpus * sizeof(struct pmg_area_view));
@@ -175,7 +175,7 @@ static int make_image(struct pmg_layout *layout, enum pmg_path path)
 	image->end = image->first_block = (uint32_t)size;
 
 	struct pmg_area_event *events = at(layout, image->events);
-	for (size_t e = 0; e < lease->n_events; e++) {
+	for (size_t e = 0; e < layout->n_events; e++) {
 		const struct pmg_layout_event *event = &layout->events[e];
 		size_t length = strlen(event->event->name) + 1;
 		events[e] = (struct pmg_area_event){ (uint32_t)names, (uint16_t)event->group,
@@ -194,7 +194,9 @@ int pmg_layout_make(struct pmg_layout *layout, const struct pmg_lease *lease,
 		    const struct pmg_reply *grant, const struct pmg_route *route,
 		    struct pmg_error *err)
 {
-	*layout = (struct pmg_layout){ .lease = lease, .first = pmg_result_new() };
+	*layout = (struct pmg_layout){ .lease = lease,
+				       .first = pmg_result_new(),
+				       .n_events = lease->n_events };
 	if (!layout->first)
 		return pmg_no_memory(err);
 	if (!grant->sections[WIRE_LEASE].count ||

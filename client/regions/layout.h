@@ -15,6 +15,7 @@ struct pmg_layout {
 		const struct pmg_unit *unit;
 		size_t group, alias, first_cell;
 	} * events;
+	size_t n_events;
 	size_t *cells; /* the first count of each, and the end of the last */
 	int *columns;  /* for each count: its place in a record, or PMG_NO_COLUMN */
 	/* The area up to its first block. The program gets a copy, and only this one is trusted. */
