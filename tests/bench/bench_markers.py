@@ -65,7 +65,8 @@ class Ours:
         assert done.returncode == 0, f"exit {done.returncode}: {done.stderr}"
         regions = json.loads(report.read_text())["regions"]
         assert sum(region["calls"] for region in regions) == load.calls, "pairs are missing"
-        assert len({region["name"] for region in regions}) == load.regions * (1 + load.reuse)
+        used = {region["name"] for region in regions if region["calls"]}
+        assert len(used) == load.regions * (1 + load.reuse), "pairs went to the wrong region"
         assert {count["status"] for region in regions for count in region["counts"]} == {"ok"}
         return pairs_in(done.stdout)
 
