@@ -62,9 +62,9 @@ static void inspect(struct box *box, enum fault on_writing)
 static void print_addresses(const struct pmg_unit *unit)
 {
 	struct pmg_write writes[PMG_MAX_WRITES];
-	size_t n = pmg_unit_writes(unit, writes);
+	size_t n = pmg_unit_writes(unit, 0, writes);
 
-	printf(n ? "    would write:" : "    would only read");
+	printf(n ? "    would write, in its first box:" : "    would only read");
 	for (size_t i = 0; i < n; i++)
 		printf(" %s%#x",
 		       writes[i].access == PMG_ACCESS_MSR ? "msr:" : "pci:", writes[i].address);

@@ -6,8 +6,8 @@ static struct pmg_field freeze_field(const struct pmg_freeze *freeze, enum pmg_a
 				   .never = freeze->reset, .access = access };
 }
 
-struct pmg_field pmg_field_of(const struct pmg_unit *unit, enum pmg_field_kind kind,
-			      unsigned counter, uint64_t config)
+struct pmg_field pmg_field_of(const struct pmg_unit *unit, unsigned instance,
+			      enum pmg_field_kind kind, unsigned counter, uint64_t value)
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
 	struct pmg_field field = { 0 };
@@ -15,13 +15,17 @@ struct pmg_field pmg_field_of(const struct pmg_unit *unit, enum pmg_field_kind k
 	if (kind == PMG_FIELD_SOCKET_FREEZE && counter == 0)
 		return freeze_field(&unit->socket_freeze, PMG_ACCESS_MSR);
 	if (kind == PMG_FIELD_BOX_FREEZE && counter == 0)
-		return freeze_field(&unit->box_freeze, unit->access);
+		field = freeze_field(&unit->box_freeze, unit->access);
+	if (kind == PMG_FIELD_EXTRA && counter < PMG_MAX_EXTRAS)
+		field = (struct pmg_field){ unit->extras[counter].address,
+					    unit->extras[counter].bits, value };
 	if (kind == PMG_FIELD_CONTROL && bank)
-		field = pmg_control_field(unit, counter, config);
+		field = pmg_control_field(unit, counter, value);
 	if (kind == PMG_FIELD_GLOBAL_ENABLE && bank && unit->global_enable) {
 		uint64_t bit = PMG_BIT(bank->global_bit + counter - bank->first);
 		field = (struct pmg_field){ unit->global_enable, bit, bit };
 	}
+	field.address += instance * unit->instance_step;
 	field.access = unit->access;
 	return field;
 }
@@ -29,7 +33,7 @@ struct pmg_field pmg_field_of(const struct pmg_unit *unit, enum pmg_field_kind k
 bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, unsigned counter,
 			 uint64_t before, uint64_t after)
 {
-	struct pmg_field field = pmg_field_of(unit, kind, counter, 0);
+	struct pmg_field field = pmg_field_of(unit, 0, kind, counter, after);
 
 	if (!field.mask || counter >= PMG_MAX_COUNTERS)
 		return false;
@@ -60,13 +64,16 @@ static size_t add_write(struct pmg_write *writes, size_t n, enum pmg_access acce
 	return n + 1;
 }
 
-size_t pmg_unit_writes(const struct pmg_unit *unit, struct pmg_write writes[PMG_MAX_WRITES])
+size_t pmg_unit_writes(const struct pmg_unit *unit, unsigned instance,
+		       struct pmg_write writes[PMG_MAX_WRITES])
 {
 	size_t n = 0;
 
 	for (int kind = 0; kind < PMG_N_FIELD_KINDS; kind++) {
-		for_each_counter (counter, kind < PMG_FIELD_BOX_FREEZE ? unit->counters : 1) {
-			struct pmg_field field = pmg_field_of(unit, kind, counter, 0);
+		for_each_counter (counter, kind < PMG_FIELD_BOX_FREEZE
+						   ? unit->counters
+						   : PMG_BITS(PMG_MAX_EXTRAS - 1, 0)) {
+			struct pmg_field field = pmg_field_of(unit, instance, kind, counter, 0);
 			if (field.mask)
 				n = add_write(writes, n, field.access, field.address);
 		}

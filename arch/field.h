@@ -9,12 +9,13 @@ enum pmg_field_kind {
 	PMG_FIELD_GLOBAL_ENABLE, /* likewise */
 	PMG_FIELD_BOX_FREEZE,
 	PMG_FIELD_SOCKET_FREEZE,
+	PMG_FIELD_EXTRA, /* one for each of pmg_unit.extras, numbered in place of a counter */
 	PMG_N_FIELD_KINDS,
 };
 
-/* @config matters only to a control. The mask is 0 if the unit has no such field. */
-struct pmg_field pmg_field_of(const struct pmg_unit *unit, enum pmg_field_kind kind,
-			      unsigned counter, uint64_t config);
+/* @value is a control's config, or an extra register's. The mask is 0 if there is no such field. */
+struct pmg_field pmg_field_of(const struct pmg_unit *unit, unsigned instance,
+			      enum pmg_field_kind kind, unsigned counter, uint64_t value);
 
 /* Whether pmugate could have changed the field from @before to @after. */
 bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, unsigned counter,
@@ -30,4 +31,5 @@ struct pmg_write {
 #define PMG_MAX_WRITES (PMG_MAX_COUNTERS * (PMG_N_FIELD_KINDS + 1))
 
 /* Lists every register that is ever written for a box of the unit, and returns their number. */
-size_t pmg_unit_writes(const struct pmg_unit *unit, struct pmg_write writes[PMG_MAX_WRITES]);
+size_t pmg_unit_writes(const struct pmg_unit *unit, unsigned instance,
+		       struct pmg_write writes[PMG_MAX_WRITES]);

@@ -19,19 +19,25 @@ const struct pmg_model *pmg_model_find(const char *name)
 	return NULL;
 }
 
+const struct pmg_unit *pmg_model_unit(const struct pmg_model *model, unsigned id)
+{
+	const struct pmg_unit *const *unit = model->units;
+
+	while (*unit && (*unit)->id != id)
+		unit++;
+	return *unit;
+}
+
 void pmg_pmu_nominal(struct pmg_pmu *pmu, const struct pmg_model *model)
 {
 	*pmu = (struct pmg_pmu){ .model = model };
-	for (size_t id = 0; id < PMG_MAX_UNITS; id++) {
-		if (!model->units[id])
-			continue;
-		struct pmg_unit *unit = &pmu->units[id];
-		*unit = *model->units[id];
-		if (unit->counters)
-			continue;
-		for (unsigned counter = 0; counter < PMG_MAX_COUNTERS; counter++)
+	for (const struct pmg_unit *const *table = model->units; *table; table++) {
+		struct pmg_unit *unit = &pmu->units[(*table)->id];
+		*unit = **table;
+		for (unsigned counter = 0; counter < PMG_MAX_COUNTERS && !(*table)->counters;
+		     counter++)
 			if (pmg_bank_of(unit, counter))
-				unit->counters |= PMG_BIT(counter);
+				unit->counters |= PMG_BIT(counter) & ~model->lacks[unit->id];
 	}
 }
 
@@ -95,8 +101,8 @@ const struct pmg_unit *pmg_pmu_unit(const struct pmg_pmu *pmu, unsigned id)
 int pmg_unit_find(const char *name)
 {
 	for (const struct pmg_model *const *model = pmg_models; *model; model++)
-		for (int id = 0; id < PMG_MAX_UNITS; id++)
-			if ((*model)->units[id] && !strcasecmp(name, (*model)->units[id]->name))
-				return id;
+		for (const struct pmg_unit *const *unit = (*model)->units; *unit; unit++)
+			if (!strcasecmp(name, (*unit)->name))
+				return (*unit)->id;
 	return -1;
 }

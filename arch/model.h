@@ -17,6 +17,7 @@ struct pmg_machine_reader {
 	void (*cpuid)(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
 	uint64_t (*msr)(void *context, uint32_t address);
 	void *context;
+	unsigned cores_per_socket;
 };
 
 struct pmg_model {
@@ -25,7 +26,9 @@ struct pmg_model {
 	const char *title;  /* "Skylake-SP" */
 	const char *vendor;
 	uint8_t family, number, min_stepping;
-	const struct pmg_unit *units[PMG_MAX_UNITS]; /* each as on the largest part, SMT on */
+	const struct pmg_unit
+		*units[PMG_MAX_UNITS]; /* in any order; each as on the largest part, SMT on */
+	uint32_t lacks[PMG_MAX_UNITS]; /* by id: counters of a shared table that this model lacks */
 	struct pmg_bus_map buses;
 	/* Fits the tables to the machine: counter counts and widths, scales, errata. */
 	void (*adapt)(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader);
@@ -44,6 +47,9 @@ extern const struct pmg_model *const pmg_models[];
 
 /* By our name or LIKWID's, in any letter case. */
 const struct pmg_model *pmg_model_find(const char *name);
+
+/* NULL if the model has no such unit. */
+const struct pmg_unit *pmg_model_unit(const struct pmg_model *model, unsigned id);
 
 /* The largest part of a model with SMT on, as `pmugate plan` assumes it. */
 void pmg_pmu_nominal(struct pmg_pmu *pmu, const struct pmg_model *model);

@@ -1,5 +1,7 @@
 #include "arch/placement.h"
 
+#include "arch/extra.h"
+
 #define for_each_occupant(o, p)                                                                    \
 	for (const struct pmg_occupant *o = (p)->occupants; o < (p)->occupants + (p)->n_occupants; \
 	     o++)
@@ -31,11 +33,11 @@ void pmg_placement_init(struct pmg_placement *p, const struct pmg_unit *unit)
 int pmg_placement_add(struct pmg_placement *p, const struct pmg_setting *setting, unsigned named)
 {
 	for (size_t i = 0; i < p->n; i++)
-		if (pmg_setting_equal(&p->settings[i], setting))
+		if (pmg_setting_equal(&p->asked[i], setting))
 			return (int)i;
 	if (p->n == PMG_MAX_COUNTERS)
 		return -1;
-	p->settings[p->n] = *setting;
+	p->asked[p->n] = *setting;
 	p->named[p->n] = named;
 	return (int)p->n++;
 }
@@ -47,40 +49,111 @@ void pmg_placement_occupy(struct pmg_placement *p, struct pmg_occupant occupant)
 		p->occupants[p->n_occupants++] = occupant;
 }
 
+static bool stands_alone(const struct pmg_unit *unit, const struct pmg_setting *setting)
+{
+	return unit->alone.mask && (setting->config & unit->alone.mask) == unit->alone.match;
+}
+
+/* An outsider's extra registers are not read: that it uses one is enough. */
+static bool extras_clash(const struct pmg_unit *unit, const struct pmg_occupant *occupant,
+			 const struct pmg_setting *setting)
+{
+	if (occupant->outside)
+		return pmg_extras_used(unit, occupant->setting.config) &
+		       pmg_extras_used(unit, setting->config);
+	return pmg_extras_conflict(unit, &occupant->setting, setting);
+}
+
+static uint32_t ruled_out(const struct pmg_unit *unit, const struct pmg_occupant *occupant,
+			  const struct pmg_setting *setting)
+{
+	uint32_t own = PMG_BIT(occupant->counter);
+
+	if (occupant->away)
+		return 0;
+	if (occupant->on_sibling)
+		return pmg_config_leaks(unit, occupant->setting.config) ||
+				       pmg_config_leaks(unit, setting->config)
+			       ? own
+			       : 0;
+	if (!occupant->outside && pmg_setting_equal(&occupant->setting, setting))
+		return 0;
+	if (extras_clash(unit, occupant, setting))
+		return UINT32_MAX;
+	if (stands_alone(unit, &occupant->setting) ||
+	    (stands_alone(unit, setting) && (own & PMG_GENERAL_COUNTERS)))
+		return own | PMG_GENERAL_COUNTERS;
+	return own;
+}
+
 bool pmg_occupant_clashes(const struct pmg_unit *unit, const struct pmg_occupant *occupant,
 			  const struct pmg_setting *setting, unsigned counter)
 {
-	if (occupant->counter != counter || occupant->away)
-		return false;
-	if (!occupant->on_sibling)
-		return occupant->outside || !pmg_setting_equal(&occupant->setting, setting);
-	return pmg_config_leaks(unit, occupant->setting.config) ||
-	       pmg_config_leaks(unit, setting->config);
+	return ruled_out(unit, occupant, setting) & PMG_BIT(counter);
 }
 
-static bool blocks(const struct pmg_placement *p, const struct pmg_occupant *occupant, size_t i)
+static uint32_t blocked_by(const struct pmg_placement *p, const struct pmg_occupant *occupant,
+			   size_t i)
 {
-	return pmg_occupant_clashes(p->unit, occupant, &p->settings[i], occupant->counter) &&
-	       !(p->evicting && occupant->yields);
+	return p->evicting && occupant->yields ? 0 : ruled_out(p->unit, occupant, &p->settings[i]);
+}
+
+/* 0: it conflicts with an occupant or an earlier setting; 1: it does not; 2: and it can be shared.
+ */
+static int extras_fit(const struct pmg_placement *p, size_t i, const struct pmg_setting *setting)
+{
+	bool shared = false;
+
+	for (size_t j = 0; j < i; j++) {
+		if (pmg_extras_conflict(p->unit, &p->settings[j], setting) ||
+		    pmg_setting_equal(&p->settings[j], setting))
+			return 0;
+	}
+	for_each_occupant (occupant, p) {
+		if (ruled_out(p->unit, occupant, setting) == UINT32_MAX &&
+		    !(p->evicting && occupant->yields))
+			return 0;
+		shared |= !occupant->on_sibling && pmg_setting_equal(&occupant->setting, setting);
+	}
+	return 1 + shared;
+}
+
+static void choose_alternate(struct pmg_placement *p, size_t i)
+{
+	struct pmg_setting other = p->settings[i] = p->asked[i];
+
+	if (pmg_setting_alternate(p->unit, &other) &&
+	    extras_fit(p, i, &other) > extras_fit(p, i, &p->asked[i]))
+		p->settings[i] = other;
+}
+
+static uint32_t blocked_by_others(const struct pmg_placement *p, size_t i)
+{
+	uint32_t blocked = 0;
+
+	for (size_t j = 0; j < p->n; j++) {
+		if (j < i && pmg_extras_conflict(p->unit, &p->settings[j], &p->settings[i]))
+			blocked = UINT32_MAX;
+		if (j != i && stands_alone(p->unit, &p->settings[j]))
+			blocked |= PMG_GENERAL_COUNTERS;
+	}
+	return blocked;
 }
 
 static struct pmg_want want_for(const struct pmg_placement *p, size_t i)
 {
 	uint32_t fitting = pmg_counters_for(p->unit, p->settings[i].config);
-	uint32_t blocked = 0, yielding = 0, shared = 0, outside = 0;
+	uint32_t blocked = blocked_by_others(p, i), yielding = 0, shared = 0, outside = 0;
 
 	for_each_occupant (occupant, p) {
-		uint32_t counter = PMG_BIT(occupant->counter);
-		if (blocks(p, occupant, i))
-			blocked |= counter;
-		else if (pmg_occupant_clashes(p->unit, occupant, &p->settings[i],
-					      occupant->counter))
-			yielding |= counter;
-		else if (!occupant->on_sibling &&
-			 pmg_setting_equal(&occupant->setting, &p->settings[i]))
-			shared |= counter;
-		if (occupant->outside && !occupant->on_sibling)
-			outside |= counter;
+		blocked |= blocked_by(p, occupant, i);
+		yielding |= occupant->yields ? ruled_out(p->unit, occupant, &p->settings[i]) : 0;
+		if (occupant->on_sibling)
+			continue;
+		if (occupant->outside)
+			outside |= PMG_BIT(occupant->counter);
+		else if (pmg_setting_equal(&occupant->setting, &p->settings[i]))
+			shared |= PMG_BIT(occupant->counter);
 	}
 
 	struct pmg_want want = { fitting & ~blocked,
@@ -97,6 +170,8 @@ static struct pmg_want want_for(const struct pmg_placement *p, size_t i)
 
 enum pmg_fit pmg_placement_solve(struct pmg_placement *p)
 {
+	for (size_t i = 0; i < p->n; i++)
+		choose_alternate(p, i);
 	for (size_t i = 0; i < p->n; i++)
 		p->wants[i] = want_for(p, i);
 	if (!pmg_place(p->wants, p->n))
@@ -132,9 +207,9 @@ const struct pmg_occupant *pmg_placement_obstacle(const struct pmg_placement *p)
 
 	for_each_occupant (occupant, p)
 		for (size_t i = 0; i < p->n; i++)
-			if ((settings & PMG_BIT(i)) && blocks(p, occupant, i) &&
-			    (pmg_counters_for(p->unit, p->settings[i].config) &
-			     PMG_BIT(occupant->counter)))
+			if ((settings & PMG_BIT(i)) &&
+			    (blocked_by(p, occupant, i) &
+			     pmg_counters_for(p->unit, p->settings[i].config)))
 				return occupant;
 	return NULL;
 }

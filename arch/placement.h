@@ -27,7 +27,8 @@ struct pmg_occupant {
 struct pmg_placement {
 	const struct pmg_unit *unit;
 	size_t n;
-	struct pmg_setting settings[PMG_MAX_COUNTERS];
+	struct pmg_setting asked[PMG_MAX_COUNTERS];
+	struct pmg_setting settings[PMG_MAX_COUNTERS]; /* to program: as asked, or the alternate */
 	uint8_t named[PMG_MAX_COUNTERS];
 	struct pmg_want wants[PMG_MAX_COUNTERS]; /* wants[i].counter is the result */
 	bool evicting;				 /* occupants that yield count as absent */

@@ -95,16 +95,25 @@ bool pmg_control_in_use(const struct pmg_unit *unit, unsigned counter, uint64_t 
 	return content & (field.value ? field.value : field.mask);
 }
 
-uint32_t pmg_counter_address(const struct pmg_unit *unit, unsigned counter)
+uint32_t pmg_counter_address(const struct pmg_unit *unit, unsigned instance, unsigned counter)
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
 
-	return bank->value.base + (counter - bank->first) * bank->value.step;
+	return bank->value.base + (counter - bank->first) * bank->value.step +
+	       instance * unit->instance_step;
 }
 
 uint64_t pmg_counter_delta(uint64_t from, uint64_t to, unsigned bits)
 {
 	return (to - from) & PMG_BITS(bits - 1, 0);
+}
+
+bool pmg_level_of(const struct pmg_bank *bank, uint64_t reading, uint64_t *level)
+{
+	uint64_t below = (reading & bank->level.mask) >> __builtin_ctzll(bank->level.mask);
+
+	*level = bank->level.top - below;
+	return (reading & bank->level.valid) == bank->level.valid && below <= bank->level.top;
 }
 
 int64_t pmg_counter_rdpmc(const struct pmg_unit *unit, unsigned counter)

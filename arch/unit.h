@@ -20,6 +20,18 @@ enum pmg_unit_id {
 	PMG_UNIT_CORE,
 	PMG_UNIT_IMC,
 	PMG_UNIT_ENERGY,
+	PMG_UNIT_SLICE, /* of the L3: CBo or CHA */
+	PMG_UNIT_PCU,
+	PMG_UNIT_UBOX,
+	PMG_UNIT_HOME, /* between the L3 and a memory controller: HA or M2M */
+	PMG_UNIT_LINK, /* between sockets: QPI or UPI */
+	PMG_UNIT_IIO,
+	PMG_UNIT_SBOX, /* between the two rings */
+	PMG_UNIT_CLOCKS,
+	PMG_UNIT_CORE_SLEEP,
+	PMG_UNIT_SOCKET_SLEEP,
+	PMG_UNIT_CORE_HEAT,
+	PMG_UNIT_SOCKET_HEAT,
 	PMG_MAX_UNITS = 32,
 };
 
@@ -106,6 +118,12 @@ struct pmg_bank {
 	uint32_t rdpmc;	     /* index of the first counter */
 	double scale;	     /* of one count, in pmg_unit.quantity; 0 for plain counts */
 	bool zero_is_absent; /* a part without this counter reads 0 for ever */
+	/* A level is no count: its value is the last reading, @top less the bits of @mask. */
+	struct pmg_level {
+		uint64_t mask;	/* 0 for a count */
+		uint64_t valid; /* set in a good reading */
+		uint32_t top;
+	} level;
 };
 #define PMG_MAX_BANKS 8
 
@@ -113,6 +131,22 @@ struct pmg_bank {
 struct pmg_constraint {
 	uint64_t mask, match;
 	uint32_t counters;
+};
+
+/* A register that all counters of a box share. Its value is pmg_setting.extra[source]. */
+struct pmg_extra {
+	uint32_t address;
+	uint64_t bits; /* that a client may set */
+	uint8_t source;
+};
+#define PMG_MAX_EXTRAS 3
+
+/* An encoding with (config & mask) == match depends on that extra register. Every match holds. */
+struct pmg_extra_use {
+	uint64_t mask, match;
+	uint8_t extra;
+	uint64_t needs;	     /* with none of these bits set there, it counts nothing */
+	uint64_t everything; /* the value that filters nothing out, if there is one */
 };
 
 /* A register that can stop a whole box, or every box of a socket. */
@@ -144,14 +178,24 @@ struct pmg_unit {
 	enum pmg_scope scope;
 	enum pmg_grant grant;
 
-	const struct pmg_instance *instances; /* NULL: one box in each domain of @scope */
-	size_t n_instances;
+	const struct pmg_instance *instances; /* in PCI space */
+	size_t n_instances;	/* in each domain, at most; 0 for one that has no number */
+	uint32_t instance_step; /* between the MSRs of two instances */
+	size_t n_doubtful;	/* the last so many are phantoms unless they tick */
+	size_t n_lacking;	/* and of those, the last so many are known not to be there */
 
 	struct pmg_bank banks[PMG_MAX_BANKS];
 	uint32_t counters; /* those that can be used; a table may leave it 0 for all */
 	const struct pmg_constraint *constraints;
 	size_t n_constraints;
 	uint32_t missing; /* bit i: this part lacks the event of constraint i */
+
+	struct pmg_extra extras[PMG_MAX_EXTRAS];
+	const struct pmg_extra_use *uses;
+	size_t n_uses;
+	uint16_t alternates[2]; /* two events that count alike, each with an extra register of its
+				   own */
+	struct pmg_constraint alone; /* these tolerate no other event on a general counter */
 
 	uint64_t client_bits; /* all that a client may set in a control */
 	uint64_t kernel_bits; /* of those, the ones that need the kernel grant */
@@ -174,6 +218,8 @@ struct pmg_unit {
 	/* Encodings that corrupt the same counter of the sibling thread; .counters is unused. */
 	struct pmg_constraint leaks;
 };
+
+#define PMG_NEVER_WRAPS UINT32_MAX
 
 /* A part of a register and the value that it is to hold. */
 struct pmg_field {
@@ -206,8 +252,11 @@ struct pmg_field pmg_control_field(const struct pmg_unit *unit, unsigned counter
 /* Whether a control register with this content has @counter running. */
 bool pmg_control_in_use(const struct pmg_unit *unit, unsigned counter, uint64_t content);
 
-uint32_t pmg_counter_address(const struct pmg_unit *unit, unsigned counter);
+uint32_t pmg_counter_address(const struct pmg_unit *unit, unsigned instance, unsigned counter);
 uint64_t pmg_counter_delta(uint64_t from, uint64_t to, unsigned bits);
+
+/* Returns false if the reading is not a good one. */
+bool pmg_level_of(const struct pmg_bank *bank, uint64_t reading, uint64_t *level);
 
 /* The index that rdpmc takes, or -1 if it cannot reach the counter. */
 int64_t pmg_counter_rdpmc(const struct pmg_unit *unit, unsigned counter);

@@ -18,7 +18,7 @@ static const struct {
 } faults[N_FAULTS] = {
 	[FAULT_NONE] = { BOX, "" },
 	[FAULT_LACKING] = { BOX, "this chip has no %s" },
-	[FAULT_PHANTOM] = { BOX, "%s is listed by the firmware, but is not on this chip" },
+	[FAULT_PHANTOM] = { BOX, "%s does not answer, and parts of this model need not have it" },
 	[FAULT_NOT_FOUND] = { UNIT, "no %s was found on this socket; the firmware or a hypervisor may hide them" },
 	[FAULT_NO_SOCKET] = { UNIT, "a %s is on a PCI bus whose socket cannot be told" },
 	[FAULT_SWITCHED_OFF] = { BOX, "%s is left out by 'units' in the daemon's configuration" },
@@ -35,6 +35,7 @@ static const struct {
 	[FAULT_STAYS_FROZEN] = { BOX, "%s stays frozen" },
 	[FAULT_NO_TICKS] = { BOX, "%s does not count: it is frozen or switched off" },
 	[FAULT_READS_ZERO] = { COUNTER, "%s always reads 0; this machine does not measure it" },
+	[FAULT_NO_READING] = { BOX, "%s has no valid reading" },
 	[FAULT_LATE] = { COUNTER, "the daemon was stopped for so long that %s may have wrapped unseen" },
 	[FAULT_WATCHDOG] = { COUNTER, "%s is held outside pmugate by the NMI watchdog, and no other counter is left; count one event fewer, or have root set kernel.nmi_watchdog=0" },
 	[FAULT_HELD_OUTSIDE] = { COUNTER, "%s is held outside pmugate, and no other counter can stand in; wait for that tool to end" },

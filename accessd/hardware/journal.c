@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "accessd/state.h"
+#include "arch/extra.h"
 
 _Static_assert(sizeof(struct journal_entry) == 32, "the journal's format is fixed");
 
@@ -11,7 +12,7 @@ static struct journal_entry *entry_of(const struct field *field)
 {
 	if (field->kind <= PMG_FIELD_GLOBAL_ENABLE)
 		return &field->box->journal[2 * field->counter + field->kind];
-	return &field->box->journal[2 * PMG_MAX_COUNTERS + field->kind - 2];
+	return &field->box->journal[2 * PMG_MAX_COUNTERS + field->kind - 2 + field->counter];
 }
 
 static uint32_t checksum_of(const struct journal_entry *entry)
@@ -34,6 +35,25 @@ static void remember(const struct field *field, uint64_t before)
 	__atomic_store_n(&entry->checksum, checksum_of(entry), __ATOMIC_RELEASE);
 }
 
+/* With @extras, only counters that depend on one of those count. */
+static bool any_in_use(struct box *box, uint32_t counters, uint32_t extras)
+{
+	uint64_t control;
+
+	for_each_counter (counter, counters)
+		if (!counter_in_use(box, counter, &control) && control &&
+		    (!extras || (pmg_extras_used(box->unit, control) & extras)))
+			return true;
+	return false;
+}
+
+static bool extra_in_use(const struct field *field)
+{
+	return field->kind == PMG_FIELD_EXTRA &&
+	       any_in_use(field->box, field->box->unit->counters & PMG_GENERAL_COUNTERS,
+			  PMG_BIT(field->counter));
+}
+
 enum fault field_set(const struct field *field)
 {
 	uint64_t content;
@@ -46,6 +66,8 @@ enum fault field_set(const struct field *field)
 	if (field->kind == PMG_FIELD_CONTROL &&
 	    pmg_control_in_use(field->box->unit, field->counter, content))
 		return FAULT_TAKEN;
+	if ((content & field->at.mask) != field->at.value && extra_in_use(field))
+		return FAULT_TAKEN;
 	/* Freeze bits are write-only on some parts, so those are cleared even if they read as 0. */
 	if ((content & field->at.mask) != field->at.value)
 		remember(field, content & field->at.mask);
@@ -54,37 +76,30 @@ enum fault field_set(const struct field *field)
 	return register_write(field, (content & ~field->at.mask) | field->at.value);
 }
 
-static bool any_in_use(struct box *box, uint32_t counters)
-{
-	bool in_use = false;
-
-	for_each_counter (counter, counters)
-		if (!in_use)
-			counter_in_use(box, counter, &in_use);
-	return in_use;
-}
-
 /* Whether putting the field back would stop a counter that is someone else's. */
 static bool relied_on(const struct field *field, uint64_t before)
 {
 	struct box *owner = field->box;
 
 	if (field->kind == PMG_FIELD_GLOBAL_ENABLE)
-		return any_in_use(owner, PMG_BIT(field->counter));
+		return any_in_use(owner, PMG_BIT(field->counter), 0);
 	if (field->kind == PMG_FIELD_BOX_FREEZE)
-		return any_in_use(owner, owner->unit->counters);
+		return any_in_use(owner, owner->unit->counters, 0);
 	if (field->kind == PMG_FIELD_SOCKET_FREEZE && (before & owner->unit->socket_freeze.frozen))
 		for_each_box (box, owner->node)
-			if (box->thawer == owner && any_in_use(box, box->unit->counters))
+			if (box->thawer == owner && any_in_use(box, box->unit->counters, 0))
 				return true;
 	return false;
 }
 
 static enum fault undo(const struct field *field, const struct journal_entry *entry)
 {
-	uint64_t content;
+	uint64_t content = 0;
 	enum fault fault = register_read(field, &content);
 
+	/* The counter that needs it may be another of ours, so the entry waits for that one. */
+	if ((content & field->at.mask) == entry->ours && extra_in_use(field))
+		return FAULT_NO_ROOM;
 	if (fault || (content & field->at.mask) != entry->ours || relied_on(field, entry->before))
 		return fault;
 	return register_write(field,
@@ -110,6 +125,8 @@ void journal_restore_counter(struct box *box, unsigned counter)
 {
 	restore(box, PMG_FIELD_CONTROL, counter);
 	restore(box, PMG_FIELD_GLOBAL_ENABLE, counter);
+	for (unsigned extra = 0; extra < PMG_MAX_EXTRAS; extra++)
+		restore(box, PMG_FIELD_EXTRA, extra);
 }
 
 void journal_restore_box(struct box *box)

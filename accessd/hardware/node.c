@@ -76,7 +76,10 @@ static void create_boxes(struct node *node, const struct pmg_unit *unit)
 						 .domain = cpu->at.domain[unit->scope],
 						 .instance = i,
 						 .state = WIRE_BOX_BUSY };
-			if (cpu->msr < 0)
+			boxes[i].maybe_phantom = i + unit->n_doubtful >= pmg_unit_instances(unit);
+			if (i + unit->n_lacking >= pmg_unit_instances(unit))
+				box_settle(&boxes[i], WIRE_BOX_LACKING, FAULT_LACKING);
+			else if (cpu->msr < 0)
 				box_settle(&boxes[i], WIRE_BOX_FAILED, fault_of_open(cpu->msr));
 			else if (!unit->counters)
 				box_settle(&boxes[i], WIRE_BOX_FAILED, absent);
@@ -130,7 +133,9 @@ bool node_open(struct node *node, int flags)
 	if (!topology_read(node) || !open_msr_devices(node, flags))
 		return false;
 
-	struct pmg_machine_reader reader = { read_cpuid, read_msr, node->cpus };
+	struct pmg_machine_reader reader = { read_cpuid, read_msr, node->cpus,
+					     node->n_domains[PMG_SCOPE_CORE] /
+						     node->n_domains[PMG_SCOPE_SOCKET] };
 	pmg_pmu_detect(&node->pmu, &reader);
 	if (!create_all_boxes(node) || !pci_find_boxes(node, flags))
 		return log_failure("out of memory");

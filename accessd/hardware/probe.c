@@ -38,12 +38,15 @@ static void probe_read_only(struct probe *probe)
 
 static enum fault find_free_counter(struct box *box, int *found)
 {
-	uint32_t counters = pmg_counters_for(box->unit, box->unit->probe) & PMG_GENERAL_COUNTERS;
+	uint32_t counters = pmg_counters_for(box->unit, box->unit->probe);
+
+	if (counters & PMG_GENERAL_COUNTERS) /* the watchdog may want a fixed one at any time */
+		counters &= PMG_GENERAL_COUNTERS;
 
 	for_each_tally (tally, box)
 		counters &= ~PMG_BIT(tally->counter);
 	for (*found = PMG_MAX_COUNTERS - 1; *found >= 0; --*found) {
-		bool in_use;
+		uint64_t in_use;
 		if (!(counters & PMG_BIT(*found)))
 			continue;
 		journal_restore_counter(box, *found);

@@ -10,7 +10,7 @@ struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counte
 	struct box *owner = kind == PMG_FIELD_SOCKET_FREEZE && box->thawer ? box->thawer : box;
 
 	return (struct field){ owner, kind, counter,
-			       pmg_field_of(box->unit, kind, counter, config) };
+			       pmg_field_of(box->unit, box->instance, kind, counter, config) };
 }
 
 static enum fault fault_of_access(int error)
@@ -91,7 +91,8 @@ enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t
 
 	for (int tries = 0; tries < 16; tries++) {
 		enum fault fault =
-			read_at(box, unit->access, pmg_counter_address(unit, counter), 8, count);
+			read_at(box, unit->access,
+				pmg_counter_address(unit, box->instance, counter), 8, count);
 		if (fault)
 			return fault;
 		*count &= mask;
@@ -110,12 +111,12 @@ enum fault count_preload(struct box *box, unsigned counter)
 	return address ? fault_of_access(transfer_msr(box, address, &start, true)) : FAULT_NONE;
 }
 
-enum fault counter_in_use(struct box *box, unsigned counter, bool *in_use)
+enum fault counter_in_use(struct box *box, unsigned counter, uint64_t *in_use)
 {
 	struct field control = field_of(box, PMG_FIELD_CONTROL, counter, 0);
 	uint64_t content = 0;
 	enum fault fault = control.at.mask ? register_read(&control, &content) : FAULT_NONE;
 
-	*in_use = !fault && pmg_control_in_use(box->unit, counter, content);
+	*in_use = !fault && pmg_control_in_use(box->unit, counter, content) ? content : 0;
 	return fault;
 }

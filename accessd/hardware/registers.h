@@ -12,7 +12,7 @@ struct field {
 	struct pmg_field at;
 };
 
-/* @config matters only to a control. */
+/* @config is a control's, or the value of an extra register. */
 struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config);
 
 /* These read and write the whole register that the field is in. */
@@ -23,5 +23,5 @@ enum fault register_write(const struct field *field, uint64_t content);
 enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t *count);
 enum fault count_preload(struct box *box, unsigned counter);
 
-/* Whether anyone, we included, has the counter running. */
-enum fault counter_in_use(struct box *box, unsigned counter, bool *in_use);
+/* The control of a counter that anyone, we included, has running; else 0. */
+enum fault counter_in_use(struct box *box, unsigned counter, uint64_t *in_use);

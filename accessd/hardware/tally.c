@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "accessd/hardware/journal.h"
+#include "arch/extra.h"
 
 struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_setting *setting)
 {
@@ -69,6 +70,8 @@ static enum fault advance(struct tally *tally, uint64_t now)
 		return FAULT_LATE;
 
 	tally->total += step;
+	if (bank->level.mask && !pmg_level_of(bank, count, &tally->total))
+		return FAULT_NO_READING;
 	tally->running_ns += now - tally->read_ns;
 	tally->read_ns = now;
 	tally->last = count;
@@ -82,11 +85,8 @@ struct reading {
 	enum fault fault;
 };
 
-static enum fault check_field(const struct tally *tally, enum pmg_field_kind kind,
-			      struct reading *reading, enum fault if_changed)
+static enum fault check_field(struct field field, struct reading *reading, enum fault if_changed)
 {
-	struct field field = field_of(tally->box, kind, tally->counter, tally->setting.config);
-
 	if (!field.at.mask)
 		return FAULT_NONE;
 	if (reading->address != field.at.address)
@@ -141,19 +141,35 @@ static void check_socket(struct box *box)
 				spoil_box(other, fault);
 }
 
+static struct field extra_of(const struct tally *tally, unsigned extra)
+{
+	return field_of(tally->box, PMG_FIELD_EXTRA, extra,
+			pmg_extra_value(tally->box->unit, &tally->setting, extra));
+}
+
+static enum fault check_tally(const struct tally *tally, struct reading readings[PMG_N_FIELD_KINDS])
+{
+	struct box *box = tally->box;
+	enum fault fault =
+		check_field(field_of(box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config),
+			    &readings[PMG_FIELD_CONTROL], FAULT_REWRITTEN);
+
+	if (!fault)
+		fault = check_field(field_of(box, PMG_FIELD_GLOBAL_ENABLE, tally->counter, 0),
+				    &readings[PMG_FIELD_GLOBAL_ENABLE], FAULT_DISABLED);
+	for_each_counter (extra, pmg_extras_used(box->unit, tally->setting.config))
+		if (!fault)
+			fault = check_field(extra_of(tally, extra), &readings[PMG_FIELD_EXTRA],
+					    FAULT_REWRITTEN);
+	return fault ? fault : check_sibling(tally);
+}
+
 static void check_box(struct box *box)
 {
-	struct reading control = { 0 }, enable = { 0 };
+	struct reading readings[PMG_N_FIELD_KINDS] = { 0 };
 
 	for_each_tally (tally, box) {
-		if (!tally->started)
-			continue;
-		enum fault fault = check_field(tally, PMG_FIELD_CONTROL, &control, FAULT_REWRITTEN);
-		if (!fault)
-			fault = check_field(tally, PMG_FIELD_GLOBAL_ENABLE, &enable,
-					    FAULT_DISABLED);
-		if (!fault)
-			fault = check_sibling(tally);
+		enum fault fault = tally->started ? check_tally(tally, readings) : FAULT_NONE;
 		if (fault)
 			spoil(tally, fault);
 	}
@@ -215,6 +231,9 @@ static enum fault program(struct tally *tally)
 	enum fault fault = thaw(box);
 
 	tally->started = true;
+	for_each_counter (extra, pmg_extras_used(box->unit, tally->setting.config))
+		if (!fault)
+			fault = set(box, PMG_FIELD_EXTRA, extra, extra_of(tally, extra).at.value);
 	if (!fault)
 		fault = set(box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config);
 	if (!fault)

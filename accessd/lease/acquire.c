@@ -6,6 +6,7 @@
 
 #include "accessd/hardware/probe.h"
 #include "accessd/lease/lease.h"
+#include "arch/extra.h"
 
 /* The request, sorted by unit. */
 struct survey {
@@ -24,8 +25,7 @@ static enum wire_result check_event(const struct node *node, const struct wire_e
 	if (!node->pmu.model)
 		return refuse(why, WIRE_E_UNAVAILABLE, "pmugate does not know this CPU (%s)",
 			      node->pmu.brand);
-	if (!all_zero(event->reserved, sizeof(event->reserved)) || event->pass >= WIRE_MAX_PASSES ||
-	    event->setting.extra[0] || event->setting.extra[1])
+	if (!all_zero(event->reserved, sizeof(event->reserved)) || event->pass >= WIRE_MAX_PASSES)
 		return refuse(why, WIRE_E_EVENT, "an event needs a newer daemon than " PMG_VERSION);
 	if (!unit ||
 	    (event->instance != WIRE_ALL_INSTANCES && event->instance >= pmg_unit_instances(unit)))
@@ -33,10 +33,11 @@ static enum wire_result check_event(const struct node *node, const struct wire_e
 			      "%s has no such unit or instance; see 'pmugate info'",
 			      node->pmu.model->title);
 	/* A unit without counters has no box that works, so nothing of it is ever programmed. */
-	if (unit->counters && !pmg_counters_for(unit, event->setting.config))
+	const char *fault = unit->counters ? pmg_setting_fault(unit, &event->setting) : NULL;
+	if (fault)
 		return refuse(why, WIRE_E_EVENT,
-			      "%s of this machine cannot count the encoding %#llx", unit->title,
-			      (unsigned long long)event->setting.config);
+			      "the unit '%s' of this machine cannot count the encoding %#llx: %s",
+			      unit->name, (unsigned long long)event->setting.config, fault);
 	return WIRE_OK;
 }
 

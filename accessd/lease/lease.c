@@ -77,7 +77,9 @@ static void collect(struct claim *claim)
 		if (!tally)
 			continue;
 		if (slot->active) {
-			slot->count += tally->total - slot->seen;
+			bool level = pmg_bank_of(claim->box->unit, tally->counter)->level.mask;
+			slot->count =
+				level ? tally->total : slot->count + tally->total - slot->seen;
 			slot->running_ns += tally->running_ns - slot->seen_ns;
 		}
 		slot->seen = tally->total;

@@ -6,6 +6,7 @@
 #include "accessd/hardware/journal.h"
 #include "accessd/hardware/kernel.h"
 #include "accessd/lease/lease.h"
+#include "arch/extra.h"
 
 static struct pmg_occupant occupant_of(const struct tally *tally, const struct claim *claim,
 				       unsigned pass)
@@ -22,18 +23,18 @@ static struct pmg_occupant occupant_of(const struct tally *tally, const struct c
 static void look_for_outsider(struct pmg_placement *p, struct box *box, unsigned counter,
 			      bool on_sibling)
 {
-	struct field control = field_of(box, PMG_FIELD_CONTROL, counter, 0);
 	uint64_t content;
 
 	for_each_tally (tally, box)
 		if (tally->counter == counter && tally->started)
 			return;
 	journal_restore_counter(box, counter); /* ours, if the CPU was offline when we let go */
-	if (control.at.mask && !register_read(&control, &content) &&
-	    pmg_control_in_use(box->unit, counter, content))
+	if (!counter_in_use(box, counter, &content) && content)
 		pmg_placement_occupy(
-			p,
-			(struct pmg_occupant){ { content }, counter, on_sibling, .outside = true });
+			p, (struct pmg_occupant){ { counter < PMG_FIXED(0) ? content : 0 },
+						  counter,
+						  on_sibling,
+						  .outside = true });
 }
 
 /* Only the controls of the counters that were chosen are read, until the choice stands. */
@@ -43,14 +44,20 @@ static enum pmg_fit solve(struct pmg_placement *p, struct box *box, uint32_t *lo
 		enum pmg_fit fit = pmg_placement_solve(p);
 		size_t n_known = p->n_occupants;
 
-		for (const struct pmg_want *want = p->wants; want < p->wants + p->n; want++) {
-			if (want->counter < 0 || (*looked_at & PMG_BIT(want->counter)))
-				continue;
-			*looked_at |= PMG_BIT(want->counter);
-			look_for_outsider(p, box, want->counter, false);
-			if (box->sibling && want->counter < PMG_FIXED(0))
-				look_for_outsider(p, box->sibling, want->counter, true);
+		uint32_t chosen = 0;
+		for (size_t i = 0; i < p->n; i++) {
+			chosen |= p->wants[i].counter < 0 ? 0 : PMG_BIT(p->wants[i].counter);
+			if (pmg_extras_used(
+				    box->unit,
+				    p->settings[i].config)) /* any counter may need it too */
+				chosen |= box->unit->counters & PMG_GENERAL_COUNTERS;
 		}
+		for_each_counter (counter, chosen & ~*looked_at) {
+			look_for_outsider(p, box, counter, false);
+			if (box->sibling && counter < PMG_FIXED(0))
+				look_for_outsider(p, box->sibling, counter, true);
+		}
+		*looked_at |= chosen;
 		if (p->n_occupants == n_known)
 			return fit;
 	}
@@ -106,10 +113,10 @@ static enum wire_result reserve(struct claim *claim, unsigned pass, struct pmg_p
 		const struct pmg_setting *setting = &slot_event(claim, slot)->setting;
 		if (!slot->wanted || slot_event(claim, slot)->pass != pass)
 			continue;
-		int counter = p->wants[pmg_placement_add(p, setting, 0)].counter;
+		int i = pmg_placement_add(p, setting, 0), counter = p->wants[i].counter;
 		if (counter < 0)
 			give_up(claim, slot, setting->config);
-		else if (!slot_attach(claim, slot, tally_get(claim->box, counter, setting)))
+		else if (!slot_attach(claim, slot, tally_get(claim->box, counter, &p->settings[i])))
 			return refuse_no_memory(why);
 	}
 	return WIRE_OK;

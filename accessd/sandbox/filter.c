@@ -75,7 +75,7 @@ static int allow_plain_calls(scmp_filter_ctx filter)
 static int allow_box(scmp_filter_ctx filter, struct box *box)
 {
 	struct pmg_write writes[PMG_MAX_WRITES];
-	size_t n = pmg_unit_writes(box->unit, writes);
+	size_t n = pmg_unit_writes(box->unit, box->instance, writes);
 	int error = 0;
 
 	for (size_t i = 0; i < n && !error; i++) {

@@ -150,7 +150,7 @@ static void add_usage(struct call *call, struct box *box)
 		usage.background |= tally->firm_users ? 0 : PMG_BIT(tally->counter);
 	}
 	for_each_counter (counter, box->unit->counters & ~usage.leased) {
-		bool in_use;
+		uint64_t in_use;
 		if (!counter_in_use(box, counter, &in_use))
 			*(in_use ? &usage.outside : &usage.free) |= PMG_BIT(counter);
 		call->n_touched++;

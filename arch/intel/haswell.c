@@ -2,7 +2,7 @@
  * Haswell-EP and Broadwell-EP. Constraints are the stricter of Linux's and Intel's event lists;
  * those to counters 0-3 matter only with SMT off, when there are eight.
  */
-#include "arch/intel/intel.h"
+#include "arch/intel/uncore.h"
 
 /* clang-format off */
 #define STALL_CYCLES(code) { 0xffff | PMG_INVERT, PMG_EVENT(code, 0x01) | PMG_INVERT, 0xf }
@@ -27,8 +27,8 @@
 	INTEL_EVENT(0xc5, 0x04, 0xf), /* BR_MISP_RETIRED.ALL_BRANCHES_PEBS */ \
 	INTEL_CODE(0xc9, 0xf),        /* RTM_RETIRED */ \
 	INTEL_EVENT(0xca, 0x1e, 0xf), /* FP_ASSIST.ANY */ \
-	INTEL_CODE(0xb7, 0),          /* offcore responses need an extra register */ \
-	INTEL_CODE(0xbb, 0)
+	INTEL_CODE(0xb7, 0xf),        /* offcore responses */ \
+	INTEL_CODE(0xbb, 0xf)
 
 static const struct pmg_constraint hsx_constraints[] = { SHARED_CONSTRAINTS };
 
@@ -38,13 +38,16 @@ static const struct pmg_constraint bdx_constraints[] = {
 	INTEL_CODE(0xc7, 0xf), /* FP_ARITH_INST_RETIRED */
 };
 
-static const struct pmg_unit hsx_core = {
-	INTEL_CORE,
-	.constraints = PMG_TABLE(hsx_constraints),
-	.leaks = { 0xfc, 0xd0 }, /* erratum HSD29 */
-};
+static const struct pmg_extra_use offcore_uses[] = { INTEL_OFFCORE_USES };
 
-static const struct pmg_unit bdx_core = { INTEL_CORE, .constraints = PMG_TABLE(bdx_constraints) };
+#define CORE(table) \
+	INTEL_CORE, .constraints = PMG_TABLE(table), INTEL_OFFCORE_ALTERNATES, \
+	.extras = { INTEL_OFFCORE_EXTRAS(0x3fffff8fff) }, .uses = PMG_TABLE(offcore_uses)
+
+static const struct pmg_unit hsx_core = { CORE(hsx_constraints), .leaks = { 0xfc, 0xd0 } /* HSD29 */ };
+static const struct pmg_unit bdx_core = { CORE(bdx_constraints) };
+
+#define FREEZE .socket_freeze = { .address = 0x700, .frozen = PMG_BIT(31), .thaw = PMG_BIT(29) }
 
 /* Parts with one memory controller may list the first channel of a second, and only that. */
 #define CHANNELS(ids) \
@@ -53,23 +56,99 @@ static const struct pmg_unit bdx_core = { INTEL_CORE, .constraints = PMG_TABLE(b
 	{ 0x17, 0, (ids) | 0xd0, .twin_id = (ids) | 0xd1 }, { 0x17, 1, (ids) | 0xd1 }, \
 	{ 0x18, 0, (ids) | 0xd4 }, { 0x18, 1, (ids) | 0xd5 }
 
-#define UNCORE_FREEZE { .address = 0x700, .frozen = PMG_BIT(31), .thaw = PMG_BIT(29) }
+#define HOME_AGENTS(ids) { 0x12, 1, (ids) | 0x30 }, { 0x12, 5, (ids) | 0x38 }
+#define LINKS(ids) { 0x08, 2, (ids) | 0x32 }, { 0x09, 2, (ids) | 0x33 }, { 0x0a, 2, (ids) | 0x3a }
 
-static const struct pmg_instance hsx_channels[] = { CHANNELS(0x2f00) };
-static const struct pmg_instance bdx_channels[] = { CHANNELS(0x6f00) };
+static const struct pmg_instance hsx_channels[] = { CHANNELS(0x2f00) }, bdx_channels[] = { CHANNELS(0x6f00) };
+static const struct pmg_instance hsx_agents[] = { HOME_AGENTS(0x2f00) }, bdx_agents[] = { HOME_AGENTS(0x6f00) };
+static const struct pmg_instance hsx_links[] = { LINKS(0x2f00) }, bdx_links[] = { LINKS(0x6f00) };
 
-static const struct pmg_unit hsx_imc = {
-	INTEL_PCI_IMC,
-	.instances = PMG_TABLE(hsx_channels),
-	.socket_freeze = UNCORE_FREEZE,
+static const struct pmg_unit hsx_imc = { INTEL_IMC, FREEZE, .instances = PMG_TABLE(hsx_channels) };
+static const struct pmg_unit bdx_imc = { INTEL_IMC, FREEZE, .instances = PMG_TABLE(bdx_channels) };
+
+#define OCCUPANCIES INTEL_CODE(0x11, 0x1), INTEL_CODE(0x36, 0x1), INTEL_CODE(0x3e, 0x1)
+
+static const struct pmg_constraint hsx_cbo_constraints[] = {
+	OCCUPANCIES,
+	INTEL_CODE(0x01, 0x1), INTEL_CODE(0x09, 0x1), INTEL_CODE(0x38, 0x3), INTEL_CODE(0x3b, 0x1),
+};
+static const struct pmg_constraint bdx_cbo_constraints[] = { OCCUPANCIES, INTEL_CODE(0x09, 0x3) };
+
+#define STATES PMG_BITS(23, 17)
+#define NODES PMG_BITS(15, 0)
+#define OPCODE PMG_BITS(28, 20)
+#define BY_NODE(code) { 0x40ff, 0x4000 | (code), 1, NODES }
+
+static const struct pmg_extra_use cbo_filters[] = {
+	{ UNCORE_TID, UNCORE_TID, 0 },
+	{ 0xff, 0x34, 0, STATES, STATES }, /* LLC_LOOKUP */
+	{ 0x01ff, 0x0135, 1, OPCODE },     /* TOR_INSERTS */
+	{ 0x01ff, 0x0136, 1, OPCODE },     /* TOR_OCCUPANCY */
+	BY_NODE(0x28), BY_NODE(0x29), BY_NODE(0x2a), BY_NODE(0x32), BY_NODE(0x33),
+	BY_NODE(0x34), BY_NODE(0x35), BY_NODE(0x36), BY_NODE(0x37),
 };
 
-static const struct pmg_unit bdx_imc = {
-	INTEL_PCI_IMC,
-	.instances = PMG_TABLE(bdx_channels),
-	.socket_freeze = UNCORE_FREEZE,
+#define CBO(most, table) \
+	INTEL_SLICE("cbo", most, STATES | PMG_BITS(5, 0), NODES | OPCODE | PMG_BITS(31, 29)), FREEZE, \
+	.constraints = PMG_TABLE(table), .uses = PMG_TABLE(cbo_filters)
+
+static const struct pmg_unit hsx_cbo = { CBO(18, hsx_cbo_constraints) };
+static const struct pmg_unit bdx_cbo = { CBO(24, bdx_cbo_constraints) };
+
+static const struct pmg_constraint bdx_pcu_constraints[] = { { 0x80, 0x80, 0xe } /* occupancy */ };
+
+static const struct pmg_unit hsx_pcu = { INTEL_PCU, FREEZE };
+static const struct pmg_unit bdx_pcu = { INTEL_PCU, FREEZE, .constraints = PMG_TABLE(bdx_pcu_constraints) };
+
+static const struct pmg_unit hsx_ubox = { INTEL_UBOX(44), FREEZE };
+static const struct pmg_unit bdx_ubox = { INTEL_UBOX(48), FREEZE };
+
+#define PCI_BOX(id, name, title, counters, table) \
+	UNCORE_UNIT(id, name, title), .access = PMG_ACCESS_PCI, .instances = PMG_TABLE(table), \
+	.banks = { PCI_COUNTERS(counters, 0xd8, 4, 0xa0) }, BOX_CONTROL(0xf4), FREEZE
+
+static const struct pmg_constraint ha_constraints[] = {
+	INTEL_CODE(0x20, 0), /* ADDR_OPC_MATCH: we do not program its match registers */
+	INTEL_CODE(0x61, 0x7), INTEL_CODE(0x62, 0x7), INTEL_CODE(0x64, 0x7), INTEL_CODE(0x65, 0x7),
 };
+
+#define HA(table) \
+	PCI_BOX(PMG_UNIT_HOME, "ha", "home agent", "BBOX@C#", table), \
+	.constraints = PMG_TABLE(ha_constraints), .client_bits = UNCORE_BITS
+
+static const struct pmg_unit hsx_ha = { HA(hsx_agents) }, bdx_ha = { HA(bdx_agents) };
+
+#define NINTH_EVENT_BIT PMG_BIT(21)
+
+static const struct pmg_constraint qpi_constraints[] = {
+	{ 0xff | NINTH_EVENT_BIT, 0x38 | NINTH_EVENT_BIT, 0 }, /* CTO_COUNT: likewise */
+};
+
+#define QPI(table) \
+	PCI_BOX(PMG_UNIT_LINK, "qpi", "QPI link", "QBOX@C#", table), .probe = PMG_EVENT(0x14, 0), \
+	.constraints = PMG_TABLE(qpi_constraints), .client_bits = UNCORE_BITS | NINTH_EVENT_BIT
+
+static const struct pmg_unit hsx_qpi = { QPI(hsx_links) }, bdx_qpi = { QPI(bdx_links) };
+
+/* The smallest Haswell has two of these, and the smallest Broadwell none. */
+#define SBOX(doubtful) \
+	UNCORE_UNIT(PMG_UNIT_SBOX, "sbox", "ring bridge"), \
+	.n_instances = 4, .instance_step = 0xa, .n_doubtful = (doubtful), \
+	.banks = { MSR_COUNTERS("SBOX@C#", 4, 44, 0x721, 0x726) }, \
+	.client_bits = UNCORE_BITS, BOX_CONTROL(0x720), FREEZE
+
+static const struct pmg_unit hsx_sbox = { SBOX(2) }, bdx_sbox = { SBOX(4) };
 /* clang-format on */
+
+/* Each core has a slice. Those of cores that are switched off are counted if they tick. */
+static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
+{
+	struct pmg_unit *slices = &pmu->units[PMG_UNIT_SLICE];
+
+	pmg_intel_adapt(pmu, reader);
+	if (reader->cores_per_socket < slices->n_instances)
+		slices->n_doubtful = slices->n_instances - reader->cores_per_socket;
+}
 
 const struct pmg_model pmg_hsx = {
 	.name = "hsx",
@@ -78,9 +157,10 @@ const struct pmg_model pmg_hsx = {
 	.vendor = "GenuineIntel",
 	.family = 6,
 	.number = 0x3f,
-	.units = { &hsx_core, &hsx_imc, &pmg_intel_energy },
+	.units = { &hsx_core, &hsx_imc, &hsx_cbo, &hsx_pcu, &hsx_ubox, &hsx_ha, &hsx_qpi, &hsx_sbox,
+		   INTEL_FREE_RUNNING },
 	.buses = { .ubox_id = 0x2f1e, .node_id = 0x40, .node_map = 0x54, .ubox_is_above = true },
-	.adapt = pmg_intel_adapt,
+	.adapt = adapt,
 };
 
 const struct pmg_model pmg_bdx = {
@@ -90,7 +170,8 @@ const struct pmg_model pmg_bdx = {
 	.vendor = "GenuineIntel",
 	.family = 6,
 	.number = 0x4f,
-	.units = { &bdx_core, &bdx_imc, &pmg_intel_energy },
+	.units = { &bdx_core, &bdx_imc, &bdx_cbo, &bdx_pcu, &bdx_ubox, &bdx_ha, &bdx_qpi, &bdx_sbox,
+		   INTEL_FREE_RUNNING },
 	.buses = { .ubox_id = 0x6f1e, .node_id = 0x40, .node_map = 0x54, .ubox_is_above = true },
-	.adapt = pmg_intel_adapt,
+	.adapt = adapt,
 };

@@ -2,33 +2,9 @@
 #include "arch/intel/intel.h"
 
 #define MSR_PLATFORM_INFO 0xce
+#define MSR_TEMPERATURE_TARGET 0x1a2
 #define MSR_PERF_CAPABILITIES 0x345
 #define MSR_RAPL_UNITS 0x606
-
-const struct pmg_constraint pmg_intel_box_clock[2] = {
-	{ UINT64_MAX, PMG_BOX_CLOCK, PMG_BIT(PMG_FIXED(0)) },
-	INTEL_CODE(0xff, 0),
-};
-
-/*
- * A scale of 0 is replaced by the unit in MSR_RAPL_UNITS. DRAM has a fixed one on these servers:
- * Intel rounds it to 15.3 uJ, and we take the 2^-16 J that Linux's perf driver uses.
- */
-const struct pmg_unit pmg_intel_energy = {
-	.name = "energy",
-	.title = "the energy counter",
-	.quantity = "J",
-	.id = PMG_UNIT_ENERGY,
-	.scope = PMG_SCOPE_SOCKET,
-	.grant = PMG_GRANT_ENERGY,
-	.banks = {
-		{ .name = "PWR0", .first = 0, .count = 1, .bits = 32, .value = { 0x611 },
-		  .zero_is_absent = true },
-		{ .name = "PWR3", .first = 3, .count = 1, .bits = 32, .value = { 0x619 },
-		  .zero_is_absent = true, .scale = 0x1p-16 },
-	},
-	.wrap_ms = 60000, /* 65,536 J at 1 kW */
-};
 
 /*
  * The first seven rows are in the order of CPUID 0xA's list of missing events. Other events are
@@ -111,11 +87,22 @@ static void adapt_energy(struct pmg_unit *energy, const struct pmg_machine_reade
 			bank->scale = 1.0 / (double)PMG_BIT(shift);
 }
 
+static void adapt_heat(struct pmg_unit *heat, const struct pmg_machine_reader *reader)
+{
+	heat->banks[0].level.top =
+		reader->msr(reader->context, MSR_TEMPERATURE_TARGET) >> 16 & 0xff;
+	if (!heat->banks[0].level.top)
+		heat->counters = 0;
+}
+
 void pmg_intel_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 {
 	adapt_core(&pmu->units[PMG_UNIT_CORE], reader);
 	if (pmg_pmu_unit(pmu, PMG_UNIT_ENERGY))
 		adapt_energy(&pmu->units[PMG_UNIT_ENERGY], reader);
+	for (unsigned id = PMG_UNIT_CORE_HEAT; id <= PMG_UNIT_SOCKET_HEAT; id++)
+		if (pmg_pmu_unit(pmu, id))
+			adapt_heat(&pmu->units[id], reader);
 	pmu->base_hz = (reader->msr(reader->context, MSR_PLATFORM_INFO) >> 8 & 0xff) * 100000000;
 }
 
@@ -137,6 +124,6 @@ const struct pmg_model pmg_intel = {
 	.name = "intel",
 	.title = "Intel (architectural events only)",
 	.vendor = "GenuineIntel",
-	.units = { [PMG_UNIT_CORE] = &architectural_core },
+	.units = { &architectural_core },
 	.adapt = adapt_architectural,
 };

@@ -40,25 +40,17 @@ extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_intel;
 	.enable = PMG_BIT(22), .probe = PMG_EVENT(0x3c, 0) | PMG_USER | PMG_KERNEL, \
 	.global_enable = 0x38f, .start = PMG_BIT(45), .wrap_ms = 60000
 
-/* A memory channel in PCI configuration space, from Haswell-EP to Cascade Lake. */
-#define INTEL_PCI_IMC \
-	.name = "imc", .title = "memory channel", .id = PMG_UNIT_IMC, .access = PMG_ACCESS_PCI, \
-	.scope = PMG_SCOPE_SOCKET, .grant = PMG_GRANT_UNCORE, \
-	.banks = { \
-		{ .name = "MBOX@C#", .kind = PMG_CONTROL_SELECT, .count = 4, .bits = 48, \
-		  .control = { 0xd8, 4 }, .value = { 0xa0, 8 } }, \
-		{ .name = "MBOX@FIX", .kind = PMG_CONTROL_ENABLE, .first = PMG_FIXED(0), .count = 1, \
-		  .bits = 48, .control = { 0xf0, 0 }, .value = { 0xd0, 0 } }, \
-	}, \
-	.constraints = PMG_TABLE(pmg_intel_box_clock), \
-	.client_bits = 0xff84ffff, .enable = PMG_BIT(22), .reset = PMG_BIT(17), \
-	.probe = PMG_EVENT(0x00, 0), \
-	.box_freeze = { .address = 0xf4, .frozen = PMG_BIT(8), .reset = PMG_BITS(1, 0) }, \
-	.wrap_ms = 60000
+/* Offcore responses, with an extra register for each of their two events. */
+#define INTEL_OFFCORE_EXTRAS(bits) { 0x1a6, (bits), 0 }, { 0x1a7, (bits), 0 }
+#define INTEL_OFFCORE_USES { 0xff, 0xb7, 0, UINT64_MAX }, { 0xff, 0xbb, 1, UINT64_MAX }
+#define INTEL_OFFCORE_ALTERNATES .alternates = { PMG_EVENT(0xb7, 0x01), PMG_EVENT(0xbb, 0x01) }
 
+#define INTEL_FREE_RUNNING \
+	&pmg_intel_energy, &pmg_intel_clocks, &pmg_intel_core_sleep, &pmg_intel_socket_sleep, \
+	&pmg_intel_core_heat, &pmg_intel_socket_heat
 /* clang-format on */
 
-extern const struct pmg_constraint pmg_intel_box_clock[2];
-extern const struct pmg_unit pmg_intel_energy;
+extern const struct pmg_unit pmg_intel_energy, pmg_intel_clocks, pmg_intel_core_sleep,
+	pmg_intel_socket_sleep, pmg_intel_core_heat, pmg_intel_socket_heat;
 
 void pmg_intel_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader);

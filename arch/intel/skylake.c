@@ -2,7 +2,9 @@
  * Skylake-SP and Cascade Lake, which have the same registers. Constraints are the stricter of
  * Linux's and Intel's event lists; those to counters 0-3 matter only with SMT off.
  */
-#include "arch/intel/intel.h"
+#include "arch/intel/uncore.h"
+
+#define MSR_SLICE_COUNT 0x702
 
 static const struct pmg_constraint constraints[] = {
 	INTEL_FIXED_EVENTS,
@@ -14,30 +16,107 @@ static const struct pmg_constraint constraints[] = {
 	INTEL_CODE(0xcd, 0), /* MEM_TRANS_RETIRED needs PEBS */
 	{ 0xfc, 0xd0, 0xf }, /* MEM_INST_RETIRED, MEM_LOAD_* */
 	INTEL_CODE(0xd4, 0xf),
-	/* Offcore responses and FRONTEND_RETIRED need an extra register. */
-	INTEL_CODE(0xb7, 0),
-	INTEL_CODE(0xbb, 0),
-	INTEL_CODE(0xc6, 0),
+	INTEL_CODE(0xb7, 0xf), /* offcore responses */
+	INTEL_CODE(0xbb, 0xf),
+	INTEL_CODE(0xc6, 0xf), /* FRONTEND_RETIRED */
 };
 
-static const struct pmg_unit core = { INTEL_CORE, .constraints = PMG_TABLE(constraints) };
+/* clang-format off */
+static const struct pmg_extra_use core_uses[] = { INTEL_OFFCORE_USES, { 0xff, 0xc6, 2, UINT64_MAX } };
+
+static const struct pmg_unit core = {
+	INTEL_CORE, .constraints = PMG_TABLE(constraints), INTEL_OFFCORE_ALTERNATES,
+	.extras = { INTEL_OFFCORE_EXTRAS(0x3fffff8fff), { 0x3f7, 0x7fff17, 0 } },
+	.uses = PMG_TABLE(core_uses), .alone = { 0xff, 0xc6 },
+};
+
+#define FREEZE .socket_freeze = { .address = 0x700, .frozen = PMG_BIT(63), .thaw = PMG_BIT(61) }
 
 static const struct pmg_instance channels[] = {
 	{ 0x0a, 2, 0x2042 }, { 0x0a, 6, 0x2046 }, { 0x0b, 2, 0x204a },
 	{ 0x0c, 2, 0x2042 }, { 0x0c, 6, 0x2046 }, { 0x0d, 2, 0x204a },
 };
 
-static const struct pmg_unit imc = {
-	INTEL_PCI_IMC,
-	.instances = PMG_TABLE(channels),
-	.socket_freeze = { .address = 0x700, .frozen = PMG_BIT(63), .thaw = PMG_BIT(61) },
+static const struct pmg_unit imc = { INTEL_IMC, FREEZE, .instances = PMG_TABLE(channels) };
+
+static const struct pmg_constraint cha_constraints[] = {
+	INTEL_CODE(0x11, 0x1), INTEL_CODE(0x36, 0x1), INTEL_CODE(0x3b, 0x1), /* occupancies */
 };
 
-#define SKYLAKE_SERVER                                                     \
-	.vendor = "GenuineIntel", .family = 6, .number = 0x55,             \
-	.units = { &core, &imc, &pmg_intel_energy },                       \
+#define STATES PMG_BITS(26, 17)
+#define REQUESTS 0xdffffe3b
+#define ALL_REQUESTS 0x3b
+
+static const struct pmg_extra_use cha_filters[] = {
+	{ UNCORE_TID, UNCORE_TID, 0 },
+	{ 0xff, 0x34, 0, STATES, STATES },         /* LLC_LOOKUP */
+	{ 0xff, 0x35, 1, REQUESTS, ALL_REQUESTS }, /* TOR_INSERTS */
+	{ 0xff, 0x36, 1, REQUESTS, ALL_REQUESTS }, /* TOR_OCCUPANCY */
+	{ 0xff, 0x38, 0 },                         /* UPI_CREDITS_ACQUIRED */
+	{ 0xff, 0x3b, 0 },                         /* UPI_CREDIT_OCCUPANCY */
+};
+
+static const struct pmg_unit cha = {
+	INTEL_SLICE("cha", 28, STATES | PMG_BITS(8, 0), REQUESTS), FREEZE,
+	.constraints = PMG_TABLE(cha_constraints), .uses = PMG_TABLE(cha_filters),
+};
+
+static const struct pmg_unit pcu = { INTEL_PCU, FREEZE }, ubox = { INTEL_UBOX(48), FREEZE };
+
+static const struct pmg_instance m2ms[] = { { 0x08, 0, 0x2066 }, { 0x09, 0, 0x2066 } };
+
+static const struct pmg_unit m2m = {
+	UNCORE_UNIT(PMG_UNIT_HOME, "m2m", "mesh-to-memory box"),
+	.access = PMG_ACCESS_PCI, .instances = PMG_TABLE(m2ms),
+	.banks = { PCI_COUNTERS("M2M@C#", 0x228, 8, 0x200) },
+	.client_bits = UNCORE_BITS, BOX_CONTROL(0x258), FREEZE,
+};
+
+static const struct pmg_instance links[] = { { 0x0e, 0, 0x2058 }, { 0x0f, 0, 0x2058 }, { 0x10, 0, 0x2058 } };
+
+/* No tool that runs on these parts writes the extended unit mask, so we do not trust it either. */
+static const struct pmg_unit upi = {
+	UNCORE_UNIT(PMG_UNIT_LINK, "upi", "UPI link"),
+	.access = PMG_ACCESS_PCI, .instances = PMG_TABLE(links),
+	.banks = { PCI_COUNTERS("SBOX@C#", 0x350, 8, 0x318) },
+	.client_bits = UNCORE_BITS, .probe = PMG_EVENT(0x01, 0), BOX_CONTROL(0x378), FREEZE,
+};
+
+static const struct pmg_constraint iio_constraints[] = {
+	INTEL_CODE(0x83, 0x3),
+	INTEL_CODE(0x88, 0xc), INTEL_CODE(0x95, 0xc), INTEL_CODE(0xc0, 0xc),
+	INTEL_CODE(0xc5, 0xc), INTEL_CODE(0xd4, 0xc), INTEL_CODE(0xd5, 0xc),
+};
+
+/* Above bit 31: the rest of the threshold, the ports (43:36) and the flow classes (46:44). */
+static const struct pmg_unit iio = {
+	UNCORE_UNIT(PMG_UNIT_IIO, "iio", "I/O stack"),
+	.n_instances = 6, .instance_step = 0x20,
+	.banks = { MSR_COUNTERS("IBOX@C#", 4, 48, 0xa48, 0xa41) },
+	.constraints = PMG_TABLE(iio_constraints),
+	.client_bits = UNCORE_BITS | PMG_BITS(46, 32), .probe = PMG_EVENT(0x01, 0), BOX_CONTROL(0xa40), FREEZE,
+};
+
+#define SKYLAKE_SERVER \
+	.vendor = "GenuineIntel", .family = 6, .number = 0x55, \
+	.units = { &core, &imc, &cha, &pcu, &ubox, &m2m, &upi, &iio, INTEL_FREE_RUNNING }, \
+	.lacks = { [PMG_UNIT_CORE_SLEEP] = PMG_BIT(3) | PMG_BIT(7), \
+		   [PMG_UNIT_SOCKET_SLEEP] = PMG_BIT(3) | PMG_BIT(7) }, \
 	.buses = { .ubox_id = 0x2014, .node_id = 0xc0, .node_map = 0xd4 }, \
-	.adapt = pmg_intel_adapt
+	.adapt = adapt
+/* clang-format on */
+
+/* There can be more slices than cores. If the chip does not tell, those that tick are counted. */
+static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
+{
+	struct pmg_unit *slices = &pmu->units[PMG_UNIT_SLICE];
+	size_t told = reader->msr(reader->context, MSR_SLICE_COUNT) & 0x3f;
+	size_t sure = told ? told : reader->cores_per_socket;
+
+	pmg_intel_adapt(pmu, reader);
+	slices->n_doubtful = sure < slices->n_instances ? slices->n_instances - sure : 0;
+	slices->n_lacking = told ? slices->n_doubtful : 0;
+}
 
 const struct pmg_model pmg_skx = {
 	SKYLAKE_SERVER,

@@ -97,7 +97,7 @@ static const struct pmg_unit *take_counter(struct pmg_draft *draft, char **list)
 
 	snprintf(word, sizeof(word), "%.*s", (int)strcspn(*list, ":"), *list);
 	for (size_t id = 0; id < PMG_MAX_UNITS; id++) {
-		const struct pmg_unit *unit = draft->model->units[id];
+		const struct pmg_unit *unit = pmg_model_unit(draft->model, id);
 
 		if (!unit || !pmg_counter_parse(unit, word, &instance, &counter))
 			continue;

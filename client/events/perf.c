@@ -41,7 +41,7 @@ static int read_pmu(struct pmg_draft *draft, const char *pmu)
 	const char *bare = pmu + (strncasecmp(pmu, "uncore_", 7) == 0 ? 7 : 0);
 
 	for (size_t id = 0; id < PMG_MAX_UNITS; id++) {
-		const struct pmg_unit *unit = draft->model->units[id];
+		const struct pmg_unit *unit = pmg_model_unit(draft->model, id);
 
 		if (unit && names_unit(bare, unit, &draft->event.instance)) {
 			draft->event.unit = unit->id;
