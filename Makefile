@@ -23,7 +23,7 @@ objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 libs = $$($(PKG_CONFIG) --libs $(1))
 LINK = mkdir -p $(@D) && $(CC) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^)
 
-ARCH_OBJECTS := $(call objects,$(wildcard arch/*.c arch/intel/*.c))
+ARCH_OBJECTS := $(call objects,$(filter-out arch/events/%,$(wildcard arch/*.c arch/*/*.c)))
 EVENT_OBJECTS := $(call objects,$(wildcard arch/events/*.c))
 
 .DEFAULT_GOAL := all

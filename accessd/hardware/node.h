@@ -3,8 +3,8 @@
 
 #include "accessd/base.h"
 #include "accessd/hardware/fault.h"
+#include "arch/machine/topology.h"
 #include "arch/model.h"
-#include "arch/topology.h"
 
 struct cpu {
 	struct pmg_location at;

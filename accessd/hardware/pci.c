@@ -5,7 +5,7 @@
 
 #include "accessd/device.h"
 #include "accessd/hardware/node.h"
-#include "arch/buses.h"
+#include "arch/machine/buses.h"
 
 #define PCI_VENDOR_INTEL 0x8086
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "accessd/hardware/node.h"
-#include "arch/placement.h"
+#include "arch/placement/placement.h"
 
 struct tally {
 	struct tally *next; /* of the box, until it is spoiled */

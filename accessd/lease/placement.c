@@ -1,5 +1,5 @@
 /* Finds counters for a claim among those that other leases and outside tools leave. */
-#include "arch/placement.h"
+#include "arch/placement/placement.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "arch/place.h"
+#include "arch/placement/match.h"
 #include "client/lib/error.h"
 
 /* The different settings of one box. One more than it has counters is enough to show a conflict. */

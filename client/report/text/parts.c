@@ -144,12 +144,10 @@ static void print_block(struct pmg_text *text, const struct parts *parts, const 
 		if (threads)
 			pmg_table_cell(table, "%u",
 				       parts->region->entries[i - block->first].tally->thread);
+		else if (!boxes || instance == WIRE_ALL_INSTANCES)
+			pmg_table_cell(table, "%s", boxes ? "all" : "");
 		else
-			pmg_table_cell(table,
-				       !boxes				? ""
-				       : instance == WIRE_ALL_INSTANCES ? "all"
-									: "%u",
-				       instance);
+			pmg_table_cell(table, "%u", instance);
 		for (size_t c = 0; c < block->n_columns; c++) {
 			row[c] = value_at(parts, i + c * block->n_rows);
 			pmg_table_cell(table, "%s", pmg_text_number(row[c], number));

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "arch/place.h"
+#include "arch/placement/match.h"
 
 #define N_COUNTERS 7
 #define MAX_WANTS 8

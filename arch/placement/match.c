@@ -1,4 +1,4 @@
-#include "arch/place.h"
+#include "arch/placement/match.h"
 
 struct matching {
 	struct pmg_want *owners[PMG_MAX_COUNTERS];

@@ -1,4 +1,4 @@
-#include "arch/buses.h"
+#include "arch/machine/buses.h"
 
 static int socket_of_ubox(const struct pmg_pci_function *ubox)
 {

@@ -1,4 +1,4 @@
-#include "arch/topology.h"
+#include "arch/machine/topology.h"
 
 #include <stdlib.h>
 

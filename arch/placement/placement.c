@@ -1,4 +1,4 @@
-#include "arch/placement.h"
+#include "arch/placement/placement.h"
 
 #include "arch/extra.h"
 

@@ -1,7 +1,7 @@
 /* Places settings on the counters of one box, around what runs there and on its sibling thread. */
 #pragma once
 
-#include "arch/place.h"
+#include "arch/placement/match.h"
 
 /* When a setting is on its counter: in these of the @n_passes that one clock goes round. */
 struct pmg_turns {
