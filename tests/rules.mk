@@ -43,3 +43,10 @@ tidy:
 
 format: ## rewrite the C sources in the project's format
 	clang-format -i $(SOURCES)
+
+# Other people's event lists, group files and CPUID dumps are read in place, and are no part of this tree.
+DATA ?= ../shared/data
+
+.PHONY: check-data
+check-data: all sim ## check the tables against the vendors' and LIKWID's files in DATA
+	PMUGATE_BUILD=$(abspath $(B)) PMUGATE_DATA=$(abspath $(DATA)) $(PYTEST) tests/data $(PYTEST_FLAGS)
