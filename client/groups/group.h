@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/events/event.h"
-#include "client/groups/formula.h"
+#include "client/formula/formula.h"
 
 #define PMG_MAX_GROUP_FILE (1U << 20) /* bytes */
 #define PMG_MAX_GROUP_METRICS 512

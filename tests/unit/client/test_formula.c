@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "arch/unit.h"
-#include "client/groups/formula.h"
+#include "client/formula/formula.h"
 #include "client/lib/error.h"
 
 /* Events A to F. */

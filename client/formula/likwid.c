@@ -6,7 +6,7 @@
  *   signed  = ("+" | "-") signed | atom ["^" signed]
  *   atom    = number | name | function "(" sum {"," sum} ")" | "(" sum ")"
  */
-#include "client/groups/formula_code.h"
+#include "client/formula/code.h"
 
 #include <locale.h>
 #include <math.h>

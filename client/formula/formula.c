@@ -1,5 +1,5 @@
 /* The evaluator. It knows no syntax. */
-#include "client/groups/formula_code.h"
+#include "client/formula/code.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* How the front end of a dialect builds a formula: as steps of a stack machine, operands first. */
 #pragma once
 
-#include "client/groups/formula.h"
+#include "client/formula/formula.h"
 
 #define PMG_FORMULA_STACK 512
 
