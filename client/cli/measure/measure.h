@@ -1,0 +1,112 @@
+/*
+ * Running a command under the counters: what `stat` and the other front ends share. A front end
+ * fills a request, from the shared options or in its own way, and hands it to measure_run().
+ */
+#pragma once
+
+#include "client/cli/cli.h"
+#include "client/cli/run/output.h"
+#include "client/report/report.h"
+
+struct measure_request {
+	const char *cpus;
+	bool pin;
+	const char *skip;
+	struct pmg_asked *asked; /* has room for one entry for each argument */
+	size_t n_asked;
+	enum cli_format format;
+	const char *output;
+	bool markers;
+	bool per_cpu;
+	bool keep_going;
+	bool background;
+	const char *wait; /* as it was typed */
+	uint64_t wait_ms;
+	char **command;
+
+	/* Optional: adds the events in place of @asked, which then only names them if that fails.
+	 */
+	int (*add)(const struct measure_request *request, struct pmg_session *session,
+		   struct pmg_error *err);
+	/* Optional: writes the report in place of measure_write(). */
+	int (*write)(const struct measure_request *request, FILE *out,
+		     const struct pmg_report *report);
+	void *context; /* the front end's own, for those two */
+};
+
+/* options.c */
+
+enum {
+	OPTION_FORMAT = 256,
+	OPTION_PER_CPU,
+	OPTION_WAIT,
+	OPTION_BACKGROUND,
+	OPTION_KEEP_GOING,
+	OPTION_NO_KEEP_GOING,
+	OPTION_FIRST_OWN, /* a front end's long options start here */
+};
+
+/* The shared options, for a front end's letters, table and help. */
+#define MEASURE_LETTERS "+c:C:mo:s:"
+
+/* clang-format off */
+#define MEASURE_OPTIONS \
+	{ "cpus", required_argument, NULL, 'c' }, \
+	{ "pin", required_argument, NULL, 'C' }, \
+	{ "skip", required_argument, NULL, 's' }, \
+	{ "markers", no_argument, NULL, 'm' }, \
+	{ "format", required_argument, NULL, OPTION_FORMAT }, \
+	{ "output", required_argument, NULL, 'o' }, \
+	{ "per-cpu", no_argument, NULL, OPTION_PER_CPU }, \
+	{ "wait", required_argument, NULL, OPTION_WAIT }, \
+	{ "background", no_argument, NULL, OPTION_BACKGROUND }, \
+	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING }, \
+	{ "no-keep-going", no_argument, NULL, OPTION_NO_KEEP_GOING }
+
+#define MEASURE_HELP \
+	"  -c, --cpus CPUS      measure these CPUs (default: all that you may run on)\n" \
+	"  -C, --pin CPUS       measure these CPUs, and pin the command's threads to them in order\n" \
+	"  -s, --skip MASK      with -C, the new threads not to pin, in hex: 0x1 is the first\n" \
+	"  -m, --markers        also report the regions that the program has marked\n" \
+	"      --format FORMAT  text (default), json or csv\n" \
+	"  -o, --output FILE    write the report to FILE; - is stdout\n" \
+	"      --per-cpu        in text, also show each CPU, socket, memory channel and thread\n" \
+	"      --wait TIME      queue for busy counters for up to TIME, such as 500ms, 30s, 10m or 1h\n" \
+	"      --background     yield the counters whenever others need them; values are then scaled\n" \
+	"      --keep-going     run the command even if nothing can be measured; this is the\n" \
+	"                       default in a rank that an MPI launcher or srun has started\n" \
+	"      --no-keep-going  switch that off\n" \
+	"  -h, --help           show this\n" \
+	"\n" \
+	"CPUS is a list such as 0-3,8 (the kernel's numbers), S1:0-3 (the first four of socket 1)\n" \
+	"or E:N:4:1:2 (four CPUs, every second one). Join lists with @.\n" \
+	"\n" \
+	"The exit status is the command's. If that was not started: 64 usage, 65 bad event or group,\n" \
+	"69 no daemon or nothing measurable, 75 counters busy, 77 not permitted.\n" \
+	"\n"
+/* clang-format on */
+
+/* These return 0, or the exit status after a message. */
+
+/* Sets the defaults. Release the request with measure_request_free(), even after a failure. */
+int measure_request_init(struct measure_request *request, int argc);
+/* Takes one of the shared options, with its value in optarg. */
+int measure_option(struct measure_request *request, int option);
+/* After the last option: takes the command, and checks the options against each other. */
+int measure_operands(struct measure_request *request, char **argv);
+
+void measure_request_free(struct measure_request *request);
+
+/* run.c */
+
+/* Runs the command and reports. Returns the exit status. */
+int measure_run(const struct measure_request *request);
+
+/* deliver.c */
+
+/* The ordinary report, in the request's format. */
+int measure_write(const struct measure_request *request, FILE *out,
+		  const struct pmg_report *report);
+/* Returns whether the report has reached @output. */
+bool measure_deliver(const struct measure_request *request, const struct pmg_report *report,
+		     const struct output *output);

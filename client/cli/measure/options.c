@@ -1,0 +1,71 @@
+#include "client/cli/measure/measure.h"
+#include "client/cli/run/launcher.h"
+#include "client/cli/run/pinning.h"
+#include "client/lib/session.h"
+
+int measure_request_init(struct measure_request *request, int argc)
+{
+	*request = (struct measure_request){
+		.asked = calloc((size_t)argc, sizeof(*request->asked)),
+		.format = CLI_TEXT,
+		.keep_going = launcher_started_us(),
+	};
+	return request->asked ? 0 : cli_fail(CLI_EXIT_SYSTEM, "out of memory");
+}
+
+void measure_request_free(struct measure_request *request)
+{
+	free(request->asked);
+}
+
+int measure_option(struct measure_request *request, int option)
+{
+	switch (option) {
+	case 'c':
+	case 'C':
+		if (request->cpus)
+			return cli_usage("give only one of -c and -C; join lists with @");
+		request->cpus = optarg;
+		request->pin = option == 'C';
+		break;
+	case 's':
+		if (!pinning_is_mask(optarg))
+			return cli_usage("--skip takes up to 64 bits in hex, such as 0x3");
+		request->skip = optarg;
+		break;
+	case 'm':
+		request->markers = true;
+		break;
+	case 'o':
+		request->output = optarg;
+		break;
+	case OPTION_FORMAT:
+		request->format = cli_format(optarg, CLI_TEXT | CLI_JSON | CLI_CSV);
+		break;
+	case OPTION_PER_CPU:
+		request->per_cpu = true;
+		break;
+	case OPTION_WAIT:
+		request->wait = optarg;
+		request->wait_ms = cli_time("--wait", optarg);
+		if (request->wait_ms > PMG_MAX_WAIT_MS)
+			return cli_usage("--wait may be a week (168h) at most");
+		break;
+	case OPTION_BACKGROUND:
+		request->background = true;
+		break;
+	default:
+		request->keep_going = option == OPTION_KEEP_GOING;
+	}
+	return 0;
+}
+
+int measure_operands(struct measure_request *request, char **argv)
+{
+	if (request->skip && !request->pin)
+		return cli_usage("--skip needs -C, since nothing else pins threads");
+	request->command = argv + optind;
+	if (!request->command[0])
+		return cli_usage("no command to measure; put one after --");
+	return 0;
+}

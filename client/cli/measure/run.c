@@ -1,0 +1,214 @@
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "client/cli/measure/measure.h"
+#include "client/cli/run/child.h"
+#include "client/cli/run/pinning.h"
+#include "client/lib/session.h"
+#include "client/regions/regions.h"
+
+struct measurement {
+	struct pmg_session *session;
+	struct pmg_regions *regions; /* with -m, while counting */
+	bool planned;		     /* the session has all the CPUs and events */
+	bool counting;		     /* and the counters; if not, @error says why */
+	struct pmg_error error;
+};
+
+static int add_asked(const struct measure_request *request, struct pmg_session *session,
+		     struct pmg_error *err)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < request->n_asked; i++) {
+		const struct pmg_asked *asked = &request->asked[i];
+		r = asked->is_group ? pmg_session_add_group(session, asked->text, err)
+				    : pmg_session_add_events(session, asked->text, err);
+	}
+	return r;
+}
+
+static int plan(struct measurement *m, const struct measure_request *request)
+{
+	int r = pmg_session_open(NULL, &m->session, &m->error);
+	if (r == 0)
+		r = pmg_session_set_cpus(m->session, request->cpus, &m->error);
+	if (r == 0)
+		r = pmg_session_set_background(m->session, request->background, &m->error);
+	if (r == 0)
+		r = (request->add ?: add_asked)(request, m->session, &m->error);
+	m->planned = r == 0;
+	return r;
+}
+
+/* No signal is held yet, so Ctrl-C ends us, and with us the wait and the unstarted command. */
+static int acquire(struct measurement *m, const struct measure_request *request)
+{
+	/* Someone who watches is told what the wait is for, which takes a refusal to find out. */
+	if (request->wait_ms && isatty(STDERR_FILENO)) {
+		int r = pmg_session_acquire(m->session, &m->error);
+		if (r != -EBUSY)
+			return r;
+		/* The advice after the semicolon is to use --wait. */
+		cli_warn("waiting up to %s, since %.*s; Ctrl-C gives up", request->wait,
+			 (int)strcspn(m->error.message, ";"), m->error.message);
+	}
+
+	int r = pmg_session_set_wait(m->session, request->wait_ms, &m->error);
+	if (r == 0)
+		r = pmg_session_acquire(m->session, &m->error);
+	if (r == -EBUSY && request->wait_ms)
+		pmg_error_set(&m->error, "still busy after --wait %s: %s", request->wait,
+			      m->error.message);
+	return r;
+}
+
+static int acquire_with_markers(struct measurement *m, const struct measure_request *request,
+				const struct child *child)
+{
+	struct pmg_regions *regions PMG_CLEANUP(pmg_regions_freep) = NULL;
+
+	int r = pmg_regions_open(m->session, &regions, &m->error);
+	if (r == 0)
+		r = acquire(m, request);
+	if (r == 0)
+		r = pmg_regions_share(regions, m->session, &m->error);
+	if (r == 0 && child_setenv(child, PMG_AREA_VARIABLE, regions->variable) == -ENOMEM)
+		r = pmg_no_memory(&m->error);
+
+	if (r == 0)
+		m->regions = PMG_TAKE(regions);
+	else /* A command that goes on without counters must not keep the switch raised. */
+		pmg_session_ask_rdpmc(m->session, false);
+	return r;
+}
+
+/* Everything that can refuse a run. */
+static int prepare(struct measurement *m, const struct measure_request *request,
+		   const struct child *child)
+{
+	int r = plan(m, request);
+	if (r < 0)
+		return r;
+
+	/* Pinning comes first, since it still holds for a command that goes on without counters. */
+	r = request->pin ? pinning_apply(m->session, child, request->cpus, request->skip, &m->error)
+			 : 0;
+	if (r == 0)
+		r = request->markers ? acquire_with_markers(m, request, child)
+				     : acquire(m, request);
+	m->counting = r == 0;
+	return r;
+}
+
+/* What is wrong with one node may be forgiven; what is wrong with the request may not. */
+static bool may_go_on(const struct measure_request *request, int code)
+{
+	int status = pmg_exit_status(code);
+
+	return request->keep_going && (status == CLI_EXIT_UNAVAILABLE || status == CLI_EXIT_BUSY ||
+				       status == CLI_EXIT_DENIED);
+}
+
+static int collect(struct measurement *m, const struct measure_request *request, double seconds,
+		   struct pmg_result **result, struct pmg_error *err)
+{
+	if (m->regions)
+		return pmg_regions_finish(m->regions, m->session, result, err);
+	if (m->counting)
+		return pmg_session_stop(m->session, result, err);
+
+	const char *reason = m->error.message;
+	int r = m->planned ? pmg_session_unmeasured(m->session, reason, result, err)
+			   : pmg_result_unmeasured(request->asked, request->n_asked, reason, result,
+						   err);
+	if (r == 0)
+		(*result)->seconds = seconds;
+	return r;
+}
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static int run_and_report(struct measurement *m, const struct measure_request *request,
+			  struct child *child, const struct output *output)
+{
+	struct pmg_error err;
+	int start_error;
+
+	child_hold_signals();
+	int r = m->counting ? pmg_session_start(m->session, &err) : 0;
+	if (r < 0) {
+		child_cancel(child);
+		return cli_error(r, &err);
+	}
+
+	double start = now();
+	int status = child_run(child, &start_error);
+	if (start_error)
+		return cli_fail(status, "cannot run '%s': %s", request->command[0],
+				start_error == ENOENT ? "command not found"
+						      : strerror(start_error));
+
+	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
+	r = collect(m, request, now() - start, &result, &err);
+	if (r < 0) {
+		int failure = cli_error(r, &err);
+		return status ? status : failure;
+	}
+
+	struct pmg_report report = {
+		.result = result,
+		.regions = m->regions,
+		.command = request->command,
+		.exit_status = status,
+		.with_markers = request->markers,
+		.per_cpu = request->per_cpu,
+	};
+	return measure_deliver(request, &report, output) || status ? status : CLI_EXIT_OUTPUT;
+}
+
+static int measure(const struct measure_request *request, const struct output *output)
+{
+	struct child child;
+	int r = child_prepare(&child, request->command);
+	if (r < 0)
+		return cli_fail(CLI_EXIT_SYSTEM, "cannot start a process: %s", strerror(-r));
+
+	struct measurement m = { 0 };
+	r = prepare(&m, request, &child);
+	if (r < 0 && !may_go_on(request, r)) {
+		child_cancel(&child);
+		pmg_session_free(m.session);
+		return cli_error(r, &m.error);
+	}
+	if (r < 0 && request->pin && !m.planned)
+		pmg_error_set(&m.error, "%s; the command was not pinned either", m.error.message);
+	/* A report on stderr has the reason in it, and must stay fit for parsing. */
+	if (r < 0 && output->fd != STDERR_FILENO)
+		cli_warn("going on without counters: %s", m.error.message);
+
+	int status = run_and_report(&m, request, &child, output);
+	pmg_regions_free(m.regions);
+	pmg_session_free(m.session);
+	return status;
+}
+
+int measure_run(const struct measure_request *request)
+{
+	struct output output;
+	int r = output_prepare(&output, request->output);
+	if (r < 0)
+		return cli_fail(CLI_EXIT_USAGE, "cannot write to '%s': %s; choose another -o FILE",
+				request->output, strerror(-r));
+
+	int status = measure(request, &output);
+	output_close(&output);
+	return status;
+}
