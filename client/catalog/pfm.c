@@ -1,6 +1,6 @@
 #include "client/catalog/pfm.h"
 
-#ifdef PMG_HAVE_LIBPFM
+#if __has_include(<perfmon/pfmlib.h>) && !defined(PMG_NO_LIBPFM)
 #include <dlfcn.h>
 #include <locale.h>
 #include <perfmon/pfmlib.h>

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "arch/events/events.h"
+#include "client/catalog/catalog.h"
 #include "client/events/suggest.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -33,7 +34,11 @@ int pmg_draft_from_name(struct pmg_draft *draft, const char *name)
 
 	if (!row) {
 		struct pmg_suggest suggest = { .typed = name };
+		int r = pmg_catalog_find(model, name, &draft->event.unit, &draft->event.setting,
+					 draft->err);
 
+		if (r != 0)
+			return r < 0 ? r : 0;
 		offer_names(&suggest, model);
 		return pmg_fail(draft->err, -ENOENT,
 				"no event '%s' on %s%s; `pmugate events --arch %s` lists them",
