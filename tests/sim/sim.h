@@ -27,6 +27,8 @@ struct sim_options {
 	char model[16];			  /* hsx, bdx, skx, clx, unknown or nopmu */
 	unsigned sockets, cores, threads; /* cores per socket, threads per core */
 	unsigned width;			  /* of the core counters; 0 is the model's own */
+	unsigned fused;			  /* further cores of a socket, which are off for good */
+	unsigned slices;		  /* of the L3 in a socket; 0 is one for each core */
 	bool tsx_erratum;		  /* PMC3 gives garbage unless TSX_FORCE_ABORT is set */
 	bool latched_freeze;		  /* the global freeze bit reads back */
 	bool identity_nodes;		  /* the k-th bus is socket k, as LIKWID and PCM assume */
@@ -48,6 +50,7 @@ int sim_create(const char *path, const struct sim_options *options);
 int sim_attach(const char *path, struct sim **sim);
 
 const struct sim_options *sim_options(const struct sim *sim);
+unsigned sim_nominal_mhz(const struct sim *sim);
 unsigned sim_cpu_count(const struct sim *sim);
 /* CPUs are numbered as Linux does: socket after socket, with the siblings in the upper half. */
 struct sim_place sim_cpu_place(const struct sim *sim, unsigned cpu);
@@ -147,12 +150,47 @@ enum sim_quantity {
 	SIM_L2_WRITE_BYTES,
 	SIM_L3_READ_BYTES,
 	SIM_L3_WRITE_BYTES,
+	SIM_UOPS_ISSUED,
+	SIM_UOPS_RETIRED,
+	SIM_UOPS_UNDELIVERED,
+	SIM_UOPS_MICROCODE,
+	SIM_CLEARS,
+	SIM_RECOVERY_CYCLES,
+	SIM_FETCH_STALLS,
+	SIM_ICACHE_STALLS,
+	SIM_STALLS, /* no uop executes; each of the next four is a part of the one before */
+	SIM_LOAD_STALLS,
+	SIM_L1_MISS_STALLS,
+	SIM_L2_MISS_STALLS,
+	SIM_L3_MISS_STALLS,
+	SIM_STORE_STALLS,
+	SIM_ONE_UOP_CYCLES,
+	SIM_TWO_UOP_CYCLES,
+	SIM_MORE_UOP_CYCLES,
+	SIM_L2_HIT_LOADS,
+	SIM_L3_HIT_LOADS,
+	SIM_L3_MISS_LOADS,
+	SIM_CORE_C3, /* residency, in ticks of the TSC */
+	SIM_CORE_C6,
+	SIM_CORE_C7,
 	/* These are done by each socket. */
 	SIM_MEMORY_READ_BYTES,
 	SIM_MEMORY_WRITE_BYTES,
 	SIM_UNCORE_CLOCKS,
 	SIM_PACKAGE_MICROJOULES,
 	SIM_DRAM_MICROJOULES,
+	SIM_LINK_BYTES,
+	SIM_PACKAGE_C2,
+	SIM_PACKAGE_C3,
+	SIM_PACKAGE_C6,
+	SIM_PACKAGE_C7,
+	SIM_C3_CORES, /* how many cores sleep while the uncore clocks pass */
+	SIM_C6_CORES,
+	/* The model works these out. */
+	SIM_SHARED_CYCLES, /* that the sibling thread has already given to the core */
+	SIM_C0_OCCUPANCY,
+	SIM_C3_OCCUPANCY,
+	SIM_C6_OCCUPANCY,
 	SIM_QUANTITIES,
 };
 
@@ -163,13 +201,16 @@ struct sim_profile {
 /* Runs @profile on each of @cpus, and once on the uncore of each socket that has one of them. */
 void sim_work(struct sim *sim, const struct sim_cpuset *cpus, enum sim_ring ring,
 	      const struct sim_profile *profile);
+/* The same, spread evenly over the next @nanoseconds. Returns at once; -EBUSY if too many run. */
+int sim_work_steadily(struct sim *sim, const struct sim_cpuset *cpus, enum sim_ring ring,
+		      const struct sim_profile *profile, uint64_t nanoseconds);
 /* The same for @ticks on one CPU. */
 void sim_tick(struct sim *sim, unsigned cpu, enum sim_ring ring, uint64_t ticks);
 
 /* What tests see and do from outside. None of it is traced, counted or judged. */
 
 struct sim_target {
-	char unit[16]; /* "cpu", or a box: "imc", "package", "dram" */
+	char unit[16]; /* "cpu", or a type of box, such as "imc" */
 	int id;	       /* the CPU or the socket, or SIM_ALL */
 	int instance;  /* of a box in its socket, or SIM_ALL */
 };
@@ -185,6 +226,15 @@ struct sim_target {
  */
 int sim_truth(struct sim *sim, const struct sim_target *target, uint64_t encoding, unsigned rings,
 	      uint64_t *count);
+
+struct sim_event {
+	uint64_t encoding;
+	uint64_t extra[2]; /* a box's two filters; or, first, a CPU's offcore or frontend value */
+};
+
+/* The same for an event that depends on more than its control. */
+int sim_filtered_truth(struct sim *sim, const struct sim_target *target,
+		       const struct sim_event *event, unsigned rings, uint64_t *count);
 /* Joules per count, or 0 if @unit does not count energy. */
 double sim_energy_unit(const struct sim *sim, const char *unit);
 

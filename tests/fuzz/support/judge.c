@@ -66,8 +66,10 @@ uint64_t judge_registers(const struct sim *sim)
 		digest = mix(mix(digest, s->global_control), s->frozen);
 		for (const struct box *box = s->boxes; box < s->boxes + sim->boxes_per_socket;
 		     box++)
-			digest = mix_controls(mix(digest, box->control), box->counters,
-					      COUNT(box->counters));
+			digest =
+				mix_controls(mix(mix(mix(digest, box->filters[0]), box->filters[1]),
+						 box->control),
+					     box->counters, COUNT(box->counters));
 	}
 	return digest;
 }

@@ -9,8 +9,9 @@
 #define RESET_GENERAL BIT(17)
 #define RESET_FIXED BIT(19)
 
-/* A fixed counter counts the box's clock, which is also event 0. */
+/* A fixed counter counts the box's clock, which is also event 0. Linux calls it event 0xff. */
 #define FIXED_ENCODING 0
+#define FIXED_ALIAS 0xff
 
 uint32_t box_base(const struct sim *sim, const struct box *box)
 {
@@ -51,6 +52,17 @@ static bool is_box_control(const struct sim *sim, const struct box *box, uint32_
 	return offset && address == box_base(sim, box) + offset;
 }
 
+static int filter_at(const struct sim *sim, const struct box *box, uint32_t address)
+{
+	for (unsigned i = 0; i < COUNT(box->filters); i++) {
+		uint32_t offset = type_of(sim, box)->filter_registers[i].address;
+
+		if (offset && address == box_base(sim, box) + offset)
+			return i;
+	}
+	return -1;
+}
+
 struct box *box_at_msr(struct sim *sim, unsigned socket, uint32_t address)
 {
 	for (unsigned i = 0; i < sim->boxes_per_socket; i++) {
@@ -58,7 +70,7 @@ struct box *box_at_msr(struct sim *sim, unsigned socket, uint32_t address)
 
 		if (!type_of(sim, box)->places &&
 		    (box_counter_at(sim, box, address) >= 0 || control_at(sim, box, address) >= 0 ||
-		     is_box_control(sim, box, address)))
+		     is_box_control(sim, box, address) || filter_at(sim, box, address) >= 0))
 			return box;
 	}
 	return NULL;
@@ -73,6 +85,8 @@ int box_read(struct sim *sim, struct box *box, uint32_t address, uint64_t *value
 		*value = box->counters[control_at(sim, box, address)].control;
 	else if (is_box_control(sim, box, address))
 		*value = box->control;
+	else if (filter_at(sim, box, address) >= 0)
+		*value = box->filters[filter_at(sim, box, address)];
 	else
 		return -EIO;
 	return 0;
@@ -114,12 +128,15 @@ int box_write(struct sim *sim, struct box *box, uint32_t address, uint64_t value
 {
 	const struct box_type *type = type_of(sim, box);
 	int counter = box_counter_at(sim, box, address), control = control_at(sim, box, address);
+	int filter = filter_at(sim, box, address);
 
 	box_idle(sim, box);
 	if (control >= 0)
 		return write_control(type, box, control, value);
 	if (counter >= 0 && !type->energy_shift)
-		box->counters[counter].value = value & LOW_BITS(type->width);
+		box->counters[counter].value = value & LOW_BITS(width_of(type, counter));
+	else if (filter >= 0 && !(value & ~type->filter_registers[filter].bits))
+		box->filters[filter] = value;
 	else if (is_box_control(sim, box, address))
 		write_box_control(type, box, value);
 	else
@@ -148,7 +165,7 @@ enum verdict box_judge(struct sim *sim, struct box *box, uint32_t address, uint6
 	}
 	if (box_counter_at(sim, box, address) >= 0 && !type_of(sim, box)->energy_shift)
 		return ALLOWED;
-	return NOT_A_COUNTER;
+	return filter_at(sim, box, address) >= 0 ? ALLOWED : NOT_A_COUNTER;
 }
 
 static uint64_t encoding_of(const struct box_type *type, unsigned slot, uint64_t control)
@@ -171,44 +188,58 @@ static bool is_running(const struct sim *sim, const struct box *box, unsigned sl
 		events_fit(type->constraints, encoding_of(type, slot, control), slot));
 }
 
-static uint64_t occurrences(const struct sim *sim, const struct box *box, uint64_t encoding,
-			    const struct sim_profile *profile)
+struct sim_event box_event(const struct sim *sim, const struct box *box, unsigned slot,
+			   uint64_t control)
 {
-	unsigned instance = box->socket * MAX_BOXES + (box - sim->sockets[box->socket].boxes);
-
-	return events_count(type_of(sim, box)->events, instance, encoding, profile);
+	return (struct sim_event){ encoding_of(type_of(sim, box), slot, control),
+				   { box->filters[0], box->filters[1] } };
 }
 
-static void advance(const struct box_type *type, struct counter *counter, uint64_t count)
+static uint64_t occurrences(const struct sim *sim, const struct box *box, struct sim_event event,
+			    const struct sim_profile *profile)
 {
-	counter->value = (counter->value + count) & LOW_BITS(type->width);
+	const struct box_type *type = type_of(sim, box);
+	unsigned instance = box->socket * MAX_BOXES + (box - sim->sockets[box->socket].boxes);
+
+	if (!events_filter(type->filters, type->filter_registers[1].address, &event))
+		return 0;
+	return events_count(type->events, instance, &event, profile);
+}
+
+static void advance(const struct box_type *type, struct box *box, unsigned slot, uint64_t count)
+{
+	struct counter *counter = &box->counters[slot];
+
+	counter->value = (counter->value + count) & LOW_BITS(width_of(type, slot));
 }
 
 void box_run(struct sim *sim, struct box *box, const struct sim_profile *profile)
 {
-	const struct box_type *type = type_of(sim, box);
-
 	profile_add(&box->done, profile);
 	for (unsigned slot = 0; slot <= BOX_FIXED; slot++) {
 		struct counter *counter = &box->counters[slot];
-		uint64_t encoding = encoding_of(type, slot, counter->control);
+		struct sim_event event = box_event(sim, box, slot, counter->control);
 
 		if (is_running(sim, box, slot))
-			advance(type, counter, occurrences(sim, box, encoding, profile));
+			advance(type_of(sim, box), box, slot,
+				occurrences(sim, box, event, profile));
 		if (counter->held)
-			counter->held_value += occurrences(
-				sim, box, encoding_of(type, slot, counter->held_control), profile);
+			counter->held_value += occurrences(sim, box, counter->held_event, profile);
 	}
 }
 
-/* Only the clock ticks, at 1 GHz. */
+/* Only the clock ticks, at 1 GHz. An idle core is in C1, which the PCU counts as C0. */
 void box_idle(struct sim *sim, struct box *box)
 {
 	uint64_t nanoseconds = state_idle_time(sim, &box->idled_at);
 
-	if (nanoseconds && !box_is_empty(box))
-		box_run(sim, box,
-			&(struct sim_profile){ .amount[SIM_UNCORE_CLOCKS] = nanoseconds });
+	if (!nanoseconds || box_is_empty(box))
+		return;
+
+	struct sim_profile profile = { .amount[SIM_UNCORE_CLOCKS] = nanoseconds };
+
+	work_add_occupancy(sim, &profile);
+	box_run(sim, box, &profile);
 }
 
 static bool record_torn(struct box *box, uint64_t encoding, uint64_t count)
@@ -239,19 +270,22 @@ void box_tear(struct sim *sim, struct box *box, unsigned slot)
 		struct counter *counter = &box->counters[i];
 
 		if (is_running(sim, box, i) && encoding_of(type, i, counter->control) == encoding)
-			advance(type, counter, count);
+			advance(type, box, i, count);
 		if (counter->held && encoding_of(type, i, counter->held_control) == encoding)
 			counter->held_value += count;
 	}
 }
 
-uint64_t box_truth(const struct sim *sim, const struct box *box, uint64_t encoding)
+uint64_t box_truth(const struct sim *sim, const struct box *box, struct sim_event event)
 {
-	uint64_t event = encoding & type_of(sim, box)->event_bits;
+	event.encoding &= type_of(sim, box)->event_bits;
+	if (event.encoding == FIXED_ALIAS && type_of(sim, box)->fixed_control)
+		event.encoding = FIXED_ENCODING;
+
 	uint64_t count = occurrences(sim, box, event, &box->done);
 
 	for (unsigned i = 0; i < COUNT(box->torn); i++)
-		if (box->torn[i].encoding == event)
+		if (box->torn[i].encoding == event.encoding)
 			count += box->torn[i].count;
 	return count;
 }

@@ -52,11 +52,33 @@ static struct setting decode(unsigned slot, uint64_t control)
 	};
 }
 
-static uint64_t occurrences(const struct sim *sim, unsigned cpu, uint64_t encoding,
-			    const struct sim_profile *profile)
+struct sim_event core_event(struct sim *sim, unsigned cpu, unsigned slot, uint64_t control)
 {
-	return events_count(model_of(sim)->events, cpu, encoding, profile) +
-	       events_of_profile(sim_architectural_events, encoding, profile);
+	struct sim_event event = { decode(slot, control).encoding };
+
+	for (const struct filter *row = model_of(sim)->filters; row && row->mask; row++)
+		if ((event.encoding & row->mask) == row->value)
+			event.extra[0] = *msr_plain(sim, cpu, row->address);
+	return event;
+}
+
+static bool is_core_wide(const struct sim *sim, uint64_t encoding)
+{
+	return model_of(sim)->core_wide && (encoding & 0xffff) == model_of(sim)->core_wide;
+}
+
+static uint64_t occurrences(const struct sim *sim, unsigned cpu, struct sim_event event,
+			    bool any_thread, const struct sim_profile *profile)
+{
+	if (!events_filter(model_of(sim)->filters, 0, &event))
+		return 0;
+
+	uint64_t count = events_count(model_of(sim)->events, cpu, &event, profile) +
+			 events_of_profile(sim_architectural_events, event.encoding, profile);
+
+	if (any_thread && event.encoding == SIM_EVENT_CYCLES)
+		count -= profile->amount[SIM_SHARED_CYCLES];
+	return count;
 }
 
 /* Work that one CPU does, as the counters of either thread of its core see it. */
@@ -67,15 +89,16 @@ struct work {
 };
 
 static uint64_t seen(const struct sim *sim, const struct work *work, unsigned cpu, unsigned slot,
-		     uint64_t control)
+		     uint64_t control, struct sim_event event)
 {
 	struct setting setting = decode(slot, control);
+	bool any_thread = setting.any_thread || is_core_wide(sim, event.encoding);
 
-	if (!(setting.rings & BIT(work->ring)) || (cpu != work->cpu && !setting.any_thread))
+	if (!(setting.rings & BIT(work->ring)) || (cpu != work->cpu && !any_thread))
 		return 0;
 	if (slot < SIM_FIXED && !events_fit(model_of(sim)->constraints, setting.encoding, slot))
 		return 0;
-	return occurrences(sim, work->cpu, setting.encoding, work->profile);
+	return occurrences(sim, work->cpu, event, any_thread, work->profile);
 }
 
 static void advance(struct sim *sim, unsigned cpu, unsigned slot, uint64_t count)
@@ -106,13 +129,15 @@ static void count_work(struct sim *sim, const struct work *work, unsigned cpu)
 
 	for (unsigned slot = 0; slot < COUNT(sim->cpus[cpu].counters); slot++) {
 		struct counter *counter = &sim->cpus[cpu].counters[slot];
-		uint64_t count = seen(sim, work, cpu, slot, counter->control);
+		uint64_t count = seen(sim, work, cpu, slot, counter->control,
+				      core_event(sim, cpu, slot, counter->control));
 
 		advance(sim, cpu, slot, count);
 		if (sibling != cpu && leaks(sim, slot, counter->control))
 			advance(sim, sibling, slot, count);
 		if (counter->held)
-			counter->held_value += seen(sim, work, cpu, slot, counter->held_control);
+			counter->held_value += seen(sim, work, cpu, slot, counter->held_control,
+						    counter->held_event);
 	}
 }
 
@@ -143,17 +168,20 @@ void core_idle(struct sim *sim, unsigned cpu)
 	sim->cpus[cpu].idle_tsc += tsc - cycles;
 }
 
-uint64_t core_truth(struct sim *sim, unsigned cpu, uint64_t encoding, unsigned rings)
+uint64_t core_truth(struct sim *sim, unsigned cpu, struct sim_event event, unsigned rings)
 {
 	unsigned sibling = state_sibling(sim, cpu);
-	uint64_t event = encoding & EVENT_BITS, count = 0;
+	bool any = event.encoding & CONTROL_ANY_THREAD || is_core_wide(sim, event.encoding);
+	uint64_t count = 0;
 
+	event.encoding &= EVENT_BITS;
 	for (unsigned ring = SIM_USER; ring <= SIM_KERNEL; ring++) {
 		if (!(rings & BIT(ring)))
 			continue;
-		count += occurrences(sim, cpu, event, &sim->cpus[cpu].done[ring]);
-		if (encoding & CONTROL_ANY_THREAD && sibling != cpu)
-			count += occurrences(sim, sibling, event, &sim->cpus[sibling].done[ring]);
+		count += occurrences(sim, cpu, event, any, &sim->cpus[cpu].done[ring]);
+		if (any && sibling != cpu)
+			count += occurrences(sim, sibling, event, any,
+					     &sim->cpus[sibling].done[ring]);
 	}
 	return count;
 }

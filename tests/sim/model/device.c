@@ -141,16 +141,16 @@ static unsigned bus_of(const struct sim *sim, unsigned socket, unsigned sixty_fo
 /* NULL for a UBox. */
 static struct box *box_of(struct sim *sim, unsigned handle)
 {
-	unsigned index = handle % HANDLES_PER_SOCKET;
+	unsigned index = handle % HANDLES_OF_SOCKET;
 
-	return index == MAX_BOXES ? NULL : &sim->sockets[handle / HANDLES_PER_SOCKET].boxes[index];
+	return index == MAX_BOXES ? NULL : &sim->sockets[handle / HANDLES_OF_SOCKET].boxes[index];
 }
 
 static bool is_function(struct sim *sim, unsigned handle)
 {
-	unsigned index = handle % HANDLES_PER_SOCKET;
+	unsigned index = handle % HANDLES_OF_SOCKET;
 
-	if (!model_of(sim)->uncore || handle / HANDLES_PER_SOCKET >= sim->options.sockets)
+	if (!model_of(sim)->uncore || handle / HANDLES_OF_SOCKET >= sim->options.sockets)
 		return false;
 	return index == MAX_BOXES ||
 	       (index < sim->boxes_per_socket && type_of(sim, box_of(sim, handle))->places);
@@ -161,7 +161,7 @@ static struct sim_pci_function describe(struct sim *sim, unsigned handle)
 	const struct uncore *uncore = model_of(sim)->uncore;
 	const struct box *box = box_of(sim, handle);
 	struct pci_place place = box ? type_of(sim, box)->places[box->instance] : uncore->ubox;
-	unsigned socket = handle / HANDLES_PER_SOCKET;
+	unsigned socket = handle / HANDLES_OF_SOCKET;
 
 	return (struct sim_pci_function){
 		.handle = handle,
@@ -190,7 +190,7 @@ int sim_pci_list(struct sim *sim, struct sim_pci_function functions[SIM_MAX_FUNC
 	LOCK(sim);
 	int count = 0;
 
-	for (unsigned handle = 0; handle < SIM_MAX_SOCKETS * HANDLES_PER_SOCKET; handle++) {
+	for (unsigned handle = 0; handle < SIM_MAX_SOCKETS * HANDLES_OF_SOCKET; handle++) {
 		if (!is_function(sim, handle) || pci_faults(sim, handle) & BIT(SIM_ABSENT))
 			continue;
 		if (count == SIM_MAX_FUNCTIONS)
@@ -279,7 +279,7 @@ int sim_pci_read(struct sim *sim, unsigned handle, unsigned offset, uint32_t *va
 	else if (box_of(sim, handle))
 		access.value = read_box(sim, box_of(sim, handle), offset);
 	else
-		access.value = read_ubox(sim, handle / HANDLES_PER_SOCKET, offset);
+		access.value = read_ubox(sim, handle / HANDLES_OF_SOCKET, offset);
 	*value = access.value;
 	return device_record(sim, access);
 }

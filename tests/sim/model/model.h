@@ -14,6 +14,7 @@
 #define BOX_FIXED 4  /* the slot of a box's fixed counter */
 #define CORE_FIXED_COUNTERS 3
 #define MAX_PLAIN_MSRS 32
+#define MAX_STEADY 8
 #define MAX_CGROUPS 256
 #define TRACE_LENGTH 65536
 #define MAX_VIOLATIONS 64
@@ -29,6 +30,23 @@
 struct event {
 	uint64_t value, mask;
 	enum sim_quantity quantity;
+	unsigned times; /* for each of the quantity; 0 is 1 */
+};
+
+/* An encoding that matches depends on @field of a filter or extra register. Every match holds. */
+struct filter {
+	uint64_t value, mask;
+	uint32_t address; /* in a box, that of instance 0 */
+	uint64_t field;
+	bool needed;	 /* nothing passes while the field is 0 */
+	uint64_t counts; /* if not 0, the event and umask that this is another way to count */
+};
+
+/* A read-only MSR that counts a quantity of a core or of a socket. */
+struct residency {
+	uint32_t address;
+	enum sim_quantity quantity;
+	bool of_socket;
 };
 
 /* The first row that matches gives the counters on which an encoding counts. */
@@ -51,10 +69,17 @@ struct box_type {
 	unsigned bus;	  /* in 64ths of the socket's range of buses */
 	unsigned phantom; /* the instance that some parts list without having it */
 	bool shares_traffic;
+	bool is_slice; /* a socket has sim_options.slices of them, and @instances at most */
 
 	/* An address of 0 means that there is no such register. */
 	uint32_t box_control, control, counter, fixed_control, fixed_counter;
 	unsigned counters, control_step, counter_step, width;
+	unsigned fixed_width; /* 0 is @width */
+	struct {
+		uint32_t address;
+		uint64_t bits;
+	} filter_registers[2];
+	const struct filter *filters;
 	uint64_t event_bits;
 	const struct event *events;
 	const struct constraint *constraints;
@@ -69,6 +94,7 @@ struct uncore {
 	unsigned ubox_bus;
 	uint32_t node_id, node_map;
 	uint64_t freeze, unfreeze;
+	uint32_t slice_count; /* the MSR that tells it */
 };
 
 struct model {
@@ -78,6 +104,9 @@ struct model {
 	bool avx512, sibling_leak;
 	const struct event *events;
 	const struct constraint *constraints;
+	const struct filter *filters;
+	const struct residency *residencies;
+	uint64_t core_wide; /* an event and umask that always counts both threads */
 	const struct uncore *uncore;
 };
 
@@ -86,9 +115,16 @@ struct plain_msr {
 	uint32_t address;
 	uint64_t initial, writable;
 	bool of_counters; /* a counter tool may write it */
+	bool optional;	  /* only where a filter of the model names it */
+	enum {
+		EACH_CPU,
+		EACH_CORE,
+		EACH_SOCKET
+	} scope;
 };
 
 extern const struct model sim_models[];
+extern const struct uncore sim_hsx_uncore, sim_bdx_uncore, sim_skx_uncore;
 extern const struct event sim_architectural_events[];
 extern const struct plain_msr sim_plain_msrs[];
 
@@ -100,6 +136,7 @@ struct counter {
 	/* What kernel perf programmed, and what it must find when it reads. */
 	bool held;
 	uint64_t held_control, held_value;
+	struct sim_event held_event;
 };
 
 struct cpu {
@@ -114,7 +151,8 @@ struct cpu {
 struct box {
 	unsigned socket, type, instance;
 	struct counter counters[BOX_FIXED + 1];
-	uint64_t control;
+	uint64_t control, filters[2];
+	uint64_t energy_left; /* millionths of a count */
 	struct sim_profile done;
 	/* Events that happened between the two halves of a read. */
 	struct {
@@ -127,8 +165,17 @@ struct box {
 
 struct socket {
 	struct box boxes[MAX_BOXES];
+	struct sim_profile done;
 	uint64_t global_control;
 	bool frozen, frozen_from_outside;
+};
+
+/* Work that is spread over real time. */
+struct steady {
+	struct sim_cpuset cpus;
+	enum sim_ring ring;
+	struct sim_profile total, done;
+	uint64_t start, length, elapsed; /* in nanoseconds; the slot is free once all has elapsed */
 };
 
 struct cgroup {
@@ -177,6 +224,7 @@ struct sim {
 	uint64_t settings[SIM_FIRST_UNIT_FAULT];
 	uint64_t idle_since;
 
+	struct steady steady[MAX_STEADY];
 	struct cpu cpus[SIM_MAX_CPUS];
 	struct socket sockets[SIM_MAX_SOCKETS];
 	struct cgroup cgroups[MAX_CGROUPS];
@@ -210,9 +258,32 @@ static inline const struct box_type *type_of(const struct sim *sim, const struct
 	return &model_of(sim)->uncore->boxes[box->type];
 }
 
+static inline unsigned instances_of(const struct sim *sim, const struct box_type *type)
+{
+	return type->is_slice && sim->options.slices < type->instances ? sim->options.slices
+								       : type->instances;
+}
+
+static inline unsigned width_of(const struct box_type *type, unsigned slot)
+{
+	return slot == BOX_FIXED && type->fixed_width ? type->fixed_width : type->width;
+}
+
+/* work.c */
+
+/* Does the steady work that is due. */
+void work_catch_up(struct sim *sim);
+/* Works out the occupancy of each C-state from the uncore's clocks. */
+void work_add_occupancy(const struct sim *sim, struct sim_profile *profile);
+
 /* events.c */
 
-uint64_t events_count(const struct event *events, unsigned instance, uint64_t encoding,
+/*
+ * Keeps of @event's extra values what its encoding depends on. The second belongs to the register
+ * at @second. Returns false if they let nothing pass.
+ */
+bool events_filter(const struct filter *filters, uint32_t second, struct sim_event *event);
+uint64_t events_count(const struct event *events, unsigned instance, const struct sim_event *event,
 		      const struct sim_profile *profile);
 uint64_t events_of_profile(const struct event *events, uint64_t encoding,
 			   const struct sim_profile *profile);
@@ -225,7 +296,9 @@ unsigned core_general_counters(const struct sim *sim);
 void core_reset(struct sim *sim, unsigned cpu);
 void core_run(struct sim *sim, unsigned cpu, enum sim_ring ring, const struct sim_profile *profile);
 void core_idle(struct sim *sim, unsigned cpu);
-uint64_t core_truth(struct sim *sim, unsigned cpu, uint64_t encoding, unsigned rings);
+uint64_t core_truth(struct sim *sim, unsigned cpu, struct sim_event event, unsigned rings);
+/* What a counter with this control would count now. */
+struct sim_event core_event(struct sim *sim, unsigned cpu, unsigned slot, uint64_t control);
 
 /* msr.c */
 
@@ -240,6 +313,8 @@ uint64_t core_truth(struct sim *sim, unsigned cpu, uint64_t encoding, unsigned r
 int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value);
 int msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value);
 enum verdict msr_judge(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value);
+/* Where a plain MSR keeps its value, or NULL if there is none at @address. */
+uint64_t *msr_plain(struct sim *sim, unsigned cpu, uint32_t address);
 bool msr_is_core_pmu(const struct sim *sim, uint32_t address);
 
 /* box.c */
@@ -257,7 +332,10 @@ enum verdict box_judge(struct sim *sim, struct box *box, uint32_t address, uint6
 void box_run(struct sim *sim, struct box *box, const struct sim_profile *profile);
 void box_idle(struct sim *sim, struct box *box);
 void box_tear(struct sim *sim, struct box *box, unsigned slot);
-uint64_t box_truth(const struct sim *sim, const struct box *box, uint64_t encoding);
+uint64_t box_truth(const struct sim *sim, const struct box *box, struct sim_event event);
+/* What a counter with this control would count now. */
+struct sim_event box_event(const struct sim *sim, const struct box *box, unsigned slot,
+			   uint64_t control);
 
 static inline bool box_is_empty(const struct box *box)
 {
@@ -266,7 +344,7 @@ static inline bool box_is_empty(const struct box *box)
 
 /* device.c. A PCI handle is a socket and the number of a box in it, with the UBox last. */
 
-#define HANDLES_PER_SOCKET (MAX_BOXES + 1)
+#define HANDLES_OF_SOCKET (MAX_BOXES + 1)
 
 /* Traces an access, and returns what its caller must. */
 int device_record(struct sim *sim, struct access access);

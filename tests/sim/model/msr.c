@@ -35,6 +35,14 @@ static int counter_at(const struct sim *sim, uint32_t address)
 	return index_in(address, address < MSR_FULL_PMC ? MSR_PMC : MSR_FULL_PMC, general);
 }
 
+static bool is_filter(const struct sim *sim, uint32_t address)
+{
+	for (const struct filter *row = model_of(sim)->filters; row && row->mask; row++)
+		if (row->address == address)
+			return true;
+	return false;
+}
+
 static int plain_at(const struct sim *sim, uint32_t address)
 {
 	if (!model_of(sim)->pmu_version ||
@@ -42,8 +50,22 @@ static int plain_at(const struct sim *sim, uint32_t address)
 		return -1;
 	for (int i = 0; sim_plain_msrs[i].address; i++)
 		if (sim_plain_msrs[i].address == address)
-			return i;
+			return !sim_plain_msrs[i].optional || is_filter(sim, address) ? i : -1;
 	return -1;
+}
+
+/* A register that CPUs share is kept by the first of them. */
+uint64_t *msr_plain(struct sim *sim, unsigned cpu, uint32_t address)
+{
+	struct sim_place place = sim_cpu_place(sim, cpu);
+	int plain = plain_at(sim, address);
+
+	if (plain < 0)
+		return NULL;
+	if (sim_plain_msrs[plain].scope != EACH_CPU)
+		cpu = place.socket * sim->options.cores +
+		      (sim_plain_msrs[plain].scope == EACH_CORE ? place.core : 0);
+	return &sim->cpus[cpu].plain[plain];
 }
 
 bool msr_is_core_pmu(const struct sim *sim, uint32_t address)
@@ -143,21 +165,68 @@ static int write_pmu(struct sim *sim, struct cpu *cpu, uint32_t address, uint64_
 	}
 }
 
+static uint64_t time_asleep(const struct cpu *cpu)
+{
+	uint64_t ticks = 0;
+
+	for (unsigned state = SIM_CORE_C3; state <= SIM_CORE_C7; state++)
+		ticks += cpu->done[SIM_USER].amount[state] + cpu->done[SIM_KERNEL].amount[state];
+	return ticks;
+}
+
 static int read_clock(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 {
-	uint64_t event = address == MSR_APERF ? SIM_EVENT_CYCLES : SIM_EVENT_REF_CYCLES;
+	struct sim_event event = { address == MSR_APERF ? SIM_EVENT_CYCLES : SIM_EVENT_REF_CYCLES };
 
 	if (address != MSR_TSC && !model_of(sim)->pmu_version)
 		return -EIO;
 	*value = core_truth(sim, cpu, event, BOTH_RINGS);
 	if (address == MSR_TSC)
-		*value += sim->cpus[cpu].idle_tsc;
+		*value += sim->cpus[cpu].idle_tsc + time_asleep(&sim->cpus[cpu]);
 	return 0;
+}
+
+static const struct residency *residency_at(const struct sim *sim, uint32_t address)
+{
+	for (const struct residency *row = model_of(sim)->residencies; row && row->address; row++)
+		if (row->address == address)
+			return row;
+	return NULL;
+}
+
+static uint64_t read_residency(const struct sim *sim, unsigned cpu, const struct residency *row)
+{
+	const struct event events[] = { { row->address, UINT64_MAX, row->quantity }, { 0 } };
+	const struct sim_event event = { row->address };
+	unsigned socket = sim_cpu_place(sim, cpu).socket;
+	unsigned threads[] = { cpu, state_sibling(sim, cpu) };
+	uint64_t most = 0;
+
+	if (row->of_socket)
+		return events_count(events, socket, &event, &sim->sockets[socket].done);
+	/* The threads of a core sleep together, so their times do not add up. */
+	for (unsigned i = 0; i < COUNT(threads); i++) {
+		const struct sim_profile *done = sim->cpus[threads[i]].done;
+		uint64_t count = events_count(events, threads[i], &event, &done[SIM_USER]) +
+				 events_count(events, threads[i], &event, &done[SIM_KERNEL]);
+
+		most = count > most ? count : most;
+	}
+	return most;
 }
 
 static bool is_uncore_global(const struct sim *sim, uint32_t address)
 {
 	return address == MSR_UNCORE_GLOBAL && model_of(sim)->uncore;
+}
+
+static unsigned count_slices(const struct sim *sim)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < sim->boxes_per_socket; i++)
+		count += type_of(sim, &sim->sockets[0].boxes[i])->is_slice;
+	return count;
 }
 
 int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
@@ -177,7 +246,11 @@ int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 	} else if (is_uncore_global(sim, address)) {
 		*value = sim->sockets[socket].global_control;
 	} else if (plain_at(sim, address) >= 0) {
-		*value = sim->cpus[cpu].plain[plain_at(sim, address)];
+		*value = *msr_plain(sim, cpu, address);
+	} else if (residency_at(sim, address)) {
+		*value = read_residency(sim, cpu, residency_at(sim, address));
+	} else if (model_of(sim)->uncore && address == model_of(sim)->uncore->slice_count) {
+		*value = count_slices(sim);
 	} else {
 		struct box *box = box_at_msr(sim, socket, address);
 
@@ -207,7 +280,7 @@ int msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value)
 	if (msr_is_core_pmu(sim, address))
 		return write_pmu(sim, &sim->cpus[cpu], address, value);
 	if (plain >= 0 && sim_plain_msrs[plain].writable)
-		return store(&sim->cpus[cpu].plain[plain], value, sim_plain_msrs[plain].writable);
+		return store(msr_plain(sim, cpu, address), value, sim_plain_msrs[plain].writable);
 	if (is_uncore_global(sim, address)) {
 		write_uncore_global(sim, &sim->sockets[socket], value);
 		return 0;

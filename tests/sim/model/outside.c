@@ -63,12 +63,18 @@ static int walk_result(const struct walk *walk)
 int sim_truth(struct sim *sim, const struct sim_target *target, uint64_t encoding, unsigned rings,
 	      uint64_t *count)
 {
+	return sim_filtered_truth(sim, target, &(struct sim_event){ encoding }, rings, count);
+}
+
+int sim_filtered_truth(struct sim *sim, const struct sim_target *target,
+		       const struct sim_event *event, unsigned rings, uint64_t *count)
+{
 	LOCK(sim);
 	struct walk walk = { sim, target };
 
 	for (*count = 0; step(&walk);)
-		*count += walk.box ? box_truth(sim, walk.box, encoding)
-				   : core_truth(sim, walk.cpu, encoding, rings);
+		*count += walk.box ? box_truth(sim, walk.box, *event)
+				   : core_truth(sim, walk.cpu, *event, rings);
 	return walk_result(&walk);
 }
 
@@ -100,7 +106,7 @@ static int poke_box(struct sim *sim, struct box *box, uint32_t address, uint64_t
 	/* Even a read-only counter can be preset. */
 	if (slot >= 0) {
 		box_idle(sim, box);
-		box->counters[slot].value = value & LOW_BITS(type_of(sim, box)->width);
+		box->counters[slot].value = value & LOW_BITS(width_of(type_of(sim, box), slot));
 		return 0;
 	}
 
@@ -118,6 +124,11 @@ static int poke_cpu(struct sim *sim, unsigned cpu, uint32_t address, uint64_t va
 
 	if (box)
 		return poke_box(sim, box, address, value);
+	/* So can a sensor. */
+	if (msr_plain(sim, cpu, address)) {
+		*msr_plain(sim, cpu, address) = value;
+		return 0;
+	}
 	if (address - MSR_PMC < core_general_counters(sim))
 		address += MSR_FULL_PMC - MSR_PMC;
 
@@ -143,16 +154,19 @@ int sim_poke(struct sim *sim, const struct sim_target *target, uint32_t address,
 }
 
 /* Like perf, this overwrites without looking. */
-static void hold(struct counter *counter, uint64_t control)
+static void hold(struct counter *counter, uint64_t control, struct sim_event event)
 {
-	*counter = (struct counter){ .control = control, .held = true, .held_control = control };
+	*counter = (struct counter){
+		.control = control, .held = true, .held_control = control, .held_event = event
+	};
 }
 
 static void take_core_counter(struct sim *sim, unsigned cpu, unsigned slot, uint64_t encoding)
 {
+	uint64_t control = slot < SIM_FIXED ? encoding | PERF_SELECT : PERF_FIXED_CONTROL;
+
 	core_idle(sim, cpu);
-	hold(&sim->cpus[cpu].counters[slot],
-	     slot < SIM_FIXED ? encoding | PERF_SELECT : PERF_FIXED_CONTROL);
+	hold(&sim->cpus[cpu].counters[slot], control, core_event(sim, cpu, slot, control));
 	sim->cpus[cpu].global_control |=
 		LOW_BITS(core_general_counters(sim)) | LOW_BITS(CORE_FIXED_COUNTERS) << 32;
 }
@@ -194,7 +208,9 @@ int sim_perf_take(struct sim *sim, const struct sim_target *target, unsigned cou
 		if (walk.box) {
 			box_idle(sim, walk.box);
 			hold(find_counter(&walk, counter),
-			     (counter < SIM_FIXED ? encoding : 0) | CONTROL_ENABLE);
+			     (counter < SIM_FIXED ? encoding : 0) | CONTROL_ENABLE,
+			     box_event(sim, walk.box, counter < SIM_FIXED ? counter : BOX_FIXED,
+				       encoding));
 		} else {
 			take_core_counter(sim, walk.cpu, counter, encoding);
 		}

@@ -81,6 +81,8 @@ static void dump_box(struct sim *sim, struct box *box, FILE *out)
 		dump_box_register(sim, box, type->control + i * type->control_step, out);
 	dump_box_register(sim, box, type->fixed_control, out);
 	dump_box_register(sim, box, type->box_control, out);
+	for (unsigned i = 0; i < COUNT(type->filter_registers); i++)
+		dump_box_register(sim, box, type->filter_registers[i].address, out);
 }
 
 static void print_dump(struct sim *sim, FILE *out)
@@ -96,8 +98,8 @@ static void print_dump(struct sim *sim, FILE *out)
 
 static void print_access(const struct sim *sim, const struct access *access, FILE *out)
 {
-	unsigned socket = access->where / HANDLES_PER_SOCKET;
-	unsigned box = access->where % HANDLES_PER_SOCKET;
+	unsigned socket = access->where / HANDLES_OF_SOCKET;
+	unsigned box = access->where % HANDLES_OF_SOCKET;
 
 	fprintf(out, "%s ", kinds[access->kind]);
 	if (access->kind == FILE_WRITE)
@@ -159,7 +161,7 @@ static void print_spoiled_counter(const struct counter *counter, unsigned number
 static void print_spoiled_box(const struct sim *sim, const struct box *box, FILE *out)
 {
 	for (unsigned slot = 0; slot <= BOX_FIXED; slot++) {
-		if (!is_spoiled(&box->counters[slot], type_of(sim, box)->width))
+		if (!is_spoiled(&box->counters[slot], width_of(type_of(sim, box), slot)))
 			continue;
 		print_box_name(sim, box, out);
 		print_spoiled_counter(&box->counters[slot], slot < BOX_FIXED ? slot : SIM_FIXED,

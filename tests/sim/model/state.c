@@ -33,7 +33,8 @@ static void add_boxes(struct sim *sim, unsigned socket)
 	unsigned n = 0;
 
 	for (unsigned type = 0; types[type].name; type++) {
-		for (unsigned instance = 0; instance < types[type].instances; instance++) {
+		for (unsigned instance = 0; instance < instances_of(sim, &types[type]);
+		     instance++) {
 			struct box *box = &sim->sockets[socket].boxes[n++];
 
 			*box = (struct box){ .socket = socket, .type = type, .instance = instance };
@@ -58,6 +59,8 @@ static void power_on(struct sim *sim, const struct sim_options *options)
 	sim->options = *options;
 	if (!options->width)
 		sim->options.width = 48;
+	if (!options->slices)
+		sim->options.slices = options->cores;
 	sim->model = find_model(options->model);
 	sim->settings[SIM_RDPMC] = 1;
 	sim->idle_since = state_now();
@@ -127,6 +130,7 @@ struct sim *state_lock(struct sim *sim)
 	/* Tests kill processes at any moment, and hardware does not mind. */
 	if (pthread_mutex_lock(&sim->mutex) == EOWNERDEAD)
 		pthread_mutex_consistent(&sim->mutex);
+	work_catch_up(sim);
 	return sim;
 }
 
@@ -157,6 +161,11 @@ uint64_t state_idle_time(struct sim *sim, uint64_t *idled_at)
 const struct sim_options *sim_options(const struct sim *sim)
 {
 	return &sim->options;
+}
+
+unsigned sim_nominal_mhz(const struct sim *sim)
+{
+	return model_of(sim)->mhz;
 }
 
 unsigned sim_cpu_count(const struct sim *sim)

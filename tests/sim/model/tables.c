@@ -1,13 +1,5 @@
 /* The machines. Encodings and constraints are those of Intel's event lists and of Linux. */
-#include "tests/sim/model/model.h"
-
-/* Masks: the whole encoding; the event and umask; the event alone. */
-#define WHOLE UINT64_MAX
-#define UMASK 0xffff
-#define EVENT 0xff
-
-/* Any umask that has these bits, for events whose umask bits add up. */
-#define WITH_BITS(encoding) (encoding), ~UINT64_C(0xff00) | (encoding)
+#include "tests/sim/model/rows.h"
 
 const struct event sim_architectural_events[] = {
 	{ SIM_EVENT_INSTRUCTIONS, WHOLE, SIM_INSTRUCTIONS },
@@ -28,6 +20,42 @@ const struct event sim_architectural_events[] = {
 	{ 0x40f0, WHOLE, SIM_L3_WRITE_BYTES },	/* L2_TRANS.L2_WB */ \
 	{ 0x06f2, WHOLE, SIM_L3_WRITE_BYTES }	/* L2_LINES_OUT.DEMAND_DIRTY */
 
+#define PIPELINE_EVENTS \
+	{ 0x010e, WHOLE, SIM_UOPS_ISSUED },		/* UOPS_ISSUED.ANY */ \
+	{ 0x02c2, WHOLE, SIM_UOPS_RETIRED },		/* UOPS_RETIRED.RETIRE_SLOTS */ \
+	{ 0x019c, WHOLE, SIM_UOPS_UNDELIVERED },	/* IDQ_UOPS_NOT_DELIVERED.CORE */ \
+	{ 0x400019c, WHOLE, SIM_FETCH_STALLS },		/* and its CYCLES_0_UOPS_DELIV */ \
+	{ 0x3079, WHOLE, SIM_UOPS_MICROCODE },		/* IDQ.MS_UOPS */ \
+	{ 0x10401c3, WHOLE, SIM_CLEARS },		/* MACHINE_CLEARS.COUNT */ \
+	{ 0x0480, WHOLE, SIM_ICACHE_STALLS },		/* IFDATA_STALL */ \
+	{ 0x40004a3, WHOLE, SIM_STALLS },		/* CYCLE_ACTIVITY */ \
+	{ 0xc000ca3, WHOLE, SIM_L1_MISS_STALLS }, \
+	{ 0x50005a3, WHOLE, SIM_L2_MISS_STALLS }, \
+	{ 0x08a2, WHOLE, SIM_STORE_STALLS },		/* RESOURCE_STALLS.SB */ \
+	{ WITH_BITS(0x02d1), SIM_L2_HIT_LOADS },	/* retired loads, by where they hit */ \
+	{ WITH_BITS(0x04d1), SIM_L3_HIT_LOADS }, \
+	{ WITH_BITS(0x20d1), SIM_L3_MISS_LOADS }, \
+	{ 0x08d1, WHOLE, SIM_L2_HIT_LOADS },		/* those that miss L1 */ \
+	{ 0x08d1, WHOLE, SIM_L3_HIT_LOADS }, \
+	{ 0x08d1, WHOLE, SIM_L3_MISS_LOADS }, \
+	{ 0x10d1, WHOLE, SIM_L3_HIT_LOADS },		/* those that miss L2 */ \
+	{ 0x10d1, WHOLE, SIM_L3_MISS_LOADS }, \
+	EXECUTED(0x01b1), EXECUTED(0x02b1)
+
+/* UOPS_EXECUTED with a counter mask: the cycles in which at least so many did. */
+#define EXECUTED(event) \
+	{ 0x1000000 | (event), WHOLE, SIM_ONE_UOP_CYCLES }, \
+	{ 0x1000000 | (event), WHOLE, SIM_TWO_UOP_CYCLES }, \
+	{ 0x1000000 | (event), WHOLE, SIM_MORE_UOP_CYCLES }, \
+	{ 0x2000000 | (event), WHOLE, SIM_TWO_UOP_CYCLES }, \
+	{ 0x2000000 | (event), WHOLE, SIM_MORE_UOP_CYCLES }, \
+	{ 0x3000000 | (event), WHOLE, SIM_MORE_UOP_CYCLES }
+
+#define HASWELL_PIPELINE_EVENTS \
+	PIPELINE_EVENTS, \
+	{ 0x100030d, WHOLE, SIM_RECOVERY_CYCLES },	/* INT_MISC.RECOVERY_CYCLES */ \
+	{ 0x60006a3, WHOLE, SIM_LOAD_STALLS }		/* CYCLE_ACTIVITY.STALLS_LDM_PENDING */
+
 #define FP_ARITH_EVENTS \
 	{ WITH_BITS(0x01c7), SIM_SCALAR_DP }, \
 	{ WITH_BITS(0x02c7), SIM_SCALAR_SP }, \
@@ -38,14 +66,14 @@ const struct event sim_architectural_events[] = {
 /* clang-format on */
 
 static const struct event hsx_events[] = {
-	HASWELL_CACHE_EVENTS,
+	HASWELL_CACHE_EVENTS,	       HASWELL_PIPELINE_EVENTS,
 	{ 0x07c6, WHOLE, SIM_256_DP }, /* AVX_INSTS.ALL */
-	{ 0x07c6, WHOLE, SIM_256_SP },
-	{ 0 },
+	{ 0x07c6, WHOLE, SIM_256_SP }, { 0 },
 };
 
 static const struct event bdx_events[] = {
 	HASWELL_CACHE_EVENTS,
+	HASWELL_PIPELINE_EVENTS,
 	FP_ARITH_EVENTS,
 	{ 0 },
 };
@@ -57,6 +85,16 @@ static const struct event skx_events[] = {
 	{ 0x1ff1, WHOLE, SIM_L3_READ_BYTES },  /* L2_LINES_IN.ALL */
 	{ 0x40f0, WHOLE, SIM_L3_WRITE_BYTES }, /* L2_TRANS.L2_WB */
 	FP_ARITH_EVENTS,
+	PIPELINE_EVENTS,
+	{ 0x010d, WHOLE, SIM_RECOVERY_CYCLES },	 /* INT_MISC.RECOVERY_CYCLES */
+	{ 0x104010d, WHOLE, SIM_BRANCH_MISSES }, /* INT_MISC.CLEARS_COUNT */
+	{ 0x104010d, WHOLE, SIM_CLEARS },
+	{ 0x140014a3, WHOLE, SIM_LOAD_STALLS },	  /* CYCLE_ACTIVITY.STALLS_MEM_ANY */
+	{ 0x60006a3, WHOLE, SIM_L3_MISS_STALLS }, /* CYCLE_ACTIVITY.STALLS_L3_MISS */
+	{ 0x02a6, WHOLE, SIM_ONE_UOP_CYCLES },	  /* EXE_ACTIVITY */
+	{ 0x04a6, WHOLE, SIM_TWO_UOP_CYCLES },
+	{ 0x40a6, WHOLE, SIM_STORE_STALLS },
+	{ 0x01b1, WHOLE, SIM_UOPS_ISSUED }, /* UOPS_EXECUTED.THREAD */
 	{ WITH_BITS(0x40c7), SIM_512_DP },
 	{ WITH_BITS(0x80c7), SIM_512_SP },
 	{ 0 },
@@ -102,94 +140,25 @@ static const struct constraint skx_constraints[] = {
 	{ 0 },
 };
 
-static const struct event imc_events[] = {
-	{ 0x0000, WHOLE, SIM_UNCORE_CLOCKS },
-	{ WITH_BITS(0x0304), SIM_MEMORY_READ_BYTES },  /* CAS_COUNT.RD */
-	{ WITH_BITS(0x0c04), SIM_MEMORY_WRITE_BYTES }, /* CAS_COUNT.WR */
-	{ 0 },
-};
-
-static const struct event package_events[] = { { 0, WHOLE, SIM_PACKAGE_MICROJOULES }, { 0 } };
-static const struct event dram_events[] = { { 0, WHOLE, SIM_DRAM_MICROJOULES }, { 0 } };
-
-static const struct pci_place hsx_channels[] = {
-	{ 0x14, 0, 0x2fb0 }, { 0x14, 1, 0x2fb1 }, { 0x15, 0, 0x2fb4 }, { 0x15, 1, 0x2fb5 },
-	{ 0x17, 0, 0x2fd0 }, { 0x17, 1, 0x2fd1 }, { 0x18, 0, 0x2fd4 }, { 0x18, 1, 0x2fd5 },
-};
-
-static const struct pci_place bdx_channels[] = {
-	{ 0x14, 0, 0x6fb0 }, { 0x14, 1, 0x6fb1 }, { 0x15, 0, 0x6fb4 }, { 0x15, 1, 0x6fb5 },
-	{ 0x17, 0, 0x6fd0 }, { 0x17, 1, 0x6fd1 }, { 0x18, 0, 0x6fd4 }, { 0x18, 1, 0x6fd5 },
-};
-
-static const struct pci_place skx_channels[] = {
-	{ 0x0a, 2, 0x2042 }, { 0x0a, 6, 0x2046 }, { 0x0b, 2, 0x204a },
-	{ 0x0c, 2, 0x2042 }, { 0x0c, 6, 0x2046 }, { 0x0d, 2, 0x204a },
-};
-
 /* clang-format off */
-#define IMC(channels) \
-	.name = "imc", .instances = COUNT(channels), .places = (channels), .shares_traffic = true, \
-	.box_control = 0xf4, .control = 0xd8, .control_step = 4, .counter = 0xa0, \
-	.counter_step = 8, .counters = 4, .fixed_control = 0xf0, .fixed_counter = 0xd0, \
-	.width = 48, .event_bits = 0xff84ffff, .events = imc_events
+#define OFFCORE_FILTERS \
+	{ 0x01b7, UMASK, 0x1a6, WHOLE, .needed = true }, \
+	{ 0x01bb, UMASK, 0x1a7, WHOLE, .needed = true, .counts = 0x01b7 }
 
-#define ENERGY(unit, msr, shift) \
-	.name = #unit, .instances = 1, .fixed_counter = (msr), .width = 32, \
-	.events = unit##_events, .energy_shift = (shift)
+static const struct filter hsx_filters[] = { OFFCORE_FILTERS, { 0 } };
+static const struct filter skx_filters[] = {
+	OFFCORE_FILTERS, { 0x01c6, UMASK, 0x3f7, WHOLE, .needed = true }, { 0 },
+};
+
+#define SKX_RESIDENCIES \
+	{ 0x3fd, SIM_CORE_C6 }, { 0x60d, SIM_PACKAGE_C2, true }, { 0x3f9, SIM_PACKAGE_C6, true }
+
+static const struct residency skx_residencies[] = { SKX_RESIDENCIES, { 0 } };
+static const struct residency hsx_residencies[] = {
+	SKX_RESIDENCIES, { 0x3fc, SIM_CORE_C3 }, { 0x3fe, SIM_CORE_C7 },
+	{ 0x3f8, SIM_PACKAGE_C3, true }, { 0x3fa, SIM_PACKAGE_C7, true }, { 0 },
+};
 /* clang-format on */
-
-/* On all of these, DRAM energy ignores the unit that MSR 0x606 states. */
-static const struct box_type hsx_boxes[] = {
-	{ IMC(hsx_channels), .bus = 64, .phantom = 4 },
-	{ ENERGY(package, 0x611, 14) },
-	{ ENERGY(dram, 0x619, 16) },
-	{ 0 },
-};
-
-static const struct box_type bdx_boxes[] = {
-	{ IMC(bdx_channels), .bus = 64, .phantom = 4 },
-	{ ENERGY(package, 0x611, 14) },
-	{ ENERGY(dram, 0x619, 16) },
-	{ 0 },
-};
-
-static const struct box_type skx_boxes[] = {
-	{ IMC(skx_channels), .bus = 29 },
-	{ ENERGY(package, 0x611, 14) },
-	{ ENERGY(dram, 0x619, 16) },
-	{ 0 },
-};
-
-static const struct uncore hsx_uncore = {
-	.boxes = hsx_boxes,
-	.ubox = { 0x10, 5, 0x2f1e },
-	.ubox_bus = 64,
-	.node_id = 0x40,
-	.node_map = 0x54,
-	.freeze = BIT(31),
-	.unfreeze = BIT(29),
-};
-
-static const struct uncore bdx_uncore = {
-	.boxes = bdx_boxes,
-	.ubox = { 0x10, 5, 0x6f1e },
-	.ubox_bus = 64,
-	.node_id = 0x40,
-	.node_map = 0x54,
-	.freeze = BIT(31),
-	.unfreeze = BIT(29),
-};
-
-static const struct uncore skx_uncore = {
-	.boxes = skx_boxes,
-	.ubox = { 0x08, 0, 0x2014 },
-	.ubox_bus = 0,
-	.node_id = 0xc0,
-	.node_map = 0xd4,
-	.freeze = BIT(63),
-	.unfreeze = BIT(61),
-};
 
 const struct model sim_models[] = {
 	{
@@ -204,7 +173,10 @@ const struct model sim_models[] = {
 		.sibling_leak = true,
 		.events = hsx_events,
 		.constraints = hsx_constraints,
-		.uncore = &hsx_uncore,
+		.filters = hsx_filters,
+		.residencies = hsx_residencies,
+		.core_wide = 0x02b1, /* UOPS_EXECUTED.CORE */
+		.uncore = &sim_hsx_uncore,
 	},
 	{
 		.name = "bdx",
@@ -217,7 +189,10 @@ const struct model sim_models[] = {
 		.l2_ways = 8,
 		.events = bdx_events,
 		.constraints = bdx_constraints,
-		.uncore = &bdx_uncore,
+		.filters = hsx_filters,
+		.residencies = hsx_residencies,
+		.core_wide = 0x02b1, /* UOPS_EXECUTED.CORE */
+		.uncore = &sim_bdx_uncore,
 	},
 	{
 		.name = "skx",
@@ -231,7 +206,10 @@ const struct model sim_models[] = {
 		.avx512 = true,
 		.events = skx_events,
 		.constraints = skx_constraints,
-		.uncore = &skx_uncore,
+		.filters = skx_filters,
+		.residencies = skx_residencies,
+		.core_wide = 0x02b1, /* UOPS_EXECUTED.CORE */
+		.uncore = &sim_skx_uncore,
 	},
 	{
 		.name = "clx",
@@ -245,7 +223,10 @@ const struct model sim_models[] = {
 		.avx512 = true,
 		.events = skx_events,
 		.constraints = skx_constraints,
-		.uncore = &skx_uncore,
+		.filters = skx_filters,
+		.residencies = skx_residencies,
+		.core_wide = 0x02b1, /* UOPS_EXECUTED.CORE */
+		.uncore = &sim_skx_uncore,
 	},
 	{
 		.name = "unknown",
@@ -276,7 +257,7 @@ const struct plain_msr sim_plain_msrs[] = {
 	{ 0x17, 0 },						  /* PLATFORM_ID */
 	{ 0x34, 0 },						  /* SMI_COUNT */
 	{ 0x8b, UINT64_C(0x43) << 32, .writable = UINT64_MAX },	  /* microcode revision */
-	{ 0x19c, 0x88320000 },					  /* THERM_STATUS */
+	{ 0x19c, 0x88320000, .scope = EACH_CORE },		  /* THERM_STATUS */
 	{ 0x1a0, 0x850089, .writable = 0x4400c50089 },		  /* MISC_ENABLE */
 	{ 0x1a2, 0x5f0000 },					  /* TEMPERATURE_TARGET */
 	{ 0x1a4, .writable = 0xf },				  /* prefetchers */
@@ -284,14 +265,14 @@ const struct plain_msr sim_plain_msrs[] = {
 	{ 0x1a7, .writable = 0x3fffff8fff, .of_counters = true }, /* OFFCORE_RSP_1 */
 	{ 0x1ad, 0x1e1e1e1e1e1e1e1e },				  /* TURBO_RATIO_LIMIT */
 	{ 0x1ae, 0x1c1814100c080402 },				  /* TURBO_RATIO_LIMIT_CORES */
-	{ 0x1b1, 0x08300000 },					  /* PACKAGE_THERM_STATUS */
+	{ 0x1b1, 0x08300000, .scope = EACH_SOCKET },		  /* PACKAGE_THERM_STATUS */
 	{ 0x1d9, .writable = 0xffc3 },				  /* DEBUGCTL */
 	{ 0x3f1, .writable = 0xf0000000f },			  /* PEBS_ENABLE */
-	{ 0x600, .writable = UINT64_MAX },			  /* DS_AREA */
-	{ 0x606, 0xa0e03 },					  /* RAPL_POWER_UNIT */
-	{ 0x614, 150 * 8 },					  /* PKG_POWER_INFO */
+	{ 0x3f7, .writable = 0x7fff17, .of_counters = true, .optional = true }, /* FRONTEND */
+	{ 0x600, .writable = UINT64_MAX },					/* DS_AREA */
+	{ 0x606, 0xa0e03 },	    /* RAPL_POWER_UNIT */
+	{ 0x614, 150 * 8 },	    /* PKG_POWER_INFO */
 	{ 0x701, .writable = 0x3 }, /* the uncore's global status, which LIKWID clears */
-	{ 0xe02, 0 },		    /* a control of CHA 0, which LIKWID reads as that status */
 	{ 0 },
 };
 _Static_assert(COUNT(sim_plain_msrs) <= MAX_PLAIN_MSRS, "struct cpu has no room for them");

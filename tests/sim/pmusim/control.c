@@ -16,6 +16,8 @@ static bool parse_option(const char *word, struct sim_options *options)
 		{ "sockets", &options->sockets },
 		{ "cores", &options->cores },
 		{ "threads", &options->threads },
+		{ "fused", &options->fused },
+		{ "slices", &options->slices },
 		{ "width", &options->width },
 		{ "tsx-erratum", .flag = &options->tsx_erratum },
 		{ "latched-freeze", .flag = &options->latched_freeze },
@@ -85,41 +87,6 @@ void run_clear(struct sim *sim, char **words)
 	}
 }
 
-static void parse_ticks(const char *word, struct sim_profile *profile)
-{
-	profile->amount[SIM_TICKS] = parse_number(word);
-}
-
-static void run_profile(struct sim *sim, char **words,
-			void (*parse)(const char *word, struct sim_profile *profile))
-{
-	struct sim_profile profile = { 0 };
-	struct sim_cpuset cpus = { .has[0] = true };
-	enum sim_ring ring = SIM_USER;
-
-	for (; *words; words++) {
-		if (strcmp(*words, "--cpu") == 0 && words[1])
-			parse_cpus(sim, *++words, &cpus);
-		else if (strcmp(*words, "--kernel") == 0)
-			ring = SIM_KERNEL;
-		else
-			parse(*words, &profile);
-	}
-	if (!profile.amount[SIM_REF_CYCLES])
-		profile.amount[SIM_REF_CYCLES] = profile.amount[SIM_CYCLES];
-	sim_work(sim, &cpus, ring, &profile);
-}
-
-void run_tick(struct sim *sim, char **words)
-{
-	run_profile(sim, words, parse_ticks);
-}
-
-void run_work(struct sim *sim, char **words)
-{
-	run_profile(sim, words, parse_quantity);
-}
-
 static unsigned parse_rings(const char *word)
 {
 	if (!word || strcmp(word, "user") == 0)
@@ -135,13 +102,21 @@ void run_truth(struct sim *sim, char **words)
 {
 	struct sim_target target = parse_target(words[0]);
 	double joules = sim_energy_unit(sim, target.unit);
+	struct sim_event event = { words[1] ? parse_number(words[1]) : 0 };
+	const char *rings = NULL;
 	uint64_t count;
 
 	if (!words[1] && joules == 0)
 		usage_error("%s needs an encoding", words[0]);
-	check(sim_truth(sim, &target, words[1] ? parse_number(words[1]) : 0,
-			parse_rings(words[1] ? words[2] : NULL), &count),
-	      words[0]);
+	for (char **word = words + 2; words[1] && *word; word++) {
+		if (value_of(*word, "extra0"))
+			event.extra[0] = parse_number(value_of(*word, "extra0"));
+		else if (value_of(*word, "extra1"))
+			event.extra[1] = parse_number(value_of(*word, "extra1"));
+		else
+			rings = *word;
+	}
+	check(sim_filtered_truth(sim, &target, &event, parse_rings(rings), &count), words[0]);
 	if (words[1])
 		printf("%" PRIu64 "\n", count);
 	else

@@ -15,11 +15,10 @@ static const struct command {
 	{ "create", "MODEL [OPTION|FAULT]...", "make the machine", 1, MANY, run_create },
 	{ "fault", "FAULT...", "set faults", 1, MANY, run_fault },
 	{ "clear", "FAULT...|trace", "end faults, or forget the accesses", 1, MANY, run_clear },
-	{ "tick", "[--cpu LIST] [--kernel] N", "run N ticks", 1, 4, run_tick },
-	{ "work", "[--cpu LIST] [--kernel] QUANTITY=AMOUNT...", "run a profile", 1, MANY,
-	  run_work },
-	{ "truth", "TARGET [ENCODING [user|kernel|both]]", "the true count, or joules", 1, 3,
-	  run_truth },
+	{ "tick", "[HOW]... N", "run N ticks", 1, 7, run_tick },
+	{ "work", "[HOW]... QUANTITY=AMOUNT...", "run a profile", 1, MANY, run_work },
+	{ "truth", "TARGET [ENCODING [user|kernel|both] [extraI=N]...]",
+	  "the true count, or joules", 1, 5, run_truth },
 	{ "peek", "TARGET ADDRESS", "read a register from outside", 2, 2, run_peek },
 	{ "poke", "TARGET ADDRESS VALUE", "write a register from outside", 3, 3, run_poke },
 	{ "perf", "TARGET pmcN|fixedN [ENCODING|release]", "kernel perf uses a counter", 2, 3,
@@ -46,11 +45,13 @@ static void print_help(void)
 	printf("Usage: pmusim COMMAND [ARGUMENT]... [+ COMMAND [ARGUMENT]...]...\n"
 	       "The machine is the file $" SIM_STATE_VARIABLE ".\n\n");
 	for (const struct command *c = commands; c < commands + COUNT(commands); c++)
-		printf("  %-10s %-48s %s\n", c->name, c->arguments, c->summary);
+		printf("  %-10s %-50s %s\n", c->name, c->arguments, c->summary);
 	printf("\nMODEL:\n  hsx bdx skx clx unknown nopmu\n"
 	       "OPTION:\n  sockets=2 cores=2 threads=2 width=48 (up to %d sockets and %d CPUs)\n"
-	       "  tsx-erratum latched-freeze identity-nodes cgroup-v1 real-cgroups\n"
-	       "TARGET:\n  cpu[:CPU] imc[:SOCKET[:CHANNEL]] package[:SOCKET] dram[:SOCKET]; * is all",
+	       "  fused=0 slices=CORES tsx-erratum latched-freeze identity-nodes cgroup-v1 real-cgroups\n"
+	       "HOW:\n  --cpu LIST --kernel --over SECONDS --detach\n"
+	       "TARGET:\n  cpu[:CPU] BOX[:SOCKET[:INSTANCE]]; * is all\n"
+	       "BOX:\n  imc package dram pcu ubox; cbo ha qpi sbox (hsx, bdx); cha m2m upi iio (skx, clx)",
 	       SIM_MAX_SOCKETS, SIM_MAX_CPUS);
 	print_vocabulary();
 	printf("\nExit status: 64 for bad usage, else the errno of what failed.\n");

@@ -34,7 +34,7 @@ static const struct {
 	{ "tear", SIM_TEAR, 1 },
 };
 
-static const char *const quantities[SIM_QUANTITIES] = {
+static const char *const quantities[] = {
 	[SIM_TICKS] = "ticks",
 	[SIM_INSTRUCTIONS] = "instructions",
 	[SIM_CYCLES] = "cycles",
@@ -59,6 +59,36 @@ static const char *const quantities[SIM_QUANTITIES] = {
 	[SIM_UNCORE_CLOCKS] = "uncore-clocks",
 	[SIM_PACKAGE_MICROJOULES] = "package-joules",
 	[SIM_DRAM_MICROJOULES] = "dram-joules",
+	[SIM_UOPS_ISSUED] = "uops-issued",
+	[SIM_UOPS_RETIRED] = "uops-retired",
+	[SIM_UOPS_UNDELIVERED] = "uops-undelivered",
+	[SIM_UOPS_MICROCODE] = "uops-microcode",
+	[SIM_CLEARS] = "clears",
+	[SIM_RECOVERY_CYCLES] = "recovery-cycles",
+	[SIM_FETCH_STALLS] = "fetch-stalls",
+	[SIM_ICACHE_STALLS] = "icache-stalls",
+	[SIM_STALLS] = "stalls",
+	[SIM_LOAD_STALLS] = "load-stalls",
+	[SIM_L1_MISS_STALLS] = "l1-miss-stalls",
+	[SIM_L2_MISS_STALLS] = "l2-miss-stalls",
+	[SIM_L3_MISS_STALLS] = "l3-miss-stalls",
+	[SIM_STORE_STALLS] = "store-stalls",
+	[SIM_ONE_UOP_CYCLES] = "one-uop-cycles",
+	[SIM_TWO_UOP_CYCLES] = "two-uop-cycles",
+	[SIM_MORE_UOP_CYCLES] = "more-uop-cycles",
+	[SIM_L2_HIT_LOADS] = "l2-hit-loads",
+	[SIM_L3_HIT_LOADS] = "l3-hit-loads",
+	[SIM_L3_MISS_LOADS] = "l3-miss-loads",
+	[SIM_CORE_C3] = "core-c3",
+	[SIM_CORE_C6] = "core-c6",
+	[SIM_CORE_C7] = "core-c7",
+	[SIM_LINK_BYTES] = "link-bytes",
+	[SIM_PACKAGE_C2] = "package-c2",
+	[SIM_PACKAGE_C3] = "package-c3",
+	[SIM_PACKAGE_C6] = "package-c6",
+	[SIM_PACKAGE_C7] = "package-c7",
+	[SIM_C3_CORES] = "c3-cores",
+	[SIM_C6_CORES] = "c6-cores",
 };
 
 void usage_error(const char *format, ...)
@@ -88,8 +118,7 @@ const char *value_of(const char *word, const char *name)
 	return strncmp(word, name, length) == 0 && word[length] == '=' ? word + length + 1 : NULL;
 }
 
-/* Takes fractions and exponents too, and returns the number times @scale. */
-static uint64_t parse_scaled(const char *text, double scale)
+uint64_t parse_scaled(const char *text, double scale)
 {
 	char *end;
 	double value = strtod(text, &end) * scale + 0.5;
@@ -183,7 +212,7 @@ unsigned parse_counter(const char *text)
 
 void parse_quantity(const char *word, struct sim_profile *profile)
 {
-	for (unsigned i = 0; i < SIM_QUANTITIES; i++) {
+	for (unsigned i = 0; i < COUNT(quantities); i++) {
 		const char *value = value_of(word, quantities[i]);
 		bool energy = i == SIM_PACKAGE_MICROJOULES || i == SIM_DRAM_MICROJOULES;
 
@@ -224,7 +253,7 @@ void print_vocabulary(void)
 		       faults[i].value ? value : "=N");
 	}
 	printf("\nQUANTITY:");
-	for (unsigned i = 0; i < SIM_QUANTITIES; i++)
+	for (unsigned i = 0; i < COUNT(quantities); i++)
 		printf("%s%s", i % 6 ? " " : "\n  ", quantities[i]);
-	printf("\n");
+	printf("\n  mhz (the core's clock) dram-bound (cycles of a whole program)\n");
 }

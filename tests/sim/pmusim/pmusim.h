@@ -11,6 +11,8 @@ __attribute__((noreturn, format(printf, 1, 2))) void usage_error(const char *for
 void check(long result, const char *what);
 /* Returns what follows "NAME=" in @word, or NULL. */
 const char *value_of(const char *word, const char *name);
+/* Takes fractions and exponents too, and returns the number times @scale. */
+uint64_t parse_scaled(const char *text, double scale);
 uint64_t parse_number(const char *text);
 struct sim_target parse_target(const char *text);
 void parse_cpus(const struct sim *sim, const char *text, struct sim_cpuset *cpus);
@@ -32,14 +34,16 @@ void print_vocabulary(void);
 void run_create(struct sim *sim, char **words);
 void run_fault(struct sim *sim, char **words);
 void run_clear(struct sim *sim, char **words);
-void run_tick(struct sim *sim, char **words);
-void run_work(struct sim *sim, char **words);
 void run_truth(struct sim *sim, char **words);
 void run_peek(struct sim *sim, char **words);
 void run_poke(struct sim *sim, char **words);
 void run_perf(struct sim *sim, char **words);
 void run_cgroup(struct sim *sim, char **words);
 void run_rmcgroup(struct sim *sim, char **words);
+
+/* work.c */
+void run_tick(struct sim *sim, char **words);
+void run_work(struct sim *sim, char **words);
 
 /* access.c */
 void run_cpuid(struct sim *sim, char **words);

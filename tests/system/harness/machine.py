@@ -36,9 +36,15 @@ class Machine:
     def number(self, line: str) -> int:
         return int(self(line), 0)
 
-    def truth(self, target: str, encoding: int, ring: str = "user") -> int:
-        """How often an event has happened since the machine was made."""
-        return self.number(f"truth {target} {encoding:#x} {ring}")
+    def truth(
+        self, target: str, encoding: int, ring: str = "user", extra: tuple[int, ...] = ()
+    ) -> int:
+        """How often an event has happened since the machine was made.
+
+        `extra` holds a box's filters, or a CPU's offcore or frontend value.
+        """
+        extras = " ".join(f"extra{i}={value:#x}" for i, value in enumerate(extra))
+        return self.number(f"truth {target} {encoding:#x} {ring} {extras}")
 
     def joules(self, target: str) -> float:
         return float(self(f"truth {target}"))

@@ -1,0 +1,161 @@
+/* Where a workload goes: to which CPUs and boxes, and when. */
+#include "tests/sim/model/model.h"
+
+#define LINE_BYTES 64
+#define MILLION 1000000
+#define STEADY_STEP_NS 20000
+
+void work_add_occupancy(const struct sim *sim, struct sim_profile *profile)
+{
+	uint64_t *amount = profile->amount, clocks = amount[SIM_UNCORE_CLOCKS];
+	uint64_t asleep = amount[SIM_C3_CORES] + amount[SIM_C6_CORES], cores = sim->options.cores;
+
+	amount[SIM_C0_OCCUPANCY] = clocks * (asleep < cores ? cores - asleep : 0);
+	amount[SIM_C3_OCCUPANCY] = clocks * amount[SIM_C3_CORES];
+	amount[SIM_C6_OCCUPANCY] = clocks * (amount[SIM_C6_CORES] + sim->options.fused);
+}
+
+/* Past this point, bytes are lines. */
+static struct sim_profile prepare(const struct sim *sim, const struct sim_profile *profile)
+{
+	static const enum sim_quantity in_bytes[] = {
+		SIM_L2_READ_BYTES,  SIM_L2_WRITE_BYTES,	   SIM_L3_READ_BYTES,
+		SIM_L3_WRITE_BYTES, SIM_MEMORY_READ_BYTES, SIM_MEMORY_WRITE_BYTES,
+		SIM_LINK_BYTES,
+	};
+	struct sim_profile lines = *profile;
+
+	for (unsigned i = 0; i < COUNT(in_bytes); i++)
+		lines.amount[in_bytes[i]] /= LINE_BYTES;
+	work_add_occupancy(sim, &lines);
+	return lines;
+}
+
+static void convert_energy(struct box *box, uint64_t *amount, unsigned shift)
+{
+	box->energy_left += *amount % MILLION << shift;
+	*amount = (*amount / MILLION << shift) + box->energy_left / MILLION;
+	box->energy_left %= MILLION;
+}
+
+static void take_share(uint64_t *amount, unsigned rank, unsigned among)
+{
+	*amount = *amount / among + (rank < *amount % among);
+}
+
+/* Runs the populated ones of @boxes, which are all the instances of one type. */
+static void run_boxes(struct sim *sim, struct box *boxes, const struct sim_profile *profile)
+{
+	const struct box_type *type = type_of(sim, boxes);
+	unsigned populated = 0, rank = 0;
+
+	for (unsigned i = 0; i < instances_of(sim, type); i++)
+		populated += !box_is_empty(&boxes[i]);
+
+	for (unsigned i = 0; i < instances_of(sim, type) && rank < populated; i++) {
+		struct sim_profile own = *profile;
+
+		if (box_is_empty(&boxes[i]))
+			continue;
+		if (type->shares_traffic) {
+			take_share(&own.amount[SIM_MEMORY_READ_BYTES], rank, populated);
+			take_share(&own.amount[SIM_MEMORY_WRITE_BYTES], rank, populated);
+			take_share(&own.amount[SIM_LINK_BYTES], rank, populated);
+		}
+		if (type->energy_shift)
+			convert_energy(&boxes[i], &own.amount[type->events->quantity],
+				       type->energy_shift);
+		box_run(sim, &boxes[i], &own);
+		rank++;
+	}
+}
+
+static void run_socket(struct sim *sim, unsigned socket, const struct sim_profile *profile)
+{
+	struct box *boxes = sim->sockets[socket].boxes;
+
+	profile_add(&sim->sockets[socket].done, profile);
+	for (unsigned i = 0; i < sim->boxes_per_socket;
+	     i += instances_of(sim, type_of(sim, &boxes[i])))
+		run_boxes(sim, &boxes[i], profile);
+}
+
+static void run(struct sim *sim, const struct sim_cpuset *cpus, enum sim_ring ring,
+		const struct sim_profile *profile)
+{
+	struct sim_profile second = *profile;
+	unsigned sockets = 0;
+
+	/* Two threads of a core that are given the same work do it at the same time. */
+	second.amount[SIM_SHARED_CYCLES] = profile->amount[SIM_CYCLES];
+	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
+		if (!cpus->has[cpu] || !sim_cpu_online(sim, cpu))
+			continue;
+
+		unsigned sibling = state_sibling(sim, cpu);
+		bool shares = sibling < cpu && cpus->has[sibling] && sim_cpu_online(sim, sibling);
+
+		core_run(sim, cpu, ring, shares ? &second : profile);
+		sockets |= BIT(sim_cpu_place(sim, cpu).socket);
+	}
+	for (unsigned socket = 0; socket < sim->options.sockets; socket++)
+		if (sockets & BIT(socket))
+			run_socket(sim, socket, profile);
+}
+
+void sim_work(struct sim *sim, const struct sim_cpuset *cpus, enum sim_ring ring,
+	      const struct sim_profile *profile)
+{
+	LOCK(sim);
+	struct sim_profile prepared = prepare(sim, profile);
+
+	run(sim, cpus, ring, &prepared);
+}
+
+int sim_work_steadily(struct sim *sim, const struct sim_cpuset *cpus, enum sim_ring ring,
+		      const struct sim_profile *profile, uint64_t nanoseconds)
+{
+	LOCK(sim);
+
+	for (struct steady *steady = sim->steady; steady < sim->steady + MAX_STEADY; steady++) {
+		if (steady->elapsed < steady->length)
+			continue;
+		*steady = (struct steady){ *cpus, ring, prepare(sim, profile), .start = state_now(),
+					   .length = nanoseconds ?: 1 };
+		return 0;
+	}
+	return -EBUSY;
+}
+
+/* Whoever looks at the machine does this first, so no process has to be scheduled on time. */
+void work_catch_up(struct sim *sim)
+{
+	for (struct steady *steady = sim->steady; steady < sim->steady + MAX_STEADY; steady++) {
+		if (steady->elapsed == steady->length)
+			continue;
+
+		uint64_t elapsed = state_now() - steady->start;
+		struct sim_profile due;
+
+		if (elapsed < steady->length && elapsed - steady->elapsed < STEADY_STEP_NS)
+			continue;
+		steady->elapsed = elapsed < steady->length ? elapsed : steady->length;
+		for (unsigned i = 0; i < SIM_QUANTITIES; i++)
+			due.amount[i] = (__uint128_t)steady->total.amount[i] * steady->elapsed /
+						steady->length -
+					steady->done.amount[i];
+		profile_add(&steady->done, &due);
+		run(sim, &steady->cpus, steady->ring, &due);
+	}
+}
+
+void sim_tick(struct sim *sim, unsigned cpu, enum sim_ring ring, uint64_t ticks)
+{
+	LOCK(sim);
+	struct sim_profile profile = { .amount[SIM_TICKS] = ticks };
+
+	if (!sim_cpu_online(sim, cpu))
+		return;
+	core_run(sim, cpu, ring, &profile);
+	run_socket(sim, sim_cpu_place(sim, cpu).socket, &profile);
+}

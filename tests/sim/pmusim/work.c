@@ -1,0 +1,113 @@
+/* Commands that run work on the machine. */
+#include <errno.h>
+#include <string.h>
+#include <time.h>
+
+#include "tests/sim/pmusim/pmusim.h"
+
+#define BILLION 1000000000
+
+/* What 1,000 cycles hold of a program that waits for memory. */
+static const struct sim_profile dram_bound = { {
+	[SIM_CYCLES] = 1000,
+	[SIM_INSTRUCTIONS] = 250,
+	[SIM_BRANCHES] = 30,
+	[SIM_BRANCH_MISSES] = 1,
+	[SIM_UOPS_ISSUED] = 320,
+	[SIM_UOPS_RETIRED] = 300,
+	[SIM_UOPS_UNDELIVERED] = 120,
+	[SIM_UOPS_MICROCODE] = 16,
+	[SIM_CLEARS] = 1,
+	[SIM_RECOVERY_CYCLES] = 5,
+	[SIM_FETCH_STALLS] = 20,
+	[SIM_ICACHE_STALLS] = 4,
+	[SIM_STALLS] = 800,
+	[SIM_LOAD_STALLS] = 780,
+	[SIM_L1_MISS_STALLS] = 775,
+	[SIM_L2_MISS_STALLS] = 760,
+	[SIM_L3_MISS_STALLS] = 720,
+	[SIM_STORE_STALLS] = 10,
+	[SIM_ONE_UOP_CYCLES] = 130,
+	[SIM_TWO_UOP_CYCLES] = 40,
+	[SIM_MORE_UOP_CYCLES] = 30,
+	[SIM_L2_HIT_LOADS] = 2,
+	[SIM_L3_HIT_LOADS] = 3,
+	[SIM_L3_MISS_LOADS] = 8,
+	[SIM_L2_READ_BYTES] = 13 * 64,
+	[SIM_L3_READ_BYTES] = 11 * 64,
+	[SIM_MEMORY_READ_BYTES] = 8 * 64,
+} };
+
+struct job {
+	struct sim_profile profile;
+	struct sim_cpuset cpus;
+	enum sim_ring ring;
+	uint64_t nanoseconds, mhz;
+	bool detached;
+};
+
+static void parse_ticks(const char *word, struct job *job)
+{
+	job->profile.amount[SIM_TICKS] = parse_number(word);
+}
+
+static void parse_work(const char *word, struct job *job)
+{
+	if (value_of(word, "mhz")) {
+		job->mhz = parse_number(value_of(word, "mhz"));
+	} else if (value_of(word, "dram-bound")) {
+		uint64_t cycles = parse_number(value_of(word, "dram-bound"));
+
+		for (unsigned i = 0; i < SIM_QUANTITIES; i++)
+			job->profile.amount[i] += cycles / 1000 * dram_bound.amount[i];
+	} else {
+		parse_quantity(word, &job->profile);
+	}
+}
+
+static void start(struct sim *sim, const struct job *job)
+{
+	struct timespec rest = { job->nanoseconds / BILLION, job->nanoseconds % BILLION };
+
+	if (!job->nanoseconds) {
+		sim_work(sim, &job->cpus, job->ring, &job->profile);
+		return;
+	}
+	check(sim_work_steadily(sim, &job->cpus, job->ring, &job->profile, job->nanoseconds),
+	      "--over");
+	while (!job->detached && nanosleep(&rest, &rest) < 0 && errno == EINTR)
+		continue;
+}
+
+static void run_job(struct sim *sim, char **words, void (*parse)(const char *word, struct job *job))
+{
+	struct job job = { .cpus.has[0] = true, .ring = SIM_USER };
+	uint64_t *amount = job.profile.amount, nominal = sim_nominal_mhz(sim);
+
+	for (; *words; words++) {
+		if (strcmp(*words, "--cpu") == 0 && words[1])
+			parse_cpus(sim, *++words, &job.cpus);
+		else if (strcmp(*words, "--over") == 0 && words[1])
+			job.nanoseconds = parse_scaled(*++words, BILLION);
+		else if (strcmp(*words, "--detach") == 0)
+			job.detached = true;
+		else if (strcmp(*words, "--kernel") == 0)
+			job.ring = SIM_KERNEL;
+		else
+			parse(*words, &job);
+	}
+	if (!amount[SIM_REF_CYCLES])
+		amount[SIM_REF_CYCLES] =
+			(__uint128_t)amount[SIM_CYCLES] * nominal / (job.mhz ?: nominal);
+	start(sim, &job);
+}
+
+void run_tick(struct sim *sim, char **words)
+{
+	run_job(sim, words, parse_ticks);
+}
+
+void run_work(struct sim *sim, char **words)
+{
+	run_job(sim, words, parse_work);
+}
