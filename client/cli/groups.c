@@ -3,13 +3,18 @@
 #include "client/cli/listing.h"
 #include "client/groups/group.h"
 #include "client/lib/error.h"
+#include "client/lint/lint.h"
 
 static const char help[] =
 	"Usage: pmugate groups [--arch ARCH] [--format text|json] [GROUP]\n"
+	"       pmugate groups check [--arch ARCH] FILE...\n"
 	"\n"
 	"Lists the groups, or explains one: its events, its formulas, and how to read them.\n"
 	"A name is looked for in $PMUGATE_GROUP_PATH, ~/.config/pmugate/groups, ~/.likwid/groups\n"
 	"and the installed groups, in that order. GROUP may also be a file.\n"
+	"\n"
+	"check prints the errors and warnings of group files, as FILE:LINE: MESSAGE. It exits\n"
+	"with 1 if any file has an error.\n"
 	"\n"
 	"Options:\n"
 	"      --arch ARCH      the CPU model, such as hsx, bdx, skx or clx (default: ask the daemon)\n"
@@ -19,7 +24,8 @@ static const char help[] =
 	"Examples:\n"
 	"  pmugate groups\n"
 	"  pmugate groups --arch skx FLOPS_DP\n"
-	"  pmugate groups --arch hsx ./MINE.txt\n";
+	"  pmugate groups --arch hsx ./MINE.txt\n"
+	"  pmugate groups check --arch skx ~/.likwid/groups/skylakeX/*.txt\n";
 
 static json_t *metric_json(const struct pmg_group_metric *metric)
 {
@@ -129,28 +135,86 @@ static void explain(struct pmg_group *group)
 		print_parts("", strsep(&rest, "\n"), "\n");
 }
 
-static int run_groups(int argc, char **argv)
+/* Returns 0, 1 if the file has an error, or an exit status. */
+static int check_file(const struct pmg_model *model, const char *path)
 {
-	struct cli_listing listing;
+	struct pmg_findings findings PMG_CLEANUP(pmg_findings_clear) = { 0 };
+	bool has_error = false;
+
+	if (pmg_lint_file(model, path, &findings) < 0)
+		return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
+	for (size_t i = 0; i < findings.count; i++) {
+		const struct pmg_finding *finding = &findings.items[i];
+
+		pmg_print_harmless(stdout, path);
+		printf(":%u: ", finding->line);
+		print_parts(finding->is_error ? "error: " : "warning: ", finding->message, "\n");
+		has_error |= finding->is_error;
+	}
+	return has_error;
+}
+
+static int check_files(const struct pmg_model *model, char **paths, int count)
+{
+	int status = 0;
+
+	for (int i = 0; i < count && status <= 1; i++)
+		status = check_file(model, paths[i]) ?: status;
+	return status;
+}
+
+static int show_group(const struct cli_listing *listing)
+{
 	struct pmg_group *group;
 	struct pmg_error err;
+	int status = 0;
 
-	int status = cli_listing_options(argc, argv, &listing);
-	if (status)
-		return status;
-	if (!listing.operand)
-		return list_groups(&listing);
-
-	int r = pmg_group_open(listing.model, listing.operand, &group, &err);
+	int r = pmg_group_open(listing->model, listing->operand, &group, &err);
 	if (r < 0)
 		return cli_error(r, &err);
-	if (listing.format == CLI_JSON)
-		status = cli_print_json(listing.model, "groups",
+	if (listing->format == CLI_JSON)
+		status = cli_print_json(listing->model, "groups",
 					json_pack("[o]", group_json(group)));
 	else
 		explain(group);
 	pmg_group_free(group);
 	return status;
+}
+
+static int run_groups(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "arch", required_argument, NULL, 'a' },
+		{ "format", required_argument, NULL, 'f' },
+		{ 0 },
+	};
+	struct cli_listing listing = { .format = CLI_TEXT };
+	const char *arch = NULL;
+	int option;
+
+	while ((option = cli_option(argc, argv, "", options)) != -1) {
+		if (option == 'a')
+			arch = optarg;
+		else
+			listing.format = cli_format(optarg, CLI_TEXT | CLI_JSON);
+	}
+	listing.operand = argv[optind];
+
+	bool is_check = listing.operand && strcmp(listing.operand, "check") == 0;
+	int n_more = argc - optind - 1;
+	if (is_check && n_more == 0)
+		return cli_usage("check needs one or more group files");
+	if (is_check && listing.format != CLI_TEXT)
+		return cli_usage("check prints text only");
+	if (!is_check && n_more > 0)
+		return cli_usage("unexpected argument '%s'", argv[optind + 1]);
+
+	int status = cli_model(arch, &listing.model);
+	if (status)
+		return status;
+	if (is_check)
+		return check_files(listing.model, argv + optind + 1, n_more);
+	return listing.operand ? show_group(&listing) : list_groups(&listing);
 }
 
 const struct cli_command cli_groups = {

@@ -1,6 +1,7 @@
 /* From an argument of -g or -e to a group. */
 #include "client/groups/build.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -37,6 +38,13 @@ void pmg_group_free(struct pmg_group *group)
 		pmg_formula_free(group->metrics[i].formula);
 	}
 	free(group->metrics);
+	for (size_t i = 0; i < group->n_flaws; i++) {
+		free(group->flaws[i].message);
+		free(group->flaws[i].label);
+		free(group->flaws[i].name);
+	}
+	free(group->flaws);
+	free(group->event_lines);
 	pmg_event_list_clear(&group->events);
 	free(group->name);
 	free(group->path);
@@ -55,6 +63,37 @@ int pmg_group_from_events(const struct pmg_model *model, const char *events, str
 	if (r == 0)
 		*out = PMG_TAKE(group);
 	return r;
+}
+
+int pmg_group_load_text(const char *path, char **text, size_t *size, struct pmg_error *err)
+{
+	char *bytes PMG_AUTO_FREE = malloc(PMG_MAX_GROUP_FILE + 1);
+	if (!bytes)
+		return pmg_no_memory(err);
+
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return pmg_fail(err, errno == ENOENT ? -ENOENT : -EINVAL,
+				"cannot open the group file %s: %s", path, strerror(errno));
+
+	*size = fread(bytes, 1, PMG_MAX_GROUP_FILE + 1, file);
+	int error = ferror(file) ? errno : 0;
+	fclose(file);
+	if (error)
+		return pmg_fail(err, -EINVAL, "cannot read the group file %s: %s", path,
+				strerror(error));
+	*text = PMG_TAKE(bytes);
+	return 0;
+}
+
+int pmg_group_read(const struct pmg_model *model, const char *path, struct pmg_group **out,
+		   struct pmg_error *err)
+{
+	char *text PMG_AUTO_FREE = NULL;
+	size_t size;
+
+	int r = pmg_group_load_text(path, &text, &size, err);
+	return r < 0 ? r : pmg_group_parse(model, path, text, size, out, err);
 }
 
 /* Whether an event is on that fixed counter, or counts the same as @row in some rings. */

@@ -6,6 +6,7 @@
 
 #define PMG_MAX_GROUP_FILE (1U << 20) /* bytes */
 #define PMG_MAX_GROUP_METRICS 512
+#define PMG_MAX_GROUP_FLAWS 256
 
 struct pmg_group_metric {
 	char *name; /* without its [unit] */
@@ -14,7 +15,16 @@ struct pmg_group_metric {
 	/* Its event indices are those of the group. NULL if the text is faulty: @fault says how. */
 	struct pmg_formula *formula;
 	char *fault;
+	bool lacks_event; /* the fault is not its own, but one of the group's flaws */
 	unsigned line;
+};
+
+/* A line of a file that was left out. */
+struct pmg_group_flaw {
+	char *message;
+	char *label, *name; /* under EVENTSET, its first and second word; else NULL */
+	unsigned line;
+	bool is_fatal; /* only pmg_group_survey() goes on after such a line */
 };
 
 struct pmg_group {
@@ -27,6 +37,9 @@ struct pmg_group {
 	struct pmg_event_list events;
 	struct pmg_group_metric *metrics;
 	size_t n_metrics;
+	unsigned *event_lines; /* one for each event; NULL unless the group is from a file */
+	struct pmg_group_flaw *flaws;
+	size_t n_flaws;
 };
 
 /*
@@ -48,6 +61,16 @@ int pmg_group_read(const struct pmg_model *model, const char *path, struct pmg_g
 /* Parses the @size bytes of a file. @path gives the group its name, and appears in messages. */
 int pmg_group_parse(const struct pmg_model *model, const char *path, const char *text, size_t size,
 		    struct pmg_group **out, struct pmg_error *err);
+
+/*
+ * As pmg_group_parse(), but every faulty line becomes a flaw. The result is not fit to be measured.
+ * -ENOENT means only that the file itself says UNSUPPORTED.
+ */
+int pmg_group_survey(const struct pmg_model *model, const char *path, const char *text, size_t size,
+		     struct pmg_group **out, struct pmg_error *err);
+
+/* The bytes of a file, at most one past the limit. Release @text with free(). */
+int pmg_group_load_text(const char *path, char **text, size_t *size, struct pmg_error *err);
 
 void pmg_group_free(struct pmg_group *group);
 

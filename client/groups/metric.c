@@ -4,20 +4,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
+
+#include "client/groups/keys.h"
 
 /* How far back in a metric's name we look for the start of its formula. */
 #define MAX_STRAY_TEXT 256
-
-/* The names that formulas may use, sorted. */
-struct keys {
-	struct key {
-		char *name;
-		bool is_label; /* a label wins over an event's name or a bare counter */
-		int event;     /* or -EEXIST */
-	} * items;
-	size_t count;
-};
 
 /* Cuts the unit out of "Bandwidth [MBytes/s]" or "DP [MFLOP/s] (AVX assumed)". */
 static char *take_unit(char *name)
@@ -54,86 +45,6 @@ int pmg_group_add_metric(struct pmg_group *group, char *text, unsigned line, str
 	metric->unit = take_unit(text);
 	metric->name = strdup(text);
 	return metric->text && metric->unit && metric->name ? 0 : pmg_no_memory(err);
-}
-
-static void keys_clear(struct keys *keys)
-{
-	for (size_t i = 0; i < keys->count; i++)
-		free(keys->items[i].name);
-	free(keys->items);
-}
-
-static int compare_keys(const void *a, const void *b)
-{
-	return strcasecmp(((const struct key *)a)->name, ((const struct key *)b)->name);
-}
-
-static bool same_count(const struct pmg_event *a, const struct pmg_event *b)
-{
-	return a->unit == b->unit && a->instance == b->instance &&
-	       pmg_setting_equal(&a->setting, &b->setting);
-}
-
-/* Leaves one key of each name. */
-static void keys_merge(struct keys *keys, const struct pmg_event *events)
-{
-	size_t count = 0;
-
-	qsort(keys->items, keys->count, sizeof(*keys->items), compare_keys);
-	for (size_t i = 0; i < keys->count; i++) {
-		struct key key = keys->items[i];
-
-		if (count == 0 || compare_keys(&keys->items[count - 1], &key) != 0) {
-			keys->items[count++] = key;
-			continue;
-		}
-
-		struct key *kept = &keys->items[count - 1];
-		free(key.name);
-		if (key.is_label && !kept->is_label)
-			*kept = (struct key){ kept->name, true, key.event };
-		else if (key.is_label == kept->is_label && kept->event >= 0 &&
-			 !same_count(&events[key.event], &events[kept->event]))
-			kept->event = -EEXIST;
-	}
-	keys->count = count;
-}
-
-static bool keys_add(struct keys *keys, char *name, bool is_label, int event)
-{
-	keys->items[keys->count++] = (struct key){ name, is_label, event };
-	return name;
-}
-
-static int keys_build(struct keys *keys, const struct pmg_event_list *events, struct pmg_error *err)
-{
-	keys->items = calloc(3 * events->count, sizeof(*keys->items));
-	if (!keys->items)
-		return pmg_no_memory(err);
-
-	for (size_t i = 0; i < events->count; i++) {
-		const struct pmg_event *event = &events->items[i];
-
-		if (!keys_add(keys, strdup(event->label), true, i))
-			return pmg_no_memory(err);
-		if (event->counter == PMG_ANY_COUNTER)
-			continue;
-		if (!keys_add(keys, strndup(event->label, strcspn(event->label, ":")), false, i) ||
-		    !keys_add(keys, strdup(event->name), false, i))
-			return pmg_no_memory(err);
-	}
-	keys_merge(keys, events->items);
-	return 0;
-}
-
-static int keys_find(const void *context, const char *name)
-{
-	const struct keys *keys = context;
-	const struct key wanted = { .name = (char *)name };
-	const struct key *key =
-		bsearch(&wanted, keys->items, keys->count, sizeof(wanted), compare_keys);
-
-	return key ? key->event : -ENOENT;
 }
 
 static bool compiles(const char *text, size_t length, const struct pmg_formula_names *names)
@@ -198,12 +109,31 @@ static int compile_metric(struct pmg_group_metric *metric, const struct pmg_form
 	return pmg_formula_compile_likwid(metric->text, names, &metric->formula, err);
 }
 
+/* A metric falls with any line of EVENTSET that it names and that was left out. */
+static int check_inputs(const struct pmg_group *group, struct pmg_group_metric *metric,
+			struct pmg_error *err)
+{
+	size_t count;
+	const unsigned *events = pmg_formula_events(metric->formula, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (events[i] < group->events.count)
+			continue;
+
+		const struct pmg_group_flaw *flaw = &group->flaws[events[i] - group->events.count];
+		pmg_formula_free(PMG_TAKE(metric->formula));
+		metric->lacks_event = true;
+		return pmg_fail(err, -EINVAL, "it needs line %u: %s", flaw->line, flaw->message);
+	}
+	return 0;
+}
+
 int pmg_group_compile(struct pmg_group *group, struct pmg_error *err)
 {
-	struct keys keys PMG_CLEANUP(keys_clear) = { 0 };
-	const struct pmg_formula_names names = { keys_find, &keys };
+	struct pmg_keys keys PMG_CLEANUP(pmg_keys_clear) = { 0 };
+	const struct pmg_formula_names names = { pmg_keys_find, &keys };
 
-	int r = keys_build(&keys, &group->events, err);
+	int r = pmg_keys_build(&keys, group, err);
 	if (r < 0)
 		return r;
 
@@ -213,6 +143,8 @@ int pmg_group_compile(struct pmg_group *group, struct pmg_error *err)
 		char *text;
 
 		r = compile_metric(metric, &names, &fault);
+		if (r == 0)
+			r = check_inputs(group, metric, &fault);
 		if (r == 0)
 			continue;
 		if (r == -ENOMEM ||

@@ -31,6 +31,7 @@ struct reader {
 	enum section section;
 	bool seen[N_SECTIONS];
 	bool is_unsupported;
+	bool goes_on; /* after a faulty line */
 	unsigned line;
 	char *description_end; /* the description has room for the whole file */
 };
@@ -94,6 +95,52 @@ static bool read_heading(struct reader *reader, char *line)
 	return false;
 }
 
+/* Leaves the line out, for the cause in reader->err. */
+static int add_flaw(struct reader *reader, bool is_fatal, const char *label, const char *name)
+{
+	struct pmg_group *group = reader->group;
+
+	if (is_fatal && !reader->goes_on)
+		return -EINVAL;
+	if (group->n_flaws == PMG_MAX_GROUP_FLAWS)
+		return pmg_fail(reader->err, -EINVAL, "more than %d faulty lines",
+				PMG_MAX_GROUP_FLAWS);
+
+	struct pmg_group_flaw *flaw = &group->flaws[group->n_flaws++];
+	*flaw = (struct pmg_group_flaw){
+		.message = strdup(reader->err->message),
+		.label = label ? strdup(label) : NULL,
+		.name = name ? strdup(name) : NULL,
+		.line = reader->line,
+		.is_fatal = is_fatal,
+	};
+	if (!flaw->message || (label && !flaw->label) || (name && !flaw->name))
+		return pmg_no_memory(reader->err);
+	return 0;
+}
+
+/*
+ * Whether both words are known, but belong to different units. Such an event cannot move: a box of
+ * its own unit would count something else than the formulas expect.
+ */
+static bool is_on_foreign_counter(const struct reader *reader, const char *label, const char *name)
+{
+	struct pmg_event_list alone PMG_CLEANUP(pmg_event_list_clear) = { 0 };
+	char word[PMG_COUNTER_NAME_SIZE];
+	unsigned instance, counter;
+
+	if (pmg_event_list_add(&alone, reader->model, name, NULL) < 0)
+		return false;
+	snprintf(word, sizeof(word), "%.*s", (int)strcspn(label, ":"), label);
+	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
+		const struct pmg_unit *unit = pmg_model_unit(reader->model, id);
+
+		if (unit && pmg_counter_parse(unit, word, &instance, &counter))
+			return id != alone.items[0].unit;
+	}
+	return false;
+}
+
 /* EVENT, or LIKWID's COUNTER EVENT; it ignores a third word, and so do we. */
 static int read_event(struct reader *reader, char *line)
 {
@@ -101,20 +148,40 @@ static int read_event(struct reader *reader, char *line)
 	const char *first = strsep(&line, " ");
 	const char *second = strsep(&line, " ");
 
-	if (!second || *second == '#')
-		return pmg_event_list_add(events, reader->model, first, reader->err);
-	return pmg_event_list_add_labelled(events, reader->model, first, second, reader->err);
+	if (second && *second == '#')
+		second = NULL;
+
+	int r = second ? pmg_event_list_add_labelled(events, reader->model, first, second,
+						     reader->err)
+		       : pmg_event_list_add(events, reader->model, first, reader->err);
+	if (r == 0)
+		reader->group->event_lines[events->count - 1] = reader->line;
+	if (r == 0 || r == -ENOMEM || events->count == PMG_MAX_EVENTS)
+		return r;
+	if (second && is_on_foreign_counter(reader, first, second))
+		return add_flaw(reader, false, first, second);
+	return reader->goes_on ? add_flaw(reader, true, first, second) : r;
 }
 
-/* Takes "@skx,clx" off the line, and returns whether it names this model. */
-static bool take_models(const struct reader *reader, char **line)
+/* Takes "@skx,clx" off the line. Returns 1 if it names this model, 0 if not, or an error. */
+static int take_models(struct reader *reader, char **line)
 {
 	char *models = strsep(line, BLANKS) + 1;
 	bool is_ours = false;
+	int r = 0;
 
-	while (models)
-		is_ours |= pmg_model_find(strsep(&models, ",")) == reader->model;
-	return is_ours;
+	while (models && r == 0) {
+		const char *name = strsep(&models, ",");
+		const struct pmg_model *model = pmg_model_find(name);
+
+		is_ours |= model == reader->model;
+		/* It may be one that a later release knows, so the file still loads. */
+		if (!model && reader->goes_on && reader->section != LONG) {
+			pmg_error_set(reader->err, "no architecture '%.40s'", name);
+			r = add_flaw(reader, false, NULL, NULL);
+		}
+	}
+	return r < 0 ? r : is_ours;
 }
 
 static int read_line(struct reader *reader, char *raw)
@@ -126,8 +193,10 @@ static int read_line(struct reader *reader, char *raw)
 	if (*line == '#')
 		return 0;
 	if (*line == '@') {
-		if (!take_models(reader, &line) || !line)
-			return 0;
+		int r = take_models(reader, &line);
+
+		if (r <= 0 || !line)
+			return r < 0 ? r : 0;
 		raw = line = trim(line);
 	}
 
@@ -157,8 +226,8 @@ static int read_line(struct reader *reader, char *raw)
 		return read_event(reader, squeeze(line));
 	if (reader->section == METRICS)
 		return pmg_group_add_metric(group, squeeze(line), reader->line, reader->err);
-	return pmg_fail(reader->err, -EINVAL,
-			"expected SHORT, EVENTSET, METRICS or LONG, not '%.40s'", line);
+	pmg_error_set(reader->err, "expected SHORT, EVENTSET, METRICS or LONG, not '%.40s'", line);
+	return add_flaw(reader, true, NULL, NULL);
 }
 
 static int read_lines(struct reader *reader, char *text)
@@ -173,7 +242,7 @@ static int read_lines(struct reader *reader, char *text)
 		reader->line++;
 
 		int r = read_line(reader, line);
-		if (r < 0 && err && !reader->is_unsupported)
+		if (r < 0 && !reader->is_unsupported)
 			pmg_error_set(err, "%s:%u: %s", reader->group->path, reader->line,
 				      err->message);
 		if (r < 0)
@@ -185,9 +254,11 @@ static int read_lines(struct reader *reader, char *text)
 	return 0;
 }
 
-int pmg_group_parse(const struct pmg_model *model, const char *path, const char *text, size_t size,
-		    struct pmg_group **out, struct pmg_error *err)
+static int parse(struct reader *reader, const char *path, const char *text, size_t size,
+		 struct pmg_group **out)
 {
+	struct pmg_error *err = reader->err;
+
 	if (size > PMG_MAX_GROUP_FILE)
 		return pmg_fail(err, -EINVAL, "%s: a group file has at most %u bytes", path,
 				PMG_MAX_GROUP_FILE);
@@ -201,16 +272,22 @@ int pmg_group_parse(const struct pmg_model *model, const char *path, const char 
 		return pmg_no_memory(err);
 	free(group->description);
 	group->description = calloc(size + sizeof("\n"), 1);
-	if (!group->description)
+	group->event_lines = calloc(PMG_MAX_EVENTS, sizeof(*group->event_lines));
+	group->flaws = calloc(PMG_MAX_GROUP_FLAWS, sizeof(*group->flaws));
+	if (!group->description || !group->event_lines || !group->flaws)
 		return pmg_no_memory(err);
 
-	struct reader reader = { model, group, err, .description_end = group->description };
-	int r = read_lines(&reader, copy + (strncmp(copy, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0));
+	reader->group = group;
+	reader->description_end = group->description;
+	int r = read_lines(reader, copy + (strncmp(copy, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0));
 	if (r < 0)
 		return r;
-	if (group->events.count == 0)
+	if (group->events.count == 0 && !reader->goes_on && group->n_flaws)
+		return pmg_fail(err, -EINVAL, "%s:%u: %s", path, group->flaws[0].line,
+				group->flaws[0].message);
+	if (group->events.count == 0 && !reader->goes_on)
 		return pmg_fail(err, -EINVAL, "%s: no events for %s; list them under EVENTSET",
-				path, model->title);
+				path, reader->model->title);
 
 	r = pmg_group_compile(group, err);
 	if (r == 0)
@@ -218,23 +295,20 @@ int pmg_group_parse(const struct pmg_model *model, const char *path, const char 
 	return r;
 }
 
-int pmg_group_read(const struct pmg_model *model, const char *path, struct pmg_group **out,
-		   struct pmg_error *err)
+int pmg_group_parse(const struct pmg_model *model, const char *path, const char *text, size_t size,
+		    struct pmg_group **out, struct pmg_error *err)
 {
-	char *text PMG_AUTO_FREE = malloc(PMG_MAX_GROUP_FILE + 1);
-	if (!text)
-		return pmg_no_memory(err);
+	struct pmg_error unread;
+	struct reader reader = { .model = model, .err = err ? err : &unread };
 
-	FILE *file = fopen(path, "re");
-	if (!file)
-		return pmg_fail(err, errno == ENOENT ? -ENOENT : -EINVAL,
-				"cannot open the group file %s: %s", path, strerror(errno));
+	return parse(&reader, path, text, size, out);
+}
 
-	size_t size = fread(text, 1, PMG_MAX_GROUP_FILE + 1, file);
-	int error = ferror(file) ? errno : 0;
-	fclose(file);
-	if (error)
-		return pmg_fail(err, -EINVAL, "cannot read the group file %s: %s", path,
-				strerror(error));
-	return pmg_group_parse(model, path, text, size, out, err);
+int pmg_group_survey(const struct pmg_model *model, const char *path, const char *text, size_t size,
+		     struct pmg_group **out, struct pmg_error *err)
+{
+	struct pmg_error unread;
+	struct reader reader = { .model = model, .err = err ? err : &unread, .goes_on = true };
+
+	return parse(&reader, path, text, size, out);
 }

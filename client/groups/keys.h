@@ -1,0 +1,22 @@
+/* The names by which the formulas of a group may call its events. */
+#pragma once
+
+#include "client/groups/group.h"
+
+/* Sorted. Starts as all zeros. */
+struct pmg_keys {
+	struct pmg_key {
+		char *name;
+		bool is_label; /* a label wins over an event's name or a bare counter */
+		int event;     /* or -EEXIST. The group's flaws are numbered after its events */
+	} * items;
+	size_t count;
+};
+
+/* Returns 0 or -ENOMEM. Clear the keys in either case. */
+int pmg_keys_build(struct pmg_keys *keys, const struct pmg_group *group, struct pmg_error *err);
+
+/* As pmg_formula_names.find, with the keys as @context. */
+int pmg_keys_find(const void *context, const char *name);
+
+void pmg_keys_clear(struct pmg_keys *keys);
