@@ -85,7 +85,7 @@ static const struct filter cbo_filters[] = {
 	{ 0 },
 };
 
-#define CHA_REQUESTS (BITS(31, 9) | BITS(5, 3) | BITS(1, 0))
+#define CHA_REQUESTS (BITS(31, 30) | BITS(28, 9) | BITS(5, 3) | BITS(1, 0))
 
 static const struct filter cha_filters[] = {
 	{ BY_THREAD, BY_THREAD, FILTER0, BITS(8, 0) },

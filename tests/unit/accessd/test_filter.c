@@ -222,9 +222,11 @@ static bool is_a_counters(long address)
 {
 	static const long ranges[][2] = {
 		{ 0x186, 0x189 }, /* IA32_PERFEVTSELx */
+		{ 0x1a6, 0x1a7 }, /* MSR_OFFCORE_RSP_x */
 		{ 0x309, 0x30b }, /* IA32_FIXED_CTRx */
 		{ 0x38d, 0x38d }, /* IA32_FIXED_CTR_CTRL */
 		{ 0x38f, 0x38f }, /* IA32_PERF_GLOBAL_CTRL */
+		{ 0x3f7, 0x3f7 }, /* MSR_PEBS_FRONTEND */
 		{ 0x4c1, 0x4c4 }, /* IA32_A_PMCx */
 		{ 0x700, 0x700 }, /* U_MSR_PMON_GLOBAL_CTL */
 	};
