@@ -45,7 +45,7 @@ const char *pmg_listed_refusal(const struct pmg_pmu *pmu, const struct pmg_liste
 	if (*event->refusal)
 		return event->refusal;
 	if (!unit)
-		return "pmugate does not drive its unit";
+		return PMG_LACKS_UNIT;
 	if (config & ~unit->client_bits)
 		return "it needs bits of the control register that pmugate does not set";
 	if (!pmg_listed_counters(unit, config))

@@ -6,6 +6,7 @@
 struct pmg_error;
 
 #define PMG_NEEDS_PEBS "it needs PEBS, a sampling facility that pmugate does not use"
+#define PMG_LACKS_UNIT "pmugate does not drive that unit"
 
 /* An event as somebody else's list has it. */
 struct pmg_listed_event {
