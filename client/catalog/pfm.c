@@ -185,7 +185,8 @@ void pmg_pfm_list(const struct pmg_model *model,
 {
 	const struct visitor visitor = { visit, context };
 
-	for (const struct source *source = sources; source < sources + PMG_COUNT(sources); source++) {
+	for (const struct source *source = sources; source < sources + PMG_COUNT(sources);
+	     source++) {
 		if (!serves(source, model))
 			continue;
 		for (int i = first_event(source); i >= 0; i = pfm.pfm_get_event_next(i))

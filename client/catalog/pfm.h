@@ -1,4 +1,5 @@
-/* libpfm4's events. Without its header at build time, or the library at run time, there are none. */
+/* libpfm4's events. Without its header at build time, or the library at run time, there are none.
+ */
 #pragma once
 
 #include "client/catalog/catalog.h"

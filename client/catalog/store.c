@@ -10,7 +10,17 @@
 #include "client/lib/error.h"
 #include "client/lib/paths.h"
 
-enum column { NAME, UNIT, CONFIG, EXTRA0, EXTRA1, COUNTERS, REFUSAL, DESCRIPTION, N_COLUMNS };
+enum column {
+	NAME,
+	UNIT,
+	CONFIG,
+	EXTRA0,
+	EXTRA1,
+	COUNTERS,
+	REFUSAL,
+	DESCRIPTION,
+	N_COLUMNS
+};
 
 struct loaded {
 	const struct pmg_model *model;

@@ -181,7 +181,8 @@ static void check_against_unit(const struct reading *reading)
 		refuse(reading, "it needs an extra register that pmugate does not program");
 	if (number_at(reading->entry, "TakenAlone") &&
 	    (!unit->alone.mask || (config & unit->alone.mask) != unit->alone.match))
-		refuse(reading, "it must be counted alone, which pmugate's constraints do not ensure");
+		refuse(reading,
+		       "it must be counted alone, which pmugate's constraints do not ensure");
 }
 
 int import_event(const struct pmg_pmu *pmu, const json_t *entry, struct pmg_listed_event *event,

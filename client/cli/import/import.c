@@ -112,8 +112,9 @@ static int save(const struct import *import, const struct pmg_model *model, stru
 	if (is_good)
 		return 0;
 
-	int status = cli_fail(CLI_EXIT_OUTPUT, "cannot write to %s: %m; name a folder with --output",
-			      import->folder);
+	int status =
+		cli_fail(CLI_EXIT_OUTPUT, "cannot write to %s: %m; name a folder with --output",
+			 import->folder);
 	for (size_t i = 0; i < 2; i++)
 		if (files[i].temporary[0])
 			unlink(files[i].temporary);
@@ -171,7 +172,8 @@ static int read_options(int argc, char **argv, struct import *import)
 			import->mask = 022;
 	}
 	if (optind + 1 != argc)
-		return cli_usage("import takes one folder, a checkout of Intel's perfmon or of Linux");
+		return cli_usage(
+			"import takes one folder, a checkout of Intel's perfmon or of Linux");
 	if (!import->folder && pmg_user_data_dir(user_folder))
 		import->folder = user_folder;
 	if (!import->folder || !*import->folder || strlen(import->folder) >= PATH_MAX)

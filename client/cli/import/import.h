@@ -12,7 +12,7 @@ int cli_import(int argc, char **argv);
 
 /* A checkout, or one model's part of it. */
 struct import_tree {
-	char root[PATH_MAX];	  /* the folder of mapfile.csv */
+	char root[PATH_MAX];	 /* the folder of mapfile.csv */
 	char only[NAME_MAX + 1]; /* the one folder below it that was asked for, or "" */
 };
 

@@ -3,7 +3,11 @@
 
 #include "arch/model.h"
 
-enum import_target { IMPORT_CONFIG, IMPORT_EXTRA0, IMPORT_EXTRA1 };
+enum import_target {
+	IMPORT_CONFIG,
+	IMPORT_EXTRA0,
+	IMPORT_EXTRA1
+};
 
 /* A value's bits fill those of @mask from the lowest up, so a field may be in several pieces. */
 struct import_field {

@@ -50,7 +50,8 @@ static void write_intel(FILE *file, const json_t *entry, const json_t *names)
 	write_aliases(file, json_object_get(entry, "Constants"));
 	write_line(file, "FORMULA", NULL, import_text(entry, "Formula"));
 	write_threshold(file, json_object_get(entry, "Threshold"), names);
-	/* The formula is already scaled, so a unit that starts with a digit must not be a factor. */
+	/* The formula is already scaled, so a unit that starts with a digit must not be a factor.
+	 */
 	if (*unit >= '0' && *unit <= '9')
 		write_line(file, "UNIT", "1", unit);
 	else
@@ -96,8 +97,9 @@ int import_metrics(FILE *file, const json_t *entries, struct pmg_error *err)
 		json_t *name = json_object_get(entry, "MetricName");
 		const char *legacy = import_text(entry, "LegacyName");
 
-		if (name && json_object_set(names, *legacy ? legacy : import_text(entry, "MetricName"),
-					    name) < 0)
+		if (name &&
+		    json_object_set(names, *legacy ? legacy : import_text(entry, "MetricName"),
+				    name) < 0)
 			return pmg_no_memory(err);
 	}
 

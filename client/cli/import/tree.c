@@ -13,7 +13,11 @@
 
 /* Where Linux has the map, seen from each of the folders above it. */
 static const char *const below[] = {
-	"", "/x86", "/arch/x86", "/pmu-events/arch/x86", "/perf/pmu-events/arch/x86",
+	"",
+	"/x86",
+	"/arch/x86",
+	"/pmu-events/arch/x86",
+	"/perf/pmu-events/arch/x86",
 	"/tools/perf/pmu-events/arch/x86",
 };
 
@@ -49,9 +53,10 @@ int import_tree_open(struct import_tree *tree, const char *folder, struct pmg_er
 		if (has_map(tree->root))
 			return 0;
 	}
-	return pmg_fail(err, -EINVAL,
-			"no mapfile.csv in or above %s; name a checkout of Intel's perfmon or of Linux",
-			folder);
+	return pmg_fail(
+		err, -EINVAL,
+		"no mapfile.csv in or above %s; name a checkout of Intel's perfmon or of Linux",
+		folder);
 }
 
 /* Opens a file after its byte-order mark. */
@@ -84,10 +89,11 @@ static int add_entries(const char *path, json_t *list, json_t *entries, struct p
 		return pmg_fail(err, -EINVAL, "%s: its events or metrics are not a list", path);
 	json_array_foreach (list, i, entry) {
 		if (!json_is_object(entry))
-			return pmg_fail(err, -EINVAL, "%s: entry %zu is not an object", path, i + 1);
+			return pmg_fail(err, -EINVAL, "%s: entry %zu is not an object", path,
+					i + 1);
 		if (json_array_size(entries) == PMG_MAX_LISTED_EVENTS)
-			return pmg_fail(err, -EINVAL, "%s: more than %d entries for one model", path,
-					PMG_MAX_LISTED_EVENTS);
+			return pmg_fail(err, -EINVAL, "%s: more than %d entries for one model",
+					path, PMG_MAX_LISTED_EVENTS);
 		if (json_object_set_new(entry, IMPORT_FILE, json_string_nocheck(path)) < 0 ||
 		    json_array_append(entries, entry) < 0)
 			return pmg_no_memory(err);
@@ -159,7 +165,8 @@ static int read_row(const struct import_tree *tree, const char *name, json_t *en
 	    (access(path, F_OK) < 0 && errno == ENOENT))
 		return 0;
 	snprintf(path, sizeof(path), "%s/%.255s", tree->root, name);
-	return is_json(name) ? read_file(path, true, entries, err) : read_folder(path, entries, err);
+	return is_json(name) ? read_file(path, true, entries, err)
+			     : read_folder(path, entries, err);
 }
 
 /* The pattern is for VENDOR-FAMILY-MODEL, with or without -STEPPING. Returns 1, 0 or -1. */
