@@ -24,7 +24,7 @@ libs = $$($(PKG_CONFIG) --libs $(1))
 LINK = mkdir -p $(@D) && $(CC) -pie $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^)
 
 ARCH_OBJECTS := $(call objects,$(filter-out arch/events/%,$(wildcard arch/*.c arch/*/*.c)))
-EVENT_OBJECTS := $(call objects,$(wildcard arch/events/*.c))
+EVENT_OBJECTS := $(call objects,$(wildcard arch/events/*.c arch/events/*/*.c))
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:

@@ -2,59 +2,36 @@
 
 #include <string.h>
 
-#define MAX_TABLES 8
+static const struct pmg_catalog *const generations[] = { pmg_catalogs_xeon, pmg_catalogs_intel };
 
-/* Models share tables. No name is in two tables of one model. */
-static const struct catalog {
-	const char *model, *family;
-	const struct pmg_event_alias *aliases;
-	const struct pmg_event_table *tables[MAX_TABLES];
-} catalogs[] = {
-	{ "hsx",
-	  "intel",
-	  pmg_aliases_intel,
-	  { &pmg_events_architectural, &pmg_events_hsx_to_clx, &pmg_events_hsx_bdx,
-	    &pmg_events_hsx } },
-	{ "bdx",
-	  "intel",
-	  pmg_aliases_intel,
-	  { &pmg_events_architectural, &pmg_events_hsx_to_clx, &pmg_events_hsx_bdx,
-	    &pmg_events_bdx_to_clx, &pmg_events_bdx } },
-	{ "skx",
-	  "intel",
-	  pmg_aliases_intel,
-	  { &pmg_events_architectural, &pmg_events_hsx_to_clx, &pmg_events_bdx_to_clx,
-	    &pmg_events_skx_clx } },
-	{ "clx",
-	  "intel",
-	  pmg_aliases_intel,
-	  { &pmg_events_architectural, &pmg_events_hsx_to_clx, &pmg_events_bdx_to_clx,
-	    &pmg_events_skx_clx } },
-	{ "intel", "intel", pmg_aliases_intel, { &pmg_events_architectural } },
-};
-
-/* What LIKWID leaves out of a vendor's name, since the counter implies it. */
-static const char *const vendor_prefixes[PMG_MAX_UNITS] = {
-	[PMG_UNIT_IMC] = "UNC_M_",
-};
-
-static const struct catalog *catalog_of(const struct pmg_model *model)
+static const struct pmg_catalog *catalog_of(const struct pmg_model *model)
 {
 	static const struct pmg_event_alias no_aliases[] = { { NULL, NULL } };
-	static const struct catalog empty = { .family = "", .aliases = no_aliases };
+	static const struct pmg_pmu_name no_names[] = { { 0 } };
+	static const struct pmg_catalog empty = { .family = "",
+						  .aliases = no_aliases,
+						  .pmu_names = no_names };
 
-	for (size_t i = 0; i < PMG_COUNT(catalogs); i++)
-		if (strcmp(catalogs[i].model, model->name) == 0)
-			return &catalogs[i];
+	for (size_t i = 0; i < PMG_COUNT(generations); i++)
+		for (const struct pmg_catalog *catalog = generations[i]; catalog->model; catalog++)
+			if (strcmp(catalog->model, model->name) == 0)
+				return catalog;
 	return &empty;
 }
 
-static const struct pmg_event_row *row_at(const struct catalog *catalog, size_t index)
+/* A place in a catalog's tables. Starts as all zeros. */
+struct cursor {
+	size_t table, row;
+};
+
+static const struct pmg_event_row *next_row(const struct pmg_catalog *catalog, struct cursor *at)
 {
-	for (size_t i = 0; i < MAX_TABLES && catalog->tables[i]; i++) {
-		if (index < catalog->tables[i]->n_rows)
-			return &catalog->tables[i]->rows[index];
-		index -= catalog->tables[i]->n_rows;
+	for (; at->table < PMG_MAX_TABLES && catalog->tables[at->table]; at->table++, at->row = 0) {
+		const struct pmg_event_table *table = catalog->tables[at->table];
+
+		while (at->row < table->n_rows)
+			if (table->rows[at->row++].models & catalog->model_bit)
+				return &table->rows[at->row - 1];
 	}
 	return NULL;
 }
@@ -66,7 +43,13 @@ const char *pmg_event_family(const struct pmg_model *model)
 
 const struct pmg_event_row *pmg_event_row_at(const struct pmg_model *model, size_t index)
 {
-	return row_at(catalog_of(model), index);
+	const struct pmg_catalog *catalog = catalog_of(model);
+	const struct pmg_event_row *row;
+	struct cursor at = { 0 };
+
+	while ((row = next_row(catalog, &at)) && index > 0)
+		index--;
+	return row;
 }
 
 const struct pmg_event_alias *pmg_event_aliases(const struct pmg_model *model)
@@ -74,13 +57,39 @@ const struct pmg_event_alias *pmg_event_aliases(const struct pmg_model *model)
 	return catalog_of(model)->aliases;
 }
 
+const struct pmg_event_field *pmg_event_field_at(const struct pmg_model *model, unsigned unit,
+						 size_t index)
+{
+	const struct pmg_catalog *catalog = catalog_of(model);
+
+	for (size_t i = 0; i < PMG_MAX_TABLES && catalog->fields[i]; i++) {
+		for (size_t j = 0; j < catalog->fields[i]->n_rows; j++) {
+			const struct pmg_event_field *field = &catalog->fields[i]->rows[j];
+
+			if ((field->models & catalog->model_bit) &&
+			    (field->units & PMG_BIT(unit)) && index-- == 0)
+				return field;
+		}
+	}
+	return NULL;
+}
+
+const char *pmg_event_pmu_name(const struct pmg_model *model, const struct pmg_unit *unit)
+{
+	const struct pmg_catalog *catalog = catalog_of(model);
+
+	for (const struct pmg_pmu_name *pmu = catalog->pmu_names; pmu->name; pmu++)
+		if ((pmu->models & catalog->model_bit) && pmu->unit == unit->id)
+			return pmu->name;
+	return unit->name;
+}
+
+/* LIKWID leaves out the unit's part of a name, such as UNC_M_, since the counter implies it. */
 static const char *without_prefix(const struct pmg_event_row *row)
 {
-	const char *prefix = vendor_prefixes[row->unit];
+	const char *end = strncmp(row->name, "UNC_", 4) == 0 ? strchr(row->name + 4, '_') : NULL;
 
-	if (prefix && strncmp(row->name, prefix, strlen(prefix)) == 0)
-		return row->name + strlen(prefix);
-	return row->name;
+	return end ? end + 1 : row->name;
 }
 
 static char likwid_letter(char c)
@@ -108,19 +117,31 @@ char *pmg_event_likwid_name(const struct pmg_event_row *row, char name[PMG_EVENT
 	return name;
 }
 
-const struct pmg_event_row *pmg_event_row_find(const struct pmg_model *model, const char *name)
+static const struct pmg_event_row *row_called(const struct pmg_catalog *catalog, int unit,
+					      const char *name)
 {
-	const struct catalog *catalog = catalog_of(model);
 	const struct pmg_event_row *row;
 
-	for (const struct pmg_event_alias *alias = catalog->aliases; alias->alias; alias++) {
-		if (same_name(alias->alias, name)) {
-			name = alias->name;
-			break;
-		}
-	}
-	for (size_t i = 0; (row = row_at(catalog, i)); i++)
-		if (same_name(row->name, name) || same_name(without_prefix(row), name))
+	for (struct cursor at = { 0 }; (row = next_row(catalog, &at));)
+		if ((unit == PMG_ANY_UNIT || unit == (int)row->unit) &&
+		    (same_name(row->name, name) || same_name(without_prefix(row), name)))
 			return row;
 	return NULL;
+}
+
+const struct pmg_event_row *pmg_event_row_find_in(const struct pmg_model *model, int unit,
+						  const char *name)
+{
+	const struct pmg_catalog *catalog = catalog_of(model);
+	const struct pmg_event_row *row = row_called(catalog, unit, name);
+
+	for (const struct pmg_event_alias *alias = catalog->aliases; !row && alias->alias; alias++)
+		if (same_name(alias->alias, name))
+			row = row_called(catalog, unit, alias->name);
+	return row;
+}
+
+const struct pmg_event_row *pmg_event_row_find(const struct pmg_model *model, const char *name)
+{
+	return pmg_event_row_find_in(model, PMG_ANY_UNIT, name);
 }

@@ -74,7 +74,7 @@ static struct bad {
 	{ "GENERIC_EVENT:CONFIG=c4:CONFIG=c5", -EINVAL, "two codes" },
 	{ "cpu/cycles,event=0xc4/", -EINVAL, "two codes" },
 	{ "cpu/event=0x3c,event=0xc0/", -EINVAL, "two codes" },
-	{ "power/energy-cores/", -ENOENT, "did you mean power/energy-" },
+	{ "power/energy-gpu/", -ENOENT, "did you mean power/energy-" },
 	{ "cpu/umask=1/", -EINVAL, "needs its code" },
 	{ "cpu/event=0x3c", -EINVAL, "closing /" },
 	{ "cpu/event=a3/", -EINVAL, "decimal" },
@@ -127,9 +127,9 @@ static void every_row_has_its_own_names_and_a_counter(void **state)
 
 		for (size_t i = 0; (row = pmg_event_row_at(*model, i)); i++) {
 			assert_ptr_equal(pmg_event_row_find(*model, row->name), row);
-			assert_ptr_equal(
-				pmg_event_row_find(*model, pmg_event_likwid_name(row, likwid)),
-				row);
+			assert_ptr_equal(pmg_event_row_find_in(*model, row->unit,
+							       pmg_event_likwid_name(row, likwid)),
+					 row);
 			if (pmg_event_list_add(&list, *model, row->name, &err) < 0)
 				fail_msg("%s: %s", (*model)->name, err.message);
 		}
