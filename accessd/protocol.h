@@ -189,7 +189,11 @@ struct wire_machine {
 	char brand[64];
 	uint64_t base_hz;
 	uint32_t grants; /* the caller's */
-	uint32_t reserved;
+	uint32_t flags;
+};
+
+enum {
+	WIRE_MACHINE_WATCHDOG = 1 << 0, /* the kernel's NMI watchdog is on, so it holds a counter */
 };
 
 enum {

@@ -123,6 +123,7 @@ struct pmg_bank {
 		uint64_t mask;	/* 0 for a count */
 		uint64_t valid; /* set in a good reading */
 		uint32_t top;
+		bool adds_up; /* over boxes, as bytes do and degrees do not */
 	} level;
 };
 #define PMG_MAX_BANKS 8

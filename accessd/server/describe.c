@@ -10,7 +10,8 @@ static void add_machine(struct reply *reply, const struct pmg_pmu *pmu, unsigned
 {
 	struct wire_machine machine = { .release = PMG_VERSION,
 					.base_hz = pmu->base_hz,
-					.grants = grants };
+					.grants = grants,
+					.flags = kernel_watchdog_on() ? WIRE_MACHINE_WATCHDOG : 0 };
 
 	snprintf(machine.source, sizeof(machine.source), "%s", device_source);
 	snprintf(machine.arch, sizeof(machine.arch), "%s", pmu->model ? pmu->model->name : "");

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "client/cli/listing.h"
-#include "client/groups/plan.h"
 #include "client/lib/error.h"
+#include "client/plan/plan.h"
 
 #define MAX_SETS 256
 
@@ -10,7 +10,8 @@ static const char help[] =
 	"Usage: pmugate plan --arch ARCH (-g GROUP | -e EVENTS)... [--format text|json]\n"
 	"\n"
 	"Shows the counter that each event would take, and the value written to its control register.\n"
-	"It needs no daemon, and assumes the largest part, SMT on and all counters free.\n"
+	"Events that do not fit the counters at once are split into passes. It needs no daemon, and\n"
+	"assumes the largest part, SMT on and all counters free.\n"
 	"\n"
 	"Options:\n"
 	"      --arch ARCH      the CPU model, such as hsx, bdx, skx, clx or skylakeX\n"
@@ -39,7 +40,14 @@ struct line {
 	char counter[PMG_COUNTER_NAME_SIZE];
 	char control[sizeof("0x") + 16];
 	bool has_control;
-	const char *scope;
+	const char *scope, *group, *event;
+	unsigned pass;
+};
+
+struct lines {
+	struct line *items;
+	size_t count;
+	unsigned n_passes;
 };
 
 static void request_clear(struct request *request)
@@ -80,58 +88,130 @@ static int read_options(int argc, char **argv, struct request *request)
 	return 0;
 }
 
-static struct line line_of(const struct pmg_pmu *pmu, const struct pmg_placement *item)
+static struct line line_of(const struct pmg_unit *unit, unsigned instance, struct pmg_seat seat)
 {
-	const struct pmg_unit *unit = pmg_pmu_unit(pmu, item->event->unit);
-	struct pmg_field field =
-		pmg_control_field(unit, item->counter, item->event->setting.config);
+	struct pmg_field field = pmg_control_field(unit, seat.counter, seat.config);
 	struct line line = { .has_control = field.mask, .scope = pmg_scope_names[unit->scope] };
 
-	pmg_counter_name(unit, item->instance, item->counter, line.counter);
+	pmg_counter_name(unit, instance, seat.counter, line.counter);
 	snprintf(line.control, sizeof(line.control), "0x%" PRIx64, field.value);
 	return line;
 }
 
-static int print_json(const struct pmg_pmu *pmu, const struct pmg_plan *plan)
+/* A line for each instance. @seats is the event's row. */
+static int add_lines(struct lines *lines, const struct pmg_unit *unit, const char *group,
+		     const struct pmg_event *event, unsigned pass, const struct pmg_seat *seats)
+{
+	struct line *items =
+		reallocarray(lines->items, lines->count + pmg_unit_instances(unit), sizeof(*items));
+	if (!items)
+		return -ENOMEM;
+	lines->items = items;
+
+	for (unsigned instance = 0; instance < pmg_unit_instances(unit); instance++) {
+		if (!pmg_event_is_on(event, instance))
+			continue;
+		struct line *line = &items[lines->count++];
+		*line = line_of(unit, instance, seats[instance]);
+		line->group = group;
+		line->event = event->name;
+		line->pass = pass;
+	}
+	return 0;
+}
+
+/* By pass, and within one in the order asked. */
+static int list_lines(struct lines *lines, const struct request *request, const struct pmg_pmu *pmu,
+		      const struct pmg_plan *plan, struct pmg_error *err)
+{
+	struct pmg_seat *seats PMG_AUTO_FREE = NULL;
+	int row = pmg_plan_seats(plan, pmu, &seats, err);
+	if (row < 0)
+		return row;
+
+	lines->n_passes = plan->n_passes;
+	for (unsigned pass = 0; pass < plan->n_passes; pass++) {
+		const struct pmg_plan_event *planned = plan->events;
+		for (size_t g = 0; g < request->count; g++) {
+			const struct pmg_group *group = request->groups[g];
+			for (size_t e = 0; e < group->events.count; e++, planned++) {
+				const struct pmg_event *event = &group->events.items[e];
+				size_t entry =
+					planned->first +
+					__builtin_popcountll(planned->passes & (PMG_BIT(pass) - 1));
+				if ((planned->passes & PMG_BIT(pass)) &&
+				    add_lines(lines, &pmu->units[event->unit], group->name, event,
+					      pass, seats + entry * row) < 0)
+					return pmg_no_memory(err);
+			}
+		}
+	}
+	return 0;
+}
+
+static int print_json(const struct pmg_pmu *pmu, const struct lines *lines)
 {
 	json_t *counts = json_array();
 
-	for (size_t i = 0; i < plan->count; i++) {
-		const struct pmg_placement *item = &plan->items[i];
-		struct line line = line_of(pmu, item);
-
-		cli_json_append(&counts,
-				json_pack("{s:o, s:o, s:s, s:s, s:i, s:s}", "group",
-					  pmg_json_text(item->group->name), "event",
-					  pmg_json_text(item->event->name), "counter", line.counter,
-					  "scope", line.scope, "pass", 0, "control", line.control));
-	}
+	for (const struct line *line = lines->items; line < lines->items + lines->count; line++)
+		cli_json_append(&counts, json_pack("{s:o, s:o, s:s, s:s, s:i, s:s}", "group",
+						   pmg_json_text(line->group), "event",
+						   pmg_json_text(line->event), "counter",
+						   line->counter, "scope", line->scope, "pass",
+						   line->pass, "control", line->control));
 	return cli_print_json(pmu->model, "counts", counts);
 }
 
-static int print_text(const struct pmg_pmu *pmu, const struct pmg_plan *plan)
+static int print_text(const struct lines *lines)
 {
-	static const char *const headings[] = { "Group", "Event", "Counter", "Scope", "Control" };
-	struct pmg_table *table = pmg_table_new("llllr");
+	static const char *const headings[] = { "Pass",	   "Group", "Event",
+						"Counter", "Scope", "Control" };
+	const size_t first = lines->n_passes == 1;
+	struct pmg_table *table = pmg_table_new(&"lllllr"[first]);
 
-	for (size_t i = 0; i < PMG_COUNT(headings); i++)
+	for (size_t i = first; i < PMG_COUNT(headings); i++)
 		pmg_table_cell(table, "%s", headings[i]);
-	for (size_t i = 0; i < plan->count; i++) {
-		struct line line = line_of(pmu, &plan->items[i]);
-
-		pmg_table_cell(table, "%s", plan->items[i].group->name);
-		pmg_table_cell(table, "%s", plan->items[i].event->name);
-		pmg_table_cell(table, "%s", line.counter);
-		pmg_table_cell(table, "%s", line.scope);
-		pmg_table_cell(table, "%s", line.has_control ? line.control : "none");
+	for (const struct line *line = lines->items; line < lines->items + lines->count; line++) {
+		if (lines->n_passes > 1)
+			pmg_table_cell(table, "%u", line->pass);
+		pmg_table_cell(table, "%s", line->group);
+		pmg_table_cell(table, "%s", line->event);
+		pmg_table_cell(table, "%s", line->counter);
+		pmg_table_cell(table, "%s", line->scope);
+		pmg_table_cell(table, "%s", line->has_control ? line->control : "none");
 	}
 	return cli_print_table(table, 0);
+}
+
+static int show_plan(const struct request *request, const struct pmg_pmu *pmu)
+{
+	struct pmg_plan plan PMG_CLEANUP(pmg_plan_clear) = { 0 };
+	struct lines lines = { 0 };
+	struct pmg_error err;
+
+	for (size_t i = 0; i < request->count; i++)
+		if (request->groups[i]->needs_smt_off)
+			return cli_error(
+				pmg_fail(&err, -EINVAL,
+					 "group %s needs SMT off, and a plan assumes that it is on",
+					 request->groups[i]->name),
+				&err);
+
+	int r = pmg_plan_make(&plan, &(struct pmg_plan_terms){ pmu }, request->groups,
+			      request->count, &err);
+	if (r == 0)
+		r = list_lines(&lines, request, pmu, &plan, &err);
+
+	int status = r < 0			   ? cli_error(r, &err)
+		     : request->format == CLI_JSON ? print_json(pmu, &lines)
+						   : print_text(&lines);
+	free(lines.items);
+	return status;
 }
 
 static int run_plan(int argc, char **argv)
 {
 	struct request request PMG_CLEANUP(request_clear) = { .format = CLI_TEXT };
-	struct pmg_plan plan PMG_CLEANUP(pmg_plan_clear) = { 0 };
 	const struct pmg_model *model = NULL;
 	struct pmg_error err;
 	struct pmg_pmu pmu;
@@ -149,11 +229,7 @@ static int run_plan(int argc, char **argv)
 			    ? pmg_group_open(model, text, &request.groups[i], &err)
 			    : pmg_group_from_events(model, text, &request.groups[i], &err);
 	}
-	if (r == 0)
-		r = pmg_plan_make(&plan, &pmu, request.groups, request.count, &err);
-	if (r < 0)
-		return cli_error(r, &err);
-	return request.format == CLI_JSON ? print_json(&pmu, &plan) : print_text(&pmu, &plan);
+	return r < 0 ? cli_error(r, &err) : show_plan(&request, &pmu);
 }
 
 const struct cli_command cli_plan = {

@@ -2,149 +2,87 @@
 
 #include <string.h>
 
+#include "client/lib/copies.h"
+
 /* Far above any unit; it bounds the work of putting a domain's instances in order. */
 #define MAX_INSTANCES 1024
 
-#define NEVER_CURRENT                                                                           \
-	"the groups do not fit the counters together, and this one never became current; call " \
-	"pmg_marker_next_group() or LIKWID_MARKER_SWITCH, or measure it in a run of its own"
-
-/* An event of the request. Each of its domains is a cell, and cells are numbered through too. */
-struct slot {
-	const struct pmg_unit *unit;
-	struct pmg_count blank; /* what all of its counts have in common */
-	size_t first_cell;
+/* Why a pass has no counts. */
+static const char *const never_ran[] = {
+	[PMG_PLAN_ROTATE] =
+		"the events do not fit the counters together, and the measurement ended "
+		"before this one's pass came; measure for longer, or use --replay",
+	[PMG_PLAN_REPLAY] = "the replay stopped before the run that counts it was complete",
+	[PMG_PLAN_BY_GROUP] =
+		"the groups do not fit the counters together, and this one never became "
+		"current; call pmg_marker_next_group() or LIKWID_MARKER_SWITCH, or "
+		"measure it in a run of its own",
 };
 
+/* The entries of the request. Each domain of an entry is a cell, and cells are numbered through. */
 struct layout {
 	const struct pmg_lease *lease;
-	struct slot *slots;
+	size_t *first_cells; /* of each entry, and the end of the last */
 	size_t n_cells;
 	size_t *starts; /* the first count of each cell, and the end of the last */
 };
 
-struct wire_acquire *pmg_lease_request(const struct pmg_lease *lease, size_t *size)
+/* From a reading to a count for each entry and box */
+
+static struct pmg_count blank_count(const struct pmg_unit *unit)
 {
-	*size = sizeof(struct wire_acquire) + lease->n_events * sizeof(struct wire_event);
-	struct wire_acquire *request = calloc(1, *size);
-	if (!request)
-		return NULL;
+	struct pmg_count count = { pmg_value_missing(PMG_UNAVAILABLE, ""), .unit = unit->id,
+				   .scope = unit->scope };
 
-	request->flags = lease->has_passes ? WIRE_ACQUIRE_MANUAL : 0;
-	for (size_t i = 0; i < lease->selection->n_domains[PMG_SCOPE_CPU]; i++)
-		wire_cpuset_add(&request->cpus,
-				pmg_selection_id(lease->selection, PMG_SCOPE_CPU, i));
-
-	for (size_t g = 0; g < lease->n_groups; g++) {
-		const struct pmg_event_list *events = &lease->groups[g]->events;
-		for (const struct pmg_event *e = events->items; e < events->items + events->count;
-		     e++)
-			request->events[request->n_events++] = (struct wire_event){
-				.setting = e->setting,
-				.unit = e->unit,
-				.counter = e->counter == PMG_ANY_COUNTER ? WIRE_NO_COUNTER
-									 : e->counter,
-				.instance = e->instance == PMG_ALL_INSTANCES ? WIRE_ALL_INSTANCES
-									     : e->instance,
-				.pass = lease->has_passes ? g : 0,
-			};
-	}
-	return request;
+	count.value.unit = unit->quantity ? unit->quantity : "";
+	count.value.scope = pmg_scope_names[unit->scope];
+	count.level = unit->banks[0].level.mask;
+	count.averaged = count.level && !unit->banks[0].level.adds_up;
+	return count;
 }
 
 static void layout_clear(struct layout *layout)
 {
-	free(layout->slots);
+	free(layout->first_cells);
 	free(layout->starts);
 }
 
-static int layout_init(struct layout *layout, const struct pmg_lease *lease,
-		       struct pmg_result *result)
+static int layout_init(struct layout *layout, const struct pmg_lease *lease)
 {
+	const struct pmg_plan *plan = &lease->plan;
+
 	layout->lease = lease;
-	layout->slots = calloc(lease->n_events + 1, sizeof(*layout->slots));
-	result->groups = calloc(lease->n_groups + 1, sizeof(*result->groups));
-	if (!layout->slots || !result->groups)
+	layout->first_cells = calloc(plan->n_entries + 1, sizeof(*layout->first_cells));
+	if (!layout->first_cells)
 		return -ENOMEM;
-	result->n_groups = lease->n_groups;
-
-	struct slot *slot = layout->slots;
-	for (size_t g = 0; g < lease->n_groups; g++) {
-		const struct pmg_event_list *events = &lease->groups[g]->events;
-		result->groups[g].name = pmg_result_keep(result, lease->groups[g]->name);
-
-		for (size_t e = 0; e < events->count; e++, slot++) {
-			const struct pmg_unit *unit =
-				&lease->selection->machine->pmu.units[events->items[e].unit];
-			struct pmg_value value = pmg_value_missing(PMG_UNAVAILABLE, "");
-			value.group = result->groups[g].name;
-			value.name = pmg_result_keep(result, events->items[e].name);
-			value.unit = unit->quantity ? unit->quantity : "";
-			value.scope = pmg_scope_names[unit->scope];
-
-			*slot = (struct slot){
-				.unit = unit,
-				.blank = { .value = value, .event = e, .scope = unit->scope },
-				.first_cell = layout->n_cells,
-			};
-			layout->n_cells += lease->selection->n_domains[unit->scope];
-		}
+	for (size_t i = 0; i < plan->n_entries; i++) {
+		enum pmg_scope scope = pmg_lease_unit(lease, plan->entries[i].event)->scope;
+		layout->n_cells += lease->selection->n_domains[scope];
+		layout->first_cells[i + 1] = layout->n_cells;
 	}
-	layout->slots[lease->n_events].first_cell = layout->n_cells;
 	layout->starts = calloc(layout->n_cells + 1, sizeof(*layout->starts));
 	return layout->starts ? 0 : -ENOMEM;
 }
 
-/* Call it once @starts is known. */
-static int make_counts(const struct layout *layout, struct pmg_result *result)
+static struct pmg_span counts_of(const struct layout *layout, size_t entry)
 {
-	const struct slot *slot = layout->slots;
+	size_t first = layout->starts[layout->first_cells[entry]];
 
-	for (size_t g = 0; g < result->n_groups; g++) {
-		size_t first = layout->starts[slot->first_cell];
-		slot += layout->lease->groups[g]->events.count;
-		result->groups[g].counts =
-			(struct pmg_span){ first, layout->starts[slot->first_cell] - first };
-	}
-	result->n_counts = layout->starts[layout->n_cells];
-	result->counts = calloc(result->n_counts + 1, sizeof(*result->counts));
-	return result->counts ? 0 : -ENOMEM;
-}
-
-int pmg_lease_no_counts(const struct pmg_lease *lease, const char *reason,
-			struct pmg_result *result, struct pmg_error *err)
-{
-	struct layout layout PMG_CLEANUP(layout_clear) = { 0 };
-	if (layout_init(&layout, lease, result) < 0)
-		return pmg_no_memory(err);
-	for (size_t cell = 0; cell <= layout.n_cells; cell++)
-		layout.starts[cell] = cell;
-	if (make_counts(&layout, result) < 0)
-		return pmg_no_memory(err);
-
-	reason = pmg_result_keep(result, reason);
-	for (const struct slot *slot = layout.slots; slot < layout.slots + lease->n_events;
-	     slot++) {
-		enum pmg_scope scope = slot->blank.scope;
-		for (size_t i = 0; i < lease->selection->n_domains[scope]; i++) {
-			struct pmg_count *count = &result->counts[slot->first_cell + i];
-			*count = slot->blank;
-			count->value.id = pmg_selection_id(lease->selection, scope, i);
-			count->value.reason = reason;
-		}
-	}
-	return 0;
+	return (struct pmg_span){ first, layout->starts[layout->first_cells[entry + 1]] - first };
 }
 
 /* -1 if the value was not asked for. */
 static ptrdiff_t cell_of(const struct layout *layout, const struct wire_value *record)
 {
-	if (record->event >= layout->lease->n_events)
+	const struct pmg_lease *lease = layout->lease;
+
+	if (record->event >= lease->plan.n_entries)
 		return -1;
 
-	const struct slot *slot = &layout->slots[record->event];
-	int index = pmg_selection_find(layout->lease->selection, slot->blank.scope, record->domain);
-	return index < 0 ? -1 : (ptrdiff_t)(slot->first_cell + index);
+	enum pmg_scope scope =
+		pmg_lease_unit(lease, lease->plan.entries[record->event].event)->scope;
+	int index = pmg_selection_find(lease->selection, scope, record->domain);
+	return index < 0 ? -1 : (ptrdiff_t)(layout->first_cells[record->event] + index);
 }
 
 static int size_cells(struct layout *layout, const struct pmg_reply *reading, struct pmg_error *err)
@@ -156,10 +94,6 @@ static int size_cells(struct layout *layout, const struct pmg_reply *reading, st
 		ptrdiff_t cell = cell_of(layout, &record);
 		if (cell < 0 || ++layout->starts[cell + 1] > MAX_INSTANCES)
 			return pmg_malformed(err, "a value that was not asked for");
-		if (!pmg_reply_text(reading, record.reason))
-			return pmg_malformed(err, "a reason lies outside the text");
-		if (record.status == WIRE_COUNTED && record.counter >= PMG_MAX_COUNTERS)
-			return pmg_malformed(err, "a count without a counter");
 	}
 	for (size_t cell = 0; cell < layout->n_cells; cell++) {
 		if (!layout->starts[cell + 1])
@@ -169,11 +103,11 @@ static int size_cells(struct layout *layout, const struct pmg_reply *reading, st
 	return 0;
 }
 
-static struct pmg_count convert(const struct slot *slot, const struct wire_value *record,
+static struct pmg_count convert(const struct pmg_unit *unit, const struct wire_value *record,
 				const char *reason, struct pmg_result *result)
 {
-	const struct pmg_bank *bank = pmg_bank_of(slot->unit, record->counter);
-	struct pmg_count count = slot->blank;
+	const struct pmg_bank *bank = pmg_bank_of(unit, record->counter);
+	struct pmg_count count = blank_count(unit);
 	char name[PMG_COUNTER_NAME_SIZE];
 
 	count.instance = record->instance;
@@ -187,9 +121,8 @@ static struct pmg_count convert(const struct slot *slot, const struct wire_value
 	count.value.id = record->domain;
 	if (bank) {
 		count.scale = bank->scale;
-		count.value.counter =
-			pmg_result_keep(result, pmg_counter_name(slot->unit, record->instance,
-								 record->counter, name));
+		count.value.counter = pmg_result_keep(
+			result, pmg_counter_name(unit, record->instance, record->counter, name));
 	}
 
 	if (record->status != WIRE_COUNTED) {
@@ -198,7 +131,7 @@ static struct pmg_count convert(const struct slot *slot, const struct wire_value
 		count.value.reason = *reason	     ? pmg_result_keep(result, reason)
 				     : count.lacking ? "this chip lacks that instance"
 						     : "the daemon gave no reason";
-	} else if (!bank || (slot->unit->quantity && bank->scale == 0)) {
+	} else if (!bank || (unit->quantity && bank->scale == 0)) {
 		count.value.reason = "the daemon did not describe the counter that it used";
 	} else {
 		count.was_read = true;
@@ -222,31 +155,187 @@ static bool insert(struct pmg_count *cell, size_t n, const struct pmg_count *cou
 	return true;
 }
 
+/* The record of a replay comes from the run that had its pass. */
+static int read_count(const struct pmg_lease *lease, const struct pmg_reply *reading, size_t index,
+		      const struct wire_value *listed, struct pmg_result *result,
+		      struct pmg_count *count, struct pmg_error *err)
+{
+	const struct pmg_plan_entry *entry = &lease->plan.entries[listed->event];
+	struct wire_value record;
+
+	if (entry->pass < result->n_runs)
+		reading += entry->pass;
+	if (index >= reading->sections[WIRE_VALUES].count)
+		return pmg_malformed(err, "a value is missing");
+	pmg_reply_record(reading, WIRE_VALUES, index, &record);
+
+	const char *reason = pmg_reply_text(reading, record.reason);
+	if (record.event != listed->event || record.domain != listed->domain)
+		return pmg_malformed(err, "the values have changed their order");
+	if (!reason)
+		return pmg_malformed(err, "a reason lies outside the text");
+	if (record.status == WIRE_COUNTED && record.counter >= PMG_MAX_COUNTERS)
+		return pmg_malformed(err, "a count without a counter");
+
+	*count = convert(pmg_lease_unit(lease, entry->event), &record, reason, result);
+	if (lease->plan.n_passes > 1 && count->was_read && !count->running_ns &&
+	    !count->interrupted)
+		count->value.reason = never_ran[lease->plan.mode];
+	return 0;
+}
+
+static int read_copies(struct layout *layout, const struct pmg_reply *reading,
+		       struct pmg_result *result, struct pmg_error *err)
+{
+	int r = size_cells(layout, reading, err);
+	if (r < 0)
+		return r;
+
+	size_t n = layout->starts[layout->n_cells];
+	uint16_t *fill PMG_AUTO_FREE = calloc(layout->n_cells + 1, sizeof(*fill));
+	result->copies = calloc(n + 1, sizeof(*result->copies));
+	if (!fill || !result->copies)
+		return pmg_no_memory(err);
+
+	for (size_t i = 0; i < n; i++) {
+		struct wire_value record;
+		struct pmg_count count;
+
+		pmg_reply_record(reading, WIRE_VALUES, i, &record);
+		r = read_count(layout->lease, reading, i, &record, result, &count, err);
+		if (r < 0)
+			return r;
+		ptrdiff_t cell = cell_of(layout, &record);
+		if (!insert(&result->copies[layout->starts[cell]], fill[cell]++, &count))
+			return pmg_malformed(err, "a value comes twice");
+	}
+	return 0;
+}
+
+/* From those to the counts of the groups */
+
+/* Makes the groups, and room for @sizes[i] counts of event i, which get its names. */
+static int make_groups(const struct pmg_lease *lease, const size_t *sizes,
+		       struct pmg_result *result)
+{
+	size_t n = 0;
+
+	for (size_t i = 0; i < lease->n_events; i++)
+		n += sizes[i];
+	result->groups = calloc(lease->n_groups + 1, sizeof(*result->groups));
+	result->counts = calloc(n + 1, sizeof(*result->counts));
+	if (!result->groups || !result->counts)
+		return -ENOMEM;
+	result->n_groups = lease->n_groups;
+
+	for (size_t g = 0; g < lease->n_groups; g++) {
+		const struct pmg_event_list *events = &lease->groups[g]->events;
+		struct pmg_result_group *group = &result->groups[g];
+
+		group->name = pmg_result_keep(result, lease->groups[g]->name);
+		group->counts.first = result->n_counts;
+		for (size_t e = 0; e < events->count; e++, sizes++) {
+			struct pmg_count count =
+				blank_count(pmg_lease_unit(lease, &events->items[e]));
+			count.event = e;
+			count.value.group = group->name;
+			count.value.name = pmg_result_keep(result, events->items[e].name);
+			for (size_t i = 0; i < *sizes; i++)
+				result->counts[result->n_counts++] = count;
+		}
+		group->counts.n = result->n_counts - group->counts.first;
+	}
+	return 0;
+}
+
+static int join_copies(const struct layout *layout, struct pmg_result *result,
+		       struct pmg_error *err)
+{
+	const struct pmg_lease *lease = layout->lease;
+	const struct pmg_plan_event *events = lease->plan.events;
+	size_t *sizes PMG_AUTO_FREE = calloc(lease->n_events + 1, sizeof(*sizes));
+	if (!sizes)
+		return pmg_no_memory(err);
+
+	for (size_t e = 0; e < lease->n_events; e++) {
+		sizes[e] = counts_of(layout, events[e].first).n;
+		for (int i = 1; i < __builtin_popcountll(events[e].passes); i++)
+			if (counts_of(layout, events[e].first + i).n != sizes[e])
+				return pmg_malformed(err, "a value is missing");
+	}
+	if (make_groups(lease, sizes, result) < 0)
+		return pmg_no_memory(err);
+
+	struct pmg_count *count = result->counts;
+	for (size_t e = 0; e < lease->n_events; e++) {
+		for (size_t i = 0; i < sizes[e]; i++, count++) {
+			count->passes = events[e].passes;
+			count->copies =
+				&result->copies[counts_of(layout, events[e].first).first + i];
+			count->copy_step = sizes[e];
+			*count = pmg_count_in_passes(result, count, count->passes);
+		}
+	}
+	return 0;
+}
+
 int pmg_lease_counts(const struct pmg_lease *lease, const struct pmg_reply *reading,
 		     struct pmg_result *result, struct pmg_error *err)
 {
 	struct layout layout PMG_CLEANUP(layout_clear) = { 0 };
-	if (layout_init(&layout, lease, result) < 0)
-		return pmg_no_memory(err);
-	int r = size_cells(&layout, reading, err);
-	if (r < 0)
-		return r;
 
-	uint16_t *fill PMG_AUTO_FREE = calloc(layout.n_cells + 1, sizeof(*fill));
-	if (!fill || make_counts(&layout, result) < 0)
+	if (layout_init(&layout, lease) < 0)
 		return pmg_no_memory(err);
+	result->n_passes = lease->plan.n_passes;
+	return read_copies(&layout, reading, result, err) ?: join_copies(&layout, result, err);
+}
 
-	for (size_t i = 0; i < result->n_counts; i++) {
-		struct wire_value record;
+static double seconds_of(const struct pmg_reply *reading)
+{
+	struct wire_value record;
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < reading->sections[WIRE_VALUES].count; i++) {
 		pmg_reply_record(reading, WIRE_VALUES, i, &record);
+		longest = record.enabled_ns > longest ? record.enabled_ns : longest;
+	}
+	return (double)longest / 1e9;
+}
 
-		ptrdiff_t cell = cell_of(&layout, &record);
-		struct pmg_count count = convert(&layout.slots[record.event], &record,
-						 pmg_reply_text(reading, record.reason), result);
-		if (lease->has_passes && count.was_read && !count.running_ns && !count.interrupted)
-			count.value.reason = NEVER_CURRENT;
-		if (!insert(&result->counts[layout.starts[cell]], fill[cell]++, &count))
-			return pmg_malformed(err, "a value comes twice");
+int pmg_lease_replayed_counts(const struct pmg_lease *lease, const struct pmg_reply *runs,
+			      unsigned n_runs, struct pmg_result *result, struct pmg_error *err)
+{
+	result->n_runs = n_runs;
+	for (unsigned run = 0; run < n_runs; run++)
+		result->seconds += seconds_of(&runs[run]) / n_runs;
+
+	int r = pmg_lease_counts(lease, runs, result, err);
+	if (r == 0)
+		pmg_compare_runs(result);
+	return r;
+}
+
+int pmg_lease_no_counts(const struct pmg_lease *lease, const char *reason,
+			struct pmg_result *result, struct pmg_error *err)
+{
+	size_t *sizes PMG_AUTO_FREE = calloc(lease->n_events + 1, sizeof(*sizes)), n = 0;
+
+	for (size_t g = 0; sizes && g < lease->n_groups; g++)
+		for (size_t e = 0; e < lease->groups[g]->events.count; e++)
+			sizes[n++] =
+				lease->selection->n_domains
+					[pmg_lease_unit(lease, &lease->groups[g]->events.items[e])
+						 ->scope];
+	if (!sizes || make_groups(lease, sizes, result) < 0)
+		return pmg_no_memory(err);
+
+	reason = pmg_result_keep(result, reason);
+	struct pmg_count *count = result->counts;
+	for (size_t e = 0; e < n; e++) {
+		for (size_t i = 0; i < sizes[e]; i++, count++) {
+			count->value.id = pmg_selection_id(lease->selection, count->scope, i);
+			count->value.reason = reason;
+		}
 	}
 	return 0;
 }

@@ -3,10 +3,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "client/lib/copies.h"
+
 /* One more scope, whose only domain is the whole selection. */
 #define SCOPE_ALL PMG_N_SCOPES
 
 #define NOTE_OTHERS "it joins counts of the measured CPUs with counts that cover other CPUs too"
+#define NOTE_AVERAGE "it is the average of the last readings"
+#define NOTE_RUNS "it joins counts from different runs"
 
 _Static_assert((int)PMG_QUALITY_OK == PMG_OK && (int)PMG_QUALITY_SCALED == PMG_SCALED &&
 		       (int)PMG_QUALITY_DISTURBED == PMG_DISTURBED &&
@@ -27,6 +31,7 @@ struct event {
 	size_t n_counts;
 	enum pmg_scope scope;
 	struct sum *sums[SCOPE_ALL + 1]; /* for each domain of a scope; made when needed */
+	struct pmg_count *own;		 /* @counts, if they are not the result's */
 };
 
 struct evaluation {
@@ -35,6 +40,7 @@ struct evaluation {
 	const struct pmg_group *group;
 	const char *group_name;
 	struct event *events;
+	struct event *parts;	     /* of the events, for the metric at hand */
 	struct pmg_quantity *inputs; /* one for each event */
 };
 
@@ -111,7 +117,11 @@ static void sum_add(struct sum *sum, const struct pmg_count *count)
 	quantity->coverage = fmin(quantity->coverage, value->coverage);
 	if (__builtin_add_overflow(sum->count, value->count, &sum->count))
 		*quantity = unknown("the sum does not fit in 64 bits");
-	quantity->value = value->is_count ? (double)sum->count : quantity->value + value->value;
+	if (count->averaged)
+		quantity->value += (value->value - quantity->value) / (double)sum->n_present;
+	else
+		quantity->value =
+			value->is_count ? (double)sum->count : quantity->value + value->value;
 }
 
 /* A CPU's number would not do for a marker region, which can have one CPU several times. */
@@ -195,6 +205,9 @@ static int total_event(const struct evaluation *ev, struct event *event, struct 
 		return -ENOMEM;
 
 	*total = (struct pmg_total){ .value = sum_value(ev, event, SCOPE_ALL, 0) };
+	if (event->counts->averaged && event->sums[SCOPE_ALL]->n_present > 1 &&
+	    pmg_has_number(&total->value))
+		total->value.note = NOTE_AVERAGE;
 	for (size_t i = 0; i < n_domains(ev, event->scope); i++) {
 		struct pmg_value part = sum_value(ev, event, event->scope, i);
 		if (event->sums[event->scope][i].n_present || !event->sums[SCOPE_ALL]->n_present)
@@ -310,7 +323,7 @@ static struct pmg_quantity compute(const struct evaluation *ev, const struct met
 		const struct sum *sum = &event->sums[scope][domain];
 		struct pmg_quantity *input = &ev->inputs[metric->events[i]];
 		*input = sum->n_present ? sum->quantity : known(0);
-		input->value /= divisor;
+		input->value /= event->counts->averaged ? 1 : divisor;
 		seconds += sum->seconds;
 		n_timed +=
 			(double)sum->n_timed * (scope == SCOPE_ALL ? share_at_once(ev, event) : 1);
@@ -367,6 +380,69 @@ static int add_metric(const struct evaluation *ev, const struct metric *metric,
 	return 0;
 }
 
+/*
+ * The passes that have all of a metric's events, so that a ratio is of one stretch of time. Units
+ * rotate each by itself, so only those of @unit count, unless it is PMG_MAX_UNITS.
+ */
+static uint64_t common_passes(const struct evaluation *ev, const struct metric *metric,
+			      unsigned unit)
+{
+	uint64_t passes = UINT64_MAX;
+
+	for (size_t i = 0; i < metric->n_events; i++) {
+		const struct pmg_count *count = ev->events[metric->events[i]].counts;
+		if (unit == PMG_MAX_UNITS || count->unit == unit)
+			passes &= count->passes;
+	}
+	return passes;
+}
+
+static void event_clear(struct event *event)
+{
+	for (unsigned scope = 0; scope <= SCOPE_ALL; scope++)
+		free(event->sums[scope]);
+	free(event->own);
+}
+
+/* @event as far as it was counted in @passes; with none, as a whole. */
+static int narrow(const struct evaluation *ev, const struct event *event, uint64_t passes,
+		  struct event *part)
+{
+	*part = (struct event){ event->counts, event->n_counts, event->scope };
+	if (passes && passes != event->counts->passes) {
+		part->counts = part->own = calloc(event->n_counts, sizeof(*part->own));
+		if (!part->own)
+			return -ENOMEM;
+		for (size_t i = 0; i < event->n_counts; i++)
+			part->own[i] = pmg_count_in_passes(ev->result, &event->counts[i], passes);
+	}
+	return make_sums(ev, part, part->scope) ?: make_sums(ev, part, SCOPE_ALL);
+}
+
+static int add_metric_of_passes(const struct evaluation *ev, struct metric *metric,
+				struct pmg_total *total)
+{
+	uint64_t one_run = ev->result->n_runs ? common_passes(ev, metric, PMG_MAX_UNITS) : 0;
+	struct evaluation narrowed = *ev;
+	int r = 0;
+
+	if (ev->result->n_runs && !one_run)
+		metric->blank.note = *ev->events->counts->value.note
+					     ? ev->events->counts->value.note
+					     : NOTE_RUNS;
+	narrowed.events = ev->parts;
+	for (size_t i = 0; i < metric->n_events; i++) {
+		const struct event *event = &ev->events[metric->events[i]];
+		uint64_t passes = one_run ?: common_passes(ev, metric, event->counts->unit);
+		r = narrow(ev, event, passes, &ev->parts[metric->events[i]]) ?: r;
+	}
+	if (r == 0)
+		r = add_metric(&narrowed, metric, total);
+	for (size_t i = 0; i < metric->n_events; i++)
+		event_clear(&ev->parts[metric->events[i]]);
+	return r;
+}
+
 /* A group */
 
 /* Evaluates to false if memory runs out. */
@@ -407,7 +483,9 @@ static int evaluate_group(struct evaluation *ev, struct pmg_result_group *spans)
 	for (size_t i = 0; i < group->n_metrics && r == 0; i++) {
 		struct metric metric;
 		describe_metric(ev, &group->metrics[i], &metric);
-		r = add_metric(ev, &metric, &result->metric_totals[result->n_metric_totals++]);
+		struct pmg_total *total = &result->metric_totals[result->n_metric_totals++];
+		r = result->n_passes > 1 ? add_metric_of_passes(ev, &metric, total)
+					 : add_metric(ev, &metric, total);
 	}
 	spans->metrics.n = result->n_metrics - spans->metrics.first;
 	return r;
@@ -420,7 +498,7 @@ int pmg_result_evaluate(struct pmg_result *result, size_t index, const struct pm
 	if (!n_events)
 		return 0;
 
-	struct event *events PMG_AUTO_FREE = calloc(n_events, sizeof(*events));
+	struct event *events PMG_AUTO_FREE = calloc(2 * n_events, sizeof(*events));
 	struct pmg_quantity *inputs PMG_AUTO_FREE = calloc(n_events, sizeof(*inputs));
 	if (!events || !inputs)
 		return pmg_no_memory(err);
@@ -431,13 +509,13 @@ int pmg_result_evaluate(struct pmg_result *result, size_t index, const struct pm
 		.group = group,
 		.group_name = result->groups[index].name,
 		.events = events,
+		.parts = events + n_events,
 		.inputs = inputs,
 	};
 	int r = evaluate_group(&ev, &result->groups[index]);
 
 	for (size_t i = 0; i < n_events; i++)
-		for (unsigned scope = 0; scope <= SCOPE_ALL; scope++)
-			free(events[i].sums[scope]);
+		event_clear(&events[i]);
 	if (r == -EINVAL)
 		return pmg_fail(err, r, "an event of group %s has no counts", group->name);
 	return r < 0 || result->out_of_memory ? pmg_no_memory(err) : 0;

@@ -94,6 +94,7 @@ static void parse_identity(const struct pmg_reply *reply, struct pmg_machine *ma
 	COPY_TEXT(machine->release, record.release);
 	COPY_TEXT(machine->arch, record.arch);
 	machine->grants = record.grants;
+	machine->watchdog = record.flags & WIRE_MACHINE_WATCHDOG;
 
 	const struct pmg_model *model = pmg_model_find(machine->arch);
 	pmg_pmu_nominal(&machine->pmu, model ? model : pmg_model_find("intel"));

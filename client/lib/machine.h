@@ -18,6 +18,7 @@ struct pmg_machine {
 	char release[16]; /* of the daemon */
 	char arch[16];	  /* the daemon's name for the model; empty if it supports none here */
 	unsigned grants;  /* the caller's: enum pmg_grant */
+	bool watchdog;	  /* the kernel's NMI watchdog holds a counter */
 	/* With the brand and the clock. The model is "intel" if we do not know @arch. */
 	struct pmg_pmu pmu;
 	unsigned instances[PMG_MAX_UNITS]; /* the most that any domain has */

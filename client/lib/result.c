@@ -33,7 +33,8 @@ struct pmg_result *pmg_result_new(void)
 
 	char host[HOST_NAME_MAX + 1] = "";
 	gethostname(host, HOST_NAME_MAX);
-	*result = (struct pmg_result){ .source = "accessd", .arch = "", .brand = "" };
+	*result =
+		(struct pmg_result){ .source = "accessd", .n_passes = 1, .arch = "", .brand = "" };
 	result->host = pmg_result_keep(result, host);
 	return result;
 }
@@ -51,6 +52,7 @@ void pmg_result_free(struct pmg_result *result)
 	free(result->cpus);
 	free(result->groups);
 	free(result->counts);
+	free(result->copies);
 	free(result->metrics);
 	free(result->count_totals);
 	free(result->metric_totals);
@@ -108,7 +110,7 @@ void pmg_count_settle(struct pmg_count *count)
 		return;
 	}
 
-	bool whole = count->running_ns >= count->enabled_ns;
+	bool whole = count->level || count->running_ns >= count->enabled_ns;
 	long double estimate =
 		whole ? count->raw
 		      : (long double)count->raw * count->enabled_ns / count->running_ns;

@@ -11,8 +11,11 @@ struct pmg_count {
 	struct pmg_value value;
 	/* What @value was made from, for computing metrics and for merging results. */
 	uint32_t event; /* index into its group */
+	enum pmg_unit_id unit;
 	enum pmg_scope scope;
 	uint32_t instance;
+	bool level;	  /* a reading, not a count: never extrapolated, nor added up over time */
+	bool averaged;	  /* and not over boxes either */
 	bool lacking;	  /* the chip lacks this instance: unavailable, but it adds 0 to a sum */
 	bool was_read;	  /* the daemon vouches for @raw, even if it is no number by itself */
 	bool interrupted; /* WIRE_VALUE_INTERRUPTED */
@@ -21,6 +24,10 @@ struct pmg_count {
 	double scale; /* of one raw count; 0 for plain counts */
 	uint64_t enabled_ns, running_ns;
 	uint64_t tally, total; /* as in struct wire_value */
+	/* Where passes rotate or are replayed: a copy for each of @passes, @copy_step apart. */
+	uint64_t passes;
+	const struct pmg_count *copies;
+	size_t copy_step;
 };
 
 /* One event or metric over all that was measured. */
@@ -50,7 +57,9 @@ struct pmg_result_group {
 
 struct pmg_result {
 	const char *source;
-	double seconds;
+	double seconds; /* of a replay: those of the average run */
+	unsigned n_passes;
+	unsigned n_runs; /* that a replay has counted; 0 if it is none */
 
 	/* With no daemon, all but @host are empty or 0. */
 	const char *host, *arch, *brand;
@@ -63,6 +72,7 @@ struct pmg_result {
 	size_t n_groups;
 	struct pmg_count *counts;
 	size_t n_counts;
+	struct pmg_count *copies; /* see copies.h */
 	struct pmg_value *metrics;
 	size_t n_metrics;
 	struct pmg_total *count_totals;

@@ -14,10 +14,12 @@ struct pmg_session {
 	struct pmg_error no_cpus; /* why, if there is no default either */
 	uint32_t wait_ms;
 	bool background;
-	bool may_have_passes;
+	enum pmg_plan_mode mode;
 	bool acquired;
 	struct pmg_reply grant;
 	double started;
+	struct pmg_reply runs[WIRE_MAX_PASSES]; /* of a replay: the last reading of each */
+	unsigned n_runs;
 	/* Once a request about the lease has failed, none of its later readings can be trusted. */
 	bool lost;
 	struct pmg_error loss;
@@ -52,6 +54,12 @@ static int require_acquired(const struct pmg_session *session, struct pmg_error 
 		return pmg_fail(err, -EBADFD,
 				"the session holds no counters; call pmg_session_acquire() first");
 	return 0;
+}
+
+static void forget_runs(struct pmg_session *session)
+{
+	while (session->n_runs)
+		pmg_reply_clear(&session->runs[--session->n_runs]);
 }
 
 /* Opening */
@@ -89,6 +97,8 @@ void pmg_session_free(struct pmg_session *session)
 	for (size_t i = 0; i < session->lease.n_groups; i++)
 		pmg_group_free(session->lease.groups[i]);
 	pmg_reply_clear(&session->grant);
+	forget_runs(session);
+	pmg_plan_clear(&session->lease.plan);
 	free(session->lease.groups);
 	free(session->lease.selection);
 	free(session->machine);
@@ -245,8 +255,10 @@ static int make_result(const struct pmg_session *session, const struct pmg_reply
 	if (!result || describe_machine(session, result) < 0)
 		return pmg_no_memory(err);
 
-	int r = reading ? pmg_lease_counts(lease, reading, result, err)
-			: pmg_lease_no_counts(lease, reason, result, err);
+	int r = !reading	  ? pmg_lease_no_counts(lease, reason, result, err)
+		: session->n_runs ? pmg_lease_replayed_counts(lease, session->runs, session->n_runs,
+							      result, err)
+				  : pmg_lease_counts(lease, reading, result, err);
 	for (size_t i = 0; i < lease->n_groups && r == 0; i++)
 		r = pmg_result_evaluate(result, i, lease->groups[i], lease->selection, err);
 	if (r < 0)
@@ -254,7 +266,8 @@ static int make_result(const struct pmg_session *session, const struct pmg_reply
 	if (result->out_of_memory)
 		return pmg_no_memory(err);
 
-	result->seconds = elapsed(session, result);
+	if (!result->n_runs)
+		result->seconds = elapsed(session, result);
 	*out = PMG_TAKE(result);
 	return 0;
 }
@@ -314,14 +327,7 @@ int pmg_session_acquire(struct pmg_session *session, struct pmg_error *err)
 	if (!session->lease.selection)
 		return pmg_fail(err, -ENODEV, "%s", session->no_cpus.message);
 
-	session->lease.has_passes = false;
-	r = request_lease(session, err);
-	/* Only the daemon knows all that keeps events apart on this machine. */
-	if (r == -EINVAL && session->may_have_passes && session->lease.n_groups > 1 &&
-	    session->lease.n_groups <= WIRE_MAX_PASSES) {
-		session->lease.has_passes = true;
-		r = request_lease(session, err);
-	}
+	r = pmg_lease_plan(&session->lease, session->mode, err) ?: request_lease(session, err);
 	if (r < 0)
 		return r;
 
@@ -391,7 +397,28 @@ int pmg_session_stop(struct pmg_session *session, struct pmg_result **result, st
 
 	r = deliver(session, &reading, result, err);
 	session->acquired = false;
+	forget_runs(session);
 	return r;
+}
+
+void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode)
+{
+	session->mode = mode;
+}
+
+/* For a replay */
+
+bool pmg_session_keep_run(struct pmg_session *session)
+{
+	struct wire_read request = { .pass = session->n_runs + 1 };
+	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+
+	read_lease(session, 0, &session->runs[session->n_runs++]);
+	if (session->lost || session->n_runs == session->lease.plan.n_passes)
+		return false;
+	session->lost = pmg_connection_call(&session->connection, WIRE_SWITCH, &request.header,
+					    sizeof(request), &reply, &session->loss) < 0;
+	return !session->lost;
 }
 
 /* For marker regions */
@@ -399,11 +426,6 @@ int pmg_session_stop(struct pmg_session *session, struct pmg_result **result, st
 const struct pmg_lease *pmg_session_lease(const struct pmg_session *session)
 {
 	return &session->lease;
-}
-
-void pmg_session_allow_passes(struct pmg_session *session)
-{
-	session->may_have_passes = true;
 }
 
 const struct pmg_reply *pmg_session_grant(const struct pmg_session *session)

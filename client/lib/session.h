@@ -4,6 +4,7 @@
 #include "client/daemon/activity.h"
 #include "client/lib/machine.h"
 #include "client/lib/result.h"
+#include "client/plan/plan.h"
 
 #define PMG_MAX_WAIT_MS (7 * 24 * 3600 * 1000)
 
@@ -23,13 +24,20 @@ int pmg_session_activity(struct pmg_session *session, struct pmg_activity **acti
 int pmg_session_unmeasured(struct pmg_session *session, const char *reason,
 			   struct pmg_result **result, struct pmg_error *err);
 
+/* What the acquire does with events that do not fit the counters together. By default they rotate.
+ */
+void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode);
+
+/*
+ * For a replay with several passes: ends the run that pmg_session_start() began, and keeps its
+ * counts. Returns whether another run is due. pmg_session_stop() then gives what was kept.
+ */
+bool pmg_session_keep_run(struct pmg_session *session);
+
 /* For marker regions */
 
 struct pmg_lease;
 const struct pmg_lease *pmg_session_lease(const struct pmg_session *session);
-
-/* If the groups do not fit the counters together, the acquire will give each a pass of its own. */
-void pmg_session_allow_passes(struct pmg_session *session);
 
 /* The reply to the last acquire that succeeded. */
 const struct pmg_reply *pmg_session_grant(const struct pmg_session *session);

@@ -15,7 +15,7 @@
 
 /* Holds "NONCE:PATH": the nonce in hex, and the area's path, as /proc/PID/fd/N of the wrapper. */
 #define PMG_AREA_VARIABLE "PMUGATE_MARKERS"
-#define PMG_AREA_VERSION 1
+#define PMG_AREA_VERSION 2
 #define PMG_AREA_SIZE (512U << 20) /* sparse */
 #define PMG_AREA_BUCKETS 4096
 #define PMG_AREA_MAX_RDPMC 12
@@ -41,7 +41,8 @@ struct pmg_area_column {
 	uint32_t rdpmc;
 	uint16_t event, instance;
 	uint8_t bits;
-	uint8_t reserved[7];
+	uint8_t level; /* its "sum" is the reading at the end of the last pair */
+	uint8_t reserved[6];
 };
 
 /* What a thread on one CPU reads during one pass. */

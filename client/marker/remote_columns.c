@@ -58,9 +58,15 @@ void pmg_remote_begin(struct pmg_area *area, struct place *place)
 	pmg_unlock(area);
 }
 
-static void add_to_sum(struct pmg_record *record, size_t i, uint64_t amount)
+/* Sum 0 is the ticks, and the columns follow. */
+static void add_to_sum(struct pmg_area *area, struct pmg_record *record, const struct place *place,
+		       size_t i, uint64_t from, uint64_t to)
 {
-	record->sums[i][~record->calls % 2] = record->sums[i][record->calls % 2] + amount;
+	const struct pmg_area_column *columns =
+		pmg_at(area, place->view->parts[record->scope].columns);
+
+	record->sums[i][~record->calls % 2] =
+		i && columns[i - 1].level ? to : record->sums[i][record->calls % 2] + (to - from);
 }
 
 /* Every end adds what has happened so far, so that a crash loses no pair that was complete. */
@@ -71,7 +77,7 @@ static void leave(struct pmg_area *area, struct pmg_record *shared, const struct
 
 	for (size_t i = 0; i <= shared->n; i++) {
 		uint64_t total = i ? total_of(area, shared, place, reading, i - 1) : ticks;
-		add_to_sum(shared, i, total - marks[i]);
+		add_to_sum(area, shared, place, i, marks[i], total);
 		marks[i] = total;
 	}
 	__atomic_store_n(&shared->calls, shared->calls + 1, __ATOMIC_RELEASE);
@@ -93,8 +99,8 @@ bool pmg_remote_end(struct pmg_area *area, struct place *place)
 	ask(area, place, &reading);
 	uint64_t ticks = pmg_ticks();
 	for (size_t i = place->n_rdpmc; i < record->n; i++)
-		add_to_sum(record, i + 1,
-			   total_of(area, record, place, &reading, i) - place->columns[i].start);
+		add_to_sum(area, record, place, i + 1, place->columns[i].start,
+			   total_of(area, record, place, &reading, i));
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 		if (place->shared[scope])
 			leave(area, place->shared[scope], place, &reading, ticks);

@@ -36,11 +36,17 @@ const char *pmg_marker_event(size_t index)
 	return index < query.n_events ? pmg_at(query.area, query.events[index].name) : NULL;
 }
 
-static void add_to_event(const struct query *query, unsigned event, double amount)
+/* Of the levels that a thread has met on several CPUs, the highest stands. */
+static void add_to_event(const struct query *query, unsigned event, double amount, bool level)
 {
-	for (size_t i = 0; i < query->n_values; i++)
-		if (query->events[i].alias == event)
+	for (size_t i = 0; i < query->n_values; i++) {
+		if (query->events[i].alias != event)
+			continue;
+		if (!level || isnan(amount))
 			query->values[i] += amount;
+		else if (amount > query->values[i])
+			query->values[i] = amount;
+	}
 }
 
 static void add_record(const struct query *query, const struct place *place,
@@ -52,7 +58,7 @@ static void add_record(const struct query *query, const struct place *place,
 	for (size_t i = 0; i < record->n && record->calls; i++) {
 		double sum = record->lost ? NAN : (double)record->sums[i + 1][record->calls % 2];
 		add_to_event(query, columns[i].event,
-			     columns[i].scale ? sum * columns[i].scale : sum);
+			     columns[i].scale ? sum * columns[i].scale : sum, columns[i].level);
 	}
 }
 
@@ -91,7 +97,7 @@ static void void_doubtful(const struct query *query, const struct place *place)
 		if (value.status != WIRE_LACKING &&
 		    (value.status != WIRE_COUNTED || (value.flags & WIRE_VALUE_INTERRUPTED) ||
 		     may_have_wrapped(query, place, &value)))
-			add_to_event(query, value.event, NAN);
+			add_to_event(query, value.event, NAN, false);
 	}
 }
 

@@ -102,6 +102,7 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 				.event = (uint16_t)e,
 				.instance = (uint16_t)count->instance,
 				.bits = pmg_bank_of(event->unit, count->counter)->bits,
+				.level = count->level,
 			};
 		}
 	}

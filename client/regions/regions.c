@@ -46,7 +46,7 @@ int pmg_regions_open(struct pmg_session *session, struct pmg_regions **out, stru
 				"cannot make the memory for marker regions: %s; 'ulimit -f' and "
 				"'ulimit -v' must leave room for %u MiB, little of which is used",
 				strerror(-r), PMG_AREA_SIZE >> 20);
-	pmg_session_allow_passes(session);
+	pmg_session_set_mode(session, PMG_PLAN_BY_GROUP);
 	pmg_route_choose(&regions->route, session);
 	*out = PMG_TAKE(regions);
 	return 0;

@@ -52,7 +52,7 @@ static struct pmg_count with_sum(const struct pmg_regions *regions, const struct
 	if (tally->lost && !by_rdpmc)
 		return without_number(count, PMG_UNAVAILABLE,
 				      "the program could not ask the daemon at a boundary");
-	if (sum > last->raw)
+	if (sum > last->raw && !count.level)
 		return without_number(count, PMG_DISTURBED,
 				      "the region's count is above that of the whole run");
 	if (by_rdpmc && may_have_wrapped(last, layout->events[event].unit, sum,

@@ -2,6 +2,7 @@
  * From a region's tallies to its values. They are evaluated like those of a whole run, over a
  * selection that has a CPU for each entry.
  */
+#include <math.h>
 #include <string.h>
 
 #include "client/lib/evaluate.h"
@@ -156,11 +157,15 @@ static struct pmg_count count_at(const struct builder *b, const struct place *pl
 		count.value.reason = NOT_MEASURED;
 		count.value.counter = "";
 		count.value.id = tally ? tally->domain : count.value.id;
+	} else if (!place->has_pairs && pmg_has_number(&count.value) && count.level) {
+		count.value.status = PMG_UNAVAILABLE;
+		count.value.value = NAN;
+		count.value.reason = NO_PAIR;
 	} else if (!place->has_pairs && pmg_has_number(&count.value)) {
 		count.value.value = 0;
 		count.value.count = count.raw = 0;
 		count.value.reason = NO_PAIR;
-	} else if (place->has_left_out && pmg_has_number(&count.value)) {
+	} else if (place->has_left_out && !count.level && pmg_has_number(&count.value)) {
 		count.value.note = NOTE_LEFT_OUT;
 	}
 	count.lacking |= !place->has_pairs;
