@@ -57,7 +57,7 @@ static const struct pmg_extra_use cha_filters[] = {
 };
 
 static const struct pmg_unit cha = {
-	INTEL_SLICE("cha", 28, STATES | PMG_BITS(8, 0), REQUESTS), FREEZE,
+	INTEL_SLICE("cha", 28, STATES | PMG_BITS(12, 0), REQUESTS), FREEZE,
 	.constraints = PMG_TABLE(cha_constraints), .uses = PMG_TABLE(cha_filters),
 };
 

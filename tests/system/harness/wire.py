@@ -15,7 +15,8 @@ from .build import TIMEOUT, spawn
 HELLO, INFO, ACQUIRE, READ, RELEASE, STATUS, ADMIN, SWITCH, RDPMC = range(1, 10)
 OK, E_VERSION, E_REQUEST, E_EVENT, E_UNAVAILABLE, E_BUSY, E_DENIED, E_CPU = range(8)
 COUNTED, DISTURBED, UNAVAILABLE, LACKING = range(4)
-CORE, IMC, ENERGY = range(3)
+CORE, IMC, ENERGY, SLICE, PCU, UBOX, HOME, LINK, IIO, SBOX = range(10)
+CLOCKS, CORE_SLEEP, SOCKET_SLEEP, CORE_HEAT, SOCKET_HEAT = range(10, 15)
 TEXT, LEASE, VALUES = 1, 7, 8
 USER_MODE = 1 << 16
 KERNEL_MODE, ANY_THREAD = 1 << 17, 1 << 21
@@ -31,6 +32,7 @@ class Event(NamedTuple):
     counter: int = 0xFF
     instance: int = 0xFFFF
     pass_: int = 0
+    extra: tuple[int, int] = (0, 0)
 
 
 def core(*encodings: int) -> list[Event]:
@@ -93,7 +95,7 @@ def acquire(cpus: Iterable[int], events: Sequence[Event], flags: int = 0, wait: 
     body = struct.pack("=3I12x", flags, len(events), wait)
     body += sum(1 << cpu for cpu in set(cpus)).to_bytes(1024, "little")
     for event in events:
-        body += struct.pack("=Q16xBBHB3x", event.config, event.unit, *event[2:])
+        body += struct.pack("=3QBBHB3x", event.config, *event.extra, event.unit, *event[2:5])
     return request(ACQUIRE, body)
 
 
