@@ -45,13 +45,17 @@ static const struct pmg_constraint cha_constraints[] = {
 
 #define STATES PMG_BITS(26, 17)
 #define REQUESTS 0xdffffe3b
-#define ALL_REQUESTS 0x3b
+#define ALL_OPCODES PMG_BIT(3)
+/* A request must pass three tests: local or remote, near memory or not, and its opcode. */
+#define BY_REQUEST(code) \
+	{ 0xff, (code), 1, 0x03, 0x03 }, { 0xff, (code), 1, 0x30, 0x30 }, \
+	{ 0xff, (code), 1, PMG_BITS(28, 9) | ALL_OPCODES, ALL_OPCODES }
 
 static const struct pmg_extra_use cha_filters[] = {
 	{ UNCORE_TID, UNCORE_TID, 0 },
 	{ 0xff, 0x34, 0, STATES, STATES },         /* LLC_LOOKUP */
-	{ 0xff, 0x35, 1, REQUESTS, ALL_REQUESTS }, /* TOR_INSERTS */
-	{ 0xff, 0x36, 1, REQUESTS, ALL_REQUESTS }, /* TOR_OCCUPANCY */
+	BY_REQUEST(0x35),                          /* TOR_INSERTS */
+	BY_REQUEST(0x36),                          /* TOR_OCCUPANCY */
 	{ 0xff, 0x38, 0 },                         /* UPI_CREDITS_ACQUIRED */
 	{ 0xff, 0x3b, 0 },                         /* UPI_CREDIT_OCCUPANCY */
 };

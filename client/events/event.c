@@ -3,7 +3,26 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch/extra.h"
+
 #define BLANKS " \t\r\n"
+
+/* Fills in the parts of a filter that were left out, and refuses one that lets nothing through. */
+static int complete_extras(struct pmg_draft *draft, const struct pmg_unit *unit)
+{
+	struct pmg_setting *setting = &draft->event.setting, asked = *setting;
+
+	pmg_setting_complete(unit, setting);
+	for (size_t i = 0; i < PMG_COUNT(asked.extra); i++)
+		if ((asked.extra[i] ^ setting->extra[i]) & draft->given.extra[i])
+			return pmg_fail(
+				draft->err, -EINVAL,
+				"event '%s': its filter lets nothing through; leave the filter out to count everything",
+				draft->text);
+
+	const char *fault = pmg_setting_fault(unit, setting);
+	return fault ? pmg_fail(draft->err, -EINVAL, "event '%s': %s", draft->text, fault) : 0;
+}
 
 /* Adds the rings, and refuses what no counter would count as it was meant. */
 static int complete(struct pmg_draft *draft)
@@ -31,7 +50,7 @@ static int complete(struct pmg_draft *draft)
 			draft->err, -EINVAL,
 			"event '%s': no counter of the %s unit takes the encoding 0x%llx; check its modifiers",
 			draft->text, unit->name, (unsigned long long)event->setting.config);
-	return 0;
+	return complete_extras(draft, unit);
 }
 
 static int append(struct pmg_event_list *list, const struct pmg_draft *draft)

@@ -6,38 +6,53 @@
 #include <string.h>
 #include <strings.h>
 
-#define CMASK PMG_CMASK(0xff)
 #define BOTH_RINGS (PMG_USER | PMG_KERNEL)
 
 /* LIKWID's KERNEL adds ring 0, whereas perf's k is ring 0 alone. */
-static const struct pmg_term rings[] = {
+static const struct {
+	const char *name;
+	uint64_t rings;
+} modes[] = {
 	{ "u", PMG_USER },    { "k", PMG_KERNEL },   { "uk", BOTH_RINGS },     { "ku", BOTH_RINGS },
-	{ "USER", PMG_USER }, { "SUP", PMG_KERNEL }, { "KERNEL", BOTH_RINGS }, { NULL },
+	{ "USER", PMG_USER }, { "SUP", PMG_KERNEL }, { "KERNEL", BOTH_RINGS },
 };
 
-/* NAME=HEX; one of a single bit needs no value. */
-static const struct pmg_term likwid_options[] = {
-	{ "EDGEDETECT", PMG_EDGE },
-	{ "INVERT", PMG_INVERT },
-	{ "ANYTHREAD", PMG_ANY_THREAD },
-	{ "THRESHOLD", CMASK },
-	{ "CONFIG", PMG_EVENT(0xff, 0) },
-	{ "UMASK", PMG_EVENT(0, 0xff) },
-	{ NULL },
-};
+/* Intel writes these options as a letter and a number, as in c1 or u0x80. */
+static const struct {
+	char letter;
+	const char *option;
+} letters[] = { { 'c', "THRESHOLD" }, { 'e', "EDGEDETECT" }, { 'i', "INVERT" }, { 'u', "UMASK" } };
 
-/* A letter and a number, as in c1 or u0x80. */
-static const struct pmg_term intel_modifiers[] = {
-	{ "c", CMASK }, { "e", PMG_EDGE }, { "i", PMG_INVERT }, { "u", PMG_EVENT(0, 0xff) },
-	{ NULL },
-};
-
-static int apply_likwid_option(struct pmg_draft *draft, const struct pmg_term *option,
-			       const char *value)
+static const struct pmg_event_field *option_called(const struct pmg_draft *draft, const char *name)
 {
-	uint64_t *config = &draft->event.setting.config;
+	return pmg_draft_field(draft, PMG_AS_OPTION, name);
+}
 
-	if (option->mask == PMG_EVENT(0xff, 0)) {
+static uint64_t rings_of(const char *word)
+{
+	for (size_t i = 0; i < PMG_COUNT(modes); i++)
+		if (strcasecmp(word, modes[i].name) == 0)
+			return modes[i].rings;
+	return 0;
+}
+
+static const struct pmg_event_field *field_of_letter(const struct pmg_draft *draft,
+						     const char *word)
+{
+	for (size_t i = 0; i < PMG_COUNT(letters); i++)
+		if (tolower((unsigned char)word[0]) == letters[i].letter &&
+		    isdigit((unsigned char)word[1]))
+			return option_called(draft, letters[i].option);
+	return NULL;
+}
+
+static int apply_option(struct pmg_draft *draft, const struct pmg_event_field *field,
+			const char *value)
+{
+	const struct pmg_event_field *threshold = option_called(draft, "THRESHOLD");
+	const uint64_t *config = &draft->event.setting.config;
+
+	if (field == option_called(draft, "CONFIG")) {
 		/* Another event would be counted under this one's name. */
 		if (!draft->lacks_code)
 			return pmg_fail(
@@ -46,37 +61,52 @@ static int apply_likwid_option(struct pmg_draft *draft, const struct pmg_term *o
 				draft->text);
 		draft->lacks_code = false;
 	}
-	if (!value)
-		value = __builtin_popcountll(option->mask) == 1 ? "1" : "";
 
-	int r = pmg_draft_set(draft, option, value, 16);
+	int r = pmg_draft_set(draft, field, PMG_AS_OPTION, field->option, value);
 	/* Edges are those of a comparison, so LIKWID supplies a threshold. */
-	if (option->mask == PMG_EDGE && (*config & PMG_EDGE) && !(*config & CMASK))
-		*config |= PMG_CMASK(1);
+	if (r == 0 && field == option_called(draft, "EDGEDETECT") &&
+	    (*config & field->mask.config) && threshold && !(*config & threshold->mask.config))
+		return pmg_draft_set(draft, threshold, PMG_AS_OPTION, threshold->option, "1");
 	return r;
+}
+
+static int refuse_modifier(struct pmg_draft *draft, const char *word)
+{
+	char options[PMG_FIELD_LIST_SIZE];
+
+	if (!*pmg_draft_list_fields(draft, PMG_AS_OPTION, options))
+		return pmg_fail(
+			draft->err, -EINVAL,
+			"event '%s': '%s' is no counter of %s, and this event takes no modifiers",
+			draft->text, word, draft->model->title);
+	return pmg_fail(
+		draft->err, -EINVAL,
+		"event '%s': '%s' is neither a counter of %s nor a modifier of this event (%s%scN, eN, iN)",
+		draft->text, word, draft->model->title,
+		draft->event.unit == PMG_UNIT_CORE ? "u, k, uk, KERNEL, " : "one_unit, ", options);
 }
 
 static int apply_modifier(struct pmg_draft *draft, char *value)
 {
+	const struct pmg_unit *unit = pmg_model_unit(draft->model, draft->event.unit);
 	const char *word = strsep(&value, "=");
-	const char letter[] = { word[0], '\0' };
-	const struct pmg_term *term;
+	const struct pmg_event_field *field;
 
-	if (!value && (term = pmg_term_find(rings, word))) {
-		draft->rings |= term->mask;
+	if (!value && rings_of(word)) {
+		draft->rings |= rings_of(word);
 		return 0;
 	}
-	if ((term = pmg_term_find(likwid_options, word)))
-		return apply_likwid_option(draft, term, value);
-	if (!value && (term = pmg_term_find(intel_modifiers, letter)) &&
-	    isdigit((unsigned char)word[1]))
-		return pmg_draft_set(draft, term, word + 1, 10);
-
-	return pmg_fail(
-		draft->err, -EINVAL,
-		"event '%s': '%s' is neither a counter of %s nor a modifier (u, k, uk, cN, eN, iN, "
-		"KERNEL, EDGEDETECT, INVERT, ANYTHREAD, THRESHOLD=HEX, UMASK=HEX)",
-		draft->text, word, draft->model->title);
+	if (!value && strcasecmp(word, "one_unit") == 0 && unit && unit->id != PMG_UNIT_CORE) {
+		if (unit->n_instances && draft->event.instance == PMG_ALL_INSTANCES)
+			draft->event.instance = 0;
+		return 0;
+	}
+	if ((field = option_called(draft, word)))
+		return apply_option(draft, field, value);
+	if (!value && (field = field_of_letter(draft, word)))
+		return pmg_draft_set(draft, field, PMG_AS_TERM, (char[]){ word[0], '\0' },
+				     word + 1);
+	return pmg_draft_check_word(draft, word) ?: refuse_modifier(draft, word);
 }
 
 int pmg_draft_modify(struct pmg_draft *draft, char *list)
@@ -101,10 +131,10 @@ static const struct pmg_unit *take_counter(struct pmg_draft *draft, char **list)
 
 		if (!unit || !pmg_counter_parse(unit, word, &instance, &counter))
 			continue;
-		if (unit->instances && instance >= unit->n_instances)
+		if (unit->n_instances && instance >= unit->n_instances)
 			continue;
 		draft->event.counter = counter;
-		if (unit->instances)
+		if (unit->n_instances)
 			draft->event.instance = instance;
 		snprintf(draft->label, sizeof(draft->label), "%s", *list);
 		strsep(list, ":");
@@ -125,10 +155,11 @@ static int read_name(struct pmg_draft *draft, const char *name, const struct pmg
 			draft->text);
 
 	draft->event.unit = unit ? unit->id : PMG_UNIT_CORE;
+	draft->has_unit = unit;
 	draft->lacks_code = is_generic;
 	if (is_generic)
 		return 0;
-	return pmg_is_raw_code(name) ? pmg_draft_set_raw(draft, name + 1, 16)
+	return pmg_is_raw_code(name) ? pmg_draft_set_raw(draft, PMG_AS_OPTION, name + 1)
 				     : pmg_draft_from_name(draft, name);
 }
 

@@ -1,6 +1,7 @@
 /* What the readers of the several spellings share. Private to client/events. */
 #pragma once
 
+#include "arch/events/events.h"
 #include "client/events/event.h"
 #include "client/lib/error.h"
 
@@ -10,26 +11,36 @@ struct pmg_draft {
 	struct pmg_error *err;
 	const char *text; /* all of it, for messages */
 	char name[PMG_MAX_EVENT_TEXT + 1], label[PMG_MAX_EVENT_TEXT + 1];
-	struct pmg_event event; /* without its strings and its rings */
-	uint64_t rings;		/* those that were asked for */
-	bool lacks_code;	/* a GENERIC_EVENT before its CONFIG */
-};
-
-/* A named part of a control register. */
-struct pmg_term {
-	const char *name;
-	uint64_t mask;
+	struct pmg_event event;	  /* without its strings and its rings */
+	bool has_unit;		  /* a counter or a PMU has named event.unit */
+	uint64_t rings;		  /* those that were asked for */
+	struct pmg_setting given; /* the bits that fields have been given for */
+	bool lacks_code;	  /* a GENERIC_EVENT before its CONFIG */
 };
 
 /* Starts from the built-in event @name. Returns 0, or -ENOENT with the nearest names. */
 int pmg_draft_from_name(struct pmg_draft *draft, const char *name);
 
-/* Puts a number into @term: in @base 16, or in base 10 unless it starts with 0x. */
-int pmg_draft_set(struct pmg_draft *draft, const struct pmg_term *term, const char *number,
-		  int base);
+enum pmg_field_spelling {
+	PMG_AS_TERM,   /* perf's: a decimal number, or 0x and hex digits */
+	PMG_AS_OPTION, /* LIKWID's and Intel's: always hexadecimal */
+};
 
-/* The term called @name in a table that ends with a NULL name; or NULL. */
-const struct pmg_term *pmg_term_find(const struct pmg_term *terms, const char *name);
+/* The field of the event's unit that has this name, or NULL. */
+const struct pmg_event_field *pmg_draft_field(const struct pmg_draft *draft,
+					      enum pmg_field_spelling spelling, const char *name);
+
+/* Puts @number, or 1 for NULL, into a field. Messages call the field @name. */
+int pmg_draft_set(struct pmg_draft *draft, const struct pmg_event_field *field,
+		  enum pmg_field_spelling spelling, const char *name, const char *number);
+
+#define PMG_FIELD_LIST_SIZE 256
+/* Writes the names of the unit's fields, each with a comma and a blank behind it. */
+char *pmg_draft_list_fields(const struct pmg_draft *draft, enum pmg_field_spelling spelling,
+			    char list[PMG_FIELD_LIST_SIZE]);
+
+/* Returns 0, or -EINVAL with the reason if @word is other tools' for what we cannot count. */
+int pmg_draft_check_word(struct pmg_draft *draft, const char *word);
 
 /* Applies modifiers and options that colons separate. @list may be NULL, and is cut up. */
 int pmg_draft_modify(struct pmg_draft *draft, char *list);
@@ -43,4 +54,5 @@ int pmg_draft_read_perf(struct pmg_draft *draft, char *text);
 
 /* Whether @word is perf's rNNN, and how to take it in. */
 bool pmg_is_raw_code(const char *word);
-int pmg_draft_set_raw(struct pmg_draft *draft, const char *number, int base);
+int pmg_draft_set_raw(struct pmg_draft *draft, enum pmg_field_spelling spelling,
+		      const char *number);

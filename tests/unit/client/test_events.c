@@ -13,6 +13,8 @@
 
 #define CORE PMG_UNIT_CORE
 #define IMC PMG_UNIT_IMC
+#define SLICE PMG_UNIT_SLICE
+#define PCU PMG_UNIT_PCU
 
 /* On Haswell-EP. User mode is 0x10000, and kernel mode 0x20000. */
 static struct good {
@@ -54,6 +56,104 @@ static struct good {
 	{ " cycles ,", 0x1003c, CORE, -1, -1, "cycles" },
 };
 
+/* Filters and extra registers, at the places that Intel's manuals give. */
+static struct filtered {
+	const char *arch, *text;
+	enum pmg_unit_id unit;
+	struct pmg_setting setting;
+	int instance;
+} filtered[] = {
+	{ "hsx",
+	  "OFFCORE_RESPONSE_0_OPTIONS:PMC0:MATCH0=0x8fff:MATCH1=0x60040",
+	  CORE,
+	  { 0x101b7, { 0x600408fff } },
+	  -1 },
+	{ "hsx",
+	  "OFFCORE_RESPONSE_1_REMOTE_DRAM:PMC1:MATCH0=1",
+	  CORE,
+	  { 0x101bb, { 0x67f800001 } },
+	  -1 },
+	{ "bdx", "OFFCORE_RESPONSE:ocr_msr_val=0x10001", CORE, { 0x101b7, { 0x10001 } }, -1 },
+	{ "skx",
+	  "cpu/event=0xb7,umask=1,offcore_rsp=0x10002,period=2003/",
+	  CORE,
+	  { 0x101b7, { 0x10002 } },
+	  -1 },
+	{ "skx", "cpu/config=0x1bb,config1=0x10002/", CORE, { 0x101bb, { 0x10002 } }, -1 },
+	{ "skx", "cpu/event=0xc6,umask=1,frontend=0x12/", CORE, { 0x101c6, { 0x12 } }, -1 },
+	{ "skx", "CYCLE_ACTIVITY_STALLS_LDM_PENDING:PMC0", CORE, { 0x140114a3 }, -1 },
+	{ "hsx", "LLC_LOOKUP_ANY:CBOX17C0:STATE=0x1", SLICE, { 0x1134, { 0x20000 } }, 17 },
+	{ "hsx", "UNC_C_LLC_LOOKUP.ANY", SLICE, { 0x1134, { 0xfe0000 } }, -1 },
+	{ "skx", "LLC_LOOKUP_DATA_READ:CBOX27C1", SLICE, { 0x334, { 0x7fe0000 } }, 27 },
+	{ "hsx",
+	  "GENERIC_EVENT:CBOX0C0:CONFIG=34:UMASK=41:NID=2:STATE=1f",
+	  SLICE,
+	  { 0x4134, { 0x3e0000, 2 } },
+	  0 },
+	{ "hsx", "TOR_INSERTS_OPCODE:CBOX1C0:OPCODE=0x2", SLICE, { 0x135, { 0, 0x18200000 } }, 1 },
+	{ "hsx",
+	  "UNC_C_TOR_INSERTS.OPCODE:opc=0x1c8:tid=0x3e",
+	  SLICE,
+	  { 0x80135, { 0x3e, 0x1c800000 } },
+	  -1 },
+	{ "bdx",
+	  "cbox/UNC_C_TOR_INSERTS.OPCODE,filter_opc=0x1c8,filter_tid=0x3e/",
+	  SLICE,
+	  { 0x80135, { 0x3e, 0x1c800000 } },
+	  -1 },
+	{ "hsx",
+	  "uncore_cbox_3/event=0x35,umask=3,config1=0x1820000000000000/",
+	  SLICE,
+	  { 0x335, { 0, 0x18200000 } },
+	  3 },
+	{ "hsx", "UNC_C_CLOCKTICKS:one_unit", SLICE, { 0 }, 0 },
+	{ "skx", "UNC_CHA_TOR_INSERTS.IA_MISS", SLICE, { 0x2135, { 0, 0x3b } }, -1 },
+	{ "skx",
+	  "UNC_CHA_TOR_INSERTS.IA_MISS:filter1=0x40432",
+	  SLICE,
+	  { 0x2135, { 0, 0x40432 } },
+	  -1 },
+	{ "skx",
+	  "cha/UNC_CHA_TOR_INSERTS.IA_MISS,config1=0x40432/",
+	  SLICE,
+	  { 0x2135, { 0, 0x40432 } },
+	  -1 },
+	{ "skx",
+	  "cha/UNC_CHA_TOR_INSERTS.IA_MISS,config1=0x4043200000000/",
+	  SLICE,
+	  { 0x2135, { 0, 0x40432 } },
+	  -1 },
+	{ "skx",
+	  "uncore_cha_2/event=0x35,umask=0x21,filter_opc0=0x202,filter_loc/",
+	  SLICE,
+	  { 0x2135, { 0, 0x40432 } },
+	  2 },
+	{ "skx", "TOR_INSERTS_IA_MISS:CBOX0C0:OPCODE=0x202", SLICE, { 0x2135, { 0, 0x40433 } }, 0 },
+	{ "hsx", "pcu/event=0x80,occ_sel=3/", PCU, { 0xc080 }, -1 },
+	{ "hsx", "uncore_pcu/event=0x80,umask=0xc0/", PCU, { 0xc080 }, -1 },
+	{ "hsx", "GENERIC_EVENT:WBOX1:CONFIG=80:OCCUPANCY=3", PCU, { 0xc080 }, -1 },
+	{ "skx",
+	  "POWER_STATE_OCCUPANCY_CORES_C0:WBOX1:THRESHOLD=2:OCC_INVERT:OCC_EDGEDETECT",
+	  PCU,
+	  { 0xc2004080 },
+	  -1 },
+	{ "hsx", "pcu/event=0xc,filter_band1=20/", PCU, { 0x0c, { 0x1400 } }, -1 },
+	{ "hsx", "GENERIC_EVENT:WBOX0:CONFIG=b:OCC_FILTER=0x14", PCU, { 0x0b, { 0x14 } }, -1 },
+	{ "hsx", "uncore_qpi_1/event=0x102,umask=8/", PMG_UNIT_LINK, { 0x200802 }, 1 },
+	{ "hsx", "CLOCKTICKS:QBOX0C0", PMG_UNIT_LINK, { 0x14 }, 0 },
+	{ "hsx", "RING_BL_USED_ANY:SBOX3C0", PMG_UNIT_SBOX, { 0xf1d }, 3 },
+	{ "skx", "TXL_FLITS_ALL_DATA:SBOX2C0", PMG_UNIT_LINK, { 0xf02 }, 2 },
+	{ "skx",
+	  "uncore_iio_5/event=0x83,umask=4,ch_mask=2,fc_mask=7,thresh=0x100/",
+	  PMG_UNIT_IIO,
+	  { 0x702100000483 },
+	  5 },
+	{ "skx", "UNCORE_CLOCK:UBOXFIX", PMG_UNIT_UBOX, { 0xff }, -1 },
+	{ "skx", "msr/aperf,name=a/", PMG_UNIT_CLOCKS, { 1 }, -1 },
+	{ "skx", "cstate_core/c6-residency/", PMG_UNIT_CORE_SLEEP, { 6 }, -1 },
+	{ "skx", "cstate_pkg/c6-residency/", PMG_UNIT_SOCKET_SLEEP, { 6 }, -1 },
+};
+
 static struct bad {
 	const char *text;
 	int code;
@@ -62,7 +162,22 @@ static struct bad {
 	{ "INST_RETIERD.ANY", -ENOENT, "did you mean INST_RETIRED.ANY" },
 	{ "FP_ARITH_INST_RETIRED.SCALAR_DOUBLE", -ENOENT, "on Haswell" },
 	{ " , ", -EINVAL, "empty" },
-	{ "cycles:p", -EINVAL, "'p' is neither" },
+	{ "cycles:p", -EINVAL, "needs PEBS" },
+	{ "cpu/event=0xcd,umask=1,ldlat=4/", -EINVAL, "needs PEBS" },
+	{ "cycles:PMC2:IN_TRANS", -EINVAL, "does not allow" },
+	{ "cycles:STATE=1", -EINVAL, "'STATE' is neither" },
+	{ "CLOCKTICKS", -EINVAL, "several units" },
+	{ "OFFCORE_RESPONSE", -EINVAL, "would count 0" },
+	{ "OFFCORE_RESPONSE:MATCH0=0xffff:MATCH1=1", -EINVAL, "a bit that the register lacks" },
+	{ "cpu/cycles,offcore_rsp=0x10001/", -EINVAL, "ignores" },
+	{ "UNC_C_LLC_LOOKUP.ANY:STATE=0", -EINVAL, "lets nothing through" },
+	{ "UNC_C_LLC_LOOKUP.ANY:OPCODE=0x182", -EINVAL, "ignores" },
+	{ "cbox/filter_state=1,UNC_C_LLC_LOOKUP.ANY/", -EINVAL, "before the other terms" },
+	{ "LLC_LOOKUP_ANY:CBOX18C0", -EINVAL, "'CBOX18C0' is neither" },
+	{ "pcu/event=0x80,umask=1/", -EINVAL, "no counter" },
+	{ "pcu/event=0x80,occ_sel=1,thresh=0x40/", -EINVAL, "at most 0x1f" },
+	{ "cstate_core/event=3/", -EINVAL, "cannot use the term" },
+	{ "cha/event=0/", -ENOENT, "no PMU" },
 	{ "cycles:PMC99", -EINVAL, "'PMC99' is neither" },
 	{ "cycles:c256", -EINVAL, "at most 0xff" },
 	{ "cycles:PMC0:THRESHOLD", -EINVAL, "hexadecimal" },
@@ -70,7 +185,8 @@ static struct bad {
 	{ "UNC_M_CAS_COUNT.RD:u", -EINVAL, "cannot tell user mode" },
 	{ "ref-cycles:c1", -EINVAL, "no counter" },
 	{ "GENERIC_EVENT:PMC0", -EINVAL, "needs its code" },
-	{ "PWR_PKG_ENERGY:CONFIG=3", -EINVAL, "two codes" },
+	{ "PWR_PKG_ENERGY:CONFIG=3", -EINVAL, "takes no modifiers" },
+	{ "cycles:CONFIG=3", -EINVAL, "two codes" },
 	{ "GENERIC_EVENT:CONFIG=c4:CONFIG=c5", -EINVAL, "two codes" },
 	{ "cpu/cycles,event=0xc4/", -EINVAL, "two codes" },
 	{ "cpu/event=0x3c,event=0xc0/", -EINVAL, "two codes" },
@@ -79,7 +195,7 @@ static struct bad {
 	{ "cpu/event=0x3c", -EINVAL, "closing /" },
 	{ "cpu/event=a3/", -EINVAL, "decimal" },
 	{ "cpu/event=-1/", -EINVAL, "decimal" },
-	{ "cpu/event=0xb7,offcore_rsp=1/", -EINVAL, "offcore_rsp" },
+	{ "cpu/event=0xc6,frontend=1/", -EINVAL, "the term 'frontend'" },
 	{ "cpu/cmask=1,cycles/", -EINVAL, "before the other terms" },
 	{ "uncore_imc_8/event=4/", -ENOENT, "no PMU" },
 	{ "r10000000000000000", -EINVAL, "at most" },
@@ -100,6 +216,22 @@ static void check_good(void **state)
 	assert_int_equal(list.items[0].instance, c->instance);
 	assert_int_equal(list.items[0].counter, c->counter);
 	assert_string_equal(list.items[0].name, c->name ? c->name : c->text);
+	pmg_event_list_clear(&list);
+}
+
+static void check_filtered(void **state)
+{
+	const struct filtered *c = *state;
+	struct pmg_event_list list = { 0 };
+	struct pmg_error err;
+
+	if (pmg_event_list_add(&list, pmg_model_find(c->arch), c->text, &err) < 0)
+		fail_msg("%s", err.message);
+	assert_int_equal(list.items[0].unit, c->unit);
+	assert_int_equal(list.items[0].setting.config, c->setting.config);
+	assert_int_equal(list.items[0].setting.extra[0], c->setting.extra[0]);
+	assert_int_equal(list.items[0].setting.extra[1], c->setting.extra[1]);
+	assert_int_equal(list.items[0].instance, c->instance);
 	pmg_event_list_clear(&list);
 }
 
@@ -130,8 +262,10 @@ static void every_row_has_its_own_names_and_a_counter(void **state)
 			assert_ptr_equal(pmg_event_row_find_in(*model, row->unit,
 							       pmg_event_likwid_name(row, likwid)),
 					 row);
-			if (pmg_event_list_add(&list, *model, row->name, &err) < 0)
-				fail_msg("%s: %s", (*model)->name, err.message);
+			/* Some are refused without a value, which their description asks for. */
+			bool needs_value = strstr(row->description, "; give ");
+			if ((pmg_event_list_add(&list, *model, row->name, &err) < 0) != needs_value)
+				fail_msg("%s: %s: %s", (*model)->name, row->name, err.message);
 		}
 		assert_true(list.count > 0);
 		pmg_event_list_clear(&list);
@@ -140,7 +274,7 @@ static void every_row_has_its_own_names_and_a_counter(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[1 + PMG_COUNT(good) + PMG_COUNT(bad)] = {
+	struct CMUnitTest tests[1 + PMG_COUNT(good) + PMG_COUNT(filtered) + PMG_COUNT(bad)] = {
 		cmocka_unit_test(every_row_has_its_own_names_and_a_counter),
 	};
 	struct CMUnitTest *next = tests + 1;
@@ -148,6 +282,9 @@ int main(void)
 	for (size_t i = 0; i < PMG_COUNT(good); i++)
 		*next++ =
 			(struct CMUnitTest){ good[i].text, check_good, .initial_state = &good[i] };
+	for (size_t i = 0; i < PMG_COUNT(filtered); i++)
+		*next++ = (struct CMUnitTest){ filtered[i].text, check_filtered,
+					       .initial_state = &filtered[i] };
 	for (size_t i = 0; i < PMG_COUNT(bad); i++)
 		*next++ = (struct CMUnitTest){ bad[i].text, check_bad, .initial_state = &bad[i] };
 	return cmocka_run_group_tests(tests, NULL, NULL);
