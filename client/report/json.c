@@ -121,9 +121,10 @@ static void put_run(struct writer *w, const struct pmg_report *report)
 	for (char *const *word = report->command; *word; word++)
 		w->failed |= json_array_append_new(command, pmg_json_text(*word)) < 0;
 
-	put(w, json_pack("{si so so si so}", "format", PMG_RESULT_FORMAT, "source",
+	put(w, json_pack("{si so so si si si so}", "format", PMG_RESULT_FORMAT, "source",
 			 pmg_json_text(result->source), "seconds", real_or_null(result->seconds),
-			 "exit_status", report->exit_status, "command", command));
+			 "exit_status", report->exit_status, "passes", result->n_passes, "runs",
+			 result->n_runs ?: 1, "command", command));
 	fputs(",\n ", w->out);
 	put(w, json_pack("{s{so so so sI sI}}", "machine", "host", pmg_json_text(result->host),
 			 "arch", pmg_json_text(result->arch), "brand", pmg_json_text(result->brand),

@@ -20,6 +20,7 @@ struct measure_request {
 	bool per_cpu;
 	bool keep_going;
 	bool background;
+	bool replay;
 	const char *wait; /* as it was typed */
 	uint64_t wait_ms;
 	char **command;
@@ -41,6 +42,7 @@ enum {
 	OPTION_PER_CPU,
 	OPTION_WAIT,
 	OPTION_BACKGROUND,
+	OPTION_REPLAY,
 	OPTION_KEEP_GOING,
 	OPTION_NO_KEEP_GOING,
 	OPTION_FIRST_OWN, /* a front end's long options start here */
@@ -60,6 +62,7 @@ enum {
 	{ "per-cpu", no_argument, NULL, OPTION_PER_CPU }, \
 	{ "wait", required_argument, NULL, OPTION_WAIT }, \
 	{ "background", no_argument, NULL, OPTION_BACKGROUND }, \
+	{ "replay", no_argument, NULL, OPTION_REPLAY }, \
 	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING }, \
 	{ "no-keep-going", no_argument, NULL, OPTION_NO_KEEP_GOING }
 
@@ -73,6 +76,8 @@ enum {
 	"      --per-cpu        in text, also show each CPU, socket, memory channel and thread\n" \
 	"      --wait TIME      queue for busy counters for up to TIME, such as 500ms, 30s, 10m or 1h\n" \
 	"      --background     yield the counters whenever others need them; values are then scaled\n" \
+	"      --replay         if the events do not fit the counters at once, run the command once\n" \
+	"                       for each pass; otherwise they take turns, and values are scaled\n" \
 	"      --keep-going     run the command even if nothing can be measured; this is the\n" \
 	"                       default in a rank that an MPI launcher or srun has started\n" \
 	"      --no-keep-going  switch that off\n" \
@@ -101,6 +106,15 @@ void measure_request_free(struct measure_request *request);
 
 /* Runs the command and reports. Returns the exit status. */
 int measure_run(const struct measure_request *request);
+
+/* replay.c */
+
+/*
+ * Runs the command once for each pass of the session's lease, until a run fails or is interrupted.
+ * Returns the exit status of the last. @counted tells whether there is anything to report.
+ */
+int measure_replay(const struct measure_request *request, struct pmg_session *session,
+		   bool *counted);
 
 /* deliver.c */
 

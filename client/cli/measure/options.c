@@ -54,6 +54,9 @@ int measure_option(struct measure_request *request, int option)
 	case OPTION_BACKGROUND:
 		request->background = true;
 		break;
+	case OPTION_REPLAY:
+		request->replay = true;
+		break;
 	default:
 		request->keep_going = option == OPTION_KEEP_GOING;
 	}
@@ -64,6 +67,9 @@ int measure_operands(struct measure_request *request, char **argv)
 {
 	if (request->skip && !request->pin)
 		return cli_usage("--skip needs -C, since nothing else pins threads");
+	if (request->replay && request->markers)
+		return cli_usage(
+			"--replay does not go with -m; run each group by itself, or let them take turns at LIKWID_MARKER_SWITCH");
 	request->command = argv + optind;
 	if (!request->command[0])
 		return cli_usage("no command to measure; put one after --");

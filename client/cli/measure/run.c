@@ -5,6 +5,7 @@
 #include "client/cli/measure/measure.h"
 #include "client/cli/run/child.h"
 #include "client/cli/run/pinning.h"
+#include "client/daemon/lease.h"
 #include "client/lib/session.h"
 #include "client/regions/regions.h"
 
@@ -38,6 +39,8 @@ static int plan(struct measurement *m, const struct measure_request *request)
 		r = pmg_session_set_background(m->session, request->background, &m->error);
 	if (r == 0)
 		r = (request->add ?: add_asked)(request, m->session, &m->error);
+	if (r == 0 && request->replay)
+		pmg_session_set_mode(m->session, PMG_PLAN_REPLAY);
 	m->planned = r == 0;
 	return r;
 }
@@ -136,28 +139,44 @@ static double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static int run_and_report(struct measurement *m, const struct measure_request *request,
-			  struct child *child, const struct output *output)
+/* Returns the exit status. @ran is false, after a message, if there is nothing to report. */
+static int run(struct measurement *m, const struct measure_request *request, struct child *child,
+	       bool *ran)
 {
 	struct pmg_error err;
 	int start_error;
 
-	child_hold_signals();
+	if (m->counting && request->replay && pmg_session_lease(m->session)->plan.n_passes > 1) {
+		child_cancel(child); /* each run has a stdin of its own */
+		return measure_replay(request, m->session, ran);
+	}
 	int r = m->counting ? pmg_session_start(m->session, &err) : 0;
 	if (r < 0) {
 		child_cancel(child);
 		return cli_error(r, &err);
 	}
 
-	double start = now();
 	int status = child_run(child, &start_error);
 	if (start_error)
-		return cli_fail(status, "cannot run '%s': %s", request->command[0],
-				start_error == ENOENT ? "command not found"
-						      : strerror(start_error));
+		child_complain(request->command[0], start_error);
+	*ran = !start_error;
+	return status;
+}
+
+static int run_and_report(struct measurement *m, const struct measure_request *request,
+			  struct child *child, const struct output *output)
+{
+	struct pmg_error err;
+	bool ran = false;
+
+	child_hold_signals();
+	double start = now();
+	int status = run(m, request, child, &ran);
+	if (!ran)
+		return status;
 
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
-	r = collect(m, request, now() - start, &result, &err);
+	int r = collect(m, request, now() - start, &result, &err);
 	if (r < 0) {
 		int failure = cli_error(r, &err);
 		return status ? status : failure;

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +22,22 @@
 
 /* Batch systems warn a job of its time limit with the last two. */
 static const int passed_on[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
+
+/* As we found them at the first fork. A replay forks again after we have changed them. */
+static struct {
+	bool known;
+	struct sigaction on_child;
+	sigset_t mask;
+} found;
+
+/* Under nohup, a hang-up does not. */
+static bool means_stop(int signal)
+{
+	struct sigaction action;
+
+	sigaction(signal, NULL, &action);
+	return action.sa_handler != SIG_IGN && signal != SIGUSR1 && signal != SIGUSR2;
+}
 
 static bool receive(int gate, void *data, size_t size)
 {
@@ -61,12 +78,16 @@ int child_prepare(struct child *child, char **argv)
 		return -errno;
 
 	/* Where SIGCHLD is ignored, the kernel throws the exit status away. */
-	struct sigaction inherited;
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &inherited);
+	if (!found.known) {
+		sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &found.on_child);
+		sigprocmask(SIG_BLOCK, NULL, &found.mask);
+		found.known = true;
+	}
 
 	pid_t pid = fork();
 	if (pid == 0) {
-		sigaction(SIGCHLD, &inherited, NULL);
+		sigaction(SIGCHLD, &found.on_child, NULL);
+		sigprocmask(SIG_SETMASK, &found.mask, NULL);
 		close(gate[0]);
 		wait_and_exec(gate[1], argv);
 	}
@@ -177,8 +198,10 @@ int child_run(struct child *child, int *start_error)
 
 	while ((ended = waitpid(child->pid, &status, WNOHANG)) == 0) {
 		siginfo_t signal;
-		if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD &&
-		    !child_got_it_too(child, &signal))
+		if (sigwaitinfo(&awaited, &signal) < 0 || signal.si_signo == SIGCHLD)
+			continue;
+		child->told_to_stop |= means_stop(signal.si_signo);
+		if (!child_got_it_too(child, &signal))
 			kill(child->pid, signal.si_signo);
 	}
 
@@ -189,4 +212,21 @@ int child_run(struct child *child, int *start_error)
 	if (ended < 0)
 		return CLI_EXIT_SYSTEM;
 	return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void child_complain(const char *command, int start_error)
+{
+	cli_warn("cannot run '%s': %s", command,
+		 start_error == ENOENT ? "command not found" : strerror(start_error));
+}
+
+int child_stop_pending(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	for (size_t i = 0; i < PMG_COUNT(passed_on); i++)
+		if (sigismember(&pending, passed_on[i]) && means_stop(passed_on[i]))
+			return EXIT_SIGNAL_BASE + passed_on[i];
+	return 0;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -11,6 +12,7 @@ struct child {
 	pid_t pid;
 	int gate; /* variables and the word to go travel out; an errno comes back if the exec fails
 		   */
+	bool told_to_stop; /* by a signal that we got while it ran */
 };
 
 /* These return 0 or -errno. */
@@ -34,3 +36,8 @@ void child_hold_signals(void);
  * errno of a failed exec, or 0.
  */
 int child_run(struct child *child, int *start_error);
+/* Says why the exec failed. */
+void child_complain(const char *command, int start_error);
+
+/* If a signal to stop is being held, the status of a command that it had ended; else 0. */
+int child_stop_pending(void);

@@ -247,6 +247,14 @@ static void print_run(struct pmg_text *text, const struct pmg_report *report)
 	pmg_table_cell(table, "Run");
 	pmg_table_cell(table, "%s s, exit status %d", pmg_format_real(result->seconds, seconds),
 		       report->exit_status);
+	if (result->n_runs) {
+		pmg_table_cell(table, "Passes");
+		pmg_table_cell(table, "%u of %u replayed; the time is that of the average run",
+			       result->n_runs, result->n_passes);
+	} else if (result->n_passes > 1) {
+		pmg_table_cell(table, "Passes");
+		pmg_table_cell(table, "%u, in turns", result->n_passes);
+	}
 	pmg_table_cell(table, "Node");
 	pmg_table_cell(table, *result->arch ? "%s, %s (%s)" : "%s", result->host, result->brand,
 		       result->arch);

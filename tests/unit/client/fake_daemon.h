@@ -63,6 +63,8 @@ static void fake_greeting(const struct fake_daemon *fake, struct fake_reply *rep
 	};
 	static const struct wire_counter counters[] = {
 		{ PMG_UNIT_CORE, 7, 48 },
+		{ PMG_UNIT_CORE, PMG_FIXED(0), 48 },
+		{ PMG_UNIT_CORE, PMG_FIXED(1), 48 },
 		{ PMG_UNIT_IMC, 0, 48 },
 		{ PMG_UNIT_ENERGY, 0, 32, .scale = FAKE_JOULES },
 	};

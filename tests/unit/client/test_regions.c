@@ -77,6 +77,9 @@ static int set_up(void **state)
 	fclose(file);
 	assert_int_equal(pmg_session_add_group(session, path, NULL), 0);
 	unlink(path);
+	assert_int_equal(pmg_lease_plan((struct pmg_lease *)pmg_session_lease(session),
+					PMG_PLAN_BY_GROUP, NULL),
+			 0);
 
 	regions = (struct pmg_regions){ .route = { PMG_PATH_ALLOWED, "rdpmc" } };
 	assert_int_equal(pmg_layout_make(&regions.layout, pmg_session_lease(session), &grant,
