@@ -108,6 +108,17 @@ static int read_fields(const struct reading *reading)
 	return 0;
 }
 
+static void supply_omission(const struct reading *reading)
+{
+	const struct import_omission *omission = reading->layout->omission;
+
+	if (!omission || json_object_get(reading->entry, omission->key))
+		return;
+	for (const char *const *part = omission->parts; *part; part++)
+		if (strcasestr(reading->event->name, *part))
+			put(reading, import_field_of(reading->layout, omission->key), 1);
+}
+
 /* Linux's Filter has KEY=VALUE terms. Intel's has no values: it names the bits that matter. */
 static int read_filter(const struct reading *reading)
 {
@@ -217,6 +228,7 @@ int import_event(const struct pmg_pmu *pmu, const json_t *entry, struct pmg_list
 		r = read_counters(&reading);
 	if (r < 0)
 		return r;
+	supply_omission(&reading);
 	replace_placeholder(&reading);
 	check_against_unit(&reading);
 	return 0;

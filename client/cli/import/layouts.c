@@ -59,14 +59,19 @@ static const struct import_field pcu[] = {
 	{ NULL },
 };
 
-/* Intel has the ninth bit of the code as ExtSel, and Linux as part of EventCode. */
+/* The ninth bit of the code is ExtSel, or else part of EventCode. */
 static const struct import_field qpi[] = {
 	{ "EventCode", PMG_BITS(7, 0) | PMG_BIT(21) },
 	{ "ExtSel", PMG_BIT(21) },
 	{ NULL },
 };
 
-/* Likewise for the extended unit mask. */
+/* Linux's lists drop that bit, which turns these into other events. */
+static const struct import_omission qpi_ninth_bit = {
+	"ExtSel", { "CTO_COUNT", "_G1.", "_G2.", "_CREDIT_", "_CREDITS_CONSUMED", "VN0", "VN1" },
+};
+
+/* Intel has the extended unit mask apart, and Linux as part of UMask. */
 static const struct import_field wide_umask[] = {
 	{ "UMask", PMG_BITS(15, 8) | PMG_BITS(63, 32) },
 	{ "UMaskExt", PMG_BITS(63, 32), .unless = "PortMask,FCMask" },
@@ -89,7 +94,7 @@ static const struct import_layout layouts[] = {
 	{ RING "," MESH, "UBOX,NCU",   PMG_UNIT_UBOX },
 	{ RING,          "CBO,CBOX",   PMG_UNIT_SLICE, { cbo } },
 	{ RING,          "HA",         PMG_UNIT_HOME },
-	{ RING,          "QPI LL,QPI", PMG_UNIT_LINK, { qpi } },
+	{ RING,          "QPI LL,QPI", PMG_UNIT_LINK, { qpi }, .omission = &qpi_ninth_bit },
 	{ RING,          "SBO,SBOX",   PMG_UNIT_SBOX },
 	{ MESH,          "CHA",        PMG_UNIT_SLICE, { skx_cha } },
 	{ MESH,          "M2M",        PMG_UNIT_HOME },

@@ -23,6 +23,12 @@ struct import_placeholder {
 	uint16_t listed, ours;
 };
 
+/* Where an entry lacks @key, it is taken as 1 if the name has one of these parts. */
+struct import_omission {
+	const char *key;
+	const char *parts[12];
+};
+
 #define IMPORT_FIELD_TABLES 3
 
 struct import_layout {
@@ -30,6 +36,7 @@ struct import_layout {
 	enum pmg_unit_id unit;
 	const struct import_field *fields[IMPORT_FIELD_TABLES]; /* the first with a key holds */
 	const struct import_placeholder *placeholders;		/* ends with zeros */
+	const struct import_omission *omission;
 };
 
 /* NULL if pmugate has no such unit on that model. */
