@@ -50,3 +50,7 @@ DATA ?= ../shared/data
 .PHONY: check-data
 check-data: all sim ## check the tables against the vendors' and LIKWID's files in DATA
 	PMUGATE_BUILD=$(abspath $(B)) PMUGATE_DATA=$(abspath $(DATA)) $(PYTEST) tests/data $(PYTEST_FLAGS)
+
+check-data: $(B)/tests/tables
+$(B)/tests/tables: $(B)/obj/tests/data/tables.o $(B)/tests/arch.a
+	$(LINK)

@@ -95,9 +95,10 @@ static const struct pmg_extra_use cbo_filters[] = {
 static const struct pmg_unit hsx_cbo = { CBO(18, hsx_cbo_constraints) };
 static const struct pmg_unit bdx_cbo = { CBO(24, bdx_cbo_constraints) };
 
-static const struct pmg_constraint bdx_pcu_constraints[] = { { 0x80, 0x80, 0xe } /* occupancy */ };
+static const struct pmg_constraint hsx_pcu_constraints[] = { PCU_NO_STATE };
+static const struct pmg_constraint bdx_pcu_constraints[] = { PCU_NO_STATE, { 0x80, 0x80, 0xe } /* occupancy */ };
 
-static const struct pmg_unit hsx_pcu = { INTEL_PCU, FREEZE };
+static const struct pmg_unit hsx_pcu = { INTEL_PCU, FREEZE, .constraints = PMG_TABLE(hsx_pcu_constraints) };
 static const struct pmg_unit bdx_pcu = { INTEL_PCU, FREEZE, .constraints = PMG_TABLE(bdx_pcu_constraints) };
 
 static const struct pmg_unit hsx_ubox = { INTEL_UBOX(44), FREEZE };

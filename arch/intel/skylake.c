@@ -65,7 +65,10 @@ static const struct pmg_unit cha = {
 	.constraints = PMG_TABLE(cha_constraints), .uses = PMG_TABLE(cha_filters),
 };
 
-static const struct pmg_unit pcu = { INTEL_PCU, FREEZE }, ubox = { INTEL_UBOX(48), FREEZE };
+static const struct pmg_constraint pcu_constraints[] = { PCU_NO_STATE };
+
+static const struct pmg_unit pcu = { INTEL_PCU, FREEZE, .constraints = PMG_TABLE(pcu_constraints) };
+static const struct pmg_unit ubox = { INTEL_UBOX(48), FREEZE };
 
 static const struct pmg_instance m2ms[] = { { 0x08, 0, 0x2066 }, { 0x09, 0, 0x2066 } };
 

@@ -47,6 +47,8 @@
 	.extras = { { 0x715, UINT32_MAX, 0 } }, .uses = PMG_TABLE(pmg_intel_pcu_bands), \
 	.client_bits = 0xdf84c0ff, BOX_CONTROL(0x710)
 
+#define PCU_NO_STATE { 0xc0ff, 0x80, 0 } /* an occupancy of no C-state at all */
+
 #define INTEL_UBOX(bits) \
 	UNCORE_UNIT(PMG_UNIT_UBOX, "ubox", "the system unit"), \
 	.banks = { MSR_COUNTERS("UBOX#", 2, bits, 0x705, 0x709), CLOCK_COUNTER("UBOXFIX", 0x703, 0x704) }, \

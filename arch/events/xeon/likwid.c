@@ -10,7 +10,6 @@ static const struct pmg_event_row rows[] = {
 		"Core cycles, counted through a threshold"),
 	CORE(RING, "ICACHE.ACCESSES", EV(0x80, 0x03), "Instruction fetches, hits and misses"),
 	CORE(RING, "INT_MISC.RECOVERY_COUNT", EV(0x0d, 0x03) | CMASK(1) | EDGE, "Recoveries from wrong speculation"),
-	CORE(MESH, "INT_MISC.RECOVERY_COUNT", EV(0x0d, 0x01) | EDGE, "Recoveries from wrong speculation"),
 	CORE(XEON, "L1D.M_EVICT", EV(0x51, 0x04), "Modified lines that L1 evicted"),
 	CORE(MESH, "L2_TRANS.ALL_REQUESTS", EV(0xf0, 0x80), "Accesses of any kind to L2's pipeline"),
 	CORE(HSX, "MEM_LOAD_UOPS_RETIRED.ALL_ALL", EV(0xd1, 0x3f), "Loads retired that hit or missed any cache"),

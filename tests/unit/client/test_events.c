@@ -174,6 +174,7 @@ static struct bad {
 	{ "UNC_C_LLC_LOOKUP.ANY:OPCODE=0x182", -EINVAL, "ignores" },
 	{ "cbox/filter_state=1,UNC_C_LLC_LOOKUP.ANY/", -EINVAL, "before the other terms" },
 	{ "LLC_LOOKUP_ANY:CBOX18C0", -EINVAL, "'CBOX18C0' is neither" },
+	{ "pcu/event=0x80/", -EINVAL, "no counter" },
 	{ "pcu/event=0x80,umask=1/", -EINVAL, "no counter" },
 	{ "pcu/event=0x80,occ_sel=1,thresh=0x40/", -EINVAL, "at most 0x1f" },
 	{ "cstate_core/event=3/", -EINVAL, "cannot use the term" },
