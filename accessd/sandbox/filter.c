@@ -80,11 +80,17 @@ static int allow_box(scmp_filter_ctx filter, struct box *box)
 
 	for (size_t i = 0; i < n && !error; i++) {
 		bool msr = writes[i].access == PMG_ACCESS_MSR;
+		uint64_t address = writes[i].address, either = 0;
+
+		/* Addresses that differ in one bit share a rule: many take seconds to compile. */
+		if (i + 1 < n && writes[i + 1].access == writes[i].access &&
+		    __builtin_popcountll(address ^ writes[i + 1].address) == 1)
+			either = address ^ writes[++i].address;
 		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(pwrite64), 3,
 					 msr ? SCMP_A0(SCMP_CMP_LE, box->node->last_msr)
 					     : SCMP_A0(SCMP_CMP_EQ, box->pci),
 					 SCMP_A2(SCMP_CMP_EQ, msr ? 8 : 4),
-					 SCMP_A3(SCMP_CMP_EQ, writes[i].address));
+					 SCMP_A3(SCMP_CMP_MASKED_EQ, ~either, address & ~either));
 	}
 	return error;
 }

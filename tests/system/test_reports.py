@@ -120,7 +120,8 @@ def test_info(make_daemon):
 
 def test_info_is_compact_on_1024_failed_cpus(make_daemon):
     text = make_daemon("skx sockets=8 cores=64 threads=2 drops-writes=cpu").pmugate("info").stdout
-    assert len(rows(text)) < 30 and "CPUs 0-1023: " in text
+    # A line for each socket and each kind of unit, and one for all the failures.
+    assert len(rows(text)) < 40 and text.count("failed") == 1 and "CPUs 0-1023: " in text
 
 
 def test_info_with_no_live_unit(make_daemon):

@@ -240,3 +240,41 @@ def test_cgroups(make_machine, option, line, path):
     assert machine.attempt(step).returncode == errno.ENOENT
     assert machine.attempt(f"cgroup 7 /job/step 1 unreadable + {step}").returncode == errno.EACCES
     assert line not in machine("rmcgroup /job/step + cgroup 7")
+
+
+@pytest.mark.parametrize(
+    "threads, cpus, level_1", [(1, "0", [3, 1, 7.5]), (2, "0,4", [6, 2, 15])]
+)
+def test_the_dram_profile_under_intels_formulas(make_machine, threads, cpus, level_1):
+    machine = make_machine(f"hsx threads={threads} still")
+    machine(f"work --cpu {cpus} dram-bound=1e6")
+
+    def count(encoding):
+        return machine.truth("cpu:0", encoding)
+
+    any_thread, clocks = (threads - 1) << 21, count(0x3C)
+    slots = 4 * count(0x3C | any_thread) / threads
+    wasted = count(0x010E) - count(0x02C2) + 4 * count(0x100030D | any_thread) / threads
+    assert [100 * n / slots for n in (count(0x019C), wasted, count(0x02C2))] == level_1
+    from_l3 = count(0x04D1) / (count(0x04D1) + 7 * count(0x20D1))
+    assert (1 - from_l3) * count(0x50005A3) / clocks == pytest.approx(0.72, abs=0.005)
+    assert (count(0x60006A3) - count(0xC000CA3)) / clocks == 0.005
+
+
+def test_steady_work_grows_by_itself_and_ends_whole(make_machine):
+    machine = make_machine("skx still")
+    machine(f"poke cpu:0 0x186 {COUNT_USER | 0xC0} + work --over 0.05 instructions=1000003")
+    assert machine.peek("cpu:0", 0xC1) == 1000003
+    machine("work --cpu 1 --over 1e6 --detach instructions=1e15")
+    first, second = machine.truth("cpu:1", 0xC0), machine.truth("cpu:1", 0xC0)
+    assert 0 < first < second < 1e12
+
+
+def test_a_filter_of_0_lets_nothing_pass(make_machine):
+    machine = make_machine("skx still")
+    machine(f"poke cha:0:1 0xe11 {ENABLE | 0x0334} + poke cpu:0 0x186 {COUNT_USER | 0x01BB}")
+    machine("poke cpu:0 0x1a6 0x10001 + tick 10")
+    assert numbers(machine, "peek cha:0:1 0xe18 + peek cpu:0 0xc1") == [0, 0]
+    machine("poke cha:0:1 0xe15 0x20000 + poke cpu:0 0x1a7 0x10001 + tick 10")
+    assert 2 * machine.peek("cha:0:1", 0xE18) == machine.truth("cha:0:1", 0x0334, extra=(1 << 17,))
+    assert 2 * machine.peek("cpu:0", 0xC1) == machine.truth("cpu:0", 0x01B7, extra=(0x10001,)) > 0

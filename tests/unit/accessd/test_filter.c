@@ -253,6 +253,21 @@ static long sweep(const void *result)
 	return *(long *)result = -1, 0;
 }
 
+/* A channel's four controls, that of its clock, and the box control. */
+static long sweep_channel(const void *result)
+{
+	for (long offset = 0; offset < 4096; offset++) {
+		bool passes = (offset >= 0xd8 && offset <= 0xe4 && offset % 4 == 0) ||
+			      offset == 0xf0 || offset == 0xf4;
+
+		syscall(SYS_pwrite64, (long)pci, NULL, 4L, offset);
+		*(long *)result = offset;
+		if (errno != (passes ? EFAULT : STOPPED))
+			return 0;
+	}
+	return *(long *)result = -1, 0;
+}
+
 static void only_the_counters_addresses_pass(void **state)
 {
 	long *wrong = mmap(NULL, sizeof(*wrong), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
@@ -261,6 +276,8 @@ static void only_the_counters_addresses_pass(void **state)
 	(void)state;
 	assert_ptr_not_equal(wrong, MAP_FAILED);
 	assert_int_equal(outcome(sweep, wrong, true), 0);
+	assert_int_equal(*wrong, -1);
+	assert_int_equal(outcome(sweep_channel, wrong, true), 0);
 	assert_int_equal(*wrong, -1);
 }
 
