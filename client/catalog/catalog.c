@@ -6,6 +6,7 @@
 #include "arch/extra.h"
 #include "client/catalog/pfm.h"
 #include "client/catalog/store.h"
+#include "client/events/suggest.h"
 #include "client/lib/error.h"
 
 bool pmg_is_among(const char *word, const char *words)
@@ -87,4 +88,16 @@ int pmg_catalog_find(const struct pmg_model *model, const char *name, enum pmg_u
 	*unit = pmg_listed_unit(&pmu, event)->id;
 	*setting = event->setting;
 	return 1;
+}
+
+void pmg_catalog_offer_names(const struct pmg_model *model, struct pmg_suggest *suggest)
+{
+	const struct pmg_store *store;
+
+	if (pmg_store_get(model, &store, NULL) < 0)
+		return;
+	/* There are thousands, so only those that a slip or two could explain are compared. */
+	for (size_t i = 0; i < store->count; i++)
+		if (abs((int)strlen(store->events[i].name) - (int)strlen(suggest->typed)) <= 2)
+			pmg_suggest_offer(suggest, store->events[i].name);
 }

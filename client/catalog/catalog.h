@@ -4,6 +4,7 @@
 #include "arch/model.h"
 
 struct pmg_error;
+struct pmg_suggest;
 
 #define PMG_NEEDS_PEBS "it needs PEBS, a sampling facility that pmugate does not use"
 #define PMG_LACKS_UNIT "pmugate does not drive that unit"
@@ -23,6 +24,9 @@ struct pmg_listed_event {
  */
 int pmg_catalog_find(const struct pmg_model *model, const char *name, enum pmg_unit_id *unit,
 		     struct pmg_setting *setting, struct pmg_error *err);
+
+/* Offers the imported names for "did you mean". */
+void pmg_catalog_offer_names(const struct pmg_model *model, struct pmg_suggest *suggest);
 
 /* NULL if the model lacks it. */
 const struct pmg_unit *pmg_listed_unit(const struct pmg_pmu *pmu,

@@ -22,6 +22,7 @@ static void offer_names(struct pmg_suggest *suggest, const struct pmg_model *mod
 	for (const struct pmg_event_alias *alias = pmg_event_aliases(model); alias->alias; alias++)
 		if (pmg_event_row_find(model, alias->name))
 			pmg_suggest_offer(suggest, alias->alias);
+	pmg_catalog_offer_names(model, suggest);
 }
 
 /* A row of another unit than @row's that has the same name in LIKWID's spelling, or NULL. */

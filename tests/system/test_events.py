@@ -80,6 +80,7 @@ def test_an_imported_name_takes_modifiers_in_any_spelling(user, part):
     assert user.control("made_up.plain") == user.control("MADE_UP_PLAIN:PMC1") == 0x0A41025C
     assert user.control("MADE_UP.PLAIN:k:c2") == 0x0242025C
     assert "no event" in user.refusal("MADE_UP.PLAIN", "bdx")
+    assert "did you mean MADE_UP.PLAIN?" in user.refusal("MADE_UP.PLAN")
 
 
 @pytest.mark.parametrize("part", ["", "tools/perf/pmu-events", "tools/perf/pmu-events/arch/x86/haswellx"])

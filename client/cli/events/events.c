@@ -205,9 +205,8 @@ static void warn_of_no_match(const struct pmg_model *model, const char *pattern)
 
 	for (size_t i = 0; (row = pmg_event_row_at(model, i)); i++)
 		pmg_suggest_offer(&suggest, row->name);
-	if (pmg_store_get(model, &store, NULL) == 0)
-		for (size_t i = 0; i < store->count; i++)
-			pmg_suggest_offer(&suggest, store->events[i].name);
+	pmg_catalog_offer_names(model, &suggest);
+	pmg_store_get(model, &store, NULL);
 	cli_warn("no event of %s matches '%s'%s%s", model->title, pattern,
 		 pmg_suggest_text(&suggest),
 		 store && store->count ? "" : "; `pmugate events import` adds the vendor's list");
