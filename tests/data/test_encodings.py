@@ -45,8 +45,8 @@ NOT_AS_INTEL = {
     "the fixed counter has its later name": "hsx|bdx lacks UNC_M_CLOCKTICKS_F",
     "we use the fixed counter, as Intel does from Broadwell on": "hsx differs UNC_U_CLOCKTICKS",
 }
-# What a model has beyond its predecessor, whose list may have to stand in.
-NEWER_THAN_LIST = r"UNC_M_PMM_.*"
+# Cascade Lake's list has the first and lacks the second; Skylake's, which stands in, the reverse.
+NOT_IN_EVERY_LIST = "UNC_M_PMM_.*|OFFCORE_RESPONSE"
 OTHER_COUNTERS = {
     "they need PEBS": ".* none (MEM_TRANS_RETIRED.LOAD_LATENCY.*|INST_RETIRED.TOTAL_CYCLES_PS)",
     "we do not program their match registers": (
@@ -140,7 +140,8 @@ def intel_list(data: Path, arch: str) -> dict[str, Listed]:
     if not folder:
         pytest.skip(f"no {folders[0]}")
     files = [path for path in sorted(folder.glob("*.json")) if "core" in path.name]
-    return {e["EventName"]: e for path in files for e in json.loads(path.read_text())["Events"]}
+    events = [event for path in files for event in json.loads(path.read_text())["Events"]]
+    return {re.sub(":request=|:response=", ".", event["EventName"]): event for event in events}
 
 
 def number(event: Listed, key: str) -> int:
@@ -185,7 +186,7 @@ def test_encodings_are_intels(data: Path, arch: str) -> None:
     listed, ours, found = intel_list(data, arch), built_in(arch), {}
     for name, (unit, encoding) in ours.items():
         theirs = intel_encoding(listed[name]) if name in listed else None
-        if not theirs and re.fullmatch(NEWER_THAN_LIST, name):
+        if not theirs and re.fullmatch(NOT_IN_EVERY_LIST, name):
             continue
         if theirs != encoding or intel_unit(listed[name]) != unit:
             kind = "differs" if theirs else "lacks"
