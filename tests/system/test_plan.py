@@ -86,10 +86,24 @@ def test_equal_settings_share_a_counter():
     assert [c["counter"] for c in counts] == ["PMC2", "PMC2"]
 
 
-def test_a_conflict_names_only_the_events_that_compete():
-    done = run("plan", "--arch", "hsx", "-e", f"branches,{STALLS},cycles,L1D_PEND_MISS.PENDING")
-    assert (done.returncode, done.stdout) == (65, "")
-    assert f"compete for PMC2: {STALLS}, L1D_PEND_MISS.PENDING;" in done.stderr
+def test_events_that_compete_get_passes_of_their_own():
+    events = f"branches,{STALLS},cycles,L1D_PEND_MISS.PENDING"
+    assert [(c["pass"], c["event"], c["counter"]) for c in query("plan", "hsx", "-e", events)] == [
+        (0, "branches", "PMC3"),
+        (0, STALLS, "PMC2"),
+        (0, "cycles", "FIXC1"),
+        (1, "cycles", "FIXC1"),
+        (1, "L1D_PEND_MISS.PENDING", "PMC2"),
+    ]
+    lines = run("plan", "--arch", "hsx", "-e", events).stdout.splitlines()
+    assert [line.split()[0] for line in lines] == ["Pass", "0", "0", "0", "1", "1"]
+
+
+def test_the_most_events_fit_the_most_passes():
+    events = [f"r{i % 256:x}c4" for i in range(2048)]
+    counts = query("plan", "skx", "-e", ",".join(events))
+    assert len(counts) == 2048
+    assert len({(c["pass"], c["counter"]) for c in counts}) == 64 * 4
 
 
 @pytest.mark.parametrize(
@@ -103,7 +117,7 @@ def test_a_conflict_names_only_the_events_that_compete():
         ("plan --arch skx -g cycles", 65, "with -e"),
         ("plan --arch skx -g ./absent.txt", 65, "absent.txt"),
         ("plan --arch hsx -g FLOPS_DP", 65, "no events for floating-point"),
-        ("plan --arch skx -e " + ",".join(f"r{i:x}c4" for i in range(1, 60)), 65, "compete"),
+        ("plan --arch skx -e " + ",".join(f"r{i:x}c4" for i in range(257)), 65, "64 passes"),
         ("plan --arch sky -g MEM", 64, "did you mean skx"),
         ("plan --arch skx", 64, "-g GROUP"),
         ("plan -g MEM", 64, "--arch"),
