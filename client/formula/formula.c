@@ -1,21 +1,10 @@
-/* The evaluator. It knows no syntax. */
+/* Building a formula, and what can be told of it without values. It knows no syntax. */
 #include "client/formula/code.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "client/lib/error.h"
-
-struct pmg_formula {
-	char *text;
-	struct pmg_step *steps;
-	size_t n_steps, room;
-	unsigned height; /* of the stack after the last step */
-	unsigned *events;
-	size_t n_events;
-	unsigned variables; /* a bit for each that is used */
-	bool is_proportional;
-};
 
 struct pmg_formula *pmg_formula_new(const char *text)
 {
@@ -57,6 +46,58 @@ int pmg_formula_emit(struct pmg_formula *formula, struct pmg_step step, struct p
 	return 0;
 }
 
+/* Where the value begins whose last step is just before @end. */
+static size_t start_of(const struct pmg_formula *formula, size_t end)
+{
+	for (size_t missing = 1; missing; missing--)
+		missing += formula->steps[--end].operands;
+	return end;
+}
+
+/* Replaces the last value by the steps from @first up to @end, which are one of its operands. */
+static void keep_only(struct pmg_formula *formula, size_t first, size_t end)
+{
+	size_t start = start_of(formula, formula->n_steps);
+
+	memmove(&formula->steps[start], &formula->steps[first],
+		(end - first) * sizeof(*formula->steps));
+	formula->n_steps = start + end - first;
+}
+
+static bool is_constant(const struct pmg_step *step)
+{
+	return step->opcode == PMG_OP_NUMBER && isfinite(step->number);
+}
+
+void pmg_formula_fold(struct pmg_formula *formula)
+{
+	const struct pmg_step *step = &formula->steps[formula->n_steps - 1];
+	struct pmg_quantity operands[3];
+	size_t ends[3];
+
+	if (step->operands == 0 || step->operands > 3)
+		return;
+	for (unsigned i = step->operands; i--;) {
+		ends[i] = i + 1 == step->operands ? formula->n_steps - 1
+						  : start_of(formula, ends[i + 1]);
+		const struct pmg_step *last = &formula->steps[ends[i] - 1];
+		operands[i] = is_constant(last)
+				      ? (struct pmg_quantity){ .value = last->number }
+				      : (struct pmg_quantity){ .status = PMG_QUALITY_UNAVAILABLE };
+	}
+
+	struct pmg_quantity result = pmg_step_apply(step, operands);
+	if (result.status == PMG_QUALITY_OK) {
+		formula->n_steps = start_of(formula, formula->n_steps);
+		formula->steps[formula->n_steps++] =
+			(struct pmg_step){ PMG_OP_NUMBER, .number = result.value };
+	} else if (step->opcode == PMG_OP_SELECT && step->operands == 3 &&
+		   operands[1].status == PMG_QUALITY_OK) {
+		size_t end = ends[operands[1].value != 0 ? 0 : 2];
+		keep_only(formula, start_of(formula, end), end);
+	}
+}
+
 static int compare_indices(const void *a, const void *b)
 {
 	unsigned x = *(const unsigned *)a, y = *(const unsigned *)b;
@@ -66,6 +107,13 @@ static int compare_indices(const void *a, const void *b)
 
 /* The degree of a literal 0, as in max(0,A-B). */
 #define ANY_DEGREE INFINITY
+
+static double common_degree(double a, double b)
+{
+	if (a == ANY_DEGREE || a == b)
+		return b;
+	return b == ANY_DEGREE ? a : NAN;
+}
 
 /* A value has degree d if doubling all counts multiplies it by 2^d. NAN if there is no such d. */
 static double degree_of(const struct pmg_step *step, const double *x)
@@ -78,21 +126,25 @@ static double degree_of(const struct pmg_step *step, const double *x)
 	case PMG_OP_EVENT:
 		return 1;
 	case PMG_OP_VARIABLE:
+		return step->index == PMG_VAR_DOMAINS || step->index == PMG_VAR_MACHINE_SHARE;
+	case PMG_OP_LESS ... PMG_OP_XOR:
 		return 0;
+	case PMG_OP_SELECT:
+		return common_degree(x[0], x[2]);
 	case PMG_OP_MULTIPLY:
 		return x[0] + x[1];
 	case PMG_OP_DIVIDE:
+	case PMG_OP_RATIO:
 		return x[0] - x[1];
 	case PMG_OP_POWER:
 		return x[0] == 0 && x[1] == 0 ? 0 : NAN;
 	case PMG_OP_CALL:
-		if (step->call == fabs || step->call == floor || step->call == ceil)
+		if (step->call == fabs || step->call == floor || step->call == ceil || step->call == trunc)
 			return x[0];
 		return x[0] == 0 ? 0 : NAN;
 	default:
 		for (unsigned i = 0; i < step->operands; i++)
-			if (x[i] != ANY_DEGREE)
-				degree = degree == ANY_DEGREE || degree == x[i] ? x[i] : NAN;
+			degree = common_degree(degree, x[i]);
 		return degree;
 	}
 }
@@ -110,13 +162,11 @@ static bool is_proportional(const struct pmg_formula *formula)
 	return stack[0] == 1;
 }
 
-int pmg_formula_finish(struct pmg_formula *formula, struct pmg_error *err)
+static void list_inputs(struct pmg_formula *formula)
 {
-	unsigned *events = calloc(formula->n_steps, sizeof(*events));
+	unsigned *events = formula->events;
 	size_t count = 0;
 
-	if (!events)
-		return pmg_no_memory(err);
 	for (size_t i = 0; i < formula->n_steps; i++) {
 		if (formula->steps[i].opcode == PMG_OP_EVENT)
 			events[count++] = formula->steps[i].index;
@@ -124,12 +174,28 @@ int pmg_formula_finish(struct pmg_formula *formula, struct pmg_error *err)
 			formula->variables |= 1U << formula->steps[i].index;
 	}
 	qsort(events, count, sizeof(*events), compare_indices);
+	formula->n_events = 0;
 	for (size_t i = 0; i < count; i++)
 		if (i == 0 || events[i] != events[formula->n_events - 1])
 			events[formula->n_events++] = events[i];
-	formula->events = events;
+}
+
+int pmg_formula_finish(struct pmg_formula *formula, struct pmg_error *err)
+{
+	formula->events = calloc(formula->n_steps, sizeof(*formula->events));
+	if (!formula->events)
+		return pmg_no_memory(err);
+	list_inputs(formula);
 	formula->is_proportional = is_proportional(formula);
 	return 0;
+}
+
+void pmg_formula_renumber(struct pmg_formula *formula, const unsigned *map)
+{
+	for (size_t i = 0; i < formula->n_steps; i++)
+		if (formula->steps[i].opcode == PMG_OP_EVENT)
+			formula->steps[i].index = map[formula->steps[i].index];
+	list_inputs(formula);
 }
 
 const char *pmg_formula_text(const struct pmg_formula *formula)
@@ -151,83 +217,4 @@ bool pmg_formula_uses_variable(const struct pmg_formula *formula, enum pmg_varia
 bool pmg_formula_is_proportional(const struct pmg_formula *formula)
 {
 	return formula->is_proportional;
-}
-
-static void weigh(struct pmg_quantity *result, const struct pmg_quantity *input)
-{
-	if (input->status > result->status) {
-		result->status = input->status;
-		result->reason = input->reason;
-	}
-	if (input->status == PMG_QUALITY_SCALED && input->coverage < result->coverage)
-		result->coverage = input->coverage;
-}
-
-static double execute(const struct pmg_step *step, double *x,
-		      const struct pmg_formula_inputs *inputs)
-{
-	switch (step->opcode) {
-	case PMG_OP_NUMBER:
-		return step->number;
-	case PMG_OP_EVENT:
-		return inputs->events[step->index].value;
-	case PMG_OP_VARIABLE:
-		return inputs->variables[step->index].value;
-	case PMG_OP_NEGATE:
-		return 0 - x[0]; /* unlike -x, never a negative zero */
-	case PMG_OP_ADD:
-		return x[0] + x[1];
-	case PMG_OP_SUBTRACT:
-		return x[0] - x[1];
-	case PMG_OP_MULTIPLY:
-		return x[0] * x[1];
-	case PMG_OP_DIVIDE:
-		return x[0] / x[1];
-	case PMG_OP_REMAINDER:
-		return fmod(x[0], x[1]);
-	case PMG_OP_POWER:
-		return pow(x[0], x[1]);
-	case PMG_OP_CALL:
-		return step->call(x[0]);
-	case PMG_OP_REDUCE:
-		return step->reduce(x, step->operands);
-	}
-	return NAN;
-}
-
-static struct pmg_quantity no_number(enum pmg_quality status, const char *reason)
-{
-	return (struct pmg_quantity){ .value = NAN, .status = status, .reason = reason };
-}
-
-struct pmg_quantity pmg_formula_evaluate(const struct pmg_formula *formula,
-					 const struct pmg_formula_inputs *inputs)
-{
-	struct pmg_quantity result = { .status = PMG_QUALITY_OK, .coverage = 1 };
-	double stack[PMG_FORMULA_STACK];
-	double *top = stack;
-
-	for (size_t i = 0; i < formula->n_events; i++)
-		weigh(&result, &inputs->events[formula->events[i]]);
-	for (unsigned i = 0; i < PMG_N_VARIABLES; i++)
-		if (pmg_formula_uses_variable(formula, i))
-			weigh(&result, &inputs->variables[i]);
-	if (result.status >= PMG_QUALITY_DISTURBED)
-		return no_number(result.status, result.reason);
-
-	/* Each step is checked, since a later one could hide the fault: 1/(1/0) is 0. */
-	for (size_t i = 0; i < formula->n_steps; i++) {
-		const struct pmg_step *step = &formula->steps[i];
-
-		top -= step->operands;
-		if ((step->opcode == PMG_OP_DIVIDE || step->opcode == PMG_OP_REMAINDER) &&
-		    top[1] == 0)
-			return no_number(PMG_QUALITY_UNAVAILABLE, "undefined: division by zero");
-		result.value = execute(step, top, inputs);
-		if (!isfinite(result.value))
-			return no_number(PMG_QUALITY_UNAVAILABLE,
-					 "undefined: the formula has no finite value");
-		*top++ = result.value;
-	}
-	return result;
 }

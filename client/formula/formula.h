@@ -31,6 +31,9 @@ enum pmg_variable {
 	PMG_VAR_INVERSE_CLOCK, /* 1 / the nominal clock in Hz */
 	PMG_VAR_NUM_SOCKETS,
 	PMG_VAR_NUM_NUMA_DOMAINS,
+	/* These two grow with the counts: what those were summed over. */
+	PMG_VAR_DOMAINS,       /* CPUs, cores or sockets, whichever the events belong to */
+	PMG_VAR_MACHINE_SHARE, /* 0.5 for one socket of two */
 	PMG_N_VARIABLES,
 };
 
@@ -50,7 +53,26 @@ struct pmg_formula_names {
 int pmg_formula_compile_likwid(const char *text, const struct pmg_formula_names *names,
 			       struct pmg_formula **out, struct pmg_error *err);
 
+/*
+ * Writes a formula of any dialect as text that needs nothing but its events, each under its entry
+ * in @labels, which must differ. Returns 0, -EINVAL if it is too long, or -ENOMEM. Free the text.
+ */
+int pmg_formula_print(const struct pmg_formula *formula, const char *const *labels, char **out,
+		      struct pmg_error *err);
+
+/* Compiles such a text, to a formula with the same values. Returns 0, -EINVAL or -ENOMEM. */
+int pmg_formula_compile_printed(const char *text, const struct pmg_formula_names *names,
+				struct pmg_formula **out, struct pmg_error *err);
+
+/* Event i becomes event map[i]. Only the entries of events that it uses are read. */
+void pmg_formula_renumber(struct pmg_formula *formula, const unsigned *map);
+
 void pmg_formula_free(struct pmg_formula *formula);
+
+static inline void pmg_formula_freep(struct pmg_formula **formula)
+{
+	pmg_formula_free(*formula);
+}
 
 const char *pmg_formula_text(const struct pmg_formula *formula);
 
@@ -64,7 +86,8 @@ bool pmg_formula_is_proportional(const struct pmg_formula *formula);
 
 /*
  * The result has the status and reason of its worst input, and the least coverage. Division by
- * zero, or any step that is not finite, makes it unavailable. Allocates nothing.
+ * zero, or any step that is not finite, makes it unavailable. What a condition leaves out is no
+ * input. Allocates nothing.
  */
 struct pmg_quantity pmg_formula_evaluate(const struct pmg_formula *formula,
 					 const struct pmg_formula_inputs *inputs);

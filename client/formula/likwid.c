@@ -30,63 +30,6 @@ struct parser {
 	struct pmg_error *err;
 };
 
-static int compare_doubles(const void *a, const void *b)
-{
-	double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
-}
-
-static double minimum(double *values, unsigned count)
-{
-	qsort(values, count, sizeof(*values), compare_doubles);
-	return values[0];
-}
-
-static double maximum(double *values, unsigned count)
-{
-	qsort(values, count, sizeof(*values), compare_doubles);
-	return values[count - 1];
-}
-
-static double median(double *values, unsigned count)
-{
-	qsort(values, count, sizeof(*values), compare_doubles);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
-static double total(double *values, unsigned count)
-{
-	double sum = 0;
-
-	for (unsigned i = 0; i < count; i++)
-		sum += values[i];
-	return sum;
-}
-
-static double mean(double *values, unsigned count)
-{
-	return total(values, count) / count;
-}
-
-static const struct function {
-	const char *name;
-	double (*call)(double);
-	double (*reduce)(double *values, unsigned count);
-} functions[] = {
-	{ "abs", fabs },	  { "floor", floor },
-	{ "ceil", ceil },	  { "sqrt", sqrt },
-	{ "cbrt", cbrt },	  { "log", log },
-	{ "exp", exp },		  { "sin", sin },
-	{ "cos", cos },		  { "tan", tan },
-	{ "asin", asin },	  { "acos", acos },
-	{ "atan", atan },	  { "arcsin", asin },
-	{ "arccos", acos },	  { "arctan", atan },
-	{ "min", NULL, minimum }, { "max", NULL, maximum },
-	{ "sum", NULL, total },	  { "avg", NULL, mean },
-	{ "mean", NULL, mean },	  { "median", NULL, median },
-};
-
 static const struct {
 	const char *name;
 	struct pmg_step step;
@@ -140,28 +83,21 @@ static int parse_number(struct parser *p)
 
 static int parse_call(struct parser *p, const char *name)
 {
-	const struct function *function = NULL;
-	unsigned count = 0;
+	const struct pmg_function *function = pmg_function_find(name);
 
-	for (size_t i = 0; i < PMG_COUNT(functions); i++)
-		if (strcasecmp(functions[i].name, name) == 0)
-			function = &functions[i];
 	if (!function)
 		return pmg_fail(p->err, -EINVAL, "there is no function '%s'", name);
 
+	struct pmg_step step = function->step;
+	step.operands = 0;
 	do {
 		int r = parse_sum(p);
 		if (r < 0)
 			return r;
-		count++;
-	} while (function->reduce && take(p, ','));
-	if (!take(p, ')'))
-		return expected(p, "')'");
-
-	if (function->reduce)
-		return emit(p,
-			    (struct pmg_step){ PMG_OP_REDUCE, count, .reduce = function->reduce });
-	return emit(p, (struct pmg_step){ PMG_OP_CALL, 1, .call = function->call });
+	} while (++step.operands != function->step.operands && take(p, ','));
+	if (step.operands < function->step.operands)
+		return expected(p, "','");
+	return take(p, ')') ? emit(p, step) : expected(p, "')'");
 }
 
 static int parse_name(struct parser *p)

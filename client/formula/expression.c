@@ -1,0 +1,346 @@
+/*
+ *   choice = binary ["if" binary "else" choice]
+ *   binary = signed {operator signed}, by the levels of pmg_operators
+ *   signed = ("+" | "-") signed | atom
+ *   atom   = number | name ["[" digits "]"] | function "(" choice {"," choice} ")" | "(" choice ")"
+ */
+#include "client/formula/expression.h"
+
+#include <locale.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "client/events/event.h"
+#include "client/formula/syntax.h"
+#include "client/lib/error.h"
+
+const struct pmg_operator pmg_operators[] = {
+	{ "+", PMG_OP_ADD, PMG_LEVEL_SUM },
+	{ "-", PMG_OP_SUBTRACT, PMG_LEVEL_SUM },
+	{ "*", PMG_OP_MULTIPLY, PMG_LEVEL_PRODUCT },
+	{ "/", PMG_OP_DIVIDE, PMG_LEVEL_PRODUCT },
+	{ "%", PMG_OP_REMAINDER, PMG_LEVEL_PRODUCT },
+	{ "<=", PMG_OP_LESS_EQUAL, PMG_LEVEL_COMPARISON },
+	{ "< =", PMG_OP_LESS_EQUAL, PMG_LEVEL_COMPARISON },
+	{ "<", PMG_OP_LESS, PMG_LEVEL_COMPARISON },
+	{ ">=", PMG_OP_GREATER_EQUAL, PMG_LEVEL_COMPARISON },
+	{ "> =", PMG_OP_GREATER_EQUAL, PMG_LEVEL_COMPARISON },
+	{ ">", PMG_OP_GREATER, PMG_LEVEL_COMPARISON },
+	{ "&&", PMG_OP_AND, PMG_LEVEL_AND },
+	{ "&", PMG_OP_AND, PMG_LEVEL_AND },
+	{ "^", PMG_OP_XOR, PMG_LEVEL_XOR },
+	{ "||", PMG_OP_OR, PMG_LEVEL_OR },
+	{ "|", PMG_OP_OR, PMG_LEVEL_OR },
+	{ 0 },
+};
+
+const char *const pmg_variable_names[PMG_N_VARIABLES] = {
+	[PMG_VAR_TIME] = "#time",	    [PMG_VAR_INVERSE_CLOCK] = "#inverse_clock",
+	[PMG_VAR_NUM_SOCKETS] = "#sockets", [PMG_VAR_NUM_NUMA_DOMAINS] = "#numa_domains",
+	[PMG_VAR_DOMAINS] = "#domains",	    [PMG_VAR_MACHINE_SHARE] = "#machine_share",
+};
+
+/* A text that is being read, and the one that refers to it. */
+struct source {
+	struct pmg_expression expression;
+	const char *at;
+	struct source *outer;
+};
+
+struct parser {
+	struct source *source;
+	unsigned depth, max_depth;
+	size_t length, max_length; /* of all texts so far */
+	locale_t c_locale;
+	const struct pmg_binder *binder;
+	struct pmg_formula *formula;
+	struct pmg_error *err;
+};
+
+static int parse_choice(struct parser *p);
+
+static int emit(struct parser *p, struct pmg_step step)
+{
+	int r = pmg_formula_emit(p->formula, step, p->err);
+
+	if (r == 0)
+		pmg_formula_fold(p->formula);
+	return r;
+}
+
+static int emit_operator(struct parser *p, enum pmg_opcode opcode, unsigned operands)
+{
+	return emit(p, (struct pmg_step){ .opcode = opcode, .operands = operands });
+}
+
+static int emit_number(struct parser *p, double number)
+{
+	return emit(p, (struct pmg_step){ PMG_OP_NUMBER, .number = number });
+}
+
+static bool is_one_of(char c, const char *characters)
+{
+	return c && strchr(characters, c);
+}
+
+static const char *next(struct parser *p)
+{
+	while (is_one_of(*p->source->at, " \t"))
+		p->source->at++;
+	return p->source->at;
+}
+
+static bool is_next(struct parser *p, const char *text)
+{
+	return strncmp(next(p), text, strlen(text)) == 0;
+}
+
+static bool take(struct parser *p, const char *text)
+{
+	if (!is_next(p, text))
+		return false;
+	p->source->at += strlen(text);
+	return true;
+}
+
+static bool take_word(struct parser *p, const char *word)
+{
+	return is_next(p, word) && !is_one_of(next(p)[strlen(word)], PMG_NAME_CHARACTERS "\\") &&
+	       take(p, word);
+}
+
+static int expected(struct parser *p, const char *what)
+{
+	if (!*next(p))
+		return pmg_fail(p->err, -EINVAL, "expected %s at the end of the formula", what);
+	return pmg_fail(p->err, -EINVAL, "expected %s at '%.20s'", what, next(p));
+}
+
+static int close_parenthesis(struct parser *p)
+{
+	return take(p, ")") ? 0 : expected(p, "')'");
+}
+
+/* Every recursion passes through here. */
+static int nested(struct parser *p, int (*parse)(struct parser *))
+{
+	if (p->depth++ > p->max_depth)
+		return pmg_fail(p->err, -EINVAL, "the formula is nested more than %u deep",
+				p->max_depth);
+
+	int r = parse(p);
+	p->depth--;
+	return r;
+}
+
+static int parse_text(struct parser *p, const struct pmg_expression *expression)
+{
+	struct source source = { *expression, expression->text, p->source };
+
+	p->length += strlen(expression->text);
+	if (p->length > p->max_length)
+		return pmg_fail(p->err, -EINVAL,
+				"the formula, with those that it names, is longer than %zu bytes",
+				p->max_length);
+
+	p->source = &source;
+	int r = nested(p, parse_choice) ?: *next(p) ? expected(p, "an operator") : 0;
+	p->source = source.outer;
+	return r;
+}
+
+static int parse_number(struct parser *p)
+{
+	char *end;
+	double number = strtod_l(next(p), &end, p->c_locale);
+
+	if (end == next(p) || !isfinite(number))
+		return expected(p, "a finite number");
+	p->source->at = end;
+	return emit_number(p, number);
+}
+
+static int read_name(struct parser *p, char name[PMG_MAX_EVENT_TEXT + 1])
+{
+	enum pmg_dialect dialect = p->source->expression.dialect;
+	const char *at = next(p);
+	size_t length = 0;
+
+	if (!is_one_of(*at, PMG_LETTERS "#\\"))
+		return expected(p, "a number, a name or '('");
+	do {
+		bool is_escaped = *at == '\\' && at[1];
+
+		if (length == PMG_MAX_EVENT_TEXT)
+			return expected(p, "a shorter name");
+		at += is_escaped;
+		name[length++] = *at == '@' && !is_escaped ? '/' : *at;
+	} while (is_one_of(*++at, PMG_NAME_CHARACTERS "\\"));
+	name[length] = '\0';
+
+	/* Some of Intel's thresholds name a metric together with its unit. */
+	p->source->at = at + (dialect == PMG_DIALECT_INTEL && strncmp(at, "(%)", 3) == 0 ? 3 : 0);
+	return 0;
+}
+
+static int emit_use(struct parser *p, enum pmg_use_kind kind, const char *name, int instance)
+{
+	struct pmg_use use = { kind, name, instance, p->source->expression.owner };
+	struct pmg_meaning meaning = { 0 };
+
+	int r = p->binder->bind(p->binder->context, &use, &meaning, p->err);
+	if (r < 0)
+		return r;
+	if (meaning.is_event)
+		return emit(p, (struct pmg_step){ PMG_OP_EVENT, .index = meaning.event });
+	if (!meaning.expression.text)
+		return emit_number(p, meaning.number);
+
+	for (const struct source *source = p->source; source; source = source->outer)
+		if (source->expression.text == meaning.expression.text)
+			return pmg_fail(p->err, -EINVAL, "'%s' is defined by itself", name);
+	r = parse_text(p, &meaning.expression);
+	if (r < 0 || meaning.number == 1)
+		return r;
+	return emit_number(p, meaning.number) ?: emit_operator(p, PMG_OP_MULTIPLY, 2);
+}
+
+static int parse_question(struct parser *p, enum pmg_use_kind kind)
+{
+	char name[PMG_MAX_EVENT_TEXT + 1];
+
+	return read_name(p, name) ?: close_parenthesis(p) ?: emit_use(p, kind, name, -1);
+}
+
+static int parse_call(struct parser *p, const char *name)
+{
+	const struct pmg_function *function = pmg_function_find(name);
+
+	if (strcasecmp(name, "has_event") == 0)
+		return parse_question(p, PMG_USE_HAS_EVENT);
+	if (strcasecmp(name, "source_count") == 0)
+		return parse_question(p, PMG_USE_SOURCE_COUNT);
+	if (!function)
+		return pmg_fail(p->err, -EINVAL, "there is no function '%s'", name);
+
+	struct pmg_step step = function->step;
+	step.operands = 0;
+	do {
+		int r = nested(p, parse_choice);
+		if (r < 0)
+			return r;
+	} while (++step.operands != function->step.operands && take(p, ","));
+	if (step.operands < function->step.operands)
+		return expected(p, "','");
+	return close_parenthesis(p) ?: emit(p, step);
+}
+
+static int parse_instance(struct parser *p, const char *name)
+{
+	size_t length = strspn(next(p), PMG_DIGITS);
+
+	if (length < 1 || length > 3)
+		return expected(p, "the number of an instance");
+
+	int instance = (int)strtol(next(p), NULL, 10);
+	p->source->at += length;
+	return take(p, "]") ? emit_use(p, PMG_USE_VALUE, name, instance) : expected(p, "']'");
+}
+
+static int parse_atom(struct parser *p)
+{
+	enum pmg_dialect dialect = p->source->expression.dialect;
+	char name[PMG_MAX_EVENT_TEXT + 1];
+
+	if (take(p, "("))
+		return nested(p, parse_choice) ?: close_parenthesis(p);
+	if (is_one_of(*next(p), PMG_DIGITS "."))
+		return parse_number(p);
+	if (take_word(p, "NaN") || take_word(p, "#NA"))
+		return emit_number(p, NAN);
+	for (unsigned i = 0; dialect == PMG_DIALECT_PRINTED && i < PMG_N_VARIABLES; i++)
+		if (take_word(p, pmg_variable_names[i]))
+			return emit(p, (struct pmg_step){ PMG_OP_VARIABLE, .index = i });
+
+	int r = read_name(p, name);
+	if (r < 0)
+		return r;
+	if (take(p, "("))
+		return parse_call(p, name);
+	if (dialect == PMG_DIALECT_INTEL && take(p, "["))
+		return parse_instance(p, name);
+	return emit_use(p, PMG_USE_VALUE, name, -1);
+}
+
+static int parse_signed(struct parser *p)
+{
+	if (take(p, "-"))
+		return nested(p, parse_signed) ?: emit_operator(p, PMG_OP_NEGATE, 1);
+	return take(p, "+") ? nested(p, parse_signed) : parse_atom(p);
+}
+
+static const struct pmg_operator *take_operator(struct parser *p, enum pmg_level loosest)
+{
+	for (const struct pmg_operator *op = pmg_operators; op->text; op++)
+		if (op->level >= loosest && take(p, op->text))
+			return op;
+	return NULL;
+}
+
+/* perf's % works on whole numbers. */
+static int prepare_operand(struct parser *p, const struct pmg_operator *op)
+{
+	if (op->opcode != PMG_OP_REMAINDER || p->source->expression.dialect != PMG_DIALECT_PERF)
+		return 0;
+	return emit(p, pmg_function_find("trunc")->step);
+}
+
+static int parse_binary(struct parser *p, enum pmg_level loosest)
+{
+	const struct pmg_operator *op;
+	int r = parse_signed(p);
+
+	while (r == 0 && (op = take_operator(p, loosest))) {
+		r = prepare_operand(p, op) ?: parse_binary(p, op->level + 1);
+		if (r == 0)
+			r = prepare_operand(p, op) ?: emit_operator(p, op->opcode, 2);
+	}
+	return r;
+}
+
+static int parse_choice(struct parser *p)
+{
+	int r = parse_binary(p, PMG_LEVEL_OR);
+
+	if (r < 0 || !take_word(p, "if"))
+		return r;
+	r = parse_binary(p, PMG_LEVEL_OR) ?: take_word(p, "else") ? 0 : expected(p, "'else'");
+	return r ?: nested(p, parse_choice) ?: emit_operator(p, PMG_OP_SELECT, 3);
+}
+
+int pmg_formula_compile(const struct pmg_expression *expression, const struct pmg_binder *binder,
+			struct pmg_formula **out, struct pmg_error *err)
+{
+	struct pmg_formula *formula PMG_CLEANUP(pmg_formula_freep) =
+		pmg_formula_new(expression->text);
+	/* Printing writes out names, and adds parentheses. */
+	bool is_printed = expression->dialect == PMG_DIALECT_PRINTED;
+	struct parser p = {
+		.max_depth = (is_printed ? 2 : 1) * PMG_MAX_EXPRESSION_DEPTH,
+		.max_length = is_printed ? PMG_MAX_PRINTED_TEXT : PMG_MAX_EXPRESSION_TEXT,
+		.binder = binder,
+		.formula = formula,
+		.err = err,
+	};
+
+	/* The program that loads the library may have chosen a decimal comma. */
+	if (!formula || !(p.c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)))
+		return pmg_no_memory(err);
+
+	int r = parse_text(&p, expression) ?: pmg_formula_finish(formula, err);
+	freelocale(p.c_locale);
+	if (r == 0)
+		*out = PMG_TAKE(formula);
+	return r;
+}

@@ -1,0 +1,50 @@
+/* The front end for perf's and Intel's expressions. They differ only in how names are spelled. */
+#pragma once
+
+#include "client/formula/formula.h"
+
+#define PMG_MAX_EXPRESSION_TEXT (256U << 10) /* bytes, with its references written out */
+#define PMG_MAX_EXPRESSION_DEPTH 128	     /* of parentheses, signs, else and references */
+
+enum pmg_dialect {
+	PMG_DIALECT_PERF,
+	PMG_DIALECT_INTEL,
+	PMG_DIALECT_PRINTED, /* of pmg_formula_print() */
+};
+
+struct pmg_expression {
+	const char *text;
+	enum pmg_dialect dialect;
+	const void *owner; /* for the binder */
+};
+
+/* A name as it is used. */
+struct pmg_use {
+	enum pmg_use_kind {
+		PMG_USE_VALUE,
+		PMG_USE_HAS_EVENT,
+		PMG_USE_SOURCE_COUNT,
+	} kind;
+	const char *name;  /* without escapes, and with perf's @ turned into / */
+	int instance;	   /* Intel's a[0]; else negative */
+	const void *owner; /* of the expression that it is in */
+};
+
+/* It starts as all zeros. The expression, if it has a text, is multiplied by the number. */
+struct pmg_meaning {
+	bool is_event;
+	unsigned event;
+	double number;
+	struct pmg_expression expression;
+};
+
+/* It is asked about dead branches too, so it should leave faults until the formula is compiled. */
+struct pmg_binder {
+	int (*bind)(void *context, const struct pmg_use *use, struct pmg_meaning *meaning,
+		    struct pmg_error *err);
+	void *context;
+};
+
+/* Branches that constants rule out are dropped. Returns 0, -EINVAL, -ENOMEM or the binder's code. */
+int pmg_formula_compile(const struct pmg_expression *expression, const struct pmg_binder *binder,
+			struct pmg_formula **out, struct pmg_error *err);

@@ -1,0 +1,194 @@
+/* A compiled formula as text, and back. */
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "client/formula/expression.h"
+#include "client/formula/syntax.h"
+#include "client/lib/error.h"
+
+/* The texts of the values on the stack lie one after the other; a step joins the last ones. */
+struct printer {
+	char *text;
+	size_t length, room;
+	int status;
+	struct part {
+		size_t start;
+		enum pmg_level level;
+	} parts[PMG_FORMULA_STACK];
+};
+
+static void insert(struct printer *p, size_t at, const char *text)
+{
+	size_t length = strlen(text);
+
+	if (p->length + length > PMG_MAX_PRINTED_TEXT)
+		p->status = -EINVAL;
+	if (p->status == 0 && p->length + length >= p->room) {
+		size_t room = 2 * (p->length + length) + 1;
+		char *larger = realloc(p->text, room);
+
+		p->text = larger ? larger : p->text;
+		p->room = room;
+		p->status = larger ? 0 : -ENOMEM;
+	}
+	if (p->status < 0)
+		return;
+	memmove(p->text + at + length, p->text + at, p->length - at);
+	memcpy(p->text + at, text, length);
+	p->length += length;
+	p->text[p->length] = '\0';
+}
+
+static void append(struct printer *p, const char *text)
+{
+	insert(p, p->length, text);
+}
+
+/* With the fewest digits that give it back. */
+static void print_number(struct printer *p, double number)
+{
+	char text[32] = "NaN";
+
+	for (int digits = 15; isfinite(number) && digits <= 17; digits++) {
+		snprintf(text, sizeof(text), "%.*g", digits, number);
+		if (strtod(text, NULL) == number)
+			break;
+	}
+	append(p, text);
+}
+
+static void print_label(struct printer *p, const char *label)
+{
+	if (strcmp(label, "NaN") == 0)
+		append(p, "\\");
+	for (const char *at = label; *at; at++) {
+		if (!strchr(at == label ? PMG_LETTERS : PMG_LETTERS PMG_DIGITS ".:", *at))
+			append(p, "\\");
+		append(p, (char[]){ *at, '\0' });
+	}
+}
+
+/* What goes before an operand, and the loosest level that it may have without parentheses. */
+struct joint {
+	const char *before;
+	enum pmg_level level;
+};
+
+static const struct pmg_operator *operator_of(const struct pmg_step *step)
+{
+	for (const struct pmg_operator *op = pmg_operators; op->text; op++)
+		if (op->opcode == step->opcode)
+			return op;
+	return NULL;
+}
+
+static struct joint joint_of(const struct pmg_step *step, unsigned operand)
+{
+	static const struct joint of_choice[] = { { "", PMG_LEVEL_OR },
+						  { " if ", PMG_LEVEL_OR },
+						  { " else ", PMG_LEVEL_CHOICE } };
+	const struct pmg_operator *op = operator_of(step);
+
+	if (op)
+		return (struct joint){ operand ? op->text : "", op->level + operand };
+	if (step->opcode == PMG_OP_SELECT && operand < 3)
+		return of_choice[operand];
+	if (step->opcode == PMG_OP_NEGATE)
+		return (struct joint){ "-", PMG_LEVEL_SIGNED };
+	return (struct joint){ operand ? "," : "(", PMG_LEVEL_CHOICE };
+}
+
+/* From the last operand to the first, so that the places of those to come stay as they are. */
+static enum pmg_level join(struct printer *p, const struct pmg_step *step, const struct part *parts)
+{
+	const struct pmg_operator *op = operator_of(step);
+
+	for (size_t i = step->operands, end = p->length; i--; end = parts[i].start) {
+		struct joint joint = joint_of(step, i);
+
+		if (parts[i].level < joint.level) {
+			insert(p, end, ")");
+			insert(p, parts[i].start, "(");
+		}
+		if (*joint.before)
+			insert(p, parts[i].start, joint.before);
+	}
+	if (op || step->opcode == PMG_OP_SELECT)
+		return op ? op->level : PMG_LEVEL_CHOICE;
+	if (step->opcode != PMG_OP_NEGATE) {
+		insert(p, parts[0].start, pmg_function_of(step)->name);
+		append(p, ")");
+	}
+	return PMG_LEVEL_SIGNED;
+}
+
+static void print_steps(struct printer *p, const struct pmg_formula *formula,
+			const char *const *labels)
+{
+	struct part *top = p->parts;
+
+	for (size_t i = 0; p->status == 0 && i < formula->n_steps; i++, top++) {
+		const struct pmg_step *step = &formula->steps[i];
+
+		top -= step->operands;
+		if (step->operands) {
+			top->level = join(p, step, top);
+			continue;
+		}
+		*top = (struct part){ p->length, PMG_LEVEL_SIGNED };
+		if (step->opcode == PMG_OP_NUMBER)
+			print_number(p, step->number);
+		else if (step->opcode == PMG_OP_EVENT)
+			print_label(p, labels[step->index]);
+		else
+			append(p, pmg_variable_names[step->index]);
+	}
+}
+
+int pmg_formula_print(const struct pmg_formula *formula, const char *const *labels, char **out,
+		      struct pmg_error *err)
+{
+	struct printer p = { 0 };
+	locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+
+	if (!c_locale)
+		return pmg_no_memory(err);
+	locale_t before = uselocale(c_locale);
+	print_steps(&p, formula, labels);
+	uselocale(before);
+	freelocale(c_locale);
+
+	if (p.status == 0) {
+		*out = p.text;
+		return 0;
+	}
+	free(p.text);
+	if (p.status == -ENOMEM)
+		return pmg_no_memory(err);
+	return pmg_fail(err, -EINVAL, "written out, the formula is longer than %u bytes",
+			PMG_MAX_PRINTED_TEXT);
+}
+
+static int bind_label(void *context, const struct pmg_use *use, struct pmg_meaning *meaning,
+		      struct pmg_error *err)
+{
+	const struct pmg_formula_names *names = context;
+	int index = use->kind == PMG_USE_VALUE ? names->find(names->context, use->name) : -ENOENT;
+
+	if (index < 0)
+		return pmg_fail(err, -EINVAL, "'%s' is not the label of one event", use->name);
+	*meaning = (struct pmg_meaning){ .is_event = true, .event = index };
+	return 0;
+}
+
+int pmg_formula_compile_printed(const char *text, const struct pmg_formula_names *names,
+				struct pmg_formula **out, struct pmg_error *err)
+{
+	struct pmg_expression expression = { text, PMG_DIALECT_PRINTED };
+	struct pmg_formula_names own = *names;
+	struct pmg_binder binder = { bind_label, &own };
+
+	return pmg_formula_compile(&expression, &binder, out, err);
+}
