@@ -71,6 +71,13 @@ PMG_API int pmg_session_add_events(struct pmg_session *session, const char *even
 				   struct pmg_error *err);
 
 /*
+ * Adds named metrics and groups of them, joined by commas, as `pmugate metrics` lists them. Choose
+ * the CPUs first: some formulas depend on whether whole cores are measured.
+ */
+PMG_API int pmg_session_add_metrics(struct pmg_session *session, const char *metrics,
+				    struct pmg_error *err);
+
+/*
  * Lets pmg_session_acquire() queue for busy counters for up to @milliseconds; the default is 0.
  * Signals do not cut the wait short. More than a week is -ERANGE.
  */

@@ -17,7 +17,7 @@ TIDY_FLAGS += -Iclient
 
 # The build tree is laid out like an installation, so programs find their groups the same way.
 CLIENT_DATA := $(B)/share/pmugate/groups
-GROUP_FILES := $(wildcard groups/*/*.txt)
+GROUP_FILES := $(wildcard groups/*/*.txt groups/*/*.metrics)
 
 all: $(PMUGATE) $(LIBRARY) $(B)/lib/pkgconfig/pmugate.pc $(B)/include/pmugate.h $(CLIENT_DATA)
 

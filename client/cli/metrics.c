@@ -49,10 +49,10 @@ static json_t *metric_json(const struct pmg_metric *metric, const struct trial *
 	for (size_t i = 0; i < metric->n_aliases; i++) {
 		const struct pmg_metric_alias *alias = &metric->aliases[i];
 
-		cli_json_append(&aliases, json_pack("{s:o, s:o, s:s}", "alias",
-						    pmg_json_text(alias->alias), "name",
-						    pmg_json_text(alias->name), "in",
-						    alias->is_for_threshold ? "threshold" : "formula"));
+		cli_json_append(&aliases,
+				json_pack("{s:o, s:o, s:s}", "alias", pmg_json_text(alias->alias),
+					  "name", pmg_json_text(alias->name), "in",
+					  alias->is_for_threshold ? "threshold" : "formula"));
 	}
 	return json_pack("{s:o, s:o, s:o, s:f, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name",
 			 pmg_json_text(metric->name), "summary", pmg_json_text(metric->summary),
@@ -79,7 +79,8 @@ static void add_aliases(struct pmg_table *table, const struct pmg_metric *metric
 		if (metric->aliases[i].is_for_threshold != is_for_threshold)
 			continue;
 		pmg_table_cell(table, "%s", "");
-		pmg_table_cell(table, "%s is %s", metric->aliases[i].alias, metric->aliases[i].name);
+		pmg_table_cell(table, "%s is %s", metric->aliases[i].alias,
+			       metric->aliases[i].name);
 	}
 }
 

@@ -2,12 +2,13 @@
 
 #include "client/cli/listing.h"
 #include "client/lib/error.h"
+#include "client/metrics/metrics.h"
 #include "client/plan/plan.h"
 
 #define MAX_SETS 256
 
 static const char help[] =
-	"Usage: pmugate plan --arch ARCH (-g GROUP | -e EVENTS)... [--format text|json]\n"
+	"Usage: pmugate plan --arch ARCH (-g GROUP | -e EVENTS | -M METRICS)... [--format text|json]\n"
 	"\n"
 	"Shows the counter that each event would take, and the value written to its control register.\n"
 	"Events that do not fit the counters at once are split into passes. It needs no daemon, and\n"
@@ -17,6 +18,7 @@ static const char help[] =
 	"      --arch ARCH      the CPU model, such as hsx, bdx, skx, clx or skylakeX\n"
 	"  -g, --group GROUP    a group's name, a file, or a LIKWID event string\n"
 	"  -e, --events EVENTS  events, joined by commas; see `pmugate events --help`\n"
+	"  -M, --metrics NAMES  metrics or groups of them, joined by commas; see `pmugate metrics`\n"
 	"      --format FORMAT  text (default) or json\n"
 	"  -h, --help           show this\n"
 	"\n"
@@ -29,7 +31,7 @@ struct request {
 	enum cli_format format;
 	size_t count;
 	struct {
-		bool is_group;
+		int option;
 		const char *text;
 	} sets[MAX_SETS];
 	struct pmg_group *groups[MAX_SETS];
@@ -62,20 +64,21 @@ static int read_options(int argc, char **argv, struct request *request)
 		{ "arch", required_argument, NULL, 'a' },
 		{ "group", required_argument, NULL, 'g' },
 		{ "events", required_argument, NULL, 'e' },
+		{ "metrics", required_argument, NULL, 'M' },
 		{ "format", required_argument, NULL, 'f' },
 		{ 0 },
 	};
 	int option;
 
-	while ((option = cli_option(argc, argv, "g:e:", options)) != -1) {
+	while ((option = cli_option(argc, argv, "g:e:M:", options)) != -1) {
 		if (option == 'a') {
 			request->arch = optarg;
 		} else if (option == 'f') {
 			request->format = cli_format(optarg, CLI_TEXT | CLI_JSON);
 		} else if (request->count == MAX_SETS) {
-			return cli_usage("more than %d of -g and -e", MAX_SETS);
+			return cli_usage("more than %d of -g, -e and -M", MAX_SETS);
 		} else {
-			request->sets[request->count].is_group = option == 'g';
+			request->sets[request->count].option = option;
 			request->sets[request->count++].text = optarg;
 		}
 	}
@@ -209,6 +212,19 @@ static int show_plan(const struct request *request, const struct pmg_pmu *pmu)
 	return status;
 }
 
+static int open_set(const struct pmg_model *model, int option, const char *text,
+		    struct pmg_group **group, struct pmg_error *err)
+{
+	struct pmg_metric_facts facts;
+
+	if (option == 'g')
+		return pmg_group_open(model, text, group, err);
+	if (option == 'e')
+		return pmg_group_from_events(model, text, group, err);
+	pmg_metric_facts_nominal(&facts, model);
+	return pmg_metrics_open(model, &facts, text, group, err);
+}
+
 static int run_plan(int argc, char **argv)
 {
 	struct request request PMG_CLEANUP(request_clear) = { .format = CLI_TEXT };
@@ -222,13 +238,9 @@ static int run_plan(int argc, char **argv)
 		return status;
 
 	pmg_pmu_nominal(&pmu, model);
-	for (size_t i = 0; r == 0 && i < request.count; i++) {
-		const char *text = request.sets[i].text;
-
-		r = request.sets[i].is_group
-			    ? pmg_group_open(model, text, &request.groups[i], &err)
-			    : pmg_group_from_events(model, text, &request.groups[i], &err);
-	}
+	for (size_t i = 0; r == 0 && i < request.count; i++)
+		r = open_set(model, request.sets[i].option, request.sets[i].text,
+			     &request.groups[i], &err);
 	return r < 0 ? cli_error(r, &err) : show_plan(&request, &pmu);
 }
 

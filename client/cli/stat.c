@@ -5,7 +5,8 @@
 
 /* clang-format off */
 static const char help[] =
-	"Usage: pmugate stat [-c CPUS | -C CPUS] [-g GROUP | -e EVENTS]... [OPTION]... -- COMMAND...\n"
+	"Usage: pmugate stat [-c CPUS | -C CPUS] [-g GROUP | -e EVENTS | -M METRICS]...\n"
+	"                    [OPTION]... -- COMMAND...\n"
 	"\n"
 	"Runs COMMAND, and reports what the CPUs and their sockets did meanwhile. The report goes to\n"
 	"stderr, so stdout is the command's alone.\n"
@@ -13,6 +14,7 @@ static const char help[] =
 	"Options:\n"
 	"  -g, --group GROUP    a group's name or file, or a LIKWID event string (default: " DEFAULT_GROUP ")\n"
 	"  -e, --events EVENTS  events in vendor, LIKWID or perf spelling, joined by commas\n"
+	"  -M, --metrics NAMES  metrics or groups of them, joined by commas; see `pmugate metrics`\n"
 	MEASURE_HELP
 	"Examples:\n"
 	"  pmugate stat -C 0 -g MEM -- ./program\n"
@@ -24,6 +26,7 @@ static const char help[] =
 static const struct option options[] = {
 	{ "group", required_argument, NULL, 'g' },
 	{ "events", required_argument, NULL, 'e' },
+	{ "metrics", required_argument, NULL, 'M' },
 	MEASURE_OPTIONS,
 	{ 0 },
 };
@@ -33,8 +36,10 @@ static int take_option(struct measure_request *request, int option)
 	switch (option) {
 	case 'g':
 	case 'e':
-		request->asked[request->n_asked++] =
-			(struct pmg_asked){ .text = optarg, .is_group = option == 'g' };
+	case 'M':
+		request->asked[request->n_asked++] = (struct pmg_asked){
+			.text = optarg, .is_group = option == 'g', .is_metrics = option == 'M'
+		};
 		return 0;
 	default:
 		return measure_option(request, option);
@@ -46,7 +51,8 @@ static int run_stat(int argc, char **argv)
 	struct measure_request request PMG_CLEANUP(measure_request_free);
 	int option, status = measure_request_init(&request, argc);
 
-	while (!status && (option = cli_option(argc, argv, MEASURE_LETTERS "g:e:", options)) != -1)
+	while (!status &&
+	       (option = cli_option(argc, argv, MEASURE_LETTERS "M:g:e:", options)) != -1)
 		status = take_option(&request, option);
 	if (!status)
 		status = measure_operands(&request, argv);

@@ -147,9 +147,9 @@ struct pmg_quantity pmg_formula_evaluate(const struct pmg_formula *formula,
 
 		top -= step->operands;
 		if (step->opcode == PMG_OP_EVENT || step->opcode == PMG_OP_VARIABLE) {
-			const struct pmg_quantity *input = step->opcode == PMG_OP_EVENT
-								   ? &inputs->events[step->index]
-								   : &inputs->variables[step->index];
+			const struct pmg_quantity *input =
+				step->opcode == PMG_OP_EVENT ? &inputs->events[step->index]
+							     : &inputs->variables[step->index];
 			result = taken_from(input, input->value);
 		} else {
 			result = pmg_step_apply(step, top);

@@ -16,22 +16,22 @@
 #include "client/lib/error.h"
 
 const struct pmg_operator pmg_operators[] = {
-	{ "+", PMG_OP_ADD, PMG_LEVEL_SUM },
-	{ "-", PMG_OP_SUBTRACT, PMG_LEVEL_SUM },
-	{ "*", PMG_OP_MULTIPLY, PMG_LEVEL_PRODUCT },
-	{ "/", PMG_OP_DIVIDE, PMG_LEVEL_PRODUCT },
-	{ "%", PMG_OP_REMAINDER, PMG_LEVEL_PRODUCT },
-	{ "<=", PMG_OP_LESS_EQUAL, PMG_LEVEL_COMPARISON },
-	{ "< =", PMG_OP_LESS_EQUAL, PMG_LEVEL_COMPARISON },
-	{ "<", PMG_OP_LESS, PMG_LEVEL_COMPARISON },
-	{ ">=", PMG_OP_GREATER_EQUAL, PMG_LEVEL_COMPARISON },
-	{ "> =", PMG_OP_GREATER_EQUAL, PMG_LEVEL_COMPARISON },
-	{ ">", PMG_OP_GREATER, PMG_LEVEL_COMPARISON },
-	{ "&&", PMG_OP_AND, PMG_LEVEL_AND },
-	{ "&", PMG_OP_AND, PMG_LEVEL_AND },
-	{ "^", PMG_OP_XOR, PMG_LEVEL_XOR },
-	{ "||", PMG_OP_OR, PMG_LEVEL_OR },
-	{ "|", PMG_OP_OR, PMG_LEVEL_OR },
+	{ "+", PMG_OP_ADD, PMG_BINDS_SUM },
+	{ "-", PMG_OP_SUBTRACT, PMG_BINDS_SUM },
+	{ "*", PMG_OP_MULTIPLY, PMG_BINDS_PRODUCT },
+	{ "/", PMG_OP_DIVIDE, PMG_BINDS_PRODUCT },
+	{ "%", PMG_OP_REMAINDER, PMG_BINDS_PRODUCT },
+	{ "<=", PMG_OP_LESS_EQUAL, PMG_BINDS_COMPARISON },
+	{ "< =", PMG_OP_LESS_EQUAL, PMG_BINDS_COMPARISON },
+	{ "<", PMG_OP_LESS, PMG_BINDS_COMPARISON },
+	{ ">=", PMG_OP_GREATER_EQUAL, PMG_BINDS_COMPARISON },
+	{ "> =", PMG_OP_GREATER_EQUAL, PMG_BINDS_COMPARISON },
+	{ ">", PMG_OP_GREATER, PMG_BINDS_COMPARISON },
+	{ "&&", PMG_OP_AND, PMG_BINDS_AND },
+	{ "&", PMG_OP_AND, PMG_BINDS_AND },
+	{ "^", PMG_OP_XOR, PMG_BINDS_XOR },
+	{ "||", PMG_OP_OR, PMG_BINDS_OR },
+	{ "|", PMG_OP_OR, PMG_BINDS_OR },
 	{ 0 },
 };
 
@@ -39,6 +39,7 @@ const char *const pmg_variable_names[PMG_N_VARIABLES] = {
 	[PMG_VAR_TIME] = "#time",	    [PMG_VAR_INVERSE_CLOCK] = "#inverse_clock",
 	[PMG_VAR_NUM_SOCKETS] = "#sockets", [PMG_VAR_NUM_NUMA_DOMAINS] = "#numa_domains",
 	[PMG_VAR_DOMAINS] = "#domains",	    [PMG_VAR_MACHINE_SHARE] = "#machine_share",
+	[PMG_VAR_SLICES] = "#slices",
 };
 
 /* A text that is being read, and the one that refers to it. */
@@ -280,7 +281,7 @@ static int parse_signed(struct parser *p)
 	return take(p, "+") ? nested(p, parse_signed) : parse_atom(p);
 }
 
-static const struct pmg_operator *take_operator(struct parser *p, enum pmg_level loosest)
+static const struct pmg_operator *take_operator(struct parser *p, enum pmg_precedence loosest)
 {
 	for (const struct pmg_operator *op = pmg_operators; op->text; op++)
 		if (op->level >= loosest && take(p, op->text))
@@ -296,7 +297,7 @@ static int prepare_operand(struct parser *p, const struct pmg_operator *op)
 	return emit(p, pmg_function_find("trunc")->step);
 }
 
-static int parse_binary(struct parser *p, enum pmg_level loosest)
+static int parse_binary(struct parser *p, enum pmg_precedence loosest)
 {
 	const struct pmg_operator *op;
 	int r = parse_signed(p);
@@ -311,11 +312,11 @@ static int parse_binary(struct parser *p, enum pmg_level loosest)
 
 static int parse_choice(struct parser *p)
 {
-	int r = parse_binary(p, PMG_LEVEL_OR);
+	int r = parse_binary(p, PMG_BINDS_OR);
 
 	if (r < 0 || !take_word(p, "if"))
 		return r;
-	r = parse_binary(p, PMG_LEVEL_OR) ?: take_word(p, "else") ? 0 : expected(p, "'else'");
+	r = parse_binary(p, PMG_BINDS_OR) ?: take_word(p, "else") ? 0 : expected(p, "'else'");
 	return r ?: nested(p, parse_choice) ?: emit_operator(p, PMG_OP_SELECT, 3);
 }
 

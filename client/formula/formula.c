@@ -139,7 +139,8 @@ static double degree_of(const struct pmg_step *step, const double *x)
 	case PMG_OP_POWER:
 		return x[0] == 0 && x[1] == 0 ? 0 : NAN;
 	case PMG_OP_CALL:
-		if (step->call == fabs || step->call == floor || step->call == ceil || step->call == trunc)
+		if (step->call == fabs || step->call == floor || step->call == ceil ||
+		    step->call == trunc)
 			return x[0];
 		return x[0] == 0 ? 0 : NAN;
 	default:

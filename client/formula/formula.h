@@ -31,6 +31,7 @@ enum pmg_variable {
 	PMG_VAR_INVERSE_CLOCK, /* 1 / the nominal clock in Hz */
 	PMG_VAR_NUM_SOCKETS,
 	PMG_VAR_NUM_NUMA_DOMAINS,
+	PMG_VAR_SLICES, /* of the L3, in one socket */
 	/* These two grow with the counts: what those were summed over. */
 	PMG_VAR_DOMAINS,       /* CPUs, cores or sockets, whichever the events belong to */
 	PMG_VAR_MACHINE_SHARE, /* 0.5 for one socket of two */

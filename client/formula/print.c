@@ -15,7 +15,7 @@ struct printer {
 	int status;
 	struct part {
 		size_t start;
-		enum pmg_level level;
+		enum pmg_precedence level;
 	} parts[PMG_FORMULA_STACK];
 };
 
@@ -73,7 +73,7 @@ static void print_label(struct printer *p, const char *label)
 /* What goes before an operand, and the loosest level that it may have without parentheses. */
 struct joint {
 	const char *before;
-	enum pmg_level level;
+	enum pmg_precedence level;
 };
 
 static const struct pmg_operator *operator_of(const struct pmg_step *step)
@@ -86,9 +86,9 @@ static const struct pmg_operator *operator_of(const struct pmg_step *step)
 
 static struct joint joint_of(const struct pmg_step *step, unsigned operand)
 {
-	static const struct joint of_choice[] = { { "", PMG_LEVEL_OR },
-						  { " if ", PMG_LEVEL_OR },
-						  { " else ", PMG_LEVEL_CHOICE } };
+	static const struct joint of_choice[] = { { "", PMG_BINDS_OR },
+						  { " if ", PMG_BINDS_OR },
+						  { " else ", PMG_BINDS_CHOICE } };
 	const struct pmg_operator *op = operator_of(step);
 
 	if (op)
@@ -96,12 +96,13 @@ static struct joint joint_of(const struct pmg_step *step, unsigned operand)
 	if (step->opcode == PMG_OP_SELECT && operand < 3)
 		return of_choice[operand];
 	if (step->opcode == PMG_OP_NEGATE)
-		return (struct joint){ "-", PMG_LEVEL_SIGNED };
-	return (struct joint){ operand ? "," : "(", PMG_LEVEL_CHOICE };
+		return (struct joint){ "-", PMG_BINDS_SIGNED };
+	return (struct joint){ operand ? "," : "(", PMG_BINDS_CHOICE };
 }
 
 /* From the last operand to the first, so that the places of those to come stay as they are. */
-static enum pmg_level join(struct printer *p, const struct pmg_step *step, const struct part *parts)
+static enum pmg_precedence join(struct printer *p, const struct pmg_step *step,
+				const struct part *parts)
 {
 	const struct pmg_operator *op = operator_of(step);
 
@@ -116,12 +117,12 @@ static enum pmg_level join(struct printer *p, const struct pmg_step *step, const
 			insert(p, parts[i].start, joint.before);
 	}
 	if (op || step->opcode == PMG_OP_SELECT)
-		return op ? op->level : PMG_LEVEL_CHOICE;
+		return op ? op->level : PMG_BINDS_CHOICE;
 	if (step->opcode != PMG_OP_NEGATE) {
 		insert(p, parts[0].start, pmg_function_of(step)->name);
 		append(p, ")");
 	}
-	return PMG_LEVEL_SIGNED;
+	return PMG_BINDS_SIGNED;
 }
 
 static void print_steps(struct printer *p, const struct pmg_formula *formula,
@@ -137,7 +138,7 @@ static void print_steps(struct printer *p, const struct pmg_formula *formula,
 			top->level = join(p, step, top);
 			continue;
 		}
-		*top = (struct part){ p->length, PMG_LEVEL_SIGNED };
+		*top = (struct part){ p->length, PMG_BINDS_SIGNED };
 		if (step->opcode == PMG_OP_NUMBER)
 			print_number(p, step->number);
 		else if (step->opcode == PMG_OP_EVENT)

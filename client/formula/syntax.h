@@ -10,21 +10,21 @@
 #define PMG_NAME_CHARACTERS PMG_LETTERS PMG_DIGITS ".:@?"
 
 /* From the loosest to the tightest. */
-enum pmg_level {
-	PMG_LEVEL_CHOICE,
-	PMG_LEVEL_OR,
-	PMG_LEVEL_XOR,
-	PMG_LEVEL_AND,
-	PMG_LEVEL_COMPARISON,
-	PMG_LEVEL_SUM,
-	PMG_LEVEL_PRODUCT,
-	PMG_LEVEL_SIGNED,
+enum pmg_precedence {
+	PMG_BINDS_CHOICE,
+	PMG_BINDS_OR,
+	PMG_BINDS_XOR,
+	PMG_BINDS_AND,
+	PMG_BINDS_COMPARISON,
+	PMG_BINDS_SUM,
+	PMG_BINDS_PRODUCT,
+	PMG_BINDS_SIGNED,
 };
 
 struct pmg_operator {
 	const char *text;
 	enum pmg_opcode opcode;
-	enum pmg_level level;
+	enum pmg_precedence level;
 };
 
 /* Ends with a NULL text. An operator comes before those that it starts with. */

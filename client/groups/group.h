@@ -34,6 +34,7 @@ struct pmg_group {
 	char *description;  /* LONG; never NULL */
 	bool needs_smt_off; /* REQUIRE_NOHT: the caller refuses it where cores have several threads
 			     */
+	bool is_for_chosen_cpus; /* its formulas hold only for the CPUs that it was made for */
 	struct pmg_event_list events;
 	struct pmg_group_metric *metrics;
 	size_t n_metrics;

@@ -310,6 +310,36 @@ static size_t n_averaged(const struct evaluation *ev, const struct metric *metri
 	return n ? n : 1;
 }
 
+/* The variables that tell how much of the machine a metric's counts were summed over. */
+static void set_extent(const struct evaluation *ev, const struct metric *metric, unsigned scope,
+		       size_t domain, double divisor, struct pmg_quantity *variables)
+{
+	double n_parts = scope == SCOPE_ALL ? (double)n_averaged(ev, metric) : 1;
+	const struct event *widest = &ev->events[metric->events[0]];
+	size_t n_slices = 0;
+
+	for (size_t i = 0; i < metric->n_events; i++) {
+		const struct pmg_event *asked = &ev->group->events.items[metric->events[i]];
+		const struct event *event = &ev->events[metric->events[i]];
+
+		if (event->scope > widest->scope)
+			widest = event;
+		if (asked->unit == PMG_UNIT_SLICE && asked->instance == PMG_ALL_INSTANCES)
+			n_slices = event->sums[scope][domain].n_present;
+	}
+	variables[PMG_VAR_SLICES] =
+		n_slices ? known((double)n_slices / n_parts)
+			 : unknown("only an event of the L3 slices can tell how many there are");
+
+	if (widest->scope < metric->scope)
+		n_parts = (double)widest->sums[scope][domain].n_present;
+	variables[PMG_VAR_MACHINE_SHARE] =
+		known(n_parts / divisor / (double)ev->selection->machine->n_domains[widest->scope]);
+	variables[PMG_VAR_DOMAINS] =
+		metric->is_mixed ? unknown("TSC is ambiguous beside events of different scopes")
+				 : known(n_parts / divisor);
+}
+
 static struct pmg_quantity compute(const struct evaluation *ev, const struct metric *metric,
 				   unsigned scope, size_t domain)
 {
@@ -341,6 +371,7 @@ static struct pmg_quantity compute(const struct evaluation *ev, const struct met
 		hz ? known(1 / (double)hz) : unknown("this CPU does not tell its nominal clock");
 	inputs.variables[PMG_VAR_NUM_SOCKETS] = known((double)machine->n_domains[PMG_SCOPE_SOCKET]);
 	inputs.variables[PMG_VAR_NUM_NUMA_DOMAINS] = known((double)ev->selection->n_numa_nodes);
+	set_extent(ev, metric, scope, domain, divisor, inputs.variables);
 	return pmg_formula_evaluate(metric->definition->formula, &inputs);
 }
 

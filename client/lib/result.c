@@ -147,7 +147,9 @@ int pmg_result_unmeasured(const struct pmg_asked *asked, size_t n, const char *r
 	value.scope = PMG_SCOPE_ALL_NAME;
 	for (size_t i = 0; i < n; i++) {
 		value.name = pmg_result_keep(result, asked[i].text);
-		value.group = asked[i].is_group ? value.name : "Custom";
+		value.group = asked[i].is_metrics ? "Metrics" : "Custom";
+		if (asked[i].is_group)
+			value.group = value.name;
 		result->groups[i] = (struct pmg_result_group){ .name = value.group,
 							       .counts = { i, 1 },
 							       .count_totals = { i, 1 } };

@@ -98,6 +98,7 @@ static inline void pmg_result_freep(struct pmg_result **result)
 struct pmg_asked {
 	const char *text;
 	bool is_group;
+	bool is_metrics;
 };
 
 /*

@@ -6,6 +6,7 @@
 #include "client/daemon/lease.h"
 #include "client/lib/evaluate.h"
 #include "client/lib/paths.h"
+#include "client/metrics/metrics.h"
 
 struct pmg_session {
 	struct pmg_connection connection;
@@ -131,6 +132,11 @@ int pmg_session_set_cpus(struct pmg_session *session, const char *text, struct p
 {
 	struct pmg_cpulist *list PMG_AUTO_FREE = NULL;
 	int r = require_idle(session, err);
+	for (size_t i = 0; r == 0 && i < session->lease.n_groups; i++)
+		if (session->lease.groups[i]->is_for_chosen_cpus)
+			r = pmg_fail(
+				err, -EBADFD,
+				"a metric's formula depends on the CPUs; call pmg_session_set_cpus() before pmg_session_add_metrics()");
 	if (r == 0)
 		r = text ? pmg_cpulist_parse(session->machine, text, &list, err)
 			 : pmg_cpulist_default(session->machine, &list, err);
@@ -177,6 +183,36 @@ static int adopt_group(struct pmg_session *session, struct pmg_group *group, str
 	return 0;
 }
 
+int pmg_session_adopt_group(struct pmg_session *session, struct pmg_group *group,
+			    struct pmg_error *err)
+{
+	int r = require_idle(session, err) ?: adopt_group(session, group, err);
+	if (r < 0)
+		pmg_group_free(group);
+	return r;
+}
+
+const struct pmg_selection *pmg_session_selection(const struct pmg_session *session)
+{
+	return session->lease.selection;
+}
+
+static int open_group(const struct pmg_session *session, struct pmg_asked asked,
+		      struct pmg_group **group, struct pmg_error *err)
+{
+	const struct pmg_model *model = session->machine->pmu.model;
+	struct pmg_metric_facts facts;
+
+	if (asked.is_group)
+		return pmg_group_open(model, asked.text, group, err);
+	if (!asked.is_metrics)
+		return pmg_group_from_events(model, asked.text, group, err);
+	if (!session->lease.selection)
+		return pmg_fail(err, -ENODEV, "%s", session->no_cpus.message);
+	pmg_metric_facts_of(&facts, session->lease.selection);
+	return pmg_metrics_open(model, &facts, asked.text, group, err);
+}
+
 static int add(struct pmg_session *session, struct pmg_asked asked, struct pmg_error *err)
 {
 	const struct pmg_machine *machine = session->machine;
@@ -191,14 +227,13 @@ static int add(struct pmg_session *session, struct pmg_asked asked, struct pmg_e
 			machine->release, machine->pmu.brand);
 
 	struct pmg_group *group;
-	r = asked.is_group ? pmg_group_open(machine->pmu.model, asked.text, &group, err)
-			   : pmg_group_from_events(machine->pmu.model, asked.text, &group, err);
-	if (r < 0)
-		return r;
-	r = adopt_group(session, group, err);
-	if (r < 0)
-		pmg_group_free(group);
-	return r;
+	r = open_group(session, asked, &group, err);
+	return r < 0 ? r : pmg_session_adopt_group(session, group, err);
+}
+
+int pmg_session_add_metrics(struct pmg_session *session, const char *metrics, struct pmg_error *err)
+{
+	return add(session, (struct pmg_asked){ .text = metrics, .is_metrics = true }, err);
 }
 
 int pmg_session_add_group(struct pmg_session *session, const char *group, struct pmg_error *err)

@@ -10,6 +10,13 @@
 
 const struct pmg_machine *pmg_session_machine(const struct pmg_session *session);
 
+/* NULL until CPUs are chosen. */
+const struct pmg_selection *pmg_session_selection(const struct pmg_session *session);
+
+/* Adds a group that the caller has made, and takes it over, even on failure. */
+int pmg_session_adopt_group(struct pmg_session *session, struct pmg_group *group,
+			    struct pmg_error *err);
+
 /* Asks for the state of every box. Release the list with free(), before the session. */
 int pmg_session_boxes(struct pmg_session *session, struct pmg_boxes **boxes, struct pmg_error *err);
 

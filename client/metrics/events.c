@@ -52,7 +52,8 @@ static int narrow(struct pmg_event *event, const struct pmg_model *model, int in
 	char *name;
 
 	if ((size_t)instance >= pmg_unit_instances(pmg_model_unit(model, event->unit)))
-		return pmg_fail(err, -EINVAL, "event '%s' has no instance %d", event->name, instance);
+		return pmg_fail(err, -EINVAL, "event '%s' has no instance %d", event->name,
+				instance);
 	if (asprintf(&name, "%s[%d]", event->name, instance) < 0)
 		return pmg_no_memory(err);
 	free(event->name);

@@ -138,7 +138,8 @@ static int finish(struct builder *b)
 
 	/* Time is told by counters, so even a formula without events needs one. */
 	if (!group->events.count)
-		return pmg_event_list_add(&group->events, b->metrics->model, "instructions", b->err);
+		return pmg_event_list_add(&group->events, b->metrics->model, "instructions",
+					  b->err);
 	return 0;
 }
 

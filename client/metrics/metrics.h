@@ -77,7 +77,7 @@ const struct pmg_metric *pmg_metrics_find(const struct pmg_metrics *metrics, con
 
 bool pmg_metric_is_in_group(const struct pmg_metric *metric, const char *group);
 
-/* What formulas may ask about the machine. A number that is 0 is unknown. */
+/* What formulas may ask about the machine. */
 struct pmg_metric_facts {
 	unsigned sockets, cores, cpus; /* of the whole machine */
 	bool core_wide;		       /* all siblings of each measured core are measured */
@@ -100,6 +100,10 @@ void pmg_metric_facts_nominal(struct pmg_metric_facts *facts, const struct pmg_m
 int pmg_metrics_group(const struct pmg_metrics *metrics, const struct pmg_metric_facts *facts,
 		      const char *title, const char *names, struct pmg_group **out,
 		      struct pmg_error *err);
+
+/* The argument of -M: loads the metrics, and makes a group "Metrics" of those in @names. */
+int pmg_metrics_open(const struct pmg_model *model, const struct pmg_metric_facts *facts,
+		     const char *names, struct pmg_group **out, struct pmg_error *err);
 
 enum pmg_verdict {
 	PMG_VERDICT_UNKNOWN, /* it has no threshold, a faulty one, or a value is missing */

@@ -57,7 +57,8 @@ static const struct constant {
 	{ "msr/tsc/", ONE, CLOCK_TICKS "*#domains" },
 };
 
-/* The top-down formulas mean the ticks of one clock by these, even by the one called a frequency. */
+/* The top-down formulas mean the ticks of one clock by these, even by the one called a frequency.
+ */
 static const struct constant top_down_constants[] = {
 	{ "SYSTEM_TSC_FREQ", ONE, CLOCK_TICKS },
 	{ "TSC", ONE, CLOCK_TICKS },

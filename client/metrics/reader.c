@@ -123,7 +123,8 @@ static int read_dialect(struct reader *reader, const char *rest)
 {
 	reader->metric->is_intel = strcasecmp(rest, "intel") == 0;
 	if (!reader->metric->is_intel && strcasecmp(rest, "perf") != 0)
-		return pmg_fail(reader->err, -EINVAL, "DIALECT is perf or intel, not '%.40s'", rest);
+		return pmg_fail(reader->err, -EINVAL, "DIALECT is perf or intel, not '%.40s'",
+				rest);
 	return 0;
 }
 
@@ -161,9 +162,10 @@ static int read_header(struct reader *reader, const char *keyword, const char *v
 		return pmg_fail(reader->err, -EINVAL, "a metrics file starts with '%s'",
 				PMG_METRICS_HEADER);
 	if (strcmp(version, "1") != 0)
-		return pmg_fail(reader->err, -EINVAL,
-				"this release reads format 1, not '%.20s'; import the metrics again",
-				version);
+		return pmg_fail(
+			reader->err, -EINVAL,
+			"this release reads format 1, not '%.20s'; import the metrics again",
+			version);
 	reader->has_header = true;
 	return 0;
 }

@@ -17,7 +17,8 @@ static int bind_value(void *context, const struct pmg_use *use, struct pmg_meani
 {
 	const struct values *values = context;
 	const char *name = pmg_metric_unalias(use->owner, use->name, true);
-	/* Some of Intel's thresholds have no aliases, and compare shares in place of percentages. */
+	/* Some of Intel's thresholds have no aliases, and compare shares in place of percentages.
+	 */
 	bool is_legacy =
 		name == use->name && strncmp(name, LEGACY_PREFIX, strlen(LEGACY_PREFIX)) == 0;
 
@@ -31,8 +32,9 @@ static int bind_value(void *context, const struct pmg_use *use, struct pmg_meani
 		return pmg_fail(err, -EINVAL, "a threshold can name only metrics");
 	meaning->number = NAN;
 	if (metric)
-		meaning->number = values->value_of(values->context, metric->name) /
-				  (is_legacy && strcmp(metric->unit, "%") == 0 ? 100 : metric->factor);
+		meaning->number =
+			values->value_of(values->context, metric->name) /
+			(is_legacy && strcmp(metric->unit, "%") == 0 ? 100 : metric->factor);
 	return 0;
 }
 

@@ -24,8 +24,12 @@ static int add_asked(const struct measure_request *request, struct pmg_session *
 
 	for (size_t i = 0; r == 0 && i < request->n_asked; i++) {
 		const struct pmg_asked *asked = &request->asked[i];
-		r = asked->is_group ? pmg_session_add_group(session, asked->text, err)
-				    : pmg_session_add_events(session, asked->text, err);
+		if (asked->is_group)
+			r = pmg_session_add_group(session, asked->text, err);
+		else if (asked->is_metrics)
+			r = pmg_session_add_metrics(session, asked->text, err);
+		else
+			r = pmg_session_add_events(session, asked->text, err);
 	}
 	return r;
 }
