@@ -42,7 +42,9 @@ extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_intel;
 
 /* Offcore responses, with an extra register for each of their two events. */
 #define INTEL_OFFCORE_EXTRAS(bits) { 0x1a6, (bits), 0 }, { 0x1a7, (bits), 0 }
-#define INTEL_OFFCORE_USES { 0xff, 0xb7, 0, UINT64_MAX }, { 0xff, 0xbb, 1, UINT64_MAX }
+#define INTEL_OFFCORE_USE(code, extra) /* it takes both a request and a response */ \
+	{ 0xff, (code), (extra), PMG_BITS(15, 0) }, { 0xff, (code), (extra), PMG_BITS(63, 16) }
+#define INTEL_OFFCORE_USES INTEL_OFFCORE_USE(0xb7, 0), INTEL_OFFCORE_USE(0xbb, 1)
 #define INTEL_OFFCORE_ALTERNATES .alternates = { PMG_EVENT(0xb7, 0x01), PMG_EVENT(0xbb, 0x01) }
 
 #define INTEL_FREE_RUNNING \

@@ -167,6 +167,7 @@ static struct bad {
 	{ "cycles:PMC2:IN_TRANS", -EINVAL, "does not allow" },
 	{ "cycles:STATE=1", -EINVAL, "'STATE' is neither" },
 	{ "CLOCKTICKS", -EINVAL, "several units" },
+	{ "OFFCORE_RESPONSE:MATCH0=1", -EINVAL, "would count 0" },
 	{ "OFFCORE_RESPONSE", -EINVAL, "would count 0" },
 	{ "OFFCORE_RESPONSE:MATCH0=0xffff:MATCH1=1", -EINVAL, "a bit that the register lacks" },
 	{ "cpu/cycles,offcore_rsp=0x10001/", -EINVAL, "ignores" },
