@@ -8,7 +8,7 @@
  * It sets its output only on success.
  *
  *   -ERANGE           a bad CPU list, no such CPU, or too long a wait
- *   -ENOENT, -EINVAL  an unknown or faulty event or group, or events that do not fit together
+ *   -ENOENT, -EINVAL  an unknown or faulty event or group, or events that need too many passes
  *   -EBUSY            others hold the counters
  *   -EACCES           not permitted
  *   -ENODEV           nothing that was asked for can be measured here

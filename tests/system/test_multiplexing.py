@@ -247,8 +247,8 @@ def test_a_region_has_the_level_at_its_end_and_counts_of_every_unit(make_daemon)
     daemon = make_daemon(TWO_SOCKETS)
     machine = daemon.machine
     events = f"TEMP_CORE,TEMP_PKG,CORE_C6_RESIDENCY,APERF,UNC_P_CLOCKTICKS,{ANY}"
-    steps = "stand=0 repeat=3 [ begin=a end=a ] begin=a say=in until [ ] end=a read=a say=out until [ ]"
-    program = Marked(daemon, f"-c 0 -e {events}", steps)
+    steps = "repeat=3 [ begin=a end=a ] begin=a say=in until [ ] end=a read=a say=out until [ ]"
+    program = Marked(daemon, f"-C 0 -e {events}", steps)
     assert program.hear() == "in"
     cool(machine, 0, 5)
     machine("fault still + work --cpu 0 core-c6=7000 uncore-clocks=9000 instructions=11 cycles=22")
@@ -267,6 +267,6 @@ def test_a_region_has_the_level_at_its_end_and_counts_of_every_unit(make_daemon)
 
 
 def test_a_level_in_a_group_that_takes_turns_is_not_extrapolated(make_daemon):
-    arguments = f"-c 0 -e {raw(PORTS[:4])},TEMP_CORE -e {raw(PORTS[4:])}"
-    result = Marked(make_daemon(TWO_SOCKETS), arguments, "stand=0 next nap=20").finish()
+    arguments = f"-C 0 -e {raw(PORTS[:4])},TEMP_CORE -e {raw(PORTS[4:])}"
+    result = Marked(make_daemon(TWO_SOCKETS), arguments, "next nap=20").finish()
     assert (result.total("TEMP_CORE"), result["counts"][0]["status"]) == (45, "scaled")

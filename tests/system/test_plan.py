@@ -117,7 +117,12 @@ def test_the_most_events_fit_the_most_passes():
         ("plan --arch skx -g cycles", 65, "with -e"),
         ("plan --arch skx -g ./absent.txt", 65, "absent.txt"),
         ("plan --arch hsx -g FLOPS_DP", 65, "no events for floating-point"),
-        ("plan --arch skx -e " + ",".join(f"r{i:x}c4" for i in range(257)), 65, "64 passes"),
+        pytest.param(
+            "plan --arch skx -e r1a1," + ",".join(f"r{i:x}c4" for i in range(256)),
+            65,
+            "need over 64 passes",
+            id="too many passes",
+        ),
         ("plan --arch sky -g MEM", 64, "did you mean skx"),
         ("plan --arch skx", 64, "-g GROUP"),
         ("plan -g MEM", 64, "--arch"),
