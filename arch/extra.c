@@ -1,8 +1,8 @@
 #include "arch/extra.h"
 
-#define for_each_use(use, unit, config)                                                            \
-	for (const struct pmg_extra_use *use = (unit)->uses; use != (unit)->uses + (unit)->n_uses; \
-	     use++)                                                                                \
+#define for_each_use(use, unit, config)                         \
+	for (const struct pmg_extra_use *use = (unit)->uses;    \
+	     use && use < (unit)->uses + (unit)->n_uses; use++) \
 		if (((config)&use->mask) == use->match)
 
 uint32_t pmg_extras_used(const struct pmg_unit *unit, uint64_t config)
