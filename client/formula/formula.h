@@ -30,6 +30,7 @@ enum pmg_variable {
 	PMG_VAR_TIME,	       /* seconds */
 	PMG_VAR_INVERSE_CLOCK, /* 1 / the nominal clock in Hz */
 	PMG_VAR_NUM_SOCKETS,
+	PMG_VAR_CORES_PER_SOCKET,
 	PMG_VAR_NUM_NUMA_DOMAINS,
 	PMG_VAR_SLICES, /* of the L3, in one socket */
 	/* These two grow with the counts: what those were summed over. */

@@ -36,6 +36,7 @@ static const struct {
 } constants[] = {
 	{ "time", { PMG_OP_VARIABLE, .index = PMG_VAR_TIME } },
 	{ "inverseClock", { PMG_OP_VARIABLE, .index = PMG_VAR_INVERSE_CLOCK } },
+	{ "cores_per_socket", { PMG_OP_VARIABLE, .index = PMG_VAR_CORES_PER_SOCKET } },
 	{ "num_sockets", { PMG_OP_VARIABLE, .index = PMG_VAR_NUM_SOCKETS } },
 	{ "num_numadomains", { PMG_OP_VARIABLE, .index = PMG_VAR_NUM_NUMA_DOMAINS } },
 	{ "true", { PMG_OP_NUMBER, .number = 1 } },
