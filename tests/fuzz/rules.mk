@@ -24,6 +24,11 @@ $(B)/obj/fuzz/%.o: %.c Makefile tests/fuzz/rules.mk | $(filter setup,$(MAKECMDGO
 $(B)/tests/fuzz-daemon.a: $(call fuzz_objects,$(filter-out %/main.o,$(ACCESSD_OBJECTS)) \
 	$(SIM_OBJECTS) $(call objects,tests/sim/linked.c $(wildcard tests/fuzz/support/*.c)))
 
+FUZZ_FLAGS_groups := -max_len=512 -dict=tests/fuzz/groups.dict
+FUZZ_LIBS_groups = $(CLIENT_LIBS)
+$(B)/tests/fuzz/groups: $(B)/tests/fuzz-groups.a
+$(B)/tests/fuzz-groups.a: $(call fuzz_objects,$(CLIENT_OBJECTS) $(EVENT_OBJECTS))
+
 # A target that needs other objects names their archive as a prerequisite, and sets FUZZ_LIBS_NAME.
 $(B)/tests/fuzz/%: $(B)/obj/fuzz/tests/fuzz/%.o $(B)/tests/fuzz-daemon.a
 	@mkdir -p $(@D)

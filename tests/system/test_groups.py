@@ -1,5 +1,8 @@
 """Every group on every model, against a physical profile. Expectations are worked by hand."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 # On each of CPUs 0 and 2, which are on different sockets.
@@ -34,6 +37,10 @@ def expectations(model):
     yield "L3", traffic("L3", "load", "evict", 32, 16)
     yield "MEM", traffic("Memory", "read", "write", 8, 4)
     yield "ENERGY", {"Energy": 240, "Energy DRAM": 60}
+    if model != "hsx":
+        dp, sp = (34, 64) if model == "bdx" else (98, 96)
+        yield "MEM_DP", {"DP operations": dp, "Operational intensity": dp / 12}
+        yield "MEM_SP", {"SP operations": sp, "Operational intensity": sp / 12}
     if model == "bdx":
         yield "FLOPS_DP", {"DP operations": 34, "Vectorization ratio": 500 / 6}
         yield "FLOPS_SP", {"SP operations": 64, "Vectorization ratio": 500 / 9}
@@ -104,3 +111,178 @@ def test_a_formula_is_never_cut_short_in_silence(make_daemon):
     for row, (line, fault) in zip(measure_lines(make_daemon(), faults), faults.items()):
         assert row["status"] == ("unavailable" if fault else "ok"), line
         assert fault in row.get("reason", ""), line
+
+
+def formulas(model, count):
+    """What the metrics must be, from count(box, control) with the vendor's encodings."""
+
+    def core(event, umask, cmask=0, edge=0):
+        return count("cpu:0", event | umask << 8 | edge << 18 | cmask << 24)
+
+    ring = model in ("hsx", "bdx")
+    instructions, cycles = core(0xC0, 0), core(0x3C, 0)
+
+    def cache(level, requests, misses):
+        return {
+            f"{level} request rate": requests / instructions,
+            f"{level} miss rate": misses / instructions,
+            f"{level} miss ratio": misses / requests,
+        }
+
+    def walks(name, event):
+        misses, busy = core(event, 0x01), core(event, 0x10, 0 if ring else 1)
+        return {
+            f"{name} misses": misses,
+            f"{name} miss rate": misses / instructions,
+            f"{name} miss duration": busy / misses,
+            f"{name} walk share": 100 * busy / cycles,
+        }
+
+    yield "CACHE", cache("L1D", core(0xD0, 0x81), core(0xD1, 0x08))
+    yield "L2CACHE", cache("L2", core(0x24, 0xFF), core(0x24, 0x3F))
+    yield "L3CACHE", cache("L3", core(0x2E, 0x4F), core(0x2E, 0x41))
+    fetch = 0x80 if ring else 0x83
+    yield "ICACHE", cache("L1I", core(fetch, 1) + core(fetch, 2), core(fetch, 2))
+    yield "TLB_DATA", {**walks("DTLB load", 0x08), **walks("DTLB store", 0x49)}
+    yield "TLB_INSTR", walks("ITLB", 0x85)
+
+    stalls = {
+        "Execution stalls": 0x04,
+        "Stalls with a load pending": 0x06 if ring else 0x14,
+        "Stalls with an L1D miss pending": 0x0C,
+        "Stalls with an L2 miss pending": 0x05,
+    }
+    yield "CYCLE_STALLS", {name: 100 * core(0xA3, n, n) / cycles for name, n in stalls.items()}
+
+    if model == "hsx":
+        yield "DIVIDE", {"Divider busy": 1000 * core(0x14, 0x02) / cycles}
+    else:
+        busy, bursts = core(0x14, 0x01, 0 if ring else 1), core(0x14, 0x01, 1, edge=1)
+        yield "DIVIDE", {"Divider busy": 100 * busy / cycles, "Divider burst length": busy / bursts}
+
+    home, request = ("ha:0", 0x01) if ring else ("cha:0", 0x50)
+    local = count(home, request | 0x100) + count(home, request | 0x400)
+    remote = count(home, request | 0x200) + count(home, request | 0x800)
+    yield "NUMA", {
+        "Local data volume": 64e-9 * local,
+        "Remote data volume": 64e-9 * remote,
+        "Remote share": 100 * remote / (local + remote),
+    }
+
+    if ring:
+        sent = 8 * count("qpi:0", 0x0200)
+        received = 8 * (count("qpi:0", 0x200802) + count("qpi:0", 0x200403))
+    else:
+        sent, received = (64 / 9 * count("upi:0", control) for control in (0x0F02, 0x0F03))
+    yield "QPI" if ring else "UPI", traffic("Link", "send", "receive", sent / 1e9, received / 1e9)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_ratios_are_those_of_the_vendors_events(make_daemon, model):
+    # Every run of so many ticks counts the same, so the truth of the first holds for the others.
+    daemon, work = make_daemon(model), "tick --cpu 0 1000000"
+    daemon.machine(work)
+    for group, expected in list(formulas(model, daemon.machine.truth)):
+        found = totals(daemon.stat(f"-c 0 -g {group}", work))
+        assert {name: found[name]["value"] for name in expected} == pytest.approx(expected), group
+
+
+@pytest.mark.parametrize("model", ["hsx", "skx"])
+def test_no_time_exceeds_the_wall_time_under_turbo(make_daemon, model):
+    daemon = make_daemon(model)
+    checked = set()
+    for group in json.loads(daemon.pmugate("groups --format json").stdout)["groups"]:
+        names = {metric["name"] for metric in group.get("metrics", []) if metric["unit"] == "s"}
+        if names <= checked:
+            continue
+        checked |= names
+        # Core cycles over the nominal clock would be 0.2 s or more.
+        work = "work --cpu 0,2 --over 0.1 cycles=5e8 instructions=1e8 mhz=5000"
+        result = daemon.stat(f"-c 0,2 -g {group['name']}", work)
+        assert totals(result)["Clock"]["value"] == pytest.approx(5000, rel=1e-3)
+        for row in result["metrics"] + result["totals"]["metrics"]:
+            if row["unit"] == "s":
+                wall = result.metric("Runtime", id=row.get("id", 0))["value"]
+                assert 0.0999 < row["value"] <= max(wall, result["seconds"]) * 1.01, row
+    assert "Runtime unhalted" in checked
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("fused", [0, 4])
+def test_cstate_leaves_out_cores_that_are_fused_off(make_daemon, model, fused):
+    daemon = make_daemon(f"{model} cores=8 fused={fused}")
+    for c3, c6 in [(1, 2), (0, 0), (0, 8)]:
+        work = f"work --cpu 0,8 uncore-clocks=1e12 c3-cores={c3} c6-cores={c6}"
+        result = daemon.stat("-c 0,8 -g CSTATE", work)
+        for name, cores in {"cstate_c0": 8 - c3 - c6, "cstate_c3": c3, "cstate_c6": c6}.items():
+            rows = result.metrics(name, scope="socket", unit="cores") + [totals(result)[name]]
+            assert [row["value"] for row in rows] == pytest.approx([cores] * 3, abs=0.01), name
+
+
+LIKWID_STYLE = """SHORT Reads
+
+EVENTSET
+FIXC0 INSTR_RETIRED_ANY
+PMC0 CYCLE_ACTIVITY_STALLS_L1D_PENDING
+PMC1:EDGEDETECT UOPS_ISSUED_ANY
+MBOX0C0 CAS_COUNT_RD
+MBOX7C0 CAS_COUNT_RD
+
+METRICS
+Stalls PMC0
+Edges per instruction PMC1:EDGEDETECT/FIXC0
+Faulty PMC3/FIXC0
+Reads [GBytes] 1.0E-09*(MBOX0C0+MBOX7C0)*64
+
+LONG
+Some words.
+"""
+
+
+def write_group(path: Path, text: str) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def test_a_likwid_file_runs_from_likwids_folder_on_a_small_chip(make_daemon):
+    daemon = make_daemon("hsx absent=imc:0:7")
+    write_group(daemon.directory / ".likwid/groups/haswellEP/MEM.txt", LIKWID_STYLE)
+    daemon.env["HOME"] = str(daemon.directory)
+    result = daemon.stat("-c 0 -g MEM", "tick --cpu 0 1000")
+    assert result.count("CYCLE_ACTIVITY_STALLS_L1D_PENDING")["counter"] == "PMC2"
+    assert result.metric("Stalls")["value"] == daemon.machine.truth("cpu:0", 0x0C000CA3)
+    reads = 64e-9 * daemon.machine.truth("imc:0:0", 0x0304)
+    assert result.metric("Reads")["value"] == pytest.approx(reads)
+    assert "MEM.txt:13: 'PMC3' is not in EVENTSET" in result.metric("Faulty")["reason"]
+
+
+def test_an_event_on_another_units_counter_fails_only_its_metrics(make_daemon):
+    daemon = make_daemon("hsx")
+    text = LIKWID_STYLE.replace("CYCLE_ACTIVITY_STALLS_L1D_PENDING", "CAS_COUNT_WR")
+    result = daemon.stat(f"-c 0 -g {write_group(daemon.directory / 'G.txt', text)}", "tick 1000")
+    assert "needs line 5" in result.metric("Stalls")["reason"]
+    assert result.metric("Reads")["status"] == "ok"
+
+
+def test_files_as_people_save_them_give_the_same_result(make_daemon):
+    forms = {
+        "CRLF": LIKWID_STYLE.replace("\n", "\r\n"),
+        "byte-order mark": "\ufeff" + LIKWID_STYLE,
+        "tabs": LIKWID_STYLE.replace(" ", "\t"),
+        "indentation": "  " + LIKWID_STYLE.replace("\n", " \n\t "),
+        "lower case": LIKWID_STYLE.lower(),
+        "no LONG": LIKWID_STYLE.split("\n\nLONG")[0],
+    }
+    daemon = make_daemon("hsx")
+
+    def outcome(text):
+        path = write_group(daemon.directory / "G.txt", text)
+        rows = daemon.stat(f"-c 0 -g {path}", "tick --cpu 0 1000")["metrics"]
+        findings = daemon.pmugate(f"groups check {path}").stdout
+        return json.dumps(rows).lower(), findings.lower()
+
+    clean = outcome(LIKWID_STYLE)
+    assert clean[0].count('"ok"') == 3 and ":13: error" in clean[1]
+    for form, text in forms.items():
+        assert outcome(text) == clean, form

@@ -11,7 +11,7 @@ import pytest
 
 PMUGATE = Path(os.environ.get("PMUGATE_BUILD", "build")).resolve() / "bin/pmugate"
 STALLS = "cpu/event=0xa3,umask=0xc,cmask=12/"
-GROUPS = ["BRANCH", "CLOCK", "ENERGY", "FLOPS_DP", "FLOPS_SP", "L2", "L3", "MEM"]
+GROUPS = sorted(path.stem for path in Path(__file__).parents[2].glob("groups/intel/*.txt"))
 
 
 @pytest.fixture(autouse=True)
@@ -58,14 +58,20 @@ def test_mem_covers_every_channel(arch, channels):
 
 @pytest.mark.parametrize("arch", ["hsx", "bdx", "skx", "clx", "intel"])
 def test_our_groups_are_sound_or_say_why_not(arch):
-    lacking = {"hsx": {"FLOPS_DP", "FLOPS_SP"}, "intel": set(GROUPS) - {"BRANCH", "CLOCK"}}
+    lacking = {
+        "hsx": {"FLOPS_DP", "FLOPS_SP", "MEM_DP", "MEM_SP", "UPI"},
+        "bdx": {"UPI"},
+        "skx": {"QPI"},
+        "clx": {"QPI"},
+        "intel": set(GROUPS) - {"BRANCH", "CLOCK", "L3CACHE"},
+    }
     groups = query("groups", arch)
     assert [g["name"] for g in groups] == GROUPS
     for group in groups:
         if group["name"] in lacking.get(arch, set()):
             assert "cannot be counted" in group["fault"]
             continue
-        assert "CPI" in [m["name"] for m in group["metrics"]]
+        assert "Runtime" in [m["name"] for m in group["metrics"]]
         assert not any(m["fault"] for m in group["metrics"])
         counts = query("plan", arch, "-g", group["name"])
         assert [c["counter"] for c in counts[:3]] == ["FIXC0", "FIXC1", "FIXC2"]

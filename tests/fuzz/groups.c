@@ -1,0 +1,62 @@
+/*
+ * Any bytes as a group file. Nothing may crash or leak, and the linter must agree with the loader:
+ * a file without errors loads, or says that it is not for this CPU.
+ */
+#include <stdint.h>
+#include <string.h>
+
+#include "client/lib/error.h"
+#include "client/lint/lint.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Every other input goes on from a sound start, so that the search soon reaches the formulas. */
+static const char start[] = "EVENTSET\nFIXC0 INSTR_RETIRED_ANY\nPMC0:EDGEDETECT UOPS_ISSUED_ANY\n"
+			    "MBOX0C0 CAS_COUNT_RD\nMBOX2C0 CAS_COUNT_RD\nMETRICS\n";
+
+static void evaluate(const struct pmg_group *group)
+{
+	static const struct pmg_quantity counts[PMG_MAX_EVENTS] = { { 3 }, { 5 }, { 7 } };
+	const struct pmg_formula_inputs inputs = { .events = counts };
+
+	for (size_t i = 0; i < group->n_metrics; i++) {
+		struct pmg_quantity value = pmg_group_evaluate(&group->metrics[i], &inputs);
+
+		if (value.status != PMG_QUALITY_OK && !value.reason)
+			abort();
+	}
+}
+
+static void check(const struct pmg_model *model, const char *text, size_t size)
+{
+	struct pmg_findings findings PMG_CLEANUP(pmg_findings_clear) = { 0 };
+	struct pmg_group *group = NULL;
+	struct pmg_error err;
+	bool has_error = false;
+
+	if (pmg_lint_text(model, text, size, &findings) < 0)
+		abort();
+	for (size_t i = 0; i < findings.count; i++)
+		has_error |= findings.items[i].is_error;
+
+	if (pmg_group_parse(model, "F.txt", text, size, &group, &err) == 0)
+		evaluate(group);
+	else if (!has_error && !strcasestr(text, "unsupported"))
+		abort();
+	pmg_group_free(group);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	if (size == 0)
+		return 0;
+
+	size_t before = data[0] & 1 ? strlen(start) : 0;
+	char *text PMG_AUTO_FREE = calloc(before + size, 1);
+	if (!text)
+		abort();
+	memcpy(text, start, before);
+	memcpy(text + before, data + 1, size - 1);
+	check(pmg_model_find(data[0] & 2 ? "hsx" : "skx"), text, before + size - 1);
+	return 0;
+}
