@@ -129,9 +129,11 @@ static bool is_on_foreign_counter(const struct reader *reader, const char *label
 	char word[PMG_COUNTER_NAME_SIZE];
 	unsigned instance, counter;
 
-	if (pmg_event_list_add(&alone, reader->model, name, NULL) < 0)
-		return false;
 	snprintf(word, sizeof(word), "%.*s", (int)strcspn(label, ":"), label);
+	/* If the bare counter takes the event, an option is at fault. */
+	if (pmg_event_list_add_labelled(&alone, reader->model, word, name, NULL) == 0 ||
+	    pmg_event_list_add(&alone, reader->model, name, NULL) < 0)
+		return false;
 	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
 		const struct pmg_unit *unit = pmg_model_unit(reader->model, id);
 

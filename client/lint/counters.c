@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
+#include "arch/events/events.h"
 #include "arch/placement/placement.h"
 
 #define NAMES_SIZE (PMG_MAX_COUNTERS * PMG_COUNTER_NAME_SIZE + 1)
@@ -34,6 +36,39 @@ static void check_named(struct pmg_lint *lint, const struct pmg_unit *unit, size
 			pmg_counter_name(unit, instance, event->counter, name), event->name,
 			unit->counters & PMG_BIT(event->counter) ? "" : " without REQUIRE_NOHT",
 			counter_names(unit, instance, fitting, names));
+}
+
+/* The unit for which LIKWID coined the event's name, if that is not the event's own; else NULL. */
+static const struct pmg_unit *name_owner(const struct pmg_model *model,
+					 const struct pmg_event *event)
+{
+	const struct pmg_unit *owner = NULL;
+	size_t length = strcspn(event->name, ":");
+
+	for (const struct pmg_event_alias *alias = pmg_event_aliases(model); alias->alias; alias++) {
+		if (strncasecmp(alias->alias, event->name, length) != 0 || alias->alias[length])
+			continue;
+
+		const struct pmg_event_row *row = pmg_event_row_find(model, alias->name);
+		if (row && row->unit == event->unit)
+			return NULL;
+		if (row)
+			owner = pmg_model_unit(model, row->unit);
+	}
+	return owner;
+}
+
+static void check_unit(struct pmg_lint *lint, const struct pmg_unit *unit, size_t index)
+{
+	const struct pmg_event *event = &lint->group->events.items[index];
+	const struct pmg_unit *owner =
+		event->counter == PMG_ANY_COUNTER ? NULL : name_owner(lint->model, event);
+
+	if (owner)
+		pmg_lint_report(lint, PMG_LINT_WARNING, lint->group->event_lines[index],
+				"%s cannot count %s, an event of the %s unit; it counts the %s "
+				"unit's event of that name instead",
+				event->label, event->name, owner->name, unit->name);
 }
 
 /* Adds the event to the box if all still fit then. */
@@ -99,8 +134,10 @@ void pmg_lint_counters(struct pmg_lint *lint)
 	if (lint->group->needs_smt_off)
 		add_siblings_counters(&pmu.units[PMG_UNIT_CORE]);
 
-	for (size_t i = 0; i < events->count; i++)
+	for (size_t i = 0; i < events->count; i++) {
+		check_unit(lint, &pmu.units[events->items[i].unit], i);
 		check_named(lint, &pmu.units[events->items[i].unit], i);
+	}
 	for_each_unit (unit, &pmu) {
 		for (unsigned instance = 0; instance < pmg_unit_instances(unit); instance++) {
 			pmg_placement_init(box, unit);

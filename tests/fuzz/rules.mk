@@ -27,7 +27,8 @@ $(B)/tests/fuzz-daemon.a: $(call fuzz_objects,$(filter-out %/main.o,$(ACCESSD_OB
 FUZZ_FLAGS_groups := -max_len=512 -dict=tests/fuzz/groups.dict
 FUZZ_LIBS_groups = $(CLIENT_LIBS)
 $(B)/tests/fuzz/groups: $(B)/tests/fuzz-groups.a
-$(B)/tests/fuzz-groups.a: $(call fuzz_objects,$(CLIENT_OBJECTS) $(EVENT_OBJECTS))
+$(B)/tests/fuzz-groups.a: $(call fuzz_objects,$(EVENT_OBJECTS) $(filter-out \
+	$(addprefix $(B)/obj/client/,cpus/% daemon/% marker/% regions/% report/%),$(CLIENT_OBJECTS)))
 
 # A target that needs other objects names their archive as a prerequisite, and sets FUZZ_LIBS_NAME.
 $(B)/tests/fuzz/%: $(B)/obj/fuzz/tests/fuzz/%.o $(B)/tests/fuzz-daemon.a
