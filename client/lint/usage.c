@@ -83,6 +83,7 @@ struct series {
 	const struct pmg_event *declared[MAX_INSTANCES];
 	bool is_used[MAX_INSTANCES]; /* by the metric at hand */
 	unsigned n_used;
+	bool is_reported;
 };
 
 static bool is_of_one_box(const struct pmg_event *event)
@@ -104,7 +105,7 @@ static struct series *join_series(struct series *all, const struct pmg_event *ev
 	return series;
 }
 
-static void report_skipped(struct pmg_lint *lint, const struct series *series, unsigned line)
+static void report_skipped(struct pmg_lint *lint, struct series *series, unsigned line)
 {
 	const struct pmg_unit *unit = pmg_model_unit(lint->model, series->first->unit);
 	char names[MAX_NAMED * PMG_COUNTER_NAME_SIZE + 1] = "", name[PMG_COUNTER_NAME_SIZE];
@@ -123,8 +124,11 @@ static void report_skipped(struct pmg_lint *lint, const struct series *series, u
 				     pmg_counter_name(unit, i, event->counter < 0 ? 0 : event->counter,
 						      name));
 	}
-	if (n_skipped)
-		pmg_lint_report(lint, PMG_LINT_WARNING, line, "the sum of %s skips%s%s%s",
+	/* Boxes that EVENTSET lacks are missing from every sum, and once is enough to say so. */
+	if (n_skipped == 0 || (series->is_reported && !is_declared))
+		return;
+	series->is_reported = true;
+	pmg_lint_report(lint, PMG_LINT_WARNING, line, "the sum of %s skips%s%s%s",
 				series->first->name, names, n_skipped > MAX_NAMED ? " and more" : "",
 				is_declared ? "" : ", which the largest parts have");
 }
