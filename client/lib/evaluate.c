@@ -344,7 +344,8 @@ static void set_extent(const struct evaluation *ev, const struct metric *metric,
 static double cores_per_socket(const struct pmg_selection *selection, unsigned scope, size_t domain)
 {
 	const struct pmg_machine *machine = selection->machine;
-	const struct pmg_cpu *own = scope == SCOPE_ALL ? NULL : selection->domains[scope][domain].cpu;
+	const struct pmg_cpu *own =
+		scope == SCOPE_ALL ? NULL : selection->domains[scope][domain].cpu;
 	bool is_counted[WIRE_MAX_CPUS] = { 0 };
 	double cores = 0;
 
@@ -352,7 +353,8 @@ static double cores_per_socket(const struct pmg_selection *selection, unsigned s
 		const uint32_t *ids = machine->cpus[i].domain;
 
 		if (own ? ids[PMG_SCOPE_SOCKET] != own->domain[PMG_SCOPE_SOCKET]
-			: pmg_selection_find(selection, PMG_SCOPE_SOCKET, ids[PMG_SCOPE_SOCKET]) < 0)
+			: pmg_selection_find(selection, PMG_SCOPE_SOCKET, ids[PMG_SCOPE_SOCKET]) <
+				    0)
 			continue;
 		cores += !is_counted[ids[PMG_SCOPE_CORE]];
 		is_counted[ids[PMG_SCOPE_CORE]] = true;

@@ -45,7 +45,8 @@ static const struct pmg_unit *name_owner(const struct pmg_model *model,
 	const struct pmg_unit *owner = NULL;
 	size_t length = strcspn(event->name, ":");
 
-	for (const struct pmg_event_alias *alias = pmg_event_aliases(model); alias->alias; alias++) {
+	for (const struct pmg_event_alias *alias = pmg_event_aliases(model); alias->alias;
+	     alias++) {
 		if (strncasecmp(alias->alias, event->name, length) != 0 || alias->alias[length])
 			continue;
 

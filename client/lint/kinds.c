@@ -94,8 +94,9 @@ static void check_metric(struct pmg_lint *lint, const struct pmg_group_metric *m
 
 	double plain = fabs(value_with(metric, kinds, OTHER));
 	bool grows = fabs(value_with(metric, kinds, known->grows_with)) > plain;
-	bool falls = fabs(value_with(metric, kinds, known->falls_with)) < plain ||
-		     (known->may_use_time && pmg_formula_uses_variable(metric->formula, PMG_VAR_TIME));
+	bool falls =
+		fabs(value_with(metric, kinds, known->falls_with)) < plain ||
+		(known->may_use_time && pmg_formula_uses_variable(metric->formula, PMG_VAR_TIME));
 	if (!grows || !falls)
 		pmg_lint_report(lint, PMG_LINT_WARNING, metric->line,
 				"%s is %s, but this formula is not", known->name, known->meaning);

@@ -121,7 +121,8 @@ static void report_skipped(struct pmg_lint *lint, struct series *series, unsigne
 		is_declared |= series->declared[i] != NULL;
 		if (n_skipped++ < MAX_NAMED)
 			end = stpcpy(stpcpy(end, " "),
-				     pmg_counter_name(unit, i, event->counter < 0 ? 0 : event->counter,
+				     pmg_counter_name(unit, i,
+						      event->counter < 0 ? 0 : event->counter,
 						      name));
 	}
 	/* Boxes that EVENTSET lacks are missing from every sum, and once is enough to say so. */
@@ -129,8 +130,8 @@ static void report_skipped(struct pmg_lint *lint, struct series *series, unsigne
 		return;
 	series->is_reported = true;
 	pmg_lint_report(lint, PMG_LINT_WARNING, line, "the sum of %s skips%s%s%s",
-				series->first->name, names, n_skipped > MAX_NAMED ? " and more" : "",
-				is_declared ? "" : ", which the largest parts have");
+			series->first->name, names, n_skipped > MAX_NAMED ? " and more" : "",
+			is_declared ? "" : ", which the largest parts have");
 }
 
 static void check_sums(struct pmg_lint *lint, const struct pmg_group_metric *metric,

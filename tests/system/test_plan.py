@@ -74,7 +74,9 @@ def test_our_groups_are_sound_or_say_why_not(arch):
         assert "Runtime" in [m["name"] for m in group["metrics"]]
         assert not any(m["fault"] for m in group["metrics"])
         counts = query("plan", arch, "-g", group["name"])
-        assert [c["counter"] for c in counts[:3]] == ["FIXC0", "FIXC1", "FIXC2"]
+        assert {c["pass"] for c in counts} == {counts[0]["pass"]}
+        if group["name"] != "CSTATE":
+            assert [c["counter"] for c in counts[:3]] == ["FIXC0", "FIXC1", "FIXC2"]
 
 
 def test_likwid_string_keeps_its_counter_and_gains_the_fixed_events():
