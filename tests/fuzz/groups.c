@@ -51,12 +51,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (size == 0)
 		return 0;
 
-	size_t before = data[0] & 1 ? strlen(start) : 0;
+	const char *prefix = data[0] & 1 ? start : "";
+	size_t before = strlen(prefix);
 	char *text PMG_AUTO_FREE = calloc(before + size, 1);
 	if (!text)
 		abort();
-	memcpy(text, start, before);
-	memcpy(text + before, data + 1, size - 1);
+	memcpy(stpcpy(text, prefix), data + 1, size - 1);
 	check(pmg_model_find(data[0] & 2 ? "hsx" : "skx"), text, before + size - 1);
 	return 0;
 }
