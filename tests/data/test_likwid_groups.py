@@ -27,6 +27,9 @@ FAULTS = {
     "haswellEP/SBOX": "warning: .*RING_BL_USED_ANY",
 }
 
+# The simulated servers have no energy register for their cores.
+NOT_SIMULATED = {"Energy PP0", "Power PP0"}
+
 
 @pytest.fixture(params=FOLDERS, ids=lambda row: f"{row[0]}-{row[1]}")
 def groups(request, build):
@@ -63,7 +66,7 @@ def test_every_group_runs(make_daemon, groups):
         failures += [
             (key(path), row["name"], row["status"], row.get("reason"))
             for row in rows
-            if row["status"] != "ok"
+            if row["status"] != ("unavailable" if row["name"] in NOT_SIMULATED else "ok")
         ]
     assert failures == []
 
