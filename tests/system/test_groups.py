@@ -219,6 +219,25 @@ def test_cstate_leaves_out_cores_that_are_fused_off(make_daemon, model, fused):
             assert [row["value"] for row in rows] == pytest.approx([cores] * 3, abs=0.01), name
 
 
+def test_cstate_knows_that_sockets_differ_when_cores_are_offline(make_daemon):
+    daemon = make_daemon("hsx cores=4 threads=1 fused=2 offline=cpu:7")
+    result = daemon.stat("-c 0,4 -g CSTATE", "work --cpu 0,4 uncore-clocks=1e12 c6-cores=3")
+    asleep = [row["value"] for row in result.metrics("cstate_c6")]
+    assert asleep == pytest.approx([3, 2], abs=0.01)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_our_groups_need_only_built_in_events(make_daemon, model):
+    daemon = make_daemon(model, start=False)
+
+    def listed(what):
+        return json.loads(daemon.pmugate(f"{what} --arch {model} --format json").stdout)[what]
+
+    built_in = {event["name"] for event in listed("events") if event["source"] == "built in"}
+    used = {event["name"] for group in listed("groups") for event in group.get("events", [])}
+    assert used - built_in <= {"bursts"}  # spelled by its encoding
+
+
 LIKWID_STYLE = """SHORT Reads
 
 EVENTSET
