@@ -39,7 +39,7 @@ const char *const pmg_variable_names[PMG_N_VARIABLES] = {
 	[PMG_VAR_TIME] = "#time",	    [PMG_VAR_INVERSE_CLOCK] = "#inverse_clock",
 	[PMG_VAR_NUM_SOCKETS] = "#sockets", [PMG_VAR_NUM_NUMA_DOMAINS] = "#numa_domains",
 	[PMG_VAR_DOMAINS] = "#domains",	    [PMG_VAR_MACHINE_SHARE] = "#machine_share",
-	[PMG_VAR_SLICES] = "#slices", [PMG_VAR_CORES_PER_SOCKET] = "#cores_per_socket",
+	[PMG_VAR_SLICES] = "#slices",	    [PMG_VAR_CORES_PER_SOCKET] = "#cores_per_socket",
 };
 
 /* A text that is being read, and the one that refers to it. */

@@ -340,28 +340,6 @@ static void set_extent(const struct evaluation *ev, const struct metric *metric,
 				 : known(n_parts / divisor);
 }
 
-/* Of the domain's socket, or the mean of those measured: they differ where cores are offline. */
-static double cores_per_socket(const struct pmg_selection *selection, unsigned scope, size_t domain)
-{
-	const struct pmg_machine *machine = selection->machine;
-	const struct pmg_cpu *own =
-		scope == SCOPE_ALL ? NULL : selection->domains[scope][domain].cpu;
-	bool is_counted[WIRE_MAX_CPUS] = { 0 };
-	double cores = 0;
-
-	for (size_t i = 0; i < machine->n_cpus; i++) {
-		const uint32_t *ids = machine->cpus[i].domain;
-
-		if (own ? ids[PMG_SCOPE_SOCKET] != own->domain[PMG_SCOPE_SOCKET]
-			: pmg_selection_find(selection, PMG_SCOPE_SOCKET, ids[PMG_SCOPE_SOCKET]) <
-				    0)
-			continue;
-		cores += !is_counted[ids[PMG_SCOPE_CORE]];
-		is_counted[ids[PMG_SCOPE_CORE]] = true;
-	}
-	return own ? cores : cores / (double)selection->n_domains[PMG_SCOPE_SOCKET];
-}
-
 static struct pmg_quantity compute(const struct evaluation *ev, const struct metric *metric,
 				   unsigned scope, size_t domain)
 {
@@ -392,8 +370,9 @@ static struct pmg_quantity compute(const struct evaluation *ev, const struct met
 	inputs.variables[PMG_VAR_INVERSE_CLOCK] =
 		hz ? known(1 / (double)hz) : unknown("this CPU does not tell its nominal clock");
 	if (pmg_formula_uses_variable(metric->definition->formula, PMG_VAR_CORES_PER_SOCKET))
-		inputs.variables[PMG_VAR_CORES_PER_SOCKET] =
-			known(cores_per_socket(ev->selection, scope, domain));
+		inputs.variables[PMG_VAR_CORES_PER_SOCKET] = known(pmg_selection_cores(
+			ev->selection,
+			scope == SCOPE_ALL ? NULL : ev->selection->domains[scope][domain].cpu));
 	inputs.variables[PMG_VAR_NUM_SOCKETS] = known((double)machine->n_domains[PMG_SCOPE_SOCKET]);
 	inputs.variables[PMG_VAR_NUM_NUMA_DOMAINS] = known((double)ev->selection->n_numa_nodes);
 	set_extent(ev, metric, scope, domain, divisor, inputs.variables);
