@@ -21,7 +21,7 @@ LISTS = {
 }
 LACKING = {"IRP", "R2PCIe", "R3QPI", "M3UPI"}
 MATCHING = ("UNC_U_FILTER_MATCH.", "UNC_H_ADDR_OPC_MATCH.", "UNC_Q_CTO_COUNT")
-REASONS = {"pebs": "PEBS", "unit": "that unit", "other": "does not (set|program)|newer name"}
+REASONS = {"pebs": "PEBS", "unit": "that unit", "other": "does not (set|program)"}
 SHIFTS = {"EdgeDetect": 18, "AnyThread": 21, "ExtSel": 21, "Invert": 23, "CounterMask": 24}
 SHIFTS.update(UMaskExt=32, PortMask=36, FCMask=44)
 # A term of Linux's Filter: which of the control and the two filters it is in, and where.
@@ -53,7 +53,7 @@ def expected_refusal(event):
     if event.get("PEBS") == "2":
         return "pebs"
     has_wide_umask = event.get("Unit", "").startswith("UPI") and expected_words(event)[0] >> 32
-    if has_wide_umask or event["EventName"].startswith(MATCHING) or ":" in event["EventName"]:
+    if has_wide_umask or event["EventName"].startswith(MATCHING):
         return "other"
     return None
 
@@ -72,7 +72,7 @@ class Imported:
                 content = content.get("Events", []) + content.get("Metrics", [])
             for entry in content:
                 if "EventName" in entry:
-                    self.events.setdefault(entry["EventName"], entry)
+                    self.events.setdefault(re.sub(r":\w+=", ".", entry["EventName"]), entry)
                 if "MetricName" in entry:
                     self.metrics[entry["MetricName"]] = entry
         if key in ("linux-hsx", "linux-bdx"):

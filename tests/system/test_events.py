@@ -97,6 +97,14 @@ def test_the_ninth_bit_that_linux_drops_is_put_back(user):
     assert user.control("MADE_UP_FLITS_G1.DRS") == 0x601802
 
 
+def test_imported_metrics_count_imported_events(user):
+    perf = {"MetricName": "widgets", "MetricExpr": "made_up.plain / 2", "ScaleUnit": "100%"}
+    for tree in user.perfmon(PLAIN), user.linux(PLAIN, perf):
+        assert "and 1 metrics" in user.run("events", "import", tree)
+        plan = json.loads(user.run("plan", "--arch", "hsx", "--format", "json", "-M", "widgets"))
+        assert [count["control"] for count in plan["counts"]] == ["0xa41025c"]
+
+
 def test_the_stepping_tells_skylake_from_cascade_lake(user):
     for folder, umask in ("SKX", "1"), ("CLX", "2"):
         user.write(f"perfmon/{folder}/events/core.json", {"Events": [{**PLAIN, "UMask": umask}]})
@@ -125,13 +133,14 @@ def test_what_would_count_wrongly_is_refused(user, fields, reason):
 
 
 def test_search_shows_how_an_event_is_counted(user):
-    offcore = {"EventName": "MADE_UP.FAR", "EventCode": "0xB7, 0xBB", "UMask": "0x01"}
+    offcore = {"EventName": "MADE_UP:request=FAR:response=ANY", "EventCode": "0xB7, 0xBB", "UMask": "0x01"}
     offcore.update(MSRIndex="0x1a6,0x1a7", MSRValue="0x3FBFC00001")
     slices = {"EventName": "MADE_UP.TOR", "EventCode": "0x36", "UMask": "3", "Unit": "CBOX"}
     slices.update(Counter="0", Filter="filter_opc=0x187,filter_nc=1")
     user.run("events", "import", user.linux(PLAIN, offcore, slices))
 
     far, plain, tor = user.search("made_up")
+    assert far["name"] == "MADE_UP.FAR.ANY"
     assert (far["config"], far["extra"]) == ("0x1b7", ["0x3fbfc00001", "0x0"])
     assert (tor["extra"][1], tor["counters"], tor["rdpmc"]) == ("0x58700000", ["CBOX0C0"], [])
     assert user.search("WIDGETS") == [plain] and plain["rdpmc"] == [0, 1, 2, 3]

@@ -219,7 +219,7 @@ int import_event(const struct pmg_pmu *pmu, const json_t *entry, struct pmg_list
 	if (number_at(entry, "PEBS") == 2 || number_at(entry, "CollectPEBSRecord") == 3)
 		refuse(&reading, PMG_NEEDS_PEBS);
 	if (strpbrk(event->name, ":,/"))
-		refuse(&reading, "its name cannot be told from modifiers; use its newer name");
+		refuse(&reading, "its name cannot be told from modifiers");
 
 	int r = read_fields(&reading);
 	if (r == 0)

@@ -67,6 +67,16 @@ static int convert(const struct pmg_model *model, const json_t *entries, struct 
 	return metrics->count < 0 ? metrics->count : 0;
 }
 
+/* A file that does not load would take the built-in metrics down with it. */
+static int check_metrics(const struct pmg_model *model, const struct output *file,
+			 struct pmg_error *err)
+{
+	struct pmg_metrics *metrics PMG_CLEANUP(pmg_metrics_freep) = NULL;
+
+	return pmg_metrics_parse(model, "the converted metrics", file->text, file->size, &metrics,
+				 err);
+}
+
 static int make_folders(const char *folder, mode_t mask)
 {
 	char path[PATH_MAX];
@@ -132,6 +142,8 @@ static int import_model(const struct import *import, const struct pmg_model *mod
 	int r = import_tree_read(&import->tree, model, entries, &err);
 	if (r == 0)
 		r = convert(model, entries, &files[0], &files[1], &n_refused, &err);
+	if (r == 0)
+		r = check_metrics(model, &files[1], &err);
 	if (r < 0) {
 		status = cli_fail(pmg_exit_status(r), "%s; what was imported for %s is unchanged",
 				  err.message, model->name);

@@ -80,6 +80,19 @@ static int open_text(const char *path, FILE **out, struct pmg_error *err)
 	return 0;
 }
 
+/* A colon starts a modifier, so NAME:request=A:response=B becomes NAME.A.B, as in Linux. */
+static int respell_name(json_t *entry)
+{
+	const char *name = import_text(entry, "EventName");
+	char parts[3][128], dotted[sizeof(parts)];
+
+	if (sscanf(name, "%127[^:]:request=%127[^:]:response=%127s", parts[0], parts[1],
+		   parts[2]) != 3)
+		return 0;
+	snprintf(dotted, sizeof(dotted), "%s.%s.%s", parts[0], parts[1], parts[2]);
+	return json_object_set_new(entry, "EventName", json_string(dotted));
+}
+
 static int add_entries(const char *path, json_t *list, json_t *entries, struct pmg_error *err)
 {
 	json_t *entry;
@@ -95,7 +108,7 @@ static int add_entries(const char *path, json_t *list, json_t *entries, struct p
 			return pmg_fail(err, -EINVAL, "%s: more than %d entries for one model",
 					path, PMG_MAX_LISTED_EVENTS);
 		if (json_object_set_new(entry, IMPORT_FILE, json_string_nocheck(path)) < 0 ||
-		    json_array_append(entries, entry) < 0)
+		    respell_name(entry) < 0 || json_array_append(entries, entry) < 0)
 			return pmg_no_memory(err);
 	}
 	return 0;
