@@ -51,7 +51,7 @@ def key(path):
 
 
 def section(path, heading):
-    return re.search(f"^{heading}\n(.*?)(\n\n|\nLONG|\\Z)", path.read_text(), re.S | re.M)[1]
+    return re.findall(f"^{heading}\n(.*?)(?:\n\n|\nLONG|\\Z)", path.read_text(), re.S | re.M)[0]
 
 
 def test_every_group_runs(make_daemon, groups):

@@ -190,7 +190,7 @@ def test_ratios_are_those_of_the_vendors_events(make_daemon, model):
 @pytest.mark.parametrize("model", ["hsx", "skx"])
 def test_no_time_exceeds_the_wall_time_under_turbo(make_daemon, model):
     daemon = make_daemon(model)
-    checked = set()
+    checked: "set[str]" = set()
     for group in json.loads(daemon.pmugate("groups --format json").stdout)["groups"]:
         names = {metric["name"] for metric in group.get("metrics", []) if metric["unit"] == "s"}
         if names <= checked:

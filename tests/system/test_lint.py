@@ -42,7 +42,7 @@ def write(build):
 
 
 # The file, and all that it must draw on Haswell-EP: "line: kind: pattern".
-CASES = {
+CASES: "dict[str, tuple[str, list[str]]]" = {
     "clean": (FIXED + CPI, []),
     "all errors, each once": (
         "what\n" + FIXED + "PMC0 NO_SUCH\nPMC9 L1D_REPLACEMENT\nPMC1 UOPS_ISSUED_ANY\n"
