@@ -184,6 +184,7 @@ struct pmg_unit {
 	uint32_t instance_step; /* between the MSRs of two instances */
 	size_t n_doubtful;	/* the last so many are phantoms unless they tick */
 	size_t n_lacking;	/* and of those, the last so many are known not to be there */
+	bool never_empty;	/* an instance that does not tick is broken, not unpopulated */
 
 	struct pmg_bank banks[PMG_MAX_BANKS];
 	uint32_t counters; /* those that can be used; a table may leave it 0 for all */

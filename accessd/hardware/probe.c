@@ -115,7 +115,7 @@ static void compare_instances(struct box *box)
 			continue;
 		if (box->maybe_phantom)
 			box_settle(box, WIRE_BOX_PHANTOM, FAULT_PHANTOM);
-		else if (box->fault == FAULT_NO_TICKS)
+		else if (box->fault == FAULT_NO_TICKS && !box->unit->never_empty)
 			conclude(&(struct probe){ box }, WIRE_BOX_UNPOPULATED, FAULT_NONE);
 	}
 }

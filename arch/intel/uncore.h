@@ -35,7 +35,7 @@
 /* A slice of the L3, with two filters that all four of its counters share. */
 #define INTEL_SLICE(name_, most, filter0_bits, filter1_bits) \
 	UNCORE_UNIT(PMG_UNIT_SLICE, name_, "L3 slice"), \
-	.n_instances = (most), .instance_step = 0x10, \
+	.n_instances = (most), .instance_step = 0x10, .never_empty = true, \
 	.banks = { MSR_COUNTERS("CBOX@C#", 4, 48, 0xe01, 0xe08) }, \
 	.extras = { { 0xe05, (filter0_bits), 0 }, { 0xe06, (filter1_bits), 1 } }, \
 	.client_bits = UNCORE_BITS | UNCORE_TID, BOX_CONTROL(0xe00)

@@ -3,6 +3,9 @@
 Encodings, addresses and numbers of boxes are those of Intel's event lists and of Linux.
 """
 
+import csv
+import shutil
+
 import pytest
 from harness import wire
 from harness.mounted import need_cpus
@@ -100,7 +103,7 @@ def test_a_sum_has_the_boxes_that_the_part_has(make_daemon, connect, spec, unit,
     assert found == [(i, wire.COUNTED) for i in range(count)]
 
 
-@pytest.mark.parametrize("fault", ["absent", "all-ones", "drops-writes"])
+@pytest.mark.parametrize("fault", ["absent", "all-ones", "drops-writes", "frozen"])
 @pytest.mark.parametrize("model, box", [("hsx", "cbo"), ("skx", "cha")])
 def test_a_broken_slice_is_not_left_out_silently(make_daemon, connect, model, box, fault):
     client = connect(make_daemon(f"{model} {fault}={box}:0:1")).acquire([0], [Event(SLICE, 0)])
@@ -174,3 +177,36 @@ def test_what_sees_a_whole_socket_needs_the_uncore_grant(make_daemon, connect):
         assert ("grant 'uncore'" in reply.text(value.reason)) == denied
     assert {value.event for value in reply.values} == set(range(len(events + own)))
     assert writes(daemon.machine) == []
+
+
+# LIKWID 5.2.2 gives no value for an SBox or a UPI link here.
+LIKWID_EVENTS = {
+    "hsx": {
+        "CBOX0C0": ("LLC_VICTIMS_M", "cbo:0:0", 0x0137),
+        "WBOX1": ("VR_HOT_CYCLES", "pcu:0", 0x42),
+        "UBOX0": ("EVENT_MSG_DOORBELL_RCVD", "ubox:0", 0x0842),
+        "BBOX1C2": ("REQUESTS_READS", "ha:0:1", 0x0301),
+        "QBOX1C0": ("TXL_FLITS_G0_DATA", "qpi:0:1", 0x0200),
+    },
+    "skx": {
+        "CBOX0C0": ("REQUESTS_READS", "cha:0:0", 0x0350),
+        "WBOX1": ("VR_HOT_CYCLES", "pcu:0", 0x42),
+        "UBOX0": ("EVENT_MSG_DOORBELL_RCVD", "ubox:0", 0x0842),
+        "M2M1C2": ("IMC_READS_ALL", "m2m:0:1", 0x0437),
+    },
+}
+
+
+@pytest.mark.skipif(not shutil.which("likwid-perfctr"), reason="LIKWID is not installed")
+@pytest.mark.parametrize("model", LIKWID_EVENTS)
+def test_likwid_finds_the_simulators_boxes_where_we_do(mount, model):
+    need_cpus(0, 1)
+    namespace = mount(f"{model} cores=1 threads=1 identity-nodes still")
+    machine, events = namespace.machine, LIKWID_EVENTS[model]
+    work = machine.directory / "work"
+    work.write_text(f"sleep 0.1; {machine.build.pmusim} tick 1000; sleep 0.1\n")
+    names = ",".join(f"{event[0]}:{counter}" for counter, event in events.items())
+    report = namespace.output(f"likwid-perfctr -M 0 -C 0 -g {names} -O sh {work}".split())
+    rows = [row for row in csv.reader(report.splitlines()) if row[1:] and row[1] in events]
+    truths = {counter: str(machine.truth(*event[1:])) for counter, event in events.items()}
+    assert {row[1]: row[2] for row in rows} == truths, report
