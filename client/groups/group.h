@@ -38,7 +38,8 @@ struct pmg_group {
 	struct pmg_event_list events;
 	struct pmg_group_metric *metrics;
 	size_t n_metrics;
-	unsigned *event_lines; /* one for each event; NULL unless the group is from a file */
+	enum pmg_scope least_scope; /* its metrics mean nothing in a narrower one */
+	unsigned *event_lines;	    /* one for each event; NULL unless the group is from a file */
 	struct pmg_group_flaw *flaws;
 	size_t n_flaws;
 };

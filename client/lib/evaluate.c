@@ -274,6 +274,8 @@ static void describe_metric(const struct evaluation *ev, const struct pmg_group_
 		if (scope > metric->scope)
 			metric->scope = scope;
 	}
+	if (metric->scope < ev->group->least_scope)
+		metric->scope = ev->group->least_scope;
 }
 
 static bool is_lacking(const struct evaluation *ev, const struct metric *metric, unsigned scope,

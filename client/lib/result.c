@@ -56,6 +56,7 @@ void pmg_result_free(struct pmg_result *result)
 	free(result->metrics);
 	free(result->count_totals);
 	free(result->metric_totals);
+	free(result->marks);
 	free(result);
 }
 

@@ -79,6 +79,7 @@ struct pmg_result {
 	size_t n_count_totals;
 	struct pmg_total *metric_totals;
 	size_t n_metric_totals;
+	struct pmg_mark *marks; /* NULL but in a top-down result */
 
 	struct pmg_strings *strings;
 	bool out_of_memory; /* a string was lost, so the result must not be handed out */

@@ -21,6 +21,7 @@ struct pmg_regions {
 	struct pmg_area *area;
 	char variable[96]; /* the value of PMG_AREA_VARIABLE for the program */
 	struct pmg_layout layout;
+	const struct pmg_topdown *topdown; /* or NULL; it marks each region's values */
 
 	struct pmg_harvest harvest;
 	struct pmg_result *last; /* read after the harvest, so it vouches for all that is in it */

@@ -7,6 +7,7 @@
 
 #include "client/lib/evaluate.h"
 #include "client/regions/regions.h"
+#include "client/topdown/topdown.h"
 
 #define NO_PAIR "no pair was completed"
 #define NOT_MEASURED "the thread ran on a CPU that is not measured; pin it with -C, or widen -c"
@@ -306,7 +307,8 @@ int pmg_region_evaluate(const struct pmg_regions *regions, size_t index,
 
 	struct pmg_span span = regions->harvest.regions[index];
 	select_entries(&b, &regions->harvest.tallies[span.first], span.n);
-	return make_values(&b);
+	int r = make_values(&b);
+	return r == 0 && regions->topdown ? pmg_topdown_mark(regions->topdown, view->result) : r;
 }
 
 void pmg_region_view_clear(struct pmg_region_view *view)

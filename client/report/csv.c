@@ -5,15 +5,19 @@
 #include "client/regions/regions.h"
 #include "client/report/report.h"
 #include "client/report/utf8.h"
+#include "client/topdown/topdown.h"
 
 #define HEADER \
 	"kind,group,name,counter,scope,id,value,unit,status,coverage,reason,note,source,host,seconds,exit_status"
 #define REGION_HEADER ",region,pass,thread,cpu,calls,migrated,preempted,region_seconds"
 #define NO_REGION ",,,,,,,,"
+#define MARK_HEADER ",level,parent,above_threshold,bottleneck"
+#define NO_MARK ",,,,"
 
 struct writer {
 	FILE *out;
 	const struct pmg_report *report;
+	const struct pmg_result *values; /* the result that they are of: the run's or a region's */
 	const struct pmg_region_sum *region; /* that the rows are about, or NULL */
 	const struct pmg_entry *entry;	     /* likewise */
 	bool failed;
@@ -82,6 +86,17 @@ static void put_region_cells(struct writer *w)
 	put_real(w, w->entry ? w->entry->seconds : w->region->seconds);
 }
 
+static void put_mark_cells(struct writer *w, const struct pmg_mark *mark)
+{
+	if (!mark) {
+		fputs(NO_MARK, w->out);
+		return;
+	}
+	fprintf(w->out, ",%u", mark->node->level);
+	put_text(w, mark->node->parent ? mark->node->parent->metric->name : "");
+	fprintf(w->out, ",%d,%d", mark->is_above, mark->is_bottleneck);
+}
+
 static void put_row(struct writer *w, const char *kind, const struct pmg_value *value)
 {
 	const struct pmg_result *result = w->report->result;
@@ -108,12 +123,15 @@ static void put_row(struct writer *w, const char *kind, const struct pmg_value *
 	fprintf(w->out, ",%d", w->report->exit_status);
 	if (w->report->with_markers)
 		put_region_cells(w);
+	if (w->report->topdown)
+		put_mark_cells(w, pmg_topdown_mark_of(w->values, value));
 	fputc('\n', w->out);
 }
 
 static void put_region(struct writer *w, const struct pmg_region_view *view)
 {
 	w->region = &view->sum;
+	w->values = view->result;
 	for (w->entry = view->entries; w->entry < view->entries + view->sum.n_entries; w->entry++) {
 		for (size_t i = 0; i < w->entry->counts.n; i++)
 			put_row(w, "region_count", w->entry->counts.items[i]);
@@ -126,6 +144,7 @@ static void put_region(struct writer *w, const struct pmg_region_view *view)
 	for (size_t i = 0; i < view->result->n_metric_totals; i++)
 		put_row(w, "region_metric_total", &view->result->metric_totals[i].value);
 	w->region = NULL;
+	w->values = w->report->result;
 }
 
 static void put_remark(struct writer *w, const char *kind, const char *name, uint64_t count,
@@ -165,9 +184,10 @@ static void put_regions(struct writer *w, const struct pmg_regions *regions)
 int pmg_report_csv(FILE *out, const struct pmg_report *report)
 {
 	const struct pmg_result *result = report->result;
-	struct writer w = { .out = out, .report = report };
+	struct writer w = { .out = out, .report = report, .values = result };
 
-	fputs(report->with_markers ? HEADER REGION_HEADER "\n" : HEADER "\n", out);
+	fprintf(out, HEADER "%s%s\n", report->with_markers ? REGION_HEADER : "",
+		report->topdown ? MARK_HEADER : "");
 	for (size_t i = 0; i < result->n_counts; i++)
 		put_row(&w, "count", &result->counts[i].value);
 	for (size_t i = 0; i < result->n_metrics; i++)

@@ -10,9 +10,11 @@
 #include "client/regions/regions.h"
 #include "client/report/report.h"
 #include "client/report/utf8.h"
+#include "client/topdown/topdown.h"
 
 struct writer {
 	FILE *out;
+	const struct pmg_result *result; /* that the values are of */
 	bool failed;
 };
 
@@ -69,6 +71,19 @@ static void put_text(struct writer *w, const char *before, const char *text)
 	}
 }
 
+static void put_mark(struct writer *w, const struct pmg_mark *mark)
+{
+	if (!mark)
+		return;
+	fprintf(w->out, ", \"level\": %u", mark->node->level);
+	if (mark->node->parent)
+		put_text(w, ", \"parent\": ", mark->node->parent->metric->name);
+	else
+		fputs(", \"parent\": null", w->out);
+	fprintf(w->out, ", \"above_threshold\": %s, \"bottleneck\": %s",
+		mark->is_above ? "true" : "false", mark->is_bottleneck ? "true" : "false");
+}
+
 static void put_value(struct writer *w, const struct pmg_value *value, bool is_metric)
 {
 	put_text(w, "{\"group\": ", value->group);
@@ -96,6 +111,7 @@ static void put_value(struct writer *w, const struct pmg_value *value, bool is_m
 		put_text(w, ", \"reason\": ", value->reason);
 	if (*value->note)
 		put_text(w, ", \"note\": ", value->note);
+	put_mark(w, pmg_topdown_mark_of(w->result, value));
 	fputc('}', w->out);
 }
 
@@ -193,10 +209,12 @@ static void put_regions(struct writer *w, const char *key, const struct pmg_regi
 		struct pmg_region_view view;
 
 		fputs(i ? "," : "", w->out);
-		if (pmg_region_evaluate(regions, i, &view) == 0)
+		if (pmg_region_evaluate(regions, i, &view) == 0) {
+			w->result = view.result;
 			put_region(w, &view);
-		else
+		} else {
 			w->failed = true;
+		}
 		pmg_region_view_clear(&view);
 	}
 	fputc(']', w->out);
@@ -221,7 +239,7 @@ static void put_markers(struct writer *w, const struct pmg_regions *regions)
 
 int pmg_report_json(FILE *out, const struct pmg_report *report)
 {
-	struct writer w = { .out = out };
+	struct writer w = { .out = out, .result = report->result };
 
 	fputc('{', out);
 	put_run(&w, report);

@@ -18,6 +18,7 @@ struct pmg_report {
 	bool per_cpu;	   /* text shows the parts of each total too; the other formats always do */
 	bool with_markers; /* they were asked for, active or not */
 	const struct pmg_regions *regions; /* NULL if markers were not active */
+	const struct pmg_topdown *topdown; /* NULL for other commands than topdown */
 };
 
 /* All of these return 0, or a negative errno if the output is not whole. */

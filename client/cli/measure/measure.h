@@ -24,6 +24,7 @@ struct measure_request {
 	const char *wait; /* as it was typed */
 	uint64_t wait_ms;
 	char **command;
+	struct pmg_topdown *topdown; /* or NULL; it marks the results */
 
 	/* Optional: adds the events in place of @asked, which then only names them if that fails.
 	 */

@@ -8,6 +8,7 @@
 #include "client/daemon/lease.h"
 #include "client/lib/session.h"
 #include "client/regions/regions.h"
+#include "client/topdown/topdown.h"
 
 struct measurement {
 	struct pmg_session *session;
@@ -121,8 +122,10 @@ static bool may_go_on(const struct measure_request *request, int code)
 static int collect(struct measurement *m, const struct measure_request *request, double seconds,
 		   struct pmg_result **result, struct pmg_error *err)
 {
-	if (m->regions)
+	if (m->regions) {
+		m->regions->topdown = request->topdown;
 		return pmg_regions_finish(m->regions, m->session, result, err);
+	}
 	if (m->counting)
 		return pmg_session_stop(m->session, result, err);
 
@@ -181,6 +184,8 @@ static int run_and_report(struct measurement *m, const struct measure_request *r
 
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
 	int r = collect(m, request, now() - start, &result, &err);
+	if (r == 0 && request->topdown && pmg_topdown_mark(request->topdown, result) < 0)
+		r = pmg_no_memory(&err);
 	if (r < 0) {
 		int failure = cli_error(r, &err);
 		return status ? status : failure;
@@ -193,6 +198,7 @@ static int run_and_report(struct measurement *m, const struct measure_request *r
 		.exit_status = status,
 		.with_markers = request->markers,
 		.per_cpu = request->per_cpu,
+		.topdown = request->topdown,
 	};
 	return measure_deliver(request, &report, output) || status ? status : CLI_EXIT_OUTPUT;
 }

@@ -1,4 +1,4 @@
-/* What totals.c, parts.c (for --per-cpu) and regions.c share. */
+/* What totals.c, parts.c (for --per-cpu), regions.c and topdown.c share. */
 #pragma once
 
 #include "client/report/report.h"
@@ -19,6 +19,7 @@ struct pmg_text {
 	FILE *out;
 	const struct pmg_result *result;
 	const struct pmg_region_view *region; /* if @result is a region's */
+	const struct pmg_topdown *topdown;    /* if @result has marks */
 	void *remarks; /* a tsearch() tree of the reasons and notes shown so far */
 	unsigned n_remarks;
 	struct pmg_gap last_gap;
@@ -40,6 +41,9 @@ void pmg_text_remark_cell(struct pmg_text *text, struct pmg_table *table, const 
 
 /* The totals of each group of the result, and with @per_cpu their parts. */
 void pmg_text_groups(struct pmg_text *text, bool per_cpu);
+
+/* In their place, for a result that has marks. */
+void pmg_text_topdown(struct pmg_text *text, bool per_cpu);
 
 void pmg_text_regions(struct pmg_text *text, const struct pmg_report *report);
 

@@ -213,6 +213,10 @@ static void print_group(struct pmg_text *text, const struct pmg_result_group *gr
 
 void pmg_text_groups(struct pmg_text *text, bool per_cpu)
 {
+	if (text->result->marks) {
+		pmg_text_topdown(text, per_cpu);
+		return;
+	}
 	for (size_t i = 0; i < text->result->n_groups; i++) {
 		print_group(text, &text->result->groups[i]);
 		if (per_cpu)
@@ -274,7 +278,7 @@ static void print_run(struct pmg_text *text, const struct pmg_report *report)
 
 int pmg_report_text(FILE *out, const struct pmg_report *report)
 {
-	struct pmg_text text = { .out = out, .result = report->result };
+	struct pmg_text text = { .out = out, .result = report->result, .topdown = report->topdown };
 
 	print_run(&text, report);
 	pmg_text_groups(&text, report->per_cpu);
