@@ -276,3 +276,12 @@ def test_without_a_wrapper_the_calls_do_nothing(make_machine, variable):
     done = finish(spawn([machine.build.root / "tests/marked", *steps], env))
     assert done.stdout.splitlines() == [f"{step.split('=')[0]}: {errno.ENODEV}" for step in steps]
     assert (done.returncode, done.stderr, machine.trace()) == (0, "", [])
+
+
+@pytest.mark.parametrize("name", ["{}", "a_long_head_{}_and_a_long_tail"], ids=["short", "long"])
+def test_two_names_in_one_reused_buffer_are_two_regions(daemon, name):
+    first, second = name.format(1), name.format(2)
+    steps = f"pin=0 repeat=3 [ buffer={first} [ work=100 ] buffer={second} [ work=7 ] ]"
+    result = Marked(daemon, ONE, steps).finish()
+    assert (result.sum(first), result.sum(second), result.printed) == (300, 21, [])
+    assert [row["calls"] for row in result["regions"]] == [3, 3]

@@ -90,6 +90,17 @@ static int end(struct step step)
 	return pmg_marker_end(step.text);
 }
 
+/* Every name is passed at the same address, as by a program that formats its names. */
+static int from_buffer(struct step step)
+{
+	static __thread char name[64];
+
+	snprintf(name, sizeof(name), "%s", step.text);
+	int error = pmg_marker_begin(name);
+	run(step.block);
+	return pmg_marker_end(name) ?: error;
+}
+
 static int by_handle(struct step step)
 {
 	struct pmg_region *region = pmg_region_get(step.text);
@@ -255,6 +266,7 @@ static const struct action {
 	{ "work", work },
 	{ "begin", begin },
 	{ "end", end },
+	{ "buffer", from_buffer },
 	{ "handle", by_handle },
 	{ "read", print_totals },
 	{ "reset", reset },
