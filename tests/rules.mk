@@ -54,3 +54,7 @@ check-data: all sim ## check the tables against the vendors' and LIKWID's files 
 check-data: $(B)/tests/tables
 $(B)/tests/tables: $(B)/obj/tests/data/tables.o $(B)/tests/arch.a
 	$(LINK)
+
+check-data: $(B)/tests/topdown
+$(B)/tests/topdown: $(call objects,tests/data/topdown.c) $(B)/tests/client.a $(B)/tests/arch.a
+	$(LINK) $(CLIENT_LIBS)

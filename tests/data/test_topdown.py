@@ -1,0 +1,143 @@
+"""Our top-down formulas against Intel's, on random counts.
+
+Counts belong to encodings, not names. Ours are encoded by the product and Intel's from its event
+lists, so a formula that names the right event with the wrong bits fails too.
+"""
+
+import json
+import random
+import re
+import subprocess
+from collections import defaultdict
+
+import pytest
+from harness.build import BUILD
+
+# Cascade Lake has Skylake's core.
+FOLDERS = {"hsx": "HSX", "bdx": "BDX", "skx": "SKX", "clx": "SKX"}
+ROOTS = {"Frontend_Bound", "Bad_Speculation", "Backend_Bound", "Retiring"}
+# Intel puts it on level 3, with Core_Bound in its threshold, but names a parent on level 4.
+PARENTS = {"Serializing_Operation": "Core_Bound"}
+# Intel lists the fixed counters' events under codes that no general counter takes.
+FIXED = {0x0100: 0x00C0, 0x0200: 0x003C}
+FIELDS = {"c": (24, 0xFF), "e": (18, 1), "u": (8, 0xFF)}
+ANY_THREAD, ENCODING = 1 << 21, 0xFFA4FFFF
+CYCLES, REFERENCE_CYCLES, ONE_THREAD_ACTIVE = 0x003C, 0x013C, 0x023C
+TRIALS = 200
+
+each_model = pytest.mark.parametrize("model", FOLDERS)
+
+
+def read(folder, pattern, key):
+    (path,) = folder.glob(pattern)
+    return json.loads(path.read_text())[key]
+
+
+def encode(events, spelling):
+    name, *suffixes = spelling.split(":")
+    event = events[name]
+    word = int(event["EventCode"], 16) | int(event["UMask"], 16) << 8
+    word = FIXED.get(word, word)
+    for key, shift in {"EdgeDetect": 18, "AnyThread": 21, "Invert": 23, "CounterMask": 24}.items():
+        word |= int(event[key]) << shift
+    for suffix in suffixes:
+        shift, mask = FIELDS[suffix[0]]
+        word = word & ~(mask << shift) | int(suffix[1:], 0) << shift
+    return word
+
+
+class Intel:
+    """Intel's formulas are Python expressions, so Python evaluates them."""
+
+    def __init__(self, folder):
+        self.events = {e["EventName"]: e for e in read(folder, "events/*x_core.json", "Events")}
+        self.nodes = {
+            m["MetricName"]: m
+            for m in read(folder, "metrics/*_metrics.json", "Metrics")
+            if m["MetricName"] in ROOTS or (m.get("ParentCategory") and m["Level"] <= 3)
+        }
+
+    @staticmethod
+    def calculate(formula, names):
+        assert set(re.findall(r"\b[A-Za-z_]\w*", formula)) <= {*names, "min", "max", "if", "else"}
+        formula = formula.replace("&", "and").replace("|", "or")
+        return eval(formula, {"__builtins__": {}, "min": min, "max": max, **names})
+
+    def value(self, name, counts, threads):
+        node = self.nodes[name]
+        constants = {"HYPERTHREADING_ON": threads > 1, "THREADS_PER_CORE": threads}
+        names = {e["Alias"]: counts[encode(self.events, e["Name"])] for e in node["Events"]}
+        names.update({c["Alias"]: constants[c["Name"]] for c in node["Constants"]})
+        return self.calculate(node["Formula"], names)
+
+    def is_above(self, name, values):
+        threshold = self.nodes[name]["Threshold"]
+        by_label = {node["LegacyName"]: values[n] for n, node in self.nodes.items()}
+        names = {m["Alias"]: by_label[m["Value"]] for m in threshold["ThresholdMetrics"]}
+        return self.calculate(threshold["Formula"], names)
+
+
+class Ours:
+    def __init__(self, model, threads, whole_cores=True):
+        self.command = [BUILD / "tests/topdown", model, str(threads), str(int(whole_cores))]
+        words, nodes = self.run("")
+        self.words = [int(word) & ENCODING for word in words]
+        self.parents = dict(node.split("/") for node in nodes)
+
+    def run(self, text):
+        done = subprocess.run(self.command, input=text, env={}, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return [line.split() for line in done.stdout.splitlines()]
+
+    def evaluate(self, trials):
+        """For each trial, the nodes' values and the names of those above their thresholds."""
+        text = "".join(" ".join(str(c[word]) for word in self.words) + "\n" for c in trials)
+        lines = self.run(text)[2:]
+        assert len(lines) == len(trials)
+        for line in lines:
+            cells = {name: cell.split("/") for name, cell in zip(self.parents, line)}
+            above = {name for name in cells if cells[name][1] == "1"}
+            yield {name: float(cells[name][0]) for name in cells}, above
+
+
+def random_trials(seed):
+    """The counts spread over three decades, so that each condition goes both ways."""
+    dice = random.Random(seed)
+    return [defaultdict(lambda: int(10 ** dice.uniform(6, 9))) for _ in range(TRIALS)]
+
+
+@pytest.fixture
+def intel(data, model):
+    return Intel(data / "intel-perfmon" / FOLDERS[model])
+
+
+@each_model
+def test_the_tree_is_intels(intel, model):
+    parents = {n: PARENTS.get(n, m.get("ParentCategory", "")) for n, m in intel.nodes.items()}
+    assert Ours(model, 2).parents == parents
+
+
+@each_model
+@pytest.mark.parametrize("threads", [1, 2], ids=["smt-off", "smt-on"])
+def test_values_and_thresholds_agree(intel, model, threads):
+    trials = random_trials(f"{model} {threads}")
+    for counts, (values, above) in zip(trials, Ours(model, threads).evaluate(trials)):
+        expected = {name: intel.value(name, counts, threads) for name in intel.nodes}
+        assert values == pytest.approx(expected, rel=1e-9, abs=1e-6)
+        assert above == {name for name in expected if intel.is_above(name, expected)}
+
+
+@each_model
+@pytest.mark.parametrize("busy", [1, 2], ids=["sibling-halted", "sibling-running"])
+def test_the_per_thread_form_meets_intels_at_both_ends(intel, model, busy):
+    """Alone, a thread is like one with SMT off. Beside its twin, it is half of a whole core."""
+    ours, trials = Ours(model, 2, whole_cores=False), random_trials(f"{model} {busy}")
+    assert not any(word & ANY_THREAD for word in ours.words)
+    recovery = encode(intel.events, "INT_MISC.RECOVERY_CYCLES")
+    for counts in trials:
+        counts[ONE_THREAD_ACTIVE] = counts[REFERENCE_CYCLES] if busy == 1 else 0
+        counts[CYCLES | ANY_THREAD] = counts[CYCLES]
+        counts[recovery | ANY_THREAD] = 2 * counts[recovery]
+    for counts, (values, _) in zip(trials, ours.evaluate(trials)):
+        expected = {name: intel.value(name, counts, busy) for name in intel.nodes}
+        assert values == pytest.approx(expected, rel=1e-9, abs=1e-6)
