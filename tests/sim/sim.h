@@ -187,7 +187,9 @@ enum sim_quantity {
 	SIM_C3_CORES, /* how many cores sleep while the uncore clocks pass */
 	SIM_C6_CORES,
 	/* The model works these out. */
-	SIM_SHARED_CYCLES, /* that the sibling thread has already given to the core */
+	SIM_SHARED_CYCLES,   /* that the sibling thread has already given to the core */
+	SIM_BUS_CYCLES,	     /* the reference cycles, at 100 MHz */
+	SIM_LONE_BUS_CYCLES, /* those in which the sibling thread is halted */
 	SIM_C0_OCCUPANCY,
 	SIM_C3_OCCUPANCY,
 	SIM_C6_OCCUPANCY,

@@ -27,6 +27,8 @@ static struct sim_profile prepare(const struct sim *sim, const struct sim_profil
 
 	for (unsigned i = 0; i < COUNT(in_bytes); i++)
 		lines.amount[in_bytes[i]] /= LINE_BYTES;
+	lines.amount[SIM_BUS_CYCLES] =
+		(__uint128_t)lines.amount[SIM_REF_CYCLES] * 100 / sim_nominal_mhz(sim);
 	work_add_occupancy(sim, &lines);
 	return lines;
 }
@@ -83,19 +85,20 @@ static void run_socket(struct sim *sim, unsigned socket, const struct sim_profil
 static void run(struct sim *sim, const struct sim_cpuset *cpus, enum sim_ring ring,
 		const struct sim_profile *profile)
 {
-	struct sim_profile second = *profile;
+	struct sim_profile second = *profile, alone = *profile;
 	unsigned sockets = 0;
 
 	/* Two threads of a core that are given the same work do it at the same time. */
 	second.amount[SIM_SHARED_CYCLES] = profile->amount[SIM_CYCLES];
+	alone.amount[SIM_LONE_BUS_CYCLES] = profile->amount[SIM_BUS_CYCLES];
 	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
 		if (!cpus->has[cpu] || !sim_cpu_online(sim, cpu))
 			continue;
 
 		unsigned sibling = state_sibling(sim, cpu);
-		bool shares = sibling < cpu && cpus->has[sibling] && sim_cpu_online(sim, sibling);
+		bool shares = sibling != cpu && cpus->has[sibling] && sim_cpu_online(sim, sibling);
 
-		core_run(sim, cpu, ring, shares ? &second : profile);
+		core_run(sim, cpu, ring, !shares ? &alone : sibling < cpu ? &second : profile);
 		sockets |= BIT(sim_cpu_place(sim, cpu).socket);
 	}
 	for (unsigned socket = 0; socket < sim->options.sockets; socket++)
