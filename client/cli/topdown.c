@@ -74,7 +74,16 @@ static int add_tree(const struct measure_request *request, struct pmg_session *s
 
 	struct pmg_group *group;
 	r = pmg_topdown_group(tree, machine->pmu.model, &facts, &group, err);
-	return r < 0 ? r : pmg_session_adopt_group(session, group, err);
+	if (r < 0)
+		return r;
+	if (request->markers && pmg_plan_check(&machine->pmu, group, err) == -EINVAL) {
+		pmg_group_free(group);
+		return pmg_fail(err, -EINVAL,
+				"with -m all events must fit the counters at once, and those of "
+				"level %u do not on this node; %sleave out -m",
+				*level, *level > 1 ? "try a lower --level, or " : "");
+	}
+	return pmg_session_adopt_group(session, group, err);
 }
 
 static int run_topdown(int argc, char **argv)

@@ -58,7 +58,7 @@ def daemon(make_daemon):
 @pytest.mark.parametrize("threads", [1, 2], ids=["smt-off", "smt-on"])
 def test_haswell_that_stalls_on_dram(make_daemon, threads):
     daemon = make_daemon(f"hsx threads={threads}")
-    result = measure(daemon, "--level 3 -c 0", stalling(seconds=1.2))
+    result = measure(daemon, "--level 3 -c 0", stalling(seconds=1))
     assert path(totals(result)) == path(result["metrics"]) == TO_DRAM
     # 76 % of the cycles wait past L2, for 3 hits of L3 and 8 misses that weigh 7 each.
     assert result.metric("DRAM_Bound")["value"] == pytest.approx(76 * 56 / 59, abs=8)
@@ -88,20 +88,37 @@ def test_level_1_is_the_default(make_daemon, model):
 )
 def test_a_thread_beside_a_halted_sibling_has_the_whole_core(make_daemon, config, arguments, scope):
     daemon = make_daemon("hsx sockets=1 cores=1 threads=2", config)
-    result = measure(daemon, arguments, stalling(seconds=0.3))
+    result = measure(daemon, f"{arguments} --replay", stalling())
     for rows in totals(result), select(result["metrics"], scope=scope, id=0):
-        assert shares(rows) == pytest.approx(LEVEL_1, abs=3)
+        assert shares(rows) == pytest.approx(LEVEL_1)
     events = {count["event"] for count in result["counts"]}
     assert ("CPU_CLK_UNHALTED.THREAD_ANY" in events) == (scope == "core")
 
 
+@pytest.mark.parametrize("config", [ALL_GRANTS, CORE_ONLY], ids=["whole-core", "per-thread"])
+def test_two_busy_threads_share_the_slots(make_daemon, config):
+    daemon = make_daemon("hsx sockets=1 cores=1 threads=2", config)
+    found = shares(totals(measure(daemon, "-c 0,1 --replay", stalling("0,1"))))
+    assert list(found.values()) == pytest.approx([6, 2, 77, 15])
+
+
 def test_text_is_a_tree_with_bars(daemon):
-    text = topdown(daemon, "-l 2 -c 0", stalling(seconds=0.3))
-    assert "Top-down to level 2 (simulated)" in text
-    assert re.search(r"\n  Backend_Bound +~8\d\.\d +#{17,18}\.+ +<==\n  \|-Memory_Bound .*<==\n", text)
-    assert re.search(r"\n  `-Core_Bound +~\d+\.\d +[#.]{20}\n  Retiring ", text)
-    assert re.search(r"Bottleneck +Backend_Bound > Memory_Bound\n", text)
-    assert text.count("scaled from") == 1
+    text = topdown(daemon, "-l 3 -c 0 --replay", stalling())
+    assert "Top-down to level 3 (simulated)" in text
+    for row in (
+        r"Backend_Bound +88\.5  #{18}\.{2}  <==",
+        r"\| \|-L1_Bound +0\.5  \.{20}",
+        r"\| \|-DRAM_Bound +72\.1  #{14}\.{6}  <==",
+        r"`-Core_Bound +14\.1  #{3}\.{17}  \*",
+        r"  `-Microcode_Sequencer +0\.4 ",
+        r"Bottleneck +Backend_Bound > Memory_Bound > DRAM_Bound\n",
+    ):
+        assert re.search(r"\n  " + row, text), text
+
+
+def test_estimates_are_explained_once(daemon):
+    text = topdown(daemon, "-l 2 -c 0", stalling(seconds=0.2))
+    assert re.search(r"Memory_Bound +~", text) and text.count("scaled from") == 1
 
 
 def test_256_cpus_are_summed_up_and_listed(make_daemon):
@@ -153,6 +170,8 @@ def test_each_region_has_its_own_tree(make_daemon):
     assert path(only(result["region_totals"])["metrics"]) == ["Backend_Bound"]
     text = daemon.pmugate("topdown -m -c 0", program, env=env).stderr
     assert "Region a, top-down to level 1" in text
+    refused = daemon.pmugate("topdown -m -l 3 -c 0", program, env=env)
+    assert refused.returncode == 65 and "try a lower --level" in refused.stderr
 
 
 def test_imported_metrics_continue_the_tree(daemon):
@@ -167,10 +186,10 @@ def test_imported_metrics_continue_the_tree(daemon):
         "METRIC tma_far\nPARENT tma_dram_bound\nUNIT 100%\nFORMULA instructions / cycles\n"
         "METRIC tma_odd\nPARENT tma_dram_bound\nUNIT 100%\nFORMULA NO.SUCH_EVENT\n",
     )
-    rows = totals(measure(daemon, "-l 4 -c 0", stalling(seconds=0.5), **options))
+    rows = totals(measure(daemon, "-l 4 -c 0 --replay", stalling(), **options))
     assert path(rows) == [*TO_DRAM, "tma_far"]
     far, odd = [row for row in rows if row["name"].startswith("tma_")]
-    assert (far["parent"], far["value"]) == ("DRAM_Bound", pytest.approx(25, abs=2))
+    assert (far["parent"], far["value"]) == ("DRAM_Bound", pytest.approx(25))
     assert odd["value"] is None and "NO.SUCH_EVENT" in odd["reason"]
     assert "deepest is --level 4" in daemon.pmugate("topdown -l 5", ["true"], **options).stderr
 
