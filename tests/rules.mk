@@ -51,7 +51,9 @@ DATA ?= ../shared/data
 check-data: all sim ## check the tables against the vendors' and LIKWID's files in DATA
 	PMUGATE_BUILD=$(abspath $(B)) PMUGATE_DATA=$(abspath $(DATA)) $(PYTEST) tests/data $(PYTEST_FLAGS)
 
-check-data: $(B)/tests/tables
+check-data: $(B)/tests/tables $(B)/tests/formulas
+$(B)/tests/formulas: $(B)/obj/tests/data/formulas.o $(B)/tests/client.a $(B)/tests/arch.a
+	$(LINK) $(CLIENT_LIBS)
 $(B)/tests/tables: $(B)/obj/tests/data/tables.o $(B)/tests/arch.a
 	$(LINK)
 

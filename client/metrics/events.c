@@ -69,16 +69,29 @@ static bool counts_kernel(const struct pmg_event *event)
 	return event->unit == PMG_UNIT_CORE && event->setting.config & PMG_KERNEL;
 }
 
+/* perf also takes EVENT/term,term/, with no PMU. An event's name has a dot, and a PMU's has none. */
+static void respell(const char *name, char text[PMG_MAX_EVENT_TEXT + 2])
+{
+	snprintf(text, PMG_MAX_EVENT_TEXT + 2, "%s", name);
+	if (!strchr(text, '/') || text[strcspn(text, "./")] != '.')
+		return;
+	for (char *at = text; (at = strpbrk(at, "/,")); at++)
+		*at = at[1] ? ':' : '\0';
+}
+
 static int add_symbol(struct pmg_event_list *events, const struct pmg_model *model,
 		      const struct pmg_symbol *symbol, uint64_t rings, struct pmg_error *err)
 {
 	if (symbol->fault)
 		return pmg_fail(err, -EINVAL, "'%s' %s", symbol->name, symbol->fault);
 
-	int r = pmg_event_list_add(events, model, symbol->name, err);
+	char name[PMG_MAX_EVENT_TEXT + 2];
+	respell(symbol->name, name);
+
+	int r = pmg_event_list_add(events, model, name, err);
 	if (r == 0 && rings & PMG_KERNEL && last(events)->unit == PMG_UNIT_CORE &&
 	    !counts_kernel(last(events)))
-		r = change_rings(events, model, symbol->name, rings, err);
+		r = change_rings(events, model, name, rings, err);
 	if (r == 0 && symbol->instance != PMG_ALL_INSTANCES &&
 	    pmg_unit_instances(pmg_model_unit(model, last(events)->unit)) + symbol->instance > 1)
 		r = narrow(last(events), model, symbol->instance, err);

@@ -30,6 +30,10 @@ $(B)/tests/fuzz/groups: $(B)/tests/fuzz-groups.a
 $(B)/tests/fuzz-groups.a: $(call fuzz_objects,$(EVENT_OBJECTS) $(filter-out \
 	$(addprefix $(B)/obj/client/,cpus/% daemon/% marker/% regions/% report/%),$(CLIENT_OBJECTS)))
 
+FUZZ_FLAGS_formulas := -max_len=200 -dict=tests/fuzz/formulas.dict
+FUZZ_LIBS_formulas = $(CLIENT_LIBS)
+$(B)/tests/fuzz/formulas: $(B)/tests/fuzz-groups.a
+
 # A target that needs other objects names their archive as a prerequisite, and sets FUZZ_LIBS_NAME.
 $(B)/tests/fuzz/%: $(B)/obj/fuzz/tests/fuzz/%.o $(B)/tests/fuzz-daemon.a
 	@mkdir -p $(@D)
