@@ -43,7 +43,6 @@ struct pmg_step {
 };
 
 struct pmg_formula {
-	char *text;
 	struct pmg_step *steps;
 	size_t n_steps, room;
 	unsigned height; /* of the stack after the last step */
@@ -66,7 +65,7 @@ const struct pmg_function *pmg_function_of(const struct pmg_step *step);
 struct pmg_quantity pmg_step_apply(const struct pmg_step *step,
 				   const struct pmg_quantity *operands);
 
-struct pmg_formula *pmg_formula_new(const char *text);
+struct pmg_formula *pmg_formula_new(void);
 
 /* Returns 0, -ENOMEM, or -EINVAL if the stack would overflow. */
 int pmg_formula_emit(struct pmg_formula *formula, struct pmg_step step, struct pmg_error *err);

@@ -323,8 +323,7 @@ static int parse_choice(struct parser *p)
 int pmg_formula_compile(const struct pmg_expression *expression, const struct pmg_binder *binder,
 			struct pmg_formula **out, struct pmg_error *err)
 {
-	struct pmg_formula *formula PMG_CLEANUP(pmg_formula_freep) =
-		pmg_formula_new(expression->text);
+	struct pmg_formula *formula PMG_CLEANUP(pmg_formula_freep) = pmg_formula_new();
 	/* Printing writes out names, and adds parentheses. */
 	bool is_printed = expression->dialect == PMG_DIALECT_PRINTED;
 	struct parser p = {

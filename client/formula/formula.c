@@ -6,21 +6,15 @@
 
 #include "client/lib/error.h"
 
-struct pmg_formula *pmg_formula_new(const char *text)
+struct pmg_formula *pmg_formula_new(void)
 {
-	struct pmg_formula *formula PMG_AUTO_FREE = calloc(1, sizeof(*formula));
-
-	if (!formula)
-		return NULL;
-	formula->text = strdup(text);
-	return formula->text ? PMG_TAKE(formula) : NULL;
+	return calloc(1, sizeof(struct pmg_formula));
 }
 
 void pmg_formula_free(struct pmg_formula *formula)
 {
 	if (!formula)
 		return;
-	free(formula->text);
 	free(formula->steps);
 	free(formula->events);
 	free(formula);
@@ -197,11 +191,6 @@ void pmg_formula_renumber(struct pmg_formula *formula, const unsigned *map)
 		if (formula->steps[i].opcode == PMG_OP_EVENT)
 			formula->steps[i].index = map[formula->steps[i].index];
 	list_inputs(formula);
-}
-
-const char *pmg_formula_text(const struct pmg_formula *formula)
-{
-	return formula->text;
 }
 
 const unsigned *pmg_formula_events(const struct pmg_formula *formula, size_t *count)

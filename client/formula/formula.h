@@ -76,8 +76,6 @@ static inline void pmg_formula_freep(struct pmg_formula **formula)
 	pmg_formula_free(*formula);
 }
 
-const char *pmg_formula_text(const struct pmg_formula *formula);
-
 /* The indices of the events that it uses, each once. */
 const unsigned *pmg_formula_events(const struct pmg_formula *formula, size_t *count);
 

@@ -203,7 +203,7 @@ int pmg_formula_compile_likwid(const char *text, const struct pmg_formula_names 
 	p.c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
 	if (!p.c_locale)
 		return pmg_no_memory(err);
-	p.formula = pmg_formula_new(text);
+	p.formula = pmg_formula_new();
 
 	int r = p.formula ? parse_sum(&p) : pmg_no_memory(err);
 	if (r == 0)

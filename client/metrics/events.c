@@ -69,14 +69,25 @@ static bool counts_kernel(const struct pmg_event *event)
 	return event->unit == PMG_UNIT_CORE && event->setting.config & PMG_KERNEL;
 }
 
-/* perf also takes EVENT/term,term/, with no PMU. An event's name has a dot, and a PMU's has none. */
-static void respell(const char *name, char text[PMG_MAX_EVENT_TEXT + 2])
+/*
+ * perf also takes EVENT/term,.../ for PMU/EVENT,term,.../; only the name of an event has a dot.
+ * Returns the spelling to use, which may be in @text.
+ */
+static const char *respell(const struct pmg_model *model, const char *name,
+			   char text[2 * PMG_MAX_EVENT_TEXT])
 {
-	snprintf(text, PMG_MAX_EVENT_TEXT + 2, "%s", name);
-	if (!strchr(text, '/') || text[strcspn(text, "./")] != '.')
-		return;
-	for (char *at = text; (at = strpbrk(at, "/,")); at++)
-		*at = at[1] ? ':' : '\0';
+	struct pmg_event_list found PMG_CLEANUP(pmg_event_list_clear) = { 0 };
+	const char *slash = strchr(name, '/');
+
+	if (!slash || name[strcspn(name, "./")] != '.')
+		return name;
+	for (size_t i = 0; i < PMG_MAX_UNITS && model->units[i]; i++) {
+		snprintf(text, 2 * (size_t)PMG_MAX_EVENT_TEXT, "%s/%.*s,%s", model->units[i]->name,
+			 (int)(slash - name), name, slash + 1);
+		if (pmg_event_list_add(&found, model, text, NULL) == 0)
+			return text;
+	}
+	return name;
 }
 
 static int add_symbol(struct pmg_event_list *events, const struct pmg_model *model,
@@ -85,8 +96,8 @@ static int add_symbol(struct pmg_event_list *events, const struct pmg_model *mod
 	if (symbol->fault)
 		return pmg_fail(err, -EINVAL, "'%s' %s", symbol->name, symbol->fault);
 
-	char name[PMG_MAX_EVENT_TEXT + 2];
-	respell(symbol->name, name);
+	char text[2 * PMG_MAX_EVENT_TEXT];
+	const char *name = respell(model, symbol->name, text);
 
 	int r = pmg_event_list_add(events, model, name, err);
 	if (r == 0 && rings & PMG_KERNEL && last(events)->unit == PMG_UNIT_CORE &&

@@ -108,7 +108,8 @@ int main(int argc, char **argv)
 		return 1;
 	size_t size = fread(text, 1, sizeof(text), file);
 	fclose(file);
-	check(pmg_metrics_parse(pmg_model_find("skx"), argv[1], text, size, &metrics, &err), "file");
+	check(pmg_metrics_parse(pmg_model_find("skx"), argv[1], text, size, &metrics, &err),
+	      "file");
 
 	for (; n_names < MAX_NAMES && scanf("%63s %255[^\n]", number, table[n_names].name) == 2;
 	     n_names++) {

@@ -1,5 +1,6 @@
 """Every formula and threshold of Intel's and Linux's files, against Python's own evaluation."""
 
+import functools
 import json
 import math
 import random
@@ -19,6 +20,7 @@ OPERATORS = {"&": " and ", "|": " or ", ">": ">="}
 BELOW, ABOVE = 1, 2
 
 
+@functools.lru_cache(maxsize=None)
 def python(text):
     """Both languages are Python's, but for their names and logical operators."""
 
@@ -77,7 +79,11 @@ def metric_sets(data):
         yield path, [from_perf(e) for e in json.loads(path.read_text()) if "MetricExpr" in e]
     for folder in sorted(data.glob("linux-pmu-events/*/")):
         lists = [json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))]
-        yield folder, [from_perf(e) for entries in lists for e in entries if "MetricExpr" in e]
+        metrics = [from_perf(e) for entries in lists for e in entries if "MetricExpr" in e]
+        for i, metric in enumerate(metrics):
+            if any(earlier["name"] == metric["name"] for earlier in metrics[:i]):
+                metric["name"] += "_again"
+        yield folder, metrics
 
 
 def as_file(metrics):
@@ -148,7 +154,7 @@ class Oracle:
             self.used.add(name + bracket + instance)
             return self.counts[name + bracket + instance]
 
-        return run(metric.get("code") or metric.setdefault("code", python(metric["formula"])), look_up)
+        return run(python(metric["formula"]), look_up)
 
     def result(self, metric):
         self.used = set()

@@ -91,8 +91,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (pmg_formula_compile_likwid(text, &names, &formula, NULL) == 0)
 		check_round_trip(formula);
 	for (enum pmg_dialect dialect = 0; dialect <= PMG_DIALECT_PRINTED; dialect++)
-		if (pmg_formula_compile(&(struct pmg_expression){ text, dialect }, &binder, &formula,
-					NULL) == 0)
+		if (pmg_formula_compile(&(struct pmg_expression){ text, dialect }, &binder,
+					&formula, NULL) == 0)
 			check_round_trip(formula);
 	read_as_file(text);
 	return 0;

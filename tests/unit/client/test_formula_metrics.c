@@ -91,7 +91,8 @@ static int make_group(const char *text, struct pmg_group **group, struct pmg_err
 {
 	struct pmg_metrics *metrics PMG_CLEANUP(pmg_metrics_freep) = NULL;
 
-	return parse(text, &metrics, err) ?: pmg_metrics_group(metrics, &facts, "", "m", group, err);
+	return parse(text, &metrics, err)
+		       ?: pmg_metrics_group(metrics, &facts, "", "m", group, err);
 }
 
 /* One socket of the two, with 4 CPUs at 1 kHz, for 2 seconds. */
@@ -159,9 +160,9 @@ static void prints_likwid_formulas(void **state)
 	char *text;
 
 	(void)state;
-	assert_int_equal(
-		pmg_formula_compile_likwid("1E-06*(2^A-(1-0.1))/sqrt(time)", &names, &formula, NULL),
-		0);
+	assert_int_equal(pmg_formula_compile_likwid("1E-06*(2^A-(1-0.1))/sqrt(time)", &names,
+						    &formula, NULL),
+			 0);
 	assert_int_equal(pmg_formula_print(formula, labels, &text, NULL), 0);
 	assert_string_equal(text, "1e-06*(pow(2,cpu\\/event\\=1\\/)-(1-0.1))/sqrt(#time)");
 	free(text);
@@ -228,8 +229,9 @@ static void thresholds_do_without_a_value_that_cannot_matter(void **state)
 	struct pmg_metrics *metrics;
 
 	(void)state;
-	assert_int_equal(parse(HEADER "METRIC m\nFORMULA r01\nUNIT 100%\nTHRESHOLD m > 0.1 & n > 2\n"
-				      "METRIC n\nFORMULA r02",
+	assert_int_equal(parse(HEADER
+			       "METRIC m\nFORMULA r01\nUNIT 100%\nTHRESHOLD m > 0.1 & n > 2\n"
+			       "METRIC n\nFORMULA r02",
 			       &metrics, NULL),
 			 0);
 	for (size_t i = 0; i < PMG_COUNT(rows); i++)
@@ -253,7 +255,8 @@ int main(void)
 	for (size_t i = 0; i < PMG_COUNT(cases); i++) {
 		snprintf(names[i], sizeof(names[i]), "%.*s", (int)strcspn(cases[i].text, "\n"),
 			 cases[i].text);
-		tests[4 + i] = (struct CMUnitTest){ names[i], check_metric, .initial_state = &cases[i] };
+		tests[4 + i] =
+			(struct CMUnitTest){ names[i], check_metric, .initial_state = &cases[i] };
 	}
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
