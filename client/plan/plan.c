@@ -165,7 +165,7 @@ static int split_unit(struct planner *p, unsigned unit, struct pmg_error *err)
 {
 	struct pmg_item_set all = gather(p, unit, 0, NULL, p->n_items, p->scratch);
 
-	int r = fits_at_once(p, unit, all) ? 1 : pack_with_ratios(p, unit, all);
+	int r = p->n_items < 2 || fits_at_once(p, unit, all) ? 1 : pack_with_ratios(p, unit, all);
 	if (r == -E2BIG)
 		r = pmg_pack(p->terms, p->items, all, NULL, 0);
 	if (r == -E2BIG)
