@@ -23,6 +23,7 @@ FIXED = {0x0100: 0x00C0, 0x0200: 0x003C}
 FIELDS = {"c": (24, 0xFF), "e": (18, 1), "u": (8, 0xFF)}
 ANY_THREAD, ENCODING = 1 << 21, 0xFFA4FFFF
 CYCLES, REFERENCE_CYCLES, ONE_THREAD_ACTIVE = 0x003C, 0x013C, 0x023C
+STALLS, EXECUTING = 0x040004A3, 0x010002B1
 TRIALS = 200
 
 each_model = pytest.mark.parametrize("model", FOLDERS)
@@ -135,6 +136,7 @@ def test_the_per_thread_form_meets_intels_at_both_ends(intel, model, busy):
     assert not any(word & ANY_THREAD for word in ours.words)
     recovery = encode(intel.events, "INT_MISC.RECOVERY_CYCLES")
     for counts in trials:
+        counts[CYCLES] += counts[STALLS] + counts[EXECUTING]
         counts[ONE_THREAD_ACTIVE] = counts[REFERENCE_CYCLES] if busy == 1 else 0
         counts[CYCLES | ANY_THREAD] = counts[CYCLES]
         counts[recovery | ANY_THREAD] = 2 * counts[recovery]

@@ -95,6 +95,14 @@ def test_a_thread_beside_a_halted_sibling_has_the_whole_core(make_daemon, config
     assert ("CPU_CLK_UNHALTED.THREAD_ANY" in events) == (scope == "core")
 
 
+def test_a_halted_sibling_does_not_skew_haswells_total(make_daemon):
+    """It counts the core's executed uops a second time."""
+    daemon = make_daemon("hsx sockets=1 cores=1 threads=2", CORE_ONLY)
+    found = shares(totals(measure(daemon, "-l 3 -c 0,1 --replay", stalling())))
+    # 790 cycles wait for memory, 20 more stall, and 130 execute one uop.
+    assert found["Memory_Bound"] == pytest.approx(88.5 * 790 / 940)
+
+
 @pytest.mark.parametrize("config", [ALL_GRANTS, CORE_ONLY], ids=["whole-core", "per-thread"])
 def test_two_busy_threads_share_the_slots(make_daemon, config):
     daemon = make_daemon("hsx sockets=1 cores=1 threads=2", config)

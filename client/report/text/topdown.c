@@ -32,11 +32,15 @@ static const char *part_noun(const struct pmg_slice *slice, size_t n)
 
 static void share_cell(struct pmg_table *table, const struct pmg_value *value)
 {
+	const char *sign = value->status == PMG_SCALED ? "~" : "";
+	double size = fabs(value->value);
+
 	if (!pmg_has_number(value))
 		pmg_table_cell(table, "%s", pmg_status_name(value->status));
+	else if (size >= 1e4) /* One absurd share must not widen every row. */
+		pmg_table_cell(table, "%s%.1e", sign, value->value);
 	else /* Rounding errors must not show as -0.0. */
-		pmg_table_cell(table, "%s%.1f", value->status == PMG_SCALED ? "~" : "",
-			       fabs(value->value) < 0.05 ? 0 : value->value);
+		pmg_table_cell(table, "%s%.1f", sign, size < 0.05 ? 0 : value->value);
 }
 
 /* Nearly every row of a deep tree is an estimate, so that is said once, below it. */
