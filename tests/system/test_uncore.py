@@ -45,7 +45,8 @@ def still(daemon):
 
 def check_every_box(daemon, client, model, cpus, slices=2):
     boxes, channels = MODELS[model]
-    machine, events, places = daemon.machine, [], []
+    machine, places = daemon.machine, []
+    events: list = []
     for name, unit, instances, encodings in boxes:
         for encoding in encodings:
             count = slices if unit == SLICE else instances or channels
