@@ -29,11 +29,13 @@ static int cpuid_by_instruction(unsigned cpu, uint32_t leaf, uint32_t subleaf, u
 #ifdef __x86_64__
 	cpu_set_t before[WIRE_MAX_CPUS / CPU_SETSIZE], there[WIRE_MAX_CPUS / CPU_SETSIZE] = { 0 };
 
-	/* If our cpuset forbids the move we ask where we are: all CPUs of a node are of one model.
-	 */
 	CPU_SET_S(cpu, sizeof(there), there);
 	bool moved = !sched_getaffinity(0, sizeof(before), before) &&
 		     !sched_setaffinity(0, sizeof(there), there);
+	/* If our cpuset forbids the move, any CPU will do, but for the leaves that tell where one
+	 * is. */
+	if (!moved && leaf >= 0x8000001d)
+		return -errno;
 	__cpuid_count(leaf, subleaf, regs[0], regs[1], regs[2], regs[3]);
 	return moved && sched_setaffinity(0, sizeof(before), before) < 0 ? -errno : 0;
 #else

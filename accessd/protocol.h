@@ -213,7 +213,8 @@ struct wire_cpu {
 /* One for each counter that a unit has on this machine. */
 struct wire_counter {
 	uint8_t unit, counter, bits;
-	uint8_t reserved[5];
+	uint8_t has_rdpru;
+	uint8_t reserved[4];
 	double scale; /* as in pmg_bank */
 };
 

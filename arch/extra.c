@@ -16,6 +16,8 @@ uint32_t pmg_extras_used(const struct pmg_unit *unit, uint64_t config)
 
 void pmg_setting_complete(const struct pmg_unit *unit, struct pmg_setting *setting)
 {
+	if (!(setting->config & unit->selection.everything))
+		setting->config |= unit->selection.everything;
 	for_each_use (use, unit, setting->config)
 		if (!(pmg_extra_value(unit, setting, use->extra) & use->needs))
 			setting->extra[unit->extras[use->extra].source] |= use->everything;

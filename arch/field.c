@@ -45,13 +45,14 @@ bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, 
 	       !pmg_control_in_use(unit, counter, before);
 }
 
-uint32_t pmg_preload_address(const struct pmg_unit *unit, unsigned counter)
+uint32_t pmg_preload_address(const struct pmg_unit *unit, unsigned instance, unsigned counter)
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
 
 	if (!unit->start || !bank->preload.base)
 		return 0;
-	return bank->preload.base + (counter - bank->first) * bank->preload.step;
+	return bank->preload.base + (counter - bank->first) * bank->preload.step +
+	       instance * unit->instance_step;
 }
 
 static size_t add_write(struct pmg_write *writes, size_t n, enum pmg_access access,
@@ -79,8 +80,8 @@ size_t pmg_unit_writes(const struct pmg_unit *unit, unsigned instance,
 		}
 	}
 	for_each_counter (counter, unit->counters)
-		if (pmg_preload_address(unit, counter))
+		if (pmg_preload_address(unit, instance, counter))
 			n = add_write(writes, n, PMG_ACCESS_MSR,
-				      pmg_preload_address(unit, counter));
+				      pmg_preload_address(unit, instance, counter));
 	return n;
 }

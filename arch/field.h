@@ -22,7 +22,7 @@ bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, 
 			 uint64_t before, uint64_t after);
 
 /* The MSR through which a count is set to pmg_unit.start, or 0 if it never is. */
-uint32_t pmg_preload_address(const struct pmg_unit *unit, unsigned counter);
+uint32_t pmg_preload_address(const struct pmg_unit *unit, unsigned instance, unsigned counter);
 
 struct pmg_write {
 	enum pmg_access access;

@@ -1,20 +1,24 @@
 #include "arch/model.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
+#include "arch/amd/amd.h"
 #include "arch/intel/intel.h"
 
 /* The first that fits a CPU is taken, so a later stepping stands before an earlier one. */
 const struct pmg_model *const pmg_models[] = {
-	&pmg_hsx, &pmg_bdx, &pmg_clx, &pmg_skx, &pmg_intel, NULL,
+	&pmg_hsx,  &pmg_bdx,  &pmg_clx,	 &pmg_skx,   &pmg_zen1, &pmg_zen2,
+	&pmg_zen3, &pmg_zen4, &pmg_zen5, &pmg_intel, NULL,
 };
 
 const struct pmg_model *pmg_model_find(const char *name)
 {
 	for (const struct pmg_model *const *model = pmg_models; *model; model++)
 		if (!strcasecmp(name, (*model)->name) ||
-		    ((*model)->likwid && !strcasecmp(name, (*model)->likwid)))
+		    ((*model)->likwid && !strcasecmp(name, (*model)->likwid)) ||
+		    ((*model)->alias && !strcasecmp(name, (*model)->alias)))
 			return *model;
 	return NULL;
 }
@@ -41,27 +45,39 @@ void pmg_pmu_nominal(struct pmg_pmu *pmu, const struct pmg_model *model)
 	}
 }
 
-static const struct pmg_model *identify(const struct pmg_machine_reader *reader)
+struct signature {
+	unsigned family, number, stepping;
+};
+
+static struct signature read_signature(const struct pmg_machine_reader *reader)
 {
+	uint32_t regs[4];
+
+	reader->cpuid(reader->context, 1, 0, regs);
+	return (struct signature){ (regs[0] >> 8 & 0xf) + (regs[0] >> 20 & 0xff),
+				   (regs[0] >> 4 & 0xf) | (regs[0] >> 12 & 0xf0), regs[0] & 0xf };
+}
+
+static bool fits(const struct pmg_model *model, struct signature cpu)
+{
+	for (size_t i = 0; i < PMG_COUNT(model->numbers) && model->numbers[i].last; i++)
+		if (cpu.number >= model->numbers[i].first && cpu.number <= model->numbers[i].last)
+			return cpu.family == model->family && cpu.stepping >= model->min_stepping;
+	return !model->family;
+}
+
+const struct pmg_model *pmg_model_identify(const struct pmg_machine_reader *reader)
+{
+	struct signature cpu = read_signature(reader);
 	uint32_t regs[4];
 
 	reader->cpuid(reader->context, 0, 0, regs);
 	const uint32_t vendor[4] = { regs[1], regs[3], regs[2], 0 };
-
-	reader->cpuid(reader->context, 1, 0, regs);
-	unsigned family = (regs[0] >> 8 & 0xf) + (regs[0] >> 20 & 0xff);
-	unsigned number = (regs[0] >> 4 & 0xf) | (regs[0] >> 12 & 0xf0);
-	unsigned stepping = regs[0] & 0xf;
-
-	for (const struct pmg_model *const *row = pmg_models; *row; row++) {
-		const struct pmg_model *model = *row;
-		if (strcmp((const char *)vendor, model->vendor) != 0)
-			continue;
-		if (!model->family || (family == model->family && number == model->number &&
-				       stepping >= model->min_stepping))
-			return model;
-	}
-	return NULL;
+	const struct pmg_model *const *model = pmg_models;
+	while (*model &&
+	       (strcmp((const char *)vendor, (*model)->vendor) != 0 || !fits(*model, cpu)))
+		model++;
+	return *model;
 }
 
 static void read_brand(char brand[49], const struct pmg_machine_reader *reader)
@@ -82,7 +98,7 @@ static void read_brand(char brand[49], const struct pmg_machine_reader *reader)
 
 bool pmg_pmu_detect(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 {
-	const struct pmg_model *model = identify(reader);
+	const struct pmg_model *model = pmg_model_identify(reader);
 
 	*pmu = (struct pmg_pmu){ 0 };
 	if (model) {
@@ -90,6 +106,12 @@ bool pmg_pmu_detect(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader
 		model->adapt(pmu, reader);
 	}
 	read_brand(pmu->brand, reader);
+	if (!model) {
+		struct signature cpu = read_signature(reader);
+		size_t length = strnlen(pmu->brand, sizeof(pmu->brand) - 26);
+		snprintf(pmu->brand + length, 26, ", family %02Xh, model %02Xh", cpu.family,
+			 cpu.number);
+	}
 	return model;
 }
 

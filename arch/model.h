@@ -1,7 +1,7 @@
 /* CPU models, and what one machine of a model really has. */
 #pragma once
 
-#include "arch/unit.h"
+#include "arch/machine/topology.h"
 
 /* How the PCI buses of the uncore are assigned to sockets. */
 struct pmg_bus_map {
@@ -25,19 +25,25 @@ struct pmg_model {
 	const char *likwid; /* the name of LIKWID's group directory, or NULL */
 	const char *title;  /* "Skylake-SP" */
 	const char *vendor;
-	uint8_t family, number, min_stepping;
+	const char *alias; /* another directory of LIKWID's for the same registers */
+	uint8_t family, min_stepping;
+	struct {
+		uint8_t first, last;
+	} numbers[4];
 	const struct pmg_unit
 		*units[PMG_MAX_UNITS]; /* in any order; each as on the largest part, SMT on */
 	uint32_t lacks[PMG_MAX_UNITS]; /* by id: counters of a shared table that this model lacks */
 	struct pmg_bus_map buses;
 	/* Fits the tables to the machine: counter counts and widths, scales, errata. */
 	void (*adapt)(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader);
+	/* Corrects the kernel's idea of where the reader's CPU is. It may be NULL. */
+	void (*locate)(struct pmg_location *location, const struct pmg_machine_reader *reader);
 };
 
 /* Plain data: it may be copied. */
 struct pmg_pmu {
 	const struct pmg_model *model;
-	char brand[49];
+	char brand[64];	  /* for a CPU that no model fits, with its family and model */
 	uint64_t base_hz; /* the nominal clock, or 0 if unknown */
 	struct pmg_unit units[PMG_MAX_UNITS];
 };
@@ -53,6 +59,9 @@ const struct pmg_unit *pmg_model_unit(const struct pmg_model *model, unsigned id
 
 /* The largest part of a model with SMT on, as `pmugate plan` assumes it. */
 void pmg_pmu_nominal(struct pmg_pmu *pmu, const struct pmg_model *model);
+
+/* By CPUID alone; NULL if none fits. */
+const struct pmg_model *pmg_model_identify(const struct pmg_machine_reader *reader);
 
 /* Returns false, with only the brand filled in, if no model fits. */
 bool pmg_pmu_detect(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader);

@@ -31,22 +31,40 @@ const struct pmg_bank *pmg_bank_of(const struct pmg_unit *unit, unsigned counter
 	return NULL;
 }
 
+static const struct pmg_constraint *constraint_on(const struct pmg_unit *unit, uint64_t config)
+{
+	for (size_t i = 0; i < unit->n_constraints; i++)
+		if ((config & unit->constraints[i].mask) == unit->constraints[i].match)
+			return &unit->constraints[i];
+	return NULL;
+}
+
 uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config)
 {
 	if (unit->banks[0].kind == PMG_CONTROL_NONE)
 		return config < PMG_MAX_COUNTERS ? unit->counters & PMG_BIT(config) : 0;
 	if (config & ~unit->client_bits)
 		return 0;
-	/* With neither ring selected a counter would run, and count nothing. */
+	/* With no ring, thread or slice selected a counter would run, and count nothing. */
 	if (unit->kernel_bits && !(config & (PMG_USER | PMG_KERNEL)))
 		return 0;
+	for (size_t i = 0; i < PMG_COUNT(unit->selection.needs); i++)
+		if (unit->selection.needs[i] && !(config & unit->selection.needs[i]))
+			return 0;
 
-	for (size_t i = 0; i < unit->n_constraints; i++) {
-		const struct pmg_constraint *row = &unit->constraints[i];
-		if ((config & row->mask) == row->match)
-			return unit->missing & PMG_BIT(i) ? 0 : row->counters & unit->counters;
-	}
-	return PMG_GENERAL_COUNTERS & unit->counters;
+	const struct pmg_constraint *row = constraint_on(unit, config);
+	if (!row)
+		return PMG_GENERAL_COUNTERS & unit->counters;
+	if (unit->missing & PMG_BIT(row - unit->constraints))
+		return 0;
+	return row->counters & unit->counters & (row->paired ? unit->counters >> 1 : UINT32_MAX);
+}
+
+uint32_t pmg_footprint(const struct pmg_unit *unit, uint64_t config, unsigned counter)
+{
+	const struct pmg_constraint *row = unit->partner ? constraint_on(unit, config) : NULL;
+
+	return (row && row->paired ? 3U : 1U) << counter;
 }
 
 unsigned pmg_grants_for(const struct pmg_unit *unit, uint64_t config)

@@ -32,6 +32,9 @@ enum pmg_unit_id {
 	PMG_UNIT_SOCKET_SLEEP,
 	PMG_UNIT_CORE_HEAT,
 	PMG_UNIT_SOCKET_HEAT,
+	PMG_UNIT_L3, /* a whole L3 cache */
+	PMG_UNIT_FABRIC,
+	PMG_UNIT_CORE_ENERGY,
 	PMG_MAX_UNITS = 32,
 };
 
@@ -114,8 +117,9 @@ struct pmg_bank {
 	struct pmg_registers control, value;
 	struct pmg_registers preload; /* where the kernel may zero the count: see pmg_unit.start */
 	uint8_t global_bit;	      /* of the first counter, in pmg_unit.global_enable */
-	bool has_rdpmc;
-	uint32_t rdpmc;	     /* index of the first counter */
+	bool has_rdpmc, has_rdpru;
+	uint32_t rdpmc;	     /* the index of the first counter, for either instruction */
+	bool saturates;	     /* it sticks at the top, so it is set back to pmg_unit.start in time */
 	double scale;	     /* of one count, in pmg_unit.quantity; 0 for plain counts */
 	bool zero_is_absent; /* a part without this counter reads 0 for ever */
 	/* A level is no count: its value is the last reading, @top less the bits of @mask. */
@@ -127,11 +131,14 @@ struct pmg_bank {
 	} level;
 };
 #define PMG_MAX_BANKS 8
+#define PMG_FREE_COUNTER(name_, number, bits_, address) \
+	.name = (name_), .first = (number), .count = 1, .bits = (bits_), .value = { (address) }
 
 /* An encoding with (config & mask) == match may use only these counters. The first match holds. */
 struct pmg_constraint {
 	uint64_t mask, match;
 	uint32_t counters;
+	bool paired; /* it takes the next counter too, with pmg_unit.partner there */
 };
 
 /* A register that all counters of a box share. Its value is pmg_setting.extra[source]. */
@@ -170,6 +177,8 @@ enum pmg_access {
 	PMG_ACCESS_PCI,
 };
 
+struct pmg_machine_reader;
+
 struct pmg_unit {
 	const char *name;     /* "imc"; NULL where a model lacks the unit */
 	const char *title;    /* "memory channel", for messages */
@@ -185,6 +194,9 @@ struct pmg_unit {
 	size_t n_doubtful;	/* the last so many are phantoms unless they tick */
 	size_t n_lacking;	/* and of those, the last so many are known not to be there */
 	bool never_empty;	/* an instance that does not tick is broken, not unpopulated */
+	/* Where domains differ: how many instances the reader's CPU has. */
+	size_t (*count_instances)(const struct pmg_unit *unit,
+				  const struct pmg_machine_reader *reader);
 
 	struct pmg_bank banks[PMG_MAX_BANKS];
 	uint32_t counters; /* those that can be used; a table may leave it 0 for all */
@@ -199,12 +211,23 @@ struct pmg_unit {
 				   own */
 	struct pmg_constraint alone; /* these tolerate no other event on a general counter */
 
-	uint64_t client_bits; /* all that a client may set in a control */
-	uint64_t kernel_bits; /* of those, the ones that need the kernel grant */
-	uint64_t uncore_bits; /* and the ones that see other CPUs */
-	uint64_t enable;      /* the control's enable bit */
-	uint64_t reset;	      /* a selector's bit that zeroes its count: never written */
-	uint64_t probe;	      /* an encoding that ticks on an idle node */
+	uint64_t partner;  /* see pmg_constraint.paired */
+	uint32_t watchdog; /* the general counter that the kernel's NMI watchdog takes, if any */
+
+	/* Fields of a control that choose whose events count. Each of @needs must have a bit set.
+	 */
+	struct {
+		uint64_t needs[2], everything;
+	} selection;
+
+	uint64_t client_bits;	/* all that a client may set in a control */
+	uint64_t kernel_bits;	/* of those, the ones that need the kernel grant */
+	uint64_t uncore_bits;	/* and the ones that see other CPUs */
+	uint64_t enable;	/* the control's enable bit */
+	uint64_t reset;		/* a selector's bit that zeroes its count: never written */
+	uint64_t probe;		/* an encoding that ticks on an idle node */
+	const uint64_t *probes; /* or several, of which one does */
+	size_t n_probes;
 
 	uint32_t global_enable; /* a register with an enable bit for each counter, or 0 */
 	struct pmg_freeze box_freeze, socket_freeze;
@@ -241,6 +264,10 @@ const struct pmg_bank *pmg_bank_of(const struct pmg_unit *unit, unsigned counter
 
 /* The counters that can count @config; 0 if none can, or if it has a bit that no client may set. */
 uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config);
+
+/* The counters that @config takes when it is on @counter: that one, and its partner if it has one.
+ */
+uint32_t pmg_footprint(const struct pmg_unit *unit, uint64_t config, unsigned counter);
 
 /* The grants that counting @config takes. */
 unsigned pmg_grants_for(const struct pmg_unit *unit, uint64_t config);

@@ -23,6 +23,11 @@ static uint64_t read_msr(void *context, uint32_t address)
 	return cpu->msr >= 0 && device_read(cpu->msr, address, 8, &value) == 0 ? value : 0;
 }
 
+struct pmg_machine_reader cpu_reader(struct cpu *cpu)
+{
+	return (struct pmg_machine_reader){ read_cpuid, read_msr, cpu };
+}
+
 enum fault fault_of_open(int error)
 {
 	switch (-error) {
@@ -62,12 +67,17 @@ static bool open_msr_devices(struct node *node, int flags)
 /* A box starts out as busy, which stands for "not yet probed". */
 static void create_boxes(struct node *node, const struct pmg_unit *unit)
 {
-	enum fault absent = unit->enable ? kernel_write_fault(FAULT_REJECTED) : FAULT_REJECTED;
+	enum fault absent =
+		unit->enable ? kernel_write_fault(FAULT_NOT_OFFERED) : FAULT_NOT_OFFERED;
 
 	for_each_cpu (cpu, node) {
 		struct box *boxes = node_boxes_at(node, unit, cpu);
 		if (boxes->cpu && boxes->cpu->msr >= 0)
 			continue;
+		struct pmg_machine_reader reader = cpu_reader(cpu);
+		size_t n_present = unit->count_instances
+					   ? unit->count_instances(unit, &reader)
+					   : pmg_unit_instances(unit) - unit->n_lacking;
 		for (size_t i = 0; i < pmg_unit_instances(unit); i++) {
 			boxes[i] = (struct box){ .node = node,
 						 .unit = unit,
@@ -77,11 +87,11 @@ static void create_boxes(struct node *node, const struct pmg_unit *unit)
 						 .instance = i,
 						 .state = WIRE_BOX_BUSY };
 			boxes[i].maybe_phantom = i + unit->n_doubtful >= pmg_unit_instances(unit);
-			if (i + unit->n_lacking >= pmg_unit_instances(unit))
+			if (n_present && i >= n_present)
 				box_settle(&boxes[i], WIRE_BOX_LACKING, FAULT_LACKING);
 			else if (cpu->msr < 0)
 				box_settle(&boxes[i], WIRE_BOX_FAILED, fault_of_open(cpu->msr));
-			else if (!unit->counters)
+			else if (!unit->counters || !n_present)
 				box_settle(&boxes[i], WIRE_BOX_FAILED, absent);
 		}
 	}
@@ -133,9 +143,9 @@ bool node_open(struct node *node, int flags)
 	if (!topology_read(node) || !open_msr_devices(node, flags))
 		return false;
 
-	struct pmg_machine_reader reader = { read_cpuid, read_msr, node->cpus,
-					     node->n_domains[PMG_SCOPE_CORE] /
-						     node->n_domains[PMG_SCOPE_SOCKET] };
+	struct pmg_machine_reader reader = cpu_reader(node->cpus);
+	reader.cores_per_socket =
+		node->n_domains[PMG_SCOPE_CORE] / node->n_domains[PMG_SCOPE_SOCKET];
 	pmg_pmu_detect(&node->pmu, &reader);
 	if (!create_all_boxes(node) || !pci_find_boxes(node, flags))
 		return log_failure("out of memory");

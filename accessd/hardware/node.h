@@ -22,6 +22,7 @@ struct box {
 	bool settled;	    /* no probe can change the state */
 	bool maybe_phantom; /* see pmg_instance.twin_id */
 	uint64_t probed_ns;
+	unsigned n_tries; /* of pmg_unit.probes */
 
 	int pci;	     /* a handle, for a box in PCI space */
 	struct cpu *cpu;     /* through which the MSRs of its domain are reached */
@@ -81,6 +82,7 @@ static inline bool box_among(const struct box *box, const struct wire_cpuset dom
 	for (struct cpu *c = (node)->cpus; c < (node)->cpus + (node)->n_cpus; c++)
 
 /* Parts of node_open(). */
+struct pmg_machine_reader cpu_reader(struct cpu *cpu);
 bool topology_read(struct node *node);
 bool pci_find_boxes(struct node *node, int flags);
 void box_settle(struct box *box, enum wire_box_state state, enum fault fault);

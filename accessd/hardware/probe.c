@@ -36,15 +36,15 @@ static void probe_read_only(struct probe *probe)
 	conclude(probe, fault ? WIRE_BOX_FAILED : WIRE_BOX_LIVE, fault);
 }
 
-static enum fault find_free_counter(struct box *box, int *found)
+static enum fault find_free_counter(struct box *box, uint64_t config, int *found)
 {
-	uint32_t counters = pmg_counters_for(box->unit, box->unit->probe);
+	uint32_t counters = pmg_counters_for(box->unit, config);
 
 	if (counters & PMG_GENERAL_COUNTERS) /* the watchdog may want a fixed one at any time */
 		counters &= PMG_GENERAL_COUNTERS;
 
 	for_each_tally (tally, box)
-		counters &= ~PMG_BIT(tally->counter);
+		counters &= ~tally->footprint;
 	for (*found = PMG_MAX_COUNTERS - 1; *found >= 0; --*found) {
 		uint64_t in_use;
 		if (!(counters & PMG_BIT(*found)))
@@ -57,29 +57,37 @@ static enum fault find_free_counter(struct box *box, int *found)
 	return FAULT_NONE;
 }
 
-static void begin(struct probe *probe)
+static void count_something(struct probe *probe)
 {
 	struct box *box = probe->box;
-	uint64_t now = now_ns();
+	const struct pmg_unit *unit = box->unit;
+	struct pmg_setting setting = { unit->n_probes
+					       ? unit->probes[box->n_tries++ % unit->n_probes]
+					       : unit->probe };
 	int counter;
 
-	bool again = box->probed_ns && now - box->probed_ns < SECOND;
-	probe->deadline = now + (again ? SHORT_PATIENCE : PATIENCE);
-	box->probed_ns = now;
-	if (box->unit->banks[0].kind == PMG_CONTROL_NONE) {
-		probe_read_only(probe);
-		return;
-	}
-
-	enum fault fault = find_free_counter(box, &counter);
-	if (!fault && counter >= 0)
-		probe->tally = tally_get(box, counter, &(struct pmg_setting){ box->unit->probe });
+	enum fault fault = find_free_counter(box, setting.config, &counter);
+	probe->tally = fault || counter < 0 ? NULL : tally_get(box, counter, &setting);
 	if (!probe->tally) {
 		conclude(probe, fault ? WIRE_BOX_FAILED : WIRE_BOX_BUSY, fault);
 		return;
 	}
 	probe->tally->active_users = 1;
 	box_start(box);
+}
+
+static void begin(struct probe *probe)
+{
+	struct box *box = probe->box;
+	uint64_t now = now_ns();
+	bool again = box->probed_ns && now - box->probed_ns < SECOND;
+
+	probe->deadline = now + (again ? SHORT_PATIENCE : PATIENCE);
+	box->probed_ns = now;
+	if (box->unit->banks[0].kind == PMG_CONTROL_NONE)
+		probe_read_only(probe);
+	else
+		count_something(probe);
 }
 
 /* Returns whether it is still waiting. */
@@ -99,6 +107,10 @@ static bool look(struct probe *probe)
 		conclude(probe, WIRE_BOX_LIVE, FAULT_NONE);
 	else if (last_look)
 		conclude(probe, WIRE_BOX_FAILED, FAULT_NO_TICKS);
+	if (probe->tally && probe->box->unit->n_probes && probe->tally->running_ns >= MILLISECOND) {
+		tally_free(probe->tally);
+		count_something(probe);
+	}
 	return probe->tally;
 }
 

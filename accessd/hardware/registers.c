@@ -87,7 +87,8 @@ enum fault register_write(const struct field *field, uint64_t content)
 enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t *count)
 {
 	const struct pmg_unit *unit = box->unit;
-	uint64_t mask = PMG_BITS(pmg_bank_of(unit, counter)->bits - 1, 0);
+	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
+	uint64_t mask = PMG_BITS(bank->bits - 1, 0);
 
 	for (int tries = 0; tries < 16; tries++) {
 		enum fault fault =
@@ -95,6 +96,8 @@ enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t
 				pmg_counter_address(unit, box->instance, counter), 8, count);
 		if (fault)
 			return fault;
+		if (bank->saturates && *count >= mask)
+			return FAULT_SATURATED;
 		*count &= mask;
 		if (unit->access != PMG_ACCESS_PCI || *count >> 32 == last >> 32)
 			return FAULT_NONE;
@@ -105,7 +108,7 @@ enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t
 
 enum fault count_preload(struct box *box, unsigned counter)
 {
-	uint32_t address = pmg_preload_address(box->unit, counter);
+	uint32_t address = pmg_preload_address(box->unit, box->instance, counter);
 	uint64_t start = box->unit->start;
 
 	return address ? fault_of_access(transfer_msr(box, address, &start, true)) : FAULT_NONE;

@@ -18,8 +18,22 @@ struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_sett
 				 .box = box,
 				 .setting = *setting,
 				 .id = ++box->node->n_tallies_ever,
+				 .footprint = pmg_footprint(box->unit, setting->config, counter),
 				 .counter = counter };
 	return box->tallies = tally;
+}
+
+/* A counter stops before its partner, and starts after it. */
+static void stop(struct tally *tally)
+{
+	for_each_counter (counter, tally->started ? tally->footprint : 0)
+		journal_restore_counter(tally->box, counter);
+	tally->started = false;
+}
+
+static uint64_t config_on(const struct tally *tally, unsigned counter)
+{
+	return counter == tally->counter ? tally->setting.config : tally->box->unit->partner;
 }
 
 static void retire(struct tally *tally)
@@ -31,8 +45,7 @@ static void retire(struct tally *tally)
 		link = &(*link)->next;
 	*link = tally->next;
 
-	if (tally->started)
-		journal_restore_counter(box, tally->counter);
+	stop(tally);
 	if (box->thawed && !box->tallies) {
 		box->thawed = false;
 		if (box->thawer)
@@ -75,7 +88,11 @@ static enum fault advance(struct tally *tally, uint64_t now)
 	tally->running_ns += now - tally->read_ns;
 	tally->read_ns = now;
 	tally->last = count;
-	return FAULT_NONE;
+	if (!bank->saturates || count < PMG_BIT(bank->bits - 1))
+		return FAULT_NONE;
+	/* What happens between the reading and this write is lost: microseconds, once in days. */
+	tally->last = unit->start;
+	return count_preload(tally->box, tally->counter);
 }
 
 /* Counters share some registers, and one reading of those serves them all. */
@@ -150,13 +167,17 @@ static struct field extra_of(const struct tally *tally, unsigned extra)
 static enum fault check_tally(const struct tally *tally, struct reading readings[PMG_N_FIELD_KINDS])
 {
 	struct box *box = tally->box;
-	enum fault fault =
-		check_field(field_of(box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config),
-			    &readings[PMG_FIELD_CONTROL], FAULT_REWRITTEN);
+	enum fault fault = FAULT_NONE;
 
-	if (!fault)
-		fault = check_field(field_of(box, PMG_FIELD_GLOBAL_ENABLE, tally->counter, 0),
-				    &readings[PMG_FIELD_GLOBAL_ENABLE], FAULT_DISABLED);
+	for_each_counter (counter, tally->footprint) {
+		if (!fault)
+			fault = check_field(field_of(box, PMG_FIELD_CONTROL, counter,
+						     config_on(tally, counter)),
+					    &readings[PMG_FIELD_CONTROL], FAULT_REWRITTEN);
+		if (!fault)
+			fault = check_field(field_of(box, PMG_FIELD_GLOBAL_ENABLE, counter, 0),
+					    &readings[PMG_FIELD_GLOBAL_ENABLE], FAULT_DISABLED);
+	}
 	for_each_counter (extra, pmg_extras_used(box->unit, tally->setting.config))
 		if (!fault)
 			fault = check_field(extra_of(tally, extra), &readings[PMG_FIELD_EXTRA],
@@ -234,12 +255,15 @@ static enum fault program(struct tally *tally)
 	for_each_counter (extra, pmg_extras_used(box->unit, tally->setting.config))
 		if (!fault)
 			fault = set(box, PMG_FIELD_EXTRA, extra, extra_of(tally, extra).at.value);
-	if (!fault)
-		fault = set(box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config);
+	for (int counter = 31 - __builtin_clz(tally->footprint); counter >= tally->counter;
+	     counter--) {
+		if (!fault)
+			fault = set(box, PMG_FIELD_CONTROL, counter, config_on(tally, counter));
+		if (!fault)
+			fault = set(box, PMG_FIELD_GLOBAL_ENABLE, counter, 0);
+	}
 	if (!fault)
 		fault = count_preload(box, tally->counter);
-	if (!fault)
-		fault = set(box, PMG_FIELD_GLOBAL_ENABLE, tally->counter, 0);
 	return fault ? fault : count_read(box, tally->counter, UINT64_MAX, &tally->last);
 }
 
@@ -277,12 +301,9 @@ void box_start(struct box *box)
 
 void box_stop_idle(struct box *box)
 {
-	for_each_tally (tally, box) {
-		if (tally->started && !tally->active_users) {
-			journal_restore_counter(box, tally->counter);
-			tally->started = false;
-		}
-	}
+	for_each_tally (tally, box)
+		if (!tally->active_users)
+			stop(tally);
 }
 
 /* The time that programming takes is no part of a tally's running time. */

@@ -18,6 +18,7 @@ struct tally {
 	unsigned users;
 	unsigned firm_users;   /* those that will not yield */
 	unsigned active_users; /* those whose pass it is */
+	uint32_t footprint;    /* @counter, and its partner if it has one */
 	uint8_t counter;
 	bool started;
 	enum fault fault; /* a spoiled tally has given up its counter, and never counts again */

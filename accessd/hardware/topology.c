@@ -9,13 +9,20 @@
 
 static struct pmg_location locate(unsigned id)
 {
-	return (struct pmg_location){
+	struct cpu cpu = { .msr = -1 };
+	struct pmg_machine_reader reader = cpu_reader(&cpu);
+
+	cpu.at = (struct pmg_location){
 		.cpu = id,
 		.socket = kernel_read_number(0, CPU_DIR "/cpu%u/topology/physical_package_id", id),
 		.die = kernel_read_number(0, CPU_DIR "/cpu%u/topology/die_id", id),
 		.l3 = kernel_read_number(0, CPU_DIR "/cpu%u/cache/index3/shared_cpu_list", id),
 		.core = kernel_read_number(id, CPU_DIR "/cpu%u/topology/core_id", id),
 	};
+	const struct pmg_model *model = pmg_model_identify(&reader);
+	if (model && model->locate)
+		model->locate(&cpu.at, &reader);
+	return cpu.at;
 }
 
 /* A kernel without NUMA support lists no nodes; then each socket is one. */

@@ -17,6 +17,15 @@ struct survey {
 	size_t n_claims, n_slots;
 };
 
+/* What the model has and this machine lacks is unavailable, and no fault of the request. */
+static bool offered(const struct pmg_unit *unit, const struct wire_event *event)
+{
+	if (unit->banks[0].kind == PMG_CONTROL_NONE && event->setting.config < PMG_MAX_COUNTERS &&
+	    pmg_bank_of(unit, event->setting.config))
+		return pmg_counters_for(unit, event->setting.config);
+	return unit->counters;
+}
+
 static enum wire_result check_event(const struct node *node, const struct wire_event *event,
 				    struct refusal *why)
 {
@@ -32,8 +41,7 @@ static enum wire_result check_event(const struct node *node, const struct wire_e
 		return refuse(why, WIRE_E_EVENT,
 			      "%s has no such unit or instance; see 'pmugate info'",
 			      node->pmu.model->title);
-	/* A unit without counters has no box that works, so nothing of it is ever programmed. */
-	const char *fault = unit->counters ? pmg_setting_fault(unit, &event->setting) : NULL;
+	const char *fault = offered(unit, event) ? pmg_setting_fault(unit, &event->setting) : NULL;
 	if (fault)
 		return refuse(why, WIRE_E_EVENT,
 			      "the unit '%s' of this machine cannot count the encoding %#llx: %s",
@@ -178,8 +186,10 @@ static void probe_again(struct lease *lease)
 
 	for_each_claim (claim, lease)
 		for_each_slot (slot, claim)
-			if (slot->wanted && claim->box->fault)
-				slot_end(claim, slot, claim->box->fault);
+			if (slot->wanted && (claim->box->fault ||
+					     !offered(claim->box->unit, slot_event(claim, slot))))
+				slot_end(claim, slot,
+					 claim->box->fault ? claim->box->fault : FAULT_NOT_OFFERED);
 }
 
 /* Of several causes, the one that the caller can most easily mend decides the answer. */

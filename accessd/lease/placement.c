@@ -26,7 +26,7 @@ static void look_for_outsider(struct pmg_placement *p, struct box *box, unsigned
 	uint64_t content;
 
 	for_each_tally (tally, box)
-		if (tally->counter == counter && tally->started)
+		if ((tally->footprint & PMG_BIT(counter)) && tally->started)
 			return;
 	journal_restore_counter(box, counter); /* ours, if the CPU was offline when we let go */
 	if (!counter_in_use(box, counter, &content) && content)
@@ -46,7 +46,9 @@ static enum pmg_fit solve(struct pmg_placement *p, struct box *box, uint32_t *lo
 
 		uint32_t chosen = 0;
 		for (size_t i = 0; i < p->n; i++) {
-			chosen |= p->wants[i].counter < 0 ? 0 : PMG_BIT(p->wants[i].counter);
+			if (p->wants[i].counter >= 0)
+				chosen |= pmg_footprint(box->unit, p->settings[i].config,
+							p->wants[i].counter);
 			if (pmg_extras_used(
 				    box->unit,
 				    p->settings[i].config)) /* any counter may need it too */

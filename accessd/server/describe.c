@@ -45,7 +45,7 @@ static void add_units(struct reply *reply, const struct pmg_pmu *pmu)
 		for_each_counter (counter, unit->counters) {
 			const struct pmg_bank *bank = pmg_bank_of(unit, counter);
 			struct wire_counter record = { unit->id, counter, bank->bits,
-						       .scale = bank->scale };
+						       bank->has_rdpru, .scale = bank->scale };
 			reply_record(reply, &record);
 		}
 	}
@@ -147,8 +147,8 @@ static void add_usage(struct call *call, struct box *box)
 				    .domain = box->domain };
 
 	for_each_tally (tally, box) {
-		usage.leased |= PMG_BIT(tally->counter);
-		usage.background |= tally->firm_users ? 0 : PMG_BIT(tally->counter);
+		usage.leased |= tally->footprint;
+		usage.background |= tally->firm_users ? 0 : tally->footprint;
 	}
 	for_each_counter (counter, box->unit->counters & ~usage.leased) {
 		uint64_t in_use;

@@ -2,9 +2,6 @@
 #include "arch/intel/intel.h"
 
 /* clang-format off */
-#define COUNTER(name_, number, bits_, address) \
-	.name = (name_), .first = (number), .count = 1, .bits = (bits_), .value = { (address) }
-
 /*
  * A scale of 0 is replaced by the unit in MSR_RAPL_UNITS. DRAM has a fixed one on these servers:
  * Intel rounds it to 15.3 uJ, and we take the 2^-16 J that Linux's perf driver uses.
@@ -13,9 +10,9 @@ const struct pmg_unit pmg_intel_energy = {
 	.id = PMG_UNIT_ENERGY, .name = "energy", .title = "the energy counter", .quantity = "J",
 	.scope = PMG_SCOPE_SOCKET, .grant = PMG_GRANT_ENERGY,
 	.banks = {
-		{ COUNTER("PWR0", 0, 32, 0x611), .zero_is_absent = true },
-		{ COUNTER("PWR1", 1, 32, 0x639), .zero_is_absent = true },
-		{ COUNTER("PWR3", 3, 32, 0x619), .zero_is_absent = true, .scale = 0x1p-16 },
+		{ PMG_FREE_COUNTER("PWR0", 0, 32, 0x611), .zero_is_absent = true },
+		{ PMG_FREE_COUNTER("PWR1", 1, 32, 0x639), .zero_is_absent = true },
+		{ PMG_FREE_COUNTER("PWR3", 3, 32, 0x619), .zero_is_absent = true, .scale = 0x1p-16 },
 	},
 	.wrap_ms = 60000, /* 65,536 J at 1 kW */
 };
@@ -24,9 +21,9 @@ const struct pmg_unit pmg_intel_clocks = {
 	.id = PMG_UNIT_CLOCKS, .name = "clocks", .title = "the CPU's clock counter",
 	.scope = PMG_SCOPE_CPU, .grant = PMG_GRANT_CORE,
 	.banks = {
-		{ COUNTER("TSC", 0, 64, 0x10) },
-		{ COUNTER("APERF", 1, 64, 0xe8), .zero_is_absent = true },
-		{ COUNTER("MPERF", 2, 64, 0xe7), .zero_is_absent = true },
+		{ PMG_FREE_COUNTER("TSC", 0, 64, 0x10) },
+		{ PMG_FREE_COUNTER("APERF", 1, 64, 0xe8), .zero_is_absent = true },
+		{ PMG_FREE_COUNTER("MPERF", 2, 64, 0xe7), .zero_is_absent = true },
 	},
 	.wrap_ms = PMG_NEVER_WRAPS,
 };
@@ -36,9 +33,9 @@ const struct pmg_unit pmg_intel_core_sleep = {
 	.id = PMG_UNIT_CORE_SLEEP, .name = "core-sleep", .title = "the core's residency counter",
 	.scope = PMG_SCOPE_CORE, .grant = PMG_GRANT_CORE,
 	.banks = {
-		{ COUNTER("CC3", 3, 64, 0x3fc) },
-		{ COUNTER("CC6", 6, 64, 0x3fd) },
-		{ COUNTER("CC7", 7, 64, 0x3fe) },
+		{ PMG_FREE_COUNTER("CC3", 3, 64, 0x3fc) },
+		{ PMG_FREE_COUNTER("CC6", 6, 64, 0x3fd) },
+		{ PMG_FREE_COUNTER("CC7", 7, 64, 0x3fe) },
 	},
 	.wrap_ms = PMG_NEVER_WRAPS,
 };
@@ -47,10 +44,10 @@ const struct pmg_unit pmg_intel_socket_sleep = {
 	.id = PMG_UNIT_SOCKET_SLEEP, .name = "socket-sleep", .title = "the socket's residency counter",
 	.scope = PMG_SCOPE_SOCKET, .grant = PMG_GRANT_UNCORE,
 	.banks = {
-		{ COUNTER("PC2", 2, 64, 0x60d) },
-		{ COUNTER("PC3", 3, 64, 0x3f8) },
-		{ COUNTER("PC6", 6, 64, 0x3f9) },
-		{ COUNTER("PC7", 7, 64, 0x3fa) },
+		{ PMG_FREE_COUNTER("PC2", 2, 64, 0x60d) },
+		{ PMG_FREE_COUNTER("PC3", 3, 64, 0x3f8) },
+		{ PMG_FREE_COUNTER("PC6", 6, 64, 0x3f9) },
+		{ PMG_FREE_COUNTER("PC7", 7, 64, 0x3fa) },
 	},
 	.wrap_ms = PMG_NEVER_WRAPS,
 };
@@ -59,7 +56,7 @@ const struct pmg_unit pmg_intel_socket_sleep = {
 const struct pmg_unit pmg_intel_core_heat = {
 	.id = PMG_UNIT_CORE_HEAT, .name = "core-heat", .title = "the core's thermometer", .quantity = "C",
 	.scope = PMG_SCOPE_CORE, .grant = PMG_GRANT_CORE,
-	.banks = { { COUNTER("TMP0", 0, 32, 0x19c), .scale = 1,
+	.banks = { { PMG_FREE_COUNTER("TMP0", 0, 32, 0x19c), .scale = 1,
 		     .level = { PMG_BITS(22, 16), .valid = PMG_BIT(31) } } },
 	.wrap_ms = PMG_NEVER_WRAPS,
 };
@@ -67,7 +64,7 @@ const struct pmg_unit pmg_intel_core_heat = {
 const struct pmg_unit pmg_intel_socket_heat = {
 	.id = PMG_UNIT_SOCKET_HEAT, .name = "socket-heat", .title = "the socket's thermometer", .quantity = "C",
 	.scope = PMG_SCOPE_SOCKET, .grant = PMG_GRANT_UNCORE,
-	.banks = { { COUNTER("TMP1", 0, 32, 0x1b1), .scale = 1, .level = { PMG_BITS(22, 16) } } },
+	.banks = { { PMG_FREE_COUNTER("TMP1", 0, 32, 0x1b1), .scale = 1, .level = { PMG_BITS(22, 16) } } },
 	.wrap_ms = PMG_NEVER_WRAPS,
 };
 /* clang-format on */

@@ -105,7 +105,7 @@ static const struct pmg_unit iio = {
 };
 
 #define SKYLAKE_SERVER \
-	.vendor = "GenuineIntel", .family = 6, .number = 0x55, \
+	.vendor = "GenuineIntel", .family = 6, .numbers = { { 0x55, 0x55 } }, \
 	.units = { &core, &imc, &cha, &pcu, &ubox, &m2m, &upi, &iio, INTEL_FREE_RUNNING }, \
 	.lacks = { [PMG_UNIT_CORE_SLEEP] = PMG_BIT(3) | PMG_BIT(7), \
 		   [PMG_UNIT_SOCKET_SLEEP] = PMG_BIT(3) | PMG_BIT(7) }, \

@@ -1,5 +1,7 @@
 #include "arch/placement/placement.h"
 
+#include <string.h>
+
 #include "arch/extra.h"
 
 #define for_each_occupant(o, p)                                                                    \
@@ -67,7 +69,7 @@ static bool extras_clash(const struct pmg_unit *unit, const struct pmg_occupant 
 static uint32_t ruled_out(const struct pmg_unit *unit, const struct pmg_occupant *occupant,
 			  const struct pmg_setting *setting)
 {
-	uint32_t own = PMG_BIT(occupant->counter);
+	uint32_t own = pmg_footprint(unit, occupant->setting.config, occupant->counter);
 
 	if (occupant->away)
 		return 0;
@@ -89,7 +91,7 @@ static uint32_t ruled_out(const struct pmg_unit *unit, const struct pmg_occupant
 bool pmg_occupant_clashes(const struct pmg_unit *unit, const struct pmg_occupant *occupant,
 			  const struct pmg_setting *setting, unsigned counter)
 {
-	return ruled_out(unit, occupant, setting) & PMG_BIT(counter);
+	return ruled_out(unit, occupant, setting) & pmg_footprint(unit, setting->config, counter);
 }
 
 static uint32_t blocked_by(const struct pmg_placement *p, const struct pmg_occupant *occupant,
@@ -140,6 +142,11 @@ static uint32_t blocked_by_others(const struct pmg_placement *p, size_t i)
 	return blocked;
 }
 
+static bool is_paired(const struct pmg_placement *p, size_t i)
+{
+	return pmg_footprint(p->unit, p->settings[i].config, 0) != 1;
+}
+
 static struct pmg_want want_for(const struct pmg_placement *p, size_t i)
 {
 	uint32_t fitting = pmg_counters_for(p->unit, p->settings[i].config);
@@ -156,6 +163,10 @@ static struct pmg_want want_for(const struct pmg_placement *p, size_t i)
 			shared |= PMG_BIT(occupant->counter);
 	}
 
+	if (is_paired(p, i)) {
+		blocked |= blocked >> 1;
+		yielding |= yielding >> 1;
+	}
 	struct pmg_want want = { fitting & ~blocked,
 				 .optional = fitting & outside & ~PMG_GENERAL_COUNTERS };
 	uint32_t named = p->named[i] < PMG_MAX_COUNTERS ? PMG_BIT(p->named[i]) : 0;
@@ -168,13 +179,39 @@ static struct pmg_want want_for(const struct pmg_placement *p, size_t i)
 	return want;
 }
 
+/* Pairs are few, so every way to lay them is tried; the others are then matched to what is left. */
+static bool place_pairs(struct pmg_placement *p, size_t i)
+{
+	struct pmg_want before[PMG_MAX_COUNTERS];
+
+	while (i < p->n && !is_paired(p, i))
+		i++;
+	if (i == p->n)
+		return pmg_place(p->wants, p->n);
+
+	memcpy(before, p->wants, p->n * sizeof(*before));
+	for (struct pmg_want pair = before[i]; pmg_place(&pair, 1);
+	     pair.counters &= ~PMG_BIT(pair.counter)) {
+		for (size_t j = 0; j < p->n; j++)
+			p->wants[j].counters = j == i ? PMG_BIT(pair.counter)
+						      : before[j].counters & ~(3U << pair.counter);
+		if (place_pairs(p, i + 1))
+			return true;
+	}
+	for (size_t j = 0; j < p->n; j++) {
+		p->wants[j] = before[j];
+		p->wants[j].counter = -1;
+	}
+	return false;
+}
+
 enum pmg_fit pmg_placement_solve(struct pmg_placement *p)
 {
 	for (size_t i = 0; i < p->n; i++)
 		choose_alternate(p, i);
 	for (size_t i = 0; i < p->n; i++)
 		p->wants[i] = want_for(p, i);
-	if (!pmg_place(p->wants, p->n))
+	if (!place_pairs(p, 0))
 		return PMG_FIT_NONE;
 	for (size_t i = 0; i < p->n; i++)
 		if (p->wants[i].counter < 0)
@@ -209,7 +246,8 @@ const struct pmg_occupant *pmg_placement_obstacle(const struct pmg_placement *p)
 		for (size_t i = 0; i < p->n; i++)
 			if ((settings & PMG_BIT(i)) &&
 			    (blocked_by(p, occupant, i) &
-			     pmg_counters_for(p->unit, p->settings[i].config)))
+			     pmg_counters_for(p->unit, p->settings[i].config) *
+				     (is_paired(p, i) ? 3 : 1)))
 				return occupant;
 	return NULL;
 }

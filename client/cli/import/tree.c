@@ -192,8 +192,8 @@ static int matches(const char *pattern, const struct pmg_model *model)
 	if (strlen(pattern) > MAX_PATTERN || strchr(pattern, '{'))
 		return -1;
 	snprintf(whole, sizeof(whole), "^(%s)(-[0-9A-F]+)?$", pattern);
-	snprintf(id, sizeof(id), "%s-%u-%X-%X", model->vendor, model->family, model->number,
-		 model->min_stepping);
+	snprintf(id, sizeof(id), "%s-%u-%X-%X", model->vendor, model->family,
+		 model->numbers[0].first, model->min_stepping);
 	if (regcomp(&regex, whole, REG_EXTENDED | REG_NOSUB | REG_ICASE) != 0)
 		return -1;
 
