@@ -86,7 +86,8 @@ class Ours:
         self.parents = dict(node.split("/") for node in nodes)
 
     def run(self, text):
-        done = subprocess.run(self.command, input=text, env={}, capture_output=True, text=True)
+        env: dict[str, str] = {}  # so that no imported list of the user's is read
+        done = subprocess.run(self.command, input=text, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return [line.split() for line in done.stdout.splitlines()]
 
