@@ -149,9 +149,15 @@ static int make_index(struct pmg_metrics *metrics, struct pmg_error *err)
 	for (size_t i = 0; i < metrics->n_items; i++)
 		metrics->by_name[i] = &metrics->items[i];
 	qsort(metrics->by_name, metrics->n_items, ENTRY_SIZE, compare_metrics);
+	for (size_t i = 0; i < metrics->n_items; i++) {
+		const struct pmg_metric *metric = metrics->by_name[i];
+
+		if (i == 0 || strcasecmp(metric->name, metrics->by_name[i - 1]->name) != 0)
+			metrics->visible[metric - metrics->items] = metric;
+	}
 	for (size_t i = 0; i < metrics->n_items; i++)
-		if (pmg_metrics_find(metrics, metrics->items[i].name) == &metrics->items[i])
-			metrics->visible[metrics->n_visible++] = &metrics->items[i];
+		if (metrics->visible[i])
+			metrics->visible[metrics->n_visible++] = metrics->visible[i];
 	return 0;
 }
 
@@ -210,21 +216,24 @@ static size_t position(const struct pmg_metrics *metrics, const char *name)
 	return low;
 }
 
+static bool is_called(const struct pmg_metrics *metrics, size_t at, const char *name)
+{
+	return at < metrics->n_items && strcasecmp(metrics->by_name[at]->name, name) == 0;
+}
+
 const struct pmg_metric *pmg_metrics_find(const struct pmg_metrics *metrics, const char *name)
 {
-	const struct pmg_metric *metric = metrics->by_name[position(metrics, name)];
+	size_t at = position(metrics, name);
 
-	return metric && strcasecmp(metric->name, name) == 0 ? metric : NULL;
+	return is_called(metrics, at, name) ? metrics->by_name[at] : NULL;
 }
 
 const struct pmg_metric *pmg_metrics_referred(const struct pmg_metrics *metrics,
 					      const struct pmg_metric *from, const char *name)
 {
-	const struct pmg_metric *const *entry = &metrics->by_name[position(metrics, name)];
-
-	for (; *entry && strcasecmp((*entry)->name, name) == 0; entry++)
-		if ((*entry)->path == from->path)
-			return *entry;
+	for (size_t at = position(metrics, name); is_called(metrics, at, name); at++)
+		if (metrics->by_name[at]->path == from->path)
+			return metrics->by_name[at];
 	return pmg_metrics_find(metrics, name);
 }
 

@@ -154,6 +154,7 @@ int pmg_metrics_group(const struct pmg_metrics *metrics, const struct pmg_metric
 		return pmg_no_memory(err);
 	free(group->name);
 	group->name = strdup(title);
+	group->n_metrics = 0;
 	group->metrics = calloc(PMG_MAX_GROUP_METRICS, sizeof(*group->metrics));
 	if (!group->name || !group->metrics)
 		return pmg_no_memory(err);

@@ -1,5 +1,5 @@
 /*
- * Computes every metric of a file for test_metrics.py, whatever CPU its events belong to.
+ * Computes every metric of a file for test_expressions.py, whatever CPU its events belong to.
  *
  *   formulas FILE THREADS CORE_WIDE < lines of "VALUE NAME", for events and for metrics as shown
  *

@@ -68,14 +68,13 @@ static void read_as_file(const char *text)
 {
 	struct pmg_metrics *metrics PMG_CLEANUP(pmg_metrics_freep) = NULL;
 	const struct pmg_metric_facts facts = { 2, 4, 8 };
-	struct pmg_group *group = NULL;
+	struct pmg_bound_metric bound PMG_CLEANUP(pmg_bound_metric_clear) = { 0 };
 	char *file;
 
 	if (asprintf(&file, PMG_METRICS_HEADER "\nMETRIC m\nFORMULA %s", text) < 0)
 		abort();
 	if (pmg_metrics_parse(pmg_model_find("hsx"), "", file, strlen(file), &metrics, NULL) == 0)
-		pmg_metrics_group(metrics, &facts, "", "m,a:k", &group, NULL);
-	pmg_group_free(group);
+		pmg_metric_bind(&bound, metrics, &facts, pmg_metrics_at(metrics, 0), NULL);
 	free(file);
 }
 
