@@ -1,0 +1,121 @@
+/* What a session measures: its CPUs, groups, events and metrics. */
+#include "client/lib/session/state.h"
+#include "client/metrics/metrics.h"
+
+int pmg_session_set_cpus(struct pmg_session *session, const char *text, struct pmg_error *err)
+{
+	struct pmg_cpulist *list PMG_AUTO_FREE = NULL;
+	int r = require_idle(session, err);
+	for (size_t i = 0; r == 0 && i < session->lease.n_groups; i++)
+		if (session->lease.groups[i]->is_for_chosen_cpus)
+			r = pmg_fail(
+				err, -EBADFD,
+				"a metric's formula depends on the CPUs; call pmg_session_set_cpus() before pmg_session_add_metrics()");
+	if (r == 0)
+		r = text ? pmg_cpulist_parse(session->machine, text, &list, err)
+			 : pmg_cpulist_default(session->machine, &list, err);
+	if (r < 0)
+		return r;
+
+	struct pmg_selection *selection = pmg_selection_new(session->machine, list);
+	if (!selection)
+		return pmg_no_memory(err);
+	free(session->lease.selection);
+	session->lease.selection = selection;
+	return 0;
+}
+
+int pmg_session_cpu(const struct pmg_session *session, size_t index)
+{
+	const struct pmg_selection *selection = session->lease.selection;
+
+	if (!selection || index >= selection->n_domains[PMG_SCOPE_CPU])
+		return -1;
+	return (int)pmg_selection_id(selection, PMG_SCOPE_CPU, index);
+}
+
+static int adopt_group(struct pmg_session *session, struct pmg_group *group, struct pmg_error *err)
+{
+	const struct pmg_machine *machine = session->machine;
+	struct pmg_lease *lease = &session->lease;
+
+	if (group->needs_smt_off && machine->n_cpus > machine->n_domains[PMG_SCOPE_CORE])
+		return pmg_fail(err, -EINVAL,
+				"group %s is right only with SMT off, and it is on here",
+				group->name);
+	if (lease->n_events + group->events.count > WIRE_MAX_EVENTS)
+		return pmg_fail(err, -EINVAL, "over %d events in all; measure them in several runs",
+				WIRE_MAX_EVENTS);
+
+	struct pmg_group **groups =
+		reallocarray(lease->groups, lease->n_groups + 1, sizeof(struct pmg_group *));
+	if (!groups)
+		return pmg_no_memory(err);
+	lease->groups = groups;
+	lease->groups[lease->n_groups++] = group;
+	lease->n_events += group->events.count;
+	return 0;
+}
+
+int pmg_session_adopt_group(struct pmg_session *session, struct pmg_group *group,
+			    struct pmg_error *err)
+{
+	int r = require_idle(session, err) ?: adopt_group(session, group, err);
+	if (r < 0)
+		pmg_group_free(group);
+	return r;
+}
+
+const struct pmg_selection *pmg_session_selection(const struct pmg_session *session)
+{
+	return session->lease.selection;
+}
+
+static int open_group(const struct pmg_session *session, struct pmg_asked asked,
+		      struct pmg_group **group, struct pmg_error *err)
+{
+	const struct pmg_model *model = session->machine->pmu.model;
+	struct pmg_metric_facts facts;
+
+	if (asked.is_group)
+		return pmg_group_open(model, asked.text, group, err);
+	if (!asked.is_metrics)
+		return pmg_group_from_events(model, asked.text, group, err);
+	if (!session->lease.selection)
+		return pmg_fail(err, -ENODEV, "%s", session->no_cpus.message);
+	pmg_metric_facts_of(&facts, session->lease.selection);
+	return pmg_metrics_open(model, &facts, asked.text, group, err);
+}
+
+static int add(struct pmg_session *session, struct pmg_asked asked, struct pmg_error *err)
+{
+	const struct pmg_machine *machine = session->machine;
+
+	int r = require_idle(session, err);
+	if (r < 0)
+		return r;
+	if (!machine->arch[0])
+		return pmg_fail(
+			err, -ENODEV,
+			"pmugate-accessd %s knows no counters of this CPU (%s); `pmugate info` has details",
+			machine->release, machine->pmu.brand);
+
+	struct pmg_group *group;
+	r = open_group(session, asked, &group, err);
+	return r < 0 ? r : pmg_session_adopt_group(session, group, err);
+}
+
+int pmg_session_add_metrics(struct pmg_session *session, const char *metrics, struct pmg_error *err)
+{
+	return add(session, (struct pmg_asked){ .text = metrics, .is_metrics = true }, err);
+}
+
+int pmg_session_add_group(struct pmg_session *session, const char *group, struct pmg_error *err)
+{
+	return add(session, (struct pmg_asked){ .text = group, .is_group = true }, err);
+}
+
+int pmg_session_add_events(struct pmg_session *session, const char *events, struct pmg_error *err)
+{
+	return add(session, (struct pmg_asked){ .text = events }, err);
+}

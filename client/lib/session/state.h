@@ -1,0 +1,46 @@
+/* A session's insides, for the files that implement it. */
+#pragma once
+
+#include "client/daemon/connection.h"
+#include "client/daemon/lease.h"
+#include "client/lib/session.h"
+
+struct pmg_session {
+	struct pmg_connection connection;
+	struct pmg_machine *machine;
+	struct pmg_lease lease;	  /* its selection is NULL until CPUs are chosen */
+	struct pmg_error no_cpus; /* why, if there is no default either */
+	uint32_t wait_ms;
+	bool background;
+	enum pmg_plan_mode mode;
+	bool acquired;
+	struct pmg_reply grant;
+	double started;
+	struct pmg_reply runs[WIRE_MAX_PASSES]; /* of a replay: the last reading of each */
+	unsigned n_runs;
+	/* Once a request about the lease has failed, none of its later readings can be trusted. */
+	bool lost;
+	struct pmg_error loss;
+};
+
+static inline int ask(struct pmg_session *session, enum wire_request code, struct pmg_reply *reply,
+		      struct pmg_error *err)
+{
+	struct wire_header request;
+	return pmg_connection_call(&session->connection, code, &request, sizeof(request), reply,
+				   err);
+}
+
+static inline int require_idle(const struct pmg_session *session, struct pmg_error *err)
+{
+	if (session->acquired)
+		return pmg_fail(err, -EBADFD,
+				"the session holds counters; call pmg_session_stop() first");
+	return 0;
+}
+
+static inline void forget_runs(struct pmg_session *session)
+{
+	while (session->n_runs)
+		pmg_reply_clear(&session->runs[--session->n_runs]);
+}
