@@ -66,7 +66,7 @@ def from_perf(entry):
         "threshold_aliases": {},
         "legacy": {},
         "unit": unit,
-        "factor": float(re.match(r"[\d.]+(e-?\d+)?", unit)[0]),
+        "factor": float(re.findall(r"^[\d.]+(?:e-?\d+)?", unit)[0]),
     }
 
 
