@@ -65,7 +65,8 @@ class Imported:
         if not folder.is_dir():
             pytest.skip(f"{name} is not among the vendors' files")
         self.run("events", "import", folder)
-        self.events, self.metrics = {}, {}
+        self.events: dict = {}
+        self.metrics: dict = {}
         for path in sorted(folder.glob("*.json")) + sorted(folder.glob("*/*.json")):
             content = json.loads(path.read_text())
             if isinstance(content, dict):

@@ -19,7 +19,7 @@ GenuineIntel-6-3F,V1,/HSX/metrics/metrics.json,metrics,,,
 GenuineIntel-6-55-[01234],V1,/SKX/events/core.json,core,,,
 GenuineIntel-6-55-[56789ABCDEF],V1,/CLX/events/core.json,core,,,
 """
-METRIC = {"MetricName": "Widgets", "LegacyName": "metric_W(%)", "Formula": "100 * a"}
+METRIC: dict = {"MetricName": "Widgets", "LegacyName": "metric_W(%)", "Formula": "100 * a"}
 METRIC.update(Events=[{"Name": "MADE_UP.PLAIN", "Alias": "a"}], UnitOfMeasure="percent")
 METRIC["Threshold"] = {"Formula": "a > 5", "ThresholdMetrics": [{"Alias": "a", "Value": "metric_W(%)"}]}
 

@@ -182,6 +182,7 @@ def test_every_run_reads_the_same_input(make_daemon, tmp_path, source, reader, h
         writer = subprocess.Popen(["sh", "-c", source or ":"], stdout=subprocess.PIPE)
         stdin = writer.stdout if source else file
         done = finish(replay(daemon, reader, stdin=stdin))
+        assert writer.stdout
         writer.stdout.close()
         writer.kill()
         writer.wait()
@@ -238,8 +239,9 @@ def test_temperatures_are_neither_summed_nor_scaled(make_daemon):
         (line,) = [line.split() for line in text.splitlines() if f"{name} [C]" in line]
         assert [float(word) for word in line[2:5]] == [40, 35, 45]
     assert "2 cores" in text
-    rows = csv.DictReader(io.StringIO(daemon.pmugate(f"{arguments} --format csv", ["true"]).stderr))
-    heat = {(r["scope"], float(r["value"])) for r in rows if r["name"] == "TEMP_CORE"}
+    table = daemon.pmugate(f"{arguments} --format csv", ["true"]).stderr
+    records = csv.DictReader(io.StringIO(table))
+    heat = {(r["scope"], float(r["value"])) for r in records if r["name"] == "TEMP_CORE"}
     assert heat - {("all", 40)} == {("core", 45), ("core", 35)}
 
 
