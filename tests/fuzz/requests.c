@@ -145,6 +145,16 @@ static void check_machine(void)
 		      someone_may(PMG_GRANT_UNCORE, cpus_of_socket(socket)));
 }
 
+/* As docs/security.md has it, and not as arch/ does. */
+static unsigned grant_for(unsigned unit)
+{
+	if (unit == PMG_UNIT_CLOCKS || unit == PMG_UNIT_CORE_SLEEP || unit == PMG_UNIT_CORE_HEAT)
+		return CORE;
+	if (unit == PMG_UNIT_ENERGY || unit == PMG_UNIT_CORE_ENERGY)
+		return PMG_GRANT_ENERGY;
+	return PMG_GRANT_UNCORE;
+}
+
 /* Sharing another user's counter writes no register, so the replies are judged too. */
 static void check_value(const struct user *user, const struct wire_value *value)
 {
@@ -158,8 +168,9 @@ static void check_value(const struct user *user, const struct wire_value *value)
 		CHECK(!(event->setting.config & PMG_KERNEL) || may(user, PMG_GRANT_KERNEL));
 		CHECK(!(event->setting.config & PMG_ANY_THREAD) || may(user, PMG_GRANT_UNCORE));
 	} else {
-		CHECK(may(user, event->unit == PMG_UNIT_IMC ? PMG_GRANT_UNCORE : PMG_GRANT_ENERGY));
-		CHECK(may_use(user, cpus_of_socket(value->domain)));
+		bool per_cpu = event->unit == PMG_UNIT_CLOCKS;
+		CHECK(may(user, grant_for(event->unit)));
+		CHECK(may_use(user, per_cpu ? 1U << value->domain : cpus_of_socket(value->domain)));
 	}
 }
 
@@ -234,22 +245,49 @@ static struct wire_event make_event(void)
 	static const struct {
 		uint8_t unit;
 		uint16_t code;
+		uint32_t extra;
 	} known[] = {
-		{ 0, 0x00c0 }, { 0, 0x003c }, { 0, 0x0300 }, { 0, 0x00c4 }, { 0, 0x00c5 },
-		{ 0, 0x4f2e }, { 0, 0x0148 }, { 0, 0x08a3 }, { 0, 0x01c0 }, { 0, 0x01cd },
-		{ 0, 0x81d0 }, { 0, 0x01d1 }, { 0, 0x01b7 }, { 1, 0x0304 }, { 1, 0x0c04 },
-		{ 1, 0x0001 }, { 1, 0x00ff }, { 2, 0 },	     { 2, 3 },
+		{ 0, 0x00c0 },
+		{ 0, 0x003c },
+		{ 0, 0x0300 },
+		{ 0, 0x00c4 },
+		{ 0, 0x00c5 },
+		{ 0, 0x4f2e },
+		{ 0, 0x0148 },
+		{ 0, 0x08a3 },
+		{ 0, 0x01c0 },
+		{ 0, 0x01cd },
+		{ 0, 0x81d0 },
+		{ 0, 0x01d1 },
+		{ 0, 0x01b7 },
+		{ 1, 0x0304 },
+		{ 1, 0x0c04 },
+		{ 1, 0x0001 },
+		{ 1, 0x00ff },
+		{ 2, 0 },
+		{ 2, 3 },
+		{ 0, 0x01b7, 0x10001 },
+		{ 0, 0x01b7, 0x10002 },
+		{ 3, 0x0334, 0x20000 },
+		{ 3, 0x0334, 0x40000 },
+		{ 4, 0x4080 },
+		{ 6, 0x0301 },
+		{ 10, 1 },
+		{ 13, 0 },
 	};
 	unsigned which = byte() % PMG_COUNT(known), how = byte();
-	struct wire_event event = {
-		{ known[which].code }, known[which].unit, WIRE_NO_COUNTER, WIRE_ALL_INSTANCES
-	};
+	struct wire_event event = { { known[which].code, { known[which].extra } },
+				    known[which].unit,
+				    WIRE_NO_COUNTER,
+				    WIRE_ALL_INSTANCES };
 
 	if (event.unit == PMG_UNIT_CORE)
 		event.setting.config |=
 			PMG_USER | (how & 1) * PMG_KERNEL | (how >> 1 & 1) * PMG_ANY_THREAD;
 	if (how & 4)
 		event.setting.config ^= PMG_BIT(byte() % 64);
+	if ((how & 12) == 12)
+		event.setting.extra[how & 1] ^= PMG_BIT(byte() % 64);
 	if (how & 8)
 		event.counter = byte();
 	if (how & 16)
