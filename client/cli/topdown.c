@@ -68,8 +68,7 @@ static int add_tree(const struct measure_request *request, struct pmg_session *s
 	 */
 	struct pmg_metric_facts facts;
 	pmg_metric_facts_of(&facts, pmg_session_selection(session));
-	if (facts.cpus > facts.cores &&
-	    (request->per_cpu || request->markers || !(machine->grants & PMG_GRANT_UNCORE)))
+	if (facts.cpus > facts.cores && (request->per_cpu || request->markers))
 		facts.core_wide = false;
 
 	struct pmg_group *group;

@@ -238,6 +238,7 @@ static int make_groups(const struct pmg_lease *lease, const size_t *sizes,
 			struct pmg_count count =
 				blank_count(pmg_lease_unit(lease, &events->items[e]));
 			count.event = e;
+			count.is_instructions = pmg_counts_instructions(&events->items[e]);
 			count.value.group = group->name;
 			count.value.name = pmg_result_keep(result, events->items[e].name);
 			for (size_t i = 0; i < *sizes; i++)

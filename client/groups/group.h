@@ -15,7 +15,8 @@ struct pmg_group_metric {
 	/* Its event indices are those of the group. NULL if the text is faulty: @fault says how. */
 	struct pmg_formula *formula;
 	char *fault;
-	bool lacks_event; /* the fault is not its own, but one of the group's flaws */
+	bool is_of_whole_core; /* one thread's value would be just half of its core's */
+	bool lacks_event;      /* the fault is not its own, but one of the group's flaws */
 	unsigned line;
 };
 
@@ -35,6 +36,7 @@ struct pmg_group {
 	bool needs_smt_off; /* REQUIRE_NOHT: the caller refuses it where cores have several threads
 			     */
 	bool is_for_chosen_cpus; /* its formulas hold only for the CPUs that it was made for */
+	bool needs_every_event;	 /* its events are only there for its metrics */
 	struct pmg_event_list events;
 	struct pmg_group_metric *metrics;
 	size_t n_metrics;

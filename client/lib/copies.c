@@ -1,6 +1,9 @@
 #include "client/lib/copies.h"
 
-#include "accessd/protocol.h"
+#include <math.h>
+
+/* Retired instructions have this encoding on every x86 CPU. */
+#define INSTRUCTIONS PMG_EVENT(0xc0, 0x00)
 
 /* Runs are alike if their instructions differ by no more than this share. */
 #define ALIKE 0.05
@@ -47,30 +50,49 @@ struct pmg_count pmg_count_in_passes(const struct pmg_result *result, const stru
 	sum.value.group = count->value.group;
 	sum.value.name = count->value.name;
 	sum.event = count->event;
+	sum.is_instructions = count->is_instructions;
 	sum.passes = count->passes;
 	sum.copies = count->copies;
 	sum.copy_step = count->copy_step;
 	return sum;
 }
 
-static bool counts_instructions(const struct pmg_count *count)
+bool pmg_counts_instructions(const struct pmg_event *event)
 {
-	return count->unit == PMG_UNIT_CORE && count->counter == PMG_FIXED(0);
+	return event->unit == PMG_UNIT_CORE &&
+	       (event->setting.config & ~PMG_KERNEL) == (INSTRUCTIONS | PMG_USER);
+}
+
+/* Without a fixed counter, instructions may be in only some of the runs. Those are compared. */
+static bool runs_differ(const struct pmg_result *result, const struct pmg_count *counts, size_t n)
+{
+	double least = INFINITY, most = 0;
+
+	for (unsigned run = 0; run < result->n_runs; run++) {
+		double total = 0;
+		if (!(counts->passes & PMG_BIT(run)))
+			continue;
+		for (size_t i = 0; i < n; i++)
+			total += copy_in(&counts[i], run)->value.value;
+		/* A run with no number gives NaN, which these pass over. */
+		least = fmin(least, total);
+		most = fmax(most, total);
+	}
+	return most - least > ALIKE * most;
 }
 
 void pmg_compare_runs(struct pmg_result *result)
 {
-	double totals[WIRE_MAX_PASSES] = { 0 }, least = 0, most = 0;
+	struct pmg_count *counts = result->counts;
+	bool differ = false;
 
-	for (const struct pmg_count *c = result->counts; c < result->counts + result->n_counts; c++)
-		for (unsigned run = 0; run < result->n_runs && counts_instructions(c); run++)
-			if (c->passes == PMG_BITS(result->n_passes - 1, 0) &&
-			    pmg_has_number(&copy_in(c, run)->value))
-				totals[run] += copy_in(c, run)->value.value;
-	for (unsigned run = 0; run < result->n_runs; run++) {
-		least = !run || totals[run] < least ? totals[run] : least;
-		most = totals[run] > most ? totals[run] : most;
+	for (size_t first = 0, end = 0; first < result->n_counts; first = end) {
+		while (end < result->n_counts && counts[end].event == counts[first].event &&
+		       counts[end].value.group == counts[first].value.group)
+			end++;
+		differ |= counts[first].is_instructions &&
+			  runs_differ(result, &counts[first], end - first);
 	}
-	for (size_t i = 0; most - least > ALIKE * most && i < result->n_counts; i++)
-		result->counts[i].value.note = NOTE_UNLIKE;
+	for (size_t i = 0; differ && i < result->n_counts; i++)
+		counts[i].value.note = NOTE_UNLIKE;
 }

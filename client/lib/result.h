@@ -19,6 +19,7 @@ struct pmg_count {
 	bool lacking;	  /* the chip lacks this instance: unavailable, but it adds 0 to a sum */
 	bool was_read;	  /* the daemon vouches for @raw, even if it is no number by itself */
 	bool interrupted; /* WIRE_VALUE_INTERRUPTED */
+	bool is_instructions; /* retired ones, by which the runs of a replay are compared */
 	uint8_t counter;
 	uint64_t raw; /* neither extrapolated nor turned into joules */
 	double scale; /* of one raw count; 0 for plain counts */

@@ -42,6 +42,8 @@ static int compile(struct builder *b, const struct pmg_metric *metric, const str
 	if (r == 0) {
 		out->formula = PMG_TAKE(bound.formula);
 		b->group->is_for_chosen_cpus |= bound.asks_core_wide;
+		out->is_of_whole_core = bound.asks_core_wide && b->facts->core_wide &&
+					b->facts->cpus > b->facts->cores;
 	} else if (r != -ENOMEM) {
 		out->fault = strdup(fault.message);
 	}
@@ -154,6 +156,7 @@ int pmg_metrics_group(const struct pmg_metrics *metrics, const struct pmg_metric
 		return pmg_no_memory(err);
 	free(group->name);
 	group->name = strdup(title);
+	group->needs_every_event = true;
 	group->n_metrics = 0;
 	group->metrics = calloc(PMG_MAX_GROUP_METRICS, sizeof(*group->metrics));
 	if (!group->name || !group->metrics)

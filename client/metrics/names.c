@@ -80,7 +80,9 @@ void pmg_metric_facts_of(struct pmg_metric_facts *facts, const struct pmg_select
 		.sockets = machine->n_domains[PMG_SCOPE_SOCKET],
 		.cores = machine->n_domains[PMG_SCOPE_CORE],
 		.cpus = machine->n_cpus,
-		.core_wide = true,
+		/* With SMT on, the formulas for whole cores count the sibling thread too. */
+		.core_wide = machine->n_cpus == machine->n_domains[PMG_SCOPE_CORE] ||
+			     (machine->grants & PMG_GRANT_UNCORE),
 	};
 	for (size_t i = 0; i < selection->n_domains[PMG_SCOPE_CORE]; i++)
 		facts->core_wide &= !selection->domains[PMG_SCOPE_CORE][i].has_others;

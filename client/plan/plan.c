@@ -71,12 +71,17 @@ static struct pmg_item_set gather(struct planner *p, unsigned unit, size_t first
 
 /*
  * Cycles that the watchdog has displaced are no reason to make estimates of all other values. A
- * replay makes no estimates, so it does find them a place.
+ * replay makes no estimates, so it does find them a place. So do metrics that were asked for by
+ * name: without cycles, top-down would have no value at all.
  */
 static bool fits_at_once(const struct planner *p, unsigned unit, struct pmg_item_set set)
 {
 	enum pmg_fit enough =
 		p->terms->mode == PMG_PLAN_REPLAY ? PMG_FIT_ALL : PMG_FIT_BUT_DISPLACED;
+
+	for (size_t g = 0; p->terms->mode == PMG_PLAN_ROTATE && g < p->n_groups; g++)
+		if (p->groups[g]->needs_every_event)
+			enough = PMG_FIT_ALL;
 
 	return !p->terms->pmu->units[unit].counters ||
 	       pmg_set_fit(p->terms, p->items, set, 0) >= enough;

@@ -216,7 +216,9 @@ def test_cstate_leaves_out_cores_that_are_fused_off(make_daemon, model, fused):
         result = daemon.stat("-c 0,8 -g CSTATE", work)
         for name, cores in {"cstate_c0": 8 - c3 - c6, "cstate_c3": c3, "cstate_c6": c6}.items():
             rows = result.metrics(name, scope="socket", unit="cores") + [totals(result)[name]]
-            assert [row["value"] for row in rows] == pytest.approx([cores] * 3, abs=0.01), name
+            assert [row["value"] for row in rows] == pytest.approx(
+                [cores, cores, 2 * cores], abs=0.01
+            ), name
 
 
 def test_cstate_knows_that_sockets_differ_when_cores_are_offline(make_daemon):
@@ -224,6 +226,7 @@ def test_cstate_knows_that_sockets_differ_when_cores_are_offline(make_daemon):
     result = daemon.stat("-c 0,4 -g CSTATE", "work --cpu 0,4 uncore-clocks=1e12 c6-cores=3")
     asleep = [row["value"] for row in result.metrics("cstate_c6")]
     assert asleep == pytest.approx([3, 2], abs=0.01)
+    assert totals(result)["cstate_c6"]["value"] == pytest.approx(5, abs=0.01)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -42,10 +42,11 @@ static int plan(struct measurement *m, const struct measure_request *request)
 		r = pmg_session_set_cpus(m->session, request->cpus, &m->error);
 	if (r == 0)
 		r = pmg_session_set_background(m->session, request->background, &m->error);
+	if (r == 0 && (request->replay || request->markers))
+		pmg_session_set_mode(m->session,
+				     request->replay ? PMG_PLAN_REPLAY : PMG_PLAN_BY_GROUP);
 	if (r == 0)
 		r = (request->add ?: add_asked)(request, m->session, &m->error);
-	if (r == 0 && request->replay)
-		pmg_session_set_mode(m->session, PMG_PLAN_REPLAY);
 	m->planned = r == 0;
 	return r;
 }

@@ -14,6 +14,7 @@ struct metric {
 	const unsigned *events;
 	size_t n_events;
 	enum pmg_scope scope;
+	enum pmg_scope narrowest; /* of its events */
 	bool is_mixed;
 	bool is_timer;	/* it names no event; @events is only there to tell its scope and time */
 	unsigned timer; /* that event */
@@ -53,7 +54,7 @@ static unsigned choose_timer(const struct evaluation *ev)
 static void describe_metric(const struct evaluation *ev, const struct pmg_group_metric *definition,
 			    struct metric *metric)
 {
-	*metric = (struct metric){ .definition = definition };
+	*metric = (struct metric){ .definition = definition, .narrowest = PMG_SCOPE_SOCKET };
 	metric->blank = pmg_value_missing(PMG_UNAVAILABLE, "");
 	metric->blank.group = ev->group_name;
 	metric->blank.name = pmg_result_keep(ev->result, definition->name);
@@ -74,7 +75,11 @@ static void describe_metric(const struct evaluation *ev, const struct pmg_group_
 		metric->is_mixed |= i && scope != metric->scope;
 		if (scope > metric->scope)
 			metric->scope = scope;
+		if (scope < metric->narrowest)
+			metric->narrowest = scope;
 	}
+	if (definition->is_of_whole_core && metric->scope < PMG_SCOPE_CORE)
+		metric->scope = PMG_SCOPE_CORE;
 	if (metric->scope < ev->group->least_scope)
 		metric->scope = ev->group->least_scope;
 }
@@ -191,6 +196,44 @@ static struct pmg_value metric_value(const struct evaluation *ev, const struct m
 					   : value;
 }
 
+/* Whether the wider counts of a mixed metric cover more than the narrower ones, in @domain. */
+static bool covers_others(const struct evaluation *ev, const struct metric *metric, size_t domain)
+{
+	const struct pmg_selection *selection = ev->selection;
+	const struct pmg_machine *machine = selection->machine;
+	bool has_others = selection->domains[metric->scope][domain].has_others;
+	uint32_t id = pmg_selection_id(selection, metric->scope, domain);
+
+	if (!metric->is_mixed || !has_others || metric->narrowest == PMG_SCOPE_CPU)
+		return metric->is_mixed && has_others;
+	for (const struct pmg_cpu *cpu = machine->cpus; cpu < machine->cpus + machine->n_cpus;
+	     cpu++)
+		if (cpu->domain[metric->scope] == id &&
+		    pmg_selection_find(selection, metric->narrowest,
+				       cpu->domain[metric->narrowest]) < 0)
+			return true;
+	return false;
+}
+
+/* A socket's cores in some state are a ratio of counts, yet those of two sockets add up. */
+static bool is_sum_of_parts(const struct metric *metric)
+{
+	return metric->scope > PMG_SCOPE_CPU && strcasecmp(metric->definition->unit, "cores") == 0;
+}
+
+static void add_up_parts(struct pmg_value *total, const struct pmg_value *parts, size_t n)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < n && pmg_has_number(total); i++) {
+		sum += parts[i].value;
+		if (!pmg_has_number(&parts[i]))
+			*total = filled(*total, unknown(parts[i].reason));
+	}
+	if (pmg_has_number(total))
+		total->value = sum;
+}
+
 static int add_metric(const struct evaluation *ev, const struct metric *metric,
 		      struct pmg_total *total)
 {
@@ -210,10 +253,14 @@ static int add_metric(const struct evaluation *ev, const struct metric *metric,
 	for (size_t i = 0; i < n_domains(ev, metric->scope); i++) {
 		struct pmg_value *part = &result->metrics[result->n_metrics++];
 		*part = metric_value(ev, metric, metric->scope, i);
-		if (metric->is_mixed && ev->selection->domains[metric->scope][i].has_others)
+		if (covers_others(ev, metric, i))
 			total->value.note = part->note = NOTE_OTHERS;
 		if (all_lacking || !is_lacking(ev, metric, metric->scope, i))
 			pmg_total_add(total, part);
+	}
+	if (is_sum_of_parts(metric)) {
+		size_t n = n_domains(ev, metric->scope);
+		add_up_parts(&total->value, &result->metrics[result->n_metrics - n], n);
 	}
 	return 0;
 }

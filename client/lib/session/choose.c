@@ -84,6 +84,9 @@ static int open_group(const struct pmg_session *session, struct pmg_asked asked,
 	if (!session->lease.selection)
 		return pmg_fail(err, -ENODEV, "%s", session->no_cpus.message);
 	pmg_metric_facts_of(&facts, session->lease.selection);
+	/* A marker region is of one thread, whatever its sibling does. */
+	if (session->mode == PMG_PLAN_BY_GROUP && facts.cpus > facts.cores)
+		facts.core_wide = false;
 	return pmg_metrics_open(model, &facts, asked.text, group, err);
 }
 

@@ -142,13 +142,38 @@ static bool is_same_gap(struct pmg_gap last, size_t n_missing, const char *reaso
 	return last.n_missing == n_missing && strcmp(last.reason, reason) == 0;
 }
 
-static void add_total(struct pmg_text *text, struct pmg_table *table, const struct pmg_total *total)
+/* LIKWID's groups name an event once for each box. Only the counter tells those rows apart. */
+static const char *telling_counter(const struct pmg_result *result,
+				   const struct pmg_result_group *group, size_t event)
+{
+	const struct pmg_total *totals = &result->count_totals[group->count_totals.first];
+	const struct pmg_count *counts = &result->counts[group->counts.first], *found = NULL;
+	size_t n_namesakes = 0;
+
+	for (size_t i = 0; i < group->count_totals.n; i++)
+		n_namesakes += strcmp(totals[i].value.name, totals[event].value.name) == 0;
+	for (size_t i = 0; n_namesakes > 1 && i < group->counts.n; i++) {
+		if (counts[i].event != event || !*counts[i].value.counter)
+			continue;
+		if (found && strcmp(found->value.counter, counts[i].value.counter) != 0)
+			return "";
+		found = &counts[i];
+	}
+	return found ? found->value.counter : "";
+}
+
+static void add_total(struct pmg_text *text, struct pmg_table *table, const struct pmg_total *total,
+		      const char *counter)
 {
 	bool has_range = total->n_parts > 1 && pmg_has_number(&total->min);
 	char number[PMG_NUMBER_SIZE], missing[80] = "";
 	struct pmg_value value = total->value;
 
-	pmg_text_name_cell(table, &value);
+	if (*counter)
+		pmg_table_cell(table, *value.unit ? "%s:%s [%s]" : "%s:%s", value.name, counter,
+			       value.unit);
+	else
+		pmg_text_name_cell(table, &value);
 	pmg_table_cell(table, "%s", pmg_text_number(&value, number));
 	pmg_table_cell(table, "%s", has_range ? pmg_text_number(&total->min, number) : "");
 	pmg_table_cell(table, "%s", has_range ? pmg_text_number(&total->max, number) : "");
@@ -174,9 +199,13 @@ static size_t scope_rank(const struct pmg_total *total)
 }
 
 /* A block for each scope, whose heading says what its totals and extremes are taken over. */
-static void add_totals(struct pmg_text *text, struct pmg_table *table, const char *kind,
-		       const struct pmg_total *totals, struct pmg_span span)
+static void add_totals(struct pmg_text *text, struct pmg_table *table,
+		       const struct pmg_result_group *group, bool are_counts)
 {
+	const struct pmg_result *result = text->result;
+	const struct pmg_total *totals = are_counts ? result->count_totals : result->metric_totals;
+	struct pmg_span span = are_counts ? group->count_totals : group->metric_totals;
+
 	for (size_t scope = 0; scope <= PMG_N_SCOPES; scope++) {
 		const struct pmg_total *heading = NULL;
 
@@ -185,9 +214,10 @@ static void add_totals(struct pmg_text *text, struct pmg_table *table, const cha
 				continue;
 			if (!heading || heading->n_parts != totals[i].n_parts) {
 				heading = &totals[i];
-				add_heading(text, table, kind, heading);
+				add_heading(text, table, are_counts ? "Event" : "Metric", heading);
 			}
-			add_total(text, table, &totals[i]);
+			add_total(text, table, &totals[i],
+				  are_counts ? telling_counter(result, group, i - span.first) : "");
 		}
 	}
 }
@@ -206,8 +236,8 @@ static void print_group(struct pmg_text *text, const struct pmg_result_group *gr
 	pmg_print_harmless(text->out, group->name);
 	fputs(pmg_is_simulated(result->source) ? " (simulated)\n" : "\n", text->out);
 
-	add_totals(text, table, "Event", result->count_totals, group->count_totals);
-	add_totals(text, table, "Metric", result->metric_totals, group->metric_totals);
+	add_totals(text, table, group, true);
+	add_totals(text, table, group, false);
 	text->failed |= pmg_table_print(table, text->out, PMG_TEXT_INDENT) < 0;
 }
 
