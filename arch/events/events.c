@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-static const struct pmg_catalog *const generations[] = { pmg_catalogs_xeon, pmg_catalogs_intel };
+static const struct pmg_catalog *const generations[] = { pmg_catalogs_xeon, pmg_catalogs_intel,
+ pmg_catalogs_zen };
 
 static const struct pmg_catalog *catalog_of(const struct pmg_model *model)
 {
@@ -74,14 +75,28 @@ const struct pmg_event_field *pmg_event_field_at(const struct pmg_model *model, 
 	return NULL;
 }
 
-const char *pmg_event_pmu_name(const struct pmg_model *model, const struct pmg_unit *unit)
+static const struct pmg_pmu_name *pmu_of(const struct pmg_model *model, const struct pmg_unit *unit)
 {
 	const struct pmg_catalog *catalog = catalog_of(model);
 
 	for (const struct pmg_pmu_name *pmu = catalog->pmu_names; pmu->name; pmu++)
 		if ((pmu->models & catalog->model_bit) && pmu->unit == unit->id)
-			return pmu->name;
-	return unit->name;
+			return pmu;
+	return NULL;
+}
+
+const char *pmg_event_pmu_name(const struct pmg_model *model, const struct pmg_unit *unit)
+{
+	const struct pmg_pmu_name *pmu = pmu_of(model, unit);
+
+	return pmu ? pmu->name : unit->name;
+}
+
+bool pmg_event_pmu_takes_unit_name(const struct pmg_model *model, const struct pmg_unit *unit)
+{
+	const struct pmg_pmu_name *pmu = pmu_of(model, unit);
+
+	return !pmu || !pmu->is_only_name;
 }
 
 /* LIKWID leaves out the unit's part of a name, such as UNC_M_, since the counter implies it. */

@@ -26,6 +26,7 @@ struct pmg_event_field {
 	const char *option;	 /* the name in LIKWID or in Intel's metrics, or NULL */
 	struct pmg_setting mask; /* takes the value's bits, from the lowest on */
 	struct pmg_setting sets; /* bits that are set along with it */
+	uint64_t clears; /* bits of the control that would override it, unless they are asked for */
 };
 
 #define PMG_ANY_UNIT (-1)
@@ -56,6 +57,9 @@ const struct pmg_event_field *pmg_event_field_at(const struct pmg_model *model, 
 
 /* What perf calls the unit, less "uncore_". */
 const char *pmg_event_pmu_name(const struct pmg_model *model, const struct pmg_unit *unit);
+
+/* Whether the unit's own name may stand for that. */
+bool pmg_event_pmu_takes_unit_name(const struct pmg_model *model, const struct pmg_unit *unit);
 
 /* Writes LIKWID's spelling (UNC_M_CAS_COUNT.RD is CAS_COUNT_RD), and returns @name. */
 char *pmg_event_likwid_name(const struct pmg_event_row *row, char name[PMG_EVENT_NAME_SIZE]);

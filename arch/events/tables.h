@@ -23,6 +23,7 @@ struct pmg_pmu_name {
 	uint32_t models;
 	const char *name;
 	enum pmg_unit_id unit;
+	bool is_only_name; /* the unit's own is a common mistake for it, which perf refuses */
 };
 
 #define PMG_MAX_TABLES 8
@@ -37,7 +38,7 @@ struct pmg_catalog {
 	const struct pmg_field_table *fields[PMG_MAX_TABLES]; /* the first row of a name holds */
 };
 
-extern const struct pmg_catalog pmg_catalogs_intel[], pmg_catalogs_xeon[];
+extern const struct pmg_catalog pmg_catalogs_intel[], pmg_catalogs_xeon[], pmg_catalogs_zen[];
 
 /* What Intel's generations share. */
 extern const struct pmg_event_table pmg_events_architectural;

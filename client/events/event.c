@@ -24,6 +24,23 @@ static int complete_extras(struct pmg_draft *draft, const struct pmg_unit *unit)
 	return fault ? pmg_fail(draft->err, -EINVAL, "event '%s': %s", draft->text, fault) : 0;
 }
 
+/* What a spelling does not say about whose events count is taken as everybody's. */
+static int complete_selection(struct pmg_draft *draft, const struct pmg_unit *unit)
+{
+	uint64_t *config = &draft->event.setting.config;
+	uint64_t unsaid = unit->selection.everything & ~draft->given.config;
+
+	if (!(*config & unsaid))
+		*config |= unsaid;
+	for (size_t i = 0; i < PMG_COUNT(unit->selection.needs); i++)
+		if (unit->selection.needs[i] && !(*config & unit->selection.needs[i]))
+			return pmg_fail(
+				draft->err, -EINVAL,
+				"event '%s' selects no thread or no slice; leave the masks out to count everything",
+				draft->text);
+	return 0;
+}
+
 /* Adds the rings, and refuses what no counter would count as it was meant. */
 static int complete(struct pmg_draft *draft)
 {
@@ -45,6 +62,8 @@ static int complete(struct pmg_draft *draft)
 			"event '%s': the %s unit cannot tell user mode from kernel mode; leave the modifier out",
 			draft->text, unit->name);
 
+	if (complete_selection(draft, unit) < 0)
+		return -EINVAL;
 	if (!pmg_counters_for(unit, event->setting.config))
 		return pmg_fail(
 			draft->err, -EINVAL,
@@ -80,8 +99,16 @@ static int too_long(const char *text, struct pmg_error *err)
 			PMG_MAX_EVENT_TEXT);
 }
 
-int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *model, const char *text,
-		       struct pmg_error *err)
+static bool is_partner(const struct pmg_draft *draft)
+{
+	const struct pmg_unit *unit = pmg_model_unit(draft->model, draft->event.unit);
+
+	return unit && unit->partner && draft->event.setting.config == unit->partner;
+}
+
+/* LIKWID's lists name the partner of a merged event. We place it ourselves, so it is left out. */
+static int add_unless_partner(struct pmg_event_list *list, const struct pmg_model *model,
+			      const char *text, struct pmg_error *err)
 {
 	struct pmg_draft draft = {
 		.model = model,
@@ -99,9 +126,24 @@ int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *mode
 
 	int r = strchr(copy, '/') ? pmg_draft_read_perf(&draft, copy)
 				  : pmg_draft_read_named(&draft, copy);
-	if (r == 0)
-		r = complete(&draft);
-	return r < 0 ? r : append(list, &draft);
+	if (r < 0 || is_partner(&draft))
+		return r;
+	return complete(&draft) ?: append(list, &draft);
+}
+
+static int refuse_partner(struct pmg_error *err)
+{
+	return pmg_fail(err, -EINVAL,
+			"MERGE counts nothing itself; name the event that needs it, and it is added");
+}
+
+int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *model, const char *text,
+		       struct pmg_error *err)
+{
+	size_t before = list->count;
+
+	int r = add_unless_partner(list, model, text, err);
+	return r == 0 && list->count == before ? refuse_partner(err) : r;
 }
 
 int pmg_event_list_add_labelled(struct pmg_event_list *list, const struct pmg_model *model,
@@ -114,7 +156,7 @@ int pmg_event_list_add_labelled(struct pmg_event_list *list, const struct pmg_mo
 	if (snprintf(text, sizeof(text), "%.*s:%s%s", stem, name, label, name + stem) >
 	    PMG_MAX_EVENT_TEXT)
 		return too_long(text, err);
-	return pmg_event_list_add(list, model, text, err);
+	return add_unless_partner(list, model, text, err);
 }
 
 /* The length of the first event of a list. Commas between slashes belong to it. */
@@ -134,6 +176,9 @@ int pmg_event_list_parse(struct pmg_event_list *list, const struct pmg_model *mo
 {
 	size_t before = list->count;
 
+	if (!text[strspn(text, BLANKS ",")])
+		return pmg_fail(err, -EINVAL,
+				"the list of events is empty; `pmugate events` lists them");
 	while (*(text += strspn(text, BLANKS ","))) {
 		size_t length = first_length(text);
 
@@ -144,15 +189,12 @@ int pmg_event_list_parse(struct pmg_event_list *list, const struct pmg_model *mo
 			length--;
 
 		char *one PMG_AUTO_FREE = strndup(text, length);
-		int r = one ? pmg_event_list_add(list, model, one, err) : pmg_no_memory(err);
+		int r = one ? add_unless_partner(list, model, one, err) : pmg_no_memory(err);
 		if (r < 0)
 			return r;
 		text += length;
 	}
-	if (list->count == before)
-		return pmg_fail(err, -EINVAL,
-				"the list of events is empty; `pmugate events` lists them");
-	return 0;
+	return list->count == before ? refuse_partner(err) : 0;
 }
 
 void pmg_event_list_clear(struct pmg_event_list *list)

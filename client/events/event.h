@@ -37,7 +37,7 @@ int pmg_event_list_parse(struct pmg_event_list *list, const struct pmg_model *mo
 int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *model, const char *text,
 		       struct pmg_error *err);
 
-/* Appends a line of a LIKWID group file, where @label is COUNTER[:OPTION]... */
+/* Appends a line of a LIKWID group file, where @label is COUNTER[:OPTION]...; MERGE adds none. */
 int pmg_event_list_add_labelled(struct pmg_event_list *list, const struct pmg_model *model,
 				const char *label, const char *name, struct pmg_error *err);
 

@@ -127,6 +127,8 @@ int pmg_draft_set(struct pmg_draft *draft, const struct pmg_event_field *field,
 	value = deposit(&setting->extra[0], mask->extra[0], value);
 	deposit(&setting->extra[1], mask->extra[1], value);
 	add_bits(setting, &field->sets);
+	setting->config &= ~field->clears | draft->given.config;
+	draft->given.config |= field->clears;
 	add_bits(&draft->given, mask);
 	return 0;
 }
@@ -144,11 +146,12 @@ int pmg_draft_set_raw(struct pmg_draft *draft, enum pmg_field_spelling spelling,
 {
 	/* Other tools print whole register values. As in perf, these bits of one have no say. */
 	const uint64_t interrupt = PMG_BIT(20), enable = PMG_BIT(22);
+	const struct pmg_unit *unit = pmg_model_unit(draft->model, draft->event.unit);
 	uint64_t *config = &draft->event.setting.config;
 
 	int r = read_number(draft, spelling, "the raw code", number, 64, config);
 	if (draft->event.unit == PMG_UNIT_CORE)
 		*config &= ~(PMG_USER | PMG_KERNEL);
-	*config &= ~(interrupt | enable);
+	*config &= ~(interrupt | enable | unit->enable);
 	return r;
 }

@@ -146,6 +146,7 @@ static const struct pmg_unit *take_counter(struct pmg_draft *draft, char **list)
 static int read_name(struct pmg_draft *draft, const char *name, const struct pmg_unit *unit,
 		     const char *options)
 {
+	const struct pmg_unit *core = pmg_model_unit(draft->model, PMG_UNIT_CORE);
 	bool is_generic = strcasecmp(name, "GENERIC_EVENT") == 0;
 
 	if (is_generic && (!options || !strcasestr(options, "CONFIG=")))
@@ -159,6 +160,11 @@ static int read_name(struct pmg_draft *draft, const char *name, const struct pmg
 	draft->lacks_code = is_generic;
 	if (is_generic)
 		return 0;
+	if (strcasecmp(name, "MERGE") == 0 && core->partner) {
+		draft->event.unit = PMG_UNIT_CORE;
+		draft->event.setting.config = core->partner;
+		return 0;
+	}
 	return pmg_is_raw_code(name) ? pmg_draft_set_raw(draft, PMG_AS_OPTION, name + 1)
 				     : pmg_draft_from_name(draft, name);
 }

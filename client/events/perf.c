@@ -32,13 +32,21 @@ static int read_pmu(struct pmg_draft *draft, const char *pmu)
 	for (size_t id = 0; id < PMG_MAX_UNITS; id++) {
 		const struct pmg_unit *unit = pmg_model_unit(draft->model, id);
 
-		if (unit && (names_unit(bare, pmg_event_pmu_name(draft->model, unit),
-					unit->n_instances, instance) ||
-			     names_unit(bare, unit->name, unit->n_instances, instance))) {
-			draft->has_unit = true;
-			draft->event.unit = unit->id;
-			return 0;
+		if (!unit)
+			continue;
+
+		const char *name = pmg_event_pmu_name(draft->model, unit);
+		if (!names_unit(bare, name, unit->n_instances, instance)) {
+			if (!names_unit(bare, unit->name, unit->n_instances, instance))
+				continue;
+			if (!pmg_event_pmu_takes_unit_name(draft->model, unit))
+				return pmg_fail(draft->err, -ENOENT,
+						"event '%s': perf has no PMU '%s'; its name is %s%s",
+						draft->text, pmu, name, bare + strlen(unit->name));
 		}
+		draft->has_unit = true;
+		draft->event.unit = unit->id;
+		return 0;
 	}
 	return pmg_fail(
 		draft->err, -ENOENT,

@@ -149,6 +149,7 @@ static int read_event(struct reader *reader, char *line)
 	struct pmg_event_list *events = &reader->group->events;
 	const char *first = strsep(&line, " ");
 	const char *second = strsep(&line, " ");
+	size_t before = events->count;
 
 	if (second && *second == '#')
 		second = NULL;
@@ -156,7 +157,7 @@ static int read_event(struct reader *reader, char *line)
 	int r = second ? pmg_event_list_add_labelled(events, reader->model, first, second,
 						     reader->err)
 		       : pmg_event_list_add(events, reader->model, first, reader->err);
-	if (r == 0)
+	if (r == 0 && events->count > before)
 		reader->group->event_lines[events->count - 1] = reader->line;
 	if (r == 0 || r == -ENOMEM || events->count == PMG_MAX_EVENTS)
 		return r;
