@@ -58,7 +58,7 @@ int pmg_region_prepare(struct pmg_region *region);
 struct pmg_region_totals {
 	uint64_t calls;	    /* pairs that are in the totals */
 	uint64_t migrated;  /* pairs left out because the thread changed CPU */
-	uint64_t preempted; /* pairs in the totals during which the thread lost its CPU */
+	uint64_t preempted; /* pairs in the totals in which the thread was seen to lose its CPU */
 	double seconds;
 	uint64_t reserved[4];
 };

@@ -55,6 +55,7 @@ static void fit_counter(struct pmg_unit *unit, const struct wire_counter *record
 		bank->count = record->counter - bank->first + 1;
 	bank->bits = record->bits;
 	bank->scale = record->scale;
+	bank->has_rdpru &= record->has_rdpru != 0;
 	unit->counters |= 1U << record->counter;
 }
 

@@ -15,7 +15,7 @@
 
 /* Holds "NONCE:PATH": the nonce in hex, and the area's path, as /proc/PID/fd/N of the wrapper. */
 #define PMG_AREA_VARIABLE "PMUGATE_MARKERS"
-#define PMG_AREA_VERSION 2
+#define PMG_AREA_VERSION 3
 #define PMG_AREA_SIZE (512U << 20) /* sparse */
 #define PMG_AREA_BUCKETS 4096
 #define PMG_AREA_MAX_RDPMC 12
@@ -41,14 +41,16 @@ struct pmg_area_column {
 	uint32_t rdpmc;
 	uint16_t event, instance;
 	uint8_t bits;
-	uint8_t level; /* its "sum" is the reading at the end of the last pair */
-	uint8_t reserved[6];
+	uint8_t level;	  /* its "sum" is the reading at the end of the last pair */
+	uint8_t by_rdpru; /* @rdpmc is an index of that instruction */
+	uint8_t reserved[5];
 };
 
 /* What a thread on one CPU reads during one pass. */
 struct pmg_area_view {
 	uint32_t measured; /* if 0, all else is 0 too */
-	uint32_t n_rdpmc;  /* the first columns of the CPU's part; the daemon reads the others */
+	uint32_t n_rdpmc;  /* the first of the CPU's columns, rdpru's too; the daemon reads the rest
+			    */
 	struct pmg_area_part {
 		uint32_t columns; /* offset; the CPUs of a domain may share them */
 		uint32_t n;
@@ -127,6 +129,7 @@ struct pmg_record {
 	uint32_t path; /* the socket, if the process could not take the wrapper's */
 	uint32_t reserved;
 	uint64_t migrated, preempted;
+	uint64_t unwatched; /* pairs in the sums that may have been pre-empted unseen */
 	uint64_t switched;  /* pairs left out because the group changed */
 	uint64_t restarted; /* begins while it was open */
 	uint64_t unmatched; /* ends while it was not */

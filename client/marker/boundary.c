@@ -3,29 +3,15 @@
  * allocation here, and no loop: each number of counters has its own unrolled pair of functions.
  *
  * A thread finds that it was interrupted by pointing rseq at a critical section that it never
- * enters. The kernel clears that pointer when it pre-empts, migrates or signals the thread.
+ * enters. The kernel clears that pointer when it pre-empts, migrates or signals the thread. Some
+ * kernels do not within a system call, and switches.c makes up for that.
  */
+#include "client/marker/instructions.h"
 #include "client/marker/names.h"
 
-#ifdef __x86_64__
-/* rdpmc is not ordered: without a fence it could overtake the code that it is to measure. */
-#define FENCE() __asm__ volatile("lfence" ::: "memory")
-#define RDPMC(index, low, high) __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index))
-/* Left to itself, gcc spends an instruction on the address of each second half. */
-#define RDPMC_TO(index, halves)                                 \
-	__asm__ volatile("rdpmc; mov %%eax, %0; mov %%edx, %1"  \
-			 : "=m"((halves)[0]), "=m"((halves)[1]) \
-			 : "c"(index)                           \
-			 : "eax", "edx")
-/* The sum grows by 1 if the word, which the kernel may change at any time, is 0. */
-#define COUNT_IF_ZERO(sum, word) \
-	__asm__ volatile("cmpq $1, %1; adcq $0, %0" : "+m"(sum) : "m"(word))
-#else
-#define FENCE() __asm__ volatile("" ::: "memory")
-#define RDPMC(index, low, high) ((low) = (high) = (index)) /* never reached: no path allows it */
-#define RDPMC_TO(index, halves) RDPMC(index, (halves)[0], (halves)[1])
-#define COUNT_IF_ZERO(sum, word) ((sum) += (word) == 0)
-#endif
+/* About 0.1 ms, of which two system calls are under 1 %. */
+#define LONG_PAIR_TICKS (1 << 18)
+
 /* Keeps the compiler from holding on to the parts of a value, for which registers are short. */
 #define IN_REGISTER(value) __asm__("" : "+r"(value))
 /* The bound is a constant, since clang unrolls before it inlines and so before it knows @n. */
@@ -49,18 +35,22 @@ static ALWAYS_INLINE void arm(struct thread *thread)
 	thread->rseq->critical_section = thread->armed;
 }
 
-static ALWAYS_INLINE void read_starts(struct place *place, size_t n)
+static ALWAYS_INLINE void read_starts(struct place *place, size_t n, bool any_rdpru)
 {
 	place->start_ticks = pmg_ticks();
 	FENCE();
-	for_each_column (i, n)
-		RDPMC_TO(place->columns[i].rdpmc, place->columns[i].start_halves);
+	for_each_column (i, n) {
+		if (any_rdpru && place->columns[i].by_rdpru)
+			place->columns[i].start = pmg_rdpru(place->columns[i].rdpmc);
+		else
+			RDPMC_TO(place->columns[i].rdpmc, place->columns[i].start_halves);
+	}
 	FENCE();
 }
 
 /* Writes the spare half of the sums, which commit() makes the valid one. Returns the ticks. */
 static ALWAYS_INLINE uint64_t read_ends(const struct place *place, struct pmg_record *record,
-					size_t n)
+					size_t n, bool any_rdpru)
 {
 	uint64_t *old = &record->sums[0][record->calls % 2];
 
@@ -69,8 +59,11 @@ static ALWAYS_INLINE uint64_t read_ends(const struct place *place, struct pmg_re
 	FENCE();
 	for_each_column (i, n) {
 		const struct column *column = &place->columns[i];
-		uint64_t low, high;
-		RDPMC(column->rdpmc, low, high);
+		uint64_t low, high = 0;
+		if (any_rdpru && column->by_rdpru)
+			low = pmg_rdpru(column->rdpmc);
+		else
+			RDPMC(column->rdpmc, low, high);
 		new[2 * i + 2] =
 			old[2 * i + 2] + (((high << 32 | low) - column->start) & column->mask);
 	}
@@ -79,14 +72,13 @@ static ALWAYS_INLINE uint64_t read_ends(const struct place *place, struct pmg_re
 	return ticks;
 }
 
-static ALWAYS_INLINE void commit(const struct place *place, const struct thread *thread,
-				 uint64_t ticks)
+static ALWAYS_INLINE void commit(const struct place *place, uint64_t interruptions, uint64_t ticks)
 {
 	struct pmg_record *record = place->record;
 
 	if (unlikely(ticks > record->longest))
 		record->longest = ticks;
-	record->preempted += place->interruptions < thread->interruptions;
+	record->preempted += place->interruptions != interruptions;
 	/* The count goes last: a crash before it leaves the old sums valid. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	record->calls++;
@@ -124,8 +116,8 @@ static ALWAYS_INLINE int begin_with_rdpmc(struct place *place, struct thread *th
 		     place->record->open))
 		return begin_anew(place->region);
 	place->record->open = 1;
-	place->interruptions = count_interruption(thread);
-	read_starts(place, n);
+	place->interruptions = count_interruption(thread) + *thread->switches;
+	read_starts(place, n, false);
 	if (unlikely(rseq->cpu_id != cpu))
 		place->key = NO_KEY;
 	rseq->critical_section = thread->armed;
@@ -142,16 +134,23 @@ static ALWAYS_INLINE int end_with_rdpmc(struct place *place, struct thread *thre
 		return end_unmatched(place->region);
 	record->open = 0;
 	count_interruption(thread);
-	uint64_t ticks = read_ends(place, record, n);
+	uint64_t ticks = read_ends(place, record, n, false);
 	if (unlikely(rseq->cpu_id != cpu ||
 		     cpu + __atomic_load_n(thread->turn, __ATOMIC_RELAXED) != place->key))
 		return leave_out(place, thread);
-	commit(place, thread, ticks);
+	commit(place, thread->interruptions + *thread->switches, ticks);
 	rseq->critical_section = thread->armed;
 	return 0;
 }
 
-/* The same steps, with room between them for the daemon and for a kernel without rseq. */
+/* Waiting for the daemon is a switch too, but of the boundary and not of any region. */
+static void excuse_switches(struct place *place, struct thread *thread, uint64_t before)
+{
+	if (place->is_remote)
+		thread->own_switches += pmg_switches_count(thread, place) - before;
+}
+
+/* The same steps, with room between them for the daemon, for rdpru and for asking the kernel. */
 static int begin_slowly(struct place *place, struct thread *thread)
 {
 	int saved_errno = errno;
@@ -160,12 +159,14 @@ static int begin_slowly(struct place *place, struct thread *thread)
 	if (key_now(thread) != place->key || place->record->open)
 		return begin_anew(place->region);
 	place->record->open = 1;
-	place->interruptions = count_interruption(thread);
+	uint64_t switches = pmg_switches_count(thread, place);
+	place->interruptions = count_interruption(thread) + switches - thread->own_switches;
 	pmg_remote_begin(pmg_area(), place);
+	excuse_switches(place, thread, switches);
 
 	pmg_thread_refresh(thread);
 	bool there = key_now(thread) == place->key;
-	read_starts(place, place->n_rdpmc);
+	read_starts(place, place->n_rdpmc, true);
 	pmg_thread_refresh(thread);
 	if (!there || key_now(thread) != place->key)
 		place->key = NO_KEY;
@@ -183,8 +184,9 @@ static int end_slowly(struct place *place, struct thread *thread)
 		return end_unmatched(place->region);
 	pmg_thread_refresh(thread);
 	bool there = key_now(thread) == place->key;
-	count_interruption(thread);
-	uint64_t ticks = read_ends(place, record, place->n_rdpmc);
+	uint64_t interruptions = count_interruption(thread) - thread->own_switches;
+	uint64_t ticks = read_ends(place, record, place->n_rdpmc, true);
+	uint64_t switches = pmg_switches_count(thread, place);
 	pmg_thread_refresh(thread);
 	there &= key_now(thread) == place->key;
 
@@ -192,11 +194,12 @@ static int end_slowly(struct place *place, struct thread *thread)
 	if (!there)
 		pmg_remote_abandon(pmg_area(), place);
 	record->open = 0;
-	pmg_thread_refresh(thread);
+	excuse_switches(place, thread, switches);
 	errno = saved_errno;
 	if (!there)
 		return leave_out(place, thread);
-	commit(place, thread, ticks);
+	record->unwatched += place->kernel_refused;
+	commit(place, interruptions + switches, ticks);
 	arm(thread);
 	return 0;
 }
@@ -215,15 +218,48 @@ static int end_slowly(struct place *place, struct thread *thread)
 
 FOR_EACH_NUMBER(DEFINE)
 
-void pmg_place_choose_functions(struct place *place, bool needs_more_than_rdpmc)
+static void choose_functions(struct place *place)
 {
 	static const struct {
 		int (*begin)(struct place *, struct thread *);
 		int (*end)(struct place *, struct thread *);
 	} unrolled[PMG_AREA_MAX_RDPMC + 1] = { FOR_EACH_NUMBER(LIST) };
+	bool slowly = place->is_remote || place->has_rdpru || place->asks_for_switches;
 
-	place->begin = needs_more_than_rdpmc ? begin_slowly : unrolled[place->n_rdpmc].begin;
-	place->end = needs_more_than_rdpmc ? end_slowly : unrolled[place->n_rdpmc].end;
+	place->begin = slowly ? begin_slowly : unrolled[place->n_rdpmc].begin;
+	place->plain_end = slowly ? end_slowly : unrolled[place->n_rdpmc].end;
+}
+
+/*
+ * Where only a system call tells of every switch, a pair makes it if the one before was long. Of
+ * the others, those that were not seen to be interrupted are counted as unwatched.
+ */
+static int end_and_adapt(struct place *place, struct thread *thread)
+{
+	struct pmg_record *record = place->record;
+	uint64_t calls = record->calls, preempted = record->preempted;
+	int error = place->plain_end(place, thread);
+
+	if (record->calls == calls)
+		return error;
+	record->unwatched += !place->asks_for_switches && record->preempted == preempted;
+	bool was_long = record->sums[0][~calls % 2] - record->sums[0][calls % 2] > LONG_PAIR_TICKS;
+	if (unlikely(was_long != place->asks_for_switches)) {
+		place->asks_for_switches = was_long;
+		place->kernel_refused = false;
+		choose_functions(place);
+	}
+	return error;
+}
+
+void pmg_place_choose_functions(struct place *place, const struct thread *thread)
+{
+	bool makes_calls_anyway = place->is_remote || thread->rseq == &thread->stand_in;
+
+	place->asks_for_switches = !thread->sees_all_switches;
+	choose_functions(place);
+	place->end =
+		thread->sees_all_switches || makes_calls_anyway ? place->plain_end : end_and_adapt;
 }
 
 int pmg_region_prepare(struct pmg_region *region)

@@ -111,15 +111,18 @@ static void choose_reading(struct pmg_area *area, struct place *place, const str
 	const struct pmg_area_column *columns = pmg_at(area, view->parts[PMG_SCOPE_CPU].columns);
 
 	place->n_rdpmc = place->record->path == PMG_PATH_SOCKET ? 0 : view->n_rdpmc;
-	for (size_t i = 0; i < place->n_rdpmc; i++)
+	for (size_t i = 0; i < place->n_rdpmc; i++) {
 		place->columns[i] = (struct column){ .mask = PMG_BITS(columns[i].bits - 1, 0),
-						     .rdpmc = columns[i].rdpmc };
+						     .rdpmc = columns[i].rdpmc,
+						     .by_rdpru = columns[i].by_rdpru };
+		place->has_rdpru |= columns[i].by_rdpru;
+	}
 
 	size_t n_columns = 0;
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 		n_columns += view->parts[scope].n;
 	place->is_remote = n_columns > place->n_rdpmc;
-	pmg_place_choose_functions(place, place->is_remote || thread->rseq == &thread->stand_in);
+	pmg_place_choose_functions(place, thread);
 }
 
 /* LeakSanitizer does not search the thread's mapping, and would fail the user's program. */

@@ -38,13 +38,16 @@ struct place {
 	/* The CPU plus pmg_area.turn. It is NO_KEY once the thread has been seen with another. */
 	uint32_t key;
 	uint32_t turn;		/* when it was last bound */
-	uint64_t interruptions; /* the thread's, at the begin */
+	uint64_t interruptions; /* the thread's, and its switches, at the begin */
 	uint64_t start_ticks;
 
 	struct pmg_region *region;
 	const struct pmg_area_view *view;
-	size_t n_rdpmc;
-	bool is_remote; /* it has columns that the daemon reads */
+	size_t n_rdpmc; /* columns that an instruction reads */
+	int (*plain_end)(struct place *place, struct thread *thread); /* @end may wrap it */
+	bool has_rdpru;
+	bool asks_for_switches, kernel_refused; /* by a system call at each boundary */
+	bool is_remote;				/* it has columns that the daemon reads */
 	struct pmg_record *shared[PMG_N_SCOPES];
 	struct place *next_of_region, *next_of_thread;
 
@@ -55,6 +58,7 @@ struct place {
 		};
 		uint64_t mask;
 		uint32_t rdpmc;
+		bool by_rdpru;
 	} columns[];
 };
 #define NO_KEY UINT32_MAX
@@ -66,12 +70,15 @@ struct thread {
 	const uint32_t *turn;
 	uint64_t armed; /* what rseq->critical_section holds until the thread is interrupted */
 	uint64_t interruptions;
+	const volatile uint32_t *switches; /* changes with those that rseq misses, if it can */
 
+	bool sees_all_switches;		    /* without a system call */
+	struct perf_event_mmap_page *event; /* that holds @switches, or NULL */
+	uint64_t own_switches;		    /* while its boundaries waited for the daemon */
 	uint32_t number;
 	uint32_t key; /* of its places that have one */
 	struct place *all;
 	struct rseq_area stand_in;		 /* where the kernel has no rseq */
-	long n_switches;			 /* likewise */
 	struct place *places[PMG_MAX_REGIONS];	 /* the last that it used in each region */
 	struct pmg_region *recent[RECENT_SLOTS]; /* see names.h */
 };
@@ -99,11 +106,19 @@ static inline void *pmg_at(struct pmg_area *area, uint32_t offset)
 
 /* thread.c */
 
-/* The caller's, made if need be; NULL if memory runs out. */
+/* The caller's, made if need be; NULL if memory runs out or it may not read the TSC. */
 struct thread *pmg_thread(struct pmg_area *area);
 void pmg_thread_forget(void);
-/* Without rseq, asks the kernel for what rseq would have told. */
+/* Without rseq, asks the kernel for the CPU. */
 void pmg_thread_refresh(struct thread *thread);
+
+/* switches.c */
+
+/* Finds the cheapest way for the calling thread to see all its context switches. */
+void pmg_switches_watch(struct thread *thread);
+void pmg_switches_unwatch(struct thread *thread);
+/* A number that grows with them. Only differences within one pair have a meaning. */
+uint64_t pmg_switches_count(const struct thread *thread, struct place *place);
 
 /* places.c */
 
@@ -115,7 +130,7 @@ void pmg_places_follow(struct thread *thread);
 
 /* boundary.c */
 
-void pmg_place_choose_functions(struct place *place, bool needs_more_than_rdpmc);
+void pmg_place_choose_functions(struct place *place, const struct thread *thread);
 
 /* names.c */
 

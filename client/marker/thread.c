@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -57,16 +57,8 @@ static void find_rseq(struct thread *thread)
 
 void pmg_thread_refresh(struct thread *thread)
 {
-	struct rusage usage;
-
-	if (thread->rseq != &thread->stand_in)
-		return;
-	thread->stand_in.cpu_id = (uint32_t)sched_getcpu() % PMG_TURN;
-	if (getrusage(RUSAGE_THREAD, &usage) == 0 &&
-	    usage.ru_nvcsw + usage.ru_nivcsw != thread->n_switches) {
-		thread->n_switches = usage.ru_nvcsw + usage.ru_nivcsw;
-		thread->stand_in.critical_section = 0;
-	}
+	if (thread->rseq == &thread->stand_in)
+		thread->stand_in.cpu_id = (uint32_t)sched_getcpu() % PMG_TURN;
 }
 
 static void free_thread(void *state)
@@ -88,6 +80,7 @@ static void on_thread_exit(void *state)
 	     place = place->next_of_thread)
 		if (place->record->open)
 			pmg_remote_abandon(pmg_area(), place);
+	pmg_switches_unwatch(state); /* not after a fork, which does not copy the mapping */
 	free_thread(state);
 }
 
@@ -96,10 +89,21 @@ static void make_key(void)
 	pthread_key_create(&at_exit, on_thread_exit);
 }
 
+/* A thread can give that up (CR4.TSD). Then rdtsc, rdpru and even clock_gettime() fault. */
+static bool may_read_tsc(void)
+{
+	int mode = PR_TSC_ENABLE;
+
+	prctl(PR_GET_TSC, &mode, 0, 0, 0);
+	return mode == PR_TSC_ENABLE;
+}
+
 struct thread *pmg_thread(struct pmg_area *area)
 {
 	if (pmg_self != &newcomer)
 		return pmg_self;
+	if (!may_read_tsc())
+		return NULL;
 
 	/* Mapped, so that only the pages of the table that are used take memory. */
 	struct thread *thread = mmap(NULL, sizeof(*thread), PROT_READ | PROT_WRITE,
@@ -110,6 +114,7 @@ struct thread *pmg_thread(struct pmg_area *area)
 	thread->turn = &area->turn;
 	thread->number = __atomic_fetch_add(&area->n_threads, 1, __ATOMIC_RELAXED);
 	find_rseq(thread);
+	pmg_switches_watch(thread);
 
 	pthread_once(&key_made, make_key);
 	pthread_setspecific(at_exit, thread);

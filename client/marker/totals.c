@@ -172,7 +172,8 @@ static void reset_record(struct pmg_record *record)
 {
 	__atomic_store_n(&record->calls, 0, __ATOMIC_SEQ_CST);
 	memset(record->sums, 0, (record->n + 1) * sizeof(record->sums[0]));
-	record->migrated = record->preempted = record->switched = record->longest = 0;
+	record->migrated = record->preempted = record->unwatched = 0;
+	record->switched = record->longest = 0;
 }
 
 int pmg_region_reset(struct pmg_region *region)

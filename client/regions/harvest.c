@@ -161,6 +161,7 @@ static int read_record(struct reader *reader, uint32_t offset, size_t size)
 	record.calls = tally.pairs[PMG_PAIRS_CALLS];
 	tally.pairs[PMG_PAIRS_MIGRATED] = record.migrated;
 	tally.pairs[PMG_PAIRS_PREEMPTED] = record.preempted;
+	tally.pairs[PMG_PAIRS_UNWATCHED] = record.unwatched;
 	tally.pairs[PMG_PAIRS_SWITCHED] = record.switched;
 	tally.pairs[PMG_PAIRS_RESTARTED] = record.restarted;
 	tally.pairs[PMG_PAIRS_UNMATCHED] = record.unmatched;

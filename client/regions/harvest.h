@@ -12,8 +12,15 @@ enum pmg_pairs {
 	PMG_PAIRS_RESTARTED,
 	PMG_PAIRS_UNMATCHED,
 	PMG_PAIRS_OPEN,
+	PMG_PAIRS_UNWATCHED, /* in the sums, and perhaps pre-empted unseen */
 	PMG_N_PAIRS,
 };
+
+/* A 0 would claim that no pair was pre-empted. */
+static inline bool pmg_preempted_is_unknown(const uint64_t pairs[PMG_N_PAIRS])
+{
+	return !pairs[PMG_PAIRS_PREEMPTED] && pairs[PMG_PAIRS_UNWATCHED];
+}
 
 /* A struct pmg_record that has passed the checks. */
 struct pmg_tally {

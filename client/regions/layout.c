@@ -73,7 +73,7 @@ struct part {
 	uint32_t n;
 };
 
-/* With @by_rdpmc only those that it reaches; else all that are left. */
+/* With @by_rdpmc only those that it or rdpru reaches; else all that are left. */
 static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rdpmc)
 {
 	for (size_t e = 0; e < layout->n_events; e++) {
@@ -92,7 +92,10 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 			if (event->alias != e || !count->was_read || *column != PMG_NO_COLUMN)
 				continue;
 
-			int64_t index = pmg_counter_rdpmc(event->unit, count->counter);
+			const struct pmg_bank *bank = pmg_bank_of(event->unit, count->counter);
+			bool by_rdpru = by_rdpmc && layout->has_rdpru && bank->has_rdpru;
+			int64_t index = by_rdpru ? bank->rdpmc + (count->counter - bank->first)
+						 : pmg_counter_rdpmc(event->unit, count->counter);
 			if (by_rdpmc && (index < 0 || part->n == PMG_AREA_MAX_RDPMC))
 				continue;
 			*column = (int)part->n;
@@ -101,7 +104,8 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 				.rdpmc = by_rdpmc ? (uint32_t)index : 0,
 				.event = (uint16_t)e,
 				.instance = (uint16_t)count->instance,
-				.bits = pmg_bank_of(event->unit, count->counter)->bits,
+				.bits = bank->bits,
+				.by_rdpru = by_rdpru,
 				.level = count->level,
 			};
 		}
@@ -196,6 +200,7 @@ int pmg_layout_make(struct pmg_layout *layout, const struct pmg_lease *lease,
 		    struct pmg_error *err)
 {
 	*layout = (struct pmg_layout){ .lease = lease,
+				       .has_rdpru = route->has_rdpru,
 				       .first = pmg_result_new(),
 				       .n_events = lease->n_events };
 	if (!layout->first)

@@ -8,6 +8,7 @@
 
 struct pmg_layout {
 	const struct pmg_lease *lease;
+	bool has_rdpru;
 	struct pmg_result *first; /* the counts of the acquire's reply */
 	/* Events are numbered through the groups. Each domain of an event is a cell. */
 	struct pmg_layout_event {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "client/daemon/lease.h"
+#include "client/regions/rdpru.h"
 
 #define AFFINITY_SETS (WIRE_MAX_CPUS / CPU_SETSIZE)
 #define BY_SOCKET "through the daemon's socket, one round trip at each boundary"
@@ -110,8 +111,10 @@ void pmg_route_choose(struct pmg_route *route, struct pmg_session *session)
 		route->text = socket_advice(permit.setting);
 	}
 
-	if (route->path != PMG_PATH_SOCKET)
+	if (route->path != PMG_PATH_SOCKET) {
+		route->has_rdpru = pmg_rdpru_serves(pmg_session_lease(session), simulated);
 		visit_cpus(session);
+	}
 	if (page)
 		munmap(page, (size_t)sysconf(_SC_PAGESIZE));
 }

@@ -7,6 +7,7 @@
 struct pmg_route {
 	enum pmg_path path;
 	const char *text; /* for the report: how, and for the socket what would give rdpmc */
+	bool has_rdpru;	  /* the instruction was tried, and may read the banks that have it */
 	char lock[WIRE_LOCK_SIZE];
 };
 

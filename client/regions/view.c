@@ -43,7 +43,8 @@ struct pmg_region_sum pmg_region_sum(const struct pmg_regions *regions, size_t i
 	for (; tally < end && tally->scope == PMG_SCOPE_CPU; tally++) {
 		sum.n_entries++;
 		for (size_t i = 0; i < PMG_N_PAIRS; i++)
-			if (tally->measured || (i != PMG_PAIRS_CALLS && i != PMG_PAIRS_PREEMPTED))
+			if (tally->measured || (i != PMG_PAIRS_CALLS && i != PMG_PAIRS_PREEMPTED &&
+						i != PMG_PAIRS_UNWATCHED))
 				sum.pairs[i] += tally->pairs[i];
 		if (!tally->measured) {
 			sum.unmeasured += tally->pairs[PMG_PAIRS_CALLS];

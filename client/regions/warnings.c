@@ -37,6 +37,9 @@ static const struct {
 	[PMG_PAIRS_UNMATCHED] = { "unmatched", "stop", "without a start",
 				  "a pair must start and stop in one thread, under one name" },
 	[PMG_PAIRS_OPEN] = { "open", "pair", "left open", "a pair counts only once it stops" },
+	[PMG_PAIRS_UNWATCHED] = { "unwatched", "pair", "not watched for a sleep in a system call",
+				  "the counts may include whatever else ran then; mark longer "
+				  "regions, or ask for kernel.perf_event_paranoid=2" },
 	[UNMEASURED] = { "unmeasured", "pair", "on CPUs that are not measured, and so in no sum",
 			 "pin the threads with -C, or widen -c" },
 	[SHORT] = { "short", "pair", "so short that the markers add over 5% to the time",
@@ -204,7 +207,8 @@ int pmg_regions_warn(struct pmg_regions *regions)
 	if (harvest->n_dropped)
 		warn(regions, "limit", harvest->n_dropped,
 		     "%u marker calls met a limit and were ignored; a process may have %d names of "
-		     "up to %d bytes, and all totals must fit in %u MiB",
+		     "up to %d bytes, all totals must fit in %u MiB, and a thread must "
+		     "not have given up the TSC by prctl()",
 		     harvest->n_dropped, PMG_MAX_REGIONS, PMG_MAX_REGION_NAME, PMG_AREA_SIZE >> 20);
 	if (!harvest->n_regions && !regions->n_warnings)
 		warn_of_nothing(regions);

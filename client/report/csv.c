@@ -81,8 +81,10 @@ static void put_region_cells(struct writer *w)
 		fprintf(w->out, ",%u,%u", w->entry->tally->thread, w->entry->tally->domain);
 	else
 		fputs(",,", w->out);
-	fprintf(w->out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64, pairs[PMG_PAIRS_CALLS],
-		pairs[PMG_PAIRS_MIGRATED], pairs[PMG_PAIRS_PREEMPTED]);
+	fprintf(w->out, ",%" PRIu64 ",%" PRIu64 ",", pairs[PMG_PAIRS_CALLS],
+		pairs[PMG_PAIRS_MIGRATED]);
+	if (!pmg_preempted_is_unknown(pairs))
+		fprintf(w->out, "%" PRIu64, pairs[PMG_PAIRS_PREEMPTED]);
 	put_real(w, w->entry ? w->entry->seconds : w->region->seconds);
 }
 

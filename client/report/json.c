@@ -160,11 +160,13 @@ static void put_values(struct writer *w, const char *key, struct pmg_values valu
 
 static void put_pairs(struct writer *w, const uint64_t *pairs, double seconds, unsigned pass)
 {
-	fprintf(w->out,
-		", \"calls\": %" PRIu64 ", \"migrated\": %" PRIu64 ", \"preempted\": %" PRIu64
-		", \"pass\": %u, \"seconds\": ",
-		pairs[PMG_PAIRS_CALLS], pairs[PMG_PAIRS_MIGRATED], pairs[PMG_PAIRS_PREEMPTED],
-		pass);
+	fprintf(w->out, ", \"calls\": %" PRIu64 ", \"migrated\": %" PRIu64 ", \"preempted\": ",
+		pairs[PMG_PAIRS_CALLS], pairs[PMG_PAIRS_MIGRATED]);
+	if (pmg_preempted_is_unknown(pairs))
+		fputs("null", w->out);
+	else
+		fprintf(w->out, "%" PRIu64, pairs[PMG_PAIRS_PREEMPTED]);
+	fprintf(w->out, ", \"pass\": %u, \"seconds\": ", pass);
 	put(w, real_or_null(seconds));
 }
 

@@ -28,6 +28,10 @@ OTHER_FOUR = {f"r{port:x}": port for port in PORTS[4:]}
 # How a thread learns its CPU: the environment, and the program's first steps.
 RSEQ = {"glibc": ({}, ""), "ours": (NO_GLIBC_RSEQ, ""), "none": (NO_GLIBC_RSEQ, "lack=rseq")}
 each_rseq = pytest.mark.parametrize("env, start", RSEQ.values(), ids=list(RSEQ))
+# How it learns of a switch within a system call, on a kernel whose rseq does not tell.
+NO_PERF = "lack=perf_event_open"
+WATCH = {**RSEQ, "no-perf": ({}, NO_PERF)}
+each_watch = pytest.mark.parametrize("env, start", WATCH.values(), ids=list(WATCH))
 both_paths = pytest.mark.parametrize("switch", [0, 2], ids=["socket", "rdpmc"])
 
 
@@ -130,7 +134,7 @@ def test_a_pair_that_changes_cpu_is_left_out(daemon, arguments, env, start):
         assert result.sum("a", READS_EVENT) == 1001
 
 
-@each_rseq
+@each_watch
 def test_a_preempted_pair_stays_in_the_totals(daemon, env, start):
     # A stop takes the CPU away for certain. Chance may do so to a few of the quiet pairs.
     stop = f"say=stopping raise={signal.SIGSTOP:d}"
@@ -140,7 +144,33 @@ def test_a_preempted_pair_stays_in_the_totals(daemon, env, start):
     run.continue_program()
     result = run.finish()
     assert (result.row("a")["calls"], result.row("a")["preempted"], result.sum("a")) == (1, 1, 5)
-    assert result.row("c")["calls"] == 200 and result.row("c")["preempted"] < 100
+    assert result.row("c")["calls"] == 200 and (result.row("c")["preempted"] or 0) < 100
+
+
+@each_watch
+@pytest.mark.parametrize("arguments", [ONE, MEM])
+def test_a_sleep_counts_only_for_the_pairs_around_it(daemon, arguments, env, start):
+    # Waiting for the daemon at a boundary is no pre-emption either.
+    quiet = " ".join(f"nap=1 begin=q{i} begin=inner end=inner end=q{i}" for i in range(30))
+    steps = f"{start} pin=0 repeat=5 [ begin=a nap=1 end=a ] {quiet}"
+    result = Marked(daemon, arguments, steps, env).finish()
+    assert (result.row("a")["calls"], result.row("a")["preempted"]) == (5, 5)
+    assert any(result.row(f"q{i}")["preempted"] == 0 for i in range(30))
+
+
+@pytest.mark.parametrize("start", ["", NO_PERF, f"{NO_PERF} lack=getrusage"])
+def test_a_sleep_after_short_pairs_is_seen_or_said_to_be_unknown(daemon, start):
+    regions = [f"r{i}" for i in range(10)]
+    pairs = " ".join(f"repeat=3 [ handle={r} [ ] ] handle={r} [ nap=1 ]" for r in regions)
+    result = Marked(daemon, ONE, f"{start} pin=0 {pairs}").finish()
+    found = [result.row(name)["preempted"] for name in regions]
+    assert 0 not in found
+    assert None not in found or result.warned("unwatched") >= found.count(None)
+
+
+def test_a_thread_without_the_tsc_does_not_fault(daemon):
+    result = Marked(daemon, ONE, "pin=0 no-tsc begin=a end=a quit=0").finish()
+    assert (result["regions"], result.warned("limit")) == ([], 2)
 
 
 def test_a_thread_on_an_unmeasured_cpu_has_no_values(daemon):

@@ -100,7 +100,7 @@ def test_a_name_stays_text(daemon):
 def test_warnings(daemon, kind, count, steps):
     found = warnings(Marked(daemon, f"-c 0 -e {INSTRUCTIONS_EVENT}", steps).finish())
     assert found[kind]["count"] == count
-    assert set(found) - {"preempted", "short"} == {kind}
+    assert set(found) - {"preempted", "unwatched", "short"} == {kind}
 
 
 def test_only_a_short_region_is_called_short(make_daemon):

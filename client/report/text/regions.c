@@ -19,7 +19,10 @@ static void add_pairs(struct pmg_table *table, const uint64_t *pairs, double sec
 	pmg_table_cell(table, "%s", pmg_format_count(pairs[PMG_PAIRS_CALLS], number));
 	pmg_table_cell(table, "%s", pmg_format_real(seconds, number));
 	pmg_table_cell(table, "%s", pmg_format_count(pairs[PMG_PAIRS_MIGRATED], number));
-	pmg_table_cell(table, "%s", pmg_format_count(pairs[PMG_PAIRS_PREEMPTED], number));
+	pmg_table_cell(table, "%s",
+		       pmg_preempted_is_unknown(pairs)
+			       ? "unknown"
+			       : pmg_format_count(pairs[PMG_PAIRS_PREEMPTED], number));
 }
 
 static void print_entries(struct pmg_text *text, const struct pmg_region_view *view)

@@ -21,7 +21,7 @@ $(B)/tests/pmusim-probe: $(call objects,tests/sim/mounted/preload/probe.c)
 
 # The library is loaded into programs that have no sanitizer, so it has objects of its own.
 PRELOAD_OBJECTS := $(patsubst $(B)/obj/%,$(B)/obj/preload/%,$(SIM_OBJECTS) \
-	$(call objects,$(addprefix tests/sim/mounted/preload/,instructions.c perf.c signals.c)))
+	$(call objects,$(addprefix tests/sim/mounted/preload/,instructions.c perf.c rdpru.c signals.c)))
 
 $(B)/obj/preload/%.o: %.c Makefile | $(filter setup,$(MAKECMDGOALS))
 	@mkdir -p $(@D)

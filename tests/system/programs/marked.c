@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -250,6 +251,12 @@ static int forbid(struct step step)
 	return filter(step.text, SCMP_ACT_TRAP);
 }
 
+static int give_up_tsc(struct step step)
+{
+	(void)step;
+	return prctl(PR_SET_TSC, PR_TSC_SIGSEGV, 0, 0, 0) < 0 ? -errno : 0;
+}
+
 /* Without exit handlers, since those of the sanitizers make calls that may be forbidden. */
 static int quit(struct step step)
 {
@@ -283,6 +290,7 @@ static const struct action {
 	{ "close", close_all },
 	{ "lack", lack },
 	{ "forbid", forbid },
+	{ "no-tsc", give_up_tsc },
 	{ "quit", quit },
 	{ NULL },
 };

@@ -13,6 +13,7 @@
 #include "tests/sim/mounted/paths.h"
 #include "tests/sim/mounted/preload/perf.h"
 #include "tests/sim/mounted/preload/preload.h"
+#include "tests/sim/mounted/preload/rdpru.h"
 #include "tests/sim/mounted/preload/signals.h"
 #include "tests/sim/sim.h"
 
@@ -117,6 +118,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	if (!state || sim_attach(state, &machine) < 0)
 		give_up("$" SIM_STATE_VARIABLE " does not name a machine that this user can open");
 	signals_take_segv(on_segv);
+	rdpru_emulate(machine);
 	if (mounted && syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0) < 0)
 		give_up("cannot make CPUID fault");
 	errno = saved_errno;

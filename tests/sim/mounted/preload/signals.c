@@ -42,6 +42,7 @@ static const sigset_t *without_segv(const sigset_t *mask, sigset_t *copy)
 		return NULL;
 	*copy = *mask;
 	sigdelset(copy, SIGSEGV);
+	sigdelset(copy, SIGILL); /* which RDPRU raises */
 	return copy;
 }
 
