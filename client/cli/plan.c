@@ -12,7 +12,8 @@ static const char help[] =
 	"\n"
 	"Shows the counter that each event would take, and the value written to its control register.\n"
 	"Events that do not fit the counters at once are split into passes. It needs no daemon, and\n"
-	"assumes the largest part, SMT on and all counters free.\n"
+	"assumes the largest part, SMT on and all counters free. An event that takes two counters\n"
+	"shows both, as in PMC4+PMC5.\n"
 	"\n"
 	"Options:\n"
 	"      --arch ARCH      the CPU model, such as hsx, bdx, skx, clx or skylakeX\n"
@@ -40,6 +41,7 @@ struct request {
 /* A placement as it is shown. */
 struct line {
 	char counter[PMG_COUNTER_NAME_SIZE];
+	char partner[PMG_COUNTER_NAME_SIZE]; /* a second counter that it takes, or "" */
 	char control[sizeof("0x") + 16];
 	bool has_control;
 	const char *scope, *group, *event;
@@ -97,6 +99,8 @@ static struct line line_of(const struct pmg_unit *unit, unsigned instance, struc
 	struct line line = { .has_control = field.mask, .scope = pmg_scope_names[unit->scope] };
 
 	pmg_counter_name(unit, instance, seat.counter, line.counter);
+	if (pmg_footprint(unit, seat.config, seat.counter) != PMG_BIT(seat.counter))
+		pmg_counter_name(unit, instance, seat.counter + 1, line.partner);
 	snprintf(line.control, sizeof(line.control), "0x%" PRIx64, field.value);
 	return line;
 }
@@ -157,11 +161,13 @@ static int print_json(const struct pmg_pmu *pmu, const struct lines *lines)
 	json_t *counts = json_array();
 
 	for (const struct line *line = lines->items; line < lines->items + lines->count; line++)
-		cli_json_append(&counts, json_pack("{s:o, s:o, s:s, s:s, s:i, s:s}", "group",
-						   pmg_json_text(line->group), "event",
-						   pmg_json_text(line->event), "counter",
-						   line->counter, "scope", line->scope, "pass",
-						   line->pass, "control", line->control));
+		cli_json_append(&counts,
+				json_pack("{s:o, s:o, s:s, s:s*, s:s, s:i, s:s}", "group",
+					  pmg_json_text(line->group), "event",
+					  pmg_json_text(line->event), "counter", line->counter,
+					  "partner", *line->partner ? line->partner : NULL, "scope",
+					  line->scope, "pass", line->pass, "control",
+					  line->control));
 	return cli_print_json(pmu->model, "counts", counts);
 }
 
@@ -179,7 +185,8 @@ static int print_text(const struct lines *lines)
 			pmg_table_cell(table, "%u", line->pass);
 		pmg_table_cell(table, "%s", line->group);
 		pmg_table_cell(table, "%s", line->event);
-		pmg_table_cell(table, "%s", line->counter);
+		pmg_table_cell(table, "%s%s%s", line->counter, *line->partner ? "+" : "",
+			       line->partner);
 		pmg_table_cell(table, "%s", line->scope);
 		pmg_table_cell(table, "%s", line->has_control ? line->control : "none");
 	}

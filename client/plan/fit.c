@@ -10,6 +10,8 @@ uint32_t pmg_held_counters(const struct pmg_plan_terms *terms, const struct pmg_
 {
 	if (!terms->watchdog || unit->id != PMG_UNIT_CORE)
 		return 0;
+	if (unit->watchdog)
+		return unit->watchdog;
 
 	uint32_t counters = pmg_counters_for(unit, unit->probe);
 	if (counters & ~PMG_GENERAL_COUNTERS)
@@ -129,8 +131,8 @@ int pmg_set_conflict(const struct pmg_plan_terms *terms, const struct pmg_item *
 	const struct pmg_unit *unit = &terms->pmu->units[items[set.members[0]].event->unit];
 	char events[sizeof(err->message) / 2] = "", name[PMG_COUNTER_NAME_SIZE];
 	char counters[PMG_MAX_COUNTERS * PMG_COUNTER_NAME_SIZE] = "";
-	unsigned instance = 0;
-	uint32_t wanted = 0;
+	unsigned instance = 0, n_needed = 0;
+	uint32_t wanted = 0, held = pmg_held_counters(terms, unit);
 
 	set = shrink(terms, items, set);
 	for (size_t i = 0; i < set.n; i++) {
@@ -139,24 +141,27 @@ int pmg_set_conflict(const struct pmg_plan_terms *terms, const struct pmg_item *
 
 		snprintf(events + length, sizeof(events) - length, "%s%s", i ? ", " : "",
 			 event->name);
-		wanted |= pmg_counters_for(unit, event->setting.config);
+		for_each_counter (counter, pmg_counters_for(unit, event->setting.config))
+			wanted |= pmg_footprint(unit, event->setting.config, counter);
+		n_needed += __builtin_popcount(pmg_footprint(unit, event->setting.config, 0));
 		if (event->instance != PMG_ALL_INSTANCES)
 			instance = (unsigned)event->instance;
 	}
 	if (!wanted)
 		return pmg_fail(err, -EINVAL, "no counter of the unit '%s' can count %s",
 				unit->name, events);
-	if (set.n <= (size_t)__builtin_popcount(wanted))
-		return pmg_fail(err, -EINVAL,
-				"a shared register, an erratum or the NMI watchdog keeps these "
-				"events apart: %s",
+	if (n_needed <= (unsigned)__builtin_popcount(wanted & ~held))
+		return pmg_fail(err, -EINVAL, "a shared register%s keeps these events apart: %s",
+				held ? ", an erratum or the NMI watchdog" : " or an erratum",
 				events);
-	for_each_counter (counter, wanted) {
+	for_each_counter (counter, wanted & ~held) {
 		size_t length = strlen(counters);
 		snprintf(counters + length, sizeof(counters) - length, " %s",
 			 pmg_counter_name(unit, instance, counter, name));
 	}
-	return pmg_fail(err, -EINVAL, "these events compete for%s: %s", counters, events);
+	return pmg_fail(err, -EINVAL, "these events compete for%s%s%s: %s", counters,
+			wanted & held ? ", beside the NMI watchdog" : "",
+			n_needed > set.n ? ", and some take two" : "", events);
 }
 
 /* Seats */

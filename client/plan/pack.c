@@ -16,7 +16,7 @@
 struct bundle {
 	struct pmg_item_set set;
 	unsigned freedom; /* of its most constrained event */
-	unsigned load;	  /* events that need a general counter */
+	unsigned load;	  /* general counters that it needs */
 	/* The choice that stands: the pass, and how many events that lacked. */
 	unsigned pass, n_added;
 	bool placed;
@@ -51,7 +51,8 @@ static void add_bundle(struct packer *p, struct pmg_item_set set)
 		unsigned freedom =
 			2 * __builtin_popcount(counters) + !pmg_extras_used(p->unit, config);
 
-		bundle.load += !(counters & ~PMG_GENERAL_COUNTERS);
+		if (!(counters & ~PMG_GENERAL_COUNTERS))
+			bundle.load += __builtin_popcount(pmg_footprint(p->unit, config, 0));
 		bundle.freedom = freedom < bundle.freedom ? freedom : bundle.freedom;
 	}
 	p->bundles[p->n_bundles++] = bundle;

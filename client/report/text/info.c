@@ -1,3 +1,5 @@
+#include <ctype.h>
+
 #include "client/report/report.h"
 #include "client/report/table.h"
 #include "client/report/words.h"
@@ -21,26 +23,36 @@ static void add_ranges(struct printer *p, struct pmg_table *table, const char *p
 	pmg_table_cell(table, "%s%s", prefix, ranges && n ? ranges : "none");
 }
 
-static void add_sockets(struct printer *p, struct pmg_table *table)
+/* A row for each domain of @scope, with its CPUs. */
+static void add_domains(struct printer *p, struct pmg_table *table, enum pmg_scope scope)
 {
 	const struct pmg_machine *machine = p->machine;
+	const char *noun = pmg_scope_noun(pmg_scope_names[scope], 1);
 
-	for (uint64_t socket = 0, next; socket <= UINT32_MAX; socket = next) {
+	for (uint64_t id = 0, next; id <= UINT32_MAX; id = next) {
 		size_t n = 0;
 		next = UINT64_MAX;
 		for (size_t i = 0; i < machine->n_cpus; i++) {
 			const uint32_t *domain = machine->cpus[i].domain;
-			if (domain[PMG_SCOPE_SOCKET] == socket)
+			if (domain[scope] == id)
 				p->numbers[n++] = domain[PMG_SCOPE_CPU];
-			else if (domain[PMG_SCOPE_SOCKET] > socket &&
-				 domain[PMG_SCOPE_SOCKET] < next)
-				next = domain[PMG_SCOPE_SOCKET];
+			else if (domain[scope] > id && domain[scope] < next)
+				next = domain[scope];
 		}
 		if (n) {
-			pmg_table_cell(table, "Socket %u", (unsigned)socket);
+			pmg_table_cell(table, "%c%s %u", toupper(noun[0]), noun + 1, (unsigned)id);
 			add_ranges(p, table, n == 1 ? "CPU " : "CPUs ", n);
 		}
 	}
+}
+
+/* Only where a unit counts by them do reports name dies and L3 caches. */
+static bool is_counted_by(const struct pmg_machine *machine, enum pmg_scope scope)
+{
+	for_each_unit (unit, &machine->pmu)
+		if (unit->scope == scope)
+			return true;
+	return false;
 }
 
 static void add_caller(struct printer *p, struct pmg_table *table)
@@ -86,7 +98,9 @@ static void print_machine(struct printer *p)
 	pmg_table_cell(table, "%zu %s, %zu %s, %zu %s", sockets, pmg_scope_noun("socket", sockets),
 		       cores, pmg_scope_noun("core", cores), machine->n_cpus,
 		       pmg_scope_noun("cpu", machine->n_cpus));
-	add_sockets(p, table);
+	for (unsigned scope = PMG_SCOPE_SOCKET; scope >= PMG_SCOPE_L3; scope--)
+		if (scope == PMG_SCOPE_SOCKET || is_counted_by(machine, scope))
+			add_domains(p, table, scope);
 	add_caller(p, table);
 	p->failed |= pmg_table_print(table, p->out, 0) < 0;
 }
@@ -149,7 +163,7 @@ static size_t add_alike(struct printer *p, struct pmg_table *table,
 
 	char *ranges PMG_AUTO_FREE = pmg_format_ranges(p->numbers, n);
 	p->failed |= !ranges;
-	pmg_table_cell(table, unit->instances ? "%s %u" : "%s", unit->name, boxes->instance);
+	pmg_table_cell(table, unit->n_instances ? "%s %u" : "%s", unit->name, boxes->instance);
 	pmg_table_cell(table, "%s", pmg_box_state_name(boxes->state));
 	pmg_table_cell(table, "%s %s: %s", pmg_scope_noun(pmg_scope_names[unit->scope], n),
 		       ranges ? ranges : "", pmg_box_reason(boxes));
