@@ -124,6 +124,8 @@ static void explain(struct pmg_group *group)
 		if (*metric->unit)
 			print_parts(" [", metric->unit, "]");
 		print_parts("\n      ", metric->text, "\n");
+		if (metric->note)
+			print_parts("      note: ", metric->note, "\n");
 		if (metric->fault)
 			print_parts("      faulty: ", metric->fault, "\n");
 	}

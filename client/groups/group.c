@@ -34,6 +34,7 @@ void pmg_group_free(struct pmg_group *group)
 		free(group->metrics[i].name);
 		free(group->metrics[i].unit);
 		free(group->metrics[i].text);
+		free(group->metrics[i].note);
 		free(group->metrics[i].fault);
 		pmg_formula_free(group->metrics[i].formula);
 	}

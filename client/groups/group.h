@@ -12,6 +12,7 @@ struct pmg_group_metric {
 	char *name; /* without its [unit] */
 	char *unit; /* "" if it has none */
 	char *text; /* the formula as written */
+	char *note; /* shown beside its values; may be NULL */
 	/* Its event indices are those of the group. NULL if the text is faulty: @fault says how. */
 	struct pmg_formula *formula;
 	char *fault;
@@ -35,6 +36,7 @@ struct pmg_group {
 	char *description;  /* LONG; never NULL */
 	bool needs_smt_off; /* REQUIRE_NOHT: the caller refuses it where cores have several threads
 			     */
+	bool allows_passes; /* ALLOW_PASSES: its events are not meant to fit at once */
 	bool is_for_chosen_cpus; /* its formulas hold only for the CPUs that it was made for */
 	bool needs_every_event;	 /* its events are only there for its metrics */
 	struct pmg_event_list events;

@@ -166,6 +166,24 @@ static int read_event(struct reader *reader, char *line)
 	return reader->goes_on ? add_flaw(reader, true, first, second) : r;
 }
 
+/* A line of METRICS. Only NOTE in capitals is the keyword: a metric may be called "Note". */
+static int read_metric(struct reader *reader, char *line)
+{
+	struct pmg_group *group = reader->group;
+	const char *note = after_keyword(reader, line, "NOTE");
+
+	if (!note)
+		return pmg_group_add_metric(group, line, reader->line, reader->err);
+	if (!*note || !group->n_metrics || group->metrics[group->n_metrics - 1].note) {
+		pmg_error_set(reader->err, "put one NOTE, with its text, below the metric it is for");
+		return add_flaw(reader, true, NULL, NULL);
+	}
+
+	struct pmg_group_metric *metric = &group->metrics[group->n_metrics - 1];
+	metric->note = strdup(note);
+	return metric->note ? 0 : pmg_no_memory(reader->err);
+}
+
 /* Takes "@skx,clx" off the line. Returns 1 if it names this model, 0 if not, or an error. */
 static int take_models(struct reader *reader, char **line)
 {
@@ -214,6 +232,10 @@ static int read_line(struct reader *reader, char *raw)
 		group->needs_smt_off = true;
 		return 0;
 	}
+	if (after_keyword(reader, line, "ALLOW_PASSES")) {
+		group->allows_passes = true;
+		return 0;
+	}
 	if ((rest = after_keyword(reader, line, "UNSUPPORTED"))) {
 		reader->is_unsupported = true;
 		return pmg_fail(reader->err, -ENOENT, "group %s cannot be counted on %s: %s",
@@ -228,7 +250,7 @@ static int read_line(struct reader *reader, char *raw)
 	if (reader->section == EVENTSET)
 		return read_event(reader, squeeze(line));
 	if (reader->section == METRICS)
-		return pmg_group_add_metric(group, squeeze(line), reader->line, reader->err);
+		return read_metric(reader, squeeze(line));
 	pmg_error_set(reader->err, "expected SHORT, EVENTSET, METRICS or LONG, not '%.40s'", line);
 	return add_flaw(reader, true, NULL, NULL);
 }

@@ -104,7 +104,7 @@ static void check_box(struct pmg_lint *lint, struct pmg_placement *box, unsigned
 		pmg_lint_report(
 			lint, PMG_LINT_ERROR, lint->group->event_lines[i],
 			"%s cannot be placed beside the events above it, which leave no room on%s%s; "
-			"move it to another group",
+			"move it to another group, or add the line ALLOW_PASSES",
 			event->name, counter_names(unit, instance, fitting, names),
 			event->setting.extra[0] || event->setting.extra[1]
 				? " or in the register that they share"
@@ -139,6 +139,8 @@ void pmg_lint_counters(struct pmg_lint *lint)
 		check_unit(lint, &pmu.units[events->items[i].unit], i);
 		check_named(lint, &pmu.units[events->items[i].unit], i);
 	}
+	if (lint->group->allows_passes)
+		return;
 	for_each_unit (unit, &pmu) {
 		for (unsigned instance = 0; instance < pmg_unit_instances(unit); instance++) {
 			pmg_placement_init(box, unit);

@@ -23,11 +23,15 @@ static const struct {
 } known_events[] = {
 	{ "INST_RETIRED.ANY", INSTRUCTIONS },
 	{ "INST_RETIRED.PREC_DIST", INSTRUCTIONS },
+	{ "ex_ret_instr", INSTRUCTIONS },
+	{ "IRPERF", INSTRUCTIONS },
 	{ "CPU_CLK_UNHALTED.THREAD", CYCLES },
 	{ "CPU_CLK_UNHALTED.THREAD_ANY", CYCLES },
+	{ "ls_not_halted_cyc", CYCLES },
 	{ "APERF", CYCLES },
 	{ "CPU_CLK_UNHALTED.REF_TSC", REFERENCE },
 	{ "CPU_CLK_UNHALTED.REF_XCLK", REFERENCE },
+	{ "ls_not_halted_p0_cyc.p0_freq_cyc", REFERENCE },
 	{ "MPERF", REFERENCE },
 };
 
@@ -60,9 +64,8 @@ static void classify(const struct pmg_lint *lint, enum kind *kinds)
 	}
 }
 
-/* The metric's value if events of the kind @doubled count 2, and all else is 1. */
-static double value_with(const struct pmg_group_metric *metric, const enum kind *kinds,
-			 enum kind doubled)
+/* The metric's value if the events in @is_doubled count 2, and all else is 1. */
+static double value_with(const struct pmg_group_metric *metric, const bool *is_doubled)
 {
 	struct pmg_quantity counts[PMG_MAX_EVENTS];
 	struct pmg_formula_inputs inputs = { .events = counts };
@@ -70,11 +73,82 @@ static double value_with(const struct pmg_group_metric *metric, const enum kind 
 	const unsigned *events = pmg_formula_events(metric->formula, &count);
 
 	for (size_t i = 0; i < count; i++)
-		counts[events[i]] =
-			(struct pmg_quantity){ .value = kinds[events[i]] == doubled ? 2 : 1 };
+		counts[events[i]] = (struct pmg_quantity){ .value = is_doubled[events[i]] ? 2 : 1 };
 	for (size_t i = 0; i < PMG_N_VARIABLES; i++)
 		inputs.variables[i].value = 1;
-	return pmg_formula_evaluate(metric->formula, &inputs).value;
+	return fabs(pmg_formula_evaluate(metric->formula, &inputs).value);
+}
+
+/* By what factor the metric grows if those events double. */
+static double growth(const struct pmg_group_metric *metric, const bool *is_doubled)
+{
+	static const bool none[PMG_MAX_EVENTS];
+
+	return value_with(metric, is_doubled) / value_with(metric, none);
+}
+
+static double growth_with_event(const struct pmg_group_metric *metric, unsigned event)
+{
+	bool is_doubled[PMG_MAX_EVENTS] = { 0 };
+
+	is_doubled[event] = true;
+	return growth(metric, is_doubled);
+}
+
+static double growth_with_kind(const struct pmg_group_metric *metric, const enum kind *kinds,
+			       enum kind kind)
+{
+	bool is_doubled[PMG_MAX_EVENTS];
+
+	for (size_t i = 0; i < PMG_MAX_EVENTS; i++)
+		is_doubled[i] = kinds[i] == kind;
+	return growth(metric, is_doubled);
+}
+
+/* Of a quotient of two strangers it names both, else only @stranger. */
+static void report_stranger(struct pmg_lint *lint, const struct pmg_group_metric *metric,
+			    const struct known_metric *known, const enum kind *kinds,
+			    unsigned stranger)
+{
+	const struct pmg_event *all = lint->group->events.items;
+	size_t count;
+	const unsigned *events = pmg_formula_events(metric->formula, &count);
+
+	for (size_t i = 0; count == 2 && i < 2; i++) {
+		unsigned above = events[i], below = events[1 - i];
+
+		if (kinds[above] != OTHER || kinds[below] != OTHER ||
+		    growth_with_event(metric, above) != 2 || growth_with_event(metric, below) != 0.5)
+			continue;
+		pmg_lint_report(lint, PMG_LINT_WARNING, metric->line,
+				"%s is %s, but this one divides %s by %s", known->name,
+				known->meaning, all[above].name, all[below].name);
+		return;
+	}
+	pmg_lint_report(lint, PMG_LINT_WARNING, metric->line,
+			"%s is %s, but this one is computed from %s", known->name, known->meaning,
+			all[stranger].name);
+}
+
+/* Free-running counters have no choice of rings. */
+static void check_rings(struct pmg_lint *lint, const struct pmg_group_metric *metric)
+{
+	const struct pmg_event *free_running = NULL, *user_only = NULL;
+	size_t count;
+	const unsigned *events = pmg_formula_events(metric->formula, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct pmg_event *event = &lint->group->events.items[events[i]];
+
+		if (event->unit == PMG_UNIT_CLOCKS)
+			free_running = event;
+		else if (!(event->setting.config & PMG_KERNEL))
+			user_only = event;
+	}
+	if (free_running && user_only)
+		pmg_lint_report(lint, PMG_LINT_WARNING, metric->line,
+				"%s is skewed: %s counts in the kernel too, but %s does not",
+				metric->name, free_running->name, user_only->name);
 }
 
 static void check_metric(struct pmg_lint *lint, const struct pmg_group_metric *metric,
@@ -86,20 +160,19 @@ static void check_metric(struct pmg_lint *lint, const struct pmg_group_metric *m
 	for (size_t i = 0; i < count; i++) {
 		if (kinds[events[i]] == known->grows_with || kinds[events[i]] == known->falls_with)
 			continue;
-		pmg_lint_report(lint, PMG_LINT_WARNING, metric->line,
-				"%s is %s, but this one is computed from %s", known->name,
-				known->meaning, lint->group->events.items[events[i]].name);
+		report_stranger(lint, metric, known, kinds, events[i]);
 		return;
 	}
 
-	double plain = fabs(value_with(metric, kinds, OTHER));
-	bool grows = fabs(value_with(metric, kinds, known->grows_with)) > plain;
+	bool grows = growth_with_kind(metric, kinds, known->grows_with) > 1;
 	bool falls =
-		fabs(value_with(metric, kinds, known->falls_with)) < plain ||
+		growth_with_kind(metric, kinds, known->falls_with) < 1 ||
 		(known->may_use_time && pmg_formula_uses_variable(metric->formula, PMG_VAR_TIME));
 	if (!grows || !falls)
 		pmg_lint_report(lint, PMG_LINT_WARNING, metric->line,
 				"%s is %s, but this formula is not", known->name, known->meaning);
+	else
+		check_rings(lint, metric);
 }
 
 void pmg_lint_kinds(struct pmg_lint *lint)

@@ -83,9 +83,10 @@ int pmg_topdown_load(struct pmg_topdown *tree, const struct pmg_model *model, un
 				PMG_MAX_TOPDOWN_NODES);
 	if (!tree->n_nodes)
 		return pmg_fail(err, -ENOENT,
-				"no top-down metrics are known for CPU model '%s'; "
-				"'pmugate groups' lists what can be measured",
-				model->name);
+				"no top-down metrics are known for %s: the method needs events that "
+				"count the unused issue slots by cause, and none are documented for "
+				"it; 'pmugate groups' lists what can be measured",
+				model->title);
 	return 0;
 }
 

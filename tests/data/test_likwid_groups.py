@@ -19,13 +19,31 @@ FOLDERS = [
     ("package", "broadwellEP", "bdx"),
     ("package", "skylakeX", "skx"),
     ("package", "CLX", "clx"),
+    ("data", "zen", "zen1"),
+    ("data", "zen2", "zen2"),
+    ("data", "zen3", "zen3"),
+    ("data", "zen4", "zen4"),
+    ("data", "zen5", "zen5"),
+    ("package", "zen", "zen1"),
+    ("package", "zen2", "zen2"),
+    ("package", "zen3", "zen3"),
 ]
 
 # The known faults of these files, and what the linter must say. It may call no other an error.
 FAULTS = {
     "haswellEP/CACHES": "warning: the sum of LLC_LOOKUP_DATA_READ skips CBOX14C0 .*CBOX17C0$",
     "haswellEP/SBOX": "warning: .*RING_BL_USED_ANY",
+    **{
+        f"{folder}/NUMA": r"warning: CPI .* divides \w+FILLS_REMOTE_ALL by \w+FILLS_LOCAL_ALL$"
+        for folder in ("zen", "zen2", "zen3", "zen4")
+    },
+    **{
+        name: "error: 'FIXC[01]' is not in EVENTSET"
+        for name in "zen3/L3CACHE zen4/L3CACHE zen5/L3CACHE zen4/L2CACHE zen5/L2CACHE".split()
+    },
 }
+# Debian's older release has one more.
+PACKAGE_FAULTS = {**FAULTS, "zen3/L2CACHE": "error: 'FIXC1' is not in EVENTSET"}
 
 # The simulated servers have no energy register for their cores.
 NOT_SIMULATED = {"Energy PP0", "Power PP0"}
@@ -54,6 +72,11 @@ def section(path, heading):
     return re.findall(f"^{heading}\n(.*?)(?:\n\n|\nLONG|\\Z)", path.read_text(), re.S | re.M)[0]
 
 
+def can_be_computed(path, name, line):
+    undeclared = [c for c in re.findall(r"FIXC\d", line) if c not in section(path, "EVENTSET")]
+    return name not in NOT_SIMULATED and not undeclared
+
+
 def test_every_group_runs(make_daemon, groups):
     model, paths = groups
     daemons = {False: make_daemon(model), True: make_daemon(f"{model} threads=1")}
@@ -65,10 +88,26 @@ def test_every_group_runs(make_daemon, groups):
         assert len(rows) == len(section(path, "METRICS").splitlines()), path
         failures += [
             (key(path), row["name"], row["status"], row.get("reason"))
-            for row in rows
-            if row["status"] != ("unavailable" if row["name"] in NOT_SIMULATED else "ok")
+            for row, line in zip(rows, section(path, "METRICS").splitlines())
+            if row["status"] != ("ok" if can_be_computed(path, row["name"], line) else "unavailable")
         ]
     assert failures == []
+
+
+@pytest.mark.parametrize("groups", [("data", "zen", "zen1")], indirect=True, ids=["zen"])
+def test_the_zen_numa_group_gives_exact_volumes(make_daemon, groups):
+    model, paths = groups
+    daemon = make_daemon(model)
+    result = daemon.stat(f"-c 1 -g {paths[0].with_name('NUMA.txt')}", "tick --cpu 1 1000")
+    # Fills on demand (0x43) and by the prefetcher (0x5a).
+    local, remote = (
+        64e-9 * sum(daemon.machine.truth("cpu:1", umask << 8 | code) for code in (0x43, 0x5A))
+        for umask in (0x0B, 0x50)
+    )
+    assert 0 < local != remote > 0
+    for name, volume in ("Local", local), ("Remote", remote), ("Total", local + remote):
+        row = result.metric(f"{name} data volume")
+        assert (row["status"], row["value"]) == ("ok", pytest.approx(volume, rel=1e-12))
 
 
 def test_the_linter_finds_the_faults_and_no_other_error(build, groups):
@@ -77,7 +116,7 @@ def test_the_linter_finds_the_faults_and_no_other_error(build, groups):
     done = finish(spawn([build.pmugate, "groups", "check", "--arch", model, *paths], env))
     for path in paths:
         found = re.findall(f"^{re.escape(str(path))}:\\d+: (.*)", done.stdout, re.M)
-        fault = FAULTS.get(key(path), "")
+        fault = (PACKAGE_FAULTS if path.parents[1].name == "package" else FAULTS).get(key(path), "")
         if fault:
             assert any(re.match(fault, text) for text in found), (path, found)
         if not fault.startswith("error"):

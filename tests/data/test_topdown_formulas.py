@@ -1,6 +1,6 @@
-"""Our top-down formulas against Intel's, on random counts.
+"""Our top-down formulas against Intel's and, for AMD, Linux's, on random counts.
 
-Counts belong to encodings, not names. Ours are encoded by the product and Intel's from its event
+Counts belong to encodings, not names. Ours are encoded by the product and theirs from their event
 lists, so a formula that names the right event with the wrong bits fails too.
 """
 
@@ -21,7 +21,7 @@ PARENTS = {"Serializing_Operation": "Core_Bound"}
 # Intel lists the fixed counters' events under codes that no general counter takes.
 FIXED = {0x0100: 0x00C0, 0x0200: 0x003C}
 FIELDS = {"c": (24, 0xFF), "e": (18, 1), "u": (8, 0xFF)}
-ANY_THREAD, ENCODING = 1 << 21, 0xFFA4FFFF
+ANY_THREAD, ENCODING = 1 << 21, 0xF_FFA4_FFFF
 CYCLES, REFERENCE_CYCLES, ONE_THREAD_ACTIVE = 0x003C, 0x013C, 0x023C
 STALLS, EXECUTING = 0x040004A3, 0x010002B1
 TRIALS = 200
@@ -143,4 +143,65 @@ def test_the_per_thread_form_meets_intels_at_both_ends(intel, model, busy):
         counts[recovery | ANY_THREAD] = 2 * counts[recovery]
     for counts, (values, _) in zip(trials, ours.evaluate(trials)):
         expected = {name: intel.value(name, counts, busy) for name in intel.nodes}
+        assert values == pytest.approx(expected, rel=1e-9, abs=1e-6)
+
+
+# Our nodes, with their parents and Linux's names on Zen 4. Zen 5's have "by" or "from" inside.
+PIPELINE = {
+    "Frontend_Bound": ("", "frontend_bound"),
+    "Fetch_Latency": ("Frontend_Bound", "frontend_bound_latency"),
+    "Fetch_Bandwidth": ("Frontend_Bound", "frontend_bound_bandwidth"),
+    "Bad_Speculation": ("", "bad_speculation"),
+    "Branch_Mispredicts": ("Bad_Speculation", "bad_speculation_mispredicts"),
+    "Machine_Clears": ("Bad_Speculation", "bad_speculation_pipeline_restarts"),
+    "Backend_Bound": ("", "backend_bound"),
+    "Memory_Bound": ("Backend_Bound", "backend_bound_memory"),
+    "Core_Bound": ("Backend_Bound", "backend_bound_cpu"),
+    "Retiring": ("", "retiring"),
+    "Light_Operations": ("Retiring", "retiring_fastpath"),
+    "Heavy_Operations": ("Retiring", "retiring_microcode"),
+    "SMT_Contention": ("", "smt_contention"),
+}
+SMT_CONTENTION = 0x1_0000_60A0
+OPERAND = r"cpu@(?P<masked>[\w.]+)\\,cmask\\=(?P<cmask>\w+)@|\b(?!d_ratio)(?P<plain>[a-z][\w.]+)"
+
+
+class Linux:
+    def __init__(self, folder):
+        rows = [row for path in folder.glob("*.json") for row in json.loads(path.read_text())]
+        self.events = {row["EventName"]: row for row in rows if "EventName" in row}
+        self.formulas = {
+            re.sub("_(by|from)_", "_", row["MetricName"]): row["MetricExpr"]
+            for row in json.loads((folder / "pipeline.json").read_text())
+        }
+
+    def encode(self, name, cmask):
+        event = self.events[name]
+        code, umask = int(event["EventCode"], 16), int(event.get("UMask", "0"), 16)
+        return code >> 8 << 32 | cmask << 24 | umask << 8 | code & 0xFF
+
+    def value(self, name, counts):
+        def operand(match):
+            word = match["masked"] or match["plain"]
+            if word in self.formulas:
+                return f"({self.value(word, counts)!r})"
+            return str(counts[self.encode(word, int(match["cmask"] or "0", 0))])
+
+        formula = re.sub(OPERAND, operand, self.formulas[name])
+        assert re.fullmatch(r"(d_ratio|[-+*(), .\de])+", formula)
+        return eval(formula, {"__builtins__": {}, "d_ratio": lambda a, b: a / b if b else 0})
+
+
+@pytest.mark.parametrize("model", ["zen4", "zen5"])
+@pytest.mark.parametrize("threads", [1, 2], ids=["smt-off", "smt-on"])
+def test_zen_agrees_with_the_pipeline_metrics_of_linux(data, model, threads):
+    linux, ours = Linux(data / "linux-pmu-events" / f"amd{model}"), Ours(model, threads)
+    assert ours.parents == {name: parent for name, (parent, _) in PIPELINE.items()}
+    assert set(linux.formulas) == {"total_dispatch_slots", *(n for _, n in PIPELINE.values())}
+    trials = random_trials(f"{model} {threads}")
+    if threads == 1:
+        for counts in trials:
+            counts[SMT_CONTENTION] = 0
+    for counts, (values, _) in zip(trials, ours.evaluate(trials)):
+        expected = {name: 100 * linux.value(its, counts) for name, (_, its) in PIPELINE.items()}
         assert values == pytest.approx(expected, rel=1e-9, abs=1e-6)

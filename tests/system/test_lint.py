@@ -8,6 +8,7 @@ import pytest
 from harness.build import finish, spawn
 
 OURS = sorted((Path(__file__).parents[2] / "groups").glob("*/*.txt"))
+ZENS = ["zen1", "zen2", "zen3", "zen4", "zen5"]
 FIXED = "EVENTSET\nFIXC0 INSTR_RETIRED_ANY\nFIXC1 CPU_CLK_UNHALTED_CORE\n"
 CPI = "METRICS\nCPI FIXC1/FIXC0\n"
 
@@ -66,6 +67,7 @@ CASES: "dict[str, tuple[str, list[str]]]" = {
         raw_events(5),
         ["6: warning: PMC4 cannot count .*REQUIRE_NOHT", "6: error: .*cannot be placed"],
     ),
+    "five in passes": ("ALLOW_PASSES\nEVENTSET\nr124\nr224\nr324\nr424\nr524\n", []),
     "eight with SMT off": ("REQUIRE_NOHT\n" + raw_events(8), []),
     "two filters in one box": (
         "EVENTSET\nCBOX0C0:STATE=0x1 LLC_LOOKUP_DATA_READ\nCBOX1C1:STATE=0x2 LLC_LOOKUP_DATA_READ\n"
@@ -96,6 +98,14 @@ CASES: "dict[str, tuple[str, list[str]]]" = {
     "CPI of other events": (
         "EVENTSET\nPMC0 L1D_REPLACEMENT\nPMC1 CPU_CLK_UNHALTED_CORE\nMETRICS\nCPI PMC1/PMC0\n",
         ["5: warning: CPI is .* from L1D_REPLACEMENT"],
+    ),
+    "CPI of two other events": (
+        "EVENTSET\nPMC0 L1D_REPLACEMENT\nPMC1 UOPS_ISSUED_ANY\nMETRICS\nCPI 1/PMC0*PMC1\n",
+        ["5: warning: CPI is .* divides UOPS_ISSUED_ANY by L1D_REPLACEMENT$"],
+    ),
+    "notes": (
+        FIXED + "METRICS\nNOTE early\nNote FIXC1/FIXC0\nNOTE\nNOTE good\nNOTE twice\n",
+        [f"{line}: error: put one NOTE" for line in (5, 7, 9)],
     ),
     "upside down": (
         FIXED + "METRICS\nipc FIXC1/FIXC0\nIPC FIXC0/FIXC1\nCPI FIXC1\n",
@@ -134,8 +144,10 @@ def test_a_bad_file_does_not_hide_the_next(run, write):
     assert run("--arch", "skx").returncode == 64
 
 
-@pytest.mark.parametrize("model", ["hsx", "bdx", "skx", "clx", "intel"])
+@pytest.mark.parametrize("model", ["hsx", "bdx", "skx", "clx", "intel", *ZENS])
 def test_it_is_silent_on_our_groups(run, build, model):
-    paths = [build.root / "share/pmugate/groups" / path.parent.name / path.name for path in OURS]
+    family = "amd" if model in ZENS else "intel"
+    folder = build.root / "share/pmugate/groups" / family
+    paths = [folder / path.name for path in OURS if path.parent.name == family]
     done = run("--arch", model, *paths)
     assert paths and (done.returncode, done.stdout, done.stderr) == (0, "", "")

@@ -60,6 +60,7 @@ static void describe_metric(const struct evaluation *ev, const struct pmg_group_
 	metric->blank.name = pmg_result_keep(ev->result, definition->name);
 	metric->blank.unit = pmg_result_keep(ev->result, definition->unit);
 	metric->blank.reason = pmg_result_keep(ev->result, definition->fault);
+	metric->blank.note = pmg_result_keep(ev->result, definition->note);
 
 	if (definition->formula)
 		metric->events = pmg_formula_events(definition->formula, &metric->n_events);
