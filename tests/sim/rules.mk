@@ -1,4 +1,4 @@
-SIM_OBJECTS := $(call objects,$(wildcard tests/sim/model/*.c tests/sim/kernel/*.c))
+SIM_OBJECTS := $(call objects,$(wildcard tests/sim/model/*.c tests/sim/zen/*.c tests/sim/kernel/*.c))
 SIM_LIBS := -pthread
 
 .PHONY: sim

@@ -24,20 +24,22 @@ struct sim;
 /* The machine */
 
 struct sim_options {
-	char model[16];			  /* hsx, bdx, skx, clx, unknown or nopmu */
+	char model[16];			  /* as `pmusim --help` lists them */
 	unsigned sockets, cores, threads; /* cores per socket, threads per core */
 	unsigned width;			  /* of the core counters; 0 is the model's own */
 	unsigned fused;			  /* further cores of a socket, which are off for good */
 	unsigned slices;		  /* of the L3 in a socket; 0 is one for each core */
-	bool tsx_erratum;		  /* PMC3 gives garbage unless TSX_FORCE_ABORT is set */
-	bool latched_freeze;		  /* the global freeze bit reads back */
-	bool identity_nodes;		  /* the k-th bus is socket k, as LIKWID and PCM assume */
+	unsigned ccxs, dies, numa; /* L3s, dies and NUMA nodes in a socket; 0 is the default */
+	bool tsx_erratum;	   /* PMC3 gives garbage unless TSX_FORCE_ABORT is set */
+	bool latched_freeze;	   /* the global freeze bit reads back */
+	bool identity_nodes;	   /* the k-th bus is socket k, as LIKWID and PCM assume */
 	bool cgroup_v1;
 	bool real_cgroups; /* cgroup files come from the real kernel */
 };
 
 struct sim_place {
 	unsigned socket, core, thread;
+	unsigned l3, die, node; /* numbered through the whole machine */
 };
 
 struct sim_cpuset {
@@ -45,7 +47,7 @@ struct sim_cpuset {
 };
 
 /* The file must not exist. It gets mode 0666, since workloads of any uid drive the machine. */
-int sim_create(const char *path, const struct sim_options *options);
+int sim_create(const char *path, const struct sim_options *wanted);
 /* A NULL @path means $PMUSIM_STATE. The mapping stays until the process ends. */
 int sim_attach(const char *path, struct sim **sim);
 
@@ -173,6 +175,11 @@ enum sim_quantity {
 	SIM_CORE_C3, /* residency, in ticks of the TSC */
 	SIM_CORE_C6,
 	SIM_CORE_C7,
+	SIM_LOCAL_READ_BYTES, /* fills of the L1 from DRAM, on demand and by the prefetcher */
+	SIM_REMOTE_READ_BYTES,
+	SIM_LOCAL_PREFETCH_BYTES,
+	SIM_REMOTE_PREFETCH_BYTES,
+	SIM_CORE_MICROJOULES,
 	/* These are done by each socket. */
 	SIM_MEMORY_READ_BYTES,
 	SIM_MEMORY_WRITE_BYTES,
@@ -190,6 +197,8 @@ enum sim_quantity {
 	SIM_SHARED_CYCLES,   /* that the sibling thread has already given to the core */
 	SIM_BUS_CYCLES,	     /* the reference cycles, at 100 MHz */
 	SIM_LONE_BUS_CYCLES, /* those in which the sibling thread is halted */
+	SIM_L3_HITS,
+	SIM_BACKEND_SLOTS,
 	SIM_C0_OCCUPANCY,
 	SIM_C3_OCCUPANCY,
 	SIM_C6_OCCUPANCY,
@@ -247,6 +256,7 @@ int sim_poke(struct sim *sim, const struct sim_target *target, uint32_t address,
 enum sim_fault {
 	/* Of the machine. Each takes 0 or 1 unless it says otherwise. */
 	SIM_STILL, /* the machine no longer ticks by itself */
+	SIM_QUIET, /* an idle Zen no longer uses its L3 and memory */
 	SIM_WATCHDOG,
 	SIM_LOCKDOWN,
 	SIM_WRITES_OFF,
@@ -257,6 +267,7 @@ enum sim_fault {
 	/* Of the units in a target */
 	SIM_OFFLINE,
 	SIM_ABSENT,
+	SIM_UNADVERTISED, /* on Zen: absent, and CPUID says so */
 	SIM_DROPS_WRITES,
 	SIM_FROZEN,
 	SIM_ALL_ONES,

@@ -13,13 +13,16 @@ enum content {
 	ONLINE,
 	OF_CORE,
 	OF_SOCKET,
+	OF_L3,
+	OF_DIE_CPUS,
 	OF_NODE,
 	/* The rest */
 	POSSIBLE,
 	NODE_LIST,
 	SOCKET_ID,
 	CORE_ID,
-	ZERO,
+	L3_ID,
+	DIE_ID,
 	IS_ONLINE,
 	WATCHDOG,
 	LOCKDOWN,
@@ -45,14 +48,14 @@ static const struct file {
 	{ CPUS "/cpu%u/online", IS_ONLINE, PER_CPU, 0444 },
 	{ CPUS "/cpu%u/topology/physical_package_id", SOCKET_ID, PER_ONLINE_CPU, 0444 },
 	{ CPUS "/cpu%u/topology/core_id", CORE_ID, PER_ONLINE_CPU, 0444 },
-	{ CPUS "/cpu%u/topology/die_id", ZERO, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/topology/die_id", DIE_ID, PER_ONLINE_CPU, 0444 },
 	{ CPUS "/cpu%u/topology/thread_siblings_list", OF_CORE, PER_ONLINE_CPU, 0444 },
 	{ CPUS "/cpu%u/topology/core_cpus_list", OF_CORE, PER_ONLINE_CPU, 0444 },
 	{ CPUS "/cpu%u/topology/core_siblings_list", OF_SOCKET, PER_ONLINE_CPU, 0444 },
-	{ CPUS "/cpu%u/topology/die_cpus_list", OF_SOCKET, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/topology/die_cpus_list", OF_DIE_CPUS, PER_ONLINE_CPU, 0444 },
 	{ CPUS "/cpu%u/topology/package_cpus_list", OF_SOCKET, PER_ONLINE_CPU, 0444 },
-	{ CPUS "/cpu%u/cache/index3/shared_cpu_list", OF_SOCKET, PER_ONLINE_CPU, 0444 },
-	{ CPUS "/cpu%u/cache/index3/id", SOCKET_ID, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/cache/index3/shared_cpu_list", OF_L3, PER_ONLINE_CPU, 0444 },
+	{ CPUS "/cpu%u/cache/index3/id", L3_ID, PER_ONLINE_CPU, 0444 },
 	{ NODES "/online", NODE_LIST, ONCE, 0444 },
 	{ NODES "/possible", NODE_LIST, ONCE, 0444 },
 	{ NODES "/node%u/cpulist", OF_NODE, PER_NODE, 0444 },
@@ -109,18 +112,30 @@ bool path_is_within(const char *path, const char *directory)
 	return strncmp(path, directory, length) == 0 && (!path[length] || path[length] == '/');
 }
 
+static unsigned domain_of(const struct sim *sim, enum content content, unsigned cpu)
+{
+	struct sim_place place = sim_cpu_place(sim, cpu);
+	const unsigned domains[] = {
+		[OF_SOCKET] = place.socket,
+		[OF_L3] = place.l3,
+		[OF_DIE_CPUS] = place.die,
+		[OF_NODE] = place.node,
+	};
+
+	return domains[content];
+}
+
 static void add_neighbours(struct text *text, const struct sim *sim, enum content content,
 			   unsigned number)
 {
-	unsigned socket = content == OF_NODE ? number : sim_cpu_place(sim, number).socket;
+	unsigned domain = content == OF_NODE ? number : domain_of(sim, content, number);
 	struct sim_cpuset cpus = { 0 };
 
 	if (content == OF_CORE)
 		cpus.has[number] = cpus.has[state_sibling(sim, number)] = true;
 	else
 		for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++)
-			cpus.has[cpu] =
-				content == ONLINE || sim_cpu_place(sim, cpu).socket == socket;
+			cpus.has[cpu] = domain_of(sim, content, cpu) == domain;
 	text_add_cpus(text, sim, &cpus);
 }
 
@@ -135,7 +150,7 @@ static void add_content(struct text *text, const struct sim *sim, enum content c
 		add_range(text, 0, sim_cpu_count(sim) - 1);
 		break;
 	case NODE_LIST:
-		add_range(text, 0, sim->options.sockets - 1);
+		add_range(text, 0, sim->options.sockets * sim->options.numa - 1);
 		break;
 	case SOCKET_ID:
 		text_add(text, "%u", sim_cpu_place(sim, number).socket);
@@ -143,8 +158,11 @@ static void add_content(struct text *text, const struct sim *sim, enum content c
 	case CORE_ID:
 		text_add(text, "%u", sim_cpu_place(sim, number).core);
 		break;
-	case ZERO:
-		text_add(text, "0");
+	case L3_ID:
+		text_add(text, "%u", sim_cpu_place(sim, number).l3);
+		break;
+	case DIE_ID:
+		text_add(text, "%u", sim_cpu_place(sim, number).die % sim->options.dies);
 		break;
 	case IS_ONLINE:
 		text_add(text, "%d", sim_cpu_online(sim, number));
@@ -170,7 +188,8 @@ static unsigned copies(const struct sim *sim, const struct file *file)
 {
 	if (file->per == ONCE)
 		return 1;
-	return file->per == PER_NODE ? sim->options.sockets : sim_cpu_count(sim);
+	return file->per == PER_NODE ? sim->options.sockets * sim->options.numa
+				     : sim_cpu_count(sim);
 }
 
 static bool exists(const struct sim *sim, const struct file *file, unsigned number)

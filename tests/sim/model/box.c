@@ -1,5 +1,5 @@
 /* Units of a socket, all driven by their struct box_type. */
-#include "tests/sim/model/model.h"
+#include "tests/sim/zen/zen.h"
 
 #define BOX_RESET_CONTROLS BIT(0)
 #define BOX_RESET_COUNTERS BIT(1)
@@ -13,9 +13,40 @@
 #define FIXED_ENCODING 0
 #define FIXED_ALIAS 0xff
 
+/* An idle Zen reads a line from each channel this often. */
+#define IDLE_LINE_NS 100000
+
+static bool has_address(const struct sim *sim, const struct box *box)
+{
+	return !type_of(sim, box)->is_channel ||
+	       !(box->faults & (BIT(SIM_UNPOPULATED) | BIT(SIM_UNADVERTISED)));
+}
+
 uint32_t box_base(const struct sim *sim, const struct box *box)
 {
-	return type_of(sim, box)->msr_stride * box->instance;
+	const struct box_type *type = type_of(sim, box);
+	unsigned rank = 0;
+
+	if (!type->is_channel)
+		return type->msr_stride * box->instance;
+	for (const struct box *other = box - box->instance % type->instances; other < box; other++)
+		rank += has_address(sim, other);
+	return type->msr_stride * rank;
+}
+
+unsigned box_number(const struct sim *sim, const struct box *box)
+{
+	return box->socket * sim->boxes_per_socket + (box - sim->sockets[box->socket].boxes);
+}
+
+bool box_is_reached(const struct sim *sim, const struct box *box, unsigned cpu)
+{
+	const struct box_type *type = type_of(sim, box);
+	struct sim_place place = sim_cpu_place(sim, cpu);
+
+	return place.socket == box->socket &&
+	       place.core * domains_of(sim, type) / sim->options.cores ==
+		       box->instance / type->instances;
 }
 
 static int slot_at(const struct box_type *type, uint32_t offset, uint32_t first, unsigned step,
@@ -63,12 +94,15 @@ static int filter_at(const struct sim *sim, const struct box *box, uint32_t addr
 	return -1;
 }
 
-struct box *box_at_msr(struct sim *sim, unsigned socket, uint32_t address)
+struct box *box_at_msr(struct sim *sim, unsigned cpu, uint32_t address)
 {
+	unsigned socket = sim_cpu_place(sim, cpu).socket;
+
 	for (unsigned i = 0; i < sim->boxes_per_socket; i++) {
 		struct box *box = &sim->sockets[socket].boxes[i];
 
-		if (!type_of(sim, box)->places &&
+		if (!type_of(sim, box)->places && box_is_reached(sim, box, cpu) &&
+		    has_address(sim, box) &&
 		    (box_counter_at(sim, box, address) >= 0 || control_at(sim, box, address) >= 0 ||
 		     is_box_control(sim, box, address) || filter_at(sim, box, address) >= 0))
 			return box;
@@ -113,6 +147,12 @@ static int write_control(const struct box_type *type, struct box *box, unsigned 
 {
 	uint64_t kept = CONTROL_ENABLE | CONTROL_INTERRUPT;
 
+	if (type->strict && value & ~(enable_of(type) | type->event_bits))
+		return -EIO;
+	if (type->strict) {
+		box->counters[slot].control = value;
+		return 0;
+	}
 	if (slot != BOX_FIXED)
 		kept |= type->event_bits;
 	/* Config space ignores a reserved bit, where an MSR faults. */
@@ -134,7 +174,7 @@ int box_write(struct sim *sim, struct box *box, uint32_t address, uint64_t value
 	if (control >= 0)
 		return write_control(type, box, control, value);
 	if (counter >= 0 && !type->energy_shift)
-		box->counters[counter].value = value & LOW_BITS(width_of(type, counter));
+		box->counters[counter].value = value & top_of(type, counter);
 	else if (filter >= 0 && !(value & ~type->filter_registers[filter].bits))
 		box->filters[filter] = value;
 	else if (is_box_control(sim, box, address))
@@ -151,8 +191,11 @@ static bool interrupts(uint64_t control)
 
 enum verdict box_judge(struct sim *sim, struct box *box, uint32_t address, uint64_t value)
 {
+	const struct box_type *type = type_of(sim, box);
 	int slot = control_at(sim, box, address);
 
+	if (slot >= 0 && type->strict)
+		return value & ~(enable_of(type) | type->event_bits) ? SETS_FORBIDDEN : ALLOWED;
 	if (slot >= 0) {
 		if (interrupts(value) && !interrupts(box->counters[slot].control))
 			return SETS_INTERRUPT;
@@ -182,7 +225,7 @@ static bool is_running(const struct sim *sim, const struct box *box, unsigned sl
 		return false;
 	if (type->energy_shift)
 		return slot == BOX_FIXED;
-	return control & CONTROL_ENABLE && !(box->control & BOX_FREEZE) &&
+	return control & enable_of(type) && !(box->control & BOX_FREEZE) &&
 	       !sim->sockets[box->socket].frozen &&
 	       (slot == BOX_FIXED ||
 		events_fit(type->constraints, encoding_of(type, slot, control), slot));
@@ -199,23 +242,45 @@ static uint64_t occurrences(const struct sim *sim, const struct box *box, struct
 			    const struct sim_profile *profile)
 {
 	const struct box_type *type = type_of(sim, box);
-	unsigned instance = box->socket * MAX_BOXES + (box - sim->sockets[box->socket].boxes);
 
 	if (!events_filter(type->filters, type->filter_registers[1].address, &event))
 		return 0;
-	return events_count(type->events, instance, &event, profile);
+	return events_count(type->events, box_number(sim, box), &event, profile);
 }
 
 static void advance(const struct box_type *type, struct box *box, unsigned slot, uint64_t count)
 {
 	struct counter *counter = &box->counters[slot];
 
-	counter->value = (counter->value + count) & LOW_BITS(width_of(type, slot));
+	/* A counter that saturates sticks at its top, and sets the bit above. */
+	if (type->saturates && counter->value + count > top_of(type, slot))
+		counter->value = top_of(type, slot) | BIT(type->width);
+	else
+		counter->value = (counter->value + count) & top_of(type, slot);
+}
+
+void box_feed(struct sim *sim, struct box *box, unsigned source, const struct sim_profile *profile)
+{
+	const struct box_type *type = type_of(sim, box);
+
+	for (unsigned slot = 0; slot < type->counters; slot++) {
+		struct counter *counter = &box->counters[slot];
+		uint64_t encoding = encoding_of(type, slot, counter->control);
+
+		if (is_running(sim, box, slot))
+			advance(type, box, slot,
+				type->sources->count(sim, box, encoding, source, profile));
+		if (counter->held)
+			counter->held_value += type->sources->count(
+				sim, box, counter->held_event.encoding, source, profile);
+	}
 }
 
 void box_run(struct sim *sim, struct box *box, const struct sim_profile *profile)
 {
 	profile_add(&box->done, profile);
+	if (type_of(sim, box)->is_channel)
+		zen_feed_from_channel(sim, box, profile);
 	for (unsigned slot = 0; slot <= BOX_FIXED; slot++) {
 		struct counter *counter = &box->counters[slot];
 		struct sim_event event = box_event(sim, box, slot, counter->control);
@@ -231,13 +296,18 @@ void box_run(struct sim *sim, struct box *box, const struct sim_profile *profile
 /* Only the clock ticks, at 1 GHz. An idle core is in C1, which the PCU counts as C0. */
 void box_idle(struct sim *sim, struct box *box)
 {
+	const struct box_type *type = type_of(sim, box);
 	uint64_t nanoseconds = state_idle_time(sim, &box->idled_at);
 
-	if (!nanoseconds || box_is_empty(box))
+	if (type->sources)
+		type->sources->idle(sim, box);
+	if (!nanoseconds || box_is_empty(box) || type->sources)
 		return;
 
 	struct sim_profile profile = { .amount[SIM_UNCORE_CLOCKS] = nanoseconds };
 
+	if (type->is_channel && !sim->settings[SIM_QUIET])
+		profile.amount[SIM_MEMORY_READ_BYTES] = nanoseconds / IDLE_LINE_NS;
 	work_add_occupancy(sim, &profile);
 	box_run(sim, box, &profile);
 }
@@ -284,6 +354,8 @@ uint64_t box_truth(const struct sim *sim, const struct box *box, struct sim_even
 
 	uint64_t count = occurrences(sim, box, event, &box->done);
 
+	if (type_of(sim, box)->sources)
+		count += type_of(sim, box)->sources->truth(sim, box, event.encoding);
 	for (unsigned i = 0; i < COUNT(box->torn); i++)
 		if (box->torn[i].encoding == event.encoding)
 			count += box->torn[i].count;

@@ -1,5 +1,5 @@
 /* How a core's counters advance. */
-#include "tests/sim/model/model.h"
+#include "tests/sim/zen/zen.h"
 
 #define EVENT_BITS UINT64_C(0x3ff84ffff)
 #define GARBAGE UINT64_C(0x5eed0bad)
@@ -15,14 +15,32 @@ unsigned core_general_counters(const struct sim *sim)
 {
 	if (!model_of(sim)->pmu_version)
 		return 0;
+	if (zen_of(sim))
+		return ZEN_COUNTERS;
 	return sim->options.threads == 1 ? 8 : 4;
+}
+
+uint64_t core_all_counters(const struct sim *sim)
+{
+	return LOW_BITS(core_general_counters(sim)) |
+	       (zen_of(sim) ? 0 : LOW_BITS(CORE_FIXED_COUNTERS) << 32);
+}
+
+uint64_t core_asleep(const struct cpu *cpu)
+{
+	uint64_t ticks = 0;
+
+	for (unsigned state = SIM_CORE_C3; state <= SIM_CORE_C7; state++)
+		ticks += cpu->done[SIM_USER].amount[state] + cpu->done[SIM_KERNEL].amount[state];
+	return ticks;
 }
 
 void core_reset(struct sim *sim, unsigned cpu)
 {
 	/* As Linux leaves it. */
-	sim->cpus[cpu].global_control =
-		LOW_BITS(core_general_counters(sim)) | LOW_BITS(CORE_FIXED_COUNTERS) << 32;
+	sim->cpus[cpu].global_control = core_all_counters(sim);
+	if (zen_of(sim))
+		zen_reset(sim, cpu);
 	for (unsigned i = 0; sim_plain_msrs[i].address; i++)
 		sim->cpus[cpu].plain[i] = sim_plain_msrs[i].initial;
 }
@@ -146,6 +164,10 @@ void core_run(struct sim *sim, unsigned cpu, enum sim_ring ring, const struct si
 	struct work work = { cpu, ring, profile };
 
 	profile_add(&sim->cpus[cpu].done[ring], profile);
+	if (zen_of(sim)) {
+		zen_count(sim, cpu, ring, profile);
+		return;
+	}
 	count_work(sim, &work, cpu);
 	if (state_sibling(sim, cpu) != cpu)
 		count_work(sim, &work, state_sibling(sim, cpu));
@@ -164,6 +186,8 @@ void core_idle(struct sim *sim, unsigned cpu)
 
 	profile.amount[SIM_CYCLES] = profile.amount[SIM_REF_CYCLES] = cycles;
 	profile.amount[SIM_INSTRUCTIONS] = cycles / 2 + 1;
+	if (zen_of(sim) && !sim->settings[SIM_QUIET])
+		profile.amount[SIM_L3_READ_BYTES] = profile.amount[SIM_L3_HITS] = cycles / 1000;
 	core_run(sim, cpu, SIM_KERNEL, &profile);
 	sim->cpus[cpu].idle_tsc += tsc - cycles;
 }
@@ -174,6 +198,8 @@ uint64_t core_truth(struct sim *sim, unsigned cpu, struct sim_event event, unsig
 	bool any = event.encoding & CONTROL_ANY_THREAD || is_core_wide(sim, event.encoding);
 	uint64_t count = 0;
 
+	if (zen_of(sim))
+		return zen_truth(sim, cpu, event.encoding, rings);
 	event.encoding &= EVENT_BITS;
 	for (unsigned ring = SIM_USER; ring <= SIM_KERNEL; ring++) {
 		if (!(rings & BIT(ring)))

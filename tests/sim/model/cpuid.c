@@ -1,7 +1,7 @@
 /* The CPUID instruction. Leaves that are not described here read as zero. */
 #include <string.h>
 
-#include "tests/sim/model/model.h"
+#include "tests/sim/zen/zen.h"
 
 #define BRAND_LEAF 0x80000002
 #define SMT_BITS 1
@@ -157,6 +157,10 @@ int sim_cpuid(struct sim *sim, unsigned cpu, uint32_t leaf, uint32_t subleaf, ui
 {
 	if (!sim_cpu_online(sim, cpu))
 		return -ENXIO;
+	if (zen_of(sim)) {
+		zen_cpuid(sim, cpu, leaf, subleaf, regs);
+		return 0;
+	}
 	/* Intel answers a leaf that it lacks with its highest basic one. */
 	if (leaf > model_of(sim)->max_leaf && (leaf < 0x80000000 || leaf > 0x80000008))
 		leaf = model_of(sim)->max_leaf;

@@ -1,5 +1,5 @@
 /* The hardware as the kernel's devices and rdpmc show it: with faults, a trace and a judge. */
-#include "tests/sim/model/model.h"
+#include "tests/sim/zen/zen.h"
 
 #define INTEL 0x8086
 #define UNPRIVILEGED_BYTES 64
@@ -46,7 +46,7 @@ static unsigned msr_faults(struct sim *sim, unsigned cpu, uint32_t address)
 	if (msr_is_core_pmu(sim, address))
 		return sim->cpus[cpu].faults;
 
-	struct box *box = box_at_msr(sim, sim_cpu_place(sim, cpu).socket, address);
+	struct box *box = box_at_msr(sim, cpu, address);
 
 	return box ? box->faults : 0;
 }
@@ -58,7 +58,7 @@ static int read_msr(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *v
 
 	unsigned faults = msr_faults(sim, cpu, address);
 
-	if (faults & BIT(SIM_ABSENT))
+	if (faults & (BIT(SIM_ABSENT) | BIT(SIM_UNADVERTISED)))
 		return -EIO;
 	if (faults & BIT(SIM_ALL_ONES)) {
 		*value = UINT64_MAX;
@@ -91,7 +91,7 @@ static int write_msr(struct sim *sim, unsigned cpu, uint32_t address, uint64_t v
 		return may_write_msr(sim);
 	if (!sim_cpu_online(sim, cpu))
 		return -ENXIO;
-	if (faults & BIT(SIM_ABSENT))
+	if (faults & (BIT(SIM_ABSENT) | BIT(SIM_UNADVERTISED)))
 		return -EIO;
 	return drops_writes(faults) ? 0 : msr_write(sim, cpu, address, value);
 }
@@ -108,16 +108,26 @@ int sim_msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t valu
 	return device_record(sim, access);
 }
 
+/* The MSR that an index reads, or 0. */
+static uint32_t rdpmc_address(const struct sim *sim, uint32_t index)
+{
+	uint32_t number = index & ~RDPMC_FIXED, first = index & RDPMC_FIXED ? MSR_FIXED : MSR_PMC;
+	unsigned count = index & RDPMC_FIXED ? CORE_FIXED_COUNTERS : core_general_counters(sim);
+
+	if (zen_of(sim))
+		return zen_rdpmc_address(index);
+	return number < count ? first + number : 0;
+}
+
 int sim_rdpmc(struct sim *sim, unsigned cpu, uint32_t index, bool mapped, uint64_t *value)
 {
 	LOCK(sim);
 	struct access access = { RDPMC, .where = cpu, .address = index };
-	uint32_t number = index & ~RDPMC_FIXED, first = index & RDPMC_FIXED ? MSR_FIXED : MSR_PMC;
-	unsigned count = index & RDPMC_FIXED ? CORE_FIXED_COUNTERS : core_general_counters(sim);
+	uint32_t address = rdpmc_address(sim, index);
 
 	if (sim->settings[SIM_RDPMC] < (mapped ? 1U : 2U))
 		access.error = -EPERM;
-	else if (number >= count || read_msr(sim, cpu, first + number, &access.value) < 0)
+	else if (!address || read_msr(sim, cpu, address, &access.value) < 0)
 		access.error = -EINVAL;
 	*value = access.value;
 	return device_record(sim, access);
@@ -150,7 +160,8 @@ static bool is_function(struct sim *sim, unsigned handle)
 {
 	unsigned index = handle % HANDLES_OF_SOCKET;
 
-	if (!model_of(sim)->uncore || handle / HANDLES_OF_SOCKET >= sim->options.sockets)
+	if (!model_of(sim)->uncore || zen_of(sim) ||
+	    handle / HANDLES_OF_SOCKET >= sim->options.sockets)
 		return false;
 	return index == MAX_BOXES ||
 	       (index < sim->boxes_per_socket && type_of(sim, box_of(sim, handle))->places);

@@ -10,8 +10,8 @@
 #define BIT(n) (UINT64_C(1) << (n))
 #define LOW_BITS(n) (BIT(n) - 1)
 
-#define MAX_BOXES 96 /* in a socket */
-#define BOX_FIXED 4  /* the slot of a box's fixed counter */
+#define MAX_BOXES 160 /* in a socket */
+#define BOX_FIXED 16  /* the slot of a box's fixed counter */
 #define CORE_FIXED_COUNTERS 3
 #define MAX_PLAIN_MSRS 32
 #define MAX_STEADY 8
@@ -60,6 +60,17 @@ struct pci_place {
 	uint16_t id;
 };
 
+struct box;
+
+/* For a box that counts what others do, each of which is a source with a number. */
+struct sources {
+	uint64_t (*count)(const struct sim *sim, const struct box *box, uint64_t encoding,
+			  unsigned source, const struct sim_profile *profile);
+	uint64_t (*truth)(const struct sim *sim, const struct box *box, uint64_t encoding);
+	void (*idle)(struct sim *sim, struct box *box);
+	bool only; /* the socket's work does not reach it otherwise */
+};
+
 struct box_type {
 	const char *name;
 	unsigned instances;
@@ -68,6 +79,18 @@ struct box_type {
 	unsigned msr_stride;
 	unsigned bus;	  /* in 64ths of the socket's range of buses */
 	unsigned phantom; /* the instance that some parts list without having it */
+	/* Each domain has @instances, at the same addresses. A CPU reaches those of its own. */
+	enum {
+		OF_WHOLE_SOCKET,
+		OF_DIE,
+		OF_CCX,
+		OF_ONE_CORE
+	} domain;
+	const struct sources *sources;
+	bool is_channel; /* it feeds a fabric, and its address goes by its rank among the active */
+	bool strict;	 /* a control has no interrupt or reset bit */
+	bool saturates;
+	uint64_t enable; /* 0 is CONTROL_ENABLE */
 	bool shares_traffic;
 	bool is_slice; /* a socket has sim_options.slices of them, and @instances at most */
 
@@ -108,6 +131,7 @@ struct model {
 	const struct residency *residencies;
 	uint64_t core_wide; /* an event and umask that always counts both threads */
 	const struct uncore *uncore;
+	const struct zen *zen; /* NULL for Intel */
 };
 
 /* An MSR that only keeps a value. */
@@ -141,7 +165,7 @@ struct counter {
 
 struct cpu {
 	struct counter counters[SIM_FIXED + CORE_FIXED_COUNTERS];
-	uint64_t global_control, global_status;
+	uint64_t global_control, global_status, hwcr;
 	uint64_t plain[MAX_PLAIN_MSRS];
 	struct sim_profile done[2]; /* by ring */
 	uint64_t idle_tsc, idled_at;
@@ -161,6 +185,7 @@ struct box {
 	unsigned tears_armed, faults;
 	uint64_t idled_at;
 	bool frozen_from_outside;
+	bool works_unseen; /* it has traffic even while its counters are absent */
 };
 
 struct socket {
@@ -206,6 +231,7 @@ enum verdict {
 	SETS_INTERRUPT,
 	SETS_RESET,
 	SETS_FREEZE,
+	SETS_FORBIDDEN,
 };
 
 struct access {
@@ -258,8 +284,17 @@ static inline const struct box_type *type_of(const struct sim *sim, const struct
 	return &model_of(sim)->uncore->boxes[box->type];
 }
 
+static inline unsigned domains_of(const struct sim *sim, const struct box_type *type)
+{
+	const unsigned counts[] = { 1, sim->options.dies, sim->options.ccxs, sim->options.cores };
+
+	return counts[type->domain];
+}
+
 static inline unsigned instances_of(const struct sim *sim, const struct box_type *type)
 {
+	if (type->domain)
+		return type->instances * domains_of(sim, type);
 	return type->is_slice && sim->options.slices < type->instances ? sim->options.slices
 								       : type->instances;
 }
@@ -269,8 +304,20 @@ static inline unsigned width_of(const struct box_type *type, unsigned slot)
 	return slot == BOX_FIXED && type->fixed_width ? type->fixed_width : type->width;
 }
 
+static inline uint64_t top_of(const struct box_type *type, unsigned slot)
+{
+	return UINT64_MAX >> (64 - width_of(type, slot));
+}
+
+static inline uint64_t enable_of(const struct box_type *type)
+{
+	return type->enable ?: CONTROL_ENABLE;
+}
+
 /* work.c */
 
+/* Runs one box, with energy turned into its unit. */
+void work_run_box(struct sim *sim, struct box *box, struct sim_profile profile);
 /* Does the steady work that is due. */
 void work_catch_up(struct sim *sim);
 /* Works out the occupancy of each C-state from the uncore's clocks. */
@@ -296,6 +343,10 @@ unsigned core_general_counters(const struct sim *sim);
 void core_reset(struct sim *sim, unsigned cpu);
 void core_run(struct sim *sim, unsigned cpu, enum sim_ring ring, const struct sim_profile *profile);
 void core_idle(struct sim *sim, unsigned cpu);
+/* In ticks of the TSC. */
+uint64_t core_asleep(const struct cpu *cpu);
+/* The bits of the global control. */
+uint64_t core_all_counters(const struct sim *sim);
 uint64_t core_truth(struct sim *sim, unsigned cpu, struct sim_event event, unsigned rings);
 /* What a counter with this control would count now. */
 struct sim_event core_event(struct sim *sim, unsigned cpu, unsigned slot, uint64_t control);
@@ -321,8 +372,13 @@ bool msr_is_core_pmu(const struct sim *sim, uint32_t address);
 
 #define BOX_FREEZE BIT(8)
 
-/* The box of @socket that has this MSR, or NULL. */
-struct box *box_at_msr(struct sim *sim, unsigned socket, uint32_t address);
+/* The box that @cpu finds at this MSR, or NULL. */
+struct box *box_at_msr(struct sim *sim, unsigned cpu, uint32_t address);
+bool box_is_reached(const struct sim *sim, const struct box *box, unsigned cpu);
+/* Through the whole machine. */
+unsigned box_number(const struct sim *sim, const struct box *box);
+/* Counts what one of its sources does. */
+void box_feed(struct sim *sim, struct box *box, unsigned source, const struct sim_profile *profile);
 uint32_t box_base(const struct sim *sim, const struct box *box);
 /* The slot of the counter at @address, or -1. */
 int box_counter_at(const struct sim *sim, const struct box *box, uint32_t address);
@@ -339,6 +395,8 @@ struct sim_event box_event(const struct sim *sim, const struct box *box, unsigne
 
 static inline bool box_is_empty(const struct box *box)
 {
+	if (box->works_unseen)
+		return box->faults & BIT(SIM_UNPOPULATED);
 	return box->faults & (BIT(SIM_ABSENT) | BIT(SIM_UNPOPULATED) | BIT(SIM_PHANTOM));
 }
 

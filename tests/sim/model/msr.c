@@ -1,5 +1,5 @@
 /* Model-specific registers. An unknown address or a reserved bit is -EIO. */
-#include "tests/sim/model/model.h"
+#include "tests/sim/zen/zen.h"
 
 #define MSR_TSC 0x10
 #define MSR_PLATFORM_INFO 0xce
@@ -45,7 +45,7 @@ static bool is_filter(const struct sim *sim, uint32_t address)
 
 static int plain_at(const struct sim *sim, uint32_t address)
 {
-	if (!model_of(sim)->pmu_version ||
+	if (!model_of(sim)->pmu_version || zen_of(sim) ||
 	    (address == MSR_TSX_FORCE_ABORT && !sim->options.tsx_erratum))
 		return -1;
 	for (int i = 0; sim_plain_msrs[i].address; i++)
@@ -72,6 +72,8 @@ bool msr_is_core_pmu(const struct sim *sim, uint32_t address)
 {
 	unsigned version = model_of(sim)->pmu_version;
 
+	if (zen_of(sim))
+		return zen_is_core_pmu(sim, address);
 	return select_at(sim, address) >= 0 || counter_at(sim, address) >= 0 ||
 	       (version && address >= MSR_FIXED_CONTROL && address <= MSR_STATUS_RESET) ||
 	       (version >= 4 && address == MSR_IN_USE);
@@ -165,15 +167,6 @@ static int write_pmu(struct sim *sim, struct cpu *cpu, uint32_t address, uint64_
 	}
 }
 
-static uint64_t time_asleep(const struct cpu *cpu)
-{
-	uint64_t ticks = 0;
-
-	for (unsigned state = SIM_CORE_C3; state <= SIM_CORE_C7; state++)
-		ticks += cpu->done[SIM_USER].amount[state] + cpu->done[SIM_KERNEL].amount[state];
-	return ticks;
-}
-
 static int read_clock(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 {
 	struct sim_event event = { address == MSR_APERF ? SIM_EVENT_CYCLES : SIM_EVENT_REF_CYCLES };
@@ -182,7 +175,7 @@ static int read_clock(struct sim *sim, unsigned cpu, uint32_t address, uint64_t 
 		return -EIO;
 	*value = core_truth(sim, cpu, event, BOTH_RINGS);
 	if (address == MSR_TSC)
-		*value += sim->cpus[cpu].idle_tsc + time_asleep(&sim->cpus[cpu]);
+		*value += sim->cpus[cpu].idle_tsc + core_asleep(&sim->cpus[cpu]);
 	return 0;
 }
 
@@ -234,6 +227,8 @@ int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 	unsigned socket = sim_cpu_place(sim, cpu).socket;
 
 	core_idle(sim, cpu);
+	if (zen_of(sim))
+		return zen_read(sim, cpu, address, value);
 	if (address == MSR_TSC || address == MSR_MPERF || address == MSR_APERF)
 		return read_clock(sim, cpu, address, value);
 
@@ -252,7 +247,7 @@ int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 	} else if (model_of(sim)->uncore && address == model_of(sim)->uncore->slice_count) {
 		*value = count_slices(sim);
 	} else {
-		struct box *box = box_at_msr(sim, socket, address);
+		struct box *box = box_at_msr(sim, cpu, address);
 
 		return box ? box_read(sim, box, address, value) : -EIO;
 	}
@@ -277,6 +272,8 @@ int msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value)
 	int plain = plain_at(sim, address);
 
 	core_idle(sim, cpu);
+	if (zen_of(sim))
+		return zen_write(sim, cpu, address, value);
 	if (msr_is_core_pmu(sim, address))
 		return write_pmu(sim, &sim->cpus[cpu], address, value);
 	if (plain >= 0 && sim_plain_msrs[plain].writable)
@@ -286,7 +283,7 @@ int msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value)
 		return 0;
 	}
 
-	struct box *box = box_at_msr(sim, socket, address);
+	struct box *box = box_at_msr(sim, cpu, address);
 
 	return box ? box_write(sim, box, address, value) : -EIO;
 }
@@ -336,6 +333,8 @@ enum verdict msr_judge(struct sim *sim, unsigned cpu, uint32_t address, uint64_t
 	unsigned socket = sim_cpu_place(sim, cpu).socket;
 	int plain = plain_at(sim, address);
 
+	if (zen_of(sim))
+		return zen_judge(sim, cpu, address, value);
 	if (msr_is_core_pmu(sim, address))
 		return judge_pmu(sim, &sim->cpus[cpu], address, value);
 	if (is_uncore_global(sim, address))
@@ -343,7 +342,7 @@ enum verdict msr_judge(struct sim *sim, unsigned cpu, uint32_t address, uint64_t
 	if (plain >= 0 && sim_plain_msrs[plain].of_counters)
 		return ALLOWED;
 
-	struct box *box = box_at_msr(sim, socket, address);
+	struct box *box = box_at_msr(sim, cpu, address);
 
 	return box ? box_judge(sim, box, address, value) : NOT_A_COUNTER;
 }

@@ -1,9 +1,8 @@
 /* What tests, kernel perf and other tools do to the machine behind the daemon's back. */
 #include <string.h>
 
-#include "tests/sim/model/model.h"
+#include "tests/sim/zen/zen.h"
 
-#define WATCHDOG_SLOT (SIM_FIXED + 1)
 #define PERF_FIXED_CONTROL 0xb /* both rings, and an interrupt */
 #define PERF_SELECT (CONTROL_ENABLE | CONTROL_INTERRUPT | BIT(17) | BIT(16))
 
@@ -106,7 +105,7 @@ static int poke_box(struct sim *sim, struct box *box, uint32_t address, uint64_t
 	/* Even a read-only counter can be preset. */
 	if (slot >= 0) {
 		box_idle(sim, box);
-		box->counters[slot].value = value & LOW_BITS(width_of(type_of(sim, box), slot));
+		box->counters[slot].value = value & top_of(type_of(sim, box), slot);
 		return 0;
 	}
 
@@ -120,7 +119,7 @@ static int poke_box(struct sim *sim, struct box *box, uint32_t address, uint64_t
 static int poke_cpu(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value)
 {
 	unsigned socket = sim_cpu_place(sim, cpu).socket;
-	struct box *box = box_at_msr(sim, socket, address);
+	struct box *box = box_at_msr(sim, cpu, address);
 
 	if (box)
 		return poke_box(sim, box, address, value);
@@ -167,15 +166,14 @@ static void take_core_counter(struct sim *sim, unsigned cpu, unsigned slot, uint
 
 	core_idle(sim, cpu);
 	hold(&sim->cpus[cpu].counters[slot], control, core_event(sim, cpu, slot, control));
-	sim->cpus[cpu].global_control |=
-		LOW_BITS(core_general_counters(sim)) | LOW_BITS(CORE_FIXED_COUNTERS) << 32;
+	sim->cpus[cpu].global_control |= core_all_counters(sim);
 }
 
 /* A released selector keeps every bit but its enable. */
-static void release(struct counter *counter, bool fixed)
+static void release(struct counter *counter, bool fixed, uint64_t enable)
 {
 	if (counter->held)
-		counter->control = fixed ? 0 : counter->held_control & ~CONTROL_ENABLE;
+		counter->control = fixed ? 0 : counter->held_control & ~enable;
 	counter->held = false;
 }
 
@@ -190,8 +188,8 @@ static struct counter *find_counter(const struct walk *walk, unsigned number)
 			return &walk->box->counters[BOX_FIXED];
 		return number < type->counters ? &walk->box->counters[number] : NULL;
 	}
-	if (number < core_general_counters(sim) ||
-	    (core_general_counters(sim) && number - SIM_FIXED < CORE_FIXED_COUNTERS))
+	if (number < core_general_counters(sim) || (core_general_counters(sim) && !zen_of(sim) &&
+						    number - SIM_FIXED < CORE_FIXED_COUNTERS))
 		return &sim->cpus[walk->cpu].counters[number];
 	return NULL;
 }
@@ -208,7 +206,8 @@ int sim_perf_take(struct sim *sim, const struct sim_target *target, unsigned cou
 		if (walk.box) {
 			box_idle(sim, walk.box);
 			hold(find_counter(&walk, counter),
-			     (counter < SIM_FIXED ? encoding : 0) | CONTROL_ENABLE,
+			     (counter < SIM_FIXED ? encoding : 0) |
+				     enable_of(type_of(sim, walk.box)),
 			     box_event(sim, walk.box, counter < SIM_FIXED ? counter : BOX_FIXED,
 				       encoding));
 		} else {
@@ -226,21 +225,24 @@ int sim_perf_release(struct sim *sim, const struct sim_target *target, unsigned 
 	while (step(&walk)) {
 		if (!find_counter(&walk, counter))
 			return -ENODEV;
-		release(find_counter(&walk, counter), counter >= SIM_FIXED);
+		release(find_counter(&walk, counter), counter >= SIM_FIXED,
+			walk.box ? enable_of(type_of(sim, walk.box)) : CONTROL_ENABLE);
 	}
 	return walk_result(&walk);
 }
 
 void outside_set_watchdog(struct sim *sim, bool on)
 {
+	unsigned slot = zen_of(sim) ? 0 : SIM_FIXED + 1;
+
 	if (on == sim->settings[SIM_WATCHDOG] || !core_general_counters(sim))
 		return;
 	sim->settings[SIM_WATCHDOG] = on;
 	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
 		if (on)
-			take_core_counter(sim, cpu, WATCHDOG_SLOT, 0);
+			take_core_counter(sim, cpu, slot, ZEN_CYCLES);
 		else
-			release(&sim->cpus[cpu].counters[WATCHDOG_SLOT], true);
+			release(&sim->cpus[cpu].counters[slot], slot >= SIM_FIXED, CONTROL_ENABLE);
 	}
 }
 
@@ -249,7 +251,7 @@ static void leave_as_likwid_does(struct sim *sim)
 	const struct uncore *uncore = model_of(sim)->uncore;
 
 	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
-		poke_cpu(sim, cpu, MSR_GLOBAL_CONTROL, 0);
+		poke_cpu(sim, cpu, zen_of(sim) ? ZEN_GLOBAL_CONTROL : MSR_GLOBAL_CONTROL, 0);
 		if (uncore)
 			poke_cpu(sim, cpu, MSR_UNCORE_GLOBAL, uncore->freeze);
 	}

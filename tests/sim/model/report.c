@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tests/sim/model/model.h"
+#include "tests/sim/zen/zen.h"
 
 static const char *const kinds[ACCESS_KINDS] = {
 	[MSR_READ] = "msr-read",   [MSR_WRITE] = "msr-write",	[PCI_READ] = "pci-read",
@@ -15,6 +15,7 @@ static const char *const verdicts[] = {
 	[SETS_INTERRUPT] = "turns on an interrupt, pin-control or PEBS bit",
 	[SETS_RESET] = "sets a reset bit",
 	[SETS_FREEZE] = "sets a freeze that was never there",
+	[SETS_FORBIDDEN] = "sets a reserved, host or guest bit",
 };
 
 /* Prints from a copy, so that a slow reader does not hold up the machine. */
@@ -51,6 +52,13 @@ static void dump_cpu(struct sim *sim, unsigned cpu, FILE *out)
 {
 	struct sim_place place = sim_cpu_place(sim, cpu);
 
+	if (zen_of(sim)) {
+		for (unsigned i = 0; i < ZEN_COUNTERS; i++)
+			dump_msr(sim, cpu, ZEN_CORE + 2 * i, out);
+		dump_msr(sim, cpu, ZEN_GLOBAL_CONTROL, out);
+		dump_msr(sim, cpu, ZEN_HWCR, out);
+		return;
+	}
 	for (unsigned i = 0; i < core_general_counters(sim); i++)
 		dump_msr(sim, cpu, MSR_SELECT + i, out);
 	dump_msr(sim, cpu, MSR_FIXED_CONTROL, out);

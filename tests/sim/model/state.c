@@ -7,8 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "tests/sim/model/model.h"
+#include "tests/sim/zen/zen.h"
 
+#define ZEN_OTHER_BOXES 14	       /* fabrics, channels and the package */
 #define MAGIC UINT64_C(0x6d6973756d70) /* "pmusim" */
 
 static int find_model(const char *name)
@@ -27,6 +28,26 @@ static bool options_are_valid(const struct sim_options *o)
 	       (o->width == 0 || (o->width >= 32 && o->width <= 48));
 }
 
+/* A Zen has by default the fewest CCXs that hold its cores, and at least two if it can. */
+static bool divide_socket(const struct zen *zen, struct sim_options *o)
+{
+	bool has_dies = zen && zen->generation == 1;
+
+	o->dies = o->dies ?: has_dies && o->cores % 2 == 0 ? (o->numa == 4 ? 4 : 2) : 1;
+	o->numa = o->numa ?: o->dies;
+	if (!zen) {
+		o->ccxs = o->ccxs ?: 1;
+		return o->ccxs == 1 && o->dies == 1 && o->numa == 1;
+	}
+	for (unsigned n = o->cores > 1 ? 2 : 1; !o->ccxs && n <= o->cores; n++)
+		if (o->cores % n == 0 && o->cores / n <= zen->ccx_cores && n % o->dies == 0 &&
+		    n % o->numa == 0)
+			o->ccxs = n;
+	return o->ccxs && o->cores % o->ccxs == 0 && o->cores / o->ccxs <= zen->ccx_cores &&
+	       o->ccxs % o->dies == 0 && o->ccxs % o->numa == 0 && o->dies <= (has_dies ? 4 : 1) &&
+	       o->cores + o->ccxs <= MAX_BOXES - ZEN_OTHER_BOXES;
+}
+
 static void add_boxes(struct sim *sim, unsigned socket)
 {
 	const struct box_type *types = model_of(sim)->uncore->boxes;
@@ -38,6 +59,7 @@ static void add_boxes(struct sim *sim, unsigned socket)
 			struct box *box = &sim->sockets[socket].boxes[n++];
 
 			*box = (struct box){ .socket = socket, .type = type, .instance = instance };
+			box->works_unseen = zen_of(sim);
 			/* Energy has been counting since power-on. */
 			if (types[type].energy_shift)
 				box->counters[BOX_FIXED].value = 0x1234567 * (socket + type + 1);
@@ -78,9 +100,13 @@ static struct sim *map(int fd)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-int sim_create(const char *path, const struct sim_options *options)
+int sim_create(const char *path, const struct sim_options *wanted)
 {
-	if (find_model(options->model) < 0 || !options_are_valid(options))
+	struct sim_options options = *wanted;
+	int model = find_model(options.model);
+
+	if (model < 0 || !options_are_valid(&options) ||
+	    !divide_socket(sim_models[model].zen, &options))
 		return -EINVAL;
 
 	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -96,7 +122,7 @@ int sim_create(const char *path, const struct sim_options *options)
 		unlink(path);
 		return -error;
 	}
-	power_on(sim, options);
+	power_on(sim, &options);
 	munmap(sim, sizeof(*sim));
 	return 0;
 }
@@ -176,8 +202,16 @@ unsigned sim_cpu_count(const struct sim *sim)
 struct sim_place sim_cpu_place(const struct sim *sim, unsigned cpu)
 {
 	unsigned cores = sim->options.cores, all_cores = sim->options.sockets * cores;
+	unsigned core = cpu % all_cores;
 
-	return (struct sim_place){ cpu % all_cores / cores, cpu % cores, cpu / all_cores };
+	return (struct sim_place){
+		.socket = core / cores,
+		.core = core % cores,
+		.thread = cpu / all_cores,
+		.l3 = core * sim->options.ccxs / cores,
+		.die = core * sim->options.dies / cores,
+		.node = core * sim->options.numa / cores,
+	};
 }
 
 bool sim_cpu_online(const struct sim *sim, unsigned cpu)

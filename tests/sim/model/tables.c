@@ -1,5 +1,6 @@
 /* The machines. Encodings and constraints are those of Intel's event lists and of Linux. */
 #include "tests/sim/model/rows.h"
+#include "tests/sim/zen/zen.h"
 
 const struct event sim_architectural_events[] = {
 	{ SIM_EVENT_INSTRUCTIONS, WHOLE, SIM_INSTRUCTIONS },
@@ -162,6 +163,10 @@ static const struct residency hsx_residencies[] = {
 };
 /* clang-format on */
 
+#define ZEN(n, l2, table)                                                                      \
+	.pmu_version = 1, .l2_kib = (l2), .l2_ways = 8, .avx512 = (n) >= 4, .events = (table), \
+	.uncore = &sim_zen_uncore[(n)-1], .zen = &sim_zen[(n)-1]
+
 const struct model sim_models[] = {
 	{
 		.name = "hsx",
@@ -230,6 +235,16 @@ const struct model sim_models[] = {
 		.core_wide = 0x02b1, /* UOPS_EXECUTED.CORE */
 		.uncore = &sim_skx_uncore,
 	},
+	{ "zen1", "AMD EPYC 7601 32-Core Processor", 0x800f12, .max_leaf = 0xd, .mhz = 2200,
+	  ZEN(1, 512, sim_zen_events) },
+	{ "zen2", "AMD EPYC 7742 64-Core Processor", 0x830f10, .max_leaf = 0x10, .mhz = 2250,
+	  ZEN(2, 512, sim_zen_events) },
+	{ "zen3", "AMD EPYC 7763 64-Core Processor", 0xa00f11, .max_leaf = 0x10, .mhz = 2450,
+	  ZEN(3, 512, sim_zen_events) },
+	{ "zen4", "AMD EPYC 9654 96-Core Processor", 0xa10f11, .max_leaf = 0x10, .mhz = 2400,
+	  ZEN(4, 1024, sim_zen4_events) },
+	{ "zen5", "AMD EPYC 9755 128-Core Processor", 0xb00f21, .max_leaf = 0x10, .mhz = 2700,
+	  ZEN(5, 1024, sim_zen4_events) },
 	{
 		.name = "unknown",
 		.brand = "Genuine Intel(R) CPU 0000 @ 2.00GHz",

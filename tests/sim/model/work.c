@@ -1,5 +1,5 @@
 /* Where a workload goes: to which CPUs and boxes, and when. */
-#include "tests/sim/model/model.h"
+#include "tests/sim/zen/zen.h"
 
 #define LINE_BYTES 64
 #define MILLION 1000000
@@ -15,13 +15,26 @@ void work_add_occupancy(const struct sim *sim, struct sim_profile *profile)
 	amount[SIM_C6_OCCUPANCY] = clocks * (amount[SIM_C6_CORES] + sim->options.fused);
 }
 
+static uint64_t rest(uint64_t whole, uint64_t part)
+{
+	return whole > part ? whole - part : 0;
+}
+
+static void add_zen_amounts(const struct zen *zen, uint64_t *amount)
+{
+	amount[SIM_L3_HITS] = rest(amount[SIM_L3_READ_BYTES], amount[SIM_L3_MISS_LOADS]);
+	amount[SIM_BACKEND_SLOTS] = rest(amount[SIM_CYCLES] * zen->dispatch_width,
+					 amount[SIM_UOPS_ISSUED] + amount[SIM_UOPS_UNDELIVERED]);
+}
+
 /* Past this point, bytes are lines. */
 static struct sim_profile prepare(const struct sim *sim, const struct sim_profile *profile)
 {
 	static const enum sim_quantity in_bytes[] = {
-		SIM_L2_READ_BYTES,  SIM_L2_WRITE_BYTES,	   SIM_L3_READ_BYTES,
-		SIM_L3_WRITE_BYTES, SIM_MEMORY_READ_BYTES, SIM_MEMORY_WRITE_BYTES,
-		SIM_LINK_BYTES,
+		SIM_L2_READ_BYTES,	  SIM_L2_WRITE_BYTES,	     SIM_L3_READ_BYTES,
+		SIM_L3_WRITE_BYTES,	  SIM_MEMORY_READ_BYTES,     SIM_MEMORY_WRITE_BYTES,
+		SIM_LINK_BYTES,		  SIM_LOCAL_READ_BYTES,	     SIM_REMOTE_READ_BYTES,
+		SIM_LOCAL_PREFETCH_BYTES, SIM_REMOTE_PREFETCH_BYTES,
 	};
 	struct sim_profile lines = *profile;
 
@@ -30,6 +43,8 @@ static struct sim_profile prepare(const struct sim *sim, const struct sim_profil
 	lines.amount[SIM_BUS_CYCLES] =
 		(__uint128_t)lines.amount[SIM_REF_CYCLES] * 100 / sim_nominal_mhz(sim);
 	work_add_occupancy(sim, &lines);
+	if (zen_of(sim))
+		add_zen_amounts(zen_of(sim), lines.amount);
 	return lines;
 }
 
@@ -38,6 +53,15 @@ static void convert_energy(struct box *box, uint64_t *amount, unsigned shift)
 	box->energy_left += *amount % MILLION << shift;
 	*amount = (*amount / MILLION << shift) + box->energy_left / MILLION;
 	box->energy_left %= MILLION;
+}
+
+void work_run_box(struct sim *sim, struct box *box, struct sim_profile profile)
+{
+	const struct box_type *type = type_of(sim, box);
+
+	if (type->energy_shift)
+		convert_energy(box, &profile.amount[type->events->quantity], type->energy_shift);
+	box_run(sim, box, &profile);
 }
 
 static void take_share(uint64_t *amount, unsigned rank, unsigned among)
@@ -51,6 +75,9 @@ static void run_boxes(struct sim *sim, struct box *boxes, const struct sim_profi
 	const struct box_type *type = type_of(sim, boxes);
 	unsigned populated = 0, rank = 0;
 
+	/* These have had the work of each CPU. */
+	if (type->domain == OF_ONE_CORE || (type->sources && type->sources->only))
+		return;
 	for (unsigned i = 0; i < instances_of(sim, type); i++)
 		populated += !box_is_empty(&boxes[i]);
 
@@ -64,10 +91,7 @@ static void run_boxes(struct sim *sim, struct box *boxes, const struct sim_profi
 			take_share(&own.amount[SIM_MEMORY_WRITE_BYTES], rank, populated);
 			take_share(&own.amount[SIM_LINK_BYTES], rank, populated);
 		}
-		if (type->energy_shift)
-			convert_energy(&boxes[i], &own.amount[type->events->quantity],
-				       type->energy_shift);
-		box_run(sim, &boxes[i], &own);
+		work_run_box(sim, &boxes[i], own);
 		rank++;
 	}
 }

@@ -124,7 +124,7 @@ static pid_t mount_machine(const struct options *options)
 	sysfs_write_cpus(sim);
 	sysfs_write_pci(sim);
 	namespace_cgroups(options->cpuset ?: RANGE(sim_cpu_count(sim)),
-			  RANGE(sim_options(sim)->sockets));
+			  RANGE(sim_options(sim)->sockets * sim_options(sim)->numa));
 	if (!options->no_preload)
 		install_preload();
 

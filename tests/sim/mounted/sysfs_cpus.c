@@ -7,21 +7,35 @@
 #define NODES "/sys/devices/system/node"
 
 enum {
-	ANY_CORE = -1,
 	CACHE_LEAF = 4,
 	MAX_CACHES = 8,
 };
 
-static bool is_in(const struct sim *sim, unsigned cpu, unsigned socket, int core)
-{
-	if (cpu >= sim_cpu_count(sim) || !sim_cpu_online(sim, cpu))
-		return false;
+#define AMD_CACHE_LEAF 0x8000001d
 
+enum level {
+	CORE,
+	L3,
+	DIE,
+	NODE,
+	SOCKET,
+};
+
+static unsigned domain_of(const struct sim *sim, unsigned cpu, enum level level)
+{
 	struct sim_place place = sim_cpu_place(sim, cpu);
-	return place.socket == socket && (core == ANY_CORE || place.core == (unsigned)core);
+	const unsigned domains[] = { place.socket * sim_options(sim)->cores + place.core, place.l3,
+				     place.die, place.node, place.socket };
+
+	return domains[level];
 }
 
-static void write_mask(const char *path, const struct sim *sim, unsigned socket, int core)
+static bool is_in(const struct sim *sim, unsigned cpu, enum level level, unsigned id)
+{
+	return sim_cpu_online(sim, cpu) && domain_of(sim, cpu, level) == id;
+}
+
+static void write_mask(const char *path, const struct sim *sim, enum level level, unsigned id)
 {
 	FILE *mask = tree_create(path);
 
@@ -29,23 +43,23 @@ static void write_mask(const char *path, const struct sim *sim, unsigned socket,
 		uint32_t bits = 0;
 
 		for (unsigned bit = 0; bit < 32; bit++)
-			bits |= (uint32_t)is_in(sim, 32 * word + bit, socket, core) << bit;
+			bits |= (uint32_t)is_in(sim, 32 * word + bit, level, id) << bit;
 		fprintf(mask, "%08x%c", bits, word ? ',' : '\n');
 	}
 	tree_close(mask);
 }
 
-static void write_list(const char *path, const struct sim *sim, unsigned socket, int core)
+static void write_list(const char *path, const struct sim *sim, enum level level, unsigned id)
 {
 	FILE *list = tree_create(path);
 	const char *separator = "";
 
 	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
-		if (!is_in(sim, cpu, socket, core))
+		if (!is_in(sim, cpu, level, id))
 			continue;
 		fprintf(list, "%s%u", separator, cpu);
-		if (is_in(sim, cpu + 1, socket, core)) {
-			while (is_in(sim, cpu + 1, socket, core))
+		if (is_in(sim, cpu + 1, level, id)) {
+			while (is_in(sim, cpu + 1, level, id))
 				cpu++;
 			fprintf(list, "-%u", cpu);
 		}
@@ -57,45 +71,48 @@ static void write_list(const char *path, const struct sim *sim, unsigned socket,
 
 void sysfs_write_local_cpus(const char *directory, const struct sim *sim, unsigned socket)
 {
-	write_mask(PATH("%s/local_cpus", directory), sim, socket, ANY_CORE);
-	write_list(PATH("%s/local_cpulist", directory), sim, socket, ANY_CORE);
+	write_mask(PATH("%s/local_cpus", directory), sim, SOCKET, socket);
+	write_list(PATH("%s/local_cpulist", directory), sim, SOCKET, socket);
 }
 
 static void write_topology(const struct sim *sim, unsigned cpu)
 {
 	static const struct {
 		const char *name;
-		bool whole_socket;
+		enum level level;
 	} sets[] = {
-		{ "thread_siblings", false }, { "core_cpus", false }, { "core_siblings", true },
-		{ "package_cpus", true },     { "die_cpus", true },
+		{ "thread_siblings", CORE }, { "core_cpus", CORE }, { "core_siblings", SOCKET },
+		{ "package_cpus", SOCKET },  { "die_cpus", DIE },
 	};
 	const char *directory = PATH(CPUS "/cpu%u/topology", cpu);
 	struct sim_place place = sim_cpu_place(sim, cpu);
 
 	for (size_t i = 0; i < sizeof(sets) / sizeof(*sets); i++)
-		write_mask(PATH("%s/%s", directory, sets[i].name), sim, place.socket,
-			   sets[i].whole_socket ? ANY_CORE : (int)place.core);
-	tree_link(PATH(CPUS "/cpu%u/node%u", cpu, place.socket),
-		  PATH("../../node/node%u", place.socket));
-	tree_link(PATH(NODES "/node%u/cpu%u", place.socket, cpu), PATH("../../cpu/cpu%u", cpu));
+		write_mask(PATH("%s/%s", directory, sets[i].name), sim, sets[i].level,
+			   domain_of(sim, cpu, sets[i].level));
+	tree_link(PATH(CPUS "/cpu%u/node%u", cpu, place.node),
+		  PATH("../../node/node%u", place.node));
+	tree_link(PATH(NODES "/node%u/cpu%u", place.node, cpu), PATH("../../cpu/cpu%u", cpu));
 }
 
 /* From CPUID, as the kernel does it. */
 static void write_caches(struct sim *sim, unsigned cpu)
 {
 	static const char *const types[] = { NULL, "Data", "Instruction", "Unified" };
-	struct sim_place place = sim_cpu_place(sim, cpu);
-	uint32_t regs[4];
+	uint32_t regs[4] = { 0 };
+
+	sim_cpuid(sim, cpu, 0x80000000, 0, regs);
+	uint32_t leaf = regs[0] >= AMD_CACHE_LEAF ? AMD_CACHE_LEAF : CACHE_LEAF;
 
 	for (unsigned index = 0; index < MAX_CACHES; index++) {
-		if (sim_cpuid(sim, cpu, CACHE_LEAF, index, regs) < 0 || !(regs[0] & 3))
+		if (sim_cpuid(sim, cpu, leaf, index, regs) < 0 || !(regs[0] & 3))
 			return;
 
 		const char *directory = PATH(CPUS "/cpu%u/cache/index%u", cpu, index);
 		unsigned level = regs[0] >> 5 & 7, line = (regs[1] & 0xfff) + 1;
 		unsigned ways = (regs[1] >> 22) + 1, sets = regs[2] + 1;
-		int core = level == 3 ? ANY_CORE : (int)place.core;
+		enum level sharing = level == 3 ? L3 : CORE;
+		unsigned id = domain_of(sim, cpu, sharing);
 
 		tree_write(PATH("%s/level", directory), "%u\n", level);
 		tree_write(PATH("%s/type", directory), "%s\n", types[regs[0] & 3]);
@@ -104,20 +121,21 @@ static void write_caches(struct sim *sim, unsigned cpu)
 		tree_write(PATH("%s/ways_of_associativity", directory), "%u\n", ways);
 		tree_write(PATH("%s/number_of_sets", directory), "%u\n", sets);
 		tree_write(PATH("%s/physical_line_partition", directory), "1\n");
-		write_mask(PATH("%s/shared_cpu_map", directory), sim, place.socket, core);
-		write_list(PATH("%s/shared_cpu_list", directory), sim, place.socket, core);
+		write_mask(PATH("%s/shared_cpu_map", directory), sim, sharing, id);
+		write_list(PATH("%s/shared_cpu_list", directory), sim, sharing, id);
 	}
 }
 
-/* One NUMA node to a socket, each with an equal share of the host's memory. */
+/* Each NUMA node has an equal share of the host's memory. */
 static void write_node(const struct sim *sim, unsigned node)
 {
-	unsigned nodes = sim_options(sim)->sockets;
+	unsigned nodes = sim_options(sim)->sockets * sim_options(sim)->numa;
 	const char *directory = PATH(NODES "/node%u", node);
+	unsigned numa = sim_options(sim)->numa;
 	struct sysinfo host;
 
 	sysinfo(&host);
-	write_mask(PATH("%s/cpumap", directory), sim, node, ANY_CORE);
+	write_mask(PATH("%s/cpumap", directory), sim, NODE, node);
 	tree_write(PATH("%s/meminfo", directory),
 		   "Node %u MemTotal:       %lu kB\nNode %u MemFree:        %lu kB\n", node,
 		   host.totalram / 1024 * host.mem_unit / nodes, node,
@@ -125,7 +143,11 @@ static void write_node(const struct sim *sim, unsigned node)
 
 	FILE *distance = tree_create(PATH("%s/distance", directory));
 	for (unsigned other = 0; other < nodes; other++)
-		fprintf(distance, "%d%c", other == node ? 10 : 21, other + 1 < nodes ? ' ' : '\n');
+		fprintf(distance, "%d%c",
+			other == node		      ? 10
+			: other / numa == node / numa ? 12
+						      : 21,
+			other + 1 < nodes ? ' ' : '\n');
 	tree_close(distance);
 }
 
@@ -157,6 +179,10 @@ static void write_flags(FILE *file, struct sim *sim, unsigned cpu)
 		{ "avx512f", 7, 1, 16 },
 		{ "rdtscp", 0x80000001, 3, 27 },
 		{ "lm", 0x80000001, 3, 29 },
+		{ "topoext", 0x80000001, 2, 22 },
+		{ "perfctr_core", 0x80000001, 2, 23 },
+		{ "perfctr_nb", 0x80000001, 2, 24 },
+		{ "perfctr_llc", 0x80000001, 2, 28 },
 		{ "constant_tsc", 0x80000007, 3, 8 },
 	};
 	uint32_t regs[4];
@@ -199,7 +225,8 @@ static void write_cpuinfo(FILE *file, struct sim *sim, unsigned cpu)
 
 void sysfs_write_cpus(struct sim *sim)
 {
-	unsigned cpus = sim_cpu_count(sim), nodes = sim_options(sim)->sockets;
+	unsigned cpus = sim_cpu_count(sim),
+		 nodes = sim_options(sim)->sockets * sim_options(sim)->numa;
 	FILE *cpuinfo = tree_create(MOUNTED_DIR "/cpuinfo");
 
 	for (unsigned cpu = 0; cpu < cpus; cpu++) {

@@ -14,6 +14,7 @@ static const struct {
 	uint64_t value; /* 0: the word gives it */
 } faults[] = {
 	{ "still", SIM_STILL, 1 },
+	{ "quiet", SIM_QUIET, 1 },
 	{ "watchdog", SIM_WATCHDOG, 1 },
 	{ "lockdown", SIM_LOCKDOWN, 1 },
 	{ "writes-off", SIM_WRITES_OFF, 1 },
@@ -25,6 +26,7 @@ static const struct {
 	{ "rdpmc", SIM_RDPMC, 0 },
 	{ "offline", SIM_OFFLINE, 1 },
 	{ "absent", SIM_ABSENT, 1 },
+	{ "unadvertised", SIM_UNADVERTISED, 1 },
 	{ "drops-writes", SIM_DROPS_WRITES, 1 },
 	{ "frozen", SIM_FROZEN, 1 },
 	{ "all-ones", SIM_ALL_ONES, 1 },
@@ -82,6 +84,11 @@ static const char *const quantities[] = {
 	[SIM_CORE_C3] = "core-c3",
 	[SIM_CORE_C6] = "core-c6",
 	[SIM_CORE_C7] = "core-c7",
+	[SIM_LOCAL_READ_BYTES] = "local-read",
+	[SIM_REMOTE_READ_BYTES] = "remote-read",
+	[SIM_LOCAL_PREFETCH_BYTES] = "local-prefetch",
+	[SIM_REMOTE_PREFETCH_BYTES] = "remote-prefetch",
+	[SIM_CORE_MICROJOULES] = "core-joules",
 	[SIM_LINK_BYTES] = "link-bytes",
 	[SIM_PACKAGE_C2] = "package-c2",
 	[SIM_PACKAGE_C3] = "package-c3",
@@ -214,7 +221,8 @@ void parse_quantity(const char *word, struct sim_profile *profile)
 {
 	for (unsigned i = 0; i < COUNT(quantities); i++) {
 		const char *value = value_of(word, quantities[i]);
-		bool energy = i == SIM_PACKAGE_MICROJOULES || i == SIM_DRAM_MICROJOULES;
+		bool energy = i == SIM_PACKAGE_MICROJOULES || i == SIM_DRAM_MICROJOULES ||
+			      i == SIM_CORE_MICROJOULES;
 
 		if (value) {
 			profile->amount[i] =

@@ -60,8 +60,14 @@ class Daemon:
         return status.st_ino, status.st_mtime_ns
 
     def start(self, *options: str) -> None:
-        """Returns once the daemon is ready. Its probes need a machine that is not still."""
+        """Returns once the daemon is ready. Its probes need a machine that is not still.
+
+        On Zen they also need the idle L3 and memory traffic. It is stopped afterwards, so that
+        counts are exact.
+        """
         assert not self.running
+        if self.machine.is_zen:
+            self.machine("clear quiet")
         # A killed daemon leaves its socket, which the next one has to cope with.
         stale = self._socket_identity()
         self.process = self.launch(*options)
@@ -70,6 +76,8 @@ class Daemon:
             assert self.running, f"the daemon exited with {self.process.returncode}:\n{self.log}"
             assert time.monotonic() < deadline, f"the daemon made no socket:\n{self.log}"
             time.sleep(0.002)
+        if self.machine.is_zen:
+            self.machine("fault quiet")
 
     def stop(self, how: int = signal.SIGTERM) -> int:
         """Returns the daemon's exit status."""

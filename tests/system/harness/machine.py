@@ -17,6 +17,7 @@ class Machine:
         self.directory = directory
         self.state = directory / "machine"
         self.env = {"PMUSIM_STATE": str(self.state)}
+        self.is_zen = spec.startswith("zen")
         self.directory.chmod(0o1777)
         self(f"create {spec}")
 
