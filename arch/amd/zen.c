@@ -107,7 +107,7 @@ static const struct pmg_unit zen4_fabric = { FABRIC(PMG_SCOPE_SOCKET, 16, 0x3f0f
 /* Channels are numbered by their rank among the active ones. Bits 9:8 choose reads or writes. */
 static const struct pmg_unit umc = {
 	SHARED_UNIT(PMG_UNIT_IMC, "umc", "memory channel", PMG_SCOPE_SOCKET),
-	.n_instances = 12, .instance_step = 8, .count_instances = pmg_amd_count_channels,
+	.n_instances = 12, .instance_step = 8, .never_empty = true, .count_instances = pmg_amd_count_channels,
 	.banks = { { COUNTERS("UMC@C#", 4, 0xc0010800), .preload = { 0xc0010801, 2 }, .saturates = true } },
 	.client_bits = 0x3ff, .enable = PMG_BIT(31), .probe = PMG_EVENT(0x00, 0), .start = PMG_BIT(40),
 };
