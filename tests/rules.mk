@@ -57,6 +57,10 @@ $(B)/tests/formulas: $(B)/obj/tests/data/formulas.o $(B)/tests/client.a $(B)/tes
 $(B)/tests/tables: $(B)/obj/tests/data/tables.o $(B)/tests/arch.a
 	$(LINK)
 
+check-data: $(B)/tests/detect
+$(B)/tests/detect: $(B)/obj/tests/data/detect.o $(B)/tests/arch.a
+	$(LINK)
+
 check-data: $(B)/tests/topdown
 $(B)/tests/topdown: $(call objects,tests/data/topdown.c) $(B)/tests/client.a $(B)/tests/arch.a
 	$(LINK) $(CLIENT_LIBS)

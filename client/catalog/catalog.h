@@ -38,6 +38,8 @@ const char *pmg_listed_refusal(const struct pmg_pmu *pmu, const struct pmg_liste
 /* The counters that the setting of a listed or built-in event may use, once it has its rings. */
 static inline uint32_t pmg_listed_counters(const struct pmg_unit *unit, uint64_t config)
 {
+	if (!(config & unit->selection.everything))
+		config |= unit->selection.everything;
 	return pmg_counters_for(unit, config | (unit->kernel_bits ? PMG_USER : 0));
 }
 

@@ -11,6 +11,7 @@
 #define NAME_SIZE 256
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_."
 #define INTERRUPT PMG_BIT(20)
+#define ENABLE PMG_BIT(22)
 
 /* libpfm4's name for each unit. One that the model lacks is here so that its refusal can say so. */
 /* clang-format off */
@@ -35,6 +36,11 @@ static const struct source {
 	{ "skx,clx", "m2m", "skx_unc_m2m0" },  { "skx,clx", "upi", "skx_unc_upi0" },
 	{ "skx,clx", "iio", "skx_unc_iio0" },  { "skx,clx", "IRP", "skx_unc_irp" },
 	{ "skx,clx", "M3UPI", "skx_unc_m3upi0" },
+
+	{ "zen1", "core", "amd64_fam17h_zen1" }, { "zen2", "core", "amd64_fam17h_zen2" },
+	{ "zen3", "core", "amd64_fam19h_zen3" }, { "zen3", "l3", "amd64_fam19h_zen3_l3" },
+	{ "zen4", "core", "amd64_fam19h_zen4" },
+	{ "zen5", "core", "amd64_fam1ah_zen5" }, { "zen5", "l3", "amd64_fam1ah_zen5_l3" },
 };
 /* clang-format on */
 
@@ -95,11 +101,12 @@ static bool encode(const struct source *source, const char *name, struct pmg_lis
 	snprintf(text, sizeof(text), "%s::%s", source->pmu, name);
 	if (pfm.pfm_get_os_event_encoding(text, PFM_PLM3, PFM_OS_NONE, &arg) != PFM_SUCCESS)
 		return false;
-	if (strcmp(source->unit, "core") == 0) {
+	/* It sets the bits of a core's control for AMD's L3 too, which has no rings. */
+	if (pmg_is_among(source->unit, "core,l3")) {
 		/* It takes NAME.k for NAME:k. We would count that in user mode. */
 		if (codes[0] & PMG_KERNEL)
 			return false;
-		codes[0] &= ~(PMG_USER | INTERRUPT | PMG_BIT(22));
+		codes[0] &= ~(PMG_USER | INTERRUPT | ENABLE);
 	}
 	*event = (struct pmg_listed_event){
 		.name = name,

@@ -84,6 +84,31 @@ static const struct import_field skx_iio[] = {
 	{ NULL },
 };
 
+static const struct import_field amd_code[] = {
+	{ "EventCode", PMG_BITS(7, 0) | PMG_BITS(35, 32) },
+	{ NULL },
+};
+
+static const struct import_field zen3_l3[] = {
+	{ "EnAllSlices", PMG_BIT(46) }, { "EnAllCores", PMG_BIT(47) },
+	{ "SliceId", PMG_BITS(50, 48) }, { "ThreadMask", PMG_BITS(57, 56) },
+	{ NULL },
+};
+
+static const struct import_field zen4_fabric[] = {
+	{ "EventCode", PMG_BITS(7, 0) | PMG_BITS(37, 32) },
+	{ "UMask", PMG_BITS(15, 8) | PMG_BITS(27, 24) },
+	{ NULL },
+};
+
+static const struct import_field umc[] = {
+	{ "RdWrMask", PMG_BITS(9, 8) },
+	{ "UMask" },
+	{ NULL },
+};
+
+#define ZEN_1_2 "zen1,zen2"
+#define ZEN_4_5 "zen4,zen5"
 #define RING "hsx,bdx"
 #define MESH "skx,clx"
 
@@ -100,6 +125,13 @@ static const struct import_layout layouts[] = {
 	{ MESH,          "M2M",        PMG_UNIT_HOME },
 	{ MESH,          "UPI LL,UPI", PMG_UNIT_LINK, { wide_umask } },
 	{ MESH,          "IIO",        PMG_UNIT_IIO, { skx_iio } },
+
+	{ ZEN_1_2 ",zen3," ZEN_4_5, ",cpu", PMG_UNIT_CORE, { amd_code } },
+	{ ZEN_1_2,         "L3PMC",  PMG_UNIT_L3 },
+	{ "zen3," ZEN_4_5, "L3PMC",  PMG_UNIT_L3, { zen3_l3 } },
+	{ ZEN_1_2 ",zen3", "DFPMC",  PMG_UNIT_FABRIC, { amd_code } },
+	{ ZEN_4_5,         "DFPMC",  PMG_UNIT_FABRIC, { zen4_fabric } },
+	{ ZEN_4_5,         "UMCPMC", PMG_UNIT_IMC, { umc } },
 };
 /* clang-format on */
 

@@ -182,7 +182,10 @@ static int read_row(const struct import_tree *tree, const char *name, json_t *en
 			     : read_folder(path, entries, err);
 }
 
-/* The pattern is for VENDOR-FAMILY-MODEL, with or without -STEPPING. Returns 1, 0 or -1. */
+/*
+ * The pattern is for VENDOR-FAMILY-MODEL, with or without -STEPPING. Returns 1, 0 or -1.
+ * Only a model's first number is tried: Linux's map puts some later ones in the wrong generation.
+ */
 static int matches(const char *pattern, const struct pmg_model *model)
 {
 	char whole[MAX_PATTERN + 32], id[64];
