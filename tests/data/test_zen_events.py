@@ -164,6 +164,13 @@ def test_libpfms_names_reach_the_registers(tmp_path: Path) -> None:
     assert {int(count["control"], 16) for count in counts} == {0x1004100D0, 0x0300C0000040FF04}
 
 
+def test_a_name_is_listed_only_for_the_event_that_it_gives(tmp_path: Path) -> None:
+    text = pmugate(tmp_path, "events", "--arch", "zen2", "--format", "json", "L2_PF_HIT_IN_L2")
+    events = json.loads(text)["events"]
+    named = [e["config"] for e in events if "L2_PF_HIT_IN_L2" in [e["name"], *e["aliases"]]]
+    assert named == ["0x1f70"]
+
+
 @every_model
 def test_every_imported_event_reaches_its_register(data: Path, tmp_path: Path, arch: str) -> None:
     listed, ours = linux_events(data, arch), built_in(arch)

@@ -20,7 +20,7 @@ static const char help[] =
 	"CPU model that pmugate knows, into ~/.local/share/pmugate.\n"
 	"\n"
 	"Options:\n"
-	"      --arch ARCH      the CPU model, such as hsx, bdx, skx or clx (default: ask the daemon)\n"
+	"      --arch ARCH      the CPU model, such as hsx, skx or zen4 (default: ask the daemon)\n"
 	"      --format FORMAT  text (default) or json\n"
 	"      --system         import for all users, into PREFIX/share/pmugate\n"
 	"  -o, --output FOLDER  import into this folder\n"
@@ -31,6 +31,7 @@ static const char help[] =
 	"  LIKWID  L1D_REPLACEMENT:PMC0   UOPS_ISSUED_ANY:PMC1:THRESHOLD=0x2:KERNEL\n"
 	"  perf    cycles:k   r01c2   cpu/event=0xa3,umask=0xc,cmask=12,name=stalls/u\n"
 	"          uncore_imc/event=4,umask=3/   uncore_imc_0/event=4,umask=3/\n"
+	"          amd_l3/event=4,umask=0xff/   amd_df/event=7,umask=0x38/   amd_umc_0/event=0xa/\n"
 	"\n"
 	"Examples:\n"
 	"  pmugate events --arch hsx cycle_activity\n"
@@ -45,9 +46,11 @@ static char *hex(uint64_t number, char text[HEX_SIZE])
 	return text;
 }
 
-static bool is_alias_of(const struct pmg_event_alias *alias, const struct cli_event *event)
+static bool is_alias_of(const struct pmg_model *model, const struct pmg_event_alias *alias, const struct cli_event *event)
 {
-	return event->row && strcmp(alias->name, event->name) == 0;
+	/* On some models the same name is a row of its own, or leads to another. */
+	return event->row && strcmp(alias->name, event->name) == 0 &&
+	       pmg_event_row_find_in(model, event->row->unit, alias->alias) == event->row;
 }
 
 static json_t *aliases_json(const struct pmg_model *model, const struct cli_event *event)
@@ -58,7 +61,7 @@ static json_t *aliases_json(const struct pmg_model *model, const struct cli_even
 	if (event->row && strcmp(pmg_event_likwid_name(event->row, likwid), event->name) != 0)
 		cli_json_append(&aliases, json_string(likwid));
 	for (const struct pmg_event_alias *alias = pmg_event_aliases(model); alias->alias; alias++)
-		if (is_alias_of(alias, event))
+		if (is_alias_of(model, alias, event))
 			cli_json_append(&aliases, json_string(alias->alias));
 	return aliases;
 }
@@ -187,7 +190,7 @@ static void print_event(const struct pmg_model *model, const struct cli_event *e
 		printf("%s[%s]", *event->description ? " " : "", event->source);
 	for (const struct pmg_event_alias *alias = pmg_event_aliases(model); alias->alias;
 	     alias++) {
-		if (is_alias_of(alias, event)) {
+		if (is_alias_of(model, alias, event)) {
 			printf("%s%s", before, alias->alias);
 			before = ", ";
 		}
