@@ -42,6 +42,12 @@ static const struct event zen1_fills[] = { DEMAND_FILLS(0x043), PREFETCH_FILLS(0
 static const struct event zen3_fills[] = {
 	DEMAND_FILLS(0x043), PREFETCH_FILLS(0x05a), DEMAND_FILLS(0x044), PREFETCH_FILLS(0x044), { 0 },
 };
+/* Zen 5 also counts the fills of L2 by their source. */
+static const struct event zen5_fills[] = {
+	DEMAND_FILLS(0x043), PREFETCH_FILLS(0x05a), DEMAND_FILLS(0x044), PREFETCH_FILLS(0x044),
+	{ ON(0x165, 0x02), SIM_L3_HIT_LOADS }, { ON(0x165, 0x08), SIM_LOCAL_READ_BYTES },
+	{ ON(0x165, 0x40), SIM_REMOTE_READ_BYTES }, PREFETCH_FILLS(0x165), { 0 },
+};
 
 /* The event counts operations. Scalar work is additions here, and packed work is FMAs. */
 #define FLOPS(bits, type) ZEN_EVENT(0x003, bits), ~UINT64_C(0xff00) | ((bits) | (type)) << 8
@@ -132,6 +138,6 @@ const struct zen sim_zen[] = {
 	{ 2, 4, 16, 6, BIT(63) | 8 << 8 | 90, zen2_flops, zen1_fills, 0x007, zen1_channel },
 	{ 3, 8, 32, 6, BIT(63) | 8 << 8 | 98, zen2_flops, zen3_fills, 0x007, zen1_channel },
 	{ 4, 8, 32, 6, BIT(63) | 8 << 8 | 96, zen2_flops, zen3_fills, 0x01f, zen4_channel },
-	{ 5, 8, 32, 8, BIT(63) | 540, zen5_flops, zen3_fills, 0x01f, zen4_channel },
+	{ 5, 8, 32, 8, BIT(63) | 540, zen5_flops, zen5_fills, 0x01f, zen4_channel },
 };
 /* clang-format on */
