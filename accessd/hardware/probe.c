@@ -95,7 +95,9 @@ static bool look(struct probe *probe)
 {
 	if (!probe->tally)
 		return false;
-	bool last_look = now_ns() >= probe->deadline;
+	/* On a busy node the time may be up before each of a unit's probes has had one turn. */
+	bool last_look =
+		now_ns() >= probe->deadline && probe->box->n_tries >= probe->box->unit->n_probes;
 	box_sample(probe->box);
 
 	enum fault fault = probe->tally->fault;
