@@ -81,6 +81,19 @@ static int work(struct step step)
 	return 0;
 }
 
+/* Each unit is a cycle with eight instructions on four doubles. */
+static int vector_work(struct step step)
+{
+	struct sim_profile profile = {
+		.amount = { [SIM_CYCLES] = step.number, [SIM_256_DP] = 8 * step.number }
+	};
+	struct sim_cpuset cpus = { 0 };
+
+	cpus.has[sched_getcpu()] = true;
+	sim_work(sim, &cpus, SIM_USER, &profile);
+	return 0;
+}
+
 static int begin(struct step step)
 {
 	return pmg_marker_begin(step.text);
@@ -271,6 +284,7 @@ static const struct action {
 	{ "pin", pin },
 	{ "tick", tick },
 	{ "work", work },
+	{ "vector", vector_work },
 	{ "begin", begin },
 	{ "end", end },
 	{ "buffer", from_buffer },
