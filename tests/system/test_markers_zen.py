@@ -11,13 +11,19 @@ from harness.mounted import preload_env
 
 each_zen = pytest.mark.parametrize("model", ["zen2", "zen5"])
 CLOCKS = "-c 0,1 -e instructions,APERF,MPERF"
-PAIRS = "repeat=2 [ work=1 begin=a work=100 end=a ] work=1000"
+PAIRS = "repeat=2 [ vector=1 begin=a vector=100 end=a ] vector=1000"
 NO_DAEMON = "forbid=connect"
 FLOPS = "RETIRED_SSE_AVX_FLOPS_ALL"
 
 
 def spec(model, switch=2):
     return f"{model} sockets=2 cores=1 threads=1 rdpmc={switch}"
+
+
+def still(daemon):
+    """The clocks count in every ring, so they would see the machine idle."""
+    daemon.machine("fault still")
+    return daemon
 
 
 def need_emulated_rdpru(machine):
@@ -27,9 +33,8 @@ def need_emulated_rdpru(machine):
 
 
 def assert_clocks_are_exact(result):
-    # At the nominal clock, both advance with the cycles, of which each unit of work has two.
     sums = [result.sum("a", event, cpu=1) for event in ("instructions", "APERF", "MPERF")]
-    assert sums == [200, 400, 400]
+    assert sums == [200, 200, 400]
 
 
 @each_zen
@@ -52,13 +57,9 @@ def test_a_merged_pair_counts_above_15_a_cycle(make_daemon, model):
 
 @each_zen
 def test_rdpru_reads_the_clocks_without_the_daemon(make_daemon, model):
-    daemon = make_daemon(spec(model))
+    daemon = still(make_daemon(spec(model)))
     need_emulated_rdpru(daemon.machine)
     assert_clocks_are_exact(Marked(daemon, CLOCKS, f"pin=1 {NO_DAEMON} {PAIRS} quit=0").finish())
-    # A tick advances the two by different amounts, so a swap of their indices shows.
-    result = Marked(daemon, CLOCKS, f"pin=1 {NO_DAEMON} begin=a tick=10 end=a quit=0").finish()
-    assert result.sum("a", "APERF") == result.total("APERF") != result.total("MPERF")
-    assert result.sum("a", "MPERF") == result.total("MPERF")
 
 
 @pytest.mark.parametrize(
@@ -72,14 +73,14 @@ def test_rdpru_reads_the_clocks_without_the_daemon(make_daemon, model):
     ],
 )
 def test_the_daemon_reads_the_clocks_where_rdpru_cannot(make_daemon, model, switch, rdpru):
-    daemon, env = make_daemon(spec(model, switch)), {"PMUSIM_RDPRU": rdpru}
+    daemon, env = still(make_daemon(spec(model, switch))), {"PMUSIM_RDPRU": rdpru}
     assert_clocks_are_exact(Marked(daemon, CLOCKS, f"pin=1 {PAIRS}", env).finish())
     Marked(daemon, CLOCKS, f"pin=1 {NO_DAEMON} {PAIRS}", env).finish(128 + signal.SIGSYS)
 
 
 @pytest.mark.parametrize("rdpru", ["", "host"])
 def test_the_shipped_daemon_never_gets_the_hosts_clocks(mount, make_mounted_daemon, rdpru):
-    daemon = make_mounted_daemon(mount(spec("zen5")), ALL_GRANTS)
+    daemon = still(make_mounted_daemon(mount(spec("zen5")), ALL_GRANTS))
     result = Marked(daemon, CLOCKS, f"pin=1 {PAIRS}", {"PMUSIM_RDPRU": rdpru}).finish()
     assert_clocks_are_exact(result)
 
@@ -92,7 +93,7 @@ def test_the_shipped_daemon_never_gets_the_hosts_clocks(mount, make_mounted_daem
     ],
 )
 def test_the_other_units_go_through_the_daemon(make_daemon, model, l3, memory):
-    daemon = make_daemon(spec(model))
+    daemon = still(make_daemon(spec(model)))
     events = f"instructions,APERF,IRPERF,{l3},{memory},RAPL_PKG_ENERGY,RAPL_CORE_ENERGY"
     steps = "pin=1 repeat=2 [ begin=a tick=50 work=1000000 end=a ]"
     result = Marked(daemon, f"-c 1 -e {events}", steps).finish()

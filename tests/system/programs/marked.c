@@ -81,12 +81,13 @@ static int work(struct step step)
 	return 0;
 }
 
-/* Each unit is a cycle with eight instructions on four doubles. */
+/* Each unit is an instruction, a cycle at half the nominal clock, and 32 operations on doubles. */
 static int vector_work(struct step step)
 {
-	struct sim_profile profile = {
-		.amount = { [SIM_CYCLES] = step.number, [SIM_256_DP] = 8 * step.number }
-	};
+	struct sim_profile profile = { .amount = { [SIM_INSTRUCTIONS] = step.number,
+						   [SIM_CYCLES] = step.number,
+						   [SIM_REF_CYCLES] = 2 * step.number,
+						   [SIM_256_DP] = 8 * step.number } };
 	struct sim_cpuset cpus = { 0 };
 
 	cpus.has[sched_getcpu()] = true;
