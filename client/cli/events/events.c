@@ -172,7 +172,19 @@ static void print_extras(const struct cli_event *event)
 		printf("    Needs an option with the value of its filter or extra register\n");
 }
 
-static void print_event(const struct pmg_model *model, const struct cli_event *event)
+/* Of the column of encodings. */
+static int encoding_width(const struct cli_event *events, size_t n)
+{
+	size_t width = 10;
+	char config[HEX_SIZE];
+
+	for (size_t i = 0; i < n; i++)
+		if (strlen(hex(events[i].setting.config, config)) > width)
+			width = strlen(config);
+	return (int)width;
+}
+
+static void print_event(const struct pmg_model *model, const struct cli_event *event, int width)
 {
 	const char *before = "\n    Also: ";
 	char config[HEX_SIZE];
@@ -180,7 +192,7 @@ static void print_event(const struct pmg_model *model, const struct cli_event *e
 	if (event->refusal) {
 		printf("%-48s refused (%s): %s", event->name, event->unit_name, event->refusal);
 	} else {
-		printf("%-48s %-10s %-6s", event->name, hex(event->setting.config, config),
+		printf("%-48s %-*s %-6s", event->name, width, hex(event->setting.config, config),
 		       pmg_scope_names[event->unit->scope]);
 		print_counters(event);
 		print_rdpmc(event);
@@ -237,12 +249,14 @@ static int run_events(int argc, char **argv)
 
 	if (listing.format == CLI_JSON)
 		return print_json(listing.model, &found);
+
+	int width = encoding_width(found.items, found.count);
 	if (found.count == 0)
 		warn_of_no_match(listing.model, pattern);
 	else
-		printf("%-48s %-10s %-6s %s\n", "Event", "Encoding", "Scope", "Counters; access");
+		printf("%-48s %-*s %-6s %s\n", "Event", width, "Encoding", "Scope", "Counters; access");
 	for (size_t i = 0; i < found.count; i++)
-		print_event(listing.model, &found.items[i]);
+		print_event(listing.model, &found.items[i], width);
 	return 0;
 }
 

@@ -214,6 +214,24 @@ static void print_boxes(struct printer *p)
 	print_table(p, table, n_left_out);
 }
 
+/* The table has only boxes that the caller can use, so a dead unit would go unmentioned. */
+static void print_dead_units(struct printer *p)
+{
+	uint64_t usable = 0;
+	bool any = false;
+
+	for (size_t i = 0; i < p->activity->n_boxes; i++)
+		usable |= PMG_BIT(p->activity->boxes[i].unit);
+	for_each_unit (unit, &p->machine->pmu) {
+		if (!usable || unit->banks[0].kind == PMG_CONTROL_NONE || (usable & PMG_BIT(unit->id)) || !(p->machine->grants & unit->grant))
+			continue;
+		fprintf(p->out, "%s %s", any ? "," : "\nNo usable box:", unit->name);
+		any = true;
+	}
+	if (any)
+		fputs("; `pmugate info` says why\n", p->out);
+}
+
 int pmg_status_text(FILE *out, const struct pmg_machine *machine,
 		    const struct pmg_activity *activity)
 {
@@ -222,5 +240,6 @@ int pmg_status_text(FILE *out, const struct pmg_machine *machine,
 	print_caller(&p);
 	print_leases(&p);
 	print_boxes(&p);
+	print_dead_units(&p);
 	return ferror(out) ? -EIO : p.failed ? -ENOMEM : 0;
 }
