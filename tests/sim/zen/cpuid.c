@@ -159,8 +159,8 @@ static struct leaf answer(struct sim *sim, unsigned cpu, uint32_t leaf, uint32_t
 	case 0x80000007: /* invariant TSC, the read-only aliases, RAPL */
 		return (struct leaf){ .edx = 0x500 | advertises(sim, cpu, ZEN_BOX_CORE_ENERGY)
 							     << 14 };
-	case 0x80000008: /* IRPERF. Not RDPRU, which the host would execute itself. */
-		return (struct leaf){ 0x3030, 0x7,
+	case 0x80000008: /* IRPERF, and RDPRU from Zen 2 on */
+		return (struct leaf){ 0x3030, zen_of(sim)->generation > 1 ? 0x17 : 0x7,
 				      package_bits(sim) << 12 | ((threads - 1) & 0xff) };
 	case 0x8000001d:
 		return cache(sim, subleaf);
