@@ -133,8 +133,9 @@ static int add_unless_partner(struct pmg_event_list *list, const struct pmg_mode
 
 static int refuse_partner(struct pmg_error *err)
 {
-	return pmg_fail(err, -EINVAL,
-			"MERGE counts nothing itself; name the event that needs it, and it is added");
+	return pmg_fail(
+		err, -EINVAL,
+		"MERGE counts nothing itself; name the event that needs it, and it is added");
 }
 
 int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *model, const char *text,

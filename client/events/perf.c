@@ -40,9 +40,10 @@ static int read_pmu(struct pmg_draft *draft, const char *pmu)
 			if (!names_unit(bare, unit->name, unit->n_instances, instance))
 				continue;
 			if (!pmg_event_pmu_takes_unit_name(draft->model, unit))
-				return pmg_fail(draft->err, -ENOENT,
-						"event '%s': perf has no PMU '%s'; its name is %s%s",
-						draft->text, pmu, name, bare + strlen(unit->name));
+				return pmg_fail(
+					draft->err, -ENOENT,
+					"event '%s': perf has no PMU '%s'; its name is %s%s",
+					draft->text, pmu, name, bare + strlen(unit->name));
 		}
 		draft->has_unit = true;
 		draft->event.unit = unit->id;

@@ -46,7 +46,8 @@ static char *hex(uint64_t number, char text[HEX_SIZE])
 	return text;
 }
 
-static bool is_alias_of(const struct pmg_model *model, const struct pmg_event_alias *alias, const struct cli_event *event)
+static bool is_alias_of(const struct pmg_model *model, const struct pmg_event_alias *alias,
+			const struct cli_event *event)
 {
 	/* On some models the same name is a row of its own, or leads to another. */
 	return event->row && strcmp(alias->name, event->name) == 0 &&
