@@ -175,7 +175,8 @@ static int read_metric(struct reader *reader, char *line)
 	if (!note)
 		return pmg_group_add_metric(group, line, reader->line, reader->err);
 	if (!*note || !group->n_metrics || group->metrics[group->n_metrics - 1].note) {
-		pmg_error_set(reader->err, "put one NOTE, with its text, below the metric it is for");
+		pmg_error_set(reader->err,
+			      "put one NOTE, with its text, below the metric it is for");
 		return add_flaw(reader, true, NULL, NULL);
 	}
 

@@ -118,7 +118,8 @@ static void report_stranger(struct pmg_lint *lint, const struct pmg_group_metric
 		unsigned above = events[i], below = events[1 - i];
 
 		if (kinds[above] != OTHER || kinds[below] != OTHER ||
-		    growth_with_event(metric, above) != 2 || growth_with_event(metric, below) != 0.5)
+		    growth_with_event(metric, above) != 2 ||
+		    growth_with_event(metric, below) != 0.5)
 			continue;
 		pmg_lint_report(lint, PMG_LINT_WARNING, metric->line,
 				"%s is %s, but this one divides %s by %s", known->name,

@@ -82,11 +82,12 @@ int pmg_topdown_load(struct pmg_topdown *tree, const struct pmg_model *model, un
 				"the top-down tree has more than %d nodes; choose a lower --level",
 				PMG_MAX_TOPDOWN_NODES);
 	if (!tree->n_nodes)
-		return pmg_fail(err, -ENOENT,
-				"no top-down metrics are known for %s: the method needs events that "
-				"count the unused issue slots by cause, and none are documented for "
-				"it; 'pmugate groups' lists what can be measured",
-				model->title);
+		return pmg_fail(
+			err, -ENOENT,
+			"no top-down metrics are known for %s: the method needs events that "
+			"count the unused issue slots by cause, and none are documented for "
+			"it; 'pmugate groups' lists what can be measured",
+			model->title);
 	return 0;
 }
 
