@@ -85,7 +85,8 @@ def naples(make_daemon):
 
 
 def report(daemon, options):
-    done = daemon.pmugate(f"stat -c {CPUS} -g ./mixed.txt -o - {options}", daemon.machine.command(WORK))
+    work = daemon.machine.command(WORK)
+    done = daemon.pmugate(f"stat -c {CPUS} -g ./mixed.txt -o - {options}", work)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -105,7 +106,7 @@ def test_a_shared_value_appears_once_in_every_format(naples):
         assert [(row["scope"], int(row["id"])) for row in select(records, name=event)] == wanted
         total = only(select(result["totals"]["counts"], event=event))
         assert total["value"] == pytest.approx(result.total(event))
-        block = only([block for block in text.split("\n\n") if event in block.split("\n")[0]])
+        (block,) = [block for block in text.split("\n\n") if event in block.split("\n")[0]]
         assert [int(line.split()[0]) for line in block.splitlines()[1:]] == ids
     assert all(heading in text for heading in ["5 cores", "4 L3 caches", "3 dies", "2 sockets"])
 
@@ -149,7 +150,8 @@ def test_a_dead_l3_is_reported_and_stops_nothing_else(make_daemon):
 
 
 def test_a_unit_without_a_grant_is_not_called_dead(make_daemon):
-    assert "No usable box" not in make_daemon("zen5", "[everyone]\nallow = core\n").pmugate("status").stdout
+    text = make_daemon("zen5", "[everyone]\nallow = core\n").pmugate("status").stdout
+    assert "PMC0" in text and "No usable box" not in text
 
 
 def test_wide_encodings_keep_the_list_of_events_in_columns(make_daemon):

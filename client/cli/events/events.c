@@ -255,7 +255,8 @@ static int run_events(int argc, char **argv)
 	if (found.count == 0)
 		warn_of_no_match(listing.model, pattern);
 	else
-		printf("%-48s %-*s %-6s %s\n", "Event", width, "Encoding", "Scope", "Counters; access");
+		printf("%-48s %-*s %-6s %s\n", "Event", width, "Encoding", "Scope",
+		       "Counters; access");
 	for (size_t i = 0; i < found.count; i++)
 		print_event(listing.model, &found.items[i], width);
 	return 0;

@@ -223,7 +223,8 @@ static void print_dead_units(struct printer *p)
 	for (size_t i = 0; i < p->activity->n_boxes; i++)
 		usable |= PMG_BIT(p->activity->boxes[i].unit);
 	for_each_unit (unit, &p->machine->pmu) {
-		if (!usable || unit->banks[0].kind == PMG_CONTROL_NONE || (usable & PMG_BIT(unit->id)) || !(p->machine->grants & unit->grant))
+		if (!usable || unit->banks[0].kind == PMG_CONTROL_NONE ||
+		    (usable & PMG_BIT(unit->id)) || !(p->machine->grants & unit->grant))
 			continue;
 		fprintf(p->out, "%s %s", any ? "," : "\nNo usable box:", unit->name);
 		any = true;
