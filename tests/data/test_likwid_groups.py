@@ -89,7 +89,8 @@ def test_every_group_runs(make_daemon, groups):
         failures += [
             (key(path), row["name"], row["status"], row.get("reason"))
             for row, line in zip(rows, section(path, "METRICS").splitlines())
-            if row["status"] != ("ok" if can_be_computed(path, row["name"], line) else "unavailable")
+            if row["status"]
+            != ("ok" if can_be_computed(path, row["name"], line) else "unavailable")
         ]
     assert failures == []
 

@@ -117,7 +117,7 @@ def test_trap_14_each_generation_counts_its_own_bits(make_daemon, model):
     daemon = make_daemon(model if model in ZENS[:2] else f"{model} watchdog")
     work = "tick --cpu 0 1000"
     daemon.machine("fault still")
-    before = {encoding: daemon.machine.truth("l3:0", encoding) for encoding in (0x106, 0x104, 0xFF04)}
+    before = {event: daemon.machine.truth("l3:0", event) for event in (0x106, 0x104, 0xFF04)}
     daemon.machine(work)
 
     def count(code, umask=0):
@@ -143,7 +143,8 @@ def test_trap_3_flops_above_15_a_cycle_are_exact_and_say_what_they_include(make_
             for row in result.metric(name), totals(result)[name]:
                 assert ("cannot tell single from double" in row.get("note", "")) != apart
     done = daemon.pmugate("stat -c 0 -g FLOPS_DP", daemon.machine.command(FLOPS))
-    assert ("cannot tell single from double" in " ".join((done.stdout + done.stderr).split())) != apart
+    text = " ".join((done.stdout + done.stderr).split())
+    assert ("cannot tell single from double" in text) != apart
 
 
 @each_zen
@@ -161,7 +162,8 @@ def test_memory_traffic_does_not_depend_on_numa_domains(make_daemon, model, doma
 @pytest.mark.parametrize("model", ["zen2", "zen3"])
 def test_trap_7_eight_channels_take_turns_on_four_counters(make_daemon, model):
     daemon = make_daemon(model)
-    result = daemon.stat("-c 0 -g MEM", f"work --cpu 0 --over 0.5 cycles=2e9 instructions=1e9 {MEMORY}")
+    work = f"work --cpu 0 --over 0.5 cycles=2e9 instructions=1e9 {MEMORY}"
+    result = daemon.stat("-c 0 -g MEM", work)
     volume = totals(result)["Memory data volume"]
     assert len([row for row in result["counts"] if row["status"] == "scaled"]) == 8
     # Half of the channels would give 4.6. The tolerance is for a busy host.
@@ -209,10 +211,12 @@ def test_trap_10_the_linter_sees_a_ratio_across_rings(offline, build):
 @pytest.mark.parametrize("model, width", [("zen4", 6), ("zen5", 8)])
 def test_level_1_of_topdown_fits_beside_the_watchdog_with_smt_off(make_daemon, model, width):
     daemon = make_daemon(f"{model} threads=1 watchdog")
-    done = daemon.pmugate("topdown -c 0 --format json -o -", daemon.machine.command("tick --cpu 0 1000"))
+    work = daemon.machine.command("tick --cpu 0 1000")
+    done = daemon.pmugate("topdown -c 0 --format json -o -", work)
     found = totals(json.loads(done.stdout))
     slots = width * daemon.machine.truth("cpu:0", 0x76)
-    assert found["Retiring"]["value"] == pytest.approx(100 * daemon.machine.truth("cpu:0", 0xC1) / slots)
+    retired = daemon.machine.truth("cpu:0", 0xC1)
+    assert found["Retiring"]["value"] == pytest.approx(100 * retired / slots)
     assert [row["status"] for row in found.values()] == ["ok"] * 5
 
 
