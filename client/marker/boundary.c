@@ -280,7 +280,10 @@ int pmg_region_prepare(struct pmg_region *region)
 /* For a thread's first time in a region, after it has moved, and for a region that is open. */
 static COLD int begin_anew(struct pmg_region *region)
 {
-	struct place *place = region ? pmg_self->places[region->index] : NULL;
+	if (!region)
+		return pmg_area() ? -EINVAL : -ENODEV;
+
+	struct place *place = pmg_self->places[region->index];
 	bool was_open = place && place->record->open;
 
 	if (was_open) {

@@ -30,7 +30,7 @@ RSEQ = {"glibc": ({}, ""), "ours": (NO_GLIBC_RSEQ, ""), "none": (NO_GLIBC_RSEQ, 
 each_rseq = pytest.mark.parametrize("env, start", RSEQ.values(), ids=list(RSEQ))
 # How it learns of a switch within a system call, on a kernel whose rseq does not tell.
 NO_PERF = "lack=perf_event_open"
-WATCH = {**RSEQ, "no-perf": ({}, NO_PERF)}
+WATCH = dict(RSEQ, no_perf=({}, NO_PERF))
 each_watch = pytest.mark.parametrize("env, start", WATCH.values(), ids=list(WATCH))
 both_paths = pytest.mark.parametrize("switch", [0, 2], ids=["socket", "rdpmc"])
 
