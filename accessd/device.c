@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -59,7 +60,7 @@ int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]
 }
 
 /* libpci only lists: it exits on errors, hides short reads, and keeps one descriptor at a time. */
-int device_pci_scan(struct device_pci_function **functions)
+int device_pci_scan(struct pmg_pci_function **functions)
 {
 	int n = 0;
 
@@ -74,12 +75,11 @@ int device_pci_scan(struct device_pci_function **functions)
 	for (struct pci_dev *dev = pci->devices; dev; dev = dev->next)
 		n++;
 
-	struct device_pci_function *next = *functions = calloc(n + 1, sizeof(*next));
+	struct pmg_pci_function *next = *functions = calloc(n + 1, sizeof(*next));
 	for (struct pci_dev *dev = pci->devices; dev && next; dev = dev->next) {
 		pci_fill_info(dev, PCI_FILL_IDENT);
-		*next++ =
-			(struct device_pci_function){ dev->domain, dev->bus,	   dev->dev,
-						      dev->func,   dev->vendor_id, dev->device_id };
+		*next++ = (struct pmg_pci_function){ dev->domain, dev->bus,	  dev->dev,
+						     dev->func,	  dev->vendor_id, dev->device_id };
 	}
 	pci_cleanup(pci);
 	return *functions ? n : -ENOMEM;
@@ -101,7 +101,7 @@ int device_open_msr(unsigned cpu, int flags)
 	return fd;
 }
 
-int device_open_pci(const struct device_pci_function *function, int flags)
+int device_open_pci(const struct pmg_pci_function *function, int flags)
 {
 	char path[64];
 
@@ -113,6 +113,46 @@ int device_open_pci(const struct device_pci_function *function, int flags)
 int device_open_switch(const char *path, int flags)
 {
 	return open_file(path, flags);
+}
+
+void device_close(int handle)
+{
+	close(handle);
+}
+
+/* A window is the address of its first byte. The kernel lets no such mapping grow. */
+int device_map(uint64_t address, size_t size, int flags, struct device_window **window)
+{
+	size_t skipped = address % getpagesize();
+	int fd = open_file("/dev/mem", flags | O_SYNC);
+
+	if (fd < 0)
+		return fd;
+	char *pages = mmap(NULL, skipped + size, PROT_READ | (flags == O_RDWR ? PROT_WRITE : 0),
+			   MAP_SHARED, fd, address - skipped);
+	int error = pages == MAP_FAILED ? -errno : 0;
+	close(fd);
+	*window = error ? NULL : (struct device_window *)(pages + skipped);
+	return error;
+}
+
+void device_unmap(struct device_window *window, size_t size)
+{
+	size_t skipped = (uintptr_t)window % getpagesize();
+
+	munmap((char *)window - skipped, skipped + size);
+}
+
+uint64_t device_load(struct device_window *window, uint32_t offset, unsigned size)
+{
+	volatile void *at = (char *)window + offset;
+
+	return size == 8 ? *(volatile uint64_t *)at : *(volatile uint32_t *)at;
+}
+
+void device_store(struct device_window *window, uint32_t offset, uint32_t value)
+{
+	*(volatile uint32_t *)((char *)window + offset) = value;
 }
 
 static int transferred(ssize_t length, unsigned size)

@@ -9,11 +9,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-struct device_pci_function {
-	uint32_t segment;
-	uint8_t bus, slot, function;
-	uint16_t vendor, id;
-};
+#include "arch/machine/finder.h"
 
 /* What results call their source. */
 extern const char device_source[];
@@ -22,13 +18,23 @@ extern const char device_source[];
 int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
 
 /* Returns the number of PCI functions, and an array for the caller to free. */
-int device_pci_scan(struct device_pci_function **functions);
+int device_pci_scan(struct pmg_pci_function **functions);
 
-/* These return a handle, which stays open for good. @flags is O_RDONLY or O_RDWR. */
+/* These return a handle. @flags is O_RDONLY or O_RDWR. */
 int device_open_msr(unsigned cpu, int flags);
-int device_open_pci(const struct device_pci_function *function, int flags);
+int device_open_pci(const struct pmg_pci_function *function, int flags);
 /* A file under /sys that holds one digit: device_read() and device_write() take it at 0, size 1. */
 int device_open_switch(const char *path, int flags);
+void device_close(int handle);
+
+/* Maps the pages of physical memory that hold @size bytes at @address, and no descriptor stays
+ * open. */
+struct device_window;
+int device_map(uint64_t address, size_t size, int flags, struct device_window **window);
+void device_unmap(struct device_window *window, size_t size);
+/* Each is one aligned access. A load has 4 or 8 bytes. */
+uint64_t device_load(struct device_window *window, uint32_t offset, unsigned size);
+void device_store(struct device_window *window, uint32_t offset, uint32_t value);
 
 /*
  * @size is 8 for an MSR. For PCI it is 4, or 8 for the low and then the high dword, which can

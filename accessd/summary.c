@@ -51,7 +51,9 @@ static void inspect(struct box *box, enum fault on_writing)
 	unsigned counter = __builtin_ctz(box->unit->counters);
 	uint64_t count;
 
-	enum fault fault = count_read(box, counter, UINT64_MAX, &count);
+	/* To read a count by its tag is to write. */
+	enum fault fault =
+		box->unit->tags.count ? on_writing : count_read(box, counter, UINT64_MAX, &count);
 	if (!fault && field_of(box, PMG_FIELD_CONTROL, counter, 0).at.mask &&
 	    (on_writing == FAULT_LOCKDOWN || box->unit->access == PMG_ACCESS_MSR || box->thawer))
 		fault = on_writing;
@@ -59,16 +61,23 @@ static void inspect(struct box *box, enum fault on_writing)
 		box_settle(box, box->maybe_phantom ? WIRE_BOX_PHANTOM : WIRE_BOX_FAILED, fault);
 }
 
-static void print_addresses(const struct pmg_unit *unit)
+static void print_addresses(const struct box *box)
 {
-	struct pmg_write writes[PMG_MAX_WRITES];
-	size_t n = pmg_unit_writes(unit, 0, writes);
+	static const char *const spaces[] = { "msr", "pci", "mmio" };
+	struct pmg_writes writes;
+	bool any = false;
 
-	printf(n ? "    would write, in its first box:" : "    would only read");
-	for (size_t i = 0; i < n; i++)
-		printf(" %s%#x",
-		       writes[i].access == PMG_ACCESS_MSR ? "msr:" : "pci:", writes[i].address);
-	printf("\n");
+	while (box->fault)
+		box++;
+	for (size_t access = 0; access < PMG_COUNT(spaces); access++) {
+		writes.n = 0;
+		pmg_writes_add(&writes, box->unit, box->site, access);
+		for (size_t i = 0; i < writes.n; i++, any = true)
+			printf("%s %s:%#x",
+			       any ? "" : "    would write, in its first box:", spaces[access],
+			       writes.items[i].address);
+	}
+	printf(any ? "\n" : "    would only read\n");
 }
 
 bool summary_check(struct node *node, const struct policy *policy)
@@ -87,7 +96,7 @@ bool summary_check(struct node *node, const struct policy *policy)
 		size_t n = describe_unit(node, unit, line);
 		printf("%s\n", line);
 		if (n)
-			print_addresses(unit);
+			print_addresses(node->first_box[unit->id]);
 		n_usable += n;
 	}
 

@@ -1,42 +1,72 @@
 #include "arch/field.h"
 
-static struct pmg_field freeze_field(const struct pmg_freeze *freeze, enum pmg_access access)
+#include "arch/rdt.h"
+
+static struct pmg_field freeze_field(const struct pmg_freeze *freeze)
 {
 	return (struct pmg_field){ freeze->address, freeze->frozen | freeze->thaw, freeze->thaw,
-				   .never = freeze->reset, .access = access };
+				   .never = freeze->reset };
 }
 
-struct pmg_field pmg_field_of(const struct pmg_unit *unit, unsigned instance,
+static struct pmg_field socket_freeze_field(const struct pmg_unit *unit, struct pmg_site site)
+{
+	struct pmg_field field = freeze_field(&unit->socket_freeze);
+
+	field.address = site.freeze ? site.freeze : field.address;
+	field.mask = field.address ? field.mask : 0;
+	field.size = 8;
+	return field;
+}
+
+struct pmg_field pmg_field_of(const struct pmg_unit *unit, struct pmg_site site,
 			      enum pmg_field_kind kind, unsigned counter, uint64_t value)
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
 	struct pmg_field field = { 0 };
 
 	if (kind == PMG_FIELD_SOCKET_FREEZE && counter == 0)
-		return freeze_field(&unit->socket_freeze, PMG_ACCESS_MSR);
+		return socket_freeze_field(unit, site);
 	if (kind == PMG_FIELD_BOX_FREEZE && counter == 0)
-		field = freeze_field(&unit->box_freeze, unit->access);
+		field = freeze_field(&unit->box_freeze);
+	if (kind == PMG_FIELD_TAG && counter == 0 && unit->tags.count)
+		field = (struct pmg_field){ PMG_RDT_ASSOCIATION, PMG_RDT_TAG_BITS, value };
 	if (kind == PMG_FIELD_EXTRA && counter < PMG_MAX_EXTRAS)
 		field = (struct pmg_field){ unit->extras[counter].address,
 					    unit->extras[counter].bits, value };
 	if (kind == PMG_FIELD_CONTROL && bank)
 		field = pmg_control_field(unit, counter, value);
 	if (kind == PMG_FIELD_GLOBAL_ENABLE && bank && unit->global_enable) {
-		uint64_t bit = PMG_BIT(bank->global_bit + counter - bank->first);
-		field = (struct pmg_field){ unit->global_enable, bit, bit };
+		uint64_t bits = bank->global_bits << (counter - bank->first);
+		field = (struct pmg_field){ unit->global_enable, bits, bits };
 	}
-	field.address += instance * unit->instance_step;
+	bool wide = kind == PMG_FIELD_CONTROL && unit->client_bits > UINT32_MAX;
+	field.address += site.offset;
 	field.access = unit->access;
+	field.size = wide || unit->access == PMG_ACCESS_MSR ? 8 : 4;
 	return field;
+}
+
+bool pmg_field_is_ours(const struct pmg_field *field, uint64_t content, uint64_t before,
+		       uint64_t ours)
+{
+	uint64_t differences = before ^ ours, changed = (content & field->mask) ^ before;
+
+	if (changed == differences || field->access == PMG_ACCESS_MSR || !changed)
+		return changed == differences;
+	return changed == (differences & UINT32_MAX) ||
+	       changed == (differences & ~(uint64_t)UINT32_MAX);
 }
 
 bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, unsigned counter,
 			 uint64_t before, uint64_t after)
 {
-	struct pmg_field field = pmg_field_of(unit, 0, kind, counter, after);
+	struct pmg_field field =
+		pmg_field_of(unit, (struct pmg_site){ .freeze = 1 }, kind, counter, after);
 
 	if (!field.mask || counter >= PMG_MAX_COUNTERS)
 		return false;
+	if (kind == PMG_FIELD_TAG)
+		return !before;
 	if (kind != PMG_FIELD_CONTROL)
 		return after == field.value;
 	/* The kernel's own settings have an interrupt bit, which no client can ask for. */
@@ -45,43 +75,65 @@ bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, 
 	       !pmg_control_in_use(unit, counter, before);
 }
 
-uint32_t pmg_preload_address(const struct pmg_unit *unit, unsigned instance, unsigned counter)
+uint32_t pmg_preload_address(const struct pmg_unit *unit, struct pmg_site site, unsigned counter)
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
 
-	if (!unit->start || !bank->preload.base)
+	if (!bank->preload.base)
 		return 0;
-	return bank->preload.base + (counter - bank->first) * bank->preload.step +
-	       instance * unit->instance_step;
+	return site.offset + bank->preload.base + (counter - bank->first) * bank->preload.step;
 }
 
-static size_t add_write(struct pmg_write *writes, size_t n, enum pmg_access access,
-			uint32_t address)
+static void add_write(struct pmg_writes *writes, uint32_t address)
 {
-	for (size_t i = 0; i < n; i++)
-		if (writes[i].access == access && writes[i].address == address)
-			return n;
-	writes[n] = (struct pmg_write){ access, address };
-	return n + 1;
+	for (size_t i = 0; i < writes->n; i++)
+		if (writes->items[i].address == address)
+			return;
+	if (writes->n == PMG_MAX_WRITES)
+		writes->overflowed = true;
+	else
+		writes->items[writes->n++] = (struct pmg_write){ address };
 }
 
-size_t pmg_unit_writes(const struct pmg_unit *unit, unsigned instance,
-		       struct pmg_write writes[PMG_MAX_WRITES])
+void pmg_writes_add(struct pmg_writes *writes, const struct pmg_unit *unit, struct pmg_site site,
+		    enum pmg_access access)
 {
-	size_t n = 0;
-
 	for (int kind = 0; kind < PMG_N_FIELD_KINDS; kind++) {
 		for_each_counter (counter, kind < PMG_FIELD_BOX_FREEZE
 						   ? unit->counters
 						   : PMG_BITS(PMG_MAX_EXTRAS - 1, 0)) {
-			struct pmg_field field = pmg_field_of(unit, instance, kind, counter, 0);
-			if (field.mask)
-				n = add_write(writes, n, field.access, field.address);
+			struct pmg_field field = pmg_field_of(unit, site, kind, counter, 0);
+			if (!field.mask || field.access != access)
+				continue;
+			add_write(writes, field.address);
+			if (access != PMG_ACCESS_MSR && field.size == 8)
+				add_write(writes, field.address + 4);
 		}
 	}
+	if (access != PMG_ACCESS_MSR)
+		return;
 	for_each_counter (counter, unit->counters)
-		if (pmg_preload_address(unit, instance, counter))
-			n = add_write(writes, n, PMG_ACCESS_MSR,
-				      pmg_preload_address(unit, instance, counter));
-	return n;
+		if (pmg_preload_address(unit, site, counter))
+			add_write(writes, pmg_preload_address(unit, site, counter));
+	if (unit->tags.count)
+		add_write(writes, PMG_RDT_QUERY);
+}
+
+static void merge_on(struct pmg_writes *writes, uint32_t bit)
+{
+	for (struct pmg_write *a = writes->items; a < writes->items + writes->n; a++) {
+		for (struct pmg_write *b = a + 1; b < writes->items + writes->n; b++) {
+			if (a->either != b->either || (a->address ^ b->address) != bit)
+				continue;
+			*a = (struct pmg_write){ a->address & ~bit, a->either | bit };
+			*b = writes->items[--writes->n];
+			break;
+		}
+	}
+}
+
+void pmg_writes_merge(struct pmg_writes *writes)
+{
+	for (unsigned bit = 0; bit < 12; bit++)
+		merge_on(writes, PMG_BIT(bit));
 }

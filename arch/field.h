@@ -10,26 +10,42 @@ enum pmg_field_kind {
 	PMG_FIELD_BOX_FREEZE,
 	PMG_FIELD_SOCKET_FREEZE,
 	PMG_FIELD_EXTRA, /* one for each of pmg_unit.extras, numbered in place of a counter */
+	PMG_FIELD_TAG,
 	PMG_N_FIELD_KINDS,
 };
 
-/* @value is a control's config, or an extra register's. The mask is 0 if there is no such field. */
-struct pmg_field pmg_field_of(const struct pmg_unit *unit, unsigned instance,
+/* @value is a control's config, an extra register's, or a tag. The mask is 0 if there is no such
+ * field. */
+struct pmg_field pmg_field_of(const struct pmg_unit *unit, struct pmg_site site,
 			      enum pmg_field_kind kind, unsigned counter, uint64_t value);
 
 /* Whether pmugate could have changed the field from @before to @after. */
 bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, unsigned counter,
 			 uint64_t before, uint64_t after);
 
-/* The MSR through which a count is set to pmg_unit.start, or 0 if it never is. */
-uint32_t pmg_preload_address(const struct pmg_unit *unit, unsigned instance, unsigned counter);
+/* Whether the field holds @ours, or is half way between that and @before, as a kill can leave it.
+ */
+bool pmg_field_is_ours(const struct pmg_field *field, uint64_t content, uint64_t before,
+		       uint64_t ours);
 
-struct pmg_write {
-	enum pmg_access access;
-	uint32_t address;
+/* The MSR through which a count is set, or 0 if it never is. */
+uint32_t pmg_preload_address(const struct pmg_unit *unit, struct pmg_site site, unsigned counter);
+
+#define PMG_MAX_WRITES 2048
+
+/* A set of addresses. It starts as all zeros. */
+struct pmg_writes {
+	size_t n;
+	bool overflowed;
+	struct pmg_write {
+		uint32_t address;
+		uint32_t either; /* bits of the address that may be set too */
+	} items[PMG_MAX_WRITES];
 };
-#define PMG_MAX_WRITES (PMG_MAX_COUNTERS * (PMG_N_FIELD_KINDS + 1))
 
-/* Lists every register that is ever written for a box of the unit, and returns their number. */
-size_t pmg_unit_writes(const struct pmg_unit *unit, unsigned instance,
-		       struct pmg_write writes[PMG_MAX_WRITES]);
+/* Adds every register of that kind which is ever written for a box of the unit. */
+void pmg_writes_add(struct pmg_writes *writes, const struct pmg_unit *unit, struct pmg_site site,
+		    enum pmg_access access);
+
+/* The same set in fewer items: a system-call filter has room for some hundreds. */
+void pmg_writes_merge(struct pmg_writes *writes);

@@ -9,8 +9,8 @@
 
 /* The first that fits a CPU is taken, so a later stepping stands before an earlier one. */
 const struct pmg_model *const pmg_models[] = {
-	&pmg_hsx,  &pmg_bdx,  &pmg_clx,	 &pmg_skx,   &pmg_zen1, &pmg_zen2,
-	&pmg_zen3, &pmg_zen4, &pmg_zen5, &pmg_intel, NULL,
+	&pmg_hsx, &pmg_bdx,  &pmg_clx,	&pmg_skx,  &pmg_icx,  &pmg_spr,	 &pmg_emr,   &pmg_gnr,
+	&pmg_srf, &pmg_zen1, &pmg_zen2, &pmg_zen3, &pmg_zen4, &pmg_zen5, &pmg_intel, NULL,
 };
 
 const struct pmg_model *pmg_model_find(const char *name)
@@ -43,6 +43,18 @@ void pmg_pmu_nominal(struct pmg_pmu *pmu, const struct pmg_model *model)
 			if (pmg_bank_of(unit, counter))
 				unit->counters |= PMG_BIT(counter) & ~model->lacks[unit->id];
 	}
+}
+
+uint32_t pmg_cpuid(const struct pmg_machine_reader *reader, uint32_t leaf, uint32_t subleaf,
+		   enum pmg_cpuid_register reg)
+{
+	uint32_t regs[4];
+
+	reader->cpuid(reader->context, leaf & 0x80000000, 0, regs);
+	if (leaf > regs[EAX])
+		return 0;
+	reader->cpuid(reader->context, leaf, subleaf, regs);
+	return regs[reg];
 }
 
 struct signature {

@@ -17,8 +17,19 @@ struct pmg_machine_reader {
 	void (*cpuid)(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
 	uint64_t (*msr)(void *context, uint32_t address);
 	void *context;
-	unsigned cores_per_socket;
+	unsigned cores_per_socket, nodes_per_l3;
 };
+
+enum pmg_cpuid_register {
+	EAX,
+	EBX,
+	ECX,
+	EDX
+};
+
+/* 0 for a leaf past the last one, which would answer with the last one's data. */
+uint32_t pmg_cpuid(const struct pmg_machine_reader *reader, uint32_t leaf, uint32_t subleaf,
+		   enum pmg_cpuid_register reg);
 
 struct pmg_model {
 	const char *name;   /* "skx" */

@@ -34,14 +34,15 @@ const struct pmg_bank *pmg_bank_of(const struct pmg_unit *unit, unsigned counter
 static const struct pmg_constraint *constraint_on(const struct pmg_unit *unit, uint64_t config)
 {
 	for (size_t i = 0; i < unit->n_constraints; i++)
-		if ((config & unit->constraints[i].mask) == unit->constraints[i].match)
+		if ((config & unit->constraints[i].mask) - unit->constraints[i].match <=
+		    unit->constraints[i].span)
 			return &unit->constraints[i];
 	return NULL;
 }
 
 uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config)
 {
-	if (unit->banks[0].kind == PMG_CONTROL_NONE)
+	if (!pmg_unit_programmable(unit))
 		return config < PMG_MAX_COUNTERS ? unit->counters & PMG_BIT(config) : 0;
 	if (config & ~unit->client_bits)
 		return 0;
@@ -88,18 +89,18 @@ static uint64_t nibble_for(uint64_t config)
 struct pmg_field pmg_control_field(const struct pmg_unit *unit, unsigned counter, uint64_t config)
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
-	unsigned index = counter - bank->first;
-	uint32_t address = bank->control.base + index * bank->control.step;
+	uint32_t address = bank->control.base + (counter - bank->first) * bank->control.step;
+	unsigned shift = 4 * (counter % PMG_FIXED(0));
 
 	switch (bank->kind) {
 	case PMG_CONTROL_SELECT:
 		return (struct pmg_field){ address, UINT64_MAX, config | unit->enable,
 					   unit->reset };
 	case PMG_CONTROL_NIBBLE:
-		return (struct pmg_field){ address, UINT64_C(0xf) << 4 * index,
-					   nibble_for(config) << 4 * index };
+		return (struct pmg_field){ address, UINT64_C(0xf) << shift,
+					   nibble_for(config) << shift };
 	case PMG_CONTROL_ENABLE:
-		return (struct pmg_field){ address, unit->enable, unit->enable };
+		return (struct pmg_field){ address, PMG_BIT(22), PMG_BIT(22) };
 	default:
 		return (struct pmg_field){ 0 };
 	}
@@ -113,12 +114,29 @@ bool pmg_control_in_use(const struct pmg_unit *unit, unsigned counter, uint64_t 
 	return content & (field.value ? field.value : field.mask);
 }
 
-uint32_t pmg_counter_address(const struct pmg_unit *unit, unsigned instance, unsigned counter)
+struct pmg_site pmg_site_of(const struct pmg_unit *unit, unsigned instance)
+{
+	bool listed = unit->instances && unit->access == PMG_ACCESS_MSR;
+
+	return (struct pmg_site){ listed ? unit->instances[instance].offset
+					 : instance * unit->instance_step };
+}
+
+unsigned pmg_share_of(const struct pmg_unit *unit, uint64_t config)
+{
+	uint64_t share = ((config & 0xffff) - PMG_SHARE(0)) >> 8;
+
+	return unit->id == PMG_UNIT_CORE && !(config & 0xff) && share < PMG_MAX_SHARES &&
+			       pmg_counters_for(unit, config) == PMG_BIT(PMG_FIXED(3))
+		       ? 1 + share
+		       : 0;
+}
+
+uint32_t pmg_counter_address(const struct pmg_unit *unit, struct pmg_site site, unsigned counter)
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
 
-	return bank->value.base + (counter - bank->first) * bank->value.step +
-	       instance * unit->instance_step;
+	return site.offset + bank->value.base + (counter - bank->first) * bank->value.step;
 }
 
 uint64_t pmg_counter_delta(uint64_t from, uint64_t to, unsigned bits)
@@ -128,10 +146,10 @@ uint64_t pmg_counter_delta(uint64_t from, uint64_t to, unsigned bits)
 
 bool pmg_level_of(const struct pmg_bank *bank, uint64_t reading, uint64_t *level)
 {
-	uint64_t below = (reading & bank->level.mask) >> __builtin_ctzll(bank->level.mask);
+	uint64_t bits = (reading & bank->level.mask) >> __builtin_ctzll(bank->level.mask);
 
-	*level = bank->level.top - below;
-	return (reading & bank->level.valid) == bank->level.valid && below <= bank->level.top;
+	*level = bank->level.top ? bank->level.top - bits : bits;
+	return (reading & bank->level.valid) == bank->level.valid && (int64_t)*level >= 0;
 }
 
 int64_t pmg_counter_rdpmc(const struct pmg_unit *unit, unsigned counter)

@@ -35,6 +35,9 @@ enum pmg_unit_id {
 	PMG_UNIT_L3, /* a whole L3 cache */
 	PMG_UNIT_FABRIC,
 	PMG_UNIT_CORE_ENERGY,
+	PMG_UNIT_HBM,
+	PMG_UNIT_IMC_FREE, /* a memory controller's free-running counts */
+	PMG_UNIT_RDT,
 	PMG_MAX_UNITS = 32,
 };
 
@@ -88,6 +91,10 @@ struct pmg_setting {
 /* Encodings that stand for a fixed counter and suit no other, as in the kernel. */
 #define PMG_REF_CYCLES PMG_EVENT(0x00, 0x03)
 #define PMG_BOX_CLOCK PMG_EVENT(0xff, 0x00)
+#define PMG_SLOTS PMG_EVENT(0x00, 0x04)
+/* The slots of one top-down class: see pmg_bank.has_shares. */
+#define PMG_SHARE(i) PMG_EVENT(0x00, 0x80 + (i))
+#define PMG_MAX_SHARES 8
 
 /* A unit's counters are numbered from 0 to 31, so a set of them is a uint32_t. */
 #define PMG_MAX_COUNTERS 32
@@ -102,11 +109,18 @@ enum pmg_control {
 	PMG_CONTROL_NONE,   /* free-running: never written */
 	PMG_CONTROL_SELECT, /* a register that selects the event */
 	PMG_CONTROL_NIBBLE, /* four bits of a register that the fixed counters share */
-	PMG_CONTROL_ENABLE, /* a register with nothing but the enable bit */
+	PMG_CONTROL_ENABLE, /* a register with nothing but an enable bit, which is 22 */
 };
 
 struct pmg_registers {
 	uint32_t base, step;
+};
+
+/* Which reading of a level a lease gets. */
+enum pmg_keep {
+	PMG_KEEP_LAST,
+	PMG_KEEP_PEAK,
+	PMG_KEEP_JOINT_PEAK, /* that of the moment when the sum over the lease was greatest */
 };
 
 /* Counters that are alike. */
@@ -116,17 +130,25 @@ struct pmg_bank {
 	uint8_t first, count, bits;
 	struct pmg_registers control, value;
 	struct pmg_registers preload; /* where the kernel may zero the count: see pmg_unit.start */
-	uint8_t global_bit;	      /* of the first counter, in pmg_unit.global_enable */
+	uint64_t global_bits;	      /* of the first counter, in pmg_unit.global_enable */
 	bool has_rdpmc, has_rdpru;
 	uint32_t rdpmc;	     /* the index of the first counter, for either instruction */
 	bool saturates;	     /* it sticks at the top, so it is set back to pmg_unit.start in time */
 	double scale;	     /* of one count, in pmg_unit.quantity; 0 for plain counts */
 	bool zero_is_absent; /* a part without this counter reads 0 for ever */
-	/* A level is no count: its value is the last reading, @top less the bits of @mask. */
+	bool must_move;	     /* or it sticks at any value */
+	/*
+	 * The next bank is one register, whose bytes divide this count into shares of 255. They
+	 * hold since the two were last zeroed, so each reading zeroes them, and rdpmc is of no use.
+	 */
+	bool has_shares;
+	uint8_t query; /* see pmg_unit.tags */
+	/* A level is no count: its value is a reading's bits of @mask, or @top less those. */
 	struct pmg_level {
 		uint64_t mask;	/* 0 for a count */
 		uint64_t valid; /* set in a good reading */
 		uint32_t top;
+		enum pmg_keep keep;
 		bool adds_up; /* over boxes, as bytes do and degrees do not */
 	} level;
 };
@@ -134,11 +156,12 @@ struct pmg_bank {
 #define PMG_FREE_COUNTER(name_, number, bits_, address) \
 	.name = (name_), .first = (number), .count = 1, .bits = (bits_), .value = { (address) }
 
-/* An encoding with (config & mask) == match may use only these counters. The first match holds. */
+/* An encoding with config & mask from @match to @match + @span may use only these counters. */
 struct pmg_constraint {
 	uint64_t mask, match;
 	uint32_t counters;
 	bool paired; /* it takes the next counter too, with pmg_unit.partner there */
+	uint8_t span;
 };
 
 /* A register that all counters of a box share. Its value is pmg_setting.extra[source]. */
@@ -167,14 +190,35 @@ struct pmg_freeze {
 
 struct pmg_instance {
 	uint8_t slot, function;
-	uint16_t pci_id;
+	uint16_t pci_id; /* of the box, or of the function that points at it */
 	/* Without a function of this id beside it, the instance is a phantom unless it ticks. */
 	uint16_t twin_id;
+	uint8_t twin_slot; /* 0 for any */
+	uint8_t pointer;   /* the function's register that leads to a box in memory */
+	uint32_t offset;   /* from there; or of a box's MSRs from those in the table */
+};
+
+/* Where one box is. */
+struct pmg_site {
+	uint32_t offset; /* added to the unit's addresses */
+	uint32_t freeze; /* if not 0, the address of its pmg_unit.socket_freeze */
 };
 
 enum pmg_access {
 	PMG_ACCESS_MSR,
 	PMG_ACCESS_PCI,
+	PMG_ACCESS_MMIO,
+};
+#define PMG_WINDOW 0x100 /* no box in memory spans more bytes */
+
+/* Counts that the hardware keeps for each tag (RMID) of a cache, and not for each CPU: arch/rdt.h.
+ */
+struct pmg_tags {
+	uint32_t count; /* for each part of a cache; 0 in other units */
+	uint32_t parts; /* a cache has several under sub-NUMA clustering */
+	uint32_t bytes; /* of one count */
+	uint32_t exact; /* the traffic of a higher tag must be multiplied by @correction */
+	double correction;
 };
 
 struct pmg_machine_reader;
@@ -188,7 +232,11 @@ struct pmg_unit {
 	enum pmg_scope scope;
 	enum pmg_grant grant;
 
-	const struct pmg_instance *instances; /* in PCI space */
+	const struct pmg_instance
+		*instances; /* unless they are evenly spaced MSRs, or discovered */
+	bool discovered;    /* the firmware's tables list them, as @box_type */
+	uint16_t box_type;
+	bool optional;		/* a part may have none */
 	size_t n_instances;	/* in each domain, at most; 0 for one that has no number */
 	uint32_t instance_step; /* between the MSRs of two instances */
 	size_t n_doubtful;	/* the last so many are phantoms unless they tick */
@@ -200,7 +248,7 @@ struct pmg_unit {
 
 	struct pmg_bank banks[PMG_MAX_BANKS];
 	uint32_t counters; /* those that can be used; a table may leave it 0 for all */
-	const struct pmg_constraint *constraints;
+	const struct pmg_constraint *constraints; /* the first match holds */
 	size_t n_constraints;
 	uint32_t missing; /* bit i: this part lacks the event of constraint i */
 
@@ -209,7 +257,7 @@ struct pmg_unit {
 	size_t n_uses;
 	uint16_t alternates[2]; /* two events that count alike, each with an extra register of its
 				   own */
-	struct pmg_constraint alone; /* these tolerate no other event on a general counter */
+	uint32_t alone; /* users of these extras tolerate no other event on a general counter */
 
 	uint64_t partner;  /* see pmg_constraint.paired */
 	uint32_t watchdog; /* the general counter that the kernel's NMI watchdog takes, if any */
@@ -223,7 +271,7 @@ struct pmg_unit {
 	uint64_t client_bits;	/* all that a client may set in a control */
 	uint64_t kernel_bits;	/* of those, the ones that need the kernel grant */
 	uint64_t uncore_bits;	/* and the ones that see other CPUs */
-	uint64_t enable;	/* the control's enable bit */
+	uint64_t enable;	/* a selector's enable bit; without one, it counts unless it is 0 */
 	uint64_t reset;		/* a selector's bit that zeroes its count: never written */
 	uint64_t probe;		/* an encoding that ticks on an idle node */
 	const uint64_t *probes; /* or several, of which one does */
@@ -231,6 +279,7 @@ struct pmg_unit {
 
 	uint32_t global_enable; /* a register with an enable bit for each counter, or 0 */
 	struct pmg_freeze box_freeze, socket_freeze;
+	struct pmg_tags tags;
 
 	/*
 	 * If not 0, counts start here, so that being zeroed shows as a step of over half the range.
@@ -252,7 +301,13 @@ struct pmg_field {
 	uint64_t mask, value;
 	uint64_t never; /* bits of the register that are always written as 0 */
 	enum pmg_access access;
+	uint8_t size; /* of the register, in bytes */
 };
+
+static inline bool pmg_unit_programmable(const struct pmg_unit *unit)
+{
+	return unit->banks[0].kind != PMG_CONTROL_NONE;
+}
 
 static inline size_t pmg_unit_instances(const struct pmg_unit *unit)
 {
@@ -281,7 +336,13 @@ struct pmg_field pmg_control_field(const struct pmg_unit *unit, unsigned counter
 /* Whether a control register with this content has @counter running. */
 bool pmg_control_in_use(const struct pmg_unit *unit, unsigned counter, uint64_t content);
 
-uint32_t pmg_counter_address(const struct pmg_unit *unit, unsigned instance, unsigned counter);
+/* As far as the table tells: arch/machine/finder.h knows the rest. */
+struct pmg_site pmg_site_of(const struct pmg_unit *unit, unsigned instance);
+
+/* 1 + i if @config is PMG_SHARE(i), which is counted as PMG_SLOTS; else 0. */
+unsigned pmg_share_of(const struct pmg_unit *unit, uint64_t config);
+
+uint32_t pmg_counter_address(const struct pmg_unit *unit, struct pmg_site site, unsigned counter);
 uint64_t pmg_counter_delta(uint64_t from, uint64_t to, unsigned bits);
 
 /* Returns false if the reading is not a good one. */

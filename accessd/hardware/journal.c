@@ -12,6 +12,8 @@ static struct journal_entry *entry_of(const struct field *field)
 {
 	if (field->kind <= PMG_FIELD_GLOBAL_ENABLE)
 		return &field->box->journal[2 * field->counter + field->kind];
+	if (field->kind == PMG_FIELD_TAG)
+		return &field->box->journal[FIELDS_PER_BOX - 1];
 	return &field->box->journal[2 * PMG_MAX_COUNTERS + field->kind - 2 + field->counter];
 }
 
@@ -66,6 +68,8 @@ enum fault field_set(const struct field *field)
 	if (field->kind == PMG_FIELD_CONTROL &&
 	    pmg_control_in_use(field->box->unit, field->counter, content))
 		return FAULT_TAKEN;
+	if (field->kind == PMG_FIELD_TAG && (content & field->at.mask))
+		return FAULT_HELD_OUTSIDE;
 	if ((content & field->at.mask) != field->at.value && extra_in_use(field))
 		return FAULT_TAKEN;
 	/* Freeze bits are write-only on some parts, so those are cleared even if they read as 0. */
@@ -97,11 +101,12 @@ static enum fault undo(const struct field *field, const struct journal_entry *en
 	uint64_t content = 0;
 	enum fault fault = register_read(field, &content);
 
-	/* The counter that needs it may be another of ours, so the entry waits for that one. */
-	if ((content & field->at.mask) == entry->ours && extra_in_use(field))
-		return FAULT_NO_ROOM;
-	if (fault || (content & field->at.mask) != entry->ours || relied_on(field, entry->before))
+	if (fault || !pmg_field_is_ours(&field->at, content, entry->before, entry->ours) ||
+	    relied_on(field, entry->before))
 		return fault;
+	/* The counter that needs it may be another of ours, so the entry waits for that one. */
+	if (extra_in_use(field))
+		return FAULT_NO_ROOM;
 	return register_write(field,
 			      (content & ~field->at.mask) | (entry->before & field->at.mask));
 }
@@ -134,6 +139,7 @@ void journal_restore_box(struct box *box)
 	for_each_counter (counter, box->unit->counters)
 		journal_restore_counter(box, counter);
 	restore(box, PMG_FIELD_BOX_FREEZE, 0);
+	restore(box, PMG_FIELD_TAG, 0);
 	if (box->thawer && !box->thawer->n_thawed)
 		restore(box, PMG_FIELD_SOCKET_FREEZE, 0);
 }

@@ -16,7 +16,7 @@ struct journal_entry {
 	uint32_t checksum; /* of all the above, stored last; 0 in an entry that is not in use */
 };
 
-#define FIELDS_PER_BOX (2 * PMG_MAX_COUNTERS + 2 + PMG_MAX_EXTRAS)
+#define FIELDS_PER_BOX (2 * PMG_MAX_COUNTERS + 3 + PMG_MAX_EXTRAS)
 
 /* Undoes what an earlier daemon of this boot left behind. Logs why on failure. */
 bool journal_open(struct node *node, int directory);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "accessd/base.h"
 #include "accessd/device.h"
 
 /* Enough for every other CPU of WIRE_MAX_CPUS. */
@@ -58,11 +59,45 @@ long kernel_read_number(long fallback, const char *format, ...)
 	return length > 0 && isdigit((unsigned char)text[0]) ? strtol(text, NULL, 10) : fallback;
 }
 
+/* The text lasts until the next call, and is empty if the file cannot be read. */
+static const char *text_of(const char *path)
+{
+	static char text[4 << 20];
+
+	return device_read_file(AT_FDCWD, path, text, sizeof(text)) > 0 ? text : "";
+}
+
 static bool file_has(const char *path, const char *word)
 {
-	char text[128];
+	return strstr(text_of(path), word);
+}
 
-	return device_read_file(AT_FDCWD, path, text, sizeof(text)) > 0 && strstr(text, word);
+bool kernel_is_ram(uint64_t address, size_t size)
+{
+	for (const char *line = text_of("/proc/iomem"); line; line = strchr(line + 1, '\n')) {
+		char *rest = NULL;
+		uint64_t first = strtoull(line, &rest, 16);
+		if (*rest != '-')
+			return false;
+		uint64_t last = strtoull(rest + 1, &rest, 16);
+		if (!strncmp(rest, " : System RAM", 13) && address + size > first &&
+		    address <= last)
+			return true;
+	}
+	return false;
+}
+
+/* One look serves a sweep over all CPUs. */
+bool kernel_resctrl_mounted(void)
+{
+	static uint64_t looked_ns;
+	static bool mounted;
+
+	if (now_ns() > looked_ns + MILLISECOND) {
+		mounted = file_has("/proc/self/mounts", " resctrl ");
+		looked_ns = now_ns();
+	}
+	return mounted;
 }
 
 bool kernel_watchdog_on(void)

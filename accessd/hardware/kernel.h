@@ -10,6 +10,8 @@ PRINTF(2) int kernel_read_cpus(struct wire_cpuset *cpus, const char *format, ...
 /* The number that a file starts with, or @fallback. */
 PRINTF(2) long kernel_read_number(long fallback, const char *format, ...);
 
+bool kernel_is_ram(uint64_t address, size_t size);
+bool kernel_resctrl_mounted(void);
 bool kernel_watchdog_on(void);
 /* The setting that forbids writes, or @otherwise. Only root can see allow_writes. */
 enum fault kernel_write_fault(enum fault otherwise);

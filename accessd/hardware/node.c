@@ -6,6 +6,7 @@
 
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
+#include "accessd/hardware/tags.h"
 
 static void read_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
 {
@@ -67,8 +68,8 @@ static bool open_msr_devices(struct node *node, int flags)
 /* A box starts out as busy, which stands for "not yet probed". */
 static void create_boxes(struct node *node, const struct pmg_unit *unit)
 {
-	enum fault absent =
-		unit->enable ? kernel_write_fault(FAULT_NOT_OFFERED) : FAULT_NOT_OFFERED;
+	enum fault absent = pmg_unit_programmable(unit) ? kernel_write_fault(FAULT_NOT_OFFERED)
+							: FAULT_NOT_OFFERED;
 
 	for_each_cpu (cpu, node) {
 		struct box *boxes = node_boxes_at(node, unit, cpu);
@@ -82,6 +83,7 @@ static void create_boxes(struct node *node, const struct pmg_unit *unit)
 			boxes[i] = (struct box){ .node = node,
 						 .unit = unit,
 						 .cpu = cpu,
+						 .site = pmg_site_of(unit, i),
 						 .pci = -1,
 						 .domain = cpu->at.domain[unit->scope],
 						 .instance = i,
@@ -97,17 +99,34 @@ static void create_boxes(struct node *node, const struct pmg_unit *unit)
 	}
 }
 
+static uint32_t socket_freeze_of(const struct box *box)
+{
+	struct pmg_field field = pmg_field_of(box->unit, box->site, PMG_FIELD_SOCKET_FREEZE, 0, 0);
+
+	return field.mask ? field.address : 0;
+}
+
+/* The first box that depends on the same freeze register of the socket. */
+static struct box *find_thawer(struct box *box)
+{
+	struct box *first = box->node->boxes;
+
+	while (first < box &&
+	       (first->thawer != first || socket_freeze_of(first) != socket_freeze_of(box) ||
+		first->cpu->at.socket != box->cpu->at.socket))
+		first++;
+	return first;
+}
+
 /* Sets each box's sibling and thawer. */
 static bool link_boxes(struct node *node)
 {
-	struct box **threads = calloc(2 * node->n_cpus, sizeof(*threads));
-	struct box **thawers = threads + node->n_cpus;
+	struct box **threads = calloc(node->n_cpus, sizeof(*threads));
 
 	if (!threads)
 		return false;
 	for_each_box (box, node) {
 		struct box **thread = &threads[box->cpu->at.index[PMG_SCOPE_CORE]];
-		struct box **thawer = &thawers[box->cpu->at.index[PMG_SCOPE_SOCKET]];
 
 		if (box->unit->leaks.mask && *thread) {
 			box->sibling = *thread;
@@ -115,8 +134,7 @@ static bool link_boxes(struct node *node)
 		} else if (box->unit->leaks.mask) {
 			*thread = box;
 		}
-		if (box->unit->socket_freeze.frozen)
-			box->thawer = *thawer = *thawer ? *thawer : box;
+		box->thawer = socket_freeze_of(box) ? find_thawer(box) : NULL;
 	}
 	free(threads);
 	return true;
@@ -135,7 +153,7 @@ static bool create_all_boxes(struct node *node)
 		next += node->n_domains[unit->scope] * pmg_unit_instances(unit);
 		create_boxes(node, unit);
 	}
-	return link_boxes(node);
+	return true;
 }
 
 bool node_open(struct node *node, int flags)
@@ -146,8 +164,9 @@ bool node_open(struct node *node, int flags)
 	struct pmg_machine_reader reader = cpu_reader(node->cpus);
 	reader.cores_per_socket =
 		node->n_domains[PMG_SCOPE_CORE] / node->n_domains[PMG_SCOPE_SOCKET];
+	reader.nodes_per_l3 = node->n_numa_nodes / node->n_domains[PMG_SCOPE_L3];
 	pmg_pmu_detect(&node->pmu, &reader);
-	if (!create_all_boxes(node) || !pci_find_boxes(node, flags))
+	if (!create_all_boxes(node) || !boxes_find(node, flags) || !link_boxes(node))
 		return log_failure("out of memory");
 	return true;
 }
@@ -170,6 +189,7 @@ void node_domains_of(const struct node *node, const struct wire_cpuset *cpus,
 
 void node_free(struct node *node)
 {
+	tags_free(node);
 	free(node->boxes);
 	free(node->cpus);
 }

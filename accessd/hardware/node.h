@@ -24,12 +24,15 @@ struct box {
 	uint64_t probed_ns;
 	unsigned n_tries; /* of pmg_unit.probes */
 
-	int pci;	     /* a handle, for a box in PCI space */
-	struct cpu *cpu;     /* through which the MSRs of its domain are reached */
-	struct box *sibling; /* the other thread of the core, where counts can leak */
-	struct box *thawer;  /* the box of the socket that holds the socket's freeze open */
-	unsigned n_thawed;   /* on that box: how many boxes rely on it */
-	bool thawed;	     /* this box is one of them, and holds its own freeze open */
+	struct pmg_site site;
+	int pci;		      /* a handle, for a box in PCI space */
+	struct device_window *window; /* for one in memory */
+	uint32_t tag;		      /* while it has one: see tags.h */
+	struct cpu *cpu;	      /* through which the MSRs of its domain are reached */
+	struct box *sibling;	      /* the other thread of the core, where counts can leak */
+	struct box *thawer; /* the box of the socket that holds the socket's freeze open */
+	unsigned n_thawed;  /* on that box: how many boxes rely on it */
+	bool thawed;	    /* this box is one of them, and holds its own freeze open */
 
 	struct journal_entry *journal; /* FIELDS_PER_BOX of them */
 	struct tally *tallies;
@@ -42,12 +45,13 @@ struct node {
 	struct cpu *cpus; /* in ascending order */
 	size_t n_cpus;
 	struct wire_cpuset served;
-	size_t n_domains[PMG_N_SCOPES];
+	size_t n_domains[PMG_N_SCOPES], n_numa_nodes;
 	struct box *boxes; /* by unit, then domain, then instance */
 	size_t n_boxes;
 	struct box *first_box[PMG_MAX_UNITS];
 	int last_msr; /* the highest handle */
 	uint64_t n_tallies_ever;
+	struct tag_pool *tag_pools;
 };
 
 /* Opens the devices with @flags. Logs why, if the daemon cannot start. */
@@ -84,6 +88,6 @@ static inline bool box_among(const struct box *box, const struct wire_cpuset dom
 /* Parts of node_open(). */
 struct pmg_machine_reader cpu_reader(struct cpu *cpu);
 bool topology_read(struct node *node);
-bool pci_find_boxes(struct node *node, int flags);
+bool boxes_find(struct node *node, int flags);
 void box_settle(struct box *box, enum wire_box_state state, enum fault fault);
 enum fault fault_of_open(int error);

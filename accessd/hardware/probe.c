@@ -84,7 +84,7 @@ static void begin(struct probe *probe)
 
 	probe->deadline = now + (again ? SHORT_PATIENCE : PATIENCE);
 	box->probed_ns = now;
-	if (box->unit->banks[0].kind == PMG_CONTROL_NONE)
+	if (!pmg_unit_programmable(box->unit))
 		probe_read_only(probe);
 	else
 		count_something(probe);
@@ -105,7 +105,7 @@ static bool look(struct probe *probe)
 		conclude(probe, WIRE_BOX_BUSY, FAULT_NONE);
 	else if (fault)
 		conclude(probe, WIRE_BOX_FAILED, fault);
-	else if (probe->tally->total)
+	else if (probe->tally->totals[0])
 		conclude(probe, WIRE_BOX_LIVE, FAULT_NONE);
 	else if (last_look)
 		conclude(probe, WIRE_BOX_FAILED, FAULT_NO_TICKS);

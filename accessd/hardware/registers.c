@@ -4,13 +4,14 @@
 
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
+#include "arch/rdt.h"
 
 struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config)
 {
 	struct box *owner = kind == PMG_FIELD_SOCKET_FREEZE && box->thawer ? box->thawer : box;
 
 	return (struct field){ owner, kind, counter,
-			       pmg_field_of(box->unit, box->instance, kind, counter, config) };
+			       pmg_field_of(box->unit, box->site, kind, counter, config) };
 }
 
 static enum fault fault_of_access(int error)
@@ -54,30 +55,64 @@ static int transfer_msr(struct box *box, uint32_t address, uint64_t *value, bool
 	return error;
 }
 
-static enum fault read_at(struct box *box, enum pmg_access access, uint32_t address,
-			  unsigned pci_size, uint64_t *value)
+static enum fault read_at(struct box *box, enum pmg_access access, uint32_t address, unsigned size,
+			  uint64_t *value)
 {
-	unsigned size = access == PMG_ACCESS_PCI ? pci_size : 8;
-	int error = access == PMG_ACCESS_PCI ? transfer(box->pci, address, size, value, false)
-					     : transfer_msr(box, address, value, false);
+	int error = 0;
 
-	if (!error && *value == PMG_BITS(8 * size - 1, 0))
-		return FAULT_ALL_ONES;
-	return fault_of_access(error);
+	if (access == PMG_ACCESS_MSR)
+		error = transfer_msr(box, address, value, false);
+	else if (box->window)
+		*value = device_load(box->window, address, size);
+	else
+		error = transfer(box->pci, address, size, value, false);
+	return !error && *value == PMG_BITS(8 * size - 1, 0) ? FAULT_ALL_ONES
+							     : fault_of_access(error);
+}
+
+static enum fault write_msr(struct box *box, uint32_t address, uint64_t value)
+{
+	return fault_of_access(transfer_msr(box, address, &value, true));
+}
+
+static enum fault write_dword(struct box *box, uint32_t address, uint64_t value)
+{
+	if (!box->window)
+		return fault_of_access(transfer(box->pci, address, 4, &value, true));
+	device_store(box->window, address, value);
+	return FAULT_NONE;
 }
 
 enum fault register_read(const struct field *field, uint64_t *content)
 {
-	return read_at(field->box, field->at.access, field->at.address, 4, content);
+	return read_at(field->box, field->at.access, field->at.address, field->at.size, content);
 }
 
+/* The low dword has the event, so it goes last. */
 enum fault register_write(const struct field *field, uint64_t content)
 {
-	content &= ~field->at.never;
-	if (field->at.access == PMG_ACCESS_PCI)
-		return fault_of_access(
-			transfer(field->box->pci, field->at.address, 4, &content, true));
-	return fault_of_access(transfer_msr(field->box, field->at.address, &content, true));
+	const struct pmg_field *at = &field->at;
+
+	content &= ~at->never;
+	if (at->access == PMG_ACCESS_MSR)
+		return write_msr(field->box, at->address, content);
+	enum fault fault = at->size == 8 ? write_dword(field->box, at->address + 4, content >> 32)
+					 : FAULT_NONE;
+	return fault ?: write_dword(field->box, at->address, (uint32_t)content);
+}
+
+/* The two registers are anyone's to use, so the question is read back after the answer. */
+static enum fault ask(struct box *box, unsigned counter, uint32_t address, uint64_t *answer)
+{
+	uint64_t query = pmg_rdt_query(box->unit, counter, box->tag, box->cpu->numa_node),
+		 asked = 0;
+	enum fault fault =
+		kernel_resctrl_mounted() ? FAULT_RESCTRL : write_msr(box, PMG_RDT_QUERY, query);
+
+	fault = fault ?: read_at(box, PMG_ACCESS_MSR, address, 8, answer);
+	fault = fault ?: read_at(box, PMG_ACCESS_MSR, PMG_RDT_QUERY, 8, &asked);
+	fault = fault ?: asked != query ? FAULT_REWRITTEN : FAULT_NONE;
+	return fault ?: *answer & PMG_RDT_NO_ANSWER ? FAULT_NO_READING : FAULT_NONE;
 }
 
 /*
@@ -88,12 +123,14 @@ enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t
 {
 	const struct pmg_unit *unit = box->unit;
 	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
+	uint32_t address = pmg_counter_address(unit, box->site, counter);
 	uint64_t mask = PMG_BITS(bank->bits - 1, 0);
 
 	for (int tries = 0; tries < 16; tries++) {
-		enum fault fault =
-			read_at(box, unit->access,
-				pmg_counter_address(unit, box->instance, counter), 8, count);
+		enum fault fault = bank->query ? ask(box, counter, address, count)
+					       : read_at(box, unit->access, address, 8, count);
+		if (fault == FAULT_NO_READING && last == UINT64_MAX && !tries)
+			continue; /* AMD starts to follow a tag when it is first asked about it */
 		if (fault)
 			return fault;
 		if (bank->saturates && *count >= mask)
@@ -106,12 +143,34 @@ enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t
 	return FAULT_REJECTED;
 }
 
-enum fault count_preload(struct box *box, unsigned counter)
+enum fault count_set(struct box *box, unsigned counter, uint64_t count)
 {
-	uint32_t address = pmg_preload_address(box->unit, box->instance, counter);
-	uint64_t start = box->unit->start;
+	uint32_t address = pmg_preload_address(box->unit, box->site, counter);
 
-	return address ? fault_of_access(transfer_msr(box, address, &start, true)) : FAULT_NONE;
+	return address ? write_msr(box, address, count) : FAULT_NONE;
+}
+
+/* Only a control that holds @from is changed, so a newcomer's is never stopped or started. */
+static enum fault flip(const struct field *control, uint64_t from)
+{
+	uint64_t content;
+	enum fault fault = register_read(control, &content);
+
+	fault = fault ?: (content & control->at.mask) != from ? FAULT_REWRITTEN : FAULT_NONE;
+	return fault ?: register_write(control, content ^ control->at.value);
+}
+
+/* The hardware wants counting stopped, and the count zeroed before its shares. */
+enum fault shares_take(const struct field *control, uint64_t *count, uint64_t *shares)
+{
+	struct box *box = control->box;
+	enum fault fault = flip(control, control->at.value);
+
+	fault = fault ?: count_read(box, control->counter, 0, count);
+	fault = fault ?: count_read(box, control->counter + 1, 0, shares);
+	fault = fault ?: count_set(box, control->counter, 0);
+	fault = fault ?: count_set(box, control->counter + 1, 0);
+	return fault ?: flip(control, 0);
 }
 
 enum fault counter_in_use(struct box *box, unsigned counter, uint64_t *in_use)

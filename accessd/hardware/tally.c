@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
-#include "accessd/hardware/journal.h"
+#include "accessd/hardware/tags.h"
 #include "arch/extra.h"
+#include "arch/rdt.h"
 
 struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_setting *setting)
 {
@@ -17,7 +18,7 @@ struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_sett
 	*tally = (struct tally){ .next = box->tallies,
 				 .box = box,
 				 .setting = *setting,
-				 .id = ++box->node->n_tallies_ever,
+				 .id = ++box->node->n_tallies_ever * PMG_COUNT(tally->totals),
 				 .footprint = pmg_footprint(box->unit, setting->config, counter),
 				 .counter = counter };
 	return box->tallies = tally;
@@ -51,6 +52,7 @@ static void retire(struct tally *tally)
 		if (box->thawer)
 			box->thawer->n_thawed--;
 		journal_restore_box(box);
+		tag_release(box);
 	}
 }
 
@@ -67,32 +69,46 @@ void tally_free(struct tally *tally)
 	free(tally);
 }
 
+static enum fault advance_shares(struct tally *tally, uint64_t *count)
+{
+	struct field control =
+		field_of(tally->box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config);
+	uint64_t shares = 0;
+	enum fault fault = shares_take(&control, count, &shares);
+
+	for (unsigned i = 0; i < PMG_MAX_SHARES && !fault; i++)
+		tally->totals[1 + i] += (*count * (shares >> 8 * i & 0xff) + 127) / 255;
+	return fault;
+}
+
 static enum fault advance(struct tally *tally, uint64_t now)
 {
-	const struct pmg_unit *unit = tally->box->unit;
-	const struct pmg_bank *bank = pmg_bank_of(unit, tally->counter);
-	uint64_t count;
+	struct box *box = tally->box;
+	const struct pmg_bank *bank = pmg_bank_of(box->unit, tally->counter);
+	uint64_t count = 0;
 
-	enum fault fault = count_read(tally->box, tally->counter, tally->last, &count);
+	enum fault fault = bank->has_shares ? advance_shares(tally, &count)
+					    : count_read(box, tally->counter, tally->last, &count);
 	if (fault)
 		return fault;
 	uint64_t step = pmg_counter_delta(tally->last, count, bank->bits);
 	if (bank->kind != PMG_CONTROL_NONE && step > PMG_BIT(bank->bits - 1))
 		return FAULT_ZEROED;
-	if (now - tally->read_ns > unit->wrap_ms * MILLISECOND)
+	if (now - tally->read_ns > box->unit->wrap_ms * MILLISECOND && !bank->level.mask)
 		return FAULT_LATE;
-
-	tally->total += step;
-	if (bank->level.mask && !pmg_level_of(bank, count, &tally->total))
+	if (bank->level.mask && !pmg_level_of(bank, count, &step))
 		return FAULT_NO_READING;
+
+	step = pmg_rdt_bytes(box->unit, tally->counter, box->tag, step);
+	tally->totals[0] = bank->level.mask ? step : tally->totals[0] + step;
 	tally->running_ns += now - tally->read_ns;
 	tally->read_ns = now;
-	tally->last = count;
+	tally->last = bank->has_shares ? 0 : count;
 	if (!bank->saturates || count < PMG_BIT(bank->bits - 1))
 		return FAULT_NONE;
 	/* What happens between the reading and this write is lost: microseconds, once in days. */
-	tally->last = unit->start;
-	return count_preload(tally->box, tally->counter);
+	tally->last = box->unit->start;
+	return count_set(box, tally->counter, tally->last);
 }
 
 /* Counters share some registers, and one reading of those serves them all. */
@@ -102,8 +118,10 @@ struct reading {
 	enum fault fault;
 };
 
-static enum fault check_field(struct field field, struct reading *reading, enum fault if_changed)
+static enum fault check_field(struct field field, struct reading *readings, enum fault if_changed)
 {
+	struct reading *reading = &readings[field.kind];
+
 	if (!field.at.mask)
 		return FAULT_NONE;
 	if (reading->address != field.at.address)
@@ -170,19 +188,21 @@ static enum fault check_tally(const struct tally *tally, struct reading readings
 	enum fault fault = FAULT_NONE;
 
 	for_each_counter (counter, tally->footprint) {
-		if (!fault)
-			fault = check_field(field_of(box, PMG_FIELD_CONTROL, counter,
-						     config_on(tally, counter)),
-					    &readings[PMG_FIELD_CONTROL], FAULT_REWRITTEN);
-		if (!fault)
-			fault = check_field(field_of(box, PMG_FIELD_GLOBAL_ENABLE, counter, 0),
-					    &readings[PMG_FIELD_GLOBAL_ENABLE], FAULT_DISABLED);
+		fault = fault
+				?: check_field(field_of(box, PMG_FIELD_CONTROL, counter,
+							config_on(tally, counter)),
+					       readings, FAULT_REWRITTEN);
+		fault = fault
+				?: check_field(field_of(box, PMG_FIELD_GLOBAL_ENABLE, counter, 0),
+					       readings, FAULT_DISABLED);
 	}
 	for_each_counter (extra, pmg_extras_used(box->unit, tally->setting.config))
-		if (!fault)
-			fault = check_field(extra_of(tally, extra), &readings[PMG_FIELD_EXTRA],
-					    FAULT_REWRITTEN);
-	return fault ? fault : check_sibling(tally);
+		fault = fault ?: check_field(extra_of(tally, extra), readings, FAULT_REWRITTEN);
+	if (box->tag)
+		fault = fault
+				?: check_field(field_of(box, PMG_FIELD_TAG, 0, box->tag), readings,
+					       FAULT_REWRITTEN);
+	return fault ?: check_sibling(tally);
 }
 
 static void check_box(struct box *box)
@@ -246,25 +266,35 @@ static enum fault thaw(struct box *box)
 	return clear_freezes(box);
 }
 
+static enum fault take_baseline(struct tally *tally)
+{
+	struct box *box = tally->box;
+	struct field control =
+		field_of(box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config);
+
+	tally->last = 0;
+	if (pmg_bank_of(box->unit, tally->counter)->has_shares)
+		return shares_take(&control, &(uint64_t){ 0 }, &(uint64_t){ 0 });
+	return count_set(box, tally->counter, box->unit->start)
+		       ?: count_read(box, tally->counter, UINT64_MAX, &tally->last);
+}
+
 static enum fault program(struct tally *tally)
 {
 	struct box *box = tally->box;
 	enum fault fault = thaw(box);
 
 	tally->started = true;
+	if (box->unit->tags.count && !box->tag)
+		fault = fault ?: tag_assign(box, tally->uid);
 	for_each_counter (extra, pmg_extras_used(box->unit, tally->setting.config))
-		if (!fault)
-			fault = set(box, PMG_FIELD_EXTRA, extra, extra_of(tally, extra).at.value);
+		fault = fault ?: set(box, PMG_FIELD_EXTRA, extra, extra_of(tally, extra).at.value);
 	for (int counter = 31 - __builtin_clz(tally->footprint); counter >= tally->counter;
 	     counter--) {
-		if (!fault)
-			fault = set(box, PMG_FIELD_CONTROL, counter, config_on(tally, counter));
-		if (!fault)
-			fault = set(box, PMG_FIELD_GLOBAL_ENABLE, counter, 0);
+		fault = fault ?: set(box, PMG_FIELD_CONTROL, counter, config_on(tally, counter));
+		fault = fault ?: set(box, PMG_FIELD_GLOBAL_ENABLE, counter, 0);
 	}
-	if (!fault)
-		fault = count_preload(box, tally->counter);
-	return fault ? fault : count_read(box, tally->counter, UINT64_MAX, &tally->last);
+	return fault ?: take_baseline(tally);
 }
 
 void box_start(struct box *box)

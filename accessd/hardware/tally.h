@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "accessd/hardware/node.h"
 #include "arch/placement/placement.h"
 
@@ -11,8 +13,10 @@ struct tally {
 	struct tally *next; /* of the box, until it is spoiled */
 	struct box *box;
 	struct pmg_setting setting;
-	uint64_t id;
-	uint64_t total, running_ns;
+	uint64_t id;			     /* of totals[0]; the others follow */
+	uint64_t totals[1 + PMG_MAX_SHARES]; /* the count or level, and then its shares */
+	uint64_t running_ns;
+	uid_t uid;		/* of the user who came last */
 	uint64_t last, read_ns; /* the register at the last sample */
 	struct pmg_turns turns; /* of all its users */
 	unsigned users;

@@ -35,6 +35,7 @@ static void read_numa_nodes(struct node *node)
 		if (!wire_cpuset_has(&nodes, id) ||
 		    kernel_read_cpus(&cpus, NUMA_DIR "/node%u/cpulist", id) < 0)
 			continue;
+		node->n_numa_nodes += wire_cpuset_count(&cpus) > 0;
 		for_each_cpu (cpu, node)
 			if (wire_cpuset_has(&cpus, cpu->at.cpu))
 				cpu->numa_node = id;

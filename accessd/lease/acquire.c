@@ -20,7 +20,7 @@ struct survey {
 /* What the model has and this machine lacks is unavailable, and no fault of the request. */
 static bool offered(const struct pmg_unit *unit, const struct wire_event *event)
 {
-	if (unit->banks[0].kind == PMG_CONTROL_NONE && event->setting.config < PMG_MAX_COUNTERS &&
+	if (!pmg_unit_programmable(unit) && event->setting.config < PMG_MAX_COUNTERS &&
 	    pmg_bank_of(unit, event->setting.config))
 		return pmg_counters_for(unit, event->setting.config);
 	return unit->counters;
@@ -111,6 +111,7 @@ static void add_claim(struct lease *lease, struct box *box, unsigned n_passes, u
 		claim->slots[claim->n_slots++] =
 			(struct slot){ .event = i,
 				       .counter = WIRE_NO_COUNTER,
+				       .share = pmg_share_of(box->unit, event->setting.config),
 				       .missing_grants = missing,
 				       .fault = missing ? FAULT_NO_GRANT : FAULT_NONE,
 				       .wanted = !missing };
@@ -118,6 +119,7 @@ static void add_claim(struct lease *lease, struct box *box, unsigned n_passes, u
 	if (!claim->n_slots)
 		return;
 	lease->n_claims++;
+	lease->all->n_claims[box->unit->id]++;
 	lease->all->n_rotating += claim_rotates(claim);
 	lease->n_slots += claim->n_slots;
 

@@ -8,6 +8,17 @@
 /* A disturbed background claim stays away for 1, 2, 4 ... 64 seconds. */
 #define MAX_SETBACKS 6
 
+static void catch_up(struct slot *slot)
+{
+	slot->seen = slot->tally->totals[slot->share];
+	slot->seen_ns = slot->tally->running_ns;
+}
+
+static const struct pmg_bank *bank_of(const struct slot *slot)
+{
+	return pmg_bank_of(slot->tally->box->unit, slot->tally->counter);
+}
+
 bool slot_attach(struct claim *claim, struct slot *slot, struct tally *tally)
 {
 	struct pmg_turns turns = claim_turns(claim, slot_event(claim, slot)->pass);
@@ -16,8 +27,8 @@ bool slot_attach(struct claim *claim, struct slot *slot, struct tally *tally)
 		return false;
 	slot->tally = tally;
 	slot->counter = tally->counter;
-	slot->seen = tally->total;
-	slot->seen_ns = tally->running_ns;
+	catch_up(slot);
+	tally->uid = claim->lease->uid;
 	pmg_turns_add(&tally->turns, &turns);
 	tally->users++;
 	tally->firm_users += !claim->lease->background;
@@ -67,6 +78,40 @@ static bool may_pass(enum fault fault)
 	       fault == FAULT_LATE;
 }
 
+static void take_gain(struct slot *slot)
+{
+	const struct pmg_level *level = &bank_of(slot)->level;
+	uint64_t total = slot->tally->totals[slot->share];
+
+	slot->running_ns += slot->tally->running_ns - slot->seen_ns;
+	if (!level->mask)
+		slot->count += total - slot->seen;
+	else if (level->keep == PMG_KEEP_LAST ||
+		 (level->keep == PMG_KEEP_PEAK && total > slot->count))
+		slot->count = total;
+}
+
+static bool keeps_joint_peak(const struct slot *slot)
+{
+	return slot->active && bank_of(slot)->level.keep == PMG_KEEP_JOINT_PEAK;
+}
+
+/* Just after all of the lease was collected. */
+static void note_joint_peak(struct lease *lease)
+{
+	uint64_t now = 0, peak = 0;
+
+	for_each_slot (slot, lease) {
+		if (keeps_joint_peak(slot)) {
+			now += slot->seen;
+			peak += slot->count;
+		}
+	}
+	for_each_slot (slot, lease)
+		if (now > peak && keeps_joint_peak(slot))
+			slot->count = slot->seen;
+}
+
 /* Moves what the tallies have gained, or the news that they were spoiled, into the slots. */
 static void collect(struct claim *claim)
 {
@@ -76,14 +121,9 @@ static void collect(struct claim *claim)
 		struct tally *tally = slot->tally;
 		if (!tally)
 			continue;
-		if (slot->active) {
-			bool level = pmg_bank_of(claim->box->unit, tally->counter)->level.mask;
-			slot->count =
-				level ? tally->total : slot->count + tally->total - slot->seen;
-			slot->running_ns += tally->running_ns - slot->seen_ns;
-		}
-		slot->seen = tally->total;
-		slot->seen_ns = tally->running_ns;
+		if (slot->active)
+			take_gain(slot);
+		catch_up(slot);
 
 		if (tally->fault && claim->lease->background && may_pass(tally->fault)) {
 			slot->fault = tally->fault;
@@ -127,12 +167,9 @@ void claim_start(struct claim *claim)
 	follow_pass(claim);
 	box_start(claim->box);
 	set_suspended(claim, false);
-	for_each_slot (slot, claim) {
-		if (!slot->tally)
-			continue;
-		slot->seen = slot->tally->total;
-		slot->seen_ns = slot->tally->running_ns;
-	}
+	for_each_slot (slot, claim)
+		if (slot->tally)
+			catch_up(slot);
 	collect(claim);
 }
 
@@ -140,6 +177,13 @@ void claim_sample(struct claim *claim)
 {
 	box_sample(claim->box);
 	collect(claim);
+}
+
+void lease_sample(struct lease *lease)
+{
+	for_each_claim (claim, lease)
+		claim_sample(claim);
+	note_joint_peak(lease);
 }
 
 /* Brings the claims of @manual, or with NULL all that rotate, to the pass that is due. */
@@ -207,20 +251,20 @@ void slot_report(const struct claim *claim, const struct slot *slot, struct wire
 
 	if (!fault && !tally && !slot->running_ns)
 		fault = claim->why_suspended;
-	if (!fault && tally && tally->started && !tally->last && !tally->total &&
-	    pmg_bank_of(box->unit, tally->counter)->zero_is_absent)
+	if (!fault && tally && tally->started && !tally->totals[0] &&
+	    (bank_of(slot)->must_move || (bank_of(slot)->zero_is_absent && !tally->last)))
 		fault = FAULT_READS_ZERO;
 
 	*value = (struct wire_value){
 		.count = fault ? 0 : slot->count,
 		.enabled_ns = enabled_ns,
 		.running_ns = fault ? 0 : slot->running_ns,
-		.tally = tally ? tally->id : 0,
-		.total = tally ? tally->total : 0,
+		.tally = tally ? tally->id + slot->share : 0,
+		.total = tally ? tally->totals[slot->share] : 0,
 		.domain = box->domain,
 		.event = slot->event,
 		.instance = box->instance,
-		.counter = slot->counter,
+		.counter = slot->counter + (tally ? slot->share : 0),
 		.status = fault_status(fault),
 		.flags = claim->interrupted ? WIRE_VALUE_INTERRUPTED : 0,
 	};
@@ -266,6 +310,7 @@ void lease_free(struct lease *lease)
 	for_each_claim (claim, lease) {
 		for_each_slot (slot, claim)
 			detach(claim, slot);
+		lease->all->n_claims[claim->box->unit->id]--;
 		lease->all->n_rotating -= claim_rotates(claim);
 		*claim->link = claim->next;
 		if (claim->next)
@@ -280,6 +325,8 @@ void lease_free(struct lease *lease)
 
 void leases_poll(struct leases *all)
 {
+	struct lease *lease;
+
 	for_each_box (box, all->node) {
 		if (!box->thawed) /* what could not be undone while its CPU was offline */
 			journal_restore_box(box);
@@ -288,6 +335,8 @@ void leases_poll(struct leases *all)
 		for (struct claim *claim = box->claims; claim; claim = claim->next)
 			collect(claim);
 	}
+	TAILQ_FOREACH (lease, &all->list, link)
+		note_joint_peak(lease);
 }
 
 static void resume_lease(struct lease *lease)

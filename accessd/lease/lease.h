@@ -25,6 +25,7 @@ struct slot {
 	uint64_t seen, seen_ns;	    /* the tally's totals at the last collection */
 	uint16_t event;
 	uint8_t counter;
+	uint8_t share; /* which of the tally's totals is its own */
 	uint8_t fault;
 	uint8_t missing_grants;
 	bool active; /* attached, and it is its pass */
@@ -70,6 +71,7 @@ struct leases {
 	uint64_t n_ever;
 	uint64_t tick;	   /* the clock of all leases that are not manual */
 	size_t n_rotating; /* claims that follow it */
+	size_t n_claims[PMG_MAX_UNITS];
 	bool paused;
 	bool freed; /* a counter may have become free; the reader clears it */
 };
@@ -83,8 +85,9 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 			       struct refusal *why);
 void lease_free(struct lease *lease);
 
-/* Brings its slots up to date. */
+/* These bring the slots up to date. */
 void claim_sample(struct claim *claim);
+void lease_sample(struct lease *lease);
 /* Makes the last sample the baseline. */
 void lease_restart(struct lease *lease);
 

@@ -68,31 +68,42 @@ static int allow_plain_calls(scmp_filter_ctx filter)
 	return error;
 }
 
+/* Arguments are compared in all 64 bits, which matters because the msr driver ignores the upper 32.
+ */
+static int allow_writes(scmp_filter_ctx filter, struct scmp_arg_cmp descriptor, unsigned size,
+			struct pmg_writes *writes)
+{
+	int error = writes->overflowed ? -E2BIG : 0;
+
+	pmg_writes_merge(writes);
+	for (const struct pmg_write *it = writes->items; it < writes->items + writes->n && !error;
+	     it++)
+		error = seccomp_rule_add(
+			filter, SCMP_ACT_ALLOW, SCMP_SYS(pwrite64), 3, descriptor,
+			SCMP_A2(SCMP_CMP_EQ, size),
+			SCMP_A3(SCMP_CMP_MASKED_EQ, ~(uint64_t)it->either, it->address));
+	return error;
+}
+
 /*
  * The msr devices were opened before any other that is writable, so one comparison covers them.
- * Arguments are compared in all 64 bits, which matters because the driver ignores the upper 32.
+ * A box in memory needs no rule, and only its own pages are mapped.
  */
-static int allow_box(scmp_filter_ctx filter, struct box *box)
+static int allow_boxes(scmp_filter_ctx filter, struct node *node)
 {
-	struct pmg_write writes[PMG_MAX_WRITES];
-	size_t n = pmg_unit_writes(box->unit, box->instance, writes);
+	static struct pmg_writes msrs, config;
 	int error = 0;
 
-	for (size_t i = 0; i < n && !error; i++) {
-		bool msr = writes[i].access == PMG_ACCESS_MSR;
-		uint64_t address = writes[i].address, either = 0;
-
-		/* Addresses that differ in one bit share a rule: many take seconds to compile. */
-		if (i + 1 < n && writes[i + 1].access == writes[i].access &&
-		    __builtin_popcountll(address ^ writes[i + 1].address) == 1)
-			either = address ^ writes[++i].address;
-		error = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(pwrite64), 3,
-					 msr ? SCMP_A0(SCMP_CMP_LE, box->node->last_msr)
-					     : SCMP_A0(SCMP_CMP_EQ, box->pci),
-					 SCMP_A2(SCMP_CMP_EQ, msr ? 8 : 4),
-					 SCMP_A3(SCMP_CMP_MASKED_EQ, ~either, address & ~either));
+	msrs.n = 0;
+	for_each_box (box, node) {
+		if (box->settled || error)
+			continue;
+		config.n = 0;
+		pmg_writes_add(&msrs, box->unit, box->site, PMG_ACCESS_MSR);
+		pmg_writes_add(&config, box->unit, box->site, PMG_ACCESS_PCI);
+		error = allow_writes(filter, SCMP_A0(SCMP_CMP_EQ, box->pci), 4, &config);
 	}
-	return error;
+	return error ?: allow_writes(filter, SCMP_A0(SCMP_CMP_LE, node->last_msr), 8, &msrs);
 }
 
 static int allow_rdpmc_switch(scmp_filter_ctx filter, const struct rdpmc *rdpmc)
@@ -112,9 +123,7 @@ int filter_install(struct node *node, const struct rdpmc *rdpmc)
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
 	int error = filter ? allow_plain_calls(filter) : -ENOMEM;
 
-	for_each_box (box, node)
-		if (!box->settled && !error)
-			error = allow_box(filter, box);
+	error = error ?: allow_boxes(filter, node);
 	if (!error && rdpmc->lock >= 0)
 		error = allow_rdpmc_switch(filter, rdpmc);
 	if (!error)

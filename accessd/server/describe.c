@@ -152,7 +152,7 @@ static void add_usage(struct call *call, struct box *box)
 	}
 	for_each_counter (counter, box->unit->counters & ~usage.leased) {
 		uint64_t in_use;
-		if (!counter_in_use(box, counter, &in_use))
+		if (pmg_bank_of(box->unit, counter)->kind && !counter_in_use(box, counter, &in_use))
 			*(in_use ? &usage.outside : &usage.free) |= PMG_BIT(counter);
 		call->n_touched++;
 	}
@@ -175,7 +175,7 @@ enum wire_result on_status(struct call *call)
 	node_domains_of(node, &rights.cpus, domains);
 	reply_section(&call->reply, WIRE_USAGE, sizeof(struct wire_usage));
 	for_each_box (box, node)
-		if (!box->fault && box->unit->banks[0].kind != PMG_CONTROL_NONE &&
+		if (!box->fault && pmg_unit_programmable(box->unit) &&
 		    (rights.grants & box->unit->grant) && box_among(box, domains))
 			add_usage(call, box);
 	return WIRE_OK;

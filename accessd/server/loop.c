@@ -164,7 +164,7 @@ static void on_steward(struct loop *loop, uint32_t events)
 	}
 }
 
-/* Well before the fastest wrap of any unit. With no lease the daemon never wakes. */
+/* Well before the fastest wrap of any unit in use. With no lease the daemon never wakes. */
 static uint64_t next_poll(const struct loop *loop)
 {
 	const struct daemon *daemon = loop->daemon;
@@ -173,7 +173,7 @@ static uint64_t next_poll(const struct loop *loop)
 	if (TAILQ_EMPTY(&daemon->leases.list))
 		return NEVER;
 	for (unsigned id = 0; id < PMG_MAX_UNITS; id++)
-		if (daemon->node.pmu.units[id].wrap_ms)
+		if (daemon->leases.n_claims[id])
 			period_ms = earlier(period_ms, daemon->node.pmu.units[id].wrap_ms / 4);
 	return loop->polled_ns + period_ms * MILLISECOND;
 }

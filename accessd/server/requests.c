@@ -117,12 +117,18 @@ static struct lease *find_lease(struct call *call, const uint8_t token[16])
 	return owner->lease;
 }
 
-static void read_claim(struct call *call, struct claim *claim, uint32_t flags)
+static void report_claim(struct call *call, const struct claim *claim, uint32_t flags)
 {
-	claim_sample(claim);
 	call->n_touched += claim->n_slots;
 	if (!(flags & WIRE_READ_QUIET))
 		add_claim(call, claim);
+}
+
+static void read_whole(struct call *call, struct lease *lease, uint32_t flags)
+{
+	lease_sample(lease);
+	for_each_claim (claim, lease)
+		report_claim(call, claim, flags);
 }
 
 static int compare_box_to_claim(const void *box, const void *claim)
@@ -151,8 +157,10 @@ static void read_one_cpu(struct call *call, struct lease *lease, const struct wi
 			struct claim *claim =
 				bsearch(node_boxes_at(node, unit, cpu) + i, lease->claims,
 					lease->n_claims, sizeof(*claim), compare_box_to_claim);
-			if (claim)
-				read_claim(call, claim, request->flags);
+			if (!claim)
+				continue;
+			claim_sample(claim);
+			report_claim(call, claim, request->flags);
 		}
 	}
 }
@@ -178,8 +186,7 @@ static enum wire_result on_read(struct call *call)
 	if (one_cpu)
 		read_one_cpu(call, lease, request);
 	else
-		for_each_claim (claim, lease)
-			read_claim(call, claim, request->flags);
+		read_whole(call, lease, request->flags);
 	if (restart)
 		lease_restart(lease);
 	return WIRE_OK;
@@ -206,8 +213,7 @@ static enum wire_result on_release(struct call *call)
 	if (!lease)
 		return call->why.code;
 	begin_values(call);
-	for_each_claim (claim, lease)
-		read_claim(call, claim, 0);
+	read_whole(call, lease, 0);
 	client_release(call->daemon, call->client);
 	return WIRE_OK;
 }

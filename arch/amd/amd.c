@@ -5,28 +5,9 @@
 #define MSR_P0_STATE 0xc0010064
 #define MSR_RAPL_UNITS 0xc0010299
 
-enum {
-	EAX,
-	EBX,
-	ECX,
-	EDX
-};
-
-static uint32_t cpuid(const struct pmg_machine_reader *reader, uint32_t leaf, uint32_t subleaf,
-		      int reg)
-{
-	uint32_t regs[4];
-
-	reader->cpuid(reader->context, leaf & 0x80000000, 0, regs);
-	if (leaf > regs[EAX])
-		return 0;
-	reader->cpuid(reader->context, leaf, subleaf, regs);
-	return regs[reg];
-}
-
 static bool has(const struct pmg_machine_reader *reader, uint32_t leaf, int reg, unsigned bit)
 {
-	return cpuid(reader, leaf, 0, reg) & PMG_BIT(bit);
+	return pmg_cpuid(reader, leaf, 0, reg) & PMG_BIT(bit);
 }
 
 static void keep_counters(struct pmg_unit *unit, unsigned count)
@@ -39,8 +20,8 @@ static void adapt_programmable(struct pmg_pmu *pmu, const struct pmg_machine_rea
 	struct pmg_unit *core = &pmu->units[PMG_UNIT_CORE], *fabric = &pmu->units[PMG_UNIT_FABRIC];
 
 	if (has(reader, 0x80000022, EAX, 0)) { /* PerfMonV2 */
-		keep_counters(core, cpuid(reader, 0x80000022, 0, EBX) & 0xf);
-		keep_counters(fabric, cpuid(reader, 0x80000022, 0, EBX) >> 10 & 0x3f);
+		keep_counters(core, pmg_cpuid(reader, 0x80000022, 0, EBX) & 0xf);
+		keep_counters(fabric, pmg_cpuid(reader, 0x80000022, 0, EBX) >> 10 & 0x3f);
 	} else {
 		core->global_enable = 0;
 		keep_counters(fabric, 4);
@@ -54,8 +35,8 @@ static void adapt_programmable(struct pmg_pmu *pmu, const struct pmg_machine_rea
 
 	/* Three bits cannot name one of Zen 5c's 16 cores, so there only the whole cache is
 	 * offered. */
-	unsigned threads = (cpuid(reader, 0x8000001e, 0, EBX) >> 8 & 0xff) + 1;
-	if ((cpuid(reader, 0x8000001d, 3, EAX) >> 14 & 0xfff) + 1 > 8 * threads)
+	unsigned threads = (pmg_cpuid(reader, 0x8000001e, 0, EBX) >> 8 & 0xff) + 1;
+	if ((pmg_cpuid(reader, 0x8000001d, 3, EAX) >> 14 & 0xfff) + 1 > 8 * threads)
 		pmu->units[PMG_UNIT_L3].selection.needs[1] = PMG_BIT(47);
 }
 
@@ -63,9 +44,9 @@ static void adapt_programmable(struct pmg_pmu *pmu, const struct pmg_machine_rea
  */
 static unsigned counters_per_channel(const struct pmg_machine_reader *reader, unsigned *n_channels)
 {
-	unsigned total = cpuid(reader, 0x80000022, 0, EBX) >> 16 & 0xff;
+	unsigned total = pmg_cpuid(reader, 0x80000022, 0, EBX) >> 16 & 0xff;
 
-	*n_channels = __builtin_popcount(cpuid(reader, 0x80000022, 0, ECX));
+	*n_channels = __builtin_popcount(pmg_cpuid(reader, 0x80000022, 0, ECX));
 	return *n_channels && total % *n_channels == 0 ? total / *n_channels : 0;
 }
 
@@ -130,18 +111,20 @@ void pmg_amd_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 	adapt_clocks(&pmu->units[PMG_UNIT_CLOCKS], reader);
 	adapt_energy(&pmu->units[PMG_UNIT_ENERGY], reader);
 	adapt_energy(&pmu->units[PMG_UNIT_CORE_ENERGY], reader);
+	if (pmg_pmu_unit(pmu, PMG_UNIT_RDT)) /* Zen 2 and 3 have 44 bits, and do not say so */
+		pmg_rdt_adapt(&pmu->units[PMG_UNIT_RDT], reader, 44);
 	pmu->base_hz = nominal_hz(pmu->model, reader);
 }
 
 /* Old kernels do not show Zen 1's dies, and NUMA settings change what newer ones show. */
 void pmg_amd_locate(struct pmg_location *location, const struct pmg_machine_reader *reader)
 {
-	unsigned n_sharing = (cpuid(reader, 0x8000001d, 3, EAX) >> 14 & 0xfff) + 1, shift = 0;
+	unsigned n_sharing = (pmg_cpuid(reader, 0x8000001d, 3, EAX) >> 14 & 0xfff) + 1, shift = 0;
 
-	if (!has(reader, 0x80000001, ECX, 22) || !cpuid(reader, 0x8000001d, 3, EAX))
+	if (!has(reader, 0x80000001, ECX, 22) || !pmg_cpuid(reader, 0x8000001d, 3, EAX))
 		return;
 	while (PMG_BIT(shift) < n_sharing)
 		shift++;
-	location->l3 = cpuid(reader, 0x8000001e, 0, EAX) >> shift << shift;
-	location->die = cpuid(reader, 0x8000001e, 0, ECX) & 0xff;
+	location->l3 = pmg_cpuid(reader, 0x8000001e, 0, EAX) >> shift << shift;
+	location->die = pmg_cpuid(reader, 0x8000001e, 0, ECX) & 0xff;
 }

@@ -1,7 +1,7 @@
 /* AMD's Zen generations. */
 #pragma once
 
-#include "arch/model.h"
+#include "arch/rdt.h"
 
 extern const struct pmg_model pmg_zen1, pmg_zen2, pmg_zen3, pmg_zen4, pmg_zen5;
 

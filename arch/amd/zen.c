@@ -25,7 +25,7 @@ static const struct pmg_constraint zen3_constraints[] = {
 #define CORE(table) \
 	.id = PMG_UNIT_CORE, .name = "core", .title = "the core PMU", \
 	.scope = PMG_SCOPE_CPU, .grant = PMG_GRANT_CORE, \
-	.banks = { { COUNTERS("PMC#", 6, 0xc0010200), .preload = { 0xc0010201, 2 }, .has_rdpmc = true } }, \
+	.banks = { { COUNTERS("PMC#", 6, 0xc0010200), .preload = { 0xc0010201, 2 }, .global_bits = 1, .has_rdpmc = true } }, \
 	.constraints = PMG_TABLE(table), .partner = MERGE, .watchdog = PMG_BIT(0), \
 	.client_bits = 0xfff87ffff, .kernel_bits = PMG_KERNEL, .enable = PMG_BIT(22), \
 	.probe = AMD_EVENT(0x076, 0) | PMG_USER | PMG_KERNEL, .start = PMG_BIT(45), .wrap_ms = 60000
@@ -126,23 +126,23 @@ const struct pmg_model pmg_zen1 = {
 const struct pmg_model pmg_zen2 = {
 	ZEN(2), .likwid = "zen2", .family = 0x17,
 	.numbers = { { 0x30, 0x4f }, { 0x60, 0x7f }, { 0x90, 0x91 }, { 0xa0, 0xaf } },
-	.units = { &zen1_core, &zen1_l3, &zen2_fabric, FREE_RUNNING },
+	.units = { &zen1_core, &zen1_l3, &zen2_fabric, &pmg_rdt, FREE_RUNNING },
 };
 
 const struct pmg_model pmg_zen3 = {
 	ZEN(3), .likwid = "zen3", .family = 0x19, .numbers = { { 0x00, 0x0f }, { 0x20, 0x5f } },
-	.units = { &zen3_core, &zen3_l3, &zen2_fabric, FREE_RUNNING },
+	.units = { &zen3_core, &zen3_l3, &zen2_fabric, &pmg_rdt, FREE_RUNNING },
 };
 
 const struct pmg_model pmg_zen4 = {
 	ZEN(4), .likwid = "zen4", .alias = "zen4c", .family = 0x19,
 	.numbers = { { 0x10, 0x1f }, { 0x60, 0xaf } },
-	.units = { &zen4_core, &zen3_l3, &zen4_fabric, &umc, FREE_RUNNING },
+	.units = { &zen4_core, &zen3_l3, &zen4_fabric, &umc, &pmg_rdt, FREE_RUNNING },
 };
 
 const struct pmg_model pmg_zen5 = {
 	ZEN(5), .likwid = "zen5", .family = 0x1a,
 	.numbers = { { 0x00, 0x2f }, { 0x40, 0x4f }, { 0x60, 0x7f }, { 0xd0, 0xd7 } },
-	.units = { &zen4_core, &zen3_l3, &zen4_fabric, &umc, FREE_RUNNING },
+	.units = { &zen4_core, &zen3_l3, &zen4_fabric, &umc, &pmg_rdt, FREE_RUNNING },
 };
 /* clang-format on */

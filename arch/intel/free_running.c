@@ -2,19 +2,8 @@
 #include "arch/intel/intel.h"
 
 /* clang-format off */
-/*
- * A scale of 0 is replaced by the unit in MSR_RAPL_UNITS. DRAM has a fixed one on these servers:
- * Intel rounds it to 15.3 uJ, and we take the 2^-16 J that Linux's perf driver uses.
- */
 const struct pmg_unit pmg_intel_energy = {
-	.id = PMG_UNIT_ENERGY, .name = "energy", .title = "the energy counter", .quantity = "J",
-	.scope = PMG_SCOPE_SOCKET, .grant = PMG_GRANT_ENERGY,
-	.banks = {
-		{ PMG_FREE_COUNTER("PWR0", 0, 32, 0x611), .zero_is_absent = true },
-		{ PMG_FREE_COUNTER("PWR1", 1, 32, 0x639), .zero_is_absent = true },
-		{ PMG_FREE_COUNTER("PWR3", 3, 32, 0x619), .zero_is_absent = true, .scale = 0x1p-16 },
-	},
-	.wrap_ms = 60000, /* 65,536 J at 1 kW */
+	INTEL_ENERGY, .banks[2] = { INTEL_DRAM_ENERGY, .scale = INTEL_FIXED_DRAM_UNIT },
 };
 
 const struct pmg_unit pmg_intel_clocks = {
@@ -33,6 +22,7 @@ const struct pmg_unit pmg_intel_core_sleep = {
 	.id = PMG_UNIT_CORE_SLEEP, .name = "core-sleep", .title = "the core's residency counter",
 	.scope = PMG_SCOPE_CORE, .grant = PMG_GRANT_CORE,
 	.banks = {
+		{ PMG_FREE_COUNTER("CC1", 1, 64, 0x660) },
 		{ PMG_FREE_COUNTER("CC3", 3, 64, 0x3fc) },
 		{ PMG_FREE_COUNTER("CC6", 6, 64, 0x3fd) },
 		{ PMG_FREE_COUNTER("CC7", 7, 64, 0x3fe) },

@@ -141,23 +141,20 @@ static const struct pmg_unit hsx_qpi = { QPI(hsx_links) }, bdx_qpi = { QPI(bdx_l
 static const struct pmg_unit hsx_sbox = { SBOX(2) }, bdx_sbox = { SBOX(4) };
 /* clang-format on */
 
-/* Each core has a slice. Those of cores that are switched off are counted if they tick. */
+/* Haswell counts no traffic by tag, so Broadwell's erratum cannot touch it. */
 static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 {
-	struct pmg_unit *slices = &pmu->units[PMG_UNIT_SLICE];
-
 	pmg_intel_adapt(pmu, reader);
-	if (reader->cores_per_socket < slices->n_instances)
-		slices->n_doubtful = slices->n_instances - reader->cores_per_socket;
+	pmg_intel_fit_slices(pmu, reader, 0);
+	pmg_rdt_correct_traffic(&pmu->units[PMG_UNIT_RDT]);
 }
 
 const struct pmg_model pmg_hsx = {
 	.name = "hsx",
 	.likwid = "haswellEP",
 	.title = "Haswell-EP",
-	.vendor = "GenuineIntel",
-	.family = 6,
-	.numbers = { { 0x3f, 0x3f } },
+	INTEL_SERVER(0x3f),
+	.lacks = { [PMG_UNIT_CORE_SLEEP] = PMG_BIT(1) },
 	.units = { &hsx_core, &hsx_imc, &hsx_cbo, &hsx_pcu, &hsx_ubox, &hsx_ha, &hsx_qpi, &hsx_sbox,
 		   INTEL_FREE_RUNNING },
 	.buses = { .ubox_id = 0x2f1e, .node_id = 0x40, .node_map = 0x54, .ubox_is_above = true },
@@ -168,9 +165,8 @@ const struct pmg_model pmg_bdx = {
 	.name = "bdx",
 	.likwid = "broadwellEP",
 	.title = "Broadwell-EP",
-	.vendor = "GenuineIntel",
-	.family = 6,
-	.numbers = { { 0x4f, 0x4f } },
+	INTEL_SERVER(0x4f),
+	.lacks = { [PMG_UNIT_CORE_SLEEP] = PMG_BIT(1) },
 	.units = { &bdx_core, &bdx_imc, &bdx_cbo, &bdx_pcu, &bdx_ubox, &bdx_ha, &bdx_qpi, &bdx_sbox,
 		   INTEL_FREE_RUNNING },
 	.buses = { .ubox_id = 0x6f1e, .node_id = 0x40, .node_map = 0x54, .ubox_is_above = true },

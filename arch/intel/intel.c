@@ -27,16 +27,6 @@ static const struct pmg_unit architectural_core = {
 	.constraints = PMG_TABLE(architectural_events),
 };
 
-/* A leaf past the last one answers with the last one's data, which must not be believed. */
-static void cpuid(const struct pmg_machine_reader *reader, uint32_t leaf, uint32_t regs[4])
-{
-	reader->cpuid(reader->context, 0, 0, regs);
-	if (leaf <= regs[0])
-		reader->cpuid(reader->context, leaf, 0, regs);
-	else
-		regs[0] = regs[1] = regs[2] = regs[3] = 0;
-}
-
 static uint32_t fit_bank(struct pmg_bank *bank, unsigned count, unsigned bits)
 {
 	if (bits < 32 || bits > 64)
@@ -48,21 +38,24 @@ static uint32_t fit_bank(struct pmg_bank *bank, unsigned count, unsigned bits)
 static void adapt_core(struct pmg_unit *core, const struct pmg_machine_reader *reader)
 {
 	struct pmg_bank *general = &core->banks[0], *fixed = &core->banks[1];
-	uint32_t regs[4];
+	uint32_t eax = pmg_cpuid(reader, 0xa, 0, EAX), edx = pmg_cpuid(reader, 0xa, 0, EDX);
+	uint32_t slots = core->counters & (UINT32_MAX << PMG_FIXED(3));
+	uint64_t capabilities = pmg_cpuid(reader, 1, 0, ECX) & PMG_BIT(15)
+					? reader->msr(reader->context, MSR_PERF_CAPABILITIES)
+					: 0;
 
-	cpuid(reader, 0xa, regs);
-	core->counters = fit_bank(general, regs[0] >> 8 & 0xff, regs[0] >> 16 & 0xff) |
-			 fit_bank(fixed, regs[3] & 0x1f, regs[3] >> 5 & 0xff);
-	if ((regs[0] & 0xff) < 2) /* before version 2 there is no global control */
+	core->counters = fit_bank(general, eax >> 8 & 0xff, eax >> 16 & 0xff) |
+			 fit_bank(fixed, edx & 0x1f, edx >> 5 & 0xff);
+	if ((edx & 0x1f) > 3 && (capabilities & PMG_BIT(15))) /* PERF_METRICS */
+		core->counters |= slots;
+	if ((eax & 0xff) < 2) /* before version 2 there is no global control */
 		core->counters = 0;
-	if (regs[3] & PMG_BIT(15)) /* AnyThread is withdrawn */
+	if (edx & PMG_BIT(15)) /* AnyThread is withdrawn */
 		core->client_bits &= ~PMG_ANY_THREAD;
 	core->start = PMG_BIT((general->bits < fixed->bits ? general->bits : fixed->bits) - 3);
 
 	/* Without full-width writes a general counter keeps 32 bits, and extends their sign. */
-	cpuid(reader, 1, regs);
-	if (!(regs[2] & PMG_BIT(15)) ||
-	    !(reader->msr(reader->context, MSR_PERF_CAPABILITIES) & PMG_BIT(13))) {
+	if (!(capabilities & PMG_BIT(13))) {
 		general->preload = general->value;
 		core->start = core->start < INT32_MAX ? core->start : INT32_MAX;
 	}
@@ -71,8 +64,7 @@ static void adapt_core(struct pmg_unit *core, const struct pmg_machine_reader *r
 	 * The TSX erratum: PMC3 is safe only while every transaction on the CPU is made to abort.
 	 * We never ask for that, so it is left out unless the microcode always aborts them.
 	 */
-	cpuid(reader, 7, regs);
-	if ((regs[3] & PMG_BIT(13)) && !(regs[3] & PMG_BIT(11)))
+	if ((pmg_cpuid(reader, 7, 0, EDX) & (PMG_BIT(13) | PMG_BIT(11))) == PMG_BIT(13))
 		core->counters &= ~PMG_BIT(3);
 }
 
@@ -103,21 +95,30 @@ void pmg_intel_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reade
 	for (unsigned id = PMG_UNIT_CORE_HEAT; id <= PMG_UNIT_SOCKET_HEAT; id++)
 		if (pmg_pmu_unit(pmu, id))
 			adapt_heat(&pmu->units[id], reader);
+	if (pmg_pmu_unit(pmu, PMG_UNIT_RDT))
+		pmg_rdt_adapt(&pmu->units[PMG_UNIT_RDT], reader, 24);
 	pmu->base_hz = (reader->msr(reader->context, MSR_PLATFORM_INFO) >> 8 & 0xff) * 100000000;
+}
+
+void pmg_intel_fit_slices(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader, size_t told)
+{
+	struct pmg_unit *slices = &pmu->units[PMG_UNIT_SLICE];
+	size_t sure = told ? told : reader->cores_per_socket;
+
+	slices->n_doubtful = sure < slices->n_instances ? slices->n_instances - sure : 0;
+	slices->n_lacking = told ? slices->n_doubtful : 0;
 }
 
 static void adapt_architectural(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 {
-	uint32_t regs[4];
+	unsigned listed = pmg_cpuid(reader, 0xa, 0, EAX) >> 24;
 
 	pmg_intel_adapt(pmu, reader);
-	cpuid(reader, 0xa, regs);
-	unsigned listed = regs[0] >> 24 < 7 ? regs[0] >> 24 : 7;
-	pmu->units[PMG_UNIT_CORE].missing = (regs[1] | UINT32_MAX << listed) & 0x7f;
+	pmu->units[PMG_UNIT_CORE].missing =
+		(pmg_cpuid(reader, 0xa, 0, EBX) | UINT32_MAX << (listed < 7 ? listed : 7)) & 0x7f;
 
 	/* Only the models that we know are sure to have a bus clock of 100 MHz. */
-	cpuid(reader, 0x16, regs);
-	pmu->base_hz = (uint64_t)(regs[0] & 0xffff) * 1000000;
+	pmu->base_hz = (uint64_t)(pmg_cpuid(reader, 0x16, 0, EAX) & 0xffff) * 1000000;
 }
 
 const struct pmg_model pmg_intel = {

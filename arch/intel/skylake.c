@@ -27,7 +27,7 @@ static const struct pmg_extra_use core_uses[] = { INTEL_OFFCORE_USES, { 0xff, 0x
 static const struct pmg_unit core = {
 	INTEL_CORE, .constraints = PMG_TABLE(constraints), INTEL_OFFCORE_ALTERNATES,
 	.extras = { INTEL_OFFCORE_EXTRAS(0x3fffff8fff), { 0x3f7, 0x7fff17, 0 } },
-	.uses = PMG_TABLE(core_uses), .alone = { 0xff, 0xc6 },
+	.uses = PMG_TABLE(core_uses), .alone = PMG_BIT(2),
 };
 
 #define FREEZE .socket_freeze = { .address = 0x700, .frozen = PMG_BIT(63), .thaw = PMG_BIT(61) }
@@ -105,33 +105,31 @@ static const struct pmg_unit iio = {
 };
 
 #define SKYLAKE_SERVER \
-	.vendor = "GenuineIntel", .family = 6, .numbers = { { 0x55, 0x55 } }, \
+	INTEL_SERVER(0x55), INTEL_LACKS_SLEEP(PMG_BIT(1)), \
 	.units = { &core, &imc, &cha, &pcu, &ubox, &m2m, &upi, &iio, INTEL_FREE_RUNNING }, \
-	.lacks = { [PMG_UNIT_CORE_SLEEP] = PMG_BIT(3) | PMG_BIT(7), \
-		   [PMG_UNIT_SOCKET_SLEEP] = PMG_BIT(3) | PMG_BIT(7) }, \
-	.buses = { .ubox_id = 0x2014, .node_id = 0xc0, .node_map = 0xd4 }, \
-	.adapt = adapt
+	.buses = { .ubox_id = 0x2014, .node_id = 0xc0, .node_map = 0xd4 }
 /* clang-format on */
 
-/* There can be more slices than cores. If the chip does not tell, those that tick are counted. */
-static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
+static void adapt_clx(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 {
-	struct pmg_unit *slices = &pmu->units[PMG_UNIT_SLICE];
-	size_t told = reader->msr(reader->context, MSR_SLICE_COUNT) & 0x3f;
-	size_t sure = told ? told : reader->cores_per_socket;
-
 	pmg_intel_adapt(pmu, reader);
-	slices->n_doubtful = sure < slices->n_instances ? slices->n_instances - sure : 0;
-	slices->n_lacking = told ? slices->n_doubtful : 0;
+	pmg_intel_fit_slices(pmu, reader, reader->msr(reader->context, MSR_SLICE_COUNT) & 0x3f);
+	pmg_rdt_correct_traffic(&pmu->units[PMG_UNIT_RDT]);
+}
+
+/* Errata make resource monitoring unreliable on these steppings, and Linux turns it off too. */
+static void adapt_skx(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
+{
+	adapt_clx(pmu, reader);
+	pmu->units[PMG_UNIT_RDT].counters = 0;
 }
 
 const struct pmg_model pmg_skx = {
-	SKYLAKE_SERVER,
-	.name = "skx",
-	.likwid = "skylakeX",
-	.title = "Skylake-SP",
+	SKYLAKE_SERVER,	       .name = "skx",	   .likwid = "skylakeX",
+	.title = "Skylake-SP", .adapt = adapt_skx,
 };
 
 const struct pmg_model pmg_clx = {
-	SKYLAKE_SERVER, .name = "clx", .likwid = "CLX", .title = "Cascade Lake", .min_stepping = 5,
+	SKYLAKE_SERVER,		 .name = "clx",	    .likwid = "CLX",
+	.title = "Cascade Lake", .min_stepping = 5, .adapt = adapt_clx,
 };

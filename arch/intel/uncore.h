@@ -1,4 +1,4 @@
-/* The uncore from Haswell-EP to Cascade Lake: what its boxes have in common. */
+/* The uncore from Haswell-EP to Ice Lake: what its boxes have in common. */
 #pragma once
 
 #include "arch/intel/intel.h"
@@ -7,10 +7,10 @@
 #define UNCORE_BITS 0xff84ffff /* event, unit mask, edge, invert and threshold */
 #define UNCORE_TID PMG_BIT(19)
 
-#define UNCORE_UNIT(id_, name_, title_) \
+#define UNCORE_BOX(id_, name_, title_) \
 	.id = (id_), .name = (name_), .title = (title_), \
-	.scope = PMG_SCOPE_SOCKET, .grant = PMG_GRANT_UNCORE, \
-	.enable = PMG_BIT(22), .reset = PMG_BIT(17), .wrap_ms = 60000
+	.scope = PMG_SCOPE_SOCKET, .grant = PMG_GRANT_UNCORE, .reset = PMG_BIT(17), .wrap_ms = 60000
+#define UNCORE_UNIT(id, name, title) UNCORE_BOX(id, name, title), .enable = PMG_BIT(22)
 
 #define BOX_CONTROL(at) .box_freeze = { .address = (at), .frozen = PMG_BIT(8), .reset = PMG_BITS(1, 0) }
 
@@ -23,6 +23,17 @@
 #define CLOCK_COUNTER(name_, control_, value_) \
 	{ .name = (name_), .kind = PMG_CONTROL_ENABLE, .first = PMG_FIXED(0), .count = 1, .bits = 48, \
 	  .control = { (control_) }, .value = { (value_) } }
+
+/* A memory channel's block of registers, from Ice Lake on. */
+#define MMIO_CHANNEL(name) \
+	.access = PMG_ACCESS_MMIO, .client_bits = UNCORE_BITS, \
+	.banks = { PCI_COUNTERS(name "@C#", 0x40, 4, 0x08), CLOCK_COUNTER(name "@FIX", 0x54, 0x38) }
+
+/* Above bit 31: the rest of the threshold, the ports (47:36) and the flow classes (50:48). */
+#define IIO_BITS (UNCORE_BITS | PMG_BITS(50, 32))
+#define IIO_CONSTRAINTS \
+	INTEL_CODES(0x02, 0x03, 0x3), INTEL_CODE(0x83, 0x3), \
+	INTEL_CODE(0x88, 0xc), INTEL_CODE(0xc0, 0xc), INTEL_CODE(0xc5, 0xc), INTEL_CODE(0xd5, 0xc)
 
 #define BOX_CLOCK_EVENT { UINT64_MAX, PMG_BOX_CLOCK, PMG_BIT(PMG_FIXED(0)) }, INTEL_CODE(0xff, 0)
 

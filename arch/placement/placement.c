@@ -34,12 +34,16 @@ void pmg_placement_init(struct pmg_placement *p, const struct pmg_unit *unit)
 
 int pmg_placement_add(struct pmg_placement *p, const struct pmg_setting *setting, unsigned named)
 {
+	struct pmg_setting counted = *setting;
+
+	if (pmg_share_of(p->unit, setting->config))
+		counted.config = (setting->config & ~UINT64_C(0xffff)) | PMG_SLOTS;
 	for (size_t i = 0; i < p->n; i++)
-		if (pmg_setting_equal(&p->asked[i], setting))
+		if (pmg_setting_equal(&p->asked[i], &counted))
 			return (int)i;
 	if (p->n == PMG_MAX_COUNTERS)
 		return -1;
-	p->asked[p->n] = *setting;
+	p->asked[p->n] = counted;
 	p->named[p->n] = named;
 	return (int)p->n++;
 }
@@ -53,7 +57,7 @@ void pmg_placement_occupy(struct pmg_placement *p, struct pmg_occupant occupant)
 
 static bool stands_alone(const struct pmg_unit *unit, const struct pmg_setting *setting)
 {
-	return unit->alone.mask && (setting->config & unit->alone.mask) == unit->alone.match;
+	return unit->alone && (pmg_extras_used(unit, setting->config) & unit->alone);
 }
 
 /* An outsider's extra registers are not read: that it uses one is enough. */

@@ -39,8 +39,8 @@ struct pmg_placement {
 void pmg_placement_init(struct pmg_placement *placement, const struct pmg_unit *unit);
 
 /*
- * Returns the index of the setting, the same for identical ones, or -1 if there are too many.
- * It gets the counter @named if that is free and fits.
+ * Returns the index of the setting, the same for all that one counter serves, or -1 if there are
+ * too many. It gets the counter @named if that is free and fits.
  */
 int pmg_placement_add(struct pmg_placement *placement, const struct pmg_setting *setting,
 		      unsigned named);

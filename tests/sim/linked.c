@@ -53,7 +53,7 @@ int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]
 	return sim_cpuid(machine(), cpu, leaf, subleaf, regs);
 }
 
-int device_pci_scan(struct device_pci_function **functions)
+int device_pci_scan(struct pmg_pci_function **functions)
 {
 	struct sim_pci_function list[SIM_MAX_FUNCTIONS];
 	int count = sim_pci_list(machine(), list);
@@ -64,7 +64,7 @@ int device_pci_scan(struct device_pci_function **functions)
 	if (!*functions)
 		return -ENOMEM;
 	for (int i = 0; i < count; i++)
-		(*functions)[i] = (struct device_pci_function){
+		(*functions)[i] = (struct pmg_pci_function){
 			.bus = list[i].bus,
 			.slot = list[i].slot,
 			.function = list[i].function,
@@ -84,7 +84,7 @@ int device_open_msr(unsigned cpu, int flags)
 	return sim_msr_open(machine(), cpu) ?: make_handle(MSR, cpu, flags);
 }
 
-int device_open_pci(const struct device_pci_function *function, int flags)
+int device_open_pci(const struct pmg_pci_function *function, int flags)
 {
 	struct sim_pci_function list[SIM_MAX_FUNCTIONS];
 	int count = sim_pci_list(machine(), list);

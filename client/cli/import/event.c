@@ -191,7 +191,7 @@ static void check_against_unit(const struct reading *reading)
 	if (!has_register)
 		refuse(reading, "it needs an extra register that pmugate does not program");
 	if (number_at(reading->entry, "TakenAlone") &&
-	    (!unit->alone.mask || (config & unit->alone.mask) != unit->alone.match))
+	    !(pmg_extras_used(unit, config) & unit->alone))
 		refuse(reading,
 		       "it must be counted alone, which pmugate's constraints do not ensure");
 }

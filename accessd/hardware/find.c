@@ -1,0 +1,127 @@
+/* Opens the boxes that arch/ has to look for: in PCI space, in memory, or by a discovery table. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+
+#include "accessd/device.h"
+#include "accessd/hardware/kernel.h"
+#include "accessd/hardware/node.h"
+
+struct search {
+	struct node *node;
+	enum fault fault; /* of the last reading */
+};
+
+static bool read_config(void *context, const struct pmg_pci_function *function, uint32_t offset,
+			uint32_t *value)
+{
+	struct search *search = context;
+	int handle = device_open_pci(function, O_RDONLY);
+	uint64_t content = 0;
+	int error = handle < 0 ? handle : device_read(handle, offset, 4, &content);
+
+	if (handle >= 0)
+		device_close(handle);
+	search->fault = error == -ENODATA ? FAULT_NO_SYS_ADMIN : fault_of_open(error);
+	*value = content;
+	return !error;
+}
+
+static bool read_memory(void *context, uint64_t address, uint64_t words[3])
+{
+	struct search *search = context;
+	struct device_window *window;
+
+	search->fault = FAULT_NO_MMIO;
+	if (device_map(address, 3 * sizeof(*words), O_RDONLY, &window))
+		return false;
+	for (unsigned i = 0; i < 3; i++)
+		words[i] = device_load(window, 8 * i, 8);
+	device_unmap(window, 3 * sizeof(*words));
+	return true;
+}
+
+static int socket_of(void *context, const struct pmg_pci_function *it)
+{
+	const struct node *node = ((struct search *)context)->node;
+	long numa_node = kernel_read_number(-1, "/sys/bus/pci/devices/%04x:%02x:%02x.%x/numa_node",
+					    it->segment, it->bus, it->slot, it->function);
+	int socket = -1;
+
+	/* With NUMA switched off, node 0 spans every socket and tells nothing. */
+	for_each_cpu (cpu, node) {
+		if (cpu->numa_node != numa_node && node->n_domains[PMG_SCOPE_SOCKET] > 1)
+			continue;
+		if (socket >= 0 && socket != (int)cpu->at.socket)
+			return -1;
+		socket = cpu->at.socket;
+	}
+	return socket;
+}
+
+/* The firmware names the address, and a mistake of its own must not reach the kernel's memory. */
+static enum fault map_box(struct box *box, uint64_t address, int flags)
+{
+	if (kernel_is_ram(address, PMG_WINDOW))
+		return FAULT_BAD_TABLE;
+	return device_map(address, PMG_WINDOW, flags, &box->window) ? FAULT_NO_MMIO : FAULT_NONE;
+}
+
+static enum fault open_box(struct box *box, const struct pmg_finding *finding, int flags)
+{
+	box->site = finding->site;
+	box->maybe_phantom = finding->maybe_phantom;
+	if (box->unit->access == PMG_ACCESS_MMIO)
+		return map_box(box, finding->address,
+			       pmg_unit_programmable(box->unit) ? flags : O_RDONLY);
+	if (box->unit->access == PMG_ACCESS_MSR)
+		return FAULT_NONE;
+	if (!finding->function)
+		return FAULT_NOT_FOUND;
+	box->pci = device_open_pci(finding->function, flags);
+	return box->pci < 0 ? fault_of_open(box->pci) : FAULT_NONE;
+}
+
+/* A missing instance is one that the chip lacks, unless all of its socket's are missing. */
+static void settle(struct box *box, const struct pmg_findings *found, enum fault fault, int flags)
+{
+	const struct pmg_finding *own = NULL;
+	bool any = box->unit->optional;
+
+	for (const struct pmg_finding *it = found->boxes; it < found->boxes + found->n; it++) {
+		any |= it->socket == (int)box->domain;
+		own = it->socket == (int)box->domain && it->instance == box->instance ? it : own;
+	}
+	if (!fault)
+		fault = own ? open_box(box, own, flags) : any ? FAULT_LACKING : FAULT_NOT_FOUND;
+	if (fault)
+		box_settle(box, fault == FAULT_LACKING ? WIRE_BOX_LACKING : WIRE_BOX_FAILED, fault);
+}
+
+bool boxes_find(struct node *node, int flags)
+{
+	static struct pmg_findings found;
+	struct search search = { node };
+	struct pmg_pci_function *functions = NULL;
+	struct pmg_bus_reader reader = { NULL, 0, read_config, read_memory, socket_of, &search };
+
+	for_each_unit (unit, &node->pmu) {
+		if (!pmg_unit_needs_finding(unit))
+			continue;
+		int n = functions ? (int)reader.n_functions : device_pci_scan(&functions);
+		if (n < 0)
+			return false;
+		reader.functions = functions;
+		reader.n_functions = n;
+
+		enum pmg_search result = pmg_find_boxes(&node->pmu, unit->id, &reader, &found);
+		const enum fault faults[] = { [PMG_SEARCH_UNREADABLE] = search.fault,
+					      [PMG_SEARCH_NO_SOCKET] = FAULT_NO_SOCKET,
+					      [PMG_SEARCH_BAD_TABLE] = FAULT_BAD_TABLE };
+		for_each_box (box, node)
+			if (box->unit == unit && !box->settled)
+				settle(box, &found, faults[result], flags);
+	}
+	free(functions);
+	return true;
+}

@@ -1,0 +1,57 @@
+/* Granite Rapids and Sierra Forest: one uncore, with Sapphire Rapids' core or an efficient one. */
+#include "arch/intel/sapphire.h"
+
+#define MSR_SLICE_COUNT 0x3fed
+
+/* clang-format off */
+static const struct pmg_constraint srf_constraints[] = {
+	INTEL_FIXED_EVENTS,
+	INTEL_EVENT(0xd0, 0x05, 0), INTEL_EVENT(0xd0, 0x06, 0), /* latencies need PEBS */
+};
+
+static const struct pmg_extra_use srf_uses[] = { { 0xffff, 0x01b7, 0, UINT64_MAX }, { 0xffff, 0x02b7, 1, UINT64_MAX } };
+
+/* Bit 63 is in the first offcore register alone, and either may serve an event, so it is not offered. */
+static const struct pmg_unit srf_core = {
+	INTEL_WIDE_CORE, .constraints = PMG_TABLE(srf_constraints),
+	.extras = { INTEL_OFFCORE_EXTRAS(0x000ff3ffffffffff) }, .uses = PMG_TABLE(srf_uses),
+	.alternates = { PMG_EVENT(0xb7, 0x01), PMG_EVENT(0xb7, 0x02) },
+};
+
+/* DRAM energy is stuck near 0 on some parts. */
+static const struct pmg_unit energy = {
+	INTEL_ENERGY, .banks[2] = { INTEL_DRAM_ENERGY, .must_move = true }, .banks[3] = { INTEL_PLATFORM_ENERGY },
+};
+
+static const struct pmg_constraint iio_constraints[] = {
+	NO_EVENT_0, IIO_CONSTRAINTS, INTEL_CODE(0x84, 0x3), INTEL_CODE(0xc1, 0xc),
+};
+
+#define FREEZE NEW_FREEZE(0)
+
+static const struct pmg_unit imc = { NEW_IMC, FREEZE }, cha = { NEW_CHA(128), FREEZE };
+static const struct pmg_unit pcu = { NEW_PCU("PCU@C#", 8, pmg_spr_box_constraints), FREEZE };
+static const struct pmg_unit iio = { NEW_IIO("IBOX@C#", 0x2900, 16, iio_constraints), FREEZE };
+static const struct pmg_unit ubox = { NEW_UBOX(0x3ff0, 0x3ffd, pmg_spr_channel_constraints), FREEZE };
+static const struct pmg_unit b2cmi = {
+	NEW_PCI_BOX(PMG_UNIT_HOME, "b2cmi", "mesh-to-memory box", "M2M@C#", 0, 0x30), DISCOVERED(16, 16), FREEZE,
+};
+static const struct pmg_unit upi = {
+	NEW_PCI_BOX(PMG_UNIT_LINK, "upi", "UPI link", "UPI@C#", 0, 0x38), DISCOVERED(8, 6), FREEZE,
+};
+
+static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
+{
+	pmg_intel_adapt(pmu, reader);
+	pmg_intel_fit_slices(pmu, reader, reader->msr(reader->context, MSR_SLICE_COUNT) & 0x1ff);
+	pmg_rdt_split(&pmu->units[PMG_UNIT_RDT], reader->nodes_per_l3);
+	pmu->units[PMG_UNIT_ENERGY].counters &= ~PMG_BIT(4); /* no source tells the platform's unit */
+}
+
+#define GRANITE(number, core) \
+	INTEL_SERVER(number), INTEL_LACKS_SLEEP(0), .adapt = adapt, \
+	.units = { &(core), &imc, &cha, &pcu, &ubox, &b2cmi, &upi, &iio, &energy, INTEL_SENSORS }
+
+const struct pmg_model pmg_gnr = { GRANITE(0xad, pmg_spr_core), .name = "gnr", .likwid = "GNR", .title = "Granite Rapids" };
+const struct pmg_model pmg_srf = { GRANITE(0xaf, srf_core), .name = "srf", .likwid = "SRF", .title = "Sierra Forest" };
+/* clang-format on */

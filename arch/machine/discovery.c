@@ -1,0 +1,224 @@
+/*
+ * The firmware's discovery tables, from Sapphire Rapids on. They say where we are to write, so an
+ * entry must look like the box that we expect, and lie where such a box can. A socket may have
+ * several tables, and a table has empty entries amid the others.
+ */
+#include "arch/machine/finder.h"
+
+#define USUAL_FUNCTION 0x09a7
+#define VENDOR_CAPABILITY 0x23
+#define MAX_CAPABILITIES 64 /* the list may be a loop */
+
+/* The uncore's MSRs; a function's space past its header; and memory above the first megabyte. */
+static const struct {
+	enum pmg_access access;
+	uint64_t first, end;
+} spaces[] = {
+	{ PMG_ACCESS_MSR, 0x2000, 0x4000 },
+	{ PMG_ACCESS_MMIO, PMG_BIT(20), PMG_BIT(52) },
+	{ PMG_ACCESS_PCI, 0x100, 0x1000 },
+};
+
+struct entry {
+	unsigned space; /* of spaces[], or 3 */
+	unsigned n_counters, bits, controls, counters;
+	uint64_t address;
+	unsigned type;
+};
+
+struct walk {
+	struct pmg_pmu *pmu;
+	struct pmg_unit *unit;
+	const struct pmg_bus_reader *reader;
+	struct pmg_findings *found;
+	int socket;
+	uint32_t freeze;
+};
+
+static bool is_empty(const uint64_t words[3])
+{
+	return !words[0] || !words[1] || words[0] == UINT64_MAX || words[1] == UINT64_MAX ||
+	       words[2] == UINT64_MAX;
+}
+
+static struct entry decode(const uint64_t words[3])
+{
+	return (struct entry){ .space = words[0] >> 62,
+			       .n_counters = words[0] & 0xff,
+			       .controls = words[0] >> 8 & 0xff,
+			       .bits = words[0] >> 16 & 0xff,
+			       .counters = words[0] >> 24 & 0xff,
+			       .address = words[1],
+			       .type = words[2] & 0xffff };
+}
+
+static bool is_sound(const struct pmg_unit *unit, const struct entry *entry)
+{
+	const struct pmg_bank *bank = &unit->banks[0];
+	unsigned controls_end = entry->controls + entry->n_counters * bank->control.step;
+	unsigned counters_end = entry->counters + entry->n_counters * bank->value.step;
+	unsigned end = controls_end > counters_end ? controls_end : counters_end;
+	uint64_t at = unit->access == PMG_ACCESS_PCI ? entry->address & 0xfff : entry->address;
+
+	if (entry->space >= PMG_COUNT(spaces) || spaces[entry->space].access != unit->access)
+		return false;
+	if (at < spaces[entry->space].first || at > spaces[entry->space].end - end ||
+	    end > PMG_WINDOW)
+		return false;
+	if (at % bank->value.step || entry->counters % bank->value.step ||
+	    entry->controls % bank->control.step)
+		return false;
+	return entry->n_counters && entry->bits >= 44 && entry->bits <= 64 &&
+	       (controls_end <= entry->counters || counters_end <= entry->controls);
+}
+
+/* The first entry gives the unit its layout, and the others must have the same. */
+static bool adopt_layout(struct walk *walk, const struct entry *entry)
+{
+	struct pmg_bank *bank = &walk->unit->banks[0];
+
+	if (!walk->found->n) {
+		bank->control.base = entry->controls;
+		bank->value.base = entry->counters;
+		bank->bits = entry->bits;
+	}
+	if (entry->n_counters < bank->count)
+		walk->unit->counters &= ~PMG_BITS(bank->count - 1, entry->n_counters);
+	return bank->control.base == entry->controls && bank->value.base == entry->counters &&
+	       bank->bits == entry->bits;
+}
+
+static const struct pmg_pci_function *function_at(const struct pmg_bus_reader *reader,
+						  uint64_t address)
+{
+	for_each_intel_function(it, reader) if (it->segment == (address >> 28 & 7) &&
+						it->bus == (address >> 20 & 0xff) &&
+						it->slot == (address >> 15 & 0x1f) &&
+						it->function == (address >> 12 & 7)) return it;
+	return NULL;
+}
+
+/* Box ids have gaps, and start again in each table, so instances are numbered as they come. */
+static enum pmg_search add_entry(struct walk *walk, const struct entry *entry)
+{
+	struct pmg_finding box = { walk->socket, .site.freeze = walk->freeze };
+	struct pmg_findings *found = walk->found;
+
+	if (!is_sound(walk->unit, entry) || !adopt_layout(walk, entry))
+		return PMG_SEARCH_BAD_TABLE;
+	for (size_t i = 0; i < found->n; i++)
+		box.instance += found->boxes[i].socket == box.socket;
+	if (walk->unit->access == PMG_ACCESS_MSR)
+		box.site.offset = entry->address;
+	else
+		box.address = entry->address;
+	if (walk->unit->access == PMG_ACCESS_PCI) {
+		box.function = function_at(walk->reader, entry->address);
+		box.address &= PMG_BITS(30, 0);
+		box.site.offset = entry->address & 0xfff;
+	}
+	enum pmg_search result = pmg_findings_add(found, box);
+	return !result && found->boxes[found->n - 1].instance >= walk->unit->n_instances
+		       ? PMG_SEARCH_BAD_TABLE
+		       : result;
+}
+
+/* Where a model does not fix the freeze, a table's boxes have its own, and the others the first. */
+static void adopt_freeze(struct walk *walk, const struct entry *global)
+{
+	bool usable = global->space == 0 && global->address >= spaces[0].first &&
+		      global->address < spaces[0].end;
+
+	walk->freeze = 0;
+	for (const struct pmg_unit *const *table = walk->pmu->model->units; *table && usable;
+	     table++) {
+		struct pmg_freeze *freeze = &walk->pmu->units[(*table)->id].socket_freeze;
+		if (!(*table)->socket_freeze.frozen || (*table)->socket_freeze.address)
+			continue;
+		walk->freeze = global->address;
+		freeze->address = freeze->address ? freeze->address : global->address;
+	}
+}
+
+static enum pmg_search read_table(struct walk *walk, uint64_t address)
+{
+	const struct pmg_bus_reader *reader = walk->reader;
+	enum pmg_search result = PMG_SEARCH_DONE;
+	uint64_t words[3];
+
+	if (address < spaces[1].first || address >= spaces[1].end)
+		return PMG_SEARCH_BAD_TABLE;
+	if (!reader->memory(reader->context, address, words))
+		return PMG_SEARCH_UNREADABLE;
+	uint64_t stride = (words[0] >> 8 & 0xff) * 8, n_entries = words[0] >> 16 & 0x3ff;
+	if (is_empty(words) || stride < sizeof(words))
+		return PMG_SEARCH_BAD_TABLE;
+	struct entry entry = decode(words);
+	adopt_freeze(walk, &entry);
+
+	for (uint64_t i = 1; i <= n_entries && !result; i++) {
+		if (!reader->memory(reader->context, address + i * stride, words))
+			return PMG_SEARCH_UNREADABLE;
+		entry = decode(words);
+		if (!is_empty(words) && entry.controls && entry.counters &&
+		    entry.type == walk->unit->box_type)
+			result = add_entry(walk, &entry);
+	}
+	return result;
+}
+
+/* @at is a vendor's capability. It may name a BAR that holds a table. */
+static enum pmg_search follow_capability(struct walk *walk, const struct pmg_pci_function *function,
+					 uint32_t at)
+{
+	const struct pmg_bus_reader *reader = walk->reader;
+	uint32_t kind, bar, low, high = 0;
+
+	if (!reader->config(reader->context, function, at + 8, &kind) ||
+	    !reader->config(reader->context, function, at + 12, &bar))
+		return PMG_SEARCH_UNREADABLE;
+	if ((kind & 0xffff) != 1)
+		return PMG_SEARCH_DONE;
+	bar = 0x10 + 4 * (bar & 7);
+	if (!reader->config(reader->context, function, bar, &low) ||
+	    ((low & 6) == 4 && !reader->config(reader->context, function, bar + 4, &high)))
+		return PMG_SEARCH_UNREADABLE;
+
+	walk->socket = reader->socket(reader->context, function);
+	enum pmg_search result = walk->socket >= 0
+					 ? PMG_SEARCH_DONE
+					 : pmg_socket_by_ubox(&walk->pmu->model->buses, reader,
+							      function, &walk->socket);
+	return result ? result : read_table(walk, (uint64_t)high << 32 | (low & ~0xfU));
+}
+
+/* Most functions have no extended space, so only the @usual ones must be readable there. */
+static enum pmg_search read_function(struct walk *walk, const struct pmg_pci_function *function,
+				     bool usual)
+{
+	enum pmg_search result = PMG_SEARCH_DONE;
+	uint32_t at = 0x100, header;
+
+	for (int i = 0; i < MAX_CAPABILITIES && at >= 0x100 && at <= 0xff0 && !result; i++) {
+		if (!walk->reader->config(walk->reader->context, function, at, &header))
+			return usual ? PMG_SEARCH_UNREADABLE : PMG_SEARCH_DONE;
+		if ((header & 0xffff) == VENDOR_CAPABILITY)
+			result = follow_capability(walk, function, at);
+		at = header >> 20 & 0xffc;
+	}
+	return result;
+}
+
+enum pmg_search pmg_discover(struct pmg_pmu *pmu, struct pmg_unit *unit,
+			     const struct pmg_bus_reader *reader, struct pmg_findings *found)
+{
+	struct walk walk = { pmu, unit, reader, found };
+	enum pmg_search result = PMG_SEARCH_DONE;
+	bool usual = false;
+
+	for_each_intel_function(function, reader) usual |= function->id == USUAL_FUNCTION;
+	for_each_intel_function(function,
+				reader) if (!result && (!usual || function->id == USUAL_FUNCTION))
+		result = read_function(&walk, function, usual);
+	return result;
+}
