@@ -37,6 +37,9 @@ lint: tidy ## check format, clang-tidy, shellcheck and mypy
 	shellcheck $(SCRIPTS)
 	mypy --config-file tests/mypy.ini tests
 
+# With the analyser's own limit, eleven times this, the tree takes ten minutes.
+TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=20000
+
 tidy:
 	@printf '%s\n' $(FILES) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- -std=gnu11 \
 		$(ALL_CPPFLAGS) $(TIDY_FLAGS) $$($(PKG_CONFIG) --cflags fuse3)
