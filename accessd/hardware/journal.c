@@ -8,13 +8,19 @@
 
 _Static_assert(sizeof(struct journal_entry) == 32, "the journal's format is fixed");
 
+static struct journal_entry *entry_at(const struct box *box, enum pmg_field_kind kind,
+				      unsigned counter)
+{
+	if (kind <= PMG_FIELD_GLOBAL_ENABLE)
+		return &box->journal[2 * counter + kind];
+	if (kind == PMG_FIELD_TAG)
+		return &box->journal[FIELDS_PER_BOX - 1];
+	return &box->journal[2 * PMG_MAX_COUNTERS + kind - 2 + counter];
+}
+
 static struct journal_entry *entry_of(const struct field *field)
 {
-	if (field->kind <= PMG_FIELD_GLOBAL_ENABLE)
-		return &field->box->journal[2 * field->counter + field->kind];
-	if (field->kind == PMG_FIELD_TAG)
-		return &field->box->journal[FIELDS_PER_BOX - 1];
-	return &field->box->journal[2 * PMG_MAX_COUNTERS + field->kind - 2 + field->counter];
+	return entry_at(field->box, field->kind, field->counter);
 }
 
 static uint32_t checksum_of(const struct journal_entry *entry)
@@ -111,19 +117,16 @@ static enum fault undo(const struct field *field, const struct journal_entry *en
 			      (content & ~field->at.mask) | (entry->before & field->at.mask));
 }
 
-void field_restore(const struct field *field)
-{
-	struct journal_entry *entry = field->at.mask ? entry_of(field) : NULL;
-
-	if (entry && entry->checksum && !undo(field, entry))
-		entry->checksum = 0;
-}
-
+/* If the register cannot be reached, the entry stays for the next call. */
 static void restore(struct box *box, enum pmg_field_kind kind, unsigned counter)
 {
-	struct field field = field_of(box, kind, counter, 0);
+	struct journal_entry *entry = entry_at(box, kind, counter);
 
-	field_restore(&field);
+	if (!entry->checksum)
+		return;
+	struct field field = field_of(box, kind, counter, 0);
+	if (!undo(&field, entry))
+		entry->checksum = 0;
 }
 
 void journal_restore_counter(struct box *box, unsigned counter)
@@ -141,7 +144,7 @@ void journal_restore_box(struct box *box)
 	restore(box, PMG_FIELD_BOX_FREEZE, 0);
 	restore(box, PMG_FIELD_TAG, 0);
 	if (box->thawer && !box->thawer->n_thawed)
-		restore(box, PMG_FIELD_SOCKET_FREEZE, 0);
+		restore(box->thawer, PMG_FIELD_SOCKET_FREEZE, 0);
 }
 
 /* The file is not trusted: an entry counts only if this daemon could have written it itself. */

@@ -24,9 +24,6 @@ bool journal_open(struct node *node, int directory);
 /* Sets the field to its running value. */
 enum fault field_set(const struct field *field);
 
-/* If the register cannot be reached, the entry stays for the next call. */
-void field_restore(const struct field *field);
-
 /* Restores all that is left in a box that no longer counts, or only one counter's fields. */
 void journal_restore_box(struct box *box);
 void journal_restore_counter(struct box *box, unsigned counter);
