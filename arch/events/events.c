@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-static const struct pmg_catalog *const generations[] = { pmg_catalogs_xeon, pmg_catalogs_intel,
-							 pmg_catalogs_zen };
+static const struct pmg_catalog *const generations[] = { pmg_catalogs_xeon, pmg_catalogs_rapids,
+							 pmg_catalogs_intel, pmg_catalogs_zen };
 
 static const struct pmg_catalog *catalog_of(const struct pmg_model *model)
 {

@@ -38,7 +38,9 @@ struct pmg_catalog {
 	const struct pmg_field_table *fields[PMG_MAX_TABLES]; /* the first row of a name holds */
 };
 
-extern const struct pmg_catalog pmg_catalogs_intel[], pmg_catalogs_xeon[], pmg_catalogs_zen[];
+extern const struct pmg_catalog pmg_catalogs_intel[], pmg_catalogs_xeon[], pmg_catalogs_rapids[],
+	pmg_catalogs_zen[];
+extern const struct pmg_event_table pmg_events_rdt;
 
 /* What Intel's generations share. */
 extern const struct pmg_event_table pmg_events_architectural;

@@ -4,23 +4,25 @@
 /* clang-format off */
 /* The encoding of one of these is the number of its counter. */
 static const struct pmg_event_row free_running_rows[] = {
-	ROW(ENERGY, XEON, "PWR_PKG_ENERGY", 0, "Energy that the package used, in joules"),
-	ROW(ENERGY, XEON, "PWR_PP0_ENERGY", 1, "Energy that the cores used, in joules; few servers report it"),
-	ROW(ENERGY, XEON, "PWR_DRAM_ENERGY", 3, "Energy that the socket's memory used, in joules"),
-	ROW(CLOCKS, XEON, "TSC", 0, "Cycles of the nominal clock, running or not"),
-	ROW(CLOCKS, XEON, "APERF", 1, "Core cycles with this thread running, in any mode"),
-	ROW(CLOCKS, XEON, "MPERF", 2, "Cycles of the nominal clock with this thread running, in any mode"),
+	ROW(ENERGY, EVERY_MODEL, "PWR_PKG_ENERGY", 0, "Energy that the package used, in joules"),
+	ROW(ENERGY, EVERY_MODEL, "PWR_PP0_ENERGY", 1, "Energy that the cores used, in joules; few servers report it"),
+	ROW(ENERGY, EVERY_MODEL, "PWR_DRAM_ENERGY", 3, "Energy that the socket's memory used, in joules"),
+	ROW(ENERGY, FROM_ICX, "PWR_PLATFORM_ENERGY", 4, "Energy that the whole board used, in joules; few servers report it"),
+	ROW(CLOCKS, EVERY_MODEL, "TSC", 0, "Cycles of the nominal clock, running or not"),
+	ROW(CLOCKS, EVERY_MODEL, "APERF", 1, "Core cycles with this thread running, in any mode"),
+	ROW(CLOCKS, EVERY_MODEL, "MPERF", 2, "Cycles of the nominal clock with this thread running, in any mode"),
+	ROW(CORE_SLEEP, FROM_ICX, "CORE_C1_RESIDENCY", 1, "Cycles of the nominal clock with the core in C1"),
 	ROW(CORE_SLEEP, RING, "CORE_C3_RESIDENCY", 3, "Cycles of the nominal clock with the core in C3"),
-	ROW(CORE_SLEEP, XEON, "CORE_C6_RESIDENCY", 6, "Cycles of the nominal clock with the core in C6"),
+	ROW(CORE_SLEEP, EVERY_MODEL, "CORE_C6_RESIDENCY", 6, "Cycles of the nominal clock with the core in C6"),
 	ROW(CORE_SLEEP, RING, "CORE_C7_RESIDENCY", 7, "Cycles of the nominal clock with the core in C7"),
-	ROW(SOCKET_SLEEP, XEON, "PKG_C2_RESIDENCY", 2, "Cycles of the nominal clock with the package in C2"),
+	ROW(SOCKET_SLEEP, EVERY_MODEL, "PKG_C2_RESIDENCY", 2, "Cycles of the nominal clock with the package in C2"),
 	ROW(SOCKET_SLEEP, RING, "PKG_C3_RESIDENCY", 3, "Cycles of the nominal clock with the package in C3"),
-	ROW(SOCKET_SLEEP, XEON, "PKG_C6_RESIDENCY", 6, "Cycles of the nominal clock with the package in C6"),
+	ROW(SOCKET_SLEEP, EVERY_MODEL, "PKG_C6_RESIDENCY", 6, "Cycles of the nominal clock with the package in C6"),
 	ROW(SOCKET_SLEEP, RING, "PKG_C7_RESIDENCY", 7, "Cycles of the nominal clock with the package in C7"),
-	ROW(CORE_HEAT, XEON, "TEMP_CORE", 0, "The core's temperature at the last reading, in degrees Celsius"),
-	ROW(SOCKET_HEAT, XEON, "TEMP_PKG", 0, "The package's temperature at the last reading, in degrees Celsius"),
+	ROW(CORE_HEAT, EVERY_MODEL, "TEMP_CORE", 0, "The core's temperature at the last reading, in degrees Celsius"),
+	ROW(SOCKET_HEAT, EVERY_MODEL, "TEMP_PKG", 0, "The package's temperature at the last reading, in degrees Celsius"),
 };
-static const struct pmg_event_table free_running = { PMG_TABLE(free_running_rows) };
+const struct pmg_event_table pmg_xeon_free_running = { PMG_TABLE(free_running_rows) };
 
 #define BOXES (ON(IMC) | ON(SLICE) | ON(HOME) | ON(LINK) | ON(SBOX) | ON(IIO) | ON(PCU) | ON(UBOX))
 #define TID_ON PMG_BIT(19)
@@ -84,21 +86,21 @@ static const struct pmg_event_field field_rows[] = {
 };
 static const struct pmg_field_table fields = { PMG_TABLE(field_rows) };
 
-static const struct pmg_pmu_name pmu_names[] = {
-	{ XEON, "cpu", PMG_UNIT_CORE },
+const struct pmg_pmu_name pmg_xeon_pmu_names[] = {
+	{ EVERY_MODEL, "cpu", PMG_UNIT_CORE },
 	{ RING, "cbox", PMG_UNIT_SLICE },
-	{ XEON, "power", PMG_UNIT_ENERGY },
-	{ XEON, "msr", PMG_UNIT_CLOCKS },
-	{ XEON, "cstate_core", PMG_UNIT_CORE_SLEEP },
-	{ XEON, "cstate_pkg", PMG_UNIT_SOCKET_SLEEP },
+	{ EVERY_MODEL, "power", PMG_UNIT_ENERGY },
+	{ EVERY_MODEL, "msr", PMG_UNIT_CLOCKS },
+	{ EVERY_MODEL, "cstate_core", PMG_UNIT_CORE_SLEEP },
+	{ EVERY_MODEL, "cstate_pkg", PMG_UNIT_SOCKET_SLEEP },
 	{ 0 },
 };
 
 #define CATALOG(name, bit) { \
 	.model = (name), .family = "intel", .model_bit = (bit), \
-	.aliases = pmg_aliases_intel, .pmu_names = pmu_names, \
+	.aliases = pmg_aliases_intel, .pmu_names = pmg_xeon_pmu_names, \
 	.tables = { &pmg_events_architectural, &pmg_xeon_pipeline, &pmg_xeon_memory, \
-		    &pmg_xeon_uncore, &pmg_xeon_likwid, &free_running }, \
+		    &pmg_xeon_uncore, &pmg_xeon_likwid, &pmg_xeon_free_running, &pmg_events_rdt }, \
 	.fields = { &pmg_fields_architectural, &fields } }
 
 const struct pmg_catalog pmg_catalogs_xeon[] = {

@@ -1,4 +1,4 @@
-/* Haswell-EP to Cascade Lake. Each row of their tables names the models that it holds for. */
+/* The Xeons, with the tables of Haswell-EP to Cascade Lake. A row names the models that it holds for. */
 #pragma once
 
 #include "arch/events/tables.h"
@@ -11,7 +11,19 @@ enum {
 	RING = HSX | BDX,
 	MESH = SKX | CLX,
 	XEON = RING | MESH,
+
+	ICX = 1 << 4,
+	SPR = 1 << 5,
+	EMR = 1 << 6,
+	GNR = 1 << 7,
+	SRF = 1 << 8,
+	SPR_EMR = SPR | EMR,
+	RAPIDS = SPR | EMR | GNR,
+	BIG = ICX | RAPIDS, /* with a slots counter */
+	FROM_SPR = RAPIDS | SRF,
+	FROM_ICX = ICX | FROM_SPR,
 };
 
 extern const struct pmg_event_table pmg_xeon_pipeline, pmg_xeon_memory, pmg_xeon_uncore,
-	pmg_xeon_likwid;
+	pmg_xeon_likwid, pmg_xeon_free_running;
+extern const struct pmg_pmu_name pmg_xeon_pmu_names[];

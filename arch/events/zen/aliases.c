@@ -103,6 +103,8 @@ const struct pmg_event_alias pmg_aliases_zen[] = {
 	{ "msr/irperf/", "IRPERF" },
 	/* As on Intel */
 	{ "PWR_PKG_ENERGY", "RAPL_PKG_ENERGY" },
+	/* resctrl's */
+	{ "llc_occupancy", "L3_OCCUPANCY" },
 	{ NULL, NULL },
 };
 /* clang-format on */

@@ -44,7 +44,8 @@ static const struct pmg_pmu_name pmu_names[] = {
 #define CATALOG(n) { \
 	.model = "zen" #n, .family = "amd", .model_bit = ZEN(n), \
 	.aliases = pmg_aliases_zen, .pmu_names = pmu_names, \
-	.tables = { &pmg_zen_pipeline, &pmg_zen_memory, &pmg_zen_shared }, .fields = { &fields } }
+	.tables = { &pmg_zen_pipeline, &pmg_zen_memory, &pmg_zen_shared, (n) >= 2 ? &pmg_events_rdt : NULL }, \
+	.fields = { &fields } }
 
 const struct pmg_catalog pmg_catalogs_zen[] = {
 	CATALOG(1), CATALOG(2), CATALOG(3), CATALOG(4), CATALOG(5), { NULL },

@@ -1,0 +1,7 @@
+/* Ice Lake-SP to Granite Rapids and Sierra Forest. An event's code may differ from model to model. */
+#pragma once
+
+#include "arch/events/xeon/xeon.h"
+
+extern const struct pmg_event_table pmg_rapids_pipeline, pmg_rapids_memory, pmg_rapids_topdown,
+	pmg_rapids_uncore, pmg_rapids_likwid;
