@@ -84,7 +84,7 @@ uint32_t pmg_preload_address(const struct pmg_unit *unit, struct pmg_site site, 
 	return site.offset + bank->preload.base + (counter - bank->first) * bank->preload.step;
 }
 
-static void add_write(struct pmg_writes *writes, uint32_t address)
+void pmg_writes_add_one(struct pmg_writes *writes, uint32_t address)
 {
 	for (size_t i = 0; i < writes->n; i++)
 		if (writes->items[i].address == address)
@@ -105,18 +105,18 @@ void pmg_writes_add(struct pmg_writes *writes, const struct pmg_unit *unit, stru
 			struct pmg_field field = pmg_field_of(unit, site, kind, counter, 0);
 			if (!field.mask || field.access != access)
 				continue;
-			add_write(writes, field.address);
+			pmg_writes_add_one(writes, field.address);
 			if (access != PMG_ACCESS_MSR && field.size == 8)
-				add_write(writes, field.address + 4);
+				pmg_writes_add_one(writes, field.address + 4);
 		}
 	}
 	if (access != PMG_ACCESS_MSR)
 		return;
 	for_each_counter (counter, unit->counters)
 		if (pmg_preload_address(unit, site, counter))
-			add_write(writes, pmg_preload_address(unit, site, counter));
+			pmg_writes_add_one(writes, pmg_preload_address(unit, site, counter));
 	if (unit->tags.count)
-		add_write(writes, PMG_RDT_QUERY);
+		pmg_writes_add_one(writes, PMG_RDT_QUERY);
 }
 
 static void merge_on(struct pmg_writes *writes, uint32_t bit)

@@ -43,6 +43,8 @@ struct pmg_writes {
 	} items[PMG_MAX_WRITES];
 };
 
+void pmg_writes_add_one(struct pmg_writes *writes, uint32_t address);
+
 /* Adds every register of that kind which is ever written for a box of the unit. */
 void pmg_writes_add(struct pmg_writes *writes, const struct pmg_unit *unit, struct pmg_site site,
 		    enum pmg_access access);

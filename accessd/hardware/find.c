@@ -48,9 +48,12 @@ static int socket_of(void *context, const struct pmg_pci_function *it)
 					    it->segment, it->bus, it->slot, it->function);
 	int socket = -1;
 
-	/* With NUMA switched off, node 0 spans every socket and tells nothing. */
+	/*
+	 * With NUMA switched off, node 0 spans every socket and tells nothing. A node without a CPU
+	 * tells nothing either: it may be another socket, all of which is offline.
+	 */
 	for_each_cpu (cpu, node) {
-		if (cpu->numa_node != numa_node && node->n_domains[PMG_SCOPE_SOCKET] > 1)
+		if (numa_node >= 0 && cpu->numa_node != numa_node)
 			continue;
 		if (socket >= 0 && socket != (int)cpu->at.socket)
 			return -1;
@@ -98,6 +101,15 @@ static void settle(struct box *box, const struct pmg_findings *found, enum fault
 		box_settle(box, fault == FAULT_LACKING ? WIRE_BOX_LACKING : WIRE_BOX_FAILED, fault);
 }
 
+static int by_address(const void *left, const void *right)
+{
+	const struct pmg_pci_function *a = left, *b = right;
+
+	if (a->segment != b->segment)
+		return a->segment < b->segment ? -1 : 1;
+	return (a->bus - b->bus) * 256 + (a->slot - b->slot) * 8 + a->function - b->function;
+}
+
 bool boxes_find(struct node *node, int flags)
 {
 	static struct pmg_findings found;
@@ -111,6 +123,9 @@ bool boxes_find(struct node *node, int flags)
 		int n = functions ? (int)reader.n_functions : device_pci_scan(&functions);
 		if (n < 0)
 			return false;
+		/* The journal names boxes by number, so every start must number them alike. */
+		if (n)
+			qsort(functions, n, sizeof(*functions), by_address);
 		reader.functions = functions;
 		reader.n_functions = n;
 

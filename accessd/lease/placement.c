@@ -78,6 +78,14 @@ static const struct lease *holder_of(const struct box *box, unsigned counter)
 	return holder;
 }
 
+/* The kernel gives it the fixed cycle counter, where there is one. */
+static bool watchdog_holds(const struct pmg_unit *unit, unsigned counter)
+{
+	uint32_t held = unit->watchdog ?: PMG_BIT(PMG_FIXED(1));
+
+	return unit->id == PMG_UNIT_CORE && (held & PMG_BIT(counter)) && kernel_watchdog_on();
+}
+
 static enum wire_result name_holder(const struct claim *claim, const struct pmg_occupant *obstacle,
 				    struct refusal *why)
 {
@@ -90,6 +98,13 @@ static enum wire_result name_holder(const struct claim *claim, const struct pmg_
 			      "an erratum keeps these events from being counted on both CPU %u and "
 			      "its sibling %u; measure one thread of each core, or fewer events",
 			      box->domain, claim->box->domain);
+	if (!holder && watchdog_holds(box->unit, obstacle->counter))
+		return refuse(
+			why, WIRE_E_BUSY,
+			"%s of CPU %u is held outside pmugate by the NMI watchdog; count fewer "
+			"events, or have root set kernel.nmi_watchdog=0",
+			pmg_counter_name(box->unit, box->instance, obstacle->counter, name),
+			box->domain);
 	if (holder)
 		snprintf(who, sizeof(who), "by uid %u, pid %d", holder->uid, holder->pid);
 	return refuse(why, WIRE_E_BUSY,
@@ -104,7 +119,7 @@ static void give_up(struct claim *claim, struct slot *slot, uint64_t config)
 {
 	slot->counter =
 		__builtin_ctz(pmg_counters_for(claim->box->unit, config) & ~PMG_GENERAL_COUNTERS);
-	bool watchdog = slot->counter == PMG_FIXED(1) && kernel_watchdog_on();
+	bool watchdog = watchdog_holds(claim->box->unit, slot->counter);
 	slot_end(claim, slot, watchdog ? FAULT_WATCHDOG : FAULT_HELD_OUTSIDE);
 }
 

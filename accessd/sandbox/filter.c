@@ -85,23 +85,55 @@ static int allow_writes(scmp_filter_ctx filter, struct scmp_arg_cmp descriptor, 
 	return error;
 }
 
+static bool alike(const struct box *a, const struct box *b)
+{
+	return !a->settled && a->unit == b->unit && a->site.offset == b->site.offset;
+}
+
+/*
+ * libseccomp's time grows with the cube of the rules, so the descriptors of PCI boxes with the same
+ * registers are merged as addresses are. The first such box does it for all.
+ */
+static int allow_pci(scmp_filter_ctx filter, const struct box *box)
+{
+	static struct pmg_writes descriptors, config;
+	int error = 0;
+
+	descriptors.n = config.n = 0;
+	for_each_box (other, box->node) {
+		if (alike(other, box) && other < box)
+			return 0;
+		if (alike(other, box))
+			pmg_writes_add_one(&descriptors, other->pci);
+	}
+	pmg_writes_merge(&descriptors);
+	pmg_writes_add(&config, box->unit, box->site, PMG_ACCESS_PCI);
+	for (const struct pmg_write *it = descriptors.items; it < descriptors.items + descriptors.n;
+	     it++)
+		error = error
+				?: allow_writes(filter,
+						SCMP_A0(SCMP_CMP_MASKED_EQ, ~(uint64_t)it->either,
+							it->address),
+						4, &config);
+	return error;
+}
+
 /*
  * The msr devices were opened before any other that is writable, so one comparison covers them.
  * A box in memory needs no rule, and only its own pages are mapped.
  */
 static int allow_boxes(scmp_filter_ctx filter, struct node *node)
 {
-	static struct pmg_writes msrs, config;
+	static struct pmg_writes msrs;
 	int error = 0;
 
 	msrs.n = 0;
 	for_each_box (box, node) {
 		if (box->settled || error)
 			continue;
-		config.n = 0;
 		pmg_writes_add(&msrs, box->unit, box->site, PMG_ACCESS_MSR);
-		pmg_writes_add(&config, box->unit, box->site, PMG_ACCESS_PCI);
-		error = allow_writes(filter, SCMP_A0(SCMP_CMP_EQ, box->pci), 4, &config);
+		if (box->unit->access == PMG_ACCESS_PCI)
+			error = allow_pci(filter, box);
 	}
 	return error ?: allow_writes(filter, SCMP_A0(SCMP_CMP_LE, node->last_msr), 8, &msrs);
 }

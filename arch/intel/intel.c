@@ -107,6 +107,8 @@ void pmg_intel_fit_slices(struct pmg_pmu *pmu, const struct pmg_machine_reader *
 
 	slices->n_doubtful = sure < slices->n_instances ? slices->n_instances - sure : 0;
 	slices->n_lacking = told ? slices->n_doubtful : 0;
+	if (told > slices->n_instances) /* a sum would miss some */
+		slices->counters = 0;
 }
 
 static void adapt_architectural(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)

@@ -7,7 +7,7 @@
 
 #define USUAL_FUNCTION 0x09a7
 #define VENDOR_CAPABILITY 0x23
-#define MAX_CAPABILITIES 64 /* the list may be a loop */
+#define LAST_BAR 5
 
 /* The uncore's MSRs; a function's space past its header; and memory above the first megabyte. */
 static const struct {
@@ -52,24 +52,91 @@ static struct entry decode(const uint64_t words[3])
 			       .type = words[2] & 0xffff };
 }
 
+struct range {
+	uint64_t first, end;
+};
+
+static bool overlap(struct range a, struct range b)
+{
+	return a.first < b.end && b.first < a.end;
+}
+
+static struct range range_of(uint64_t first, unsigned count, unsigned step)
+{
+	return (struct range){ first, first + (uint64_t)count * step };
+}
+
+/* How far the registers that we would use reach past the box's control; 0 if two coincide. */
+static unsigned span_of(const struct pmg_unit *unit, const struct entry *entry)
+{
+	const struct pmg_bank *bank = &unit->banks[0], *clock = &unit->banks[1];
+	unsigned count = entry->n_counters < bank->count ? entry->n_counters : bank->count;
+	const struct range parts[] = {
+		range_of(entry->controls, count, bank->control.step),
+		range_of(entry->counters, count, bank->value.step),
+		range_of(clock->control.base, clock->count, bank->control.step),
+		range_of(clock->value.base, clock->count, bank->value.step),
+	};
+	unsigned span = 0;
+
+	for (size_t i = 0; i < PMG_COUNT(parts); i++) {
+		for (size_t j = 0; j < i; j++)
+			if (overlap(parts[i], parts[j]))
+				return 0;
+		span = parts[i].end > span ? parts[i].end : span;
+	}
+	return span;
+}
+
 static bool is_sound(const struct pmg_unit *unit, const struct entry *entry)
 {
 	const struct pmg_bank *bank = &unit->banks[0];
-	unsigned controls_end = entry->controls + entry->n_counters * bank->control.step;
-	unsigned counters_end = entry->counters + entry->n_counters * bank->value.step;
-	unsigned end = controls_end > counters_end ? controls_end : counters_end;
+	unsigned span = span_of(unit, entry);
 	uint64_t at = unit->access == PMG_ACCESS_PCI ? entry->address & 0xfff : entry->address;
 
 	if (entry->space >= PMG_COUNT(spaces) || spaces[entry->space].access != unit->access)
 		return false;
-	if (at < spaces[entry->space].first || at > spaces[entry->space].end - end ||
-	    end > PMG_WINDOW)
+	if (!span || span > PMG_WINDOW || at < spaces[entry->space].first ||
+	    at > spaces[entry->space].end - span)
 		return false;
 	if (at % bank->value.step || entry->counters % bank->value.step ||
 	    entry->controls % bank->control.step)
 		return false;
-	return entry->n_counters && entry->bits >= 44 && entry->bits <= 64 &&
-	       (controls_end <= entry->counters || counters_end <= entry->controls);
+	return entry->n_counters && entry->bits >= 44 && entry->bits <= 64;
+}
+
+/* Whether @msrs are those of a box that is sure to be there, and that no table tells of. */
+static bool is_another_units(const struct pmg_pmu *pmu, struct range msrs)
+{
+	for_each_unit (unit, pmu) {
+		const struct pmg_bank *bank = &unit->banks[0];
+		if (pmg_unit_needs_finding(unit) || !unit->box_freeze.frozen)
+			continue;
+		for (unsigned i = 0; i + unit->n_doubtful < pmg_unit_instances(unit); i++) {
+			uint32_t offset = pmg_site_of(unit, i).offset;
+			if (overlap(msrs,
+				    (struct range){ offset + unit->box_freeze.address,
+						    offset + bank->value.base + bank->count }))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* A box that shares registers with another would count that one's events as its own. */
+static bool is_taken(const struct walk *walk, const struct pmg_finding *box, unsigned span)
+{
+	bool is_msr = walk->unit->access == PMG_ACCESS_MSR;
+	struct range own = range_of(is_msr ? box->site.offset : box->address, 1, span);
+
+	for (size_t i = 0; i < walk->found->n; i++) {
+		const struct pmg_finding *other = &walk->found->boxes[i];
+		struct range its = range_of(is_msr ? other->site.offset : other->address, 1, span);
+		if ((!is_msr || other->socket == box->socket) && its.first != own.first &&
+		    overlap(own, its))
+			return true;
+	}
+	return is_msr && is_another_units(walk->pmu, own);
 }
 
 /* The first entry gives the unit its layout, and the others must have the same. */
@@ -91,10 +158,10 @@ static bool adopt_layout(struct walk *walk, const struct entry *entry)
 static const struct pmg_pci_function *function_at(const struct pmg_bus_reader *reader,
 						  uint64_t address)
 {
-	for_each_intel_function(it, reader) if (it->segment == (address >> 28 & 7) &&
-						it->bus == (address >> 20 & 0xff) &&
-						it->slot == (address >> 15 & 0x1f) &&
-						it->function == (address >> 12 & 7)) return it;
+	for_each_intel_function (it, reader)
+		if (it->segment == (address >> 28 & 7) && it->bus == (address >> 20 & 0xff) &&
+		    it->slot == (address >> 15 & 0x1f) && it->function == (address >> 12 & 7))
+			return it;
 	return NULL;
 }
 
@@ -117,6 +184,9 @@ static enum pmg_search add_entry(struct walk *walk, const struct entry *entry)
 		box.address &= PMG_BITS(30, 0);
 		box.site.offset = entry->address & 0xfff;
 	}
+	if (is_taken(walk, &box, span_of(walk->unit, entry)))
+		return PMG_SEARCH_BAD_TABLE;
+
 	enum pmg_search result = pmg_findings_add(found, box);
 	return !result && found->boxes[found->n - 1].instance >= walk->unit->n_instances
 		       ? PMG_SEARCH_BAD_TABLE
@@ -179,10 +249,14 @@ static enum pmg_search follow_capability(struct walk *walk, const struct pmg_pci
 		return PMG_SEARCH_UNREADABLE;
 	if ((kind & 0xffff) != 1)
 		return PMG_SEARCH_DONE;
+	if ((bar & 7) > LAST_BAR)
+		return PMG_SEARCH_BAD_TABLE;
 	bar = 0x10 + 4 * (bar & 7);
 	if (!reader->config(reader->context, function, bar, &low) ||
 	    ((low & 6) == 4 && !reader->config(reader->context, function, bar + 4, &high)))
 		return PMG_SEARCH_UNREADABLE;
+	if (low & 1) /* an I/O port, or a function that does not answer */
+		return PMG_SEARCH_BAD_TABLE;
 
 	walk->socket = reader->socket(reader->context, function);
 	enum pmg_search result = walk->socket >= 0
@@ -198,9 +272,12 @@ static enum pmg_search read_function(struct walk *walk, const struct pmg_pci_fun
 {
 	enum pmg_search result = PMG_SEARCH_DONE;
 	uint32_t at = 0x100, header;
+	bool seen[0x1000 / 4] = { false }; /* the list may be a loop */
 
-	for (int i = 0; i < MAX_CAPABILITIES && at >= 0x100 && at <= 0xff0 && !result; i++) {
-		if (!walk->reader->config(walk->reader->context, function, at, &header))
+	while (at >= 0x100 && at <= 0xff0 && !seen[at / 4] && !result) {
+		seen[at / 4] = true;
+		if (!walk->reader->config(walk->reader->context, function, at, &header) ||
+		    header == UINT32_MAX)
 			return usual ? PMG_SEARCH_UNREADABLE : PMG_SEARCH_DONE;
 		if ((header & 0xffff) == VENDOR_CAPABILITY)
 			result = follow_capability(walk, function, at);
@@ -216,9 +293,10 @@ enum pmg_search pmg_discover(struct pmg_pmu *pmu, struct pmg_unit *unit,
 	enum pmg_search result = PMG_SEARCH_DONE;
 	bool usual = false;
 
-	for_each_intel_function(function, reader) usual |= function->id == USUAL_FUNCTION;
-	for_each_intel_function(function,
-				reader) if (!result && (!usual || function->id == USUAL_FUNCTION))
-		result = read_function(&walk, function, usual);
+	for_each_intel_function (function, reader)
+		usual |= function->id == USUAL_FUNCTION;
+	for_each_intel_function (function, reader)
+		if (!result && (!usual || function->id == USUAL_FUNCTION))
+			result = read_function(&walk, function, usual);
 	return result;
 }

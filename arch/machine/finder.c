@@ -10,8 +10,7 @@ static const struct pmg_pci_function *nearest_ubox(const struct pmg_bus_map *bus
 	const struct pmg_pci_function *ubox = NULL;
 	int nearest = 256;
 
-	for_each_intel_function(other, reader)
-	{
+	for_each_intel_function (other, reader) {
 		int distance = (other->bus - it->bus) * (buses->ubox_is_above ? 1 : -1);
 		if (other->id == buses->ubox_id && other->segment == it->segment && distance >= 0 &&
 		    distance < nearest) {
@@ -65,11 +64,11 @@ enum pmg_search pmg_findings_add(struct pmg_findings *found, struct pmg_finding 
 static bool lacks_twin(const struct pmg_bus_reader *reader, const struct pmg_pci_function *it,
 		       const struct pmg_instance *instance)
 {
-	for_each_intel_function(
-		other, reader) if (other->segment == it->segment && other->bus == it->bus &&
-				   other->id == instance->twin_id &&
-				   (!instance->twin_slot ||
-				    other->slot == instance->twin_slot)) return false;
+	for_each_intel_function (other, reader)
+		if (other->segment == it->segment && other->bus == it->bus &&
+		    other->id == instance->twin_id &&
+		    (!instance->twin_slot || other->slot == instance->twin_slot))
+			return false;
 	return instance->twin_id;
 }
 
@@ -92,11 +91,13 @@ static enum pmg_search add_instance(const struct pmg_pmu *pmu, const struct pmg_
 	if (!reader->config(reader->context, function, MEMORY_BASE, &base) ||
 	    !reader->config(reader->context, function, instance->pointer, &pointer))
 		return PMG_SEARCH_UNREADABLE;
-	if (base == UINT32_MAX || !(base & 0x1fffffff))
+	if (pointer == UINT32_MAX && box.maybe_phantom)
+		return PMG_SEARCH_DONE;
+	if (base == UINT32_MAX || !(base & 0x1fffffff) || pointer == UINT32_MAX)
 		return PMG_SEARCH_BAD_TABLE;
 	box.address =
 		((uint64_t)(base & 0x1fffffff) << 23 | (pointer & 0x7ff) << 12) + instance->offset;
-	return pointer == UINT32_MAX ? PMG_SEARCH_DONE : pmg_findings_add(found, box);
+	return pmg_findings_add(found, box);
 }
 
 enum pmg_search pmg_find_boxes(struct pmg_pmu *pmu, enum pmg_unit_id id,
@@ -108,8 +109,7 @@ enum pmg_search pmg_find_boxes(struct pmg_pmu *pmu, enum pmg_unit_id id,
 	found->n = 0;
 	if (unit->discovered)
 		return pmg_discover(pmu, unit, reader, found);
-	for_each_intel_function(function, reader)
-	{
+	for_each_intel_function (function, reader) {
 		for (unsigned i = 0; i < unit->n_instances && !result; i++) {
 			const struct pmg_instance *instance = &unit->instances[i];
 			if (instance->pci_id == function->id && instance->slot == function->slot &&

@@ -50,8 +50,7 @@ static inline bool pmg_unit_needs_finding(const struct pmg_unit *unit)
 	return unit->discovered || unit->access != PMG_ACCESS_MSR;
 }
 
-/* A discovery table also fits @pmu to what it says of the unit's counters and the socket's freeze.
- */
+/* A discovery table also fits @pmu to what it says of the counters and the socket's freeze. */
 enum pmg_search pmg_find_boxes(struct pmg_pmu *pmu, enum pmg_unit_id id,
 			       const struct pmg_bus_reader *reader, struct pmg_findings *found);
 
