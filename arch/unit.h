@@ -232,12 +232,12 @@ struct pmg_unit {
 	enum pmg_scope scope;
 	enum pmg_grant grant;
 
-	const struct pmg_instance
-		*instances; /* unless they are evenly spaced MSRs, or discovered */
+	/* Unless they are evenly spaced MSRs, or discovered. PMG_TABLE fills the next field too. */
+	const struct pmg_instance *instances;
+	size_t n_instances; /* in each domain, at most; 0 for one that has no number */
 	bool discovered;    /* the firmware's tables list them, as @box_type */
 	uint16_t box_type;
 	bool optional;		/* a part may have none */
-	size_t n_instances;	/* in each domain, at most; 0 for one that has no number */
 	uint32_t instance_step; /* between the MSRs of two instances */
 	size_t n_doubtful;	/* the last so many are phantoms unless they tick */
 	size_t n_lacking;	/* and of those, the last so many are known not to be there */
