@@ -70,6 +70,7 @@ static int add_tree(const struct measure_request *request, struct pmg_session *s
 	pmg_metric_facts_of(&facts, pmg_session_selection(session));
 	if (facts.cpus > facts.cores && (request->per_cpu || request->markers))
 		facts.core_wide = false;
+	facts.in_regions = request->markers;
 
 	struct pmg_group *group;
 	r = pmg_topdown_group(tree, machine->pmu.model, &facts, &group, err);

@@ -49,6 +49,8 @@ struct pmg_formula_names {
 	/* The index of the event with this name; -ENOENT if none has it, -EEXIST if several do. */
 	int (*find)(const void *context, const char *name);
 	const void *context;
+	/* If set: the event that this name is a fraction of, or -ENOENT for a plain count. */
+	int (*find_whole)(const void *context, const char *name);
 };
 
 /* Compiles LIKWID's dialect. Returns 0, -EINVAL or -ENOMEM. */

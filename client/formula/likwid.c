@@ -101,6 +101,17 @@ static int parse_call(struct parser *p, const char *name)
 	return take(p, ')') ? emit(p, step) : expected(p, "')'");
 }
 
+static int emit_event(struct parser *p, const char *name, int index)
+{
+	int whole = p->names->find_whole ? p->names->find_whole(p->names->context, name) : -ENOENT;
+
+	int r = emit(p, (struct pmg_step){ PMG_OP_EVENT, .index = index });
+	if (r < 0 || whole < 0)
+		return r;
+	return emit(p, (struct pmg_step){ PMG_OP_EVENT, .index = whole })
+		       ?: emit_operator(p, PMG_OP_DIVIDE, 2);
+}
+
 static int parse_name(struct parser *p)
 {
 	char name[PMG_MAX_EVENT_TEXT + 1];
@@ -115,7 +126,7 @@ static int parse_name(struct parser *p)
 
 	int index = p->names->find(p->names->context, name);
 	if (index >= 0)
-		return emit(p, (struct pmg_step){ PMG_OP_EVENT, .index = index });
+		return emit_event(p, name, index);
 	if (index == -EEXIST)
 		return pmg_fail(p->err, -EINVAL, "'%s' could mean several lines of EVENTSET", name);
 

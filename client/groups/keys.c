@@ -5,6 +5,8 @@
 
 #include "client/lib/error.h"
 
+#define RINGS (PMG_USER | PMG_KERNEL)
+
 void pmg_keys_clear(struct pmg_keys *keys)
 {
 	for (size_t i = 0; i < keys->count; i++)
@@ -71,6 +73,7 @@ int pmg_keys_build(struct pmg_keys *keys, const struct pmg_group *group, struct 
 {
 	const struct pmg_event_list *events = &group->events;
 
+	keys->events = events;
 	keys->items = calloc(3 * (events->count + group->n_flaws) + 1, sizeof(*keys->items));
 	if (!keys->items)
 		return pmg_no_memory(err);
@@ -100,4 +103,38 @@ int pmg_keys_find(const void *context, const char *name)
 		bsearch(&wanted, keys->items, keys->count, sizeof(wanted), compare_keys);
 
 	return key ? key->event : -ENOENT;
+}
+
+bool pmg_is_named_share(const struct pmg_event *event)
+{
+	uint64_t ignored = RINGS | PMG_EVENT(0, PMG_MAX_SHARES - 1);
+
+	return event->unit == PMG_UNIT_CORE && event->counter >= PMG_FIXED(0) &&
+	       (event->setting.config & ~ignored) == PMG_SHARE(0);
+}
+
+int pmg_find_slots(const struct pmg_event_list *events, const struct pmg_event *share)
+{
+	uint64_t config = PMG_SLOTS | (share->setting.config & RINGS);
+
+	for (size_t i = 0; i < events->count; i++)
+		if (events->items[i].unit == PMG_UNIT_CORE &&
+		    events->items[i].setting.config == config)
+			return (int)i;
+	return -ENOENT;
+}
+
+int pmg_keys_find_whole(const void *context, const char *name)
+{
+	const struct pmg_event_list *events = ((const struct pmg_keys *)context)->events;
+	int index = pmg_keys_find(context, name);
+
+	if (index < 0 || (size_t)index >= events->count)
+		return -ENOENT;
+
+	/* By its own name, the event stays a count. */
+	const struct pmg_event *event = &events->items[index];
+	if (!pmg_is_named_share(event) || strcasecmp(name, event->name) == 0)
+		return -ENOENT;
+	return pmg_find_slots(events, event);
 }

@@ -128,12 +128,35 @@ static int check_inputs(const struct pmg_group *group, struct pmg_group_metric *
 	return 0;
 }
 
-int pmg_group_compile(struct pmg_group *group, struct pmg_error *err)
+/* A share is a fraction of the slots, so they are counted even if the file leaves them out. */
+static int add_slots(struct pmg_group *group, const struct pmg_model *model, struct pmg_error *err)
+{
+	struct pmg_event_list *events = &group->events;
+
+	for (size_t i = 0; i < events->count; i++) {
+		const struct pmg_event *event = &events->items[i];
+		uint64_t config = event->setting.config;
+
+		if (!pmg_is_named_share(event) || pmg_find_slots(events, event) >= 0)
+			continue;
+
+		const char *slots = !(config & PMG_KERNEL) ? "TOPDOWN.SLOTS"
+				    : config & PMG_USER	   ? "TOPDOWN.SLOTS:uk"
+							   : "TOPDOWN.SLOTS:k";
+		int r = pmg_event_list_add(events, model, slots, err);
+		if (r < 0)
+			return r;
+		group->event_lines[events->count - 1] = group->event_lines[i];
+	}
+	return 0;
+}
+
+int pmg_group_compile(struct pmg_group *group, const struct pmg_model *model, struct pmg_error *err)
 {
 	struct pmg_keys keys PMG_CLEANUP(pmg_keys_clear) = { 0 };
-	const struct pmg_formula_names names = { pmg_keys_find, &keys };
+	const struct pmg_formula_names names = { pmg_keys_find, &keys, pmg_keys_find_whole };
 
-	int r = pmg_keys_build(&keys, group, err);
+	int r = add_slots(group, model, err) ?: pmg_keys_build(&keys, group, err);
 	if (r < 0)
 		return r;
 

@@ -315,7 +315,7 @@ static int parse(struct reader *reader, const char *path, const char *text, size
 		return pmg_fail(err, -EINVAL, "%s: no events for %s; list them under EVENTSET",
 				path, reader->model->title);
 
-	r = pmg_group_compile(group, err);
+	r = pmg_group_compile(group, reader->model, err);
 	if (r == 0)
 		*out = PMG_TAKE(group);
 	return r;

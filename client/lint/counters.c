@@ -7,6 +7,7 @@
 
 #include "arch/events/events.h"
 #include "arch/placement/placement.h"
+#include "client/groups/keys.h"
 
 #define NAMES_SIZE (PMG_MAX_COUNTERS * PMG_COUNTER_NAME_SIZE + 1)
 
@@ -29,7 +30,9 @@ static void check_named(struct pmg_lint *lint, const struct pmg_unit *unit, size
 	unsigned instance = event->instance == PMG_ALL_INSTANCES ? 0 : event->instance;
 	char name[PMG_COUNTER_NAME_SIZE], names[NAMES_SIZE];
 
-	if (event->counter == PMG_ANY_COUNTER || (fitting & PMG_BIT(event->counter)))
+	/* TMAn is no counter of its own: the slots' counter serves all shares. */
+	if (event->counter == PMG_ANY_COUNTER || (fitting & PMG_BIT(event->counter)) ||
+	    (pmg_is_named_share(event) && pmg_bank_of(unit, event->counter)->kind == PMG_CONTROL_NONE))
 		return;
 	pmg_lint_report(lint, PMG_LINT_WARNING, lint->group->event_lines[index],
 			"%s cannot count %s%s; it moves to one of:%s",

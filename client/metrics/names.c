@@ -22,6 +22,7 @@ enum fact {
 	THREADS_PER_CORE,
 	SMT_ON,
 	CORE_WIDE,
+	IN_REGIONS,
 	N_FACTS
 };
 
@@ -37,6 +38,7 @@ static const struct constant {
 	{ "#SMT_on", SMT_ON },
 	{ "HYPERTHREADING_ON", SMT_ON },
 	{ "#core_wide", CORE_WIDE },
+	{ "#in_regions", IN_REGIONS },
 	{ "#has_pmem", ZERO },
 	{ "THREADS_PER_CORE", THREADS_PER_CORE },
 	{ "CORES_PER_SOCKET", CORES_PER_SOCKET },
@@ -108,6 +110,7 @@ static double fact_of(const struct pmg_metric_facts *facts, enum fact fact)
 		[THREADS_PER_CORE] = (double)facts->cpus / facts->cores,
 		[SMT_ON] = smt_on,
 		[CORE_WIDE] = facts->core_wide,
+		[IN_REGIONS] = facts->in_regions,
 	};
 
 	return values[fact];

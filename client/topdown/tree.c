@@ -6,10 +6,25 @@
 
 #define NOTE_SIBLING "its formula needs both threads of each core, but they are not measured as one"
 
-/* perf has Intel's nodes with a prefix, so its deeper ones find their parents among ours. */
+/* Intel renamed these nodes for later CPUs. Ours keep one name on all. */
+static const struct {
+	const char *theirs, *ours;
+} renamed[] = {
+	{ "L3_Miss_Bound", "DRAM_Bound" },
+	{ "IFetch_Latency", "Fetch_Latency" },
+	{ "IFetch_Bandwidth", "Fetch_Bandwidth" },
+	{ "Branch_Resteer", "Branch_Resteers" },
+};
+
+/* Our name for a node, so that imported ones find their parents among ours. perf adds a prefix. */
 static const char *bare(const char *name)
 {
-	return strncasecmp(name, "tma_", 4) == 0 ? name + 4 : name;
+	if (strncasecmp(name, "tma_", 4) == 0)
+		name += 4;
+	for (size_t i = 0; i < PMG_COUNT(renamed); i++)
+		if (strcasecmp(name, renamed[i].theirs) == 0)
+			return renamed[i].ours;
+	return name;
 }
 
 static bool is_same_node(const char *a, const char *b)

@@ -15,11 +15,24 @@ from harness.build import BUILD
 
 # Cascade Lake has Skylake's core.
 FOLDERS = {"hsx": "HSX", "bdx": "BDX", "skx": "SKX", "clx": "SKX"}
+WITH_ANY_THREAD = list(FOLDERS)
+WITH_SHARES = ["icx", "spr", "emr", "gnr"]
+FOLDERS.update({model: model.upper() for model in [*WITH_SHARES, "srf"]})
 ROOTS = {"Frontend_Bound", "Bad_Speculation", "Backend_Bound", "Retiring"}
 # Intel puts it on level 3, with Core_Bound in its threshold, but names a parent on level 4.
 PARENTS = {"Serializing_Operation": "Core_Bound"}
 # Intel lists the fixed counters' events under codes that no general counter takes.
 FIXED = {0x0100: 0x00C0, 0x0200: 0x003C}
+# Nodes that Intel renamed keep their first name.
+RENAMED = {
+    "L3_Miss_Bound": "DRAM_Bound",
+    "IFetch_Latency": "Fetch_Latency",
+    "IFetch_Bandwidth": "Fetch_Bandwidth",
+    "Branch_Resteer": "Branch_Resteers",
+}
+# The bytes of PERF_METRICS, which Linux encodes as unit masks from 0x80 of event 0.
+SHARES = """RETIRING BAD_SPECULATION FRONTEND_BOUND BACKEND_BOUND
+    HEAVY_OPERATIONS BRANCH_MISPREDICTS FETCH_LATENCY MEMORY_BOUND""".split()
 FIELDS = {"c": (24, 0xFF), "e": (18, 1), "u": (8, 0xFF)}
 ANY_THREAD, ENCODING = 1 << 21, 0xF_FFA4_FFFF
 CYCLES, REFERENCE_CYCLES, ONE_THREAD_ACTIVE = 0x003C, 0x013C, 0x023C
@@ -35,12 +48,14 @@ def read(folder, pattern, key):
 
 
 def encode(events, spelling):
-    name, *suffixes = spelling.split(":")
+    name, *suffixes = spelling.removesuffix(":perf_metrics").split(":")
+    if name.startswith("PERF_METRICS."):
+        return 0x80 + SHARES.index(name.partition(".")[2]) << 8
     event = events[name]
     word = int(event["EventCode"], 16) | int(event["UMask"], 16) << 8
     word = FIXED.get(word, word)
     for key, shift in {"EdgeDetect": 18, "AnyThread": 21, "Invert": 23, "CounterMask": 24}.items():
-        word |= int(event[key]) << shift
+        word |= int(event.get(key, 0)) << shift
     for suffix in suffixes:
         shift, mask = FIELDS[suffix[0]]
         word = word & ~(mask << shift) | int(suffix[1:], 0) << shift
@@ -51,9 +66,9 @@ class Intel:
     """Intel's formulas are Python expressions, so Python evaluates them."""
 
     def __init__(self, folder):
-        self.events = {e["EventName"]: e for e in read(folder, "events/*x_core.json", "Events")}
+        self.events = {e["EventName"]: e for e in read(folder, "events/*_core.json", "Events")}
         self.nodes = {
-            m["MetricName"]: m
+            RENAMED.get(m["MetricName"], m["MetricName"]): m
             for m in read(folder, "metrics/*_metrics.json", "Metrics")
             if m["MetricName"] in ROOTS or (m.get("ParentCategory") and m["Level"] <= 3)
         }
@@ -61,7 +76,7 @@ class Intel:
     @staticmethod
     def calculate(formula, names):
         assert set(re.findall(r"\b[A-Za-z_]\w*", formula)) <= {*names, "min", "max", "if", "else"}
-        formula = formula.replace("&", "and").replace("|", "or")
+        formula = formula.replace("&&", "&").replace("&", "and").replace("|", "or")
         return eval(formula, {"__builtins__": {}, "min": min, "max": max, **names})
 
     def value(self, name, counts, threads):
@@ -74,13 +89,18 @@ class Intel:
     def is_above(self, name, values):
         threshold = self.nodes[name]["Threshold"]
         by_label = {node["LegacyName"]: values[n] for n, node in self.nodes.items()}
+        if "ThresholdMetrics" not in threshold:
+            # Sierra Forest's have the labels in the formula, and compare fractions.
+            label = r"metric_\S+\(%\)"
+            text = re.sub(label, lambda m: f"{by_label[m[0]] / 100:.20f}", threshold["Formula"])
+            return self.calculate(text, {})
         names = {m["Alias"]: by_label[m["Value"]] for m in threshold["ThresholdMetrics"]}
         return self.calculate(threshold["Formula"], names)
 
 
 class Ours:
-    def __init__(self, model, threads, whole_cores=True):
-        self.command = [BUILD / "tests/topdown", model, str(threads), str(int(whole_cores))]
+    def __init__(self, model, threads, form="core"):
+        self.command = [BUILD / "tests/topdown", model, str(threads), form]
         words, nodes = self.run("")
         self.words = [int(word) & ENCODING for word in words]
         self.parents = dict(node.split("/") for node in nodes)
@@ -116,7 +136,7 @@ def intel(data, model):
 @each_model
 def test_the_tree_is_intels(intel, model):
     parents = {n: PARENTS.get(n, m.get("ParentCategory", "")) for n, m in intel.nodes.items()}
-    assert Ours(model, 2).parents == parents
+    assert Ours(model, 2).parents == {n: RENAMED.get(p, p) for n, p in parents.items()}
 
 
 @each_model
@@ -129,11 +149,11 @@ def test_values_and_thresholds_agree(intel, model, threads):
         assert above == {name for name in expected if intel.is_above(name, expected)}
 
 
-@each_model
+@pytest.mark.parametrize("model", WITH_ANY_THREAD)
 @pytest.mark.parametrize("busy", [1, 2], ids=["sibling-halted", "sibling-running"])
 def test_the_per_thread_form_meets_intels_at_both_ends(intel, model, busy):
     """Alone, a thread is like one with SMT off. Beside its twin, it is half of a whole core."""
-    ours, trials = Ours(model, 2, whole_cores=False), random_trials(f"{model} {busy}")
+    ours, trials = Ours(model, 2, "thread"), random_trials(f"{model} {busy}")
     assert not any(word & ANY_THREAD for word in ours.words)
     recovery = encode(intel.events, "INT_MISC.RECOVERY_CYCLES")
     for counts in trials:
@@ -143,6 +163,32 @@ def test_the_per_thread_form_meets_intels_at_both_ends(intel, model, busy):
         counts[recovery | ANY_THREAD] = 2 * counts[recovery]
     for counts, (values, _) in zip(trials, ours.evaluate(trials)):
         expected = {name: intel.value(name, counts, busy) for name in intel.nodes}
+        assert values == pytest.approx(expected, rel=1e-9, abs=1e-6)
+
+
+@pytest.mark.parametrize("model", WITH_SHARES)
+def test_regions_get_intels_values_from_general_events(intel, model):
+    """Where each share is what its general event counts, the two forms must agree."""
+    general = {
+        "RETIRING": (1, "UOPS_RETIRED.SLOTS"),
+        "FRONTEND_BOUND": (1, "IDQ_UOPS_NOT_DELIVERED.CORE"),
+        "BACKEND_BOUND": (1, "TOPDOWN.BACKEND_BOUND_SLOTS"),
+        "HEAVY_OPERATIONS": (1, "UOPS_RETIRED.HEAVY"),
+        "BRANCH_MISPREDICTS": (1, "TOPDOWN.BR_MISPREDICT_SLOTS"),
+        "FETCH_LATENCY": (6, "IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE"),
+        "MEMORY_BOUND": (1, "TOPDOWN.MEMORY_BOUND_SLOTS"),
+    }
+    shares = {name: encode(intel.events, f"PERF_METRICS.{name}") for name in SHARES}
+    slots = [encode(intel.events, name) for name in ("TOPDOWN.SLOTS", "TOPDOWN.SLOTS_P")]
+    ours, trials = Ours(model, 2, "region"), random_trials(model)
+    assert not {slots[0], *shares.values()} & set(ours.words)
+    for counts in trials:
+        for share, (factor, event) in general.items():
+            if event in intel.events:
+                counts[shares[share]] = factor * counts[encode(intel.events, event)]
+        counts[slots[0]] = counts[slots[1]] = sum(counts[shares[name]] for name in SHARES[:4])
+    for counts, (values, _) in zip(trials, ours.evaluate(trials)):
+        expected = {name: intel.value(name, counts, 2) for name in intel.nodes}
         assert values == pytest.approx(expected, rel=1e-9, abs=1e-6)
 
 

@@ -1,5 +1,6 @@
 /*
- * Evaluates the top-down tree on counts that a test makes up: topdown MODEL THREADS WHOLE_CORES.
+ * Evaluates the top-down tree on counts that a test makes up: topdown MODEL THREADS FORM.
+ * FORM is 'core', 'thread' or 'region'.
  * It prints the events' control words, and the nodes as NAME/PARENT. For each line of counts on
  * stdin it then prints a line of VALUE/VERDICT, where 1 is above the threshold.
  */
@@ -9,6 +10,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static struct pmg_topdown tree;
 static double values[PMG_MAX_TOPDOWN_NODES];
@@ -44,13 +46,14 @@ int main(int argc, char **argv)
 {
 	const struct pmg_model *model = argc == 4 ? pmg_model_find(argv[1]) : NULL;
 	if (!model)
-		errx(1, "usage: topdown MODEL THREADS WHOLE_CORES");
+		errx(1, "usage: topdown MODEL THREADS FORM");
 
 	const struct pmg_metric_facts facts = {
 		.sockets = 1,
 		.cores = 1,
 		.cpus = (unsigned)strtoul(argv[2], NULL, 10),
-		.core_wide = argv[3][0] == '1',
+		.core_wide = strcmp(argv[3], "core") == 0,
+		.in_regions = strcmp(argv[3], "region") == 0,
 	};
 	struct pmg_group *group;
 	struct pmg_error error;
