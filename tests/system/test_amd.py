@@ -289,6 +289,18 @@ def test_the_watchdog_keeps_its_counter_and_perf_taking_ours_is_told(make_daemon
     assert machine.spoiled() == []
 
 
+def test_a_refusal_blames_the_watchdog_only_if_it_holds_the_counter(make_daemon, connect):
+    six = wire.acquire([0], wire.core(*range(0xC0, 0xC6)))
+    reply = connect(make_daemon("zen3 watchdog")).ask(six)
+    assert reply.code == wire.E_BUSY and "PMC0 of CPU 0" in reply.text()
+    assert "NMI watchdog" in reply.text() and "nmi_watchdog=0" in reply.text()
+
+    daemon = make_daemon("zen3")
+    daemon.machine(f"perf cpu:0 pmc0 {CYCLES}")
+    reply = connect(daemon).ask(six)
+    assert reply.code == wire.E_BUSY and "watchdog" not in reply.text()
+
+
 @pytest.mark.parametrize(
     "address, value",
     [
