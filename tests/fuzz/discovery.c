@@ -1,6 +1,6 @@
 /*
- * The input is XORed onto two sound discovery tables and the functions that point at them. Whatever
- * the finder then accepts, every register that the daemon would touch must lie where a box can.
+ * Each three bytes of input change one byte of two sound discovery tables, or of the functions that
+ * point at them. In whatever the finder accepts, every register must lie where a box can.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -107,8 +107,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					       socket_of };
 
 	memcpy(&image, &sound, sizeof(image));
-	for (size_t i = 0; i < size && i < sizeof(image); i++)
-		((uint8_t *)&image)[i] ^= data[i];
+	for (size_t i = 0; i + 3 <= size; i += 3)
+		((uint8_t *)&image)[(data[i] | data[i + 1] << 8) % sizeof(image)] = data[i + 2];
 	pmg_pmu_nominal(&pmu, pmg_model_find(image.model & 1 ? "gnr" : "spr"));
 	for_each_unit (unit, &pmu) {
 		if (!unit->discovered)

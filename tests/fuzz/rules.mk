@@ -34,7 +34,7 @@ FUZZ_FLAGS_formulas := -max_len=200 -dict=tests/fuzz/formulas.dict
 FUZZ_LIBS_formulas = $(CLIENT_LIBS)
 $(B)/tests/fuzz/formulas: $(B)/tests/fuzz-groups.a
 
-FUZZ_FLAGS_discovery := -max_len=432 -len_control=0
+FUZZ_FLAGS_discovery := -max_len=48
 
 # A target that needs other objects names their archive as a prerequisite, and sets FUZZ_LIBS_NAME.
 $(B)/tests/fuzz/%: $(B)/obj/fuzz/tests/fuzz/%.o $(B)/tests/fuzz-daemon.a
