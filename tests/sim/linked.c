@@ -106,6 +106,54 @@ int device_open_switch(const char *path, int flags)
 	return make_handle(SWITCH, 0, flags);
 }
 
+void device_close(int handle)
+{
+	(void)handle;
+}
+
+struct device_window {
+	uint64_t address;
+	size_t size;
+	bool writable;
+};
+
+int device_map(uint64_t address, size_t size, int flags, struct device_window **window)
+{
+	int r = sim_memory_map(machine(), address, size, flags == O_RDWR);
+
+	*window = r < 0 ? NULL : malloc(sizeof(**window));
+	if (!*window)
+		return r < 0 ? r : -ENOMEM;
+	**window = (struct device_window){ address, size, flags == O_RDWR };
+	return 0;
+}
+
+void device_unmap(struct device_window *window, size_t size)
+{
+	(void)size;
+	free(window);
+}
+
+/* Stricter than a real mapping, which reaches to the end of its page. */
+static uint64_t address_in(const struct device_window *window, uint32_t offset, unsigned size,
+			   bool allowed)
+{
+	if (!allowed || offset + size > window->size || (window->address + offset) % size)
+		_exit(128 + SIGSEGV);
+	return window->address + offset;
+}
+
+uint64_t device_load(struct device_window *window, uint32_t offset, unsigned size)
+{
+	return sim_memory_load(machine(), address_in(window, offset, size, true), size);
+}
+
+void device_store(struct device_window *window, uint32_t offset, uint32_t value)
+{
+	survive(sim_memory_store(machine(), address_in(window, offset, 4, window->writable),
+				 value));
+}
+
 static int read_pci(unsigned function, uint64_t address, unsigned size, uint64_t *value)
 {
 	uint32_t low = 0, high = 0;

@@ -17,6 +17,8 @@
 #define SIM_MAX_CPUS 1024
 #define SIM_MAX_SOCKETS 8
 #define SIM_MAX_FUNCTIONS 256
+#define SIM_MAX_TABLES 4 /* in a socket */
+#define SIM_PAGE 4096
 #define SIM_ALL (-1)
 
 struct sim;
@@ -33,6 +35,12 @@ struct sim_options {
 	bool tsx_erratum;	   /* PMC3 gives garbage unless TSX_FORCE_ABORT is set */
 	bool latched_freeze;	   /* the global freeze bit reads back */
 	bool identity_nodes;	   /* the k-th bus is socket k, as LIKWID and PCM assume */
+	unsigned tables;	   /* of discovery, in a socket; 0 is 1 */
+	bool hbm;
+	bool table_gaps; /* an empty entry, of each kind in turn, precedes every box */
+	bool wrong_upi_entries, wrong_cha_entries, imc_in_ram;
+	bool no_slice_count; /* its MSR reads 0 */
+	bool no_pci_nodes;   /* a function's numa_node is -1 */
 	bool cgroup_v1;
 	bool real_cgroups; /* cgroup files come from the real kernel */
 };
@@ -85,6 +93,7 @@ struct sim_pci_function {
 	uint16_t vendor, id;
 	uint32_t class_code;
 	unsigned socket;
+	int node;
 };
 
 /* Returns how many functions are present, in the order of their addresses. */
@@ -92,6 +101,11 @@ int sim_pci_list(struct sim *sim, struct sim_pci_function functions[SIM_MAX_FUNC
 /* One aligned dword below 4096. -ENODATA stands for a short read. */
 int sim_pci_read(struct sim *sim, unsigned handle, unsigned offset, uint32_t *value);
 int sim_pci_write(struct sim *sim, unsigned handle, unsigned offset, uint32_t value);
+
+/* Physical memory. An access is aligned, and has 4 or 8 bytes. Where nothing is, all ones are. */
+int sim_memory_map(struct sim *sim, uint64_t address, size_t size, bool writable);
+uint64_t sim_memory_load(struct sim *sim, uint64_t address, unsigned size);
+int sim_memory_store(struct sim *sim, uint64_t address, uint32_t value);
 
 /* The kernel's text files, by absolute path */
 
@@ -172,7 +186,8 @@ enum sim_quantity {
 	SIM_L2_HIT_LOADS,
 	SIM_L3_HIT_LOADS,
 	SIM_L3_MISS_LOADS,
-	SIM_CORE_C3, /* residency, in ticks of the TSC */
+	SIM_CORE_C1, /* residency, in ticks of the TSC */
+	SIM_CORE_C3,
 	SIM_CORE_C6,
 	SIM_CORE_C7,
 	SIM_LOCAL_READ_BYTES, /* fills of the L1 from DRAM, on demand and by the prefetcher */
@@ -186,6 +201,9 @@ enum sim_quantity {
 	SIM_UNCORE_CLOCKS,
 	SIM_PACKAGE_MICROJOULES,
 	SIM_DRAM_MICROJOULES,
+	SIM_PLATFORM_MICROJOULES,
+	SIM_HBM_READ_BYTES,
+	SIM_HBM_WRITE_BYTES,
 	SIM_LINK_BYTES,
 	SIM_PACKAGE_C2,
 	SIM_PACKAGE_C3,
@@ -198,7 +216,14 @@ enum sim_quantity {
 	SIM_BUS_CYCLES,	     /* the reference cycles, at 100 MHz */
 	SIM_LONE_BUS_CYCLES, /* those in which the sibling thread is halted */
 	SIM_L3_HITS,
+	SIM_SLOTS,
 	SIM_BACKEND_SLOTS,
+	SIM_MEMORY_SLOTS,
+	SIM_WASTED_SLOTS,
+	SIM_MISPREDICT_SLOTS,
+	SIM_LATENCY_SLOTS,
+	SIM_SECOND_READS, /* the lines of a channel that go to its second subchannel */
+	SIM_SECOND_WRITES,
 	SIM_C0_OCCUPANCY,
 	SIM_C3_OCCUPANCY,
 	SIM_C6_OCCUPANCY,
@@ -230,6 +255,9 @@ struct sim_target {
 #define SIM_EVENT_INSTRUCTIONS 0x00c0
 #define SIM_EVENT_CYCLES 0x003c
 #define SIM_EVENT_REF_CYCLES 0x0300
+#define SIM_EVENT_SLOTS 0x0400
+/* The slots of the class that byte @i of PERF_METRICS shows. */
+#define SIM_EVENT_SHARE(i) (0x8000 + 0x100 * (i))
 
 /*
  * How often an event has happened in @target since creation, counted or not. @rings has a bit for
@@ -260,6 +288,7 @@ enum sim_fault {
 	SIM_WATCHDOG,
 	SIM_LOCKDOWN,
 	SIM_WRITES_OFF,
+	SIM_NO_MMIO,
 	SIM_OPEN_ERROR, /* the errno of opening an msr device */
 	SIM_LEFT_BY_LIKWID,
 	SIM_KILL_AFTER, /* this many register writes from now */

@@ -28,6 +28,7 @@ enum content {
 	LOCKDOWN,
 	ALLOW_WRITES,
 	RDPMC_SWITCH,
+	IOMEM,
 };
 
 /* A path holds a %u unless there is one such file in the machine. */
@@ -62,6 +63,7 @@ static const struct file {
 	{ SIM_NMI_WATCHDOG, WATCHDOG, ONCE, 0644 },
 	{ "/sys/kernel/security/lockdown", LOCKDOWN, ONCE, 0444 },
 	{ "/sys/module/msr/parameters/allow_writes", ALLOW_WRITES, ONCE, 0600 },
+	{ "/proc/iomem", IOMEM, ONCE, 0444 },
 	{ SIM_RDPMC_SWITCH, RDPMC_SWITCH, ONCE, 0600 },
 };
 
@@ -177,6 +179,13 @@ static void add_content(struct text *text, const struct sim *sim, enum content c
 	case ALLOW_WRITES:
 		text_add(text, "%s", sim->settings[SIM_WRITES_OFF] ? "off" : "default");
 		break;
+	case IOMEM:
+		text_add(text, "00000000-%08x : Reserved\n%08x-%08x : System RAM\n", RAM_START - 1,
+			 RAM_START, RAM_END - 1);
+		text_add(text, "  01000000-01ffffff : Kernel code\n%llx-%llx : Reserved",
+			 (unsigned long long)memory_base(0),
+			 (unsigned long long)memory_base(sim->options.sockets) - 1);
+		break;
 	case RDPMC_SWITCH:
 		text_add(text, "%d", (int)sim->settings[SIM_RDPMC]);
 		break;
@@ -234,7 +243,24 @@ bool sim_file_covered(const struct sim *sim, const char *path)
 {
 	if (path_is_within(path, "/sys/fs/cgroup") || cgroup_covers(sim, path))
 		return cgroup_covers(sim, path);
-	return path_is_within(path, "/sys") || strcmp(path, SIM_NMI_WATCHDOG) == 0;
+	return path_is_within(path, "/sys") || strcmp(path, SIM_NMI_WATCHDOG) == 0 ||
+	       strcmp(path, "/proc/iomem") == 0;
+}
+
+/* The handle of the function whose numa_node this is, or -ENOENT. */
+static int function_of(struct sim *sim, const char *path)
+{
+	static const char prefix[] = "/sys/bus/pci/devices/0000";
+	unsigned long parts[3];
+	char *at = (char *)path;
+
+	if (strncmp(path, prefix, strlen(prefix)) != 0)
+		return -ENOENT;
+	at += strlen(prefix);
+	for (unsigned i = 0; i < COUNT(parts); i++)
+		parts[i] = *at ? strtoul(at + 1, &at, 16) : 0;
+	return strcmp(at, "/numa_node") == 0 ? pci_find(sim, parts[0], parts[1], parts[2])
+					     : -ENOENT;
 }
 
 ssize_t sim_file_read(struct sim *sim, const char *path, char *start, size_t size)
@@ -251,9 +277,12 @@ ssize_t sim_file_read(struct sim *sim, const char *path, char *start, size_t siz
 
 	const struct file *file = find(sim, path, &number);
 
-	if (!file)
+	if (file)
+		add_content(&text, sim, file->content, number);
+	else if (function_of(sim, path) >= 0)
+		text_add(&text, "%d\n", pci_describe(sim, function_of(sim, path)).node);
+	else
 		return -ENOENT;
-	add_content(&text, sim, file->content, number);
 	return text_end(&text);
 }
 

@@ -1,9 +1,13 @@
 /* Units of a socket, all driven by their struct box_type. */
 #include "tests/sim/zen/zen.h"
 
-#define BOX_RESET_CONTROLS BIT(0)
-#define BOX_RESET_COUNTERS BIT(1)
-#define BOX_CONTROL_BITS (BOX_FREEZE | BIT(16) | BIT(17))
+/* By whether the uncore is discoverable. */
+static const struct box_bits {
+	uint64_t reset_controls, reset_counters, freeze, others;
+} box_bits[] = {
+	{ BIT(0), BIT(1), BIT(8), BIT(16) | BIT(17) },
+	{ BIT(8), BIT(9), BIT(0) },
+};
 
 /* Both clear themselves. */
 #define RESET_GENERAL BIT(17)
@@ -16,6 +20,22 @@
 /* An idle Zen reads a line from each channel this often. */
 #define IDLE_LINE_NS 100000
 
+uint64_t box_freeze_bit(const struct sim *sim)
+{
+	return box_bits[is_discoverable(sim)].freeze;
+}
+
+uint64_t box_enable_bit(const struct sim *sim, const struct box *box, unsigned slot)
+{
+	return is_discoverable(sim) && slot != BOX_FIXED ? 0 : enable_of(type_of(sim, box));
+}
+
+static bool is_enabled(const struct sim *sim, const struct box *box, unsigned slot,
+		       uint64_t control)
+{
+	return control & (box_enable_bit(sim, box, slot) ?: 0xff);
+}
+
 static bool has_address(const struct sim *sim, const struct box *box)
 {
 	return !type_of(sim, box)->is_channel ||
@@ -27,6 +47,8 @@ uint32_t box_base(const struct sim *sim, const struct box *box)
 	const struct box_type *type = type_of(sim, box);
 	unsigned rank = 0;
 
+	if (type->msr_offset)
+		return type->msr_offset(box->instance);
 	if (!type->is_channel)
 		return type->msr_stride * box->instance;
 	for (const struct box *other = box - box->instance % type->instances; other < box; other++)
@@ -54,7 +76,7 @@ static int slot_at(const struct box_type *type, uint32_t offset, uint32_t first,
 {
 	if (fixed && offset == fixed)
 		return BOX_FIXED;
-	for (unsigned i = 0; i < type->counters; i++)
+	for (unsigned i = 0; first && i < type->counters; i++)
 		if (offset == first + i * step)
 			return i;
 	return -1;
@@ -74,6 +96,24 @@ static int control_at(const struct sim *sim, const struct box *box, uint32_t add
 
 	return slot_at(type, address - box_base(sim, box), type->control, type->control_step,
 		       type->fixed_control);
+}
+
+uint32_t box_register_at(const struct sim *sim, const struct box *box, uint32_t offset)
+{
+	bool wide_control =
+		type_of(sim, box)->control_step == 8 && control_at(sim, box, offset - 4) >= 0;
+
+	return wide_control || box_counter_at(sim, box, offset - 4) >= 0 ? offset - 4 : offset;
+}
+
+static bool is_at_msrs(const struct box_type *type)
+{
+	return !type->places && !type->page;
+}
+
+static bool is_read_only(const struct box_type *type)
+{
+	return type->energy_shift || type->free_running;
 }
 
 static bool is_box_control(const struct sim *sim, const struct box *box, uint32_t address)
@@ -101,7 +141,7 @@ struct box *box_at_msr(struct sim *sim, unsigned cpu, uint32_t address)
 	for (unsigned i = 0; i < sim->boxes_per_socket; i++) {
 		struct box *box = &sim->sockets[socket].boxes[i];
 
-		if (!type_of(sim, box)->places && box_is_reached(sim, box, cpu) &&
+		if (is_at_msrs(type_of(sim, box)) && box_is_reached(sim, box, cpu) &&
 		    has_address(sim, box) &&
 		    (box_counter_at(sim, box, address) >= 0 || control_at(sim, box, address) >= 0 ||
 		     is_box_control(sim, box, address) || filter_at(sim, box, address) >= 0))
@@ -126,15 +166,17 @@ int box_read(struct sim *sim, struct box *box, uint32_t address, uint64_t *value
 	return 0;
 }
 
-static void write_box_control(const struct box_type *type, struct box *box, uint64_t value)
+static void write_box_control(const struct sim *sim, struct box *box, uint64_t value)
 {
-	for (unsigned i = 0; i < type->counters; i++) {
-		if (value & BOX_RESET_CONTROLS)
+	const struct box_bits *bits = &box_bits[is_discoverable(sim)];
+
+	for (unsigned i = 0; i < type_of(sim, box)->counters; i++) {
+		if (value & bits->reset_controls)
 			box->counters[i].control = 0;
-		if (value & BOX_RESET_COUNTERS)
+		if (value & bits->reset_counters)
 			box->counters[i].value = 0;
 	}
-	box->control = value & BOX_CONTROL_BITS;
+	box->control = value & (bits->freeze | bits->others);
 }
 
 static uint64_t reset_bit(unsigned slot)
@@ -156,7 +198,7 @@ static int write_control(const struct box_type *type, struct box *box, unsigned 
 	if (slot != BOX_FIXED)
 		kept |= type->event_bits;
 	/* Config space ignores a reserved bit, where an MSR faults. */
-	if (!type->places && value & ~(kept | reset_bit(slot)))
+	if (is_at_msrs(type) && value & ~(kept | reset_bit(slot)))
 		return -EIO;
 	if (value & reset_bit(slot))
 		box->counters[slot].value = 0;
@@ -173,46 +215,52 @@ int box_write(struct sim *sim, struct box *box, uint32_t address, uint64_t value
 	box_idle(sim, box);
 	if (control >= 0)
 		return write_control(type, box, control, value);
-	if (counter >= 0 && !type->energy_shift)
+	if (counter >= 0 && !is_read_only(type))
 		box->counters[counter].value = value & top_of(type, counter);
 	else if (filter >= 0 && !(value & ~type->filter_registers[filter].bits))
 		box->filters[filter] = value;
 	else if (is_box_control(sim, box, address))
-		write_box_control(type, box, value);
+		write_box_control(sim, box, value);
 	else
 		return -EIO;
 	return 0;
 }
 
-static bool interrupts(uint64_t control)
+static bool interrupts(const struct sim *sim, const struct box *box, unsigned slot,
+		       uint64_t control)
 {
-	return control & CONTROL_ENABLE && control & CONTROL_INTERRUPT;
+	return is_enabled(sim, box, slot, control) && control & CONTROL_INTERRUPT;
 }
 
 enum verdict box_judge(struct sim *sim, struct box *box, uint32_t address, uint64_t value)
 {
 	const struct box_type *type = type_of(sim, box);
+	const struct box_bits *bits = &box_bits[is_discoverable(sim)];
 	int slot = control_at(sim, box, address);
 
 	if (slot >= 0 && type->strict)
 		return value & ~(enable_of(type) | type->event_bits) ? SETS_FORBIDDEN : ALLOWED;
 	if (slot >= 0) {
-		if (interrupts(value) && !interrupts(box->counters[slot].control))
+		if (interrupts(sim, box, slot, value) &&
+		    !interrupts(sim, box, slot, box->counters[slot].control))
 			return SETS_INTERRUPT;
 		return value & reset_bit(slot) ? SETS_RESET : ALLOWED;
 	}
 	if (is_box_control(sim, box, address)) {
-		if (value & (BOX_RESET_CONTROLS | BOX_RESET_COUNTERS))
+		if (value & (bits->reset_controls | bits->reset_counters))
 			return SETS_RESET;
-		return value & BOX_FREEZE && !box->frozen_from_outside ? SETS_FREEZE : ALLOWED;
+		return value & box_freeze_bit(sim) && !box->frozen_from_outside ? SETS_FREEZE
+										: ALLOWED;
 	}
-	if (box_counter_at(sim, box, address) >= 0 && !type_of(sim, box)->energy_shift)
+	if (box_counter_at(sim, box, address) >= 0 && !is_read_only(type))
 		return ALLOWED;
 	return filter_at(sim, box, address) >= 0 ? ALLOWED : NOT_A_COUNTER;
 }
 
 static uint64_t encoding_of(const struct box_type *type, unsigned slot, uint64_t control)
 {
+	if (type->free_running)
+		return slot;
 	return slot == BOX_FIXED ? FIXED_ENCODING : control & type->event_bits;
 }
 
@@ -225,7 +273,9 @@ static bool is_running(const struct sim *sim, const struct box *box, unsigned sl
 		return false;
 	if (type->energy_shift)
 		return slot == BOX_FIXED;
-	return control & enable_of(type) && !(box->control & BOX_FREEZE) &&
+	if (type->free_running)
+		return slot < type->counters;
+	return is_enabled(sim, box, slot, control) && !(box->control & box_freeze_bit(sim)) &&
 	       !sim->sockets[box->socket].frozen &&
 	       (slot == BOX_FIXED ||
 		events_fit(type->constraints, encoding_of(type, slot, control), slot));
@@ -309,6 +359,8 @@ void box_idle(struct sim *sim, struct box *box)
 	if (type->is_channel && !sim->settings[SIM_QUIET])
 		profile.amount[SIM_MEMORY_READ_BYTES] = nanoseconds / IDLE_LINE_NS;
 	work_add_occupancy(sim, &profile);
+	if (type->shares_cores)
+		profile.amount[SIM_C0_OCCUPANCY] /= type->instances;
 	box_run(sim, box, &profile);
 }
 

@@ -17,20 +17,27 @@ unsigned core_general_counters(const struct sim *sim)
 		return 0;
 	if (zen_of(sim))
 		return ZEN_COUNTERS;
-	return sim->options.threads == 1 ? 8 : 4;
+	return sim->options.threads == 1 || model_of(sim)->pmu_version >= 5 ? 8 : 4;
+}
+
+unsigned core_fixed_counters(const struct sim *sim)
+{
+	if (!model_of(sim)->pmu_version || zen_of(sim))
+		return 0;
+	return model_of(sim)->shares ? 4 : 3;
 }
 
 uint64_t core_all_counters(const struct sim *sim)
 {
-	return LOW_BITS(core_general_counters(sim)) |
-	       (zen_of(sim) ? 0 : LOW_BITS(CORE_FIXED_COUNTERS) << 32);
+	return LOW_BITS(core_general_counters(sim)) | LOW_BITS(core_fixed_counters(sim)) << 32 |
+	       (model_of(sim)->shares ? GLOBAL_SHARES : 0);
 }
 
 uint64_t core_asleep(const struct cpu *cpu)
 {
 	uint64_t ticks = 0;
 
-	for (unsigned state = SIM_CORE_C3; state <= SIM_CORE_C7; state++)
+	for (unsigned state = SIM_CORE_C1; state <= SIM_CORE_C7; state++)
 		ticks += cpu->done[SIM_USER].amount[state] + cpu->done[SIM_KERNEL].amount[state];
 	return ticks;
 }
@@ -47,10 +54,11 @@ void core_reset(struct sim *sim, unsigned cpu)
 
 static struct setting decode(unsigned slot, uint64_t control)
 {
-	static const uint64_t fixed_events[CORE_FIXED_COUNTERS] = {
+	static const uint64_t fixed_events[MAX_FIXED_COUNTERS] = {
 		SIM_EVENT_INSTRUCTIONS,
 		SIM_EVENT_CYCLES,
 		SIM_EVENT_REF_CYCLES,
+		SIM_EVENT_SLOTS,
 	};
 
 	/* The two ring bits of a fixed counter are in the opposite order to a selector's. */
@@ -88,6 +96,8 @@ static bool is_core_wide(const struct sim *sim, uint64_t encoding)
 static uint64_t occurrences(const struct sim *sim, unsigned cpu, struct sim_event event,
 			    bool any_thread, const struct sim_profile *profile)
 {
+	if (slots_is_event(sim, event.encoding))
+		return slots_count(cpu, event.encoding, profile);
 	if (!events_filter(model_of(sim)->filters, 0, &event))
 		return 0;
 
@@ -151,6 +161,8 @@ static void count_work(struct sim *sim, const struct work *work, unsigned cpu)
 				      core_event(sim, cpu, slot, counter->control));
 
 		advance(sim, cpu, slot, count);
+		if (slot == SLOTS_COUNTER && count)
+			slots_run(sim, cpu, work->profile);
 		if (sibling != cpu && leaks(sim, slot, counter->control))
 			advance(sim, sibling, slot, count);
 		if (counter->held)
@@ -188,6 +200,7 @@ void core_idle(struct sim *sim, unsigned cpu)
 	profile.amount[SIM_INSTRUCTIONS] = cycles / 2 + 1;
 	if (zen_of(sim) && !sim->settings[SIM_QUIET])
 		profile.amount[SIM_L3_READ_BYTES] = profile.amount[SIM_L3_HITS] = cycles / 1000;
+	slots_derive(sim, &profile, true);
 	core_run(sim, cpu, SIM_KERNEL, &profile);
 	sim->cpus[cpu].idle_tsc += tsc - cycles;
 }

@@ -5,6 +5,7 @@
 
 #define BRAND_LEAF 0x80000002
 #define SMT_BITS 1
+#define NO_ANY_THREAD BIT(15)
 
 struct leaf {
 	uint32_t eax, ebx, ecx, edx;
@@ -87,8 +88,10 @@ static struct leaf pmu(const struct sim *sim)
 	if (!version)
 		return (struct leaf){ 0 };
 	return (struct leaf){
-		.eax = 7 << 24 | width << 16 | core_general_counters(sim) << 8 | version,
-		.edx = width << 5 | CORE_FIXED_COUNTERS,
+		.eax = (version < 5 ? 7 : 8) << 24 | width << 16 | core_general_counters(sim) << 8 |
+		       version,
+		.ecx = version < 5 ? 0 : LOW_BITS(core_fixed_counters(sim)),
+		.edx = (version < 5 ? 0 : NO_ANY_THREAD) | width << 5 | core_fixed_counters(sim),
 	};
 }
 
@@ -133,9 +136,10 @@ static struct leaf answer(const struct sim *sim, unsigned cpu, uint32_t leaf, ui
 	case 0xa:
 		return pmu(sim);
 	case 0xb:
+	case 0x1f:
 		return topology(sim, cpu, subleaf);
-	case 0x15: /* The ratio to a 25 MHz crystal, whose rate these parts do not state. */
-		return (struct leaf){ 2, model->mhz * 2 / 25 };
+	case 0x15: /* The ratio to a 25 MHz crystal, whose rate the older parts do not state. */
+		return (struct leaf){ 2, model->mhz * 2 / 25, is_discoverable(sim) ? 25000000 : 0 };
 	case 0x16:
 		return (struct leaf){ model->mhz, 3700, 100 };
 	case 0x80000000:

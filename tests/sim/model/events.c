@@ -18,12 +18,12 @@ static uint64_t tick_rate(unsigned instance, const struct sim_event *event)
 uint64_t events_of_profile(const struct event *events, uint64_t encoding,
 			   const struct sim_profile *profile)
 {
-	uint64_t count = 0;
+	__int128_t count = 0;
 
 	for (const struct event *event = events; event && event->mask; event++)
 		if ((encoding & event->mask) == event->value)
-			count += profile->amount[event->quantity] * (event->times ?: 1);
-	return count;
+			count += (__int128_t)profile->amount[event->quantity] * (event->times ?: 1);
+	return count > 0 ? count : 0;
 }
 
 uint64_t events_count(const struct event *events, unsigned instance, const struct sim_event *event,
@@ -36,7 +36,7 @@ uint64_t events_count(const struct event *events, unsigned instance, const struc
 bool events_fit(const struct constraint *constraints, uint64_t encoding, unsigned counter)
 {
 	for (const struct constraint *row = constraints; row && row->mask; row++)
-		if ((encoding & row->mask) == row->value)
+		if ((encoding & row->mask) - row->value <= row->further)
 			return row->counters & BIT(counter);
 	return true;
 }

@@ -10,9 +10,11 @@
 #define BIT(n) (UINT64_C(1) << (n))
 #define LOW_BITS(n) (BIT(n) - 1)
 
-#define MAX_BOXES 160 /* in a socket */
+#define MAX_BOXES 192 /* in a socket */
 #define BOX_FIXED 16  /* the slot of a box's fixed counter */
-#define CORE_FIXED_COUNTERS 3
+#define MAX_FIXED_COUNTERS 4
+#define SLOTS_COUNTER (SIM_FIXED + 3)
+#define MAX_SHARES 8
 #define MAX_PLAIN_MSRS 32
 #define MAX_STEADY 8
 #define MAX_CGROUPS 256
@@ -22,7 +24,8 @@
 #define CONTROL_ENABLE BIT(22)
 #define CONTROL_INTERRUPT BIT(20)
 #define CONTROL_ANY_THREAD BIT(21)
-#define MSR_UNCORE_GLOBAL 0x700
+#define GLOBAL_SHARES BIT(48)
+#define WHOLE_JOULES 64 /* as an energy_shift */
 
 /* Tables. A list ends with a zeroed row. */
 
@@ -30,7 +33,7 @@
 struct event {
 	uint64_t value, mask;
 	enum sim_quantity quantity;
-	unsigned times; /* for each of the quantity; 0 is 1 */
+	int times; /* for each of the quantity; 0 is 1 */
 };
 
 /* An encoding that matches depends on @field of a filter or extra register. Every match holds. */
@@ -53,6 +56,7 @@ struct residency {
 struct constraint {
 	uint64_t value, mask;
 	unsigned counters;
+	unsigned further; /* so many values above @value match too */
 };
 
 struct pci_place {
@@ -77,8 +81,16 @@ struct box_type {
 	/* Boxes are in PCI config space if they have places, else at MSRs this far apart. */
 	const struct pci_place *places;
 	unsigned msr_stride;
-	unsigned bus;	  /* in 64ths of the socket's range of buses */
-	unsigned phantom; /* the instance that some parts list without having it */
+	uint32_t (*msr_offset)(unsigned instance); /* where the stride is not even */
+	/* Or they are in memory, with registers that are offsets in a page. */
+	uint32_t page; /* that of instance 0, from the start of the socket's range */
+	unsigned per_controller;
+	bool listed; /* in the discovery table, as a @kind */
+	unsigned kind;
+	bool is_hbm;	   /* it takes the option */
+	bool free_running; /* counter i has no control, and always counts encoding i */
+	unsigned bus;	   /* in 64ths of the socket's range of buses */
+	unsigned phantom;  /* the instance that some parts list without having it */
 	/* Each domain has @instances, at the same addresses. A CPU reaches those of its own. */
 	enum {
 		OF_WHOLE_SOCKET,
@@ -92,7 +104,8 @@ struct box_type {
 	bool saturates;
 	uint64_t enable; /* 0 is CONTROL_ENABLE */
 	bool shares_traffic;
-	bool is_slice; /* a socket has sim_options.slices of them, and @instances at most */
+	bool shares_cores; /* each instance sees the C-states of some */
+	bool is_slice;	   /* a socket has sim_options.slices of them, and @instances at most */
 
 	/* An address of 0 means that there is no such register. */
 	uint32_t box_control, control, counter, fixed_control, fixed_counter;
@@ -116,7 +129,11 @@ struct uncore {
 	struct pci_place ubox;
 	unsigned ubox_bus;
 	uint32_t node_id, node_map;
+	struct pci_place memory; /* the function that points at the memory controllers */
+	uint32_t global;	 /* the MSR that freezes a socket */
 	uint64_t freeze, unfreeze;
+	/* From Sapphire Rapids on: discovery tables, other box-control bits, and no enable bit. */
+	bool discoverable;
 	uint32_t slice_count; /* the MSR that tells it */
 };
 
@@ -124,7 +141,8 @@ struct model {
 	const char *name, *brand;
 	uint32_t signature, max_leaf;
 	unsigned mhz, pmu_version, l2_kib, l2_ways;
-	bool avx512, sibling_leak;
+	bool avx512, sibling_leak, no_smt;
+	unsigned pipeline_width, shares; /* slots in a cycle; bytes of PERF_METRICS */
 	const struct event *events;
 	const struct constraint *constraints;
 	const struct filter *filters;
@@ -149,6 +167,11 @@ struct plain_msr {
 
 extern const struct model sim_models[];
 extern const struct uncore sim_hsx_uncore, sim_bdx_uncore, sim_skx_uncore;
+extern const struct uncore sim_icx_uncore, sim_spr_uncore, sim_gnr_uncore;
+extern const struct event sim_icx_events[], sim_spr_events[], sim_srf_events[];
+extern const struct constraint sim_icx_constraints[], sim_spr_constraints[], sim_srf_constraints[];
+extern const struct filter sim_icx_filters[], sim_spr_filters[], sim_gnr_filters[],
+	sim_srf_filters[];
 extern const struct event sim_architectural_events[];
 extern const struct plain_msr sim_plain_msrs[];
 
@@ -164,11 +187,13 @@ struct counter {
 };
 
 struct cpu {
-	struct counter counters[SIM_FIXED + CORE_FIXED_COUNTERS];
+	struct counter counters[SIM_FIXED + MAX_FIXED_COUNTERS];
 	uint64_t global_control, global_status, hwcr;
 	uint64_t plain[MAX_PLAIN_MSRS];
 	struct sim_profile done[2]; /* by ring */
 	uint64_t idle_tsc, idled_at;
+	uint64_t shares[MAX_SHARES]; /* slots of each class since PERF_METRICS was cleared */
+	bool shares_lost, zeroed_while_counting;
 	unsigned faults;
 };
 
@@ -222,6 +247,9 @@ enum access_kind {
 	PCI_WRITE,
 	FILE_WRITE,
 	RDPMC,
+	MEMORY_MAP,
+	MEMORY_READ,
+	MEMORY_WRITE,
 	ACCESS_KINDS,
 };
 
@@ -293,6 +321,8 @@ static inline unsigned domains_of(const struct sim *sim, const struct box_type *
 
 static inline unsigned instances_of(const struct sim *sim, const struct box_type *type)
 {
+	if (type->is_hbm && !sim->options.hbm)
+		return 0;
 	if (type->domain)
 		return type->instances * domains_of(sim, type);
 	return type->is_slice && sim->options.slices < type->instances ? sim->options.slices
@@ -312,6 +342,16 @@ static inline uint64_t top_of(const struct box_type *type, unsigned slot)
 static inline uint64_t enable_of(const struct box_type *type)
 {
 	return type->enable ?: CONTROL_ENABLE;
+}
+
+static inline bool is_discoverable(const struct sim *sim)
+{
+	return model_of(sim)->uncore && model_of(sim)->uncore->discoverable;
+}
+
+static inline bool is_uncore_global(const struct sim *sim, uint32_t address)
+{
+	return address && model_of(sim)->uncore && address == model_of(sim)->uncore->global;
 }
 
 /* work.c */
@@ -340,6 +380,7 @@ void profile_add(struct sim_profile *total, const struct sim_profile *more);
 /* core.c */
 
 unsigned core_general_counters(const struct sim *sim);
+unsigned core_fixed_counters(const struct sim *sim);
 void core_reset(struct sim *sim, unsigned cpu);
 void core_run(struct sim *sim, unsigned cpu, enum sim_ring ring, const struct sim_profile *profile);
 void core_idle(struct sim *sim, unsigned cpu);
@@ -350,6 +391,20 @@ uint64_t core_all_counters(const struct sim *sim);
 uint64_t core_truth(struct sim *sim, unsigned cpu, struct sim_event event, unsigned rings);
 /* What a counter with this control would count now. */
 struct sim_event core_event(struct sim *sim, unsigned cpu, unsigned slot, uint64_t control);
+
+/* slots.c */
+
+#define MSR_SHARES 0x329
+
+/* Works out the slots of each class, for a thread that is @alone in its core or not. */
+void slots_derive(const struct sim *sim, struct sim_profile *profile, bool alone);
+/* Whether @encoding is that of the slots or of a class of them. */
+bool slots_is_event(const struct sim *sim, uint64_t encoding);
+uint64_t slots_count(unsigned cpu, uint64_t encoding, const struct sim_profile *profile);
+void slots_run(struct sim *sim, unsigned cpu, const struct sim_profile *profile);
+uint64_t slots_read_shares(const struct sim *sim, const struct cpu *cpu);
+void slots_were_written(struct cpu *cpu);
+int slots_write_shares(struct cpu *cpu, uint64_t value);
 
 /* msr.c */
 
@@ -370,8 +425,9 @@ bool msr_is_core_pmu(const struct sim *sim, uint32_t address);
 
 /* box.c */
 
-#define BOX_FREEZE BIT(8)
-
+uint64_t box_freeze_bit(const struct sim *sim);
+/* 0 where a general counter needs none. */
+uint64_t box_enable_bit(const struct sim *sim, const struct box *box, unsigned slot);
 /* The box that @cpu finds at this MSR, or NULL. */
 struct box *box_at_msr(struct sim *sim, unsigned cpu, uint32_t address);
 bool box_is_reached(const struct sim *sim, const struct box *box, unsigned cpu);
@@ -382,6 +438,8 @@ void box_feed(struct sim *sim, struct box *box, unsigned source, const struct si
 uint32_t box_base(const struct sim *sim, const struct box *box);
 /* The slot of the counter at @address, or -1. */
 int box_counter_at(const struct sim *sim, const struct box *box, uint32_t address);
+/* The offset of the register that holds the dword at @offset. */
+uint32_t box_register_at(const struct sim *sim, const struct box *box, uint32_t offset);
 int box_read(struct sim *sim, struct box *box, uint32_t address, uint64_t *value);
 int box_write(struct sim *sim, struct box *box, uint32_t address, uint64_t value);
 enum verdict box_judge(struct sim *sim, struct box *box, uint32_t address, uint64_t value);
@@ -400,12 +458,43 @@ static inline bool box_is_empty(const struct box *box)
 	return box->faults & (BIT(SIM_ABSENT) | BIT(SIM_UNPOPULATED) | BIT(SIM_PHANTOM));
 }
 
-/* device.c. A PCI handle is a socket and the number of a box in it, with the UBox last. */
+/* device.c. A handle is a socket and the number of a box in it, or one of these. */
 
-#define HANDLES_OF_SOCKET (MAX_BOXES + 1)
+enum {
+	UBOX_HANDLE = MAX_BOXES,
+	MEMORY_HANDLE,
+	TABLE_HANDLE,
+	HANDLES_OF_SOCKET = TABLE_HANDLE + SIM_MAX_TABLES,
+};
+
+bool device_drops_writes(unsigned faults);
 
 /* Traces an access, and returns what its caller must. */
 int device_record(struct sim *sim, struct access access);
+
+/* pci.c */
+
+struct sim_pci_function pci_describe(struct sim *sim, unsigned handle);
+/* The handle of the function at an address, or -ENOENT. */
+int pci_find(struct sim *sim, unsigned bus, unsigned slot, unsigned function);
+/* Writes half of a register, or all of a narrow one. */
+void pci_write_dword(struct sim *sim, struct box *box, struct access *access, bool takes_effect);
+
+/* memory.c */
+
+#define RAM_START 0x100000
+#define RAM_END 0x80000000
+#define CONTROLLER_BYTES 0x30000
+#define TABLE_BYTES 0x4000
+
+uint64_t memory_base(unsigned socket);
+uint64_t memory_of_table(unsigned socket, unsigned table);
+uint64_t memory_of_box(const struct sim *sim, const struct box *box);
+
+/* discovery.c */
+
+uint32_t discovery_read_config(unsigned socket, unsigned table, unsigned offset);
+uint64_t discovery_read(struct sim *sim, unsigned socket, unsigned table, unsigned qword);
 
 /* outside.c */
 

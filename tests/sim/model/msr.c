@@ -12,6 +12,7 @@
 
 #define BOTH_RINGS (BIT(SIM_USER) | BIT(SIM_KERNEL))
 #define FULL_WIDTH_WRITES BIT(13)
+#define HAS_SHARES BIT(15)
 #define PIN_CONTROL BIT(19)
 #define ADAPTIVE_PEBS BIT(34)
 
@@ -28,19 +29,22 @@ static int select_at(const struct sim *sim, uint32_t address)
 static int counter_at(const struct sim *sim, uint32_t address)
 {
 	unsigned general = core_general_counters(sim);
-	int fixed = index_in(address, MSR_FIXED, general ? CORE_FIXED_COUNTERS : 0);
+	int fixed = index_in(address, MSR_FIXED, core_fixed_counters(sim));
 
 	if (fixed >= 0)
 		return SIM_FIXED + fixed;
 	return index_in(address, address < MSR_FULL_PMC ? MSR_PMC : MSR_FULL_PMC, general);
 }
 
-static bool is_filter(const struct sim *sim, uint32_t address)
+/* The bits of an extra register that the model's events depend on. */
+static uint64_t filter_bits(const struct sim *sim, uint32_t address)
 {
+	uint64_t bits = 0;
+
 	for (const struct filter *row = model_of(sim)->filters; row && row->mask; row++)
 		if (row->address == address)
-			return true;
-	return false;
+			bits |= row->field;
+	return bits;
 }
 
 static int plain_at(const struct sim *sim, uint32_t address)
@@ -50,7 +54,7 @@ static int plain_at(const struct sim *sim, uint32_t address)
 		return -1;
 	for (int i = 0; sim_plain_msrs[i].address; i++)
 		if (sim_plain_msrs[i].address == address)
-			return !sim_plain_msrs[i].optional || is_filter(sim, address) ? i : -1;
+			return !sim_plain_msrs[i].optional || filter_bits(sim, address) ? i : -1;
 	return -1;
 }
 
@@ -76,6 +80,7 @@ bool msr_is_core_pmu(const struct sim *sim, uint32_t address)
 		return zen_is_core_pmu(sim, address);
 	return select_at(sim, address) >= 0 || counter_at(sim, address) >= 0 ||
 	       (version && address >= MSR_FIXED_CONTROL && address <= MSR_STATUS_RESET) ||
+	       (model_of(sim)->shares && address == MSR_SHARES) ||
 	       (version >= 4 && address == MSR_IN_USE);
 }
 
@@ -83,7 +88,7 @@ static uint64_t fixed_control(const struct cpu *cpu)
 {
 	uint64_t value = 0;
 
-	for (unsigned j = 0; j < CORE_FIXED_COUNTERS; j++)
+	for (unsigned j = 0; j < MAX_FIXED_COUNTERS; j++)
 		value |= cpu->counters[SIM_FIXED + j].control << 4 * j;
 	return value;
 }
@@ -94,7 +99,7 @@ static uint64_t in_use(const struct cpu *cpu)
 
 	for (unsigned i = 0; i < SIM_FIXED; i++)
 		value |= cpu->counters[i].control & 0xff ? BIT(i) : 0;
-	for (unsigned j = 0; j < CORE_FIXED_COUNTERS; j++)
+	for (unsigned j = 0; j < MAX_FIXED_COUNTERS; j++)
 		value |= cpu->counters[SIM_FIXED + j].control & 3 ? BIT(32 + j) : 0;
 	return value;
 }
@@ -113,6 +118,8 @@ static uint64_t read_pmu(const struct sim *sim, const struct cpu *cpu, uint32_t 
 		return cpu->global_status;
 	case MSR_GLOBAL_CONTROL:
 		return cpu->global_control;
+	case MSR_SHARES:
+		return slots_read_shares(sim, cpu);
 	case MSR_IN_USE:
 		return in_use(cpu);
 	default:
@@ -130,6 +137,8 @@ static int write_counter(struct sim *sim, struct cpu *cpu, uint32_t address, uin
 	if (value > top)
 		return -EIO;
 	cpu->counters[counter_at(sim, address)].value = value;
+	if (counter_at(sim, address) == SLOTS_COUNTER)
+		slots_were_written(cpu);
 	return 0;
 }
 
@@ -143,7 +152,7 @@ static int store(uint64_t *target, uint64_t value, uint64_t valid)
 
 static int write_pmu(struct sim *sim, struct cpu *cpu, uint32_t address, uint64_t value)
 {
-	uint64_t all = LOW_BITS(core_general_counters(sim)) | LOW_BITS(CORE_FIXED_COUNTERS) << 32;
+	uint64_t all = core_all_counters(sim);
 
 	if (select_at(sim, address) >= 0)
 		return store(&cpu->counters[select_at(sim, address)].control, value, LOW_BITS(34));
@@ -152,13 +161,15 @@ static int write_pmu(struct sim *sim, struct cpu *cpu, uint32_t address, uint64_
 
 	switch (address) {
 	case MSR_FIXED_CONTROL:
-		if (value >> 4 * CORE_FIXED_COUNTERS)
+		if (value >> 4 * core_fixed_counters(sim))
 			return -EIO;
-		for (unsigned j = 0; j < CORE_FIXED_COUNTERS; j++)
+		for (unsigned j = 0; j < MAX_FIXED_COUNTERS; j++)
 			cpu->counters[SIM_FIXED + j].control = value >> 4 * j & 0xf;
 		return 0;
 	case MSR_GLOBAL_CONTROL:
 		return store(&cpu->global_control, value, all);
+	case MSR_SHARES:
+		return slots_write_shares(cpu, value);
 	case MSR_STATUS_RESET:
 		cpu->global_status &= ~value;
 		return 0;
@@ -208,11 +219,6 @@ static uint64_t read_residency(const struct sim *sim, unsigned cpu, const struct
 	return most;
 }
 
-static bool is_uncore_global(const struct sim *sim, uint32_t address)
-{
-	return address == MSR_UNCORE_GLOBAL && model_of(sim)->uncore;
-}
-
 static unsigned count_slices(const struct sim *sim)
 {
 	unsigned count = 0;
@@ -237,7 +243,7 @@ int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 	} else if (address == MSR_PLATFORM_INFO) {
 		*value = model_of(sim)->mhz / 100 << 8;
 	} else if (address == MSR_CAPABILITIES && model_of(sim)->pmu_version) {
-		*value = FULL_WIDTH_WRITES;
+		*value = FULL_WIDTH_WRITES | (model_of(sim)->shares ? HAS_SHARES : 0);
 	} else if (is_uncore_global(sim, address)) {
 		*value = sim->sockets[socket].global_control;
 	} else if (plain_at(sim, address) >= 0) {
@@ -245,7 +251,7 @@ int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 	} else if (residency_at(sim, address)) {
 		*value = read_residency(sim, cpu, residency_at(sim, address));
 	} else if (model_of(sim)->uncore && address == model_of(sim)->uncore->slice_count) {
-		*value = count_slices(sim);
+		*value = sim->options.no_slice_count ? 0 : count_slices(sim);
 	} else {
 		struct box *box = box_at_msr(sim, cpu, address);
 
@@ -261,9 +267,11 @@ static void write_uncore_global(struct sim *sim, struct socket *socket, uint64_t
 
 	for (unsigned i = 0; i < sim->boxes_per_socket; i++)
 		box_idle(sim, &socket->boxes[i]);
-	if (value & commands)
+	/* Without a bit that unfreezes, the freeze bit is a plain switch. */
+	if (value & commands || !uncore->unfreeze)
 		socket->frozen = value & uncore->freeze;
-	socket->global_control = sim->options.latched_freeze ? value : value & ~commands;
+	socket->global_control =
+		sim->options.latched_freeze || !uncore->unfreeze ? value : value & ~commands;
 }
 
 int msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value)
@@ -277,7 +285,8 @@ int msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value)
 	if (msr_is_core_pmu(sim, address))
 		return write_pmu(sim, &sim->cpus[cpu], address, value);
 	if (plain >= 0 && sim_plain_msrs[plain].writable)
-		return store(msr_plain(sim, cpu, address), value, sim_plain_msrs[plain].writable);
+		return store(msr_plain(sim, cpu, address), value,
+			     filter_bits(sim, address) ?: sim_plain_msrs[plain].writable);
 	if (is_uncore_global(sim, address)) {
 		write_uncore_global(sim, &sim->sockets[socket], value);
 		return 0;
@@ -299,7 +308,7 @@ static uint64_t armed_fixed(uint64_t value)
 {
 	uint64_t armed = 0;
 
-	for (unsigned j = 0; j < CORE_FIXED_COUNTERS; j++)
+	for (unsigned j = 0; j < MAX_FIXED_COUNTERS; j++)
 		if (value >> 4 * j & 3)
 			armed |= value & (BIT(4 * j + 3) | BIT(32 + 4 * j));
 	return armed;

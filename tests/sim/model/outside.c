@@ -83,7 +83,7 @@ double sim_energy_unit(const struct sim *sim, const char *unit)
 
 	for (unsigned i = 0; uncore && uncore->boxes[i].name; i++)
 		if (strcmp(uncore->boxes[i].name, unit) == 0 && uncore->boxes[i].energy_shift)
-			return 1.0 / BIT(uncore->boxes[i].energy_shift);
+			return 1.0 / BIT(uncore->boxes[i].energy_shift % WHOLE_JOULES);
 	return 0;
 }
 
@@ -111,7 +111,7 @@ static int poke_box(struct sim *sim, struct box *box, uint32_t address, uint64_t
 
 	int r = box_write(sim, box, address, value);
 
-	if (box->control & BOX_FREEZE)
+	if (box->control & box_freeze_bit(sim))
 		box->frozen_from_outside = true;
 	return r;
 }
@@ -133,7 +133,7 @@ static int poke_cpu(struct sim *sim, unsigned cpu, uint32_t address, uint64_t va
 
 	int r = msr_write(sim, cpu, address, value);
 
-	if (address == MSR_UNCORE_GLOBAL && sim->sockets[socket].frozen)
+	if (is_uncore_global(sim, address) && sim->sockets[socket].frozen)
 		sim->sockets[socket].frozen_from_outside = true;
 	return r;
 }
@@ -166,14 +166,16 @@ static void take_core_counter(struct sim *sim, unsigned cpu, unsigned slot, uint
 
 	core_idle(sim, cpu);
 	hold(&sim->cpus[cpu].counters[slot], control, core_event(sim, cpu, slot, control));
+	if (slot == SLOTS_COUNTER)
+		memset(sim->cpus[cpu].shares, 0, sizeof(sim->cpus[cpu].shares));
 	sim->cpus[cpu].global_control |= core_all_counters(sim);
 }
 
-/* A released selector keeps every bit but its enable. */
+/* A released selector keeps every bit but its enable, if it has one. */
 static void release(struct counter *counter, bool fixed, uint64_t enable)
 {
 	if (counter->held)
-		counter->control = fixed ? 0 : counter->held_control & ~enable;
+		counter->control = fixed || !enable ? 0 : counter->held_control & ~enable;
 	counter->held = false;
 }
 
@@ -188,8 +190,7 @@ static struct counter *find_counter(const struct walk *walk, unsigned number)
 			return &walk->box->counters[BOX_FIXED];
 		return number < type->counters ? &walk->box->counters[number] : NULL;
 	}
-	if (number < core_general_counters(sim) || (core_general_counters(sim) && !zen_of(sim) &&
-						    number - SIM_FIXED < CORE_FIXED_COUNTERS))
+	if (number < core_general_counters(sim) || number - SIM_FIXED < core_fixed_counters(sim))
 		return &sim->cpus[walk->cpu].counters[number];
 	return NULL;
 }
@@ -207,7 +208,8 @@ int sim_perf_take(struct sim *sim, const struct sim_target *target, unsigned cou
 			box_idle(sim, walk.box);
 			hold(find_counter(&walk, counter),
 			     (counter < SIM_FIXED ? encoding : 0) |
-				     enable_of(type_of(sim, walk.box)),
+				     box_enable_bit(sim, walk.box,
+						    counter < SIM_FIXED ? counter : BOX_FIXED),
 			     box_event(sim, walk.box, counter < SIM_FIXED ? counter : BOX_FIXED,
 				       encoding));
 		} else {
@@ -226,7 +228,7 @@ int sim_perf_release(struct sim *sim, const struct sim_target *target, unsigned 
 		if (!find_counter(&walk, counter))
 			return -ENODEV;
 		release(find_counter(&walk, counter), counter >= SIM_FIXED,
-			walk.box ? enable_of(type_of(sim, walk.box)) : CONTROL_ENABLE);
+			walk.box ? box_enable_bit(sim, walk.box, 0) : CONTROL_ENABLE);
 	}
 	return walk_result(&walk);
 }
@@ -253,7 +255,7 @@ static void leave_as_likwid_does(struct sim *sim)
 	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
 		poke_cpu(sim, cpu, zen_of(sim) ? ZEN_GLOBAL_CONTROL : MSR_GLOBAL_CONTROL, 0);
 		if (uncore)
-			poke_cpu(sim, cpu, MSR_UNCORE_GLOBAL, uncore->freeze);
+			poke_cpu(sim, cpu, uncore->global, uncore->freeze);
 	}
 }
 

@@ -6,8 +6,9 @@
 #include "tests/sim/zen/zen.h"
 
 static const char *const kinds[ACCESS_KINDS] = {
-	[MSR_READ] = "msr-read",   [MSR_WRITE] = "msr-write",	[PCI_READ] = "pci-read",
-	[PCI_WRITE] = "pci-write", [FILE_WRITE] = "file-write", [RDPMC] = "rdpmc",
+	[MSR_READ] = "msr-read",     [MSR_WRITE] = "msr-write",	    [PCI_READ] = "pci-read",
+	[PCI_WRITE] = "pci-write",   [FILE_WRITE] = "file-write",   [RDPMC] = "rdpmc",
+	[MEMORY_MAP] = "memory-map", [MEMORY_READ] = "memory-read", [MEMORY_WRITE] = "memory-write",
 };
 
 static const char *const verdicts[] = {
@@ -66,8 +67,8 @@ static void dump_cpu(struct sim *sim, unsigned cpu, FILE *out)
 	for (const struct plain_msr *msr = sim_plain_msrs; msr->address; msr++)
 		if (msr->writable)
 			dump_msr(sim, cpu, msr->address, out);
-	if (place.core == 0 && place.thread == 0)
-		dump_msr(sim, cpu, MSR_UNCORE_GLOBAL, out);
+	if (place.core == 0 && place.thread == 0 && model_of(sim)->uncore)
+		dump_msr(sim, cpu, model_of(sim)->uncore->global, out);
 }
 
 static void dump_box_register(struct sim *sim, struct box *box, uint32_t offset, FILE *out)
@@ -112,10 +113,12 @@ static void print_access(const struct sim *sim, const struct access *access, FIL
 	fprintf(out, "%s ", kinds[access->kind]);
 	if (access->kind == FILE_WRITE)
 		fputs(access->where == SIM_RDPMC ? "rdpmc" : "nmi_watchdog", out);
-	else if (access->kind != PCI_READ && access->kind != PCI_WRITE)
+	else if (access->kind == MSR_READ || access->kind == MSR_WRITE || access->kind == RDPMC)
 		fprintf(out, "cpu:%u", access->where);
-	else if (box == MAX_BOXES)
-		fprintf(out, "ubox:%u", socket);
+	else if (box >= TABLE_HANDLE)
+		fprintf(out, "table:%u:%u", socket, box - TABLE_HANDLE);
+	else if (box >= UBOX_HANDLE)
+		fprintf(out, "%s:%u", box == UBOX_HANDLE ? "ubox" : "memory", socket);
 	else
 		print_box_name(sim, &sim->sockets[socket].boxes[box], out);
 

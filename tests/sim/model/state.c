@@ -24,7 +24,7 @@ static bool options_are_valid(const struct sim_options *o)
 {
 	return o->sockets >= 1 && o->sockets <= SIM_MAX_SOCKETS && o->threads >= 1 &&
 	       o->threads <= 2 && o->cores >= 1 &&
-	       o->cores <= SIM_MAX_CPUS / o->sockets / o->threads &&
+	       o->cores <= SIM_MAX_CPUS / o->sockets / o->threads && o->tables <= SIM_MAX_TABLES &&
 	       (o->width == 0 || (o->width >= 32 && o->width <= 48));
 }
 
@@ -37,7 +37,7 @@ static bool divide_socket(const struct zen *zen, struct sim_options *o)
 	o->numa = o->numa ?: o->dies;
 	if (!zen) {
 		o->ccxs = o->ccxs ?: 1;
-		return o->ccxs == 1 && o->dies == 1 && o->numa == 1;
+		return o->ccxs == 1 && o->dies == 1 && o->cores % o->numa == 0;
 	}
 	for (unsigned n = o->cores > 1 ? 2 : 1; !o->ccxs && n <= o->cores; n++)
 		if (o->cores % n == 0 && o->cores / n <= zen->ccx_cores && n % o->dies == 0 &&
@@ -83,6 +83,8 @@ static void power_on(struct sim *sim, const struct sim_options *options)
 		sim->options.width = 48;
 	if (!options->slices)
 		sim->options.slices = options->cores;
+	if (!options->tables)
+		sim->options.tables = 1;
 	sim->model = find_model(options->model);
 	sim->settings[SIM_RDPMC] = 1;
 	sim->idle_since = state_now();
@@ -105,6 +107,8 @@ int sim_create(const char *path, const struct sim_options *wanted)
 	struct sim_options options = *wanted;
 	int model = find_model(options.model);
 
+	if (model >= 0 && sim_models[model].no_smt)
+		options.threads = 1;
 	if (model < 0 || !options_are_valid(&options) ||
 	    !divide_socket(sim_models[model].zen, &options))
 		return -EINVAL;

@@ -35,37 +35,13 @@ const struct event sim_architectural_events[] = {
 	{ 0xc000ca3, WHOLE, SIM_L1_MISS_STALLS }, \
 	{ 0x50005a3, WHOLE, SIM_L2_MISS_STALLS }, \
 	{ 0x08a2, WHOLE, SIM_STORE_STALLS },		/* RESOURCE_STALLS.SB */ \
-	{ WITH_BITS(0x02d1), SIM_L2_HIT_LOADS },	/* retired loads, by where they hit */ \
-	{ WITH_BITS(0x04d1), SIM_L3_HIT_LOADS }, \
-	{ WITH_BITS(0x20d1), SIM_L3_MISS_LOADS }, \
-	{ 0x08d1, WHOLE, SIM_L2_HIT_LOADS },		/* those that miss L1 */ \
-	{ 0x08d1, WHOLE, SIM_L3_HIT_LOADS }, \
-	{ 0x08d1, WHOLE, SIM_L3_MISS_LOADS }, \
-	{ 0x10d1, WHOLE, SIM_L3_HIT_LOADS },		/* those that miss L2 */ \
-	{ 0x10d1, WHOLE, SIM_L3_MISS_LOADS }, \
+	LOAD_EVENTS, \
 	EXECUTED(0x01b1), EXECUTED(0x02b1)
-
-/* UOPS_EXECUTED with a counter mask: the cycles in which at least so many did. */
-#define EXECUTED(event) \
-	{ 0x1000000 | (event), WHOLE, SIM_ONE_UOP_CYCLES }, \
-	{ 0x1000000 | (event), WHOLE, SIM_TWO_UOP_CYCLES }, \
-	{ 0x1000000 | (event), WHOLE, SIM_MORE_UOP_CYCLES }, \
-	{ 0x2000000 | (event), WHOLE, SIM_TWO_UOP_CYCLES }, \
-	{ 0x2000000 | (event), WHOLE, SIM_MORE_UOP_CYCLES }, \
-	{ 0x3000000 | (event), WHOLE, SIM_MORE_UOP_CYCLES }
 
 #define HASWELL_PIPELINE_EVENTS \
 	PIPELINE_EVENTS, \
 	{ 0x100030d, WHOLE, SIM_RECOVERY_CYCLES },	/* INT_MISC.RECOVERY_CYCLES */ \
 	{ 0x60006a3, WHOLE, SIM_LOAD_STALLS }		/* CYCLE_ACTIVITY.STALLS_LDM_PENDING */
-
-#define FP_ARITH_EVENTS \
-	{ WITH_BITS(0x01c7), SIM_SCALAR_DP }, \
-	{ WITH_BITS(0x02c7), SIM_SCALAR_SP }, \
-	{ WITH_BITS(0x04c7), SIM_128_DP }, \
-	{ WITH_BITS(0x08c7), SIM_128_SP }, \
-	{ WITH_BITS(0x10c7), SIM_256_DP }, \
-	{ WITH_BITS(0x20c7), SIM_256_SP }
 /* clang-format on */
 
 static const struct event hsx_events[] = {
@@ -145,18 +121,19 @@ static const struct constraint skx_constraints[] = {
 
 /* clang-format off */
 #define OFFCORE_FILTERS \
-	{ 0x01b7, UMASK, 0x1a6, WHOLE, .needed = true }, \
-	{ 0x01bb, UMASK, 0x1a7, WHOLE, .needed = true, .counts = 0x01b7 }
+	{ 0x01b7, UMASK, 0x1a6, 0x3fffff8fff, .needed = true }, \
+	{ 0x01bb, UMASK, 0x1a7, 0x3fffff8fff, .needed = true, .counts = 0x01b7 }
 
 static const struct filter hsx_filters[] = { OFFCORE_FILTERS, { 0 } };
 static const struct filter skx_filters[] = {
-	OFFCORE_FILTERS, { 0x01c6, UMASK, 0x3f7, WHOLE, .needed = true }, { 0 },
+	OFFCORE_FILTERS, { 0x01c6, UMASK, 0x3f7, 0x7fff17, .needed = true }, { 0 },
 };
 
 #define SKX_RESIDENCIES \
 	{ 0x3fd, SIM_CORE_C6 }, { 0x60d, SIM_PACKAGE_C2, true }, { 0x3f9, SIM_PACKAGE_C6, true }
 
 static const struct residency skx_residencies[] = { SKX_RESIDENCIES, { 0 } };
+static const struct residency icx_residencies[] = { SKX_RESIDENCIES, { 0x660, SIM_CORE_C1 }, { 0 } };
 static const struct residency hsx_residencies[] = {
 	SKX_RESIDENCIES, { 0x3fc, SIM_CORE_C3 }, { 0x3fe, SIM_CORE_C7 },
 	{ 0x3f8, SIM_PACKAGE_C3, true }, { 0x3fa, SIM_PACKAGE_C7, true }, { 0 },
@@ -166,6 +143,11 @@ static const struct residency hsx_residencies[] = {
 #define ZEN(n, l2, table)                                                                      \
 	.pmu_version = 1, .l2_kib = (l2), .l2_ways = 8, .avx512 = (n) >= 4, .events = (table), \
 	.uncore = &sim_zen_uncore[(n)-1], .zen = &sim_zen[(n)-1]
+
+#define WIDE(core, extras, boxes)                                                                 \
+	.pmu_version = 5, .events = sim_##core##_events, .constraints = sim_##core##_constraints, \
+	.filters = sim_##extras##_filters, .residencies = icx_residencies,                        \
+	.uncore = &sim_##boxes##_uncore
 
 const struct model sim_models[] = {
 	{
@@ -235,6 +217,19 @@ const struct model sim_models[] = {
 		.core_wide = 0x02b1, /* UOPS_EXECUTED.CORE */
 		.uncore = &sim_skx_uncore,
 	},
+	{ "icx", "Intel(R) Xeon(R) Platinum 8360Y CPU @ 2.40GHz", 0x606a6, .max_leaf = 0x1b,
+	  .mhz = 2400, .l2_kib = 1280, .l2_ways = 20, .pipeline_width = 5, .shares = 4,
+	  .avx512 = true, WIDE(icx, icx, icx) },
+	{ "spr", "Intel(R) Xeon(R) Platinum 8480+", 0x806f8, .max_leaf = 0x20, .mhz = 2000,
+	  .l2_kib = 2048, .l2_ways = 16, .pipeline_width = 6, .shares = 8, .avx512 = true,
+	  WIDE(spr, spr, spr) },
+	{ "emr", "INTEL(R) XEON(R) PLATINUM 8592+", 0xc06f2, .max_leaf = 0x20, .mhz = 1900,
+	  .l2_kib = 2048, .l2_ways = 16, .pipeline_width = 6, .shares = 8, .avx512 = true,
+	  WIDE(spr, spr, spr) },
+	{ "gnr", "Intel(R) Xeon(R) 6980P", 0xa06d1, .max_leaf = 0x24, .mhz = 2000, .l2_kib = 2048,
+	  .l2_ways = 16, .pipeline_width = 6, .shares = 8, .avx512 = true, WIDE(spr, gnr, gnr) },
+	{ "srf", "Intel(R) Xeon(R) 6780E", 0xa06f3, .max_leaf = 0x23, .mhz = 2200, .l2_kib = 4096,
+	  .l2_ways = 16, .pipeline_width = 6, .no_smt = true, WIDE(srf, srf, gnr) },
 	{ "zen1", "AMD EPYC 7601 32-Core Processor", 0x800f12, .max_leaf = 0xd, .mhz = 2200,
 	  ZEN(1, 512, sim_zen_events) },
 	{ "zen2", "AMD EPYC 7742 64-Core Processor", 0x830f10, .max_leaf = 0x10, .mhz = 2250,

@@ -1,5 +1,5 @@
 /* The uncore from Haswell-EP to Cascade Lake, after Intel's event lists and Linux. */
-#include "tests/sim/model/rows.h"
+#include "tests/sim/model/uncore.h"
 
 static const struct event imc_events[] = {
 	{ 0x0000, WHOLE, SIM_UNCORE_CLOCKS },
@@ -133,18 +133,6 @@ static const struct pci_place skx_channels[] = {
 	.counter_step = 8, .counters = 4, .fixed_control = 0xf0, .fixed_counter = 0xd0, \
 	.width = 48, .event_bits = 0xff84ffff, .events = imc_events
 
-#define EVENT_BITS UINT64_C(0xff84ffff)
-
-#define MSRS(box, first_control, first_counter) \
-	.box_control = (box), .control = (first_control), .control_step = 1, \
-	.counter = (first_counter), .counter_step = 1
-
-#define PCI(unit, table, box, first_control, step, first_counter) \
-	.name = #unit, .instances = COUNT(table), .places = (table), .shares_traffic = true, \
-	.box_control = (box), .control = (first_control), .control_step = (step), \
-	.counter = (first_counter), .counter_step = 8, .counters = 4, .width = 48, \
-	.events = unit##_events
-
 #define SLICE(unit, most, filter0, filter1) \
 	.name = #unit, .instances = (most), .is_slice = true, .msr_stride = 0x10, \
 	MSRS(0xe00, 0xe01, 0xe08), .counters = 4, .width = 48, \
@@ -171,10 +159,6 @@ static const struct pci_place skx_channels[] = {
 #define SBOX(bits) \
 	.name = "sbox", .instances = 4, .msr_stride = 0xa, MSRS(0x720, 0x721, 0x726), .counters = 4, \
 	.width = (bits), .event_bits = EVENT_BITS | BY_THREAD, .events = clock_events
-
-#define ENERGY(unit, msr, shift) \
-	.name = #unit, .instances = 1, .fixed_counter = (msr), .width = 32, \
-	.events = unit##_events, .energy_shift = (shift)
 /* clang-format on */
 
 /* On all of these, DRAM energy ignores the unit that MSR 0x606 states. */
@@ -232,6 +216,7 @@ const struct uncore sim_hsx_uncore = {
 	.ubox_bus = 64,
 	.node_id = 0x40,
 	.node_map = 0x54,
+	.global = 0x700,
 	.freeze = BIT(31),
 	.slice_count = 0x702,
 	.unfreeze = BIT(29),
@@ -243,6 +228,7 @@ const struct uncore sim_bdx_uncore = {
 	.ubox_bus = 64,
 	.node_id = 0x40,
 	.node_map = 0x54,
+	.global = 0x700,
 	.freeze = BIT(31),
 	.slice_count = 0x702,
 	.unfreeze = BIT(29),
@@ -254,6 +240,7 @@ const struct uncore sim_skx_uncore = {
 	.ubox_bus = 0,
 	.node_id = 0xc0,
 	.node_map = 0xd4,
+	.global = 0x700,
 	.freeze = BIT(63),
 	.slice_count = 0x702,
 	.unfreeze = BIT(61),

@@ -34,7 +34,8 @@ static struct sim_profile prepare(const struct sim *sim, const struct sim_profil
 		SIM_L2_READ_BYTES,	  SIM_L2_WRITE_BYTES,	     SIM_L3_READ_BYTES,
 		SIM_L3_WRITE_BYTES,	  SIM_MEMORY_READ_BYTES,     SIM_MEMORY_WRITE_BYTES,
 		SIM_LINK_BYTES,		  SIM_LOCAL_READ_BYTES,	     SIM_REMOTE_READ_BYTES,
-		SIM_LOCAL_PREFETCH_BYTES, SIM_REMOTE_PREFETCH_BYTES,
+		SIM_LOCAL_PREFETCH_BYTES, SIM_REMOTE_PREFETCH_BYTES, SIM_HBM_READ_BYTES,
+		SIM_HBM_WRITE_BYTES,
 	};
 	struct sim_profile lines = *profile;
 
@@ -60,7 +61,8 @@ void work_run_box(struct sim *sim, struct box *box, struct sim_profile profile)
 	const struct box_type *type = type_of(sim, box);
 
 	if (type->energy_shift)
-		convert_energy(box, &profile.amount[type->events->quantity], type->energy_shift);
+		convert_energy(box, &profile.amount[type->events->quantity],
+			       type->energy_shift % WHOLE_JOULES);
 	box_run(sim, box, &profile);
 }
 
@@ -89,8 +91,15 @@ static void run_boxes(struct sim *sim, struct box *boxes, const struct sim_profi
 		if (type->shares_traffic) {
 			take_share(&own.amount[SIM_MEMORY_READ_BYTES], rank, populated);
 			take_share(&own.amount[SIM_MEMORY_WRITE_BYTES], rank, populated);
+			take_share(&own.amount[SIM_HBM_READ_BYTES], rank, populated);
+			take_share(&own.amount[SIM_HBM_WRITE_BYTES], rank, populated);
 			take_share(&own.amount[SIM_LINK_BYTES], rank, populated);
 		}
+		own.amount[SIM_SECOND_READS] = own.amount[SIM_MEMORY_READ_BYTES] / 2;
+		own.amount[SIM_SECOND_WRITES] = own.amount[SIM_MEMORY_WRITE_BYTES] / 2;
+		for (unsigned q = SIM_C0_OCCUPANCY; type->shares_cores && q <= SIM_C6_OCCUPANCY;
+		     q++)
+			take_share(&own.amount[q], rank, populated);
 		work_run_box(sim, &boxes[i], own);
 		rank++;
 	}
@@ -109,12 +118,15 @@ static void run_socket(struct sim *sim, unsigned socket, const struct sim_profil
 static void run(struct sim *sim, const struct sim_cpuset *cpus, enum sim_ring ring,
 		const struct sim_profile *profile)
 {
-	struct sim_profile second = *profile, alone = *profile;
+	struct sim_profile first = *profile, second = *profile, alone = *profile;
 	unsigned sockets = 0;
 
 	/* Two threads of a core that are given the same work do it at the same time. */
 	second.amount[SIM_SHARED_CYCLES] = profile->amount[SIM_CYCLES];
 	alone.amount[SIM_LONE_BUS_CYCLES] = profile->amount[SIM_BUS_CYCLES];
+	slots_derive(sim, &first, false);
+	slots_derive(sim, &second, false);
+	slots_derive(sim, &alone, true);
 	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
 		if (!cpus->has[cpu] || !sim_cpu_online(sim, cpu))
 			continue;
@@ -122,7 +134,7 @@ static void run(struct sim *sim, const struct sim_cpuset *cpus, enum sim_ring ri
 		unsigned sibling = state_sibling(sim, cpu);
 		bool shares = sibling != cpu && cpus->has[sibling] && sim_cpu_online(sim, sibling);
 
-		core_run(sim, cpu, ring, !shares ? &alone : sibling < cpu ? &second : profile);
+		core_run(sim, cpu, ring, !shares ? &alone : sibling < cpu ? &second : &first);
 		sockets |= BIT(sim_cpu_place(sim, cpu).socket);
 	}
 	for (unsigned socket = 0; socket < sim->options.sockets; socket++)

@@ -14,7 +14,7 @@ static void write_function(const struct sim *sim, const struct sim_pci_function 
 	tree_write(PATH("%s/device", directory), "0x%04x\n", function->id);
 	tree_write(PATH("%s/class", directory), "0x%06x\n", function->class_code);
 	tree_write(PATH("%s/irq", directory), "0\n");
-	tree_write(PATH("%s/numa_node", directory), "%u\n", function->socket);
+	tree_write(PATH("%s/numa_node", directory), "%d\n", function->node);
 	sysfs_write_local_cpus(directory, sim, function->socket);
 
 	FILE *resource = tree_create(PATH("%s/resource", directory));

@@ -18,6 +18,7 @@ static const struct {
 	{ "watchdog", SIM_WATCHDOG, 1 },
 	{ "lockdown", SIM_LOCKDOWN, 1 },
 	{ "writes-off", SIM_WRITES_OFF, 1 },
+	{ "no-mmio", SIM_NO_MMIO, 1 },
 	{ "no-msr-driver", SIM_OPEN_ERROR, ENOENT },
 	{ "msr-eacces", SIM_OPEN_ERROR, EACCES },
 	{ "msr-eperm", SIM_OPEN_ERROR, EPERM },
@@ -81,6 +82,10 @@ static const char *const quantities[] = {
 	[SIM_L2_HIT_LOADS] = "l2-hit-loads",
 	[SIM_L3_HIT_LOADS] = "l3-hit-loads",
 	[SIM_L3_MISS_LOADS] = "l3-miss-loads",
+	[SIM_PLATFORM_MICROJOULES] = "platform-joules",
+	[SIM_HBM_READ_BYTES] = "hbm-read",
+	[SIM_HBM_WRITE_BYTES] = "hbm-write",
+	[SIM_CORE_C1] = "core-c1",
 	[SIM_CORE_C3] = "core-c3",
 	[SIM_CORE_C6] = "core-c6",
 	[SIM_CORE_C7] = "core-c7",
@@ -222,7 +227,7 @@ void parse_quantity(const char *word, struct sim_profile *profile)
 	for (unsigned i = 0; i < COUNT(quantities); i++) {
 		const char *value = value_of(word, quantities[i]);
 		bool energy = i == SIM_PACKAGE_MICROJOULES || i == SIM_DRAM_MICROJOULES ||
-			      i == SIM_CORE_MICROJOULES;
+			      i == SIM_CORE_MICROJOULES || i == SIM_PLATFORM_MICROJOULES;
 
 		if (value) {
 			profile->amount[i] =

@@ -1,0 +1,106 @@
+/* Physical memory, as /dev/mem shows it. Each socket has a range, which lies above 4 GiB. */
+#include "tests/sim/model/model.h"
+
+#define FIRST_BASE UINT64_C(0x2000000000)
+#define SOCKET_BYTES 0x800000
+#define FIRST_TABLE 0x700000
+#define CHANNEL_BYTES 0x4000
+
+uint64_t memory_base(unsigned socket)
+{
+	return FIRST_BASE + socket * (uint64_t)SOCKET_BYTES;
+}
+
+uint64_t memory_of_table(unsigned socket, unsigned table)
+{
+	return memory_base(socket) + FIRST_TABLE + table * (uint64_t)TABLE_BYTES;
+}
+
+uint64_t memory_of_box(const struct sim *sim, const struct box *box)
+{
+	const struct box_type *type = type_of(sim, box);
+	uint64_t controller = box->instance / type->per_controller;
+	uint64_t channel = box->instance % type->per_controller;
+
+	return memory_base(box->socket) + type->page + controller * CONTROLLER_BYTES +
+	       channel * CHANNEL_BYTES;
+}
+
+/* Fills in what @address belongs to and its offset there. Returns it, if it is a box. */
+static struct box *locate(struct sim *sim, uint64_t address, struct access *access)
+{
+	uint64_t socket = (address - FIRST_BASE) / SOCKET_BYTES;
+
+	access->where = MEMORY_HANDLE;
+	access->address = address;
+	if (socket >= sim->options.sockets)
+		return NULL;
+
+	uint64_t table = (address - memory_of_table(socket, 0)) / TABLE_BYTES;
+
+	if (is_discoverable(sim) && table < sim->options.tables) {
+		access->where = socket * HANDLES_OF_SOCKET + TABLE_HANDLE + table;
+		access->address = address % TABLE_BYTES;
+		return NULL;
+	}
+	for (unsigned i = 0; i < sim->boxes_per_socket; i++) {
+		struct box *box = &sim->sockets[socket].boxes[i];
+
+		if (type_of(sim, box)->page && address - memory_of_box(sim, box) < SIM_PAGE) {
+			access->where = socket * HANDLES_OF_SOCKET + i;
+			access->address = address % SIM_PAGE;
+			return box;
+		}
+	}
+	return NULL;
+}
+
+int sim_memory_map(struct sim *sim, uint64_t address, size_t size, bool writable)
+{
+	LOCK(sim);
+	struct access access = { MEMORY_MAP, .value = size };
+
+	if (!locate(sim, address, &access) && writable)
+		access.verdict = NOT_A_COUNTER;
+	if (sim->settings[SIM_LOCKDOWN] || sim->settings[SIM_NO_MMIO])
+		access.error = -EPERM;
+	return device_record(sim, access);
+}
+
+static uint64_t load(struct sim *sim, struct box *box, const struct access *access)
+{
+	unsigned index = access->where % HANDLES_OF_SOCKET;
+	uint32_t start = box ? box_register_at(sim, box, access->address) : access->address & ~7U;
+	uint64_t value = 0;
+
+	if (index >= TABLE_HANDLE)
+		value = discovery_read(sim, access->where / HANDLES_OF_SOCKET, index - TABLE_HANDLE,
+				       start / 8);
+	else if (!box || box->faults & (BIT(SIM_ABSENT) | BIT(SIM_ALL_ONES)))
+		return UINT64_MAX;
+	else
+		box_read(sim, box, start, &value);
+	return value >> 8 * (access->address - start);
+}
+
+uint64_t sim_memory_load(struct sim *sim, uint64_t address, unsigned size)
+{
+	LOCK(sim);
+	struct access access = { MEMORY_READ };
+	struct box *box = locate(sim, address, &access);
+
+	access.value = load(sim, box, &access) & (size == 8 ? UINT64_MAX : UINT32_MAX);
+	device_record(sim, access);
+	return access.value;
+}
+
+int sim_memory_store(struct sim *sim, uint64_t address, uint32_t value)
+{
+	LOCK(sim);
+	struct access access = { MEMORY_WRITE, NOT_A_COUNTER, .value = value };
+	struct box *box = locate(sim, address, &access);
+
+	if (box)
+		pci_write_dword(sim, box, &access, true);
+	return device_record(sim, access);
+}
