@@ -37,6 +37,10 @@ static const struct source {
 	{ "skx,clx", "iio", "skx_unc_iio0" },  { "skx,clx", "IRP", "skx_unc_irp" },
 	{ "skx,clx", "M3UPI", "skx_unc_m3upi0" },
 
+	/* A release that does not know Emerald Rapids serves it with Sapphire Rapids' core. */
+	{ "icx", "core", "icx" },              { "gnr", "core", "gnr" },
+	{ "emr", "core", "emr" },              { "spr,emr", "core", "spr" },
+
 	{ "zen1", "core", "amd64_fam17h_zen1" }, { "zen2", "core", "amd64_fam17h_zen2" },
 	{ "zen3", "core", "amd64_fam19h_zen3" }, { "zen3", "l3", "amd64_fam19h_zen3_l3" },
 	{ "zen4", "core", "amd64_fam19h_zen4" },

@@ -54,6 +54,7 @@ int pmg_draft_check_word(struct pmg_draft *draft, const char *word)
 		{ "ppp", pebs },
 		{ "ldlat", pebs },
 		{ "retire_latency", pebs },
+		{ "percore", "adds up a core's threads; pmugate keeps a count for each CPU" },
 		{ "in_tx", tsx },
 		{ "in_tx_cp", tsx },
 		{ "IN_TRANS", tsx },

@@ -101,6 +101,10 @@ static int apply_modifier(struct pmg_draft *draft, char *value)
 			draft->event.instance = 0;
 		return 0;
 	}
+	/* Intel's metrics mark the slots that PERF_METRICS goes with. Ours always are those. */
+	if (!value && strcasecmp(word, "perf_metrics") == 0 && draft->event.unit == PMG_UNIT_CORE &&
+	    draft->event.setting.config == PMG_SLOTS)
+		return 0;
 	if ((field = option_called(draft, word)))
 		return apply_option(draft, field, value);
 	if (!value && (field = field_of_letter(draft, word)))

@@ -3,13 +3,13 @@
  *
  *   0 CPU LEAF SUBLEAF EAX EBX ECX EDX     or     1 CPU MSR 0 LOW HIGH 0 0
  *
- * It prints what it found as one JSON object.
+ * It prints what it found on the CPU that its argument names, or on CPU 0, as one JSON object.
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "arch/model.h"
+#include "arch/rdt.h"
 
 #define MAX_CPUS 1024
 #define MAX_LINES 200000
@@ -88,10 +88,24 @@ static void print_domains(const struct pmg_model *model, size_t n_cpus)
 	printf("], ");
 }
 
-int main(void)
+static void print_widths(const struct pmg_pmu *pmu)
+{
+	const struct pmg_unit *core = pmg_pmu_unit(pmu, PMG_UNIT_CORE);
+	const struct pmg_unit *rdt = pmg_pmu_unit(pmu, PMG_UNIT_RDT);
+
+	printf("\"fixed\": %d, \"bits\": [%u, %u], \"missing\": %u, \"any thread\": %d, ",
+	       __builtin_popcount(core->counters & ~PMG_GENERAL_COUNTERS), core->banks[0].bits,
+	       core->banks[1].bits, (unsigned)core->missing, !!(core->client_bits & PMG_ANY_THREAD));
+	if (rdt && rdt->counters)
+		printf("\"tags\": %u, \"tag bytes\": %u, \"traffic bits\": %u, ",
+		       (unsigned)rdt->tags.count, (unsigned)rdt->tags.bytes,
+		       pmg_bank_of(rdt, PMG_RDT_TOTAL)->bits);
+}
+
+int main(int argc, char **argv)
 {
 	static struct pmg_pmu pmu;
-	uint32_t first = 0;
+	uint32_t first = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
 	struct pmg_machine_reader reader = { read_cpuid, read_msr, &first };
 	size_t n_cpus = read_lines();
 
@@ -99,6 +113,7 @@ int main(void)
 	if (pmg_pmu_detect(&pmu, &reader)) {
 		printf("\"model\": \"%s\", \"hz\": %llu, ", pmu.model->name,
 		       (unsigned long long)pmu.base_hz);
+		print_widths(&pmu);
 		if (pmu.model->locate)
 			print_domains(pmu.model, n_cpus);
 	}

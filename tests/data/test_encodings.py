@@ -21,7 +21,7 @@ from harness.build import BUILD
 
 class Model(NamedTuple):
     lists: tuple[str, ...]  # folders of Intel's perfmon; the first that is there is used
-    core: str  # libpfm4's names
+    core: str  # libpfm4's names, or "" where pmugate asks it nothing
     uncore: str
 
 
@@ -30,16 +30,28 @@ MODELS = {
     "bdx": Model(("BDX",), "bdw_ep", "bdx_unc_"),
     "skx": Model(("SKX",), "skx", "skx_unc_"),
     "clx": Model(("CLX", "SKX"), "clx", "skx_unc_"),
+    "icx": Model(("ICX",), "icx", ""),
+    "spr": Model(("SPR",), "spr", ""),
+    "emr": Model(("EMR",), "spr", ""),
+    "gnr": Model(("GNR",), "gnr", ""),
+    "srf": Model(("SRF",), "", ""),
 }
 
 # Each reason has a pattern for "MODEL KIND NAME".
 NOT_AS_INTEL = {
     "only LIKWID has these, and its tables give the encodings": (
-        r".* lacks (ARITH.DIVIDER_(COUNT|CYCLES)|AVX_INSTS.CALC|CPU_CLOCK_UNHALTED.TOTAL_CYCLES"
+        r"hsx|bdx|skx|clx lacks (ARITH.DIVIDER_(COUNT|CYCLES)|AVX_INSTS.CALC|CPU_CLOCK_UNHALTED.TOTAL_CYCLES"
         r"|ICACHE.ACCESSES|INT_MISC.RECOVERY_COUNT|L1D.M_EVICT|MEM_LOAD_UOPS_RETIRED.(ALL|L3)_ALL"
         r"|OFFCORE_RESPONSE_[01].*|UOPS_.*USED_CYCLES|UNC_Q_RxL_FLITS_G0.(NON_)?DATA"
         r"|UNC_S_RING_BL_USED.ANY)"
     ),
+    "only LIKWID has these on later models": (
+        "icx|spr|emr|gnr|srf lacks (ARITH.*DIV.*_COUNT|ICACHE_TAG.MISS|UNC_U_UNCORE_CLOCKTICKS"
+        "|L2_TRANS.(ALL_REQUESTS|L1D_WB))"
+    ),
+    "only LIKWID has this one on Ice Lake": "icx lacks L2_RQSTS.MISS",
+    "Intel's metrics have these, and Linux their codes": "icx|spr|emr|gnr lacks PERF_METRICS.*",
+    "the fixed counter keeps its name": "spr|emr|gnr|srf lacks UNC_U_CLOCKTICKS",
     "LIKWID keeps Broadwell's events": "skx|clx lacks (L2_TRANS.ALL_REQUESTS|UOPS_RETIRED.ALL)",
     "LIKWID gives Haswell the name that Broadwell has": "hsx lacks UOPS_EXECUTED.THREAD",
     "the fixed counter has its later name": "hsx|bdx lacks UNC_M_CLOCKTICKS_F",
@@ -48,7 +60,13 @@ NOT_AS_INTEL = {
 # Cascade Lake's list has the first and lacks the second; Skylake's, which stands in, the reverse.
 NOT_IN_EVERY_LIST = "UNC_M_PMM_.*|OFFCORE_RESPONSE"
 OTHER_COUNTERS = {
-    "they need PEBS": ".* none (MEM_TRANS_RETIRED.LOAD_LATENCY.*|INST_RETIRED.TOTAL_CYCLES_PS)",
+    "they need PEBS": (
+        ".* none (MEM_(TRANS|UOPS)_RETIRED.(LOAD_LATENCY.*|STORE_(SAMPLE|LATENCY))"
+        "|INST_RETIRED.TOTAL_CYCLES_PS)"
+    ),
+    "we do not write Ice Lake's extended unit mask for UPI": "icx none UNC_UPI_.xL_BASIC_HDR_.*",
+    "Intel keeps the same code on counter 0 under other names": "spr|emr fewer UNC_IIO_IOMMU1.*",
+    "Linux keeps code 0xc5 on counters 2 and 3": "gnr|srf fewer UNC_IIO_NUM_OUTSTANDING_REQ_OF.*",
     "we do not program their match registers": (
         "hsx|bdx none (UNC_H_ADDR_OPC_MATCH.*|UNC_Q_CTO_COUNT|UNC_U_FILTER_MATCH.*)"
     ),
@@ -61,7 +79,7 @@ OTHER_COUNTERS = {
 }
 NOT_AS_LIBPFM = {
     "we open these filters later, unless the user sets them": (
-        ".* filters UNC_C(HA)?_(LLC_LOOKUP|TOR_).*"
+        "hsx|bdx|skx|clx filters UNC_C(HA)?_(LLC_LOOKUP|TOR_).*"
     ),
     "we follow Intel, whose unit mask is that of the retirement slots": (
         "skx|clx differs UOPS_RETIRED.STALL_CYCLES"
@@ -84,6 +102,8 @@ UNITS = {
     "cha": ("CHA", "cha0"),
     "ha": ("HA", "ha0"),
     "m2m": ("M2M", "m2m0"),
+    "b2cmi": ("B2CMI", ""),
+    "hbm": ("MCHBM", ""),
     "qpi": ("QPI LL", "qpi0"),
     "upi": ("UPI LL", "upi0"),
     "sbox": ("SBO", "sbo0"),
@@ -105,10 +125,10 @@ LIBPFM_SPELLINGS = {
 }
 
 FIELDS = {"EventCode": 0, "UMask": 8, "EdgeDetect": 18, "AnyThread": 21, "ExtSel": 21}
-FIELDS.update(Invert=23, CounterMask=24, PortMask=36, FCMask=44)
+FIELDS.update(Invert=23, CounterMask=24, PortMask=36)
 # Intel's codes for fixed counters are placeholders. These are Linux's.
 FIXED_CODES = {"Fixed counter 0": 0xC0, "Fixed counter 1": 0x3C, "Fixed counter 2": 0x300}
-FIXED_CODES["FIXED"] = 0xFF
+FIXED_CODES.update({"Fixed counter 3": 0x400, "FIXED": 0xFF})
 FIRST_FIXED = 16
 GENERAL = (1 << FIRST_FIXED) - 1
 
@@ -148,8 +168,11 @@ def number(event: Listed, key: str) -> int:
     return int(event.get(key, "0").split(",")[0], 0)
 
 
-def intel_encoding(event: Listed) -> Encoding:
+def intel_encoding(arch: str, event: Listed) -> Encoding:
     control = sum(number(event, key) << shift for key, shift in FIELDS.items())
+    control |= number(event, "FCMask") << (44 if arch in ("skx", "clx") else 48)
+    if arch not in ("skx", "clx") and not control >> 36:  # or it repeats those two masks
+        control |= number(event, "UMaskExt") << 32
     if event["Counter"] in FIXED_CODES:
         control = control & ~0xFFFF | FIXED_CODES[event["Counter"]]
     return control, number(event, "MSRValue"), number(event, "FILTER_VALUE")
@@ -185,7 +208,7 @@ def show(encoding: Encoding | None) -> str:
 def test_encodings_are_intels(data: Path, arch: str) -> None:
     listed, ours, found = intel_list(data, arch), built_in(arch), {}
     for name, (unit, encoding) in ours.items():
-        theirs = intel_encoding(listed[name]) if name in listed else None
+        theirs = intel_encoding(arch, listed[name]) if name in listed else None
         if not theirs and re.fullmatch(NOT_IN_EVERY_LIST, name):
             continue
         if theirs != encoding or intel_unit(listed[name]) != unit:
@@ -200,9 +223,9 @@ def test_constraints_are_intels(data: Path, arch: str) -> None:
     """Constraints go by encoding, so every listed event tests them, built in or not."""
     listed = intel_list(data, arch).values()
     events = [e for e in listed if intel_unit(e) and e.get("CounterType") != "FREERUN"]
-    asked = "".join(f"{intel_unit(e)} {intel_encoding(e)[0]:x}\n" for e in events)
+    asked = "".join(f"{intel_unit(e)} {intel_encoding(arch, e)[0]:x}\n" for e in events)
     answers, found = tables("counters", arch, asked), {}
-    assert len(answers) == len(events) > 1000
+    assert len(answers) == len(events) > 900
     for event, answer in zip(events, answers):
         lists = event["Counter"], event.get("CounterHTOff", event["Counter"])
         for ours, text in zip((int(word, 16) for word in answer), lists):
@@ -254,7 +277,10 @@ def libpfm_encoding(library: ctypes.CDLL, arch: str, unit: str, name: str) -> En
 @every_model
 def test_encodings_are_libpfms(libpfm: ctypes.CDLL, arch: str) -> None:
     """libpfm4 lacks LIKWID's own names, Intel's newest and those of whole offcore responses."""
-    ours, found, agreed = built_in(arch), {}, 0
+    if not libpfm_encoding(libpfm, arch, "core", "BR_INST_RETIRED.ALL_BRANCHES"):
+        pytest.skip(f"this libpfm4 does not know {arch}")
+    ours = {k: v for k, v in built_in(arch).items() if v[0] == "core" or MODELS[arch].uncore}
+    found, agreed = {}, 0
     for name, (unit, encoding) in ours.items():
         theirs = libpfm_encoding(libpfm, arch, unit, name)
         agreed += theirs == encoding

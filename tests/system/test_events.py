@@ -145,7 +145,7 @@ def test_search_shows_how_an_event_is_counted(user):
     assert (tor["extra"][1], tor["counters"], tor["rdpmc"]) == ("0x58700000", ["CBOX0C0"], [])
     assert user.search("WIDGETS") == [plain] and plain["rdpmc"] == [0, 1, 2, 3]
     text = user.run("events", "--arch", "hsx", "made_up")
-    assert "cpu    PMC0-3; rdpmc 0-3\n" in text and "(every box); daemon only\n" in text
+    assert "cpu    PMC0-3; rdpmc 0-3\n" in text and "(every box); daemon only: rdpmc" in text
     assert "Register 0x1a6: 0x3fbfc00001" in text and "\x1b" not in text
     assert "rdpmc 0x40000002\n" in user.run("events", "--arch", "hsx", "UNHALTED.REF_TSC")
 

@@ -157,7 +157,7 @@ static void print_rdpmc(const struct cli_event *event)
 		has_any = true;
 	}
 	if (!has_any)
-		printf("; daemon only");
+		printf("; daemon only: rdpmc cannot read it");
 }
 
 static void print_extras(const struct cli_event *event)

@@ -7,6 +7,7 @@
 #include "client/cli/import/import.h"
 #include "client/cli/import/layouts.h"
 
+#define MSR_LOAD_LATENCY 0x3f6
 #define UNKNOWN_FIELD "it needs a field or filter that pmugate does not program"
 
 struct reading {
@@ -102,7 +103,9 @@ static int read_fields(const struct reading *reading)
 			continue;
 		if (!number_of(value, &number))
 			return faulty(reading, key);
-		if (number && !is_overruled(reading, field))
+		if (is_overruled(reading, field))
+			number &= PMG_BIT(__builtin_popcount((uint32_t)field->mask)) - 1;
+		if (number)
 			put(reading, field, number);
 	}
 	return 0;
@@ -196,6 +199,16 @@ static void check_against_unit(const struct reading *reading)
 		       "it must be counted alone, which pmugate's constraints do not ensure");
 }
 
+/* From Ice Lake on the lists no longer say so of every event that samples latencies. */
+static bool needs_pebs(const json_t *entry)
+{
+	const char *name = import_text(entry, "EventName");
+
+	return number_at(entry, "PEBS") == 2 || number_at(entry, "CollectPEBSRecord") == 3 ||
+	       number_at(entry, "MSRIndex") == MSR_LOAD_LATENCY ||
+	       strcasestr(name, "_RETIRED.STORE_SAMPLE") || strcasestr(name, "_RETIRED.STORE_LATENCY");
+}
+
 int import_event(const struct pmg_pmu *pmu, const json_t *entry, struct pmg_listed_event *event,
 		 struct pmg_error *err)
 {
@@ -216,7 +229,7 @@ int import_event(const struct pmg_pmu *pmu, const json_t *entry, struct pmg_list
 		return 0;
 	}
 	event->unit = reading.unit->name;
-	if (number_at(entry, "PEBS") == 2 || number_at(entry, "CollectPEBSRecord") == 3)
+	if (needs_pebs(entry))
 		refuse(&reading, PMG_NEEDS_PEBS);
 	if (strpbrk(event->name, ":,/"))
 		refuse(&reading, "its name cannot be told from modifiers");

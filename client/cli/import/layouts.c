@@ -73,7 +73,7 @@ static const struct import_omission qpi_ninth_bit = {
 
 /* Intel has the extended unit mask apart, and Linux as part of UMask. */
 static const struct import_field wide_umask[] = {
-	{ "UMask", PMG_BITS(15, 8) | PMG_BITS(63, 32) },
+	{ "UMask", PMG_BITS(15, 8) | PMG_BITS(63, 32), .unless = "PortMask,FCMask" },
 	{ "UMaskExt", PMG_BITS(63, 32), .unless = "PortMask,FCMask" },
 	{ NULL },
 };
@@ -81,6 +81,12 @@ static const struct import_field wide_umask[] = {
 static const struct import_field skx_iio[] = {
 	{ "PortMask", PMG_BITS(43, 36) }, { "ch_mask", PMG_BITS(43, 36) },
 	{ "FCMask", PMG_BITS(46, 44) }, { "fc_mask", PMG_BITS(46, 44) },
+	{ NULL },
+};
+
+static const struct import_field icx_iio[] = {
+	{ "PortMask", PMG_BITS(47, 36) }, { "ch_mask", PMG_BITS(47, 36) },
+	{ "FCMask", PMG_BITS(50, 48) }, { "fc_mask", PMG_BITS(50, 48) },
 	{ NULL },
 };
 
@@ -111,6 +117,8 @@ static const struct import_field umc[] = {
 #define ZEN_4_5 "zen4,zen5"
 #define RING "hsx,bdx"
 #define MESH "skx,clx"
+#define FROM_SPR "spr,emr,gnr,srf"
+#define FROM_ICX "icx," FROM_SPR
 
 static const struct import_layout layouts[] = {
 	{ RING "," MESH, ",cpu",       PMG_UNIT_CORE, { intel_core }, intel_fixed },
@@ -125,6 +133,17 @@ static const struct import_layout layouts[] = {
 	{ MESH,          "M2M",        PMG_UNIT_HOME },
 	{ MESH,          "UPI LL,UPI", PMG_UNIT_LINK, { wide_umask } },
 	{ MESH,          "IIO",        PMG_UNIT_IIO, { skx_iio } },
+
+	{ FROM_ICX,      ",cpu",       PMG_UNIT_CORE, { intel_core }, intel_fixed },
+	{ FROM_ICX,      "iMC",        PMG_UNIT_IMC },
+	{ FROM_SPR,      "MCHBM",      PMG_UNIT_HBM },
+	{ "icx",         "PCU",        PMG_UNIT_PCU, { pcu } },
+	{ FROM_SPR,      "PCU",        PMG_UNIT_PCU },
+	{ FROM_ICX,      "UBOX",       PMG_UNIT_UBOX },
+	{ FROM_ICX,      "CHA",        PMG_UNIT_SLICE, { wide_umask } },
+	{ FROM_ICX,      "M2M,B2CMI",  PMG_UNIT_HOME, { wide_umask } },
+	{ FROM_ICX,      "UPI LL,UPI", PMG_UNIT_LINK, { wide_umask } },
+	{ FROM_ICX,      "IIO",        PMG_UNIT_IIO, { icx_iio, wide_umask } },
 
 	{ ZEN_1_2 ",zen3," ZEN_4_5, ",cpu", PMG_UNIT_CORE, { amd_code } },
 	{ ZEN_1_2,         "L3PMC",  PMG_UNIT_L3 },

@@ -15,7 +15,7 @@ struct import_field {
 	uint64_t mask;	 /* 0: we cannot program it, so it must be 0 */
 	enum import_target target;
 	uint64_t enable;    /* set in the control along with it */
-	const char *unless; /* keys, with commas between, that say the same and take precedence */
+	const char *unless; /* keys, with commas between, that overrule its bits from 32 up */
 };
 
 /* A code that stands for a fixed counter, and the encoding that pmugate has for that event. */
