@@ -40,11 +40,28 @@ static const struct source {
 	/* A release that does not know Emerald Rapids serves it with Sapphire Rapids' core. */
 	{ "icx", "core", "icx" },              { "gnr", "core", "gnr" },
 	{ "emr", "core", "emr" },              { "spr,emr", "core", "spr" },
+	{ "icx", "imc", "icx_unc_imc0" },      { "spr,emr", "imc", "spr_unc_imc0" },
+	{ "icx", "cha", "icx_unc_cha0" },      { "spr,emr", "cha", "spr_unc_cha0" },
+	{ "icx", "upi", "icx_unc_upi0" },      { "spr,emr", "upi", "spr_unc_upi0" },
+	{ "icx", "m2m", "icx_unc_m2m0" },      { "icx", "pcu", "icx_unc_pcu" },
+	{ "icx", "ubox", "icx_unc_ubox" },
 
 	{ "zen1", "core", "amd64_fam17h_zen1" }, { "zen2", "core", "amd64_fam17h_zen2" },
 	{ "zen3", "core", "amd64_fam19h_zen3" }, { "zen3", "l3", "amd64_fam19h_zen3_l3" },
 	{ "zen4", "core", "amd64_fam19h_zen4" },
 	{ "zen5", "core", "amd64_fam1ah_zen5" }, { "zen5", "l3", "amd64_fam1ah_zen5_l3" },
+};
+
+/* Names that libpfm4 encodes otherwise than Intel's lists, and that are not built in. */
+static const struct {
+	const char *pmus, *names;
+} disputed[] = {
+	{ "icx", "MEM_LOAD_MISC_RETIRED.UC" },
+	{ "icx_unc_imc0", "UNC_M_HCLOCKTICKS" },
+	{ "spr,emr", "ARITH.INT_DIVIDER_ACTIVE" },
+	{ "spr_unc_imc0", "UNC_M_DRAM_PRE_ALL" },
+	{ "spr_unc_cha0", "UNC_CHA_LLC_LOOKUP.I,UNC_CHA_LLC_LOOKUP.E" },
+	{ "gnr", "FRONTEND_RETIRED.MISP_ANT" },
 };
 /* clang-format on */
 
@@ -123,6 +140,10 @@ static bool encode(const struct source *source, const char *name, struct pmg_lis
 	for (size_t i = 0; i < PMG_COUNT(pebs_words); i++)
 		if (strcasestr(name, pebs_words[i]))
 			event->refusal = PMG_NEEDS_PEBS;
+	for (size_t i = 0; i < PMG_COUNT(disputed); i++)
+		if (pmg_is_among(source->pmu, disputed[i].pmus) &&
+		    pmg_is_among(name, disputed[i].names))
+			event->refusal = "libpfm4 and Intel disagree on its code; import Intel's list";
 	return true;
 }
 

@@ -22,6 +22,16 @@ Dump = Dict[Tuple[int, int, int, int], Tuple[int, ...]]  # by kind, CPU, leaf or
 ZEN = {"core": 6, "l3": 6, "df": 4}
 ZEN4 = {**ZEN, "df": 16, "umc": 4, "umc boxes": 12}
 TURIN = "AuthenticAMD0B00F21_K20_Turin_01_CPUID.txt"
+# Haswell's RDT has occupancy alone, in three forms. An erratum rules out Skylake's.
+OLDER = {"core": 4, "fixed": 3, "bits": [48, 48], "any thread": 1}
+HSX = {"model": "hsx", **OLDER, "rdt": 3}
+SKX = {"model": "skx", **OLDER, "rdt": 0}
+WIDE = {**OLDER, "core": 8, "any thread": 0}
+RDT = {"rdt": 5, "traffic bits": 32}
+ICELAKE = "GenuineIntel00606A6_ICX_04_CPUID.txt"
+SAPPHIRE = "Intel-SapphireRapids-2xXeonMax9460.tar.bz2"
+GRANITE = "GenuineIntel00A06D1_GraniteRapids_03_CPUID.txt"
+HYBRID = "Intel-RaptorLake-Corei7-1370P.tar.bz2"
 DUMPS: dict[str, dict[str, Any]] = {
     "AMD-17h-Zen-2xEpyc-7451.tar.bz2": {"model": "zen1", **ZEN, "l3s": (16, 6), "dies": 8},
     "AuthenticAMD0830F10_K17_Rome_CPUID6.txt": {
@@ -33,10 +43,17 @@ DUMPS: dict[str, dict[str, Any]] = {
     "AMD-19h-Zen4-2xEpyc-9654.tar.bz2": {"model": "zen4", **ZEN4, "l3s": (24, 16), "dies": 2},
     TURIN: {"model": "zen5", **ZEN4, "l3s": (8, 8), "dies": 1},
     # The first has SMT off. The nominal clocks are bits 15:8 of MSR 0xce.
-    "Intel-Haswell-2xXeon-E5-2680v3.tar.bz2": {"model": "hsx", "core": 8},
-    "GenuineIntel00306F2_HaswellEP_CPUID.txt": {"model": "hsx", "core": 4, "hz": 2_300_000_000},
-    "Intel-Skylake-2xXeon6140.tar.bz2": {"model": "skx", "core": 4},
-    "GenuineIntel0050654_SkylakeXeon_CPUID8.txt": {"model": "skx", "core": 4, "hz": 1_800_000_000},
+    "Intel-Haswell-2xXeon-E5-2680v3.tar.bz2": {**HSX, "core": 8, "tags": 24, "tag bytes": 0x6000},
+    "GenuineIntel00306F2_HaswellEP_CPUID.txt": {
+        **HSX,
+        **{"hz": 2_300_000_000, "tags": 72, "tag bytes": 0x12000},
+    },
+    "Intel-Skylake-2xXeon6140.tar.bz2": SKX,
+    "GenuineIntel0050654_SkylakeXeon_CPUID8.txt": {**SKX, "hz": 1_800_000_000},
+    ICELAKE: {"model": "icx", **WIDE, "rdt": 0},  # the dump lacks the subleaf with RDT's scale
+    SAPPHIRE: {"model": "spr", **WIDE, **RDT, "tags": 416, "tag bytes": 0x1A000},
+    GRANITE: {"model": "gnr", **WIDE, **RDT, "tags": 288, "tag bytes": 0x12000, "hz": 3_000_000_000},
+    HYBRID: {"model": "intel", **WIDE, "core": 6, "missing": 0, "rdt": None, "imc": None},
 }
 
 
@@ -85,10 +102,10 @@ def read_dump(data: Path, name: str) -> Dump:
     return read_instlat(path) if path.suffix == ".txt" else read_hwloc(path)
 
 
-def detect(dump: Dump) -> dict[str, Any]:
+def detect(dump: Dump, cpu: int = 0) -> dict[str, Any]:
     text = "".join(" ".join(f"{n:x}" for n in key + value) + "\n" for key, value in dump.items())
     done = subprocess.run(
-        [BUILD / "tests/detect"], input=text, capture_output=True, text=True, check=True
+        [BUILD / "tests/detect", str(cpu)], input=text, capture_output=True, text=True, check=True
     )
     found: dict[str, Any] = json.loads(done.stdout)
     sizes = collections.Counter(found.get("l3_of_cpu", []))
@@ -102,8 +119,26 @@ def test_a_real_chip_is_detected(data: Path, name: str) -> None:
     assert {key: found.get(key) for key in DUMPS[name]} == DUMPS[name]
 
 
-def test_every_amd_dump_has_a_row(data: Path) -> None:
-    assert {path.name for path in data.glob("cpuid/*AMD*")} <= DUMPS.keys()
+def test_every_dump_has_a_row(data: Path) -> None:
+    assert {path.name for path in data.glob("cpuid/*")} <= DUMPS.keys()
+
+
+@pytest.mark.parametrize("name, shares", [(ICELAKE, 4), (SAPPHIRE, 8), (GRANITE, 8)])
+def test_slots_come_with_perf_metrics(data: Path, name: str, shares: int) -> None:
+    """No dump has PERF_CAPABILITIES, so its bit for PERF_METRICS is supplied."""
+    dump = {key: value for key, value in read_dump(data, name).items() if key[1] == 0}
+    dump[MSR, 0, 0x345, 0] = (1 << 15, 0, 0, 0)
+    assert detect(dump)["fixed"] == 4 + shares
+
+
+def test_a_hybrid_offers_what_both_kinds_of_core_have(data: Path) -> None:
+    """The larger core has eight general counters and slots, and the smaller six and none."""
+    dump = read_dump(data, HYBRID)
+    cpu_of_kind = {value[0] >> 24: key[1] for key, value in dump.items() if key[2] == 0x1A}
+    assert cpu_of_kind.keys() == {0x20, 0x40}
+    dump[MSR, cpu_of_kind[0x40], 0x345, 0] = (1 << 15, 0, 0, 0)
+    small, large = (detect(dump, cpu_of_kind[kind]) for kind in (0x20, 0x40))
+    assert small == large and (large["core"], large["fixed"]) == (6, 3)
 
 
 @pytest.mark.parametrize(

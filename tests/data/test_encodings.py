@@ -21,7 +21,7 @@ from harness.build import BUILD
 
 class Model(NamedTuple):
     lists: tuple[str, ...]  # folders of Intel's perfmon; the first that is there is used
-    core: str  # libpfm4's names, or "" where pmugate asks it nothing
+    core: str  # libpfm4's names, or "" where its release 4.13 has none
     uncore: str
 
 
@@ -86,6 +86,13 @@ NOT_AS_LIBPFM = {
     ),
     "we follow Intel; libpfm4 adds the bits for local and remote": (
         "skx|clx differs UNC_CHA_LLC_VICTIMS.TOTAL_M"
+    ),
+    "we follow Intel; libpfm4 4.13 has no event code for these": (
+        "icx|spr|emr differs TOPDOWN.*_SLOTS"
+    ),
+    "we follow Intel; libpfm4 4.13 mixes up unit masks and extra values, and lacks a threshold": (
+        "spr|emr (differs|filters) (ARITH.IDIV_ACTIVE|EXE.AMX_BUSY|UOPS_RETIRED.MS"
+        "|INT_MISC.UNKNOWN_BRANCH_CYCLES)"
     ),
     "we follow Intel and LIKWID": "hsx differs UNC_C_RING_BL_USED.ALL",
     "we follow Intel; libpfm4 takes the fixed counter": "hsx differs UNC_M_CLOCKTICKS",
@@ -290,3 +297,20 @@ def test_encodings_are_libpfms(libpfm: ctypes.CDLL, arch: str) -> None:
     print(f"{arch}: libpfm4 agrees on {agreed} of {len(ours)} events, and differs on {len(found)}")
     check_differences(arch, found, NOT_AS_LIBPFM)
     assert agreed > 0.75 * len(ours)
+
+
+@pytest.mark.parametrize("arch", ["icx", "spr", "emr"])
+def test_what_libpfm_encodes_wrongly_is_refused(
+    data: Path, libpfm: ctypes.CDLL, tmp_path: Path, arch: str
+) -> None:
+    ours, wrong = built_in(arch), []
+    for name, event in intel_list(data, arch).items():
+        if intel_unit(event) == "core" and name not in ours:
+            if libpfm_encoding(libpfm, arch, "core", name) not in (None, intel_encoding(arch, event)):
+                wrong.append(name)
+    assert wrong
+    env = {"XDG_DATA_HOME": str(tmp_path), "PMUGATE_SOCKET": str(tmp_path / "absent")}
+    for name in wrong:
+        command = [str(BUILD / "bin/pmugate"), "plan", "--arch", arch, "-e", name]
+        done = subprocess.run(command, env=env, capture_output=True, text=True)
+        assert re.search("cannot be counted|no event", done.stderr), name

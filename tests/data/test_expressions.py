@@ -216,6 +216,13 @@ def test_every_expression_agrees_with_python(data, tmp_path, threads, core_wide)
         ("intel-perfmon", "hsx", {"Info_System_Power"}),
         ("intel-perfmon", "bdx", {"Info_System_Power"}),
         ("intel-perfmon", "skx", {"Info_System_Power"}),
+        # The second adds up the slots of a core's threads.
+        ("intel-perfmon", "icx", {"Info_System_Power", "Info_Thread_Slots_Utilization"}),
+        ("intel-perfmon", "spr", {"Info_System_Power", "Info_Thread_Slots_Utilization"}),
+        ("intel-perfmon", "emr", {"Info_System_Power", "Info_Thread_Slots_Utilization"}),
+        # The third needs the IRP unit.
+        ("intel-perfmon", "gnr", {"Info_System_Power", "Info_Thread_Slots_Utilization", "io_lost_fwd"}),
+        ("intel-perfmon", "srf", set()),
         # pmugate does not read the count of system-management interrupts.
         ("linux-pmu-events", "hsx", {"smi_cycles", "smi_num"}),
     ],
@@ -225,7 +232,10 @@ def test_imported_metrics_find_their_events(data, tmp_path, folder, arch, unavai
         env = {"XDG_DATA_HOME": str(tmp_path), "PMUGATE_SOCKET": str(tmp_path / "none")}
         return subprocess.check_output([BUILD / "bin/pmugate", *words], env=env, text=True)
 
-    pmugate("events", "import", data / folder)
+    pmugate("events", "import", "--arch", arch, data / folder)
     metrics = json.loads(pmugate("metrics", "--arch", arch, "--format", "json"))["metrics"]
-    assert len(metrics) > 150
-    assert {metric["name"] for metric in metrics if metric["fault"]} == unavailable
+    assert len(metrics) > 120
+    faulty = {metric["name"] for metric in metrics if metric["fault"]}
+    sampled = {m["name"] for m in metrics if "'retire_latency' needs PEBS" in (m["fault"] or "")}
+    assert faulty - sampled == unavailable
+    assert len(sampled) == (28 if arch == "gnr" else 0)

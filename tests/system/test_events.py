@@ -150,6 +150,13 @@ def test_search_shows_how_an_event_is_counted(user):
     assert "rdpmc 0x40000002\n" in user.run("events", "--arch", "hsx", "UNHALTED.REF_TSC")
 
 
+def test_occupancy_lists_rdt_beside_the_uncore_and_warns_off_rdpmc(user):
+    lines = user.run("events", "--arch", "spr", "occupancy").splitlines()
+    for name in "L3_OCCUPANCY", "UNC_CHA_TOR_OCCUPANCY.IA_MISS", "UNC_P_POWER_STATE_OCCUPANCY_CORES_C0":
+        (line,) = [line for line in lines if line.startswith(name + " ")]
+        assert line.endswith("rdpmc cannot read it")
+
+
 @pytest.mark.parametrize(
     "name, content, cause",
     [

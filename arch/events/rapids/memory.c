@@ -30,7 +30,7 @@ static const struct pmg_event_row rows[] = {
 	CORE(ICX | SRF, "DTLB_STORE_MISSES.WALK_PENDING", EV(0x49, 0x10), "Page walks for stores under way, summed over cycles"),
 	CORE(RAPIDS, "DTLB_STORE_MISSES.WALK_PENDING", EV(0x13, 0x10), "Page walks for stores under way, summed over cycles"),
 	CORE(BIG, "L1D.REPLACEMENT", EV(0x51, 0x01), "Lines brought into the L1 data cache"),
-	CORE(BIG, "L1D_PEND_MISS.FB_FULL", EV(0x48, 0x02), "Requests that found no free fill buffer"),
+	CORE(BIG, "L1D_PEND_MISS.FB_FULL", EV(0x48, 0x02), "Cycles that a request waited for a fill buffer"),
 	CORE(BIG, "L1D_PEND_MISS.FB_FULL_PERIODS", EV(0x48, 0x02) | CMASK(1) | EDGE,
 		"Times that a request began to wait for a fill buffer"),
 	CORE(BIG, "L1D_PEND_MISS.PENDING", EV(0x48, 0x01), "L1 misses in flight, summed over cycles"),

@@ -37,6 +37,7 @@ static const struct pmg_event_row rows[] = {
 
 	SLICE(ICX, "UNC_CHA_CLOCKTICKS", EV(0x00, 0x00), "Ticks of an L3 slice's clock"),
 	SLICE(FROM_SPR, "UNC_CHA_CLOCKTICKS", EV(0x01, 0x00), "Ticks of an L3 slice's clock"),
+	SLICE(FROM_SPR, "UNC_CHA_LLC_LOOKUP.DATA_RD", EV(0x34, 0xff) | EXT(0x1bc1), "Data reads that looked into an L3 slice"),
 	SLICE(ICX, "UNC_CHA_LLC_LOOKUP.DATA_READ", EV(0x34, 0xff) | EXT(0x1bc1), "Data reads that looked into an L3 slice"),
 	SLICE(ICX | GNR | SRF, "UNC_CHA_LLC_VICTIMS.ALL", EV(0x37, 0x0f), "Lines that an L3 slice evicted"),
 	SLICE(FROM_SPR, "UNC_CHA_LLC_VICTIMS.TOTAL_M", EV(0x37, 0x01), "Modified lines that an L3 slice evicted"),
