@@ -143,7 +143,8 @@ static bool encode(const struct source *source, const char *name, struct pmg_lis
 	for (size_t i = 0; i < PMG_COUNT(disputed); i++)
 		if (pmg_is_among(source->pmu, disputed[i].pmus) &&
 		    pmg_is_among(name, disputed[i].names))
-			event->refusal = "libpfm4 and Intel disagree on its code; import Intel's list";
+			event->refusal =
+				"libpfm4 and Intel disagree on its code; import Intel's list";
 	return true;
 }
 

@@ -95,7 +95,8 @@ static void print_widths(const struct pmg_pmu *pmu)
 
 	printf("\"fixed\": %d, \"bits\": [%u, %u], \"missing\": %u, \"any thread\": %d, ",
 	       __builtin_popcount(core->counters & ~PMG_GENERAL_COUNTERS), core->banks[0].bits,
-	       core->banks[1].bits, (unsigned)core->missing, !!(core->client_bits & PMG_ANY_THREAD));
+	       core->banks[1].bits, (unsigned)core->missing,
+	       !!(core->client_bits & PMG_ANY_THREAD));
 	if (rdt && rdt->counters)
 		printf("\"tags\": %u, \"tag bytes\": %u, \"traffic bits\": %u, ",
 		       (unsigned)rdt->tags.count, (unsigned)rdt->tags.bytes,

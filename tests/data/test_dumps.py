@@ -23,7 +23,7 @@ ZEN = {"core": 6, "l3": 6, "df": 4}
 ZEN4 = {**ZEN, "df": 16, "umc": 4, "umc boxes": 12}
 TURIN = "AuthenticAMD0B00F21_K20_Turin_01_CPUID.txt"
 # Haswell's RDT has occupancy alone, in three forms. An erratum rules out Skylake's.
-OLDER = {"core": 4, "fixed": 3, "bits": [48, 48], "any thread": 1}
+OLDER: dict[str, Any] = {"core": 4, "fixed": 3, "bits": [48, 48], "any thread": 1}
 HSX = {"model": "hsx", **OLDER, "rdt": 3}
 SKX = {"model": "skx", **OLDER, "rdt": 0}
 WIDE = {**OLDER, "core": 8, "any thread": 0}

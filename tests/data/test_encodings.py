@@ -306,7 +306,8 @@ def test_what_libpfm_encodes_wrongly_is_refused(
     ours, wrong = built_in(arch), []
     for name, event in intel_list(data, arch).items():
         if intel_unit(event) == "core" and name not in ours:
-            if libpfm_encoding(libpfm, arch, "core", name) not in (None, intel_encoding(arch, event)):
+            theirs = libpfm_encoding(libpfm, arch, "core", name)
+            if theirs and theirs != intel_encoding(arch, event):
                 wrong.append(name)
     assert wrong
     env = {"XDG_DATA_HOME": str(tmp_path), "PMUGATE_SOCKET": str(tmp_path / "absent")}

@@ -1,4 +1,5 @@
-/* Ice Lake-SP to Granite Rapids and Sierra Forest. An event's code may differ from model to model. */
+/* Ice Lake-SP to Granite Rapids and Sierra Forest. An event's code may differ from model to model.
+ */
 #pragma once
 
 #include "arch/events/xeon/xeon.h"

@@ -1,4 +1,5 @@
-/* Events that count issue slots. Those of PERF_METRICS are shares of the slots counter, in slots. */
+/* Events that count issue slots. Those of PERF_METRICS are shares of the slots counter, in slots.
+ */
 #include "arch/events/rapids/rapids.h"
 
 /* clang-format off */

@@ -1,4 +1,5 @@
-/* The Xeons, with the tables of Haswell-EP to Cascade Lake. A row names the models that it holds for. */
+/* The Xeons, with the tables of Haswell-EP to Cascade Lake. A row names the models that it holds
+ * for. */
 #pragma once
 
 #include "arch/events/tables.h"

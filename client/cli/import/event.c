@@ -206,7 +206,8 @@ static bool needs_pebs(const json_t *entry)
 
 	return number_at(entry, "PEBS") == 2 || number_at(entry, "CollectPEBSRecord") == 3 ||
 	       number_at(entry, "MSRIndex") == MSR_LOAD_LATENCY ||
-	       strcasestr(name, "_RETIRED.STORE_SAMPLE") || strcasestr(name, "_RETIRED.STORE_LATENCY");
+	       strcasestr(name, "_RETIRED.STORE_SAMPLE") ||
+	       strcasestr(name, "_RETIRED.STORE_LATENCY");
 }
 
 int import_event(const struct pmg_pmu *pmu, const json_t *entry, struct pmg_listed_event *event,
