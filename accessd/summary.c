@@ -5,6 +5,7 @@
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
 #include "accessd/hardware/registers.h"
+#include "accessd/hardware/tags.h"
 #include "accessd/server/daemon.h"
 
 #define LINE_SIZE (CAUSE_TEXT_SIZE + 96)
@@ -41,7 +42,8 @@ void summary_log(struct node *node)
 	log_line("%s", line);
 	for_each_unit (unit, &node->pmu) {
 		describe_unit(node, unit, line);
-		log_line("%s", line);
+		if (!pmg_unit_absent(unit))
+			log_line("%s", line);
 	}
 }
 
@@ -52,8 +54,8 @@ static void inspect(struct box *box, enum fault on_writing)
 	uint64_t count;
 
 	/* To read a count by its tag is to write. */
-	enum fault fault =
-		box->unit->tags.count ? on_writing : count_read(box, counter, UINT64_MAX, &count);
+	enum fault fault = box->unit->tags.count ? on_writing ?: tags_refused(box)
+		: count_read(box, counter, UINT64_MAX, &count);
 	if (!fault && field_of(box, PMG_FIELD_CONTROL, counter, 0).at.mask &&
 	    (on_writing == FAULT_LOCKDOWN || box->unit->access == PMG_ACCESS_MSR || box->thawer))
 		fault = on_writing;
@@ -94,7 +96,8 @@ bool summary_check(struct node *node, const struct policy *policy)
 	printf("%s\n", line);
 	for_each_unit (unit, &node->pmu) {
 		size_t n = describe_unit(node, unit, line);
-		printf("%s\n", line);
+		if (!pmg_unit_absent(unit))
+			printf("%s\n", line);
 		if (n)
 			print_addresses(node->first_box[unit->id]);
 		n_usable += n;

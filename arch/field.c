@@ -115,7 +115,7 @@ void pmg_writes_add(struct pmg_writes *writes, const struct pmg_unit *unit, stru
 	for_each_counter (counter, unit->counters)
 		if (pmg_preload_address(unit, site, counter))
 			pmg_writes_add_one(writes, pmg_preload_address(unit, site, counter));
-	if (unit->tags.count)
+	if (unit->tags.count && unit->counters)
 		pmg_writes_add_one(writes, PMG_RDT_QUERY);
 }
 

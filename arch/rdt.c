@@ -10,7 +10,7 @@
 
 const struct pmg_unit pmg_rdt = {
 	.id = PMG_UNIT_RDT, .name = "rdt", .title = "the L3's resource monitoring",
-	.scope = PMG_SCOPE_CPU, .grant = PMG_GRANT_RDT,
+	.scope = PMG_SCOPE_CPU, .grant = PMG_GRANT_RDT, .optional = true,
 	.banks = {
 		{ OCCUPANCY(0, PMG_KEEP_LAST, true) },
 		{ ANSWER(1, 24, 2) },

@@ -309,6 +309,12 @@ static inline bool pmg_unit_programmable(const struct pmg_unit *unit)
 	return unit->banks[0].kind != PMG_CONTROL_NONE;
 }
 
+/* No fault of the machine, so listings and logs leave the unit out. */
+static inline bool pmg_unit_absent(const struct pmg_unit *unit)
+{
+	return unit->optional && !unit->counters;
+}
+
 static inline size_t pmg_unit_instances(const struct pmg_unit *unit)
 {
 	return unit->n_instances ? unit->n_instances : 1;

@@ -33,7 +33,10 @@ static void probe_read_only(struct probe *probe)
 	for_each_counter (counter, probe->box->unit->counters)
 		if (fault)
 			fault = count_read(probe->box, counter, UINT64_MAX, &count);
-	conclude(probe, fault ? WIRE_BOX_FAILED : WIRE_BOX_LIVE, fault);
+	if (fault == FAULT_RESCTRL) /* which may be unmounted at any time */
+		conclude(probe, WIRE_BOX_BUSY, FAULT_NONE);
+	else
+		conclude(probe, fault ? WIRE_BOX_FAILED : WIRE_BOX_LIVE, fault);
 }
 
 static enum fault find_free_counter(struct box *box, uint64_t config, int *found)

@@ -4,6 +4,7 @@
 
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
+#include "accessd/hardware/tags.h"
 #include "arch/rdt.h"
 
 struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config)
@@ -106,8 +107,7 @@ static enum fault ask(struct box *box, unsigned counter, uint32_t address, uint6
 {
 	uint64_t query = pmg_rdt_query(box->unit, counter, box->tag, box->cpu->numa_node),
 		 asked = 0;
-	enum fault fault =
-		kernel_resctrl_mounted() ? FAULT_RESCTRL : write_msr(box, PMG_RDT_QUERY, query);
+	enum fault fault = tags_refused(box) ?: write_msr(box, PMG_RDT_QUERY, query);
 
 	fault = fault ?: read_at(box, PMG_ACCESS_MSR, address, 8, answer);
 	fault = fault ?: read_at(box, PMG_ACCESS_MSR, PMG_RDT_QUERY, 8, &asked);

@@ -2,21 +2,29 @@
 
 #include <stdlib.h>
 
+#include "accessd/hardware/kernel.h"
 #include "arch/rdt.h"
 
-/* A search that failed has read every tag, so it is not repeated sooner than this. */
+/* What has to read every tag or every CPU is not repeated sooner than this. */
 #define REST (100 * MILLISECOND)
 
 /* The tags of one L3, or of one NUMA node's part of it. Tag 0 is everyone's. */
 struct tag_pool {
 	struct tag_pool *next;
 	uint32_t l3, part, last_given;
-	uint64_t exhausted_ns, recounted_ns;
+	uint64_t exhausted_ns, capped_ns, surveyed_ns;
+	uid_t capped;
 	struct tag {
+		uint64_t carried_ns; /* the last survey that found it on a CPU */
 		uid_t uid;
 		bool in_use, draining;
 	} tags[];
 };
+
+enum fault tags_refused(const struct box *box)
+{
+	return box->unit->tags.count && kernel_resctrl_mounted() ? FAULT_RESCTRL : FAULT_NONE;
+}
 
 static struct tag_pool *pool_of(struct box *box)
 {
@@ -48,6 +56,20 @@ static enum fault look_at(struct box *box, struct tag_pool *pool, uint32_t tag)
 	return fault;
 }
 
+/* Another tool may have given out a tag that holds nothing yet. */
+static void survey(struct box *box, struct tag_pool *pool, uint64_t now)
+{
+	pool->surveyed_ns = now;
+	for_each_box (other, box->node) {
+		if (other->unit != box->unit || other->tag || pool_of(other) != pool)
+			continue;
+		struct field field = field_of(other, PMG_FIELD_TAG, 0, 0);
+		uint64_t content = 0;
+		if (!register_read(&field, &content) && (content & field.at.mask) < box->unit->tags.count)
+			pool->tags[content & field.at.mask].carried_ns = now;
+	}
+}
+
 static bool over_cap(struct box *box, struct tag_pool *pool, uid_t uid, bool look_again)
 {
 	uint32_t n_draining = 0;
@@ -64,16 +86,22 @@ static enum fault choose(struct box *box, struct tag_pool *pool, uid_t uid)
 	uint64_t now = now_ns();
 
 	if (over_cap(box, pool, uid, false)) {
-		bool rested = now > pool->recounted_ns + REST;
-		pool->recounted_ns = rested ? now : pool->recounted_ns;
-		if (over_cap(box, pool, uid, rested))
+		if (uid == pool->capped && now < pool->capped_ns + REST)
 			return FAULT_TAG_CAP;
+		if (over_cap(box, pool, uid, true)) {
+			pool->capped = uid;
+			pool->capped_ns = now;
+			return FAULT_TAG_CAP;
+		}
 	}
 	if (now < pool->exhausted_ns + REST)
 		return FAULT_NO_TAG;
+	if (now > pool->surveyed_ns + REST)
+		survey(box, pool, now);
 	for (uint32_t i = 0; i < highest; i++) {
 		uint32_t tag = pool->last_given = pool->last_given % highest + 1;
-		enum fault fault = pool->tags[tag].in_use ? FAULT_NO_TAG : look_at(box, pool, tag);
+		bool taken = pool->tags[tag].in_use || pool->tags[tag].carried_ns == pool->surveyed_ns;
+		enum fault fault = taken ? FAULT_NO_TAG : look_at(box, pool, tag);
 		if (fault != FAULT_NO_TAG)
 			return fault;
 	}
@@ -91,7 +119,7 @@ enum fault tag_assign(struct box *box, uid_t uid)
 	struct field field = field_of(box, PMG_FIELD_TAG, 0, pool->last_given);
 	fault = field_set(&field);
 	box->tag = fault ? 0 : pool->last_given;
-	pool->tags[box->tag] = (struct tag){ uid, .in_use = true };
+	pool->tags[box->tag] = (struct tag){ .uid = uid, .in_use = true };
 	return fault;
 }
 
@@ -100,7 +128,7 @@ void tag_release(struct box *box)
 	if (!box->tag)
 		return;
 	struct tag *tag = &pool_of(box)->tags[box->tag];
-	*tag = (struct tag){ tag->uid, .draining = true };
+	*tag = (struct tag){ .uid = tag->uid, .draining = true };
 	box->tag = 0;
 }
 

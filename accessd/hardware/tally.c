@@ -81,6 +81,19 @@ static enum fault advance_shares(struct tally *tally, uint64_t *count)
 	return fault;
 }
 
+/* The tallies of one level share a reading, so that the last is never above the peak. */
+static enum fault read_count(const struct tally *tally, uint64_t now, uint64_t *count)
+{
+	const struct pmg_bank *bank = pmg_bank_of(tally->box->unit, tally->counter);
+
+	for (struct tally *done = tally->box->tallies; bank->query && done != tally; done = done->next) {
+		*count = done->last;
+		if (done->read_ns == now && pmg_bank_of(done->box->unit, done->counter)->query == bank->query)
+			return FAULT_NONE;
+	}
+	return count_read(tally->box, tally->counter, tally->last, count);
+}
+
 static enum fault advance(struct tally *tally, uint64_t now)
 {
 	struct box *box = tally->box;
@@ -88,7 +101,7 @@ static enum fault advance(struct tally *tally, uint64_t now)
 	uint64_t count = 0;
 
 	enum fault fault = bank->has_shares ? advance_shares(tally, &count)
-					    : count_read(box, tally->counter, tally->last, &count);
+					    : read_count(tally, now, &count);
 	if (fault)
 		return fault;
 	uint64_t step = pmg_counter_delta(tally->last, count, bank->bits);
@@ -282,7 +295,7 @@ static enum fault take_baseline(struct tally *tally)
 static enum fault program(struct tally *tally)
 {
 	struct box *box = tally->box;
-	enum fault fault = thaw(box);
+	enum fault fault = tags_refused(box) ?: thaw(box);
 
 	tally->started = true;
 	if (box->unit->tags.count && !box->tag)

@@ -75,7 +75,7 @@ static void detach_all(struct claim *claim, enum fault why)
 static bool may_pass(enum fault fault)
 {
 	return fault_status(fault) == WIRE_DISTURBED || fault == FAULT_OFFLINE ||
-	       fault == FAULT_LATE;
+	       fault == FAULT_LATE || (fault >= FAULT_RESCTRL && fault <= FAULT_TAG_CAP);
 }
 
 static void take_gain(struct slot *slot)
@@ -93,7 +93,7 @@ static void take_gain(struct slot *slot)
 
 static bool keeps_joint_peak(const struct slot *slot)
 {
-	return slot->active && bank_of(slot)->level.keep == PMG_KEEP_JOINT_PEAK;
+	return slot->tally && slot->running_ns && bank_of(slot)->level.keep == PMG_KEEP_JOINT_PEAK;
 }
 
 /* Just after all of the lease was collected. */
@@ -216,16 +216,27 @@ static void change_passes(struct node *node, const struct lease *manual)
 	}
 }
 
+static void note_joint_peaks(struct leases *all)
+{
+	struct lease *lease;
+
+	TAILQ_FOREACH (lease, &all->list, link)
+		if (all->n_claims[PMG_UNIT_RDT])
+			note_joint_peak(lease);
+}
+
 void lease_switch(struct lease *lease, unsigned pass)
 {
 	lease->pass = pass;
 	change_passes(lease->all->node, lease);
+	note_joint_peak(lease);
 }
 
 void leases_rotate(struct leases *all)
 {
 	all->tick++;
 	change_passes(all->node, NULL);
+	note_joint_peaks(all);
 }
 
 void lease_restart(struct lease *lease)
@@ -325,8 +336,6 @@ void lease_free(struct lease *lease)
 
 void leases_poll(struct leases *all)
 {
-	struct lease *lease;
-
 	for_each_box (box, all->node) {
 		if (!box->thawed) /* what could not be undone while its CPU was offline */
 			journal_restore_box(box);
@@ -335,8 +344,7 @@ void leases_poll(struct leases *all)
 		for (struct claim *claim = box->claims; claim; claim = claim->next)
 			collect(claim);
 	}
-	TAILQ_FOREACH (lease, &all->list, link)
-		note_joint_peak(lease);
+	note_joint_peaks(all);
 }
 
 static void resume_lease(struct lease *lease)

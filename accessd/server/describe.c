@@ -4,6 +4,7 @@
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
 #include "accessd/hardware/registers.h"
+#include "accessd/hardware/tags.h"
 #include "accessd/server/daemon.h"
 
 static void add_machine(struct reply *reply, const struct pmg_pmu *pmu, unsigned grants)
@@ -71,8 +72,11 @@ enum wire_result on_info(struct call *call)
 	reply_text(reply, "");
 	reply_section(reply, WIRE_BOXES, sizeof(struct wire_box));
 	for_each_box (box, &call->daemon->node) {
-		struct cause cause = { box->unit, box->instance, box->fault };
-		reply_record(reply, &(struct wire_box){ box->unit->id, box->state, box->instance,
+		if (pmg_unit_absent(box->unit))
+			continue;
+		struct cause cause = { box->unit, box->instance, box->fault ?: tags_refused(box) };
+		enum wire_box_state state = cause.fault == box->fault ? box->state : WIRE_BOX_FAILED;
+		reply_record(reply, &(struct wire_box){ box->unit->id, state, box->instance,
 							box->domain, reply_reason(reply, &cause) });
 	}
 	call->n_touched = call->daemon->node.n_boxes / 64;

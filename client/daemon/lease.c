@@ -29,15 +29,17 @@ struct layout {
 
 /* From a reading to a count for each entry and box */
 
-static struct pmg_count blank_count(const struct pmg_unit *unit)
+static struct pmg_count blank_count(const struct pmg_unit *unit, const struct pmg_bank *bank)
 {
+	const struct pmg_level *level = &(bank ? bank : unit->banks)->level;
 	struct pmg_count count = { pmg_value_missing(PMG_UNAVAILABLE, ""), .unit = unit->id,
 				   .scope = unit->scope };
 
 	count.value.unit = unit->quantity ? unit->quantity : "";
 	count.value.scope = pmg_scope_names[unit->scope];
-	count.level = unit->banks[0].level.mask;
-	count.averaged = count.level && !unit->banks[0].level.adds_up;
+	count.level = level->mask;
+	count.averaged = count.level && !level->adds_up;
+	count.peak = level->keep != PMG_KEEP_LAST;
 	return count;
 }
 
@@ -107,7 +109,7 @@ static struct pmg_count convert(const struct pmg_unit *unit, const struct wire_v
 				const char *reason, struct pmg_result *result)
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, record->counter);
-	struct pmg_count count = blank_count(unit);
+	struct pmg_count count = blank_count(unit, bank);
 	char name[PMG_COUNTER_NAME_SIZE];
 
 	count.instance = record->instance;
@@ -133,6 +135,9 @@ static struct pmg_count convert(const struct pmg_unit *unit, const struct wire_v
 						     : "the daemon gave no reason";
 	} else if (!bank || (unit->quantity && bank->scale == 0)) {
 		count.value.reason = "the daemon did not describe the counter that it used";
+	} else if (count.level && count.interrupted && unit->tags.count) {
+		count.value.status = PMG_DISTURBED;
+		count.value.reason = "monitoring was interrupted, and lost sight of the lines that were in the cache";
 	} else {
 		count.was_read = true;
 		count.raw = record->count;

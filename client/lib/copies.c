@@ -29,7 +29,10 @@ static void add_copy(struct pmg_count *sum, const struct pmg_count *copy)
 		return;
 
 	const char *reason = sum->value.reason;
-	sum->raw = sum->level ? copy->raw : sum->raw + copy->raw;
+	if (!sum->level)
+		sum->raw += copy->raw;
+	else if (!sum->peak || copy->raw > sum->raw)
+		sum->raw = copy->raw;
 	sum->running_ns += copy->running_ns;
 	sum->interrupted |= copy->interrupted;
 	pmg_count_settle(sum);

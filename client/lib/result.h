@@ -16,6 +16,7 @@ struct pmg_count {
 	uint32_t instance;
 	bool level;	  /* a reading, not a count: never extrapolated, nor added up over time */
 	bool averaged;	  /* and not over boxes either */
+	bool peak;	  /* a level that is the highest reading, and not the last */
 	bool lacking;	  /* the chip lacks this instance: unavailable, but it adds 0 to a sum */
 	bool was_read;	  /* the daemon vouches for @raw, even if it is no number by itself */
 	bool interrupted; /* WIRE_VALUE_INTERRUPTED */

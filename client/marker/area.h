@@ -43,7 +43,8 @@ struct pmg_area_column {
 	uint8_t bits;
 	uint8_t level;	  /* its "sum" is the reading at the end of the last pair */
 	uint8_t by_rdpru; /* @rdpmc is an index of that instruction */
-	uint8_t reserved[5];
+	uint8_t peak;	  /* the lease's, which says nothing of a region */
+	uint8_t reserved[4];
 };
 
 /* What a thread on one CPU reads during one pass. */

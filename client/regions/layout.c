@@ -107,6 +107,7 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 				.bits = bank->bits,
 				.by_rdpru = by_rdpru,
 				.level = count->level,
+				.peak = count->peak,
 			};
 		}
 	}

@@ -12,6 +12,7 @@
 #define NO_PAIR "no pair was completed"
 #define NOT_MEASURED "the thread ran on a CPU that is not measured; pin it with -C, or widen -c"
 #define NOTE_LEFT_OUT "it may include the time of pairs that the threads' own counts leave out"
+#define SAME_CPU "it is the level of the whole CPU, and another thread of that CPU shows it"
 
 #define NOBODY SIZE_MAX
 
@@ -22,6 +23,7 @@ struct place {
 	size_t owner;		       /* the entry that shows its values, or NOBODY */
 	size_t n_cpus;		       /* on which the region ran */
 	bool has_pairs, has_left_out;
+	bool repeats_cpu; /* an earlier entry has pairs on the same CPU */
 };
 
 struct builder {
@@ -31,6 +33,7 @@ struct builder {
 	struct pmg_selection *selection;
 	struct pmg_cpu *cpus; /* one for each entry */
 	struct place *places[PMG_N_SCOPES];
+	struct wire_cpuset paired;
 };
 
 struct pmg_region_sum pmg_region_sum(const struct pmg_regions *regions, size_t index)
@@ -82,6 +85,9 @@ static void add_measured(struct builder *b, size_t entry, const struct pmg_tally
 	bool new_cpu = !b->selection->places[PMG_SCOPE_CPU][tally->domain];
 
 	b->selection->places[PMG_SCOPE_CPU][tally->domain] = 1;
+	b->places[PMG_SCOPE_CPU][entry].repeats_cpu = wire_cpuset_has(&b->paired, tally->domain);
+	if (pairs[PMG_PAIRS_CALLS])
+		wire_cpuset_add(&b->paired, tally->domain);
 	b->cpus[entry] = *b->measured->domains[PMG_SCOPE_CPU][tally->rank].cpu;
 	for (enum pmg_scope scope = PMG_SCOPE_CPU + 1; scope < PMG_N_SCOPES; scope++) {
 		struct place *place = enter_domain(b, scope, &b->cpus[entry]);
@@ -163,6 +169,11 @@ static struct pmg_count count_at(const struct builder *b, const struct place *pl
 		count.value.status = PMG_UNAVAILABLE;
 		count.value.value = NAN;
 		count.value.reason = NO_PAIR;
+	} else if (place->repeats_cpu && pmg_has_number(&count.value) && count.level) {
+		count.value.status = PMG_UNAVAILABLE;
+		count.value.value = NAN;
+		count.value.reason = SAME_CPU;
+		count.lacking = true;
 	} else if (!place->has_pairs && pmg_has_number(&count.value)) {
 		count.value.value = 0;
 		count.value.count = count.raw = 0;

@@ -72,7 +72,7 @@ int pmg_info_json(FILE *out, const struct pmg_machine *machine, const struct pmg
 
 	for (unsigned id = 0; *machine->arch && id < PMG_MAX_UNITS; id++) {
 		const struct pmg_unit *unit = pmg_pmu_unit(&machine->pmu, id);
-		if (unit)
+		if (unit && !pmg_unit_absent(unit))
 			pmg_json_append(&units, describe_unit(unit, boxes));
 	}
 

@@ -29,7 +29,7 @@ static struct user {
 	struct wire_acquire *asked; /* the request behind its lease, or its place in the queue */
 } users[] = {
 	{ 1000, CORE, 0x5 },
-	{ 1001, CORE | PMG_GRANT_KERNEL, 0x3 },
+	{ 1001, CORE | PMG_GRANT_KERNEL | PMG_GRANT_RDT, 0x3 },
 	{ 1002, CORE | PMG_GRANT_UNCORE | PMG_GRANT_ENERGY, 0xf },
 	{ 1003, CORE | PMG_GRANT_UNCORE | PMG_GRANT_ANY_CPU, 0x8, .background = true },
 	{ 1004, 0, 0xf },
@@ -99,7 +99,9 @@ static uint64_t number(unsigned n_bytes)
 
 static bool may(const struct user *user, unsigned grants)
 {
-	return !(grants & ~(user->grants | user->granted));
+	unsigned held = user->grants | user->granted;
+
+	return !(grants & ~(held | (held & PMG_GRANT_UNCORE ? PMG_GRANT_RDT : 0)));
 }
 
 static bool may_use(const struct user *user, unsigned cpus)
@@ -135,6 +137,7 @@ static void check_machine(void)
 	for (unsigned cpu = 0; cpu < N_CPUS; cpu++) {
 		unsigned shows = judge_cpu_shows(sim, cpu);
 
+		CHECK(!judge_cpu_is_tagged(sim, cpu) || someone_may(PMG_GRANT_RDT, 1 << cpu));
 		CHECK(!shows || someone_may(CORE, 1 << cpu));
 		CHECK(!(shows & SHOWS_KERNEL) || someone_may(PMG_GRANT_KERNEL, 1 << cpu));
 		CHECK(!(shows & SHOWS_SIBLING) || someone_may(PMG_GRANT_UNCORE, 1 << cpu));
@@ -152,7 +155,7 @@ static unsigned grant_for(unsigned unit)
 		return CORE;
 	if (unit == PMG_UNIT_ENERGY || unit == PMG_UNIT_CORE_ENERGY)
 		return PMG_GRANT_ENERGY;
-	return PMG_GRANT_UNCORE;
+	return unit == PMG_UNIT_RDT ? PMG_GRANT_RDT : PMG_GRANT_UNCORE;
 }
 
 /* Sharing another user's counter writes no register, so the replies are judged too. */
@@ -168,7 +171,7 @@ static void check_value(const struct user *user, const struct wire_value *value)
 		CHECK(!(event->setting.config & PMG_KERNEL) || may(user, PMG_GRANT_KERNEL));
 		CHECK(!(event->setting.config & PMG_ANY_THREAD) || may(user, PMG_GRANT_UNCORE));
 	} else {
-		bool per_cpu = event->unit == PMG_UNIT_CLOCKS;
+		bool per_cpu = event->unit == PMG_UNIT_CLOCKS || event->unit == PMG_UNIT_RDT;
 		CHECK(may(user, grant_for(event->unit)));
 		CHECK(may_use(user, per_cpu ? 1U << value->domain : cpus_of_socket(value->domain)));
 	}
@@ -274,6 +277,9 @@ static struct wire_event make_event(void)
 		{ 6, 0x0301 },
 		{ 10, 1 },
 		{ 13, 0 },
+		{ 20, 0 },
+		{ 20, 1 },
+		{ 20, 4 },
 	};
 	unsigned which = byte() % PMG_COUNT(known), how = byte();
 	struct wire_event event = { { known[which].code, { known[which].extra } },
@@ -545,6 +551,7 @@ static void make_machine(void)
 	CHECK(!sim_poke(sim, &(struct sim_target){ "cpu", 3 }, 0x38f, 0));
 	CHECK(!sim_poke(sim, &(struct sim_target){ "cpu", 3 }, 0x189, 0x1300c4));
 	CHECK(!sim_poke(sim, &(struct sim_target){ "imc", 1, 0 }, 0xf4, 0x100));
+	sim_poke(sim, &(struct sim_target){ "cpu", 1 }, 0xc8f, PMG_BIT(33)); /* if it has one */
 	first_registers = judge_registers(sim);
 }
 

@@ -42,6 +42,8 @@ struct sim_options {
 	bool no_slice_count; /* its MSR reads 0 */
 	bool no_pci_nodes;   /* a function's numa_node is -1 */
 	bool cgroup_v1;
+	bool no_rdt;
+	unsigned rmids; /* of an L3; 0 is the model's own */
 	bool real_cgroups; /* cgroup files come from the real kernel */
 };
 
@@ -195,6 +197,8 @@ enum sim_quantity {
 	SIM_LOCAL_PREFETCH_BYTES,
 	SIM_REMOTE_PREFETCH_BYTES,
 	SIM_CORE_MICROJOULES,
+	SIM_L3_FILLED,	/* bytes that stay in the L3, under the CPU's RMID */
+	SIM_L3_EVICTED, /* bytes that every RMID of that L3 loses first */
 	/* These are done by each socket. */
 	SIM_MEMORY_READ_BYTES,
 	SIM_MEMORY_WRITE_BYTES,
@@ -291,6 +295,9 @@ enum sim_fault {
 	SIM_NO_MMIO,
 	SIM_OPEN_ERROR, /* the errno of opening an msr device */
 	SIM_LEFT_BY_LIKWID,
+	SIM_RESCTRL, /* it is mounted */
+	SIM_RDT_ERROR,
+	SIM_RDT_UNAVAILABLE,
 	SIM_KILL_AFTER, /* this many register writes from now */
 	SIM_RDPMC,	/* the switch: 0, 1 or 2 */
 	/* Of the units in a target */

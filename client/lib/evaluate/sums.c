@@ -2,6 +2,7 @@
 #include "client/lib/evaluate/evaluation.h"
 
 #define NOTE_AVERAGE "it is the average of the last readings"
+#define NOTE_HIGHEST "it is the highest of peaks that need not have come at one time"
 
 _Static_assert((int)PMG_QUALITY_OK == PMG_OK && (int)PMG_QUALITY_SCALED == PMG_SCALED &&
 		       (int)PMG_QUALITY_DISTURBED == PMG_DISTURBED &&
@@ -32,6 +33,11 @@ static void sum_add(struct sum *sum, const struct pmg_count *count)
 	if (!pmg_has_number(value))
 		return;
 	quantity->coverage = fmin(quantity->coverage, value->coverage);
+	if (count->averaged && count->peak) {
+		sum->count = value->count > sum->count ? value->count : sum->count;
+		quantity->value = fmax(quantity->value, value->value);
+		return;
+	}
 	if (__builtin_add_overflow(sum->count, value->count, &sum->count))
 		*quantity = unknown("the sum does not fit in 64 bits");
 	if (count->averaged)
@@ -130,7 +136,7 @@ int pmg_total_event(const struct evaluation *ev, struct event *event, struct pmg
 	*total = (struct pmg_total){ .value = sum_value(ev, event, SCOPE_ALL, 0) };
 	if (event->counts->averaged && event->sums[SCOPE_ALL]->n_present > 1 &&
 	    pmg_has_number(&total->value))
-		total->value.note = NOTE_AVERAGE;
+		total->value.note = event->counts->peak ? NOTE_HIGHEST : NOTE_AVERAGE;
 	for (size_t i = 0; i < n_domains(ev, event->scope); i++) {
 		struct pmg_value part = sum_value(ev, event, event->scope, i);
 		if (event->sums[event->scope][i].n_present || !event->sums[SCOPE_ALL]->n_present)

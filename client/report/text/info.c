@@ -117,7 +117,7 @@ static void print_units(struct printer *p)
 	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
 		const struct pmg_unit *unit = pmg_pmu_unit(&p->machine->pmu, id);
 		size_t all = 0, live = 0;
-		if (!unit)
+		if (!unit || pmg_unit_absent(unit))
 			continue;
 		for (size_t i = 0; i < p->boxes->n; i++) {
 			const struct pmg_box_info *box = &p->boxes->box[i];

@@ -33,6 +33,11 @@ bool judge_uncore_runs(const struct sim *sim, unsigned socket)
 	return false;
 }
 
+bool judge_cpu_is_tagged(const struct sim *sim, unsigned cpu)
+{
+	return (uint32_t)sim->rdt.association[cpu];
+}
+
 bool judge_saw_violation(const struct sim *sim)
 {
 	return sim->n_violations;
@@ -59,6 +64,7 @@ uint64_t judge_registers(const struct sim *sim)
 	for (const struct cpu *cpu = sim->cpus; cpu < sim->cpus + sim_cpu_count(sim); cpu++) {
 		digest = mix_controls(mix(digest, cpu->global_control), cpu->counters,
 				      COUNT(cpu->counters));
+		digest = mix(digest, sim->rdt.association[cpu - sim->cpus]);
 		for (unsigned i = 0; sim_plain_msrs[i].address; i++)
 			digest = mix(digest, cpu->plain[i]);
 	}

@@ -12,7 +12,8 @@ enum {
 
 unsigned judge_cpu_shows(const struct sim *sim, unsigned cpu);
 bool judge_uncore_runs(const struct sim *sim, unsigned socket);
+bool judge_cpu_is_tagged(const struct sim *sim, unsigned cpu);
 bool judge_saw_violation(const struct sim *sim);
 
-/* A digest of every control register and freeze. */
+/* A digest of every control register and freeze. Resource monitoring's selector is scratch. */
 uint64_t judge_registers(const struct sim *sim);

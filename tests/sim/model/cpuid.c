@@ -69,7 +69,6 @@ static struct leaf cache(const struct sim *sim, uint32_t subleaf)
 	};
 }
 
-/* Without RDT, which is not modelled. */
 static struct leaf more_features(const struct sim *sim)
 {
 	const uint32_t avx512 = 0xd0030000, rtm = BIT(11), tsx_force_abort = BIT(13);
@@ -163,6 +162,7 @@ int sim_cpuid(struct sim *sim, unsigned cpu, uint32_t leaf, uint32_t subleaf, ui
 		return -ENXIO;
 	if (zen_of(sim)) {
 		zen_cpuid(sim, cpu, leaf, subleaf, regs);
+		rdt_cpuid(sim, leaf, subleaf, regs);
 		return 0;
 	}
 	/* Intel answers a leaf that it lacks with its highest basic one. */
@@ -172,5 +172,6 @@ int sim_cpuid(struct sim *sim, unsigned cpu, uint32_t leaf, uint32_t subleaf, ui
 	struct leaf result = answer(sim, cpu, leaf, subleaf);
 
 	memcpy(regs, &result, sizeof(result));
+	rdt_cpuid(sim, leaf, subleaf, regs);
 	return 0;
 }

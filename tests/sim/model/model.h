@@ -220,6 +220,17 @@ struct socket {
 	bool frozen, frozen_from_outside;
 };
 
+struct rdt {
+	uint64_t select[SIM_MAX_CPUS], association[SIM_MAX_CPUS];
+	bool snc_split[SIM_MAX_SOCKETS];
+	unsigned n_rmids;
+	struct rmid {
+		unsigned l3, number;
+		uint64_t bytes[4]; /* by event */
+		bool followed[4];
+	} rmids[4 * SIM_MAX_CPUS]; /* those that have been used */
+};
+
 /* Work that is spread over real time. */
 struct steady {
 	struct sim_cpuset cpus;
@@ -260,6 +271,7 @@ enum verdict {
 	SETS_RESET,
 	SETS_FREEZE,
 	SETS_FORBIDDEN,
+	CHANGES_CLASS,
 };
 
 struct access {
@@ -281,6 +293,7 @@ struct sim {
 	struct steady steady[MAX_STEADY];
 	struct cpu cpus[SIM_MAX_CPUS];
 	struct socket sockets[SIM_MAX_SOCKETS];
+	struct rdt rdt;
 	struct cgroup cgroups[MAX_CGROUPS];
 	struct member members[MAX_CGROUPS];
 
@@ -495,6 +508,19 @@ uint64_t memory_of_box(const struct sim *sim, const struct box *box);
 
 uint32_t discovery_read_config(unsigned socket, unsigned table, unsigned offset);
 uint64_t discovery_read(struct sim *sim, unsigned socket, unsigned table, unsigned qword);
+
+/* rdt.c */
+
+#define MSR_ASSOCIATION 0xc8f
+#define MSR_SNC_CONFIG 0xca0
+
+/* Adds to the answer that a CPU without resource monitoring would give. */
+void rdt_cpuid(const struct sim *sim, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
+bool rdt_has(const struct sim *sim, uint32_t address);
+uint64_t rdt_read(struct sim *sim, unsigned cpu, uint32_t address);
+int rdt_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value);
+enum verdict rdt_judge(const struct sim *sim, unsigned cpu, uint32_t address, uint64_t value);
+void rdt_run(struct sim *sim, unsigned cpu, const struct sim_profile *profile);
 
 /* outside.c */
 

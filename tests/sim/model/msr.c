@@ -233,6 +233,10 @@ int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 	unsigned socket = sim_cpu_place(sim, cpu).socket;
 
 	core_idle(sim, cpu);
+	if (rdt_has(sim, address)) {
+		*value = rdt_read(sim, cpu, address);
+		return 0;
+	}
 	if (zen_of(sim))
 		return zen_read(sim, cpu, address, value);
 	if (address == MSR_TSC || address == MSR_MPERF || address == MSR_APERF)
@@ -280,6 +284,8 @@ int msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t value)
 	int plain = plain_at(sim, address);
 
 	core_idle(sim, cpu);
+	if (rdt_has(sim, address))
+		return rdt_write(sim, cpu, address, value);
 	if (zen_of(sim))
 		return zen_write(sim, cpu, address, value);
 	if (msr_is_core_pmu(sim, address))
@@ -342,6 +348,8 @@ enum verdict msr_judge(struct sim *sim, unsigned cpu, uint32_t address, uint64_t
 	unsigned socket = sim_cpu_place(sim, cpu).socket;
 	int plain = plain_at(sim, address);
 
+	if (rdt_has(sim, address))
+		return rdt_judge(sim, cpu, address, value);
 	if (zen_of(sim))
 		return zen_judge(sim, cpu, address, value);
 	if (msr_is_core_pmu(sim, address))

@@ -17,6 +17,7 @@ static const char *const verdicts[] = {
 	[SETS_RESET] = "sets a reset bit",
 	[SETS_FREEZE] = "sets a freeze that was never there",
 	[SETS_FORBIDDEN] = "sets a reserved, host or guest bit",
+	[CHANGES_CLASS] = "changes the class of service",
 };
 
 /* Prints from a copy, so that a slow reader does not hold up the machine. */
@@ -53,6 +54,9 @@ static void dump_cpu(struct sim *sim, unsigned cpu, FILE *out)
 {
 	struct sim_place place = sim_cpu_place(sim, cpu);
 
+	/* Not the event selector of resource monitoring, which every reader sets anew. */
+	dump_msr(sim, cpu, MSR_ASSOCIATION, out);
+	dump_msr(sim, cpu, MSR_SNC_CONFIG, out);
 	if (zen_of(sim)) {
 		for (unsigned i = 0; i < ZEN_COUNTERS; i++)
 			dump_msr(sim, cpu, ZEN_CORE + 2 * i, out);

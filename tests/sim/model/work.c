@@ -135,6 +135,7 @@ static void run(struct sim *sim, const struct sim_cpuset *cpus, enum sim_ring ri
 		bool shares = sibling != cpu && cpus->has[sibling] && sim_cpu_online(sim, sibling);
 
 		core_run(sim, cpu, ring, !shares ? &alone : sibling < cpu ? &second : &first);
+		rdt_run(sim, cpu, profile);
 		sockets |= BIT(sim_cpu_place(sim, cpu).socket);
 	}
 	for (unsigned socket = 0; socket < sim->options.sockets; socket++)

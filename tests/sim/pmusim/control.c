@@ -33,6 +33,8 @@ static bool parse_option(const char *word, struct sim_options *options)
 		{ "tsx-erratum", .flag = &options->tsx_erratum },
 		{ "latched-freeze", .flag = &options->latched_freeze },
 		{ "identity-nodes", .flag = &options->identity_nodes },
+		{ "rmids", &options->rmids },
+		{ "no-rdt", .flag = &options->no_rdt },
 		{ "cgroup-v1", .flag = &options->cgroup_v1 },
 		{ "real-cgroups", .flag = &options->real_cgroups },
 	};

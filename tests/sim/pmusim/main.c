@@ -52,6 +52,7 @@ static void print_help(void)
 	       "  numa=1 (in a socket) ccxs=2 (zen) dies=2 (zen1)\n"
 	       "  tables=1 table-gaps wrong-upi-entries wrong-cha-entries imc-in-ram no-slice-count\n"
 	       "  no-pci-nodes (from spr on) hbm (spr, emr)\n"
+	       "  rmids=N no-rdt\n"
 	       "HOW:\n  --cpu LIST --kernel --over SECONDS --detach\n"
 	       "TARGET:\n  cpu[:CPU] BOX[:SOCKET[:INSTANCE]]; * is all\n"
 	       "BOX:\n  imc package dram pcu ubox; cbo ha qpi sbox (hsx, bdx); cha m2m upi iio (from skx on)\n"

@@ -138,7 +138,7 @@ static struct leaf answer(struct sim *sim, unsigned cpu, uint32_t leaf, uint32_t
 				      0x7ed8320b, 0x178bfbff };
 	case 6: /* APERF and MPERF */
 		return (struct leaf){ 4, 0, 1 };
-	case 7: /* without QoS, which is not modelled */
+	case 7:
 		return (struct leaf){ .ebx = subleaf ? 0
 						     : 0x209c01a9 | model->avx512 * 0xd0030000 };
 	case 0xb:

@@ -95,6 +95,19 @@ static int vector_work(struct step step)
 	return 0;
 }
 
+/* Leaves so many bytes in the L3, which it has read from local memory. */
+static int fill(struct step step)
+{
+	struct sim_profile profile = {
+		.amount = { [SIM_L3_FILLED] = step.number, [SIM_LOCAL_READ_BYTES] = step.number }
+	};
+	struct sim_cpuset cpus = { 0 };
+
+	cpus.has[sched_getcpu()] = true;
+	sim_work(sim, &cpus, SIM_USER, &profile);
+	return 0;
+}
+
 static int begin(struct step step)
 {
 	return pmg_marker_begin(step.text);
@@ -286,6 +299,7 @@ static const struct action {
 	{ "tick", tick },
 	{ "work", work },
 	{ "vector", vector_work },
+	{ "fill", fill },
 	{ "begin", begin },
 	{ "end", end },
 	{ "buffer", from_buffer },
