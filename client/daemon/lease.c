@@ -240,8 +240,8 @@ static int make_groups(const struct pmg_lease *lease, const size_t *sizes,
 		group->name = pmg_result_keep(result, lease->groups[g]->name);
 		group->counts.first = result->n_counts;
 		for (size_t e = 0; e < events->count; e++, sizes++) {
-			struct pmg_count count =
-				blank_count(pmg_lease_unit(lease, &events->items[e]));
+			const struct pmg_unit *unit = pmg_lease_unit(lease, &events->items[e]);
+			struct pmg_count count = blank_count(unit, NULL);
 			count.event = e;
 			count.is_instructions = pmg_counts_instructions(&events->items[e]);
 			count.value.group = group->name;

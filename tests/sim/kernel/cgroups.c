@@ -159,6 +159,8 @@ int cgroup_read(struct sim *sim, const char *path, struct text *text)
 		text_add(text,
 			 "sysfs /sys sysfs rw,relatime 0 0\nproc /proc proc rw,relatime 0 0\n%s",
 			 layout->mounts);
+		if (sim->settings[SIM_RESCTRL])
+			text_add(text, "none /sys/fs/resctrl resctrl rw,relatime 0 0\n");
 		return 0;
 	}
 	if (!path_is_within(path, layout->root) || strlen(path) >= sizeof(inner))
