@@ -55,7 +55,7 @@ static void inspect(struct box *box, enum fault on_writing)
 
 	/* To read a count by its tag is to write. */
 	enum fault fault = box->unit->tags.count ? on_writing ?: tags_refused(box)
-		: count_read(box, counter, UINT64_MAX, &count);
+						 : count_read(box, counter, UINT64_MAX, &count);
 	if (!fault && field_of(box, PMG_FIELD_CONTROL, counter, 0).at.mask &&
 	    (on_writing == FAULT_LOCKDOWN || box->unit->access == PMG_ACCESS_MSR || box->thawer))
 		fault = on_writing;

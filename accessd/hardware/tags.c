@@ -65,7 +65,8 @@ static void survey(struct box *box, struct tag_pool *pool, uint64_t now)
 			continue;
 		struct field field = field_of(other, PMG_FIELD_TAG, 0, 0);
 		uint64_t content = 0;
-		if (!register_read(&field, &content) && (content & field.at.mask) < box->unit->tags.count)
+		if (!register_read(&field, &content) &&
+		    (content & field.at.mask) < box->unit->tags.count)
 			pool->tags[content & field.at.mask].carried_ns = now;
 	}
 }
@@ -100,7 +101,8 @@ static enum fault choose(struct box *box, struct tag_pool *pool, uid_t uid)
 		survey(box, pool, now);
 	for (uint32_t i = 0; i < highest; i++) {
 		uint32_t tag = pool->last_given = pool->last_given % highest + 1;
-		bool taken = pool->tags[tag].in_use || pool->tags[tag].carried_ns == pool->surveyed_ns;
+		bool taken =
+			pool->tags[tag].in_use || pool->tags[tag].carried_ns == pool->surveyed_ns;
 		enum fault fault = taken ? FAULT_NO_TAG : look_at(box, pool, tag);
 		if (fault != FAULT_NO_TAG)
 			return fault;

@@ -86,9 +86,11 @@ static enum fault read_count(const struct tally *tally, uint64_t now, uint64_t *
 {
 	const struct pmg_bank *bank = pmg_bank_of(tally->box->unit, tally->counter);
 
-	for (struct tally *done = tally->box->tallies; bank->query && done != tally; done = done->next) {
+	for (struct tally *done = tally->box->tallies; bank->query && done != tally;
+	     done = done->next) {
 		*count = done->last;
-		if (done->read_ns == now && pmg_bank_of(done->box->unit, done->counter)->query == bank->query)
+		if (done->read_ns == now &&
+		    pmg_bank_of(done->box->unit, done->counter)->query == bank->query)
 			return FAULT_NONE;
 	}
 	return count_read(tally->box, tally->counter, tally->last, count);
@@ -100,8 +102,8 @@ static enum fault advance(struct tally *tally, uint64_t now)
 	const struct pmg_bank *bank = pmg_bank_of(box->unit, tally->counter);
 	uint64_t count = 0;
 
-	enum fault fault = bank->has_shares ? advance_shares(tally, &count)
-					    : read_count(tally, now, &count);
+	enum fault fault =
+		bank->has_shares ? advance_shares(tally, &count) : read_count(tally, now, &count);
 	if (fault)
 		return fault;
 	uint64_t step = pmg_counter_delta(tally->last, count, bank->bits);

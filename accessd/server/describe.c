@@ -75,7 +75,8 @@ enum wire_result on_info(struct call *call)
 		if (pmg_unit_absent(box->unit))
 			continue;
 		struct cause cause = { box->unit, box->instance, box->fault ?: tags_refused(box) };
-		enum wire_box_state state = cause.fault == box->fault ? box->state : WIRE_BOX_FAILED;
+		enum wire_box_state state =
+			cause.fault == box->fault ? box->state : WIRE_BOX_FAILED;
 		reply_record(reply, &(struct wire_box){ box->unit->id, state, box->instance,
 							box->domain, reply_reason(reply, &cause) });
 	}

@@ -137,7 +137,8 @@ static struct pmg_count convert(const struct pmg_unit *unit, const struct wire_v
 		count.value.reason = "the daemon did not describe the counter that it used";
 	} else if (count.level && count.interrupted && unit->tags.count) {
 		count.value.status = PMG_DISTURBED;
-		count.value.reason = "monitoring was interrupted, and lost sight of the lines that were in the cache";
+		count.value.reason =
+			"monitoring was interrupted, and lost sight of the lines that were in the cache";
 	} else {
 		count.was_read = true;
 		count.raw = record->count;

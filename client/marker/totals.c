@@ -56,7 +56,9 @@ static void add_record(const struct query *query, const struct place *place,
 		pmg_at(query->area, place->view->parts[record->scope].columns);
 
 	for (size_t i = 0; i < record->n && record->calls; i++) {
-		double sum = record->lost || columns[i].peak ? NAN : (double)record->sums[i + 1][record->calls % 2];
+		double sum = record->lost || columns[i].peak
+				     ? NAN
+				     : (double)record->sums[i + 1][record->calls % 2];
 		add_to_event(query, columns[i].event,
 			     columns[i].scale ? sum * columns[i].scale : sum, columns[i].level);
 	}

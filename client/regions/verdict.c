@@ -88,8 +88,9 @@ struct pmg_count pmg_region_count(const struct pmg_regions *regions, const struc
 	if (!last->was_read)
 		return without_number(count, last->value.status, last->value.reason);
 	if (count.peak)
-		return without_number(count, PMG_UNAVAILABLE,
-				      "a region is read only at its ends, so its peak is unknown; the whole run has one");
+		return without_number(
+			count, PMG_UNAVAILABLE,
+			"a region is read only at its ends, so its peak is unknown; the whole run has one");
 	if (regions->harvest.damage)
 		return without_number(count, PMG_DISTURBED,
 				      "the program overwrote the memory that holds its regions");

@@ -43,7 +43,7 @@ struct sim_options {
 	bool no_pci_nodes;   /* a function's numa_node is -1 */
 	bool cgroup_v1;
 	bool no_rdt;
-	unsigned rmids; /* of an L3; 0 is the model's own */
+	unsigned rmids;	   /* of an L3; 0 is the model's own */
 	bool real_cgroups; /* cgroup files come from the real kernel */
 };
 

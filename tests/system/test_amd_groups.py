@@ -61,10 +61,11 @@ def is_countable(model, group, metric):
 
 @each_zen
 def test_names_are_those_on_intel(listed, model):
-    ours, intels = listed(model), listed("skx")
+    ours, intels = listed(model), listed("clx")
     assert ours.keys() == intels.keys()
     refused = {name: group["fault"] for name, group in ours.items() if "fault" in group}
-    assert refused.keys() == {"CSTATE", "CYCLE_STALLS", "QPI", "UPI"}
+    monitors = {"L3_OCCUPANCY", "MEM_RDT"} if model == "zen1" else set()
+    assert refused.keys() == {"CSTATE", "CYCLE_STALLS", "HBM", "QPI", "UPI"} | monitors
     assert all(f"cannot be counted on AMD Zen {model[-1]}: it " in why for why in refused.values())
     for name in ours.keys() - refused.keys():
         found = {(m["name"], m["unit"]) for m in ours[name]["metrics"] if m["name"] not in ONLY_AMD}
