@@ -108,6 +108,10 @@ int sim_pci_write(struct sim *sim, unsigned handle, unsigned offset, uint32_t va
 int sim_memory_map(struct sim *sim, uint64_t address, size_t size, bool writable);
 uint64_t sim_memory_load(struct sim *sim, uint64_t address, unsigned size);
 int sim_memory_store(struct sim *sim, uint64_t address, uint32_t value);
+/* The size of the range that holds all registers in memory, which may be 0. */
+size_t sim_memory_range(const struct sim *sim, uint64_t *start);
+/* Takes the stores out of a @shared copy of that range, and updates it. @seen starts as zeros. */
+void sim_memory_mirror(struct sim *sim, char *shared, char *seen);
 
 /* The kernel's text files, by absolute path */
 

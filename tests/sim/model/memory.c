@@ -104,3 +104,74 @@ int sim_memory_store(struct sim *sim, uint64_t address, uint32_t value)
 		pci_write_dword(sim, box, &access, true);
 	return device_record(sim, access);
 }
+
+size_t sim_memory_range(const struct sim *sim, uint64_t *start)
+{
+	*start = FIRST_BASE;
+	if (!sim->boxes_per_socket || !type_of(sim, sim->sockets[0].boxes)->page)
+		return 0;
+	return sim->options.sockets * (size_t)SOCKET_BYTES;
+}
+
+static void mirror_control(struct sim *sim, uint64_t address, char *shared, char *seen)
+{
+	uint32_t *now = (void *)(shared + (address - FIRST_BASE));
+	uint32_t *last = (void *)(seen + (address - FIRST_BASE));
+	uint32_t found = __atomic_load_n(now, __ATOMIC_SEQ_CST);
+	struct access access = { MEMORY_WRITE, .value = found };
+	struct box *box = locate(sim, address, &access);
+
+	if (box && found != *last) {
+		pci_write_dword(sim, box, &access, true);
+		device_record(sim, access);
+	}
+	/* A store that comes in between stays, for the next round. */
+	*last = load(sim, box, &access);
+	__sync_bool_compare_and_swap(now, found, *last);
+}
+
+static void mirror_counter(struct sim *sim, uint64_t address, char *shared)
+{
+	struct access access = { MEMORY_READ };
+	struct box *box = locate(sim, address, &access);
+	uint64_t *at = (void *)(shared + (address - FIRST_BASE));
+
+	__atomic_store_n(at, load(sim, box, &access), __ATOMIC_SEQ_CST);
+}
+
+static void mirror_box(struct sim *sim, const struct box *box, char *shared, char *seen)
+{
+	const struct box_type *type = type_of(sim, box);
+	uint64_t page = memory_of_box(sim, box);
+
+	for (uint64_t i = 0; i < type->counters; i++) {
+		if (type->control)
+			mirror_control(sim, page + type->control + i * type->control_step, shared,
+				       seen);
+		mirror_counter(sim, page + type->counter + i * type->counter_step, shared);
+	}
+	if (type->free_running)
+		return;
+	mirror_control(sim, page + type->box_control, shared, seen);
+	mirror_control(sim, page + type->fixed_control, shared, seen);
+	mirror_counter(sim, page + type->fixed_counter, shared);
+}
+
+void sim_memory_mirror(struct sim *sim, char *shared, char *seen)
+{
+	LOCK(sim);
+
+	for (unsigned socket = 0; socket < sim->options.sockets; socket++) {
+		uint64_t first = memory_of_table(socket, 0);
+		uint64_t end =
+			memory_of_table(socket, is_discoverable(sim) ? sim->options.tables : 0);
+
+		/* Tables never change. */
+		for (uint64_t at = first; at < end && !seen[first - FIRST_BASE]; at += 8)
+			mirror_counter(sim, at, shared);
+		seen[first - FIRST_BASE] = true;
+		for (unsigned i = 0; i < sim->boxes_per_socket; i++)
+			if (type_of(sim, &sim->sockets[socket].boxes[i])->page)
+				mirror_box(sim, &sim->sockets[socket].boxes[i], shared, seen);
+	}
+}

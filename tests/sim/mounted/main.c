@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "tests/sim/mounted/files.h"
+#include "tests/sim/mounted/memory.h"
 #include "tests/sim/mounted/namespace.h"
 #include "tests/sim/mounted/paths.h"
 #include "tests/sim/mounted/sysfs.h"
@@ -123,6 +124,7 @@ static pid_t mount_machine(const struct options *options)
 	setenv(SIM_STATE_VARIABLE, MOUNTED_STATE, true);
 	sysfs_write_cpus(sim);
 	sysfs_write_pci(sim);
+	memory_mount(sim);
 	namespace_cgroups(options->cpuset ?: RANGE(sim_cpu_count(sim)),
 			  RANGE(sim_options(sim)->sockets * sim_options(sim)->numa));
 	if (!options->no_preload)
