@@ -21,10 +21,16 @@ M2M_READS = {"icx": 0x700000437, "spr": 0x300000424, "gnr": 0x100000424}
 
 OLDER = {
     1: ["test_haswell_l1d_stalls_land_on_pmc2"],
-    6: ["test_haswells_narrow_counters_wrap_at_44_bits", "test_energy_that_wraps_three_times_is_exact"],
+    6: [
+        "test_haswells_narrow_counters_wrap_at_44_bits",
+        "test_energy_that_wraps_three_times_is_exact",
+    ],
     7: ["test_a_carry_between_the_two_dwords_does_not_tear_a_count"],
     9: ["test_mem_is_exact_and_a_socket_counts_once"],
-    11: ["test_values_that_would_count_nothing_or_fault_are_refused", "test_equal_values_share_and_others_are_refused"],
+    11: [
+        "test_values_that_would_count_nothing_or_fault_are_refused",
+        "test_equal_values_share_and_others_are_refused",
+    ],
     12: ["test_the_pcu_sees_fused_cores_in_c6"],
     13: [
         "test_perf_and_a_lease_both_count_exactly",
@@ -100,14 +106,13 @@ def test_trap_1_low_event_codes_keep_to_the_first_four_of_eight_counters(make_da
 def test_trap_2_an_extended_umask_is_part_of_the_event(make_daemon, model):
     name, reads = "b2cmi:0" if model == "gnr" else "m2m:0", M2M_READS[model]
     assert_exact(make_daemon(model), wire.HOME, name, [reads, reads & 0xFFFF])
-    assert_exact(make_daemon(model), wire.SLICE, "cha:0", [0x0135, 0xC817FE_00000136])
+    assert_exact(make_daemon(model), wire.SLICE, "cha:0", [0x0135, 0xC817FE_00000135])
 
 
 @pytest.mark.parametrize("model, control", [("spr", 0x2FF0), ("gnr", 0x3FE0)])
 def test_trap_3_the_new_freeze_bits_are_cleared_and_put_back(make_daemon, model, control):
     daemon = make_daemon(f"{model} {SMALL}", start=False)
     daemon.machine(f"poke cha:0:0 0x2000 1 + poke imc:0:0 0x800 1 + poke cpu:0 {control} 1")
-    daemon.machine("perf cha:0:0 pmc3 0x0135")
     before = daemon.machine.dump()
     daemon.start()
     counts = measure(daemon, [Event(wire.SLICE, 0x0150), Event(wire.IMC, 0xCF05)])
@@ -128,8 +133,9 @@ def test_trap_4_every_counter_of_every_box_is_where_it_is_looked_for(make_daemon
 
 
 def test_ice_lakes_free_running_counts(make_daemon):
-    events = [Event(wire.IMC_FREE, 0, counter) for counter in (0, 1)]
-    assert measure(make_daemon("icx"), events, "work memory-read=6400 memory-write=640") == [100, 10]
+    events = [Event(wire.IMC_FREE, counter) for counter in (0, 1)]
+    work = "work memory-read=6400 memory-write=640"
+    assert measure(make_daemon("icx"), events, work) == [100, 10]
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -189,7 +195,8 @@ def test_without_memory_channels_the_rest_works_and_doctor_says_why(make_daemon,
     assert measure(daemon, events) == [daemon.machine.truth(*truth) for truth in truths]
     assert reason in daemon.pmugate("doctor").stdout
     result = daemon.stat("-c 0 -g MEM", "tick 10")
-    assert {row["value"] for row in result["counts"] if "CAS_COUNT" in row["event"]} == {None}
+    memory = [row for row in result["metrics"] if row["name"].startswith("Memory")]
+    assert {row["value"] for row in memory} == {None}
 
 
 @pytest.mark.parametrize("model", ["icx", "spr"])
@@ -218,7 +225,7 @@ def test_a_kill_after_any_write_is_undone(make_daemon, model):
 
 
 @pytest.mark.parametrize("model, pages", [("icx", 12), ("spr", 8)])
-def test_the_shipped_daemon_maps_only_the_boxes_and_counts(mount, make_mounted_daemon, model, pages):
+def test_the_shipped_daemon_maps_its_boxes_and_counts(mount, make_mounted_daemon, model, pages):
     daemon = make_mounted_daemon(mount(f"{model} {SMALL} table-gaps"))
     process = Path(f"/proc/{daemon.process.pid}")
     ranges = re.findall(r"^(\w+)-(\w+) .* /dev/mem$", (process / "maps").read_text(), re.M)

@@ -71,7 +71,7 @@ def test_two_leases_that_overlap_each_get_their_own(make_daemon, connect):
 
 def test_slots_that_perf_holds_are_refused_and_left_alone(make_daemon, connect):
     daemon = make_daemon(f"spr {SMALL}")
-    daemon.machine("perf cpu:0 fixed3 + tick 10")
+    daemon.machine("fault still + perf cpu:0 fixed3 + tick 10")
     shares = daemon.machine.peek("cpu:0", 0x329)
     reply = connect(daemon).ask(wire.acquire([0], core(*LEVEL_1)))
     assert reply.code == wire.E_BUSY and "outside pmugate" in reply.text()
