@@ -18,6 +18,7 @@ static int publish(const struct policy *policy, const char *hidden_socket, const
 	return privileges_drop(policy->uid, policy->gid) ? 0 : EPERM;
 }
 
+/* It removes a name only while the daemon waits for that: afterwards it may be the next one's. */
 static void serve(int daemon, const char *config, const char *hidden_socket, const char *socket)
 {
 	static struct policy policy;
@@ -30,18 +31,16 @@ static void serve(int daemon, const char *config, const char *hidden_socket, con
 			send(daemon, &policy, sizeof(policy), MSG_NOSIGNAL);
 		} else if (order == STEWARD_PUBLISH && !published) {
 			int error = publish(&policy, hidden_socket, socket);
-			send(daemon, &error, sizeof(error), MSG_NOSIGNAL);
 			published = !error;
 			if (error)
-				break;
+				unlink(hidden_socket);
+			send(daemon, &error, sizeof(error), MSG_NOSIGNAL);
 		} else {
 			if (published)
 				unlink(socket);
 			break;
 		}
 	}
-	if (!published)
-		unlink(hidden_socket);
 }
 
 /* The signals that end the daemon are blocked already, so the steward ends only when it does. */

@@ -148,7 +148,7 @@ def test_clocks_under_turbo_and_residency_need_no_write(make_daemon, connect):
 
 def test_skylake_has_no_core_c3(make_daemon, connect):
     reply = connect(make_daemon("skx")).ask(wire.acquire([0], [Event(wire.CORE_SLEEP, 3)]))
-    assert reply.code == wire.E_EVENT
+    assert reply.code == wire.E_UNAVAILABLE
 
 
 def test_temperature_is_the_last_reading(make_daemon, connect):
