@@ -18,7 +18,8 @@ def retiring(n):
 
 
 def truths(machine, encodings):
-    return [machine.truth("cpu:0", encoding) for encoding in encodings]
+    lines = [f"truth cpu:0 {encoding}" for encoding in encodings]
+    return [int(count) for count in machine(" + ".join(lines)).split()]
 
 
 @pytest.mark.parametrize(
