@@ -304,6 +304,8 @@ enum sim_fault {
 	SIM_RDT_UNAVAILABLE,
 	SIM_KILL_AFTER, /* this many register writes from now */
 	SIM_RDPMC,	/* the switch: 0, 1 or 2 */
+	/* An Intel core counts this encoding as if its umask were one bit further left. */
+	SIM_WRONG_UMASK,
 	/* Of the units in a target */
 	SIM_OFFLINE,
 	SIM_ABSENT,
@@ -312,6 +314,7 @@ enum sim_fault {
 	SIM_FROZEN,
 	SIM_ALL_ONES,
 	SIM_UNPOPULATED,
+	SIM_DOUBLED, /* a box counts everything twice */
 	SIM_PHANTOM, /* listed but dead, with the instances after it absent */
 	SIM_SHORT_READS,
 	SIM_TEAR, /* each running counter carries once, right after its low dword is read */

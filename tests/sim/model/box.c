@@ -302,6 +302,8 @@ static void advance(const struct box_type *type, struct box *box, unsigned slot,
 {
 	struct counter *counter = &box->counters[slot];
 
+	if (box->faults & BIT(SIM_DOUBLED))
+		count *= 2;
 	/* A counter that saturates sticks at its top, and sets the bit above. */
 	if (type->saturates && counter->value + count > top_of(type, slot))
 		counter->value = top_of(type, slot) | BIT(type->width);

@@ -126,6 +126,8 @@ static uint64_t seen(const struct sim *sim, const struct work *work, unsigned cp
 		return 0;
 	if (slot < SIM_FIXED && !events_fit(model_of(sim)->constraints, setting.encoding, slot))
 		return 0;
+	if (event.encoding == sim->settings[SIM_WRONG_UMASK])
+		event.encoding = (event.encoding & 0xff) | (event.encoding & 0x7f00) << 1;
 	return occurrences(sim, work->cpu, event, any_thread, work->profile);
 }
 

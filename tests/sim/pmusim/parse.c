@@ -37,6 +37,8 @@ static const struct {
 	{ "unpopulated", SIM_UNPOPULATED, 1 },
 	{ "phantom", SIM_PHANTOM, 1 },
 	{ "short-reads", SIM_SHORT_READS, 1 },
+	{ "doubled", SIM_DOUBLED, 1 },
+	{ "wrong-umask", SIM_WRONG_UMASK, 0 },
 	{ "tear", SIM_TEAR, 1 },
 };
 
