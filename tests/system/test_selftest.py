@@ -22,6 +22,7 @@ FLOPS = [
     for precision in ("DP", "SP")
     for width in ("scalar", "128-bit", "256-bit FMA", "512-bit FMA")
 ]
+AVX512 = [check for check in FLOPS if "512" in check]
 CORE = ["instructions", "branches", *FLOPS]
 MEMORY = ["memory bytes", "channel balance"]
 CORE_ONLY = "[everyone]\nallow = core\n"
@@ -80,15 +81,17 @@ def test_a_healthy_xeon_passes_everything(node):
     assert (report["format"], report["source"], report["cpu"]) == (1, "simulator", 0)
     assert report["release"] == report["daemon_release"]
     assert (report["machine"]["arch"], report["machine"]["linux"]) == ("skx", platform.release())
-    assert report["marker_pair"]["path"] == "rdpmc" and report["marker_pair"]["cycles"] > 0
+    assert report["marker_pair"]["path"] == "allowed" and report["marker_pair"]["cycles"] > 0
 
 
 @pytest.mark.parametrize(
     "model, skipped",
     [
         ("hsx", both(*FLOPS)),
-        ("zen1", both("DP 512-bit FMA", "SP 512-bit FMA")),
-        ("zen3", both("DP 512-bit FMA", "SP 512-bit FMA") | {(c, "markers") for c in MEMORY}),
+        ("zen1 dies=1", both(*AVX512)),
+        ("zen1 numa=1", both(*AVX512, *MEMORY)),  # one NUMA node on two dies
+        ("spr", set()),
+        ("zen3", both(*AVX512) | {(c, "markers") for c in MEMORY}),
         ("zen5", set()),
     ],
 )
@@ -213,8 +216,15 @@ def test_single_stepping_gives_the_counts_that_are_expected(node):
     assert checked >= {check for check in CORE if "FMA" not in check} | {"memory bytes"}
 
 
+@pytest.fixture
+def shipped(make_machine):
+    """The command with its real kernels."""
+    root = make_machine().directory / "shipped"
+    root.mkdir(0o755)
+    return Build(root).pmugate
+
+
 @x86_only
-def test_real_kernels_cannot_pass_on_counters_that_do_not_see_them(node):
-    daemon = node("hsx", CORE_ONLY)
-    done = finish(spawn([BUILD / "bin/pmugate", "selftest", "-C", "0"], daemon.env, os.geteuid()))
-    assert done.returncode == 1 and "0 passed, 4 missed" in done.stdout
+def test_real_kernels_cannot_pass_on_counters_that_do_not_see_them(node, shipped):
+    done = finish(spawn([shipped, "selftest", "-C", "0"], node("hsx", CORE_ONLY).env))
+    assert done.returncode == 1 and "0 passed, 4 missed" in done.stdout, done.stdout

@@ -14,12 +14,12 @@
 #define MOST_WATTS 1000
 #define LEAST_RISE_WATTS 0.5
 
-/* Noise passes, and a fault stays. No attempt is repeated so late that it would make us slow. */
+/* Noise passes, and a fault stays. All repeats together get only so much time. */
 #define MAX_ATTEMPTS 3
-#define RETRY_SECONDS 12
+#define RETRY_SECONDS 6
 
 #define CORE_ROUNDS 100000000
-#define LOAD_ROUNDS 1000000000
+#define LOAD_ROUNDS 500000000
 #define STREAM_ROUNDS (1U << 29)
 #define REST_MS 300
 #define PAIR_BATCHES 10
@@ -56,7 +56,7 @@ static bool measure_rest(struct selftest *test, const struct check *check, struc
 	const struct trial rest = { "rest", REST_MS, check->trial.option, check->trial.asked };
 	struct run run PMG_CLEANUP(run_clear) = selftest_stat(test, &rest, line->markers);
 
-	*seconds = json_number_value(json_object_get(run_part(&run, line->markers), "seconds"));
+	*seconds = number_at(run_part(&run, line->markers), "seconds");
 	return line_read(line, &run, check->value, value);
 }
 
@@ -80,7 +80,7 @@ static size_t busy_channels(const json_t *part, double counts[MAX_CHANNELS])
 
 	json_array_foreach(json_object_get(part, "counts"), i, count) {
 		if (strcmp(text_at(count, "scope"), "cpu") != 0 && n < MAX_CHANNELS)
-			counts[n++] = json_number_value(json_object_get(count, "value"));
+			counts[n++] = number_at(count, "value");
 	}
 	qsort(counts, n, sizeof(*counts), compare_falling);
 	while (n && counts[n - 1] <= counts[0] / 3)
@@ -126,6 +126,25 @@ static void add_channels(struct selftest *test, const struct line *bytes, const 
 		judge_channels(line, bytes, part);
 }
 
+/* Firmware can spread one NUMA node over several dies or sockets, and we measure only one. */
+static bool sees_whole_node(const struct selftest *test, const json_t *part)
+{
+	const json_t *topology = json_object_get(test->info, "topology"), *cpu, *own = NULL;
+	const char *scope = text_at(find_named(part, VOLUME), "scope");
+	size_t i;
+
+	json_array_foreach(topology, i, cpu) {
+		if (number_at(cpu, "cpu") == test->cpu)
+			own = cpu;
+	}
+	json_array_foreach(topology, i, cpu) {
+		if (number_at(cpu, "node") == number_at(own, "node") &&
+		    number_at(cpu, scope) != number_at(own, scope))
+			return false;
+	}
+	return true;
+}
+
 /* Channels count for everyone, so what they count while we sleep is taken off. */
 static void measure_memory(struct selftest *test, const struct check *check, struct line *line)
 {
@@ -138,11 +157,15 @@ static void measure_memory(struct selftest *test, const struct check *check, str
 
 	const json_t *part = run_part(&run, line->markers);
 	if (rested && line_read(line, &run, check->value, &volume)) {
-		double seconds = json_number_value(json_object_get(part, "seconds"));
+		double seconds = number_at(part, "seconds");
 
 		line->background = resting * check->scale / rest_seconds * seconds;
 		line_judge(line, volume * check->scale - line->background);
-		if (line->background > line->expected / 2)
+		if (line->verdict == MISSED && !sees_whole_node(test, part))
+			line_settle(line, SKIPPED,
+				    "this CPU's NUMA node has channels that the CPU cannot count; the "
+				    "firmware interleaves memory over dies or sockets");
+		else if (line->background > line->expected / 2)
 			line_settle(line, SKIPPED,
 				    "other programs move too much memory on this socket (%.1f "
 				    "GB/s); try on a quieter node",
@@ -152,6 +175,15 @@ static void measure_memory(struct selftest *test, const struct check *check, str
 }
 
 /* Energy */
+
+/* The rest shows at little cost whether there is a counter. */
+static void measure_power(struct selftest *test, const struct check *check, struct line *line)
+{
+	double watts, seconds;
+
+	if (measure_rest(test, check, line, &watts, &seconds))
+		measure_count(test, check, line);
+}
 
 static void measure_rise(struct selftest *test, const struct check *check, struct line *line)
 {
@@ -199,7 +231,7 @@ static const struct check checks[] = {
 	FLOPS("SP 512-bit FMA", "sp-512", "SP", 8 * 16 * 2),
 	{ "memory bytes", "B", measure_memory, .trial = { "stream", STREAM_ROUNDS, "-g", "MEM" },
 	  .value = VOLUME, .scale = GIGA, .per_round = 64, .tolerance = MEMORY_TOLERANCE },
-	{ "power", "W", measure_count, .trial = { "integer", LOAD_ROUNDS, "-g", "ENERGY" },
+	{ "power", "W", measure_power, .trial = { "integer", LOAD_ROUNDS, "-g", "ENERGY" },
 	  .value = "Power", .scale = 1, .low = LEAST_WATTS, .high = MOST_WATTS },
 	{ "power rise", "W", measure_rise, .trial = { "integer", LOAD_ROUNDS, "-g", "ENERGY" },
 	  .value = "Power", .low = LEAST_RISE_WATTS, .high = MOST_WATTS, .whole_run_only = true },
@@ -232,6 +264,8 @@ static void run_check(struct selftest *test, const struct check *check, bool mar
 	bool missed = true;
 
 	for (unsigned attempt = 1; missed && attempt <= MAX_ATTEMPTS; attempt++) {
+		double start = selftest_now();
+
 		test->n_lines = first;
 		check->measure(test, check, add_line(test, check, markers));
 
@@ -240,7 +274,10 @@ static void run_check(struct selftest *test, const struct check *check, bool mar
 			test->lines[i].attempts = attempt;
 			missed |= test->lines[i].verdict == MISSED;
 		}
-		if (selftest_now() - test->started > RETRY_SECONDS)
+
+		double seconds = selftest_now() - start;
+		test->retry_seconds += attempt > 1 ? seconds : 0;
+		if (test->retry_seconds + seconds > RETRY_SECONDS)
 			break;
 	}
 }

@@ -78,6 +78,12 @@ const json_t *run_part(const struct run *run, bool markers)
 		       : run->report;
 }
 
+const json_t *find_named(const json_t *part, const char *name)
+{
+	return find(json_object_get(part, "counts"), "event", name)
+		       ?: find(json_object_get(part, "metrics"), "name", name);
+}
+
 bool line_read(struct line *line, const struct run *run,
 	       const char *name, double *value)
 {
@@ -86,10 +92,8 @@ bool line_read(struct line *line, const struct run *run,
 		return false;
 	}
 
-	/* One CPU is measured, so each name has one value. */
 	const json_t *part = run_part(run, line->markers);
-	const json_t *item = find(json_object_get(part, "counts"), "event", name)
-				     ?: find(json_object_get(part, "metrics"), "name", name);
+	const json_t *item = find_named(part, name);
 	const json_t *number = json_object_get(item, "value");
 
 	if (!item)

@@ -92,7 +92,7 @@ static void put_line(struct pmg_table *table, const struct line *line, size_t no
 	if (note)
 		snprintf(mark, sizeof(mark), " [%zu]", note);
 	else if (line->verdict == PASSED && line->attempts > 1)
-		snprintf(mark, sizeof(mark), " at attempt %u", line->attempts);
+		snprintf(mark, sizeof(mark), " (%u attempts)", line->attempts);
 	pmg_table_cell(table, "%s%s", words[line->verdict], mark);
 }
 

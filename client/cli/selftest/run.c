@@ -29,6 +29,11 @@ const char *text_at(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key)) ?: "";
 }
 
+double number_at(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
 int selftest_locate(struct selftest *test)
 {
 	char groups[PATH_MAX + 64];

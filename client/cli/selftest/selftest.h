@@ -52,7 +52,7 @@ struct selftest {
 	const char *source; /* as it was typed, or NULL */
 	json_t *info;	    /* of `pmugate info`; NULL without a daemon */
 	json_t *first;	    /* the first report of `pmugate stat` */
-	double started, seconds;
+	double started, seconds, retry_seconds;
 
 	struct line lines[MAX_LINES];
 	size_t n_lines;
@@ -75,8 +75,9 @@ struct run selftest_stat(struct selftest *test, const struct trial *trial, bool 
 void run_clear(struct run *run);
 double selftest_now(void);
 
-/* A string of a report, or "". */
+/* Fields of a report. One that is missing gives "" or 0. */
 const char *text_at(const json_t *object, const char *key);
+double number_at(const json_t *object, const char *key);
 
 /* judge.c */
 
@@ -86,6 +87,8 @@ __attribute__((format(printf, 3, 4))) void line_settle(struct line *line, enum v
 void line_judge(struct line *line, double measured);
 /* The part of a report that holds the kernel: its region, or the whole run. NULL if it lacks. */
 const json_t *run_part(const struct run *run, bool markers);
+/* The count or metric of that name, or NULL. One CPU is measured, so each name has one value. */
+const json_t *find_named(const json_t *part, const char *name);
 /* Takes the count or metric @name from @run. If it has no number, settles @line and gives false. */
 bool line_read(struct line *line, const struct run *run,
 	       const char *name, double *value);
