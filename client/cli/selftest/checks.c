@@ -78,7 +78,7 @@ static size_t busy_channels(const json_t *part, double counts[MAX_CHANNELS])
 	const json_t *count;
 	size_t i, n = 0;
 
-	json_array_foreach(json_object_get(part, "counts"), i, count) {
+	json_array_foreach (json_object_get(part, "counts"), i, count) {
 		if (strcmp(text_at(count, "scope"), "cpu") != 0 && n < MAX_CHANNELS)
 			counts[n++] = number_at(count, "value");
 	}
@@ -133,11 +133,11 @@ static bool sees_whole_node(const struct selftest *test, const json_t *part)
 	const char *scope = text_at(find_named(part, VOLUME), "scope");
 	size_t i;
 
-	json_array_foreach(topology, i, cpu) {
+	json_array_foreach (topology, i, cpu) {
 		if (number_at(cpu, "cpu") == test->cpu)
 			own = cpu;
 	}
-	json_array_foreach(topology, i, cpu) {
+	json_array_foreach (topology, i, cpu) {
 		if (number_at(cpu, "node") == number_at(own, "node") &&
 		    number_at(cpu, scope) != number_at(own, scope))
 			return false;
@@ -162,9 +162,10 @@ static void measure_memory(struct selftest *test, const struct check *check, str
 		line->background = resting * check->scale / rest_seconds * seconds;
 		line_judge(line, volume * check->scale - line->background);
 		if (line->verdict == MISSED && !sees_whole_node(test, part))
-			line_settle(line, SKIPPED,
-				    "this CPU's NUMA node has channels that the CPU cannot count; the "
-				    "firmware interleaves memory over dies or sockets");
+			line_settle(
+				line, SKIPPED,
+				"this CPU's NUMA node has channels that the CPU cannot count; the "
+				"firmware interleaves memory over dies or sockets");
 		else if (line->background > line->expected / 2)
 			line_settle(line, SKIPPED,
 				    "other programs move too much memory on this socket (%.1f "

@@ -65,7 +65,7 @@ static const json_t *find(const json_t *list, const char *key, const char *name)
 	const json_t *item;
 	size_t i;
 
-	json_array_foreach(list, i, item) {
+	json_array_foreach (list, i, item) {
 		if (strcmp(text_at(item, key), name) == 0)
 			return item;
 	}
@@ -84,8 +84,7 @@ const json_t *find_named(const json_t *part, const char *name)
 		       ?: find(json_object_get(part, "metrics"), "name", name);
 }
 
-bool line_read(struct line *line, const struct run *run,
-	       const char *name, double *value)
+bool line_read(struct line *line, const struct run *run, const char *name, double *value)
 {
 	if (run->status) {
 		settle_failed_run(line, run);

@@ -92,7 +92,8 @@ static void read_first_line(int fd, char message[REASON_SIZE])
 static struct run run_pmugate(const char *const *words)
 {
 	int out = memfd_create("report", MFD_CLOEXEC), err = memfd_create("message", MFD_CLOEXEC);
-	struct run run = { .status = out < 0 || err < 0 ? -errno : spawn_and_wait(words, out, err) };
+	struct run run = { .status =
+				   out < 0 || err < 0 ? -errno : spawn_and_wait(words, out, err) };
 
 	if (run.status < 0)
 		exit(cli_fail(CLI_EXIT_SYSTEM, "cannot run %s: %s", words[0],
@@ -117,8 +118,8 @@ struct run selftest_info(const struct selftest *test)
 struct run selftest_stat(struct selftest *test, const struct trial *trial, bool markers)
 {
 	char cpu[16], rounds[24];
-	const char *words[20] = { test->program, "stat",	"--format=json",
-				  "--output=-",	 "--pin",	cpu,
+	const char *words[20] = { test->program, "stat",       "--format=json",
+				  "--output=-",	 "--pin",      cpu,
 				  trial->option, trial->asked, "--no-keep-going" };
 	const char **next = words;
 

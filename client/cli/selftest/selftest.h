@@ -90,8 +90,7 @@ const json_t *run_part(const struct run *run, bool markers);
 /* The count or metric of that name, or NULL. One CPU is measured, so each name has one value. */
 const json_t *find_named(const json_t *part, const char *name);
 /* Takes the count or metric @name from @run. If it has no number, settles @line and gives false. */
-bool line_read(struct line *line, const struct run *run,
-	       const char *name, double *value);
+bool line_read(struct line *line, const struct run *run, const char *name, double *value);
 
 /* checks.c */
 

@@ -98,7 +98,8 @@ static const char *make_buffer(void)
 	if (buffer_size < wanted / 2)
 		return "the L3 cache would hold over a quarter of the largest buffer";
 
-	buffer = mmap(NULL, buffer_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	buffer =
+		mmap(NULL, buffer_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (buffer == MAP_FAILED) {
 		snprintf(reason, sizeof(reason), "no room for a buffer of %zu MiB; see 'ulimit -v'",
 			 buffer_size / MIB);
