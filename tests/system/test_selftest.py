@@ -77,7 +77,8 @@ def test_a_healthy_xeon_passes_everything(node):
     report = selftest(daemon, env=preload_env(daemon.machine))
     passed = lines(report, "passed")
     assert set(passed) == both(*CORE, *MEMORY, "power") | {("power rise", "whole run")}
-    assert all(passed[key]["measured"] == pytest.approx(passed[key]["expected"]) for key in both(*CORE))
+    for key in both(*CORE, *MEMORY):
+        assert passed[key]["measured"] == pytest.approx(passed[key]["expected"]), key
     assert (report["format"], report["source"], report["cpu"]) == (1, "simulator", 0)
     assert report["release"] == report["daemon_release"]
     assert (report["machine"]["arch"], report["machine"]["linux"]) == ("skx", platform.release())
@@ -133,8 +134,11 @@ def test_other_programs_traffic_is_taken_off_or_named(node):
     daemon = node("skx")
     daemon.machine("work --over 1000 --detach memory-read=1e13")
     line = lines(selftest(daemon), "passed")["memory bytes", "whole run"]
-    assert line["background"] > 0
-    assert line["measured"] == pytest.approx(line["expected"], rel=0.01)
+    assert abs(line["measured"] - line["expected"]) < line["background"] / 2
+
+    daemon.machine("work --over 100 --detach memory-read=1e16")
+    line = lines(selftest(daemon), "skipped")["memory bytes", "whole run"]
+    assert "other programs" in line["reason"]
 
 
 def test_the_users_own_groups_are_not_used(node):
