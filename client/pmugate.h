@@ -49,6 +49,19 @@ struct pmg_result;
 PMG_API int pmg_session_open(const char *socket_path, struct pmg_session **session,
 			     struct pmg_error *err);
 
+enum pmg_source {
+	PMG_SOURCE_AUTO,   /* the daemon; or perf, if none runs and $PMUGATE_SOCKET is not set */
+	PMG_SOURCE_DAEMON, /* as pmg_session_open(NULL, ...) */
+	/*
+	 * perf_event_open(), for the thread that acquires and those that it starts from then on.
+	 * The CPUs, the wait and the background have no effect.
+	 */
+	PMG_SOURCE_PERF,
+};
+
+PMG_API int pmg_session_open_source(enum pmg_source source, struct pmg_session **session,
+				    struct pmg_error *err);
+
 /* Gives back any counters that it still holds. NULL is harmless. */
 PMG_API void pmg_session_free(struct pmg_session *session);
 
@@ -129,7 +142,7 @@ struct pmg_value {
 	const char *name;    /* of the event as it was asked for, or of the metric */
 	const char *unit;    /* such as "J" or "MBytes/s" */
 	const char *counter; /* where the event ran, in LIKWID's names */
-	const char *scope;   /* "cpu", "core", "l3", "die", "socket", or "all" that was measured */
+	const char *scope;   /* "cpu", "core", "l3", "die", "socket", "command" or "all" */
 	const char *reason;  /* why there is no number, or only an estimate */
 	const char *note;    /* what to know before using the number */
 	double value;	     /* NaN if there is no number */
@@ -156,7 +169,7 @@ PMG_API const struct pmg_value *pmg_result_metric_total(const struct pmg_result 
 /* The wall time from the start to the reading. */
 PMG_API double pmg_result_seconds(const struct pmg_result *result);
 
-/* Where the numbers come from: "accessd", or "simulator" if they are not real. */
+/* Where the numbers come from: "accessd", "perf", or "simulator" if they are not real. */
 PMG_API const char *pmg_result_source(const struct pmg_result *result);
 
 /* NULL is harmless. */

@@ -147,6 +147,7 @@ static int list_lines(struct lines *lines, const struct request *request, const 
 					planned->first +
 					__builtin_popcountll(planned->passes & (PMG_BIT(pass) - 1));
 				if ((planned->passes & PMG_BIT(pass)) &&
+				    event->unit != PMG_UNIT_OF_KERNEL && /* the kernel places it */
 				    add_lines(lines, &pmu->units[event->unit], group->name, event,
 					      pass, seats + entry * row) < 0)
 					return pmg_no_memory(err);

@@ -59,7 +59,8 @@ static int run_stat(int argc, char **argv)
 	if (status)
 		return status;
 
-	if (!request.n_asked)
+	request.is_default = !request.n_asked;
+	if (request.is_default)
 		request.asked[request.n_asked++] = (struct pmg_asked){ DEFAULT_GROUP, true };
 	return measure_run(&request);
 }

@@ -147,6 +147,32 @@ int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *mode
 	return r == 0 && list->count == before ? refuse_partner(err) : r;
 }
 
+/* Returns 1 if it is an event that only the kernel knows, 0 if not, or an error. */
+static int add_if_kernels(struct pmg_event_list *list, const struct pmg_model *model,
+			  const char *text, struct pmg_error *err)
+{
+	struct pmg_draft draft = {
+		.model = model,
+		.err = err,
+		.text = text,
+		.event = { .instance = PMG_ALL_INSTANCES, .counter = PMG_ANY_COUNTER },
+	};
+
+	int r = pmg_draft_read_kernel(&draft);
+	if (r <= 0)
+		return r;
+	snprintf(draft.name, sizeof(draft.name), "%s", text);
+	return append(list, &draft) ?: 1;
+}
+
+int pmg_event_list_add_any(struct pmg_event_list *list, const struct pmg_model *model,
+			   const char *text, struct pmg_error *err)
+{
+	int r = add_if_kernels(list, model, text, err)
+			?: pmg_event_list_add(list, model, text, err);
+	return r < 0 ? r : 0;
+}
+
 int pmg_event_list_add_labelled(struct pmg_event_list *list, const struct pmg_model *model,
 				const char *label, const char *name, struct pmg_error *err)
 {
@@ -190,7 +216,10 @@ int pmg_event_list_parse(struct pmg_event_list *list, const struct pmg_model *mo
 			length--;
 
 		char *one PMG_AUTO_FREE = strndup(text, length);
-		int r = one ? add_unless_partner(list, model, one, err) : pmg_no_memory(err);
+		if (!one)
+			return pmg_no_memory(err);
+		int r = add_if_kernels(list, model, one, err)
+				?: add_unless_partner(list, model, one, err);
 		if (r < 0)
 			return r;
 		text += length;

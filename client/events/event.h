@@ -11,6 +11,12 @@ struct pmg_error;
 #define PMG_ALL_INSTANCES (-1)
 #define PMG_ANY_COUNTER (-1)
 
+/*
+ * No unit of any CPU, but that of events which only perf_event_open() counts. Their setting has the
+ * rings, and then perf's type and config as its extras.
+ */
+#define PMG_UNIT_OF_KERNEL (PMG_MAX_UNITS - 1)
+
 struct pmg_event {
 	char *name;  /* as it was asked for, without the :COUNTER part; or perf's name= */
 	char *label; /* what formulas call it: LIKWID's COUNTER[:OPTION]..., or else as @name */
@@ -19,6 +25,8 @@ struct pmg_event {
 	int instance;		    /* or PMG_ALL_INSTANCES */
 	int counter;		    /* the one to prefer, or PMG_ANY_COUNTER */
 };
+
+bool pmg_event_is_software(const struct pmg_event *event);
 
 /* Starts as all zeros. */
 struct pmg_event_list {
@@ -33,9 +41,13 @@ struct pmg_event_list {
 int pmg_event_list_parse(struct pmg_event_list *list, const struct pmg_model *model,
 			 const char *text, struct pmg_error *err);
 
-/* Appends one event. */
+/* Appends one event of a unit of the CPU. */
 int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *model, const char *text,
 		       struct pmg_error *err);
+
+/* Likewise, or one that only the kernel knows. */
+int pmg_event_list_add_any(struct pmg_event_list *list, const struct pmg_model *model,
+			   const char *text, struct pmg_error *err);
 
 /* Appends a line of a LIKWID group file, where @label is COUNTER[:OPTION]...; MERGE adds none. */
 int pmg_event_list_add_labelled(struct pmg_event_list *list, const struct pmg_model *model,

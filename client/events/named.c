@@ -28,7 +28,7 @@ static const struct pmg_event_field *option_called(const struct pmg_draft *draft
 	return pmg_draft_field(draft, PMG_AS_OPTION, name);
 }
 
-static uint64_t rings_of(const char *word)
+uint64_t pmg_rings_of(const char *word)
 {
 	for (size_t i = 0; i < PMG_COUNT(modes); i++)
 		if (strcasecmp(word, modes[i].name) == 0)
@@ -92,8 +92,8 @@ static int apply_modifier(struct pmg_draft *draft, char *value)
 	const char *word = strsep(&value, "=");
 	const struct pmg_event_field *field;
 
-	if (!value && rings_of(word)) {
-		draft->rings |= rings_of(word);
+	if (!value && pmg_rings_of(word)) {
+		draft->rings |= pmg_rings_of(word);
 		return 0;
 	}
 	if (!value && strcasecmp(word, "one_unit") == 0 && unit && unit->id != PMG_UNIT_CORE) {

@@ -52,6 +52,12 @@ int pmg_draft_read_named(struct pmg_draft *draft, char *text);
 /* PMU/TERM,.../[MODIFIERS] */
 int pmg_draft_read_perf(struct pmg_draft *draft, char *text);
 
+/* NAME[:RINGS], where only the kernel knows NAME. Returns 1 if so, else 0 or -EINVAL. */
+int pmg_draft_read_kernel(struct pmg_draft *draft);
+
+/* The rings of a modifier such as "uk", or 0. */
+uint64_t pmg_rings_of(const char *word);
+
 /* Whether @word is perf's rNNN, and how to take it in. */
 bool pmg_is_raw_code(const char *word);
 int pmg_draft_set_raw(struct pmg_draft *draft, enum pmg_field_spelling spelling,

@@ -156,7 +156,7 @@ static int read_event(struct reader *reader, char *line)
 
 	int r = second ? pmg_event_list_add_labelled(events, reader->model, first, second,
 						     reader->err)
-		       : pmg_event_list_add(events, reader->model, first, reader->err);
+		       : pmg_event_list_add_any(events, reader->model, first, reader->err);
 	if (r == 0 && events->count > before)
 		reader->group->event_lines[events->count - 1] = reader->line;
 	if (r == 0 || r == -ENOMEM || events->count == PMG_MAX_EVENTS)

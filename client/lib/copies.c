@@ -19,6 +19,10 @@ static const struct pmg_count *copy_in(const struct pmg_count *count, unsigned p
 /* A pass in which the event had no counter only lowers the coverage. A disturbed one spoils all. */
 static void add_copy(struct pmg_count *sum, const struct pmg_count *copy)
 {
+	if (sum->overlaps) {
+		*sum = copy->value.coverage > sum->value.coverage ? *copy : *sum;
+		return;
+	}
 	if (sum->value.status == PMG_DISTURBED)
 		return;
 	if (copy->value.status == PMG_DISTURBED || (!sum->running_ns && copy->running_ns)) {

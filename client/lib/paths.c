@@ -60,6 +60,11 @@ const char *pmg_data_dir(void)
 	return data_dir;
 }
 
+bool pmg_socket_is_named(void)
+{
+	return strlen(secure_getenv("PMUGATE_SOCKET") ?: "") > 0;
+}
+
 const char *pmg_socket_path(void)
 {
 	const char *path = secure_getenv("PMUGATE_SOCKET");

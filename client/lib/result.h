@@ -5,6 +5,9 @@
 #include "client/lib/error.h"
 
 #define PMG_SCOPE_ALL_NAME "all"
+/* Of values that come from perf_event_open(): in a whole run, and in a region. */
+#define PMG_SCOPE_COMMAND_NAME "command"
+#define PMG_SCOPE_THREAD_NAME "thread"
 
 /* One event on one counter of one box. */
 struct pmg_count {
@@ -21,6 +24,7 @@ struct pmg_count {
 	bool was_read;	  /* the daemon vouches for @raw, even if it is no number by itself */
 	bool interrupted; /* WIRE_VALUE_INTERRUPTED */
 	bool is_instructions; /* retired ones, by which the runs of a replay are compared */
+	bool overlaps;	      /* its copies may have counted at the same time, so they do not add up */
 	uint8_t counter;
 	uint64_t raw; /* neither extrapolated nor turned into joules */
 	double scale; /* of one raw count; 0 for plain counts */
@@ -74,6 +78,8 @@ struct pmg_result {
 	size_t n_groups;
 	struct pmg_count *counts;
 	size_t n_counts;
+	size_t n_own_counts;	  /* the last so many come from perf_event_open() */
+	uint64_t own_ns;	  /* and cover this wall time */
 	struct pmg_count *copies; /* see copies.h */
 	struct pmg_value *metrics;
 	size_t n_metrics;

@@ -1,6 +1,8 @@
 /* Opens a session, and asks the daemon about the machine. */
 #include "client/lib/session.h"
 
+#include <string.h>
+
 #include "client/lib/paths.h"
 #include "client/lib/session/state.h"
 
@@ -28,6 +30,47 @@ int pmg_session_open(const char *socket_path, struct pmg_session **out, struct p
 	return 0;
 }
 
+static int open_perf(struct pmg_session **out, struct pmg_error *err)
+{
+	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = calloc(1, sizeof(*session));
+	if (!session)
+		return pmg_no_memory(err);
+
+	session->connection.fd = -1;
+	int r = pmg_perf_describe_host(&session->machine, err)
+			?: pmg_session_set_cpus(session, NULL, err);
+	if (r == 0)
+		*out = PMG_TAKE(session);
+	return r;
+}
+
+int pmg_session_open_source(enum pmg_source source, struct pmg_session **out, struct pmg_error *err)
+{
+	if (source == PMG_SOURCE_PERF)
+		return open_perf(out, err);
+
+	/* A daemon that is there, but hangs or is out of reach, is a fault to be told of. */
+	int r = pmg_session_open(NULL, out, err);
+	if (r == -ECONNREFUSED && source == PMG_SOURCE_AUTO && !pmg_socket_is_named())
+		return open_perf(out, err);
+	return r;
+}
+
+bool pmg_session_is_perf(const struct pmg_session *session)
+{
+	return strcmp(session->machine->source, PMG_PERF_SOURCE) == 0;
+}
+
+void pmg_session_follow(struct pmg_session *session, pid_t command)
+{
+	session->command = command;
+}
+
+const struct pmg_perf *pmg_session_perf(const struct pmg_session *session)
+{
+	return session->lease.n_groups ? NULL : session->perf;
+}
+
 void pmg_session_free(struct pmg_session *session)
 {
 	if (!session)
@@ -36,6 +79,7 @@ void pmg_session_free(struct pmg_session *session)
 	pmg_connection_close(&session->connection);
 	for (size_t i = 0; i < session->lease.n_groups; i++)
 		pmg_group_free(session->lease.groups[i]);
+	pmg_perf_free(session->perf);
 	pmg_reply_clear(&session->grant);
 	forget_runs(session);
 	pmg_plan_clear(&session->lease.plan);

@@ -1,6 +1,8 @@
 /* What the command needs of a session beyond pmugate.h. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "client/daemon/activity.h"
 #include "client/lib/machine.h"
 #include "client/lib/result.h"
@@ -40,6 +42,18 @@ void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode);
  * counts. Returns whether another run is due. pmg_session_stop() then gives what was kept.
  */
 bool pmg_session_keep_run(struct pmg_session *session);
+
+/* For the perf source */
+
+/* Whether it was opened without a daemon. */
+bool pmg_session_is_perf(const struct pmg_session *session);
+
+/* What perf counts is @command from its exec on. Call it before the acquire, and each later start. */
+void pmg_session_follow(struct pmg_session *session, pid_t command);
+
+/* NULL unless perf counts all of the session's events. */
+struct pmg_perf;
+const struct pmg_perf *pmg_session_perf(const struct pmg_session *session);
 
 /* For marker regions */
 

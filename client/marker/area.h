@@ -26,7 +26,12 @@ enum pmg_path {
 	PMG_PATH_ALLOWED, /* rdpmc, which the kernel allows to everyone */
 	PMG_PATH_PERF,	  /* rdpmc, after mapping a perf event */
 	PMG_PATH_RAISED,  /* rdpmc, while the daemon keeps the kernel's switch raised */
+	PMG_PATH_THREAD,  /* no daemon: each thread's own perf events, all in the view of CPU 0 */
 };
+
+/* On that path, a sum that is no count. */
+#define PMG_SUM_UNREAD UINT64_MAX	 /* the thread could not open or read the event */
+#define PMG_SUM_PARTIAL (UINT64_MAX - 1) /* it had no counter for part of a pair */
 
 /* One for each event of the lease, in its order. */
 struct pmg_area_event {
@@ -38,7 +43,7 @@ struct pmg_area_event {
 /* A counter that was counting when the lease began, for an event that is its own alias. */
 struct pmg_area_column {
 	double scale; /* of one count; 0 for plain counts */
-	uint32_t rdpmc;
+	uint32_t rdpmc; /* with PMG_PATH_THREAD, the offset of a struct pmg_perf_code */
 	uint16_t event, instance;
 	uint8_t bits;
 	uint8_t level;	  /* its "sum" is the reading at the end of the last pair */

@@ -204,6 +204,39 @@ static int end_slowly(struct place *place, struct thread *thread)
 	return 0;
 }
 
+/* The key is the turn alone, since the thread's own events go with it from CPU to CPU. */
+static int begin_own(struct place *place, struct thread *thread)
+{
+	int saved_errno = errno;
+
+	if (key_now(thread) != place->key || place->record->open)
+		return begin_anew(place->region);
+	place->record->open = 1;
+	place->start_ticks = pmg_ticks();
+	pmg_own_begin(place);
+	errno = saved_errno;
+	return 0;
+}
+
+static int end_own(struct place *place, struct thread *thread)
+{
+	struct pmg_record *record = place->record;
+	int saved_errno = errno;
+
+	if (!record->open)
+		return end_unmatched(place->region);
+	record->open = 0;
+	if (key_now(thread) != place->key)
+		return leave_out(place, thread);
+	pmg_own_end(place);
+	uint64_t ticks = pmg_ticks() - place->start_ticks;
+	record->sums[0][~record->calls % 2] = record->sums[0][record->calls % 2] + ticks;
+	record->unwatched++;
+	commit(place, place->interruptions, ticks);
+	errno = saved_errno;
+	return 0;
+}
+
 #define FOR_EACH_NUMBER(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12)
 #define DEFINE(n)                                                        \
 	static int begin_##n(struct place *place, struct thread *thread) \
@@ -256,6 +289,11 @@ void pmg_place_choose_functions(struct place *place, const struct thread *thread
 {
 	bool makes_calls_anyway = place->is_remote || thread->rseq == &thread->stand_in;
 
+	if (thread->has_own_events) {
+		place->begin = begin_own;
+		place->end = end_own;
+		return;
+	}
 	place->asks_for_switches = !thread->sees_all_switches;
 	choose_functions(place);
 	place->end =

@@ -92,6 +92,8 @@ static bool hold_switch(const char *path)
 
 static bool may_take(const struct pmg_area *area)
 {
+	if (area->path == PMG_PATH_THREAD)
+		return true;
 #ifdef __x86_64__
 	return area->path == PMG_PATH_ALLOWED ||
 	       (area->path == PMG_PATH_PERF && pmg_rdpmc_by_perf((pid_t)area->wrapper_pid)) ||

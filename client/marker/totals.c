@@ -56,9 +56,9 @@ static void add_record(const struct query *query, const struct place *place,
 		pmg_at(query->area, place->view->parts[record->scope].columns);
 
 	for (size_t i = 0; i < record->n && record->calls; i++) {
-		double sum = record->lost || columns[i].peak
-				     ? NAN
-				     : (double)record->sums[i + 1][record->calls % 2];
+		uint64_t count = record->sums[i + 1][record->calls % 2];
+		bool is_void = record->lost || columns[i].peak || count >= PMG_SUM_PARTIAL;
+		double sum = is_void ? NAN : (double)count;
 		add_to_event(query, columns[i].event,
 			     columns[i].scale ? sum * columns[i].scale : sum, columns[i].level);
 	}
@@ -103,6 +103,21 @@ static void void_doubtful(const struct query *query, const struct place *place)
 	}
 }
 
+/* Under the perf source, an event that the kernel has refused has no column. */
+static void void_absent(const struct query *query, const struct place *place)
+{
+	const struct pmg_area_column *columns =
+		pmg_at(query->area, place->view->parts[PMG_SCOPE_CPU].columns);
+
+	for (size_t i = 0; i < query->n_values; i++) {
+		size_t column = 0;
+		while (column < place->record->n && columns[column].event != query->events[i].alias)
+			column++;
+		if (column == place->record->n)
+			query->values[i] = NAN;
+	}
+}
+
 static bool seen_before(const struct place *first, const struct place *place, int scope)
 {
 	for (; first != place; first = first->next_of_region)
@@ -119,7 +134,10 @@ static void add_place(const struct query *query, const struct place *first,
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 		if (place->shared[scope] && !seen_before(first, place, scope))
 			add_record(query, place, place->shared[scope]);
-	void_doubtful(query, place);
+	if (query->area->path == PMG_PATH_THREAD)
+		void_absent(query, place);
+	else
+		void_doubtful(query, place);
 	pmg_unlock(query->area);
 }
 
@@ -210,7 +228,7 @@ int pmg_marker_next_group(void)
 	uint32_t turn = area->n_passes > 1 ? PMG_TURN : 0,
 		 group = (area->group + 1) % area->n_groups;
 	__atomic_fetch_add(&area->turn, turn, __ATOMIC_SEQ_CST);
-	bool switched = !turn || pmg_remote_switch(area, group);
+	bool switched = !turn || area->path == PMG_PATH_THREAD || pmg_remote_switch(area, group);
 	if (switched)
 		__atomic_store_n(&area->group, group, __ATOMIC_RELAXED);
 	__atomic_fetch_add(&area->turn, turn, __ATOMIC_SEQ_CST);

@@ -14,6 +14,7 @@ struct pmg_plan_terms {
 	enum pmg_plan_mode mode; /* if the events do not all fit at once */
 	bool watchdog;		 /* the kernel's NMI watchdog holds a counter of each CPU */
 	bool siblings;		 /* both threads of some core are measured */
+	bool all_or_nothing;	 /* a pass counts nothing if one of its events lacks a place */
 };
 
 struct pmg_plan {

@@ -65,6 +65,13 @@ static void list_events(struct pmg_layout *layout)
 	layout->cells[n_cells] = i;
 }
 
+/* Under the perf source, the events' codes end the image. */
+static uint32_t code_offset(const struct pmg_layout *layout, size_t event)
+{
+	return (uint32_t)(layout->image->first_block -
+			  (layout->n_events - event) * sizeof(struct pmg_perf_code));
+}
+
 /* The columns of one domain in one pass. */
 struct part {
 	size_t pass, domain;
@@ -92,6 +99,13 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 			if (event->alias != e || !count->was_read || *column != PMG_NO_COLUMN)
 				continue;
 
+			if (layout->image->path == PMG_PATH_THREAD) {
+				*column = (int)part->n;
+				part->columns[part->n++] = (struct pmg_area_column){
+					.rdpmc = code_offset(layout, e), .event = (uint16_t)e
+				};
+				continue;
+			}
 			const struct pmg_bank *bank = pmg_bank_of(event->unit, count->counter);
 			bool by_rdpru = by_rdpmc && layout->has_rdpru && bank->has_rdpru;
 			int64_t index = by_rdpru ? bank->rdpmc + (count->counter - bank->first)
@@ -131,7 +145,8 @@ static size_t add_view(struct pmg_layout *layout, size_t pass, const struct pmg_
 		}
 
 		struct part part = { pass, domain, scope, at(layout, offset) };
-		if (scope == PMG_SCOPE_CPU && layout->image->path != PMG_PATH_SOCKET) {
+		if (scope == PMG_SCOPE_CPU && layout->image->path != PMG_PATH_SOCKET &&
+		    layout->image->path != PMG_PATH_THREAD) {
 			add_columns(layout, &part, true);
 			view->n_rdpmc = part.n;
 		}
@@ -164,7 +179,9 @@ static int make_image(struct pmg_layout *layout, enum pmg_path path)
 		views += strlen(layout->events[e].event->name) + 1;
 	views = aligned(views);
 	size_t columns = aligned(views + n_passes * n_cpus * sizeof(struct pmg_area_view));
-	size_t size = aligned(columns + layout->first->n_counts * sizeof(struct pmg_area_column));
+	size_t codes = path == PMG_PATH_THREAD ? layout->n_events : 0;
+	size_t size = aligned(columns + layout->first->n_counts * sizeof(struct pmg_area_column) +
+			      codes * sizeof(struct pmg_perf_code));
 
 	struct pmg_area *image = layout->image = aligned_alloc(64, size);
 	if (!image)
@@ -196,6 +213,32 @@ static int make_image(struct pmg_layout *layout, enum pmg_path path)
 	return 0;
 }
 
+static int lay_out(struct pmg_layout *layout, enum pmg_path path)
+{
+	layout->events = calloc(layout->n_events, sizeof(*layout->events));
+	layout->cells = calloc(layout->first->n_counts + 1, sizeof(*layout->cells));
+	layout->columns = calloc(layout->first->n_counts, sizeof(*layout->columns));
+	if (!layout->events || !layout->cells || !layout->columns || layout->first->out_of_memory)
+		return -ENOMEM;
+	list_events(layout);
+	return make_image(layout, path);
+}
+
+int pmg_layout_make_own(struct pmg_layout *layout, const struct pmg_perf *perf,
+			struct pmg_error *err)
+{
+	*layout = (struct pmg_layout){ .lease = &perf->lease,
+				       .first = pmg_result_new(),
+				       .n_events = perf->lease.n_events };
+	if (!layout->first || pmg_perf_add_values(perf, NULL, layout->first, err) < 0 ||
+	    lay_out(layout, PMG_PATH_THREAD) < 0)
+		return pmg_no_memory(err);
+	for (size_t e = 0; e < layout->n_events; e++)
+		memcpy(at(layout, code_offset(layout, e)), &perf->counters[e].code,
+		       sizeof(struct pmg_perf_code));
+	return 0;
+}
+
 int pmg_layout_make(struct pmg_layout *layout, const struct pmg_lease *lease,
 		    const struct pmg_reply *grant, const struct pmg_route *route,
 		    struct pmg_error *err)
@@ -213,13 +256,7 @@ int pmg_layout_make(struct pmg_layout *layout, const struct pmg_lease *lease,
 	if (r < 0)
 		return r;
 
-	layout->events = calloc(lease->n_events, sizeof(*layout->events));
-	layout->cells = calloc(layout->first->n_counts + 1, sizeof(*layout->cells));
-	layout->columns = calloc(layout->first->n_counts, sizeof(*layout->columns));
-	if (!layout->events || !layout->cells || !layout->columns || layout->first->out_of_memory)
-		return pmg_no_memory(err);
-	list_events(layout);
-	if (make_image(layout, route->path) < 0)
+	if (lay_out(layout, route->path) < 0)
 		return pmg_no_memory(err);
 
 	struct wire_lease granted;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/daemon/lease.h"
+#include "client/perf/perf.h"
 #include "client/regions/path.h"
 
 #define PMG_NO_COLUMN (-1)
@@ -27,6 +28,9 @@ struct pmg_layout {
 int pmg_layout_make(struct pmg_layout *layout, const struct pmg_lease *lease,
 		    const struct pmg_reply *grant, const struct pmg_route *route,
 		    struct pmg_error *err);
+/* Likewise for the perf source. */
+int pmg_layout_make_own(struct pmg_layout *layout, const struct pmg_perf *perf,
+			struct pmg_error *err);
 void pmg_layout_clear(struct pmg_layout *layout);
 
 /* The counts of an event in the @domain-th measured domain of its scope. */

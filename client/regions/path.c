@@ -18,6 +18,7 @@ const char *pmg_path_name(enum pmg_path path)
 		[PMG_PATH_ALLOWED] = "allowed",
 		[PMG_PATH_PERF] = "perf",
 		[PMG_PATH_RAISED] = "raised",
+		[PMG_PATH_THREAD] = "thread",
 	};
 
 	return names[path];
@@ -89,6 +90,12 @@ void pmg_route_choose(struct pmg_route *route, struct pmg_session *session)
 {
 	bool simulated = strcmp(pmg_session_machine(session)->source, "simulator") == 0;
 
+	if (pmg_session_perf(session)) {
+		*route = (struct pmg_route){ PMG_PATH_THREAD,
+					     "each thread's own perf events: by rdpmc where the kernel "
+					     "allows it, else by a system call for each" };
+		return;
+	}
 	*route = (struct pmg_route){ PMG_PATH_SOCKET,
 				     why_not_rdpmc(pmg_session_lease(session), simulated) };
 	if (route->text)

@@ -81,9 +81,12 @@ static void make_mutex(pthread_mutex_t *mutex)
 int pmg_regions_share(struct pmg_regions *regions, const struct pmg_session *session,
 		      struct pmg_error *err)
 {
-	int r = pmg_layout_make(&regions->layout, pmg_session_lease(session),
-				pmg_session_grant(session), &regions->route, err);
-	if (r == 0)
+	const struct pmg_perf *perf = pmg_session_perf(session);
+
+	int r = perf ? pmg_layout_make_own(&regions->layout, perf, err)
+		     : pmg_layout_make(&regions->layout, pmg_session_lease(session),
+				       pmg_session_grant(session), &regions->route, err);
+	if (r == 0 && !perf)
 		r = name_socket(regions->layout.image, err);
 	if (r < 0)
 		return r;

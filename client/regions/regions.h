@@ -38,6 +38,12 @@ int pmg_regions_finish(struct pmg_regions *regions, struct pmg_session *session,
 		       struct pmg_result **result, struct pmg_error *err);
 void pmg_regions_free(struct pmg_regions *regions);
 
+/* Under the perf source an entry is a thread, on whichever CPUs it ran. */
+static inline bool pmg_regions_follow_threads(const struct pmg_regions *regions)
+{
+	return regions->route.path == PMG_PATH_THREAD;
+}
+
 static inline void pmg_regions_freep(struct pmg_regions **regions)
 {
 	pmg_regions_free(*regions);
@@ -77,6 +83,7 @@ struct pmg_region_view {
 	struct pmg_result *result; /* where a whole run has CPUs, this has the entries */
 	struct pmg_entry *entries;
 	struct pmg_value **storage;
+	bool any_cpu; /* as pmg_regions_follow_threads() */
 };
 
 /* Returns 0 or -ENOMEM. Clear the view in either case, and before @regions is freed. */

@@ -3,6 +3,13 @@
 
 #include "client/regions/regions.h"
 
+#define NO_COUNTER                                                                                \
+	"the event had no counter for part of a pair, and a region cannot be scaled; count fewer " \
+	"events, stop other users of perf, or on a hybrid CPU pin the threads to its large cores"
+#define NOT_OPENED                                                                            \
+	"the thread could not open or read the event; each takes a descriptor in each thread, " \
+	"so raise 'ulimit -n', and keep the program from closing them"
+
 static struct pmg_count without_number(struct pmg_count count, enum pmg_status status,
 				       const char *reason)
 {
@@ -15,8 +22,9 @@ static struct pmg_count without_number(struct pmg_count count, enum pmg_status s
 static const struct pmg_count *last_count(const struct pmg_regions *regions, size_t index)
 {
 	const struct pmg_result *first = regions->layout.first, *last = regions->last;
+	size_t n_leased = last->n_counts - last->n_own_counts;
 
-	return &last->counts[last->n_counts == first->n_counts ? index : 0];
+	return &last->counts[n_leased == first->n_counts - first->n_own_counts ? index : 0];
 }
 
 /*
@@ -49,10 +57,13 @@ static struct pmg_count with_sum(const struct pmg_regions *regions, const struct
 		return without_number(
 			count, PMG_UNAVAILABLE,
 			"a process that outlived the command was still in the region");
+	if (pmg_regions_follow_threads(regions) && sum >= PMG_SUM_PARTIAL)
+		return without_number(count, PMG_UNAVAILABLE,
+				      sum == PMG_SUM_PARTIAL ? NO_COUNTER : NOT_OPENED);
 	if (tally->lost && !by_rdpmc)
 		return without_number(count, PMG_UNAVAILABLE,
 				      "the program could not ask the daemon at a boundary");
-	if (sum > last->raw && !count.level)
+	if (sum > last->raw && !count.level && !pmg_regions_follow_threads(regions))
 		return without_number(count, PMG_DISTURBED,
 				      "the region's count is above that of the whole run");
 	if (by_rdpmc && may_have_wrapped(last, layout->events[event].unit, sum,

@@ -294,6 +294,19 @@ static int make_values(const struct builder *b)
 	return 0;
 }
 
+static void name_threads(struct pmg_region_view *view)
+{
+	for (size_t g = 0; g < view->result->n_groups; g++)
+		pmg_perf_name_scope(view->result, g, PMG_SCOPE_THREAD_NAME);
+	for (const struct pmg_entry *entry = view->entries;
+	     entry < view->entries + view->sum.n_entries; entry++) {
+		for (size_t i = 0; i < entry->counts.n; i++)
+			entry->counts.items[i]->id = entry->tally->thread;
+		for (size_t i = 0; i < entry->metrics.n; i++)
+			entry->metrics.items[i]->id = entry->tally->thread;
+	}
+}
+
 int pmg_region_evaluate(const struct pmg_regions *regions, size_t index,
 			struct pmg_region_view *view)
 {
@@ -320,6 +333,9 @@ int pmg_region_evaluate(const struct pmg_regions *regions, size_t index,
 	struct pmg_span span = regions->harvest.regions[index];
 	select_entries(&b, &regions->harvest.tallies[span.first], span.n);
 	int r = make_values(&b);
+	view->any_cpu = pmg_regions_follow_threads(regions);
+	if (r == 0 && view->any_cpu)
+		name_threads(view);
 	return r == 0 && regions->topdown ? pmg_topdown_mark(regions->topdown, view->result) : r;
 }
 

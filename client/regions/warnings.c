@@ -13,6 +13,7 @@
 /* Typical costs, and the share of a pair's time above which they matter. */
 #define RDPMC_TICKS 30
 #define ROUND_TRIP_SECONDS 20e-6
+#define READ_SECONDS 0.5e-6
 #define COST_THAT_MATTERS 0.05
 
 /* The first ones are those of enum pmg_pairs. */
@@ -92,6 +93,8 @@ static double ticks_of_markers(const struct pmg_regions *regions, const struct p
 
 	for (size_t scope = 0; scope < PMG_N_SCOPES; scope++)
 		n_columns += view->parts[scope].n;
+	if (pmg_regions_follow_threads(regions))
+		return 2 * (double)n_columns * READ_SECONDS / regions->harvest.seconds_per_tick;
 	return 2 * ((double)n_rdpmc * RDPMC_TICKS + (n_columns > n_rdpmc ? round_trip : 0));
 }
 
@@ -125,6 +128,8 @@ static void warn_of_pairs(struct pmg_regions *regions)
 
 	for (size_t i = 0; i < regions->harvest.n_regions; i++)
 		examine(regions, i, findings);
+	if (pmg_regions_follow_threads(regions)) /* a thread counts nobody else's work */
+		findings[PMG_PAIRS_UNWATCHED].count = 0;
 	for (size_t i = 0; i < N_KINDS; i++) {
 		const struct finding *finding = &findings[i];
 		char more[48] = "";
@@ -213,5 +218,5 @@ int pmg_regions_warn(struct pmg_regions *regions)
 	if (!harvest->n_regions && !regions->n_warnings)
 		warn_of_nothing(regions);
 	warn_of_pairs(regions);
-	return warn_of_sharing(regions);
+	return pmg_regions_follow_threads(regions) ? 0 : warn_of_sharing(regions);
 }

@@ -77,7 +77,9 @@ static void put_region_cells(struct writer *w)
 	const uint64_t *pairs = w->entry ? w->entry->tally->pairs : w->region->pairs;
 	put_text(w, w->region->name);
 	fprintf(w->out, ",%u", w->region->pass);
-	if (w->entry)
+	if (w->entry && pmg_regions_follow_threads(w->report->regions))
+		fprintf(w->out, ",%u,", w->entry->tally->thread);
+	else if (w->entry)
 		fprintf(w->out, ",%u,%u", w->entry->tally->thread, w->entry->tally->domain);
 	else
 		fputs(",,", w->out);

@@ -178,8 +178,9 @@ static void put_entries(struct writer *w, const struct pmg_region_view *view)
 
 		fputs(i ? ",\n {\"name\": " : "\n {\"name\": ", w->out);
 		put(w, pmg_json_text(view->sum.name));
-		fprintf(w->out, ", \"thread\": %u, \"cpu\": %u, \"pid\": %u", tally->thread,
-			tally->domain, tally->pid);
+		fprintf(w->out, ", \"thread\": %u, \"cpu\": ", tally->thread);
+		fprintf(w->out, view->any_cpu ? "null" : "%u", tally->domain);
+		fprintf(w->out, ", \"pid\": %u", tally->pid);
 		put_pairs(w, tally->pairs, entry->seconds, tally->pass);
 		put_values(w, "counts", entry->counts, false);
 		put_values(w, "metrics", entry->metrics, true);

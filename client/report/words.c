@@ -5,8 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "arch/unit.h"
-#include "client/lib/error.h"
+#include "client/lib/result.h"
 
 static char *group_digits(const char *plain, char *text)
 {
@@ -123,7 +122,7 @@ const char *pmg_scope_noun(const char *scope, size_t n)
 	for (size_t i = 0; i < PMG_N_SCOPES; i++)
 		if (strcmp(scope, pmg_scope_names[i]) == 0)
 			return nouns[i][n != 1];
-	return scope;
+	return n != 1 && strcmp(scope, PMG_SCOPE_THREAD_NAME) == 0 ? "threads" : scope;
 }
 
 const char *pmg_box_state_name(enum wire_box_state state)

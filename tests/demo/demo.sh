@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: demo.sh BUILD-DIRECTORY
-# Measures tests/demo/triad.c through this node's daemon, or else on a simulated node of its own.
+# Measures tests/demo/triad.c on this host through perf. Then it measures its memory traffic:
+# through this node's daemon, or else on a simulated node of its own.
 set -eu
 umask 022
 
@@ -18,6 +19,10 @@ banner() {
 	echo '================================================================================'
 	echo
 }
+
+banner 'REAL. This host, measured through perf_event_open, which needs no daemon.'
+measure --source perf -m -- triad || echo 'This host does not allow that.'
+echo
 
 cpu=$(sed -n 's/^Cpus_allowed_list:[^0-9]*\([0-9]*\).*/\1/p' /proc/self/status)
 if pmugate info >/dev/null 2>&1; then

@@ -39,7 +39,11 @@ def demo(build: Build) -> Callable[[object], str]:
         while left := running_in_session(process.pid):
             assert time.monotonic() < deadline, left
             time.sleep(0.01)
-        return done.stdout
+        # The first part is real, and what it can count depends on the host.
+        _, banner, real, rest = re.split(r"={80}\n", done.stdout, maxsplit=3)
+        assert "REAL." in banner and "SIMULATED" not in real
+        assert "Region triad, group Software" in real or "does not allow" in real
+        return rest
 
     return run
 

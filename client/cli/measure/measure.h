@@ -9,11 +9,13 @@
 #include "client/report/report.h"
 
 struct measure_request {
+	enum pmg_source source;
 	const char *cpus;
 	bool pin;
 	const char *skip;
 	struct pmg_asked *asked; /* has room for one entry for each argument */
 	size_t n_asked;
+	bool is_default; /* the user named no events */
 	enum cli_format format;
 	const char *output;
 	bool markers;
@@ -41,6 +43,7 @@ struct measure_request {
 enum {
 	OPTION_FORMAT = 256,
 	OPTION_PER_CPU,
+	OPTION_SOURCE,
 	OPTION_WAIT,
 	OPTION_BACKGROUND,
 	OPTION_REPLAY,
@@ -61,6 +64,7 @@ enum {
 	{ "format", required_argument, NULL, OPTION_FORMAT }, \
 	{ "output", required_argument, NULL, 'o' }, \
 	{ "per-cpu", no_argument, NULL, OPTION_PER_CPU }, \
+	{ "source", required_argument, NULL, OPTION_SOURCE }, \
 	{ "wait", required_argument, NULL, OPTION_WAIT }, \
 	{ "background", no_argument, NULL, OPTION_BACKGROUND }, \
 	{ "replay", no_argument, NULL, OPTION_REPLAY }, \
@@ -75,6 +79,8 @@ enum {
 	"      --format FORMAT  text (default), json or csv\n" \
 	"  -o, --output FILE    write the report to FILE; - is stdout\n" \
 	"      --per-cpu        in text, also show each CPU, socket, memory channel and thread\n" \
+	"      --source SOURCE  accessd counts CPUs, and perf the command's own threads; the default,\n" \
+	"                       auto, is perf only if no daemon runs and PMUGATE_SOCKET is unset\n" \
 	"      --wait TIME      queue for busy counters for up to TIME, such as 500ms, 30s, 10m or 1h\n" \
 	"      --background     yield the counters whenever others need them; values are then scaled\n" \
 	"      --replay         if the events do not fit the counters at once, run the command once\n" \

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "client/cli/measure/measure.h"
 #include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
@@ -16,6 +18,20 @@ int measure_request_init(struct measure_request *request, int argc)
 void measure_request_free(struct measure_request *request)
 {
 	free(request->asked);
+}
+
+static int take_source(struct measure_request *request, const char *name)
+{
+	static const char *const names[] = {
+		[PMG_SOURCE_AUTO] = "auto",
+		[PMG_SOURCE_DAEMON] = "accessd",
+		[PMG_SOURCE_PERF] = "perf",
+	};
+
+	for (request->source = 0; request->source < PMG_COUNT(names); request->source++)
+		if (strcmp(name, names[request->source]) == 0)
+			return 0;
+	return cli_usage("--source takes auto, accessd or perf, not '%s'", name);
 }
 
 int measure_option(struct measure_request *request, int option)
@@ -45,6 +61,8 @@ int measure_option(struct measure_request *request, int option)
 	case OPTION_PER_CPU:
 		request->per_cpu = true;
 		break;
+	case OPTION_SOURCE:
+		return take_source(request, optarg);
 	case OPTION_WAIT:
 		request->wait = optarg;
 		request->wait_ms = cli_time("--wait", optarg);

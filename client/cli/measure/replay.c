@@ -31,6 +31,7 @@ static int get_ready(const struct replay *replay, struct child *child)
 	int r = child_prepare(child, request->command);
 	if (r < 0)
 		return cli_fail(CLI_EXIT_SYSTEM, "cannot start a process: %s", strerror(-r));
+	pmg_session_follow(replay->session, child->pid);
 	if (request->pin)
 		r = pinning_apply(replay->session, child, request->cpus, request->skip, &err);
 	if (r == 0)

@@ -7,6 +7,7 @@
 #include "client/cli/run/pinning.h"
 #include "client/daemon/lease.h"
 #include "client/lib/session.h"
+#include "client/perf/perf.h"
 #include "client/regions/regions.h"
 #include "client/topdown/topdown.h"
 
@@ -23,6 +24,14 @@ static int add_asked(const struct measure_request *request, struct pmg_session *
 {
 	int r = 0;
 
+	/* So that a bare `pmugate stat` has something to show on any host. */
+	if (request->is_default && pmg_session_is_perf(session)) {
+		struct pmg_group *group;
+		r = pmg_perf_software_group(pmg_session_machine(session)->pmu.model, &group, err)
+			    ?: pmg_session_adopt_group(session, group, err);
+		if (!pmg_perf_has_counters())
+			return r;
+	}
 	for (size_t i = 0; r == 0 && i < request->n_asked; i++) {
 		const struct pmg_asked *asked = &request->asked[i];
 		if (asked->is_group)
@@ -37,7 +46,7 @@ static int add_asked(const struct measure_request *request, struct pmg_session *
 
 static int plan(struct measurement *m, const struct measure_request *request)
 {
-	int r = pmg_session_open(NULL, &m->session, &m->error);
+	int r = pmg_session_open_source(request->source, &m->session, &m->error);
 	if (r == 0)
 		r = pmg_session_set_cpus(m->session, request->cpus, &m->error);
 	if (r == 0)
@@ -101,6 +110,8 @@ static int prepare(struct measurement *m, const struct measure_request *request,
 	if (r < 0)
 		return r;
 
+	pmg_session_follow(m->session, child->pid);
+
 	/* Pinning comes first, since it still holds for a command that goes on without counters. */
 	r = request->pin ? pinning_apply(m->session, child, request->cpus, request->skip, &m->error)
 			 : 0;
@@ -108,6 +119,8 @@ static int prepare(struct measurement *m, const struct measure_request *request,
 		r = request->markers ? acquire_with_markers(m, request, child)
 				     : acquire(m, request);
 	m->counting = r == 0;
+	if (r < 0 && request->source == PMG_SOURCE_AUTO && pmg_session_is_perf(m->session))
+		pmg_error_set(&m->error, "no daemon runs, and %s", m->error.message);
 	return r;
 }
 
@@ -134,6 +147,8 @@ static int collect(struct measurement *m, const struct measure_request *request,
 	int r = m->planned ? pmg_session_unmeasured(m->session, reason, result, err)
 			   : pmg_result_unmeasured(request->asked, request->n_asked, reason, result,
 						   err);
+	if (r == 0 && request->source == PMG_SOURCE_PERF)
+		(*result)->source = PMG_PERF_SOURCE;
 	if (r == 0)
 		(*result)->seconds = seconds;
 	return r;
@@ -223,6 +238,9 @@ static int measure(const struct measure_request *request, const struct output *o
 	/* A report on stderr has the reason in it, and must stay fit for parsing. */
 	if (r < 0 && output->fd != STDERR_FILENO)
 		cli_warn("going on without counters: %s", m.error.message);
+	if (r == 0 && request->cpus && !request->pin && pmg_session_perf(m.session) &&
+	    (output->fd != STDERR_FILENO || request->format == CLI_TEXT))
+		cli_warn("-c has no effect: the perf source counts the command wherever it runs");
 
 	int status = run_and_report(&m, request, &child, output);
 	pmg_regions_free(m.regions);

@@ -1,4 +1,5 @@
 /* What a session measures: its CPUs, groups, events and metrics. */
+#include "client/groups/build.h"
 #include "client/lib/session/state.h"
 #include "client/metrics/metrics.h"
 
@@ -34,11 +35,9 @@ int pmg_session_cpu(const struct pmg_session *session, size_t index)
 	return (int)pmg_selection_id(selection, PMG_SCOPE_CPU, index);
 }
 
-static int adopt_group(struct pmg_session *session, struct pmg_group *group, struct pmg_error *err)
+static int add_to(struct pmg_lease *lease, const struct pmg_machine *machine,
+		  struct pmg_group *group, struct pmg_error *err)
 {
-	const struct pmg_machine *machine = session->machine;
-	struct pmg_lease *lease = &session->lease;
-
 	if (group->needs_smt_off && machine->n_cpus > machine->n_domains[PMG_SCOPE_CORE])
 		return pmg_fail(err, -EINVAL,
 				"group %s is right only with SMT off, and it is on here",
@@ -55,6 +54,74 @@ static int adopt_group(struct pmg_session *session, struct pmg_group *group, str
 	lease->groups[lease->n_groups++] = group;
 	lease->n_events += group->events.count;
 	return 0;
+}
+
+static int add_to_perf(struct pmg_session *session, struct pmg_group *group, struct pmg_error *err)
+{
+	struct pmg_perf *perf = session->perf ?: pmg_perf_new(session->machine);
+
+	int r = perf ? add_to(&perf->lease, session->machine, group, err) : pmg_no_memory(err);
+	if (r == 0)
+		session->perf = perf;
+	else if (!session->perf)
+		pmg_perf_free(perf);
+	return r;
+}
+
+/* The daemon gets a list's hardware events, and perf its software events. */
+static int share_out(struct pmg_session *session, struct pmg_group *group, struct pmg_error *err)
+{
+	struct pmg_group *software PMG_CLEANUP(pmg_group_freep) = pmg_group_new(NULL);
+	struct pmg_event_list *all = &group->events;
+	size_t n = all->count;
+
+	if (!software || !(software->events.items = calloc(n, sizeof(*all->items))))
+		return pmg_no_memory(err);
+	all->count = 0;
+	for (size_t i = 0; i < n; i++) {
+		struct pmg_event_list *to =
+			pmg_event_is_software(&all->items[i]) ? &software->events : all;
+		to->items[to->count++] = all->items[i];
+	}
+
+	int r = add_to(&session->lease, session->machine, group, err);
+	if (r < 0)
+		return r;
+	r = add_to_perf(session, software, err);
+	if (r == 0) {
+		software = NULL;
+	} else {
+		session->lease.n_groups--;
+		session->lease.n_events -= all->count;
+	}
+	return r;
+}
+
+static int adopt_group(struct pmg_session *session, struct pmg_group *group, struct pmg_error *err)
+{
+	size_t n_software = 0;
+
+	if (pmg_session_is_perf(session))
+		return add_to_perf(session, group, err);
+	for (size_t i = 0; i < group->events.count; i++) {
+		const struct pmg_event *event = &group->events.items[i];
+		if (event->unit == PMG_UNIT_OF_KERNEL && !pmg_event_is_software(event))
+			return pmg_fail(err, -ENOENT,
+					"only the kernel knows what '%s' is on this CPU; use --source "
+					"perf, or a name from `pmugate events`",
+					event->name);
+		n_software += pmg_event_is_software(event);
+	}
+	if (!n_software)
+		return add_to(&session->lease, session->machine, group, err);
+	if (n_software == group->events.count)
+		return add_to_perf(session, group, err);
+	if (!group->path && !group->n_metrics)
+		return share_out(session, group, err);
+	return pmg_fail(err, -EINVAL,
+			"group %s joins the command's software events with the counts of CPUs; give "
+			"those events to -e, or use --source perf",
+			group->name);
 }
 
 int pmg_session_adopt_group(struct pmg_session *session, struct pmg_group *group,
@@ -97,7 +164,7 @@ static int add(struct pmg_session *session, struct pmg_asked asked, struct pmg_e
 	int r = require_idle(session, err);
 	if (r < 0)
 		return r;
-	if (!machine->arch[0])
+	if (!machine->arch[0] && !pmg_session_is_perf(session))
 		return pmg_fail(
 			err, -ENODEV,
 			"pmugate-accessd %s knows no counters of this CPU (%s); `pmugate info` has details",

@@ -31,6 +31,10 @@ static int describe_machine(const struct pmg_session *session, struct pmg_result
 	result->machine_sockets = machine->n_domains[PMG_SCOPE_SOCKET];
 	result->machine_cpus = machine->n_cpus;
 
+	if (pmg_session_perf(session)) {
+		result->source = PMG_PERF_SOURCE;
+		return 0;
+	}
 	result->n_cpus = session->lease.selection->n_domains[PMG_SCOPE_CPU];
 	result->cpus = calloc(result->n_cpus, sizeof(*result->cpus));
 	if (!result->cpus)
@@ -45,7 +49,7 @@ static double elapsed(const struct pmg_session *session, const struct pmg_result
 {
 	uint64_t longest = 0;
 
-	for (size_t i = 0; i < result->n_counts; i++)
+	for (size_t i = 0; i < result->n_counts - result->n_own_counts; i++)
 		if (result->counts[i].enabled_ns > longest)
 			longest = result->counts[i].enabled_ns;
 	if (longest)
@@ -53,15 +57,10 @@ static double elapsed(const struct pmg_session *session, const struct pmg_result
 	return session->acquired ? now() - session->started : 0;
 }
 
-/* From @reading; or if that is NULL, with every value unavailable for @reason. */
-static int make_result(const struct pmg_session *session, const struct pmg_reply *reading,
-		       const char *reason, struct pmg_result **out, struct pmg_error *err)
+static int add_lease_values(const struct pmg_session *session, const struct pmg_reply *reading,
+			    const char *reason, struct pmg_result *result, struct pmg_error *err)
 {
 	const struct pmg_lease *lease = &session->lease;
-
-	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = pmg_result_new();
-	if (!result || describe_machine(session, result) < 0)
-		return pmg_no_memory(err);
 
 	int r = !reading	  ? pmg_lease_no_counts(lease, reason, result, err)
 		: session->n_runs ? pmg_lease_replayed_counts(lease, session->runs, session->n_runs,
@@ -69,12 +68,30 @@ static int make_result(const struct pmg_session *session, const struct pmg_reply
 				  : pmg_lease_counts(lease, reading, result, err);
 	for (size_t i = 0; i < lease->n_groups && r == 0; i++)
 		r = pmg_result_evaluate(result, i, lease->groups[i], lease->selection, err);
+	return r;
+}
+
+/* From @reading; or if that is NULL, with every value unavailable for @reason. */
+static int make_result(const struct pmg_session *session, const struct pmg_reply *reading,
+		       const char *reason, struct pmg_result **out, struct pmg_error *err)
+{
+	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = pmg_result_new();
+	if (!result || describe_machine(session, result) < 0)
+		return pmg_no_memory(err);
+
+	int r = pmg_session_perf(session) ? 0
+					  : add_lease_values(session, reading, reason, result, err);
+	if (r == 0 && session->perf)
+		r = pmg_perf_add_values(session->perf, session->acquired ? NULL : reason, result,
+					err);
 	if (r < 0)
 		return r;
 	if (result->out_of_memory)
 		return pmg_no_memory(err);
 
-	if (!result->n_runs)
+	if (pmg_session_perf(session))
+		result->seconds = (double)result->own_ns / 1e9;
+	else if (!result->n_runs)
 		result->seconds = elapsed(session, result);
 	*out = PMG_TAKE(result);
 	return 0;
@@ -125,17 +142,35 @@ static int request_lease(struct pmg_session *session, struct pmg_error *err)
 	return r;
 }
 
+/* Perf goes first, since it is the easier to give back. */
+static int take_counters(struct pmg_session *session, struct pmg_error *err)
+{
+	bool has_lease = session->lease.n_groups;
+	int r = 0;
+
+	if (session->perf) {
+		session->perf->command = session->command;
+		r = pmg_perf_acquire(session->perf, session->mode, has_lease, err);
+	}
+	if (r == 0 && has_lease)
+		r = pmg_lease_plan(&session->lease, session->mode, err)
+			    ?: request_lease(session, err);
+	if (r < 0 && session->perf)
+		pmg_perf_close(session->perf);
+	return r;
+}
+
 int pmg_session_acquire(struct pmg_session *session, struct pmg_error *err)
 {
 	int r = require_idle(session, err);
 	if (r < 0)
 		return r;
-	if (!session->lease.n_events)
+	if (!session->lease.n_events && !session->perf)
 		return pmg_fail(err, -EBADFD, "nothing to measure; add a group or events first");
 	if (!session->lease.selection)
 		return pmg_fail(err, -ENODEV, "%s", session->no_cpus.message);
 
-	r = pmg_lease_plan(&session->lease, session->mode, err) ?: request_lease(session, err);
+	r = take_counters(session, err);
 	if (r < 0)
 		return r;
 
@@ -149,7 +184,7 @@ static void read_lease(struct pmg_session *session, uint32_t flags, struct pmg_r
 {
 	struct wire_read request = { .flags = flags };
 
-	if (!session->lost)
+	if (!session->lost && !pmg_session_perf(session))
 		session->lost =
 			pmg_connection_call(&session->connection, WIRE_READ, &request.header,
 					    sizeof(request), reply, &session->loss) < 0;
@@ -163,8 +198,19 @@ int pmg_session_start(struct pmg_session *session, struct pmg_error *err)
 
 	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
 	read_lease(session, WIRE_READ_RESTART | WIRE_READ_QUIET, &reply);
+	if (session->perf) {
+		session->perf->command = session->command;
+		pmg_perf_start(session->perf);
+	}
 	session->started = now();
 	return 0;
+}
+
+/* A replay has read each run that counts. */
+static void read_perf(struct pmg_session *session)
+{
+	if (session->perf && !session->perf->n_runs)
+		pmg_perf_read(session->perf);
 }
 
 static int deliver(struct pmg_session *session, const struct pmg_reply *reading,
@@ -188,6 +234,7 @@ int pmg_session_read(struct pmg_session *session, struct pmg_result **result, st
 		return r;
 
 	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	read_perf(session);
 	read_lease(session, 0, &reading);
 	return deliver(session, &reading, result, err);
 }
@@ -200,7 +247,11 @@ int pmg_session_stop(struct pmg_session *session, struct pmg_result **result, st
 
 	/* Even a lost lease is given back. The first failure stays the reason. */
 	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
-	if (ask(session, WIRE_RELEASE, &reading, session->lost ? NULL : &session->loss) < 0)
+	read_perf(session);
+	if (session->perf)
+		pmg_perf_close(session->perf);
+	if (!pmg_session_perf(session) &&
+	    ask(session, WIRE_RELEASE, &reading, session->lost ? NULL : &session->loss) < 0)
 		session->lost = true;
 
 	r = deliver(session, &reading, result, err);
@@ -221,6 +272,12 @@ bool pmg_session_keep_run(struct pmg_session *session)
 	struct wire_read request = { .pass = session->n_runs + 1 };
 	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
 
+	if (session->perf) {
+		pmg_perf_read(session->perf);
+		session->perf->n_runs++;
+	}
+	if (pmg_session_perf(session))
+		return session->perf->n_runs < session->perf->lease.plan.n_passes;
 	read_lease(session, 0, &session->runs[session->n_runs++]);
 	if (session->lost || session->n_runs == session->lease.plan.n_passes)
 		return false;
@@ -233,7 +290,7 @@ bool pmg_session_keep_run(struct pmg_session *session)
 
 const struct pmg_lease *pmg_session_lease(const struct pmg_session *session)
 {
-	return &session->lease;
+	return pmg_session_perf(session) ? &session->perf->lease : &session->lease;
 }
 
 const struct pmg_reply *pmg_session_grant(const struct pmg_session *session)

@@ -4,12 +4,15 @@
 #include "client/daemon/connection.h"
 #include "client/daemon/lease.h"
 #include "client/lib/session.h"
+#include "client/perf/perf.h"
 
 struct pmg_session {
 	struct pmg_connection connection;
 	struct pmg_machine *machine;
 	struct pmg_lease lease;	  /* its selection is NULL until CPUs are chosen */
 	struct pmg_error no_cpus; /* why, if there is no default either */
+	struct pmg_perf *perf;	  /* NULL unless it has groups: those that the lease has not */
+	pid_t command;
 	uint32_t wait_ms;
 	bool background;
 	enum pmg_plan_mode mode;

@@ -34,7 +34,7 @@ static void print_entries(struct pmg_text *text, const struct pmg_region_view *v
 	add_headings(table, PMG_TABLE(headings));
 	for (size_t i = 0; i < view->sum.n_entries; i++) {
 		const struct pmg_entry *entry = &view->entries[i];
-		pmg_table_cell(table, "%u", entry->tally->domain);
+		pmg_table_cell(table, view->any_cpu ? "any" : "%u", entry->tally->domain);
 		pmg_table_cell(table, "%u", entry->tally->thread);
 		add_pairs(table, entry->tally->pairs, entry->seconds);
 	}

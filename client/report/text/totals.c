@@ -115,6 +115,10 @@ static void add_heading(const struct pmg_text *text, struct pmg_table *table, co
 		pmg_table_cell(table, "%zu %s", n, noun);
 		pmg_table_cell(table, "Min");
 		pmg_table_cell(table, "Max");
+	} else if (strcmp(total->part_scope, PMG_SCOPE_COMMAND_NAME) == 0) {
+		pmg_table_cell(table, "Command");
+	} else if (strcmp(total->part_scope, PMG_SCOPE_THREAD_NAME) == 0) {
+		pmg_table_cell(table, "1 thread");
 	} else if (strcmp(total->part_scope, PMG_SCOPE_ALL_NAME) != 0) {
 		pmg_table_cell(table, "%c%s %u", toupper(noun[0]), noun + 1, total->min.id);
 	} else {
@@ -234,7 +238,8 @@ static void print_group(struct pmg_text *text, const struct pmg_result_group *gr
 	}
 	fputs(text->region ? ", group " : "Group ", text->out);
 	pmg_print_harmless(text->out, group->name);
-	fputs(pmg_is_simulated(result->source) ? " (simulated)\n" : "\n", text->out);
+	bool is_own = group->counts.first >= result->n_counts - result->n_own_counts;
+	fputs(pmg_is_simulated(result->source) && !is_own ? " (simulated)\n" : "\n", text->out);
 
 	add_totals(text, table, group, true);
 	add_totals(text, table, group, false);
@@ -301,6 +306,9 @@ static void print_run(struct pmg_text *text, const struct pmg_report *report)
 			       pmg_is_simulated(result->source)
 				       ? ": these numbers are SIMULATED, not measured on hardware"
 				       : "");
+	} else if (result->n_own_counts) {
+		pmg_table_cell(table, "Source");
+		pmg_table_cell(table, "%s: the command's own threads, on any CPU", result->source);
 	}
 	fputc('\n', text->out);
 	text->failed |= pmg_table_print(table, text->out, 0) < 0 || !cpus;
