@@ -24,7 +24,7 @@ struct pmg_count {
 	bool was_read;	  /* the daemon vouches for @raw, even if it is no number by itself */
 	bool interrupted; /* WIRE_VALUE_INTERRUPTED */
 	bool is_instructions; /* retired ones, by which the runs of a replay are compared */
-	bool overlaps;	      /* its copies may have counted at the same time, so they do not add up */
+	bool overlaps; /* its copies may have counted at the same time, so they do not add up */
 	uint8_t counter;
 	uint64_t raw; /* neither extrapolated nor turned into joules */
 	double scale; /* of one raw count; 0 for plain counts */

@@ -48,7 +48,8 @@ bool pmg_session_keep_run(struct pmg_session *session);
 /* Whether it was opened without a daemon. */
 bool pmg_session_is_perf(const struct pmg_session *session);
 
-/* What perf counts is @command from its exec on. Call it before the acquire, and each later start. */
+/* What perf counts is @command from its exec on. Call it before the acquire, and each later start.
+ */
 void pmg_session_follow(struct pmg_session *session, pid_t command);
 
 /* NULL unless perf counts all of the session's events. */

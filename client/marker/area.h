@@ -42,7 +42,7 @@ struct pmg_area_event {
 
 /* A counter that was counting when the lease began, for an event that is its own alias. */
 struct pmg_area_column {
-	double scale; /* of one count; 0 for plain counts */
+	double scale;	/* of one count; 0 for plain counts */
 	uint32_t rdpmc; /* with PMG_PATH_THREAD, the offset of a struct pmg_perf_code */
 	uint16_t event, instance;
 	uint8_t bits;

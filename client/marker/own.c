@@ -93,7 +93,8 @@ static bool read_page(volatile struct perf_event_mmap_page *page, uint64_t *coun
 		FENCE();
 		RDPMC(index - 1, low, high);
 		FENCE();
-		*count = page->offset + ((int64_t)((high << 32 | low) << unused_bits) >> unused_bits);
+		*count = page->offset +
+			 ((int64_t)((high << 32 | low) << unused_bits) >> unused_bits);
 		*missed = page->time_enabled - page->time_running;
 	} while (page->lock != lock);
 	return true;

@@ -1,4 +1,5 @@
-/* One event as perf_event_open() takes it. The marker runtime shares this, so it needs libc alone. */
+/* One event as perf_event_open() takes it. The marker runtime shares this, so it needs libc alone.
+ */
 #pragma once
 
 #include <linux/perf_event.h>

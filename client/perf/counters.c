@@ -79,8 +79,7 @@ static void close_counter(struct pmg_perf_counter *counter)
 
 void pmg_perf_close(struct pmg_perf *perf)
 {
-	for_each_perf_counter (counter, perf)
-		close_counter(counter);
+	for_each_perf_counter(counter, perf) close_counter(counter);
 }
 
 static int open_event(const struct pmg_perf *perf, const struct pmg_perf_code *code, size_t pmu,
@@ -96,7 +95,8 @@ static int open_event(const struct pmg_perf *perf, const struct pmg_perf_code *c
 }
 
 /* With @leaders NULL, or if the kernel finds no room in their groups, it is a group of its own. */
-static void open_counter(const struct pmg_perf *perf, struct pmg_perf_counter *counter, int *leaders)
+static void open_counter(const struct pmg_perf *perf, struct pmg_perf_counter *counter,
+			 int *leaders)
 {
 	size_t n_pmus = counter->code.type == PERF_TYPE_SOFTWARE ? 1 : perf->n_pmus;
 
@@ -157,14 +157,14 @@ void pmg_perf_start(struct pmg_perf *perf)
 		perf->attached = perf->command;
 	}
 	perf->started_ns = now_ns();
-	for_each_perf_counter (counter, perf)
-		counter->start = read_counter(counter);
+	for_each_perf_counter(counter, perf) counter->start = read_counter(counter);
 }
 
 void pmg_perf_read(struct pmg_perf *perf)
 {
 	perf->read_ns = now_ns() - perf->started_ns;
-	for_each_perf_counter (counter, perf) {
+	for_each_perf_counter(counter, perf)
+	{
 		if (counter->fds[0] < 0)
 			continue;
 		struct pmg_perf_reading now = read_counter(counter);
@@ -215,7 +215,8 @@ int pmg_perf_acquire(struct pmg_perf *perf, enum pmg_plan_mode mode, bool may_be
 		return r;
 	for (unsigned pass = 0; pass < plan->n_passes; pass++)
 		open_pass(perf, pass);
-	for_each_perf_counter (counter, perf) {
+	for_each_perf_counter(counter, perf)
+	{
 		any |= counter->fds[0] >= 0;
 		/* Marked threads open their own, and two of each would not fit the counters. */
 		if (mode == PMG_PLAN_BY_GROUP && counter->code.type != PERF_TYPE_SOFTWARE)

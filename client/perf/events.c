@@ -8,7 +8,8 @@
 #define RINGS (PMG_USER | PMG_KERNEL)
 #define ASK_FOR_DAEMON "ask the administrator to run pmugate-accessd"
 
-/* The first three mean the same in every kernel. On a CPU that we know, the rest go as raw codes. */
+/* The first three mean the same in every kernel. On a CPU that we know, the rest go as raw codes.
+ */
 #define N_STABLE 3
 static const struct {
 	const char *name;
@@ -73,13 +74,15 @@ static int explain_denial(const struct pmg_perf_code *code, struct pmg_error *wh
 	long needed = code->kernel ? 1 : 2;
 
 	if (level <= needed)
-		return pmg_fail(why, -EACCES,
-				"perf_event_open is denied, and not by kernel.perf_event_paranoid; "
-				"allow it in the container's seccomp profile or the security policy");
-	return pmg_fail(why, -EACCES,
-			"%skernel.perf_event_paranoid is %ld; ask the administrator for %ld or less%s",
-			code->kernel ? "it is counted in kernel mode, and " : "", level, needed,
-			code->type == PERF_TYPE_SOFTWARE ? "" : ", or to run pmugate-accessd");
+		return pmg_fail(
+			why, -EACCES,
+			"perf_event_open is denied, and not by kernel.perf_event_paranoid; "
+			"allow it in the container's seccomp profile or the security policy");
+	return pmg_fail(
+		why, -EACCES,
+		"%skernel.perf_event_paranoid is %ld; ask the administrator for %ld or less%s",
+		code->kernel ? "it is counted in kernel mode, and " : "", level, needed,
+		code->type == PERF_TYPE_SOFTWARE ? "" : ", or to run pmugate-accessd");
 }
 
 int pmg_perf_explain(const struct pmg_perf_counter *counter, struct pmg_error *why)
@@ -99,13 +102,15 @@ int pmg_perf_explain(const struct pmg_perf_counter *counter, struct pmg_error *w
 			return pmg_fail(why, -ENODEV,
 					"the kernel does not support this event on this CPU; "
 					"`perf list` shows those that it does");
-		return pmg_fail(why, -ENODEV,
-				"the kernel offers no hardware counters, as in most virtual machines; "
-				"enable the guest's PMU, or count software events such as task-clock");
+		return pmg_fail(
+			why, -ENODEV,
+			"the kernel offers no hardware counters, as in most virtual machines; "
+			"enable the guest's PMU, or count software events such as task-clock");
 	case EMFILE:
 		return pmg_fail(why, -ENODEV, "each event takes a descriptor; raise 'ulimit -n'");
 	case EBUSY:
-		return pmg_fail(why, -EBUSY, "another program has the PMU to itself; try again later");
+		return pmg_fail(why, -EBUSY,
+				"another program has the PMU to itself; try again later");
 	default:
 		return pmg_fail(why, -ENODEV, "perf_event_open failed (%s); " ASK_FOR_DAEMON,
 				strerror(counter->error));

@@ -22,14 +22,14 @@ struct pmg_perf_counter {
 struct pmg_perf {
 	/* It owns its groups. Its selection is one CPU, which stands for all the threads. */
 	struct pmg_lease lease;
-	struct pmg_machine *machine; /* has only that CPU, and every unit has its scope */
-	bool is_known;		     /* a model of arch/ describes this CPU's events */
+	struct pmg_machine *machine;	  /* has only that CPU, and every unit has its scope */
+	bool is_known;			  /* a model of arch/ describes this CPU's events */
 	uint32_t pmus[PMG_PERF_MAX_PMUS]; /* the types of a hybrid CPU's; else one 0 */
 	size_t n_pmus;
 	pid_t command;	/* it waits to exec; or 0 for the calling thread */
 	pid_t attached; /* the command that the counters are open on */
 	struct pmg_perf_counter *counters;
-	unsigned n_runs; /* of a replay */
+	unsigned n_runs;	      /* of a replay */
 	uint64_t started_ns, read_ns; /* the latter counts from the former */
 };
 

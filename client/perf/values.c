@@ -5,7 +5,7 @@
 #include "client/lib/evaluate.h"
 
 #define TOOK_TURNS "the kernel had more events than counters, so they took turns"
-#define NEVER_SCHEDULED                                                                         \
+#define NEVER_SCHEDULED                                                                              \
 	"the kernel never gave it a counter; measure for longer, count fewer events, use --replay, " \
 	"or stop other users of perf"
 #define NEVER_ENABLED \
@@ -16,8 +16,8 @@
 
 static bool is_clock(const struct pmg_perf_code *code)
 {
-	return code->type == PERF_TYPE_SOFTWARE &&
-	       (code->config == PERF_COUNT_SW_TASK_CLOCK || code->config == PERF_COUNT_SW_CPU_CLOCK);
+	return code->type == PERF_TYPE_SOFTWARE && (code->config == PERF_COUNT_SW_TASK_CLOCK ||
+						    code->config == PERF_COUNT_SW_CPU_CLOCK);
 }
 
 /* perf's times are the threads' own. They give the estimate, but a rate is over the wall time. */

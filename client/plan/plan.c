@@ -76,8 +76,9 @@ static struct pmg_item_set gather(struct planner *p, unsigned unit, size_t first
  */
 static bool fits_at_once(const struct planner *p, unsigned unit, struct pmg_item_set set)
 {
-	enum pmg_fit enough =
-		p->terms->mode == PMG_PLAN_REPLAY || p->terms->all_or_nothing ? PMG_FIT_ALL : PMG_FIT_BUT_DISPLACED;
+	enum pmg_fit enough = p->terms->mode == PMG_PLAN_REPLAY || p->terms->all_or_nothing
+				      ? PMG_FIT_ALL
+				      : PMG_FIT_BUT_DISPLACED;
 
 	for (size_t g = 0; p->terms->mode == PMG_PLAN_ROTATE && g < p->n_groups; g++)
 		if (p->groups[g]->needs_every_event)

@@ -101,9 +101,9 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 
 			if (layout->image->path == PMG_PATH_THREAD) {
 				*column = (int)part->n;
-				part->columns[part->n++] = (struct pmg_area_column){
-					.rdpmc = code_offset(layout, e), .event = (uint16_t)e
-				};
+				part->columns[part->n++] =
+					(struct pmg_area_column){ .rdpmc = code_offset(layout, e),
+								  .event = (uint16_t)e };
 				continue;
 			}
 			const struct pmg_bank *bank = pmg_bank_of(event->unit, count->counter);

@@ -14,10 +14,8 @@
 const char *pmg_path_name(enum pmg_path path)
 {
 	static const char *const names[] = {
-		[PMG_PATH_SOCKET] = "socket",
-		[PMG_PATH_ALLOWED] = "allowed",
-		[PMG_PATH_PERF] = "perf",
-		[PMG_PATH_RAISED] = "raised",
+		[PMG_PATH_SOCKET] = "socket", [PMG_PATH_ALLOWED] = "allowed",
+		[PMG_PATH_PERF] = "perf",     [PMG_PATH_RAISED] = "raised",
 		[PMG_PATH_THREAD] = "thread",
 	};
 
@@ -91,9 +89,10 @@ void pmg_route_choose(struct pmg_route *route, struct pmg_session *session)
 	bool simulated = strcmp(pmg_session_machine(session)->source, "simulator") == 0;
 
 	if (pmg_session_perf(session)) {
-		*route = (struct pmg_route){ PMG_PATH_THREAD,
-					     "each thread's own perf events: by rdpmc where the kernel "
-					     "allows it, else by a system call for each" };
+		*route = (struct pmg_route){
+			PMG_PATH_THREAD, "each thread's own perf events: by rdpmc where the kernel "
+					 "allows it, else by a system call for each"
+		};
 		return;
 	}
 	*route = (struct pmg_route){ PMG_PATH_SOCKET,

@@ -3,10 +3,10 @@
 
 #include "client/regions/regions.h"
 
-#define NO_COUNTER                                                                                \
+#define NO_COUNTER                                                                                 \
 	"the event had no counter for part of a pair, and a region cannot be scaled; count fewer " \
 	"events, stop other users of perf, or on a hybrid CPU pin the threads to its large cores"
-#define NOT_OPENED                                                                            \
+#define NOT_OPENED                                                                              \
 	"the thread could not open or read the event; each takes a descriptor in each thread, " \
 	"so raise 'ulimit -n', and keep the program from closing them"
 

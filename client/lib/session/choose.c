@@ -106,10 +106,11 @@ static int adopt_group(struct pmg_session *session, struct pmg_group *group, str
 	for (size_t i = 0; i < group->events.count; i++) {
 		const struct pmg_event *event = &group->events.items[i];
 		if (event->unit == PMG_UNIT_OF_KERNEL && !pmg_event_is_software(event))
-			return pmg_fail(err, -ENOENT,
-					"only the kernel knows what '%s' is on this CPU; use --source "
-					"perf, or a name from `pmugate events`",
-					event->name);
+			return pmg_fail(
+				err, -ENOENT,
+				"only the kernel knows what '%s' is on this CPU; use --source "
+				"perf, or a name from `pmugate events`",
+				event->name);
 		n_software += pmg_event_is_software(event);
 	}
 	if (!n_software)
@@ -118,10 +119,11 @@ static int adopt_group(struct pmg_session *session, struct pmg_group *group, str
 		return add_to_perf(session, group, err);
 	if (!group->path && !group->n_metrics)
 		return share_out(session, group, err);
-	return pmg_fail(err, -EINVAL,
-			"group %s joins the command's software events with the counts of CPUs; give "
-			"those events to -e, or use --source perf",
-			group->name);
+	return pmg_fail(
+		err, -EINVAL,
+		"group %s joins the command's software events with the counts of CPUs; give "
+		"those events to -e, or use --source perf",
+		group->name);
 }
 
 int pmg_session_adopt_group(struct pmg_session *session, struct pmg_group *group,
