@@ -3,6 +3,8 @@
 A trap's tests have its number in their names, or are in OLDER.
 """
 
+from __future__ import annotations
+
 import itertools
 import re
 import time
@@ -43,7 +45,7 @@ OLDER = {
 
 def sums(reply):
     """Each event's total over the boxes that exist, which must all have counted."""
-    totals = {}
+    totals: dict[int, int] = {}
     for value in reply.values:
         assert value.status in (wire.COUNTED, wire.LACKING), reply.text(value.reason)
         totals[value.event] = totals.get(value.event, 0) + value.amount

@@ -40,11 +40,11 @@ static bool is_a(const struct sim *sim, const struct box *box, const char *name)
 static bool is_in_table(const struct sim *sim, const struct box *box, unsigned table)
 {
 	const struct box_type *type = type_of(sim, box);
+	unsigned count = instances_of(sim, type), place = box->instance * sim->options.tables;
 
 	if (sim->options.wrong_cha_entries && type->is_slice && box->instance % 2)
 		return false;
-	return type->listed &&
-	       box->instance * sim->options.tables / instances_of(sim, type) == table;
+	return type->listed && place >= table * count && place < (table + 1) * count;
 }
 
 static uint64_t address_of(struct sim *sim, const struct box *box)
