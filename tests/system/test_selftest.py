@@ -152,6 +152,7 @@ def test_the_users_own_groups_are_not_used(node):
     "arguments, config, status, words",
     [
         ("-C 0-3", CORE_ONLY, 64, "the number of one CPU"),
+        ("-C 0 --source msr", CORE_ONLY, 64, "not 'msr'"),
         ("-C 999", CORE_ONLY, 64, "999"),
         ("-C 0", "[everyone]\nallow =\n", 77, "grant"),
     ],
@@ -232,3 +233,17 @@ def shipped(make_machine):
 def test_real_kernels_cannot_pass_on_counters_that_do_not_see_them(node, shipped):
     done = finish(spawn([shipped, "selftest", "-C", "0"], node("hsx", CORE_ONLY).env))
     assert done.returncode == 1 and "0 passed, 4 missed" in done.stdout, done.stdout
+
+
+@x86_only
+def test_the_hosts_own_counters_pass_through_perf(shipped):
+    env = {"PMUGATE_SOCKET": str(shipped.parent / "none")}
+    done = finish(spawn([shipped, "selftest", "--source", "perf", "--format", "json"], env))
+    if done.returncode in (69, 77) and not done.stdout:
+        probe = [shipped, "stat", "--source", "perf", "-e", "instructions", "--", "true"]
+        assert finish(spawn(probe, env)).returncode == done.returncode
+        pytest.skip(f"this host offers no PMU: {done.stderr}")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["source"]) == (0, "perf"), done.stdout
+    assert set(lines(report, "passed")) >= both("instructions", "branches")
+    assert set(lines(report, "skipped")) >= both(*MEMORY, "power")

@@ -9,7 +9,7 @@
 #define EXIT_MISS 1
 
 static const char help[] =
-	"Usage: pmugate selftest [-C CPU] [--format text|json]\n"
+	"Usage: pmugate selftest [-C CPU] [--source SOURCE] [--format text|json]\n"
 	"\n"
 	"Runs small kernels whose counts are known, and compares what the counters say: instructions,\n"
 	"branches, floating-point operations, memory traffic and power, for a whole run and through\n"
@@ -17,6 +17,7 @@ static const char help[] =
 	"\n"
 	"Options:\n"
 	"  -C, --pin CPU        run on this CPU, by the kernel's number (default: the current one)\n"
+	"      --source SOURCE  auto (default), accessd or perf, as for stat; perf has only core checks\n"
 	"      --format FORMAT  text (default), or json for a report to attach to a bug\n"
 	"  -h, --help           show this\n"
 	"\n"
@@ -29,6 +30,7 @@ static const char help[] =
 
 static const struct option options[] = {
 	{ "pin", required_argument, NULL, 'C' },
+	{ "source", required_argument, NULL, 's' },
 	{ "format", required_argument, NULL, 'f' },
 	{ 0 },
 };
@@ -51,6 +53,8 @@ static enum cli_format parse_options(struct selftest *test, int argc, char **arg
 	for (int option; (option = cli_option(argc, argv, "C:", options)) != -1;) {
 		if (option == 'C')
 			test->cpu = parse_cpu(optarg);
+		else if (option == 's')
+			test->source = optarg; /* stat checks it */
 		else
 			format = cli_format(optarg, CLI_TEXT | CLI_JSON);
 	}
@@ -65,7 +69,8 @@ static int meet_machine(struct selftest *test)
 	static const struct trial nothing = { "rest", 1, "-e", "instructions" };
 	struct run run PMG_CLEANUP(run_clear) = selftest_stat(test, &nothing, false);
 
-	if (!test->first || strcmp(text_at(test->first, "source"), "perf") != 0)
+	const char *source = test->first ? text_at(test->first, "source") : test->source;
+	if (!source || strcmp(source, "perf") != 0)
 		test->info = selftest_info(test).report;
 
 	/* With a daemon, the checks tell dead or busy counters from the rest, each for itself. */
