@@ -275,9 +275,9 @@ bool pmg_session_keep_run(struct pmg_session *session)
 	if (session->perf) {
 		pmg_perf_read(session->perf);
 		session->perf->n_runs++;
+		if (!session->lease.n_groups)
+			return session->perf->n_runs < session->perf->lease.plan.n_passes;
 	}
-	if (pmg_session_perf(session))
-		return session->perf->n_runs < session->perf->lease.plan.n_passes;
 	read_lease(session, 0, &session->runs[session->n_runs++]);
 	if (session->lost || session->n_runs == session->lease.plan.n_passes)
 		return false;
