@@ -90,6 +90,10 @@ int pmg_perf_explain(const struct pmg_perf_counter *counter, struct pmg_error *w
 	if (counter->refusal)
 		return pmg_fail(why, -ENODEV, "%s", counter->refusal);
 
+	if (counter->error == EINVAL && counter->code.no_rdpmc && !counter->code.leads)
+		return pmg_fail(why, -ENODEV,
+				"the kernel counts a share of the slots only beside them; add "
+				"TOPDOWN.SLOTS");
 	switch (counter->error) {
 	case EACCES:
 	case EPERM:

@@ -126,6 +126,8 @@ static void print_tree(struct pmg_text *text, const struct pmg_slice *slice)
 		pmg_table_cell(table, "All threads");
 	else if (with_range)
 		pmg_table_cell(table, "%zu %s", slice->n_parts, noun);
+	else if (strcmp(noun, PMG_SCOPE_COMMAND_NAME) == 0)
+		pmg_table_cell(table, "Command");
 	else
 		pmg_table_cell(table, "%c%s %u", toupper(noun[0]), noun + 1,
 			       slice->result->metrics[is_total ? 0 : slice->part].id);
