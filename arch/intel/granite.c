@@ -29,7 +29,7 @@ static const struct pmg_constraint iio_constraints[] = {
 
 #define FREEZE NEW_FREEZE(0)
 
-static const struct pmg_unit imc = { NEW_IMC, FREEZE }, cha = { NEW_CHA(128), FREEZE };
+static const struct pmg_unit imc = { NEW_IMC, FREEZE }, cha = { NEW_CHA(128), .n_known = 126, FREEZE };
 static const struct pmg_unit pcu = { NEW_PCU("PCU@C#", 8, pmg_spr_box_constraints), FREEZE };
 static const struct pmg_unit iio = { NEW_IIO("IBOX@C#", 0x2900, 16, iio_constraints), FREEZE };
 static const struct pmg_unit ubox = { NEW_UBOX(0x3ff0, 0x3ffd, pmg_spr_channel_constraints), FREEZE };

@@ -20,7 +20,7 @@
 	UNCORE_BOX(id_, name_, title_), MMIO_CHANNEL(counters), DISCOVERED(type, most), \
 	.box_freeze = { .frozen = PMG_BIT(0), .reset = PMG_BITS(9, 8) }, \
 	.constraints = PMG_TABLE(pmg_spr_channel_constraints), .probe = PMG_EVENT(0x01, 0x01)
-#define NEW_IMC NEW_CHANNEL(PMG_UNIT_IMC, "imc", "memory channel", "MBOX", 6, 16)
+#define NEW_IMC NEW_CHANNEL(PMG_UNIT_IMC, "imc", "memory channel", "MBOX", 6, 16), .n_known = 12
 
 /* The MSRs of slices and stacks are known, so they work even where the table cannot be read. */
 #define NEW_TID PMG_BIT(16)

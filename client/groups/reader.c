@@ -32,6 +32,7 @@ struct reader {
 	bool seen[N_SECTIONS];
 	bool is_unsupported;
 	bool goes_on; /* after a faulty line */
+	const struct pmg_group_flaw *stray; /* the first line that is_for_another_cpu() let pass */
 	unsigned line;
 	char *description_end; /* the description has room for the whole file */
 };
@@ -143,6 +144,22 @@ static bool is_on_foreign_counter(const struct reader *reader, const char *label
 	return false;
 }
 
+/*
+ * Whether a line for an uncore box looks carried over from another CPU's file, as some of LIKWID's
+ * are: it has another model's event, or a counter that is nobody's here.
+ */
+static bool is_for_another_cpu(const struct reader *reader, const char *label, const char *name)
+{
+	struct pmg_event_list alone PMG_CLEANUP(pmg_event_list_clear) = { 0 };
+
+	if (pmg_event_list_add(&alone, reader->model, name, NULL) == 0)
+		return alone.items[0].unit != PMG_UNIT_CORE && !strchr(label, ':');
+	for (const struct pmg_model *const *other = pmg_models; *other; other++)
+		if (pmg_event_list_add_labelled(&alone, *other, label, name, NULL) == 0)
+			return alone.count && alone.items[0].unit != PMG_UNIT_CORE;
+	return false;
+}
+
 /* EVENT, or LIKWID's COUNTER EVENT; it ignores a third word, and so do we. */
 static int read_event(struct reader *reader, char *line)
 {
@@ -163,7 +180,12 @@ static int read_event(struct reader *reader, char *line)
 		return r;
 	if (second && is_on_foreign_counter(reader, first, second))
 		return add_flaw(reader, false, first, second);
-	return reader->goes_on ? add_flaw(reader, true, first, second) : r;
+	if (reader->goes_on)
+		return add_flaw(reader, true, first, second);
+	if (!second || !is_for_another_cpu(reader, first, second))
+		return r;
+	reader->stray = reader->stray ?: &reader->group->flaws[reader->group->n_flaws];
+	return add_flaw(reader, false, first, second);
 }
 
 /* A line of METRICS. Only NOTE in capitals is the keyword: a metric may be called "Note". */
@@ -280,6 +302,14 @@ static int read_lines(struct reader *reader, char *text)
 	return 0;
 }
 
+static bool has_metric_without_event(const struct pmg_group *group)
+{
+	for (size_t i = 0; i < group->n_metrics; i++)
+		if (group->metrics[i].lacks_event)
+			return true;
+	return false;
+}
+
 static int parse(struct reader *reader, const char *path, const char *text, size_t size,
 		 struct pmg_group **out)
 {
@@ -316,6 +346,10 @@ static int parse(struct reader *reader, const char *path, const char *text, size
 				path, reader->model->title);
 
 	r = pmg_group_compile(group, reader->model, err);
+	/* With no metric to tell of it, the line would vanish in silence. */
+	if (r == 0 && reader->stray && !has_metric_without_event(group))
+		return pmg_fail(err, -EINVAL, "%s:%u: %s", path, reader->stray->line,
+				reader->stray->message);
 	if (r == 0)
 		*out = PMG_TAKE(group);
 	return r;

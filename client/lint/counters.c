@@ -75,6 +75,23 @@ static void check_unit(struct pmg_lint *lint, const struct pmg_unit *unit, size_
 				event->label, event->name, owner->name, unit->name);
 }
 
+/* Once for each unit, at the first such line. */
+static void check_instances(struct pmg_lint *lint, const struct pmg_unit *unit)
+{
+	const struct pmg_event_list *events = &lint->group->events;
+
+	for (size_t i = 0; unit->n_known && i < events->count; i++) {
+		const struct pmg_event *event = &events->items[i];
+
+		if (event->unit != unit->id || event->instance < (int)unit->n_known)
+			continue;
+		pmg_lint_report(lint, PMG_LINT_WARNING, lint->group->event_lines[i],
+				"no known part has %s: the %s unit has at most %zu boxes, from 0",
+				event->label, unit->name, unit->n_known);
+		return;
+	}
+}
+
 /* Adds the event to the box if all still fit then. */
 static bool add_if_fitting(struct pmg_placement *box, const struct pmg_event *event)
 {
@@ -142,6 +159,8 @@ void pmg_lint_counters(struct pmg_lint *lint)
 		check_unit(lint, &pmu.units[events->items[i].unit], i);
 		check_named(lint, &pmu.units[events->items[i].unit], i);
 	}
+	for_each_unit (unit, &pmu)
+		check_instances(lint, unit);
 	if (lint->group->allows_passes)
 		return;
 	for_each_unit (unit, &pmu) {

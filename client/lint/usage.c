@@ -69,6 +69,9 @@ void pmg_lint_unused(struct pmg_lint *lint)
 		const struct pmg_event *event = &group->events.items[i];
 		bool has_label = strcmp(event->label, event->name) != 0;
 
+		/* LIKWID's files list the slots by habit, and they take no general counter. */
+		if (event->unit == PMG_UNIT_CORE && event->counter == PMG_FIXED(3))
+			continue;
 		if (!is_used[i])
 			pmg_lint_report(lint, PMG_LINT_WARNING, group->event_lines[i],
 					"%s%s%s is unused: no metric names it",
@@ -113,7 +116,7 @@ static void report_skipped(struct pmg_lint *lint, struct series *series, unsigne
 	unsigned n_skipped = 0;
 	bool is_declared = false;
 
-	for (unsigned i = 0; i < unit->n_instances && i < MAX_INSTANCES; i++) {
+	for (unsigned i = 0; i < (unit->n_known ?: unit->n_instances) && i < MAX_INSTANCES; i++) {
 		const struct pmg_event *event = series->declared[i] ?: series->first;
 
 		if (series->is_used[i])

@@ -15,6 +15,12 @@ FOLDERS = [
     ("data", "haswellEP", "hsx"),
     ("data", "broadwellEP", "bdx"),
     ("data", "skylakeX", "skx"),
+    ("data", "ICX", "icx"),
+    ("data", "SPR", "spr"),
+    ("data", "SPR", "emr"),
+    ("data", "GNR", "gnr"),
+    ("data", "SRF", "srf"),
+    ("package", "ICX", "icx"),
     ("package", "haswellEP", "hsx"),
     ("package", "broadwellEP", "bdx"),
     ("package", "skylakeX", "skx"),
@@ -33,6 +39,13 @@ FOLDERS = [
 FAULTS = {
     "haswellEP/CACHES": "warning: the sum of LLC_LOOKUP_DATA_READ skips CBOX14C0 .*CBOX17C0$",
     "haswellEP/SBOX": "warning: .*RING_BL_USED_ANY",
+    "SPR/CLOCK": "error: .*'M2MC0' is neither a counter",
+    "GNR/MEM_HP": "error: no event 'CAS_COUNT_RD'",
+    "SRF/MEM_DP": "error: 'PMC3' is not in EVENTSET",
+    **{
+        f"SPR/{name}": "warning: no known part has MBOX12C0"
+        for name in ("DDR_HBM", "MEM_DP", "MEM_HP", "SPECI2M")
+    },
     **{
         f"{folder}/NUMA": r"warning: CPI .* divides \w+FILLS_REMOTE_ALL by \w+FILLS_LOCAL_ALL$"
         for folder in ("zen", "zen2", "zen3", "zen4")
@@ -47,6 +60,11 @@ PACKAGE_FAULTS = {**FAULTS, "zen3/L2CACHE": "error: 'FIXC1' is not in EVENTSET"}
 
 # The simulated servers have no energy register for their cores.
 NOT_SIMULATED = {"Energy PP0", "Power PP0"}
+# The counters of faulty lines, which fail just the metrics that name them.
+LEFT_OUT = {"SPR/CLOCK": "M2MC0", "GNR/MEM_HP": "MBOX"}
+# What the simulated parts lack. Such a box adds 0 to a sum, but alone it gives no value.
+LACKING = {"emr": r"HBM\d+C\d", "gnr": "PWR4", "srf": "PWR4"}
+OPTIONS = {"spr": "hbm"}
 
 
 @pytest.fixture(params=FOLDERS, ids=lambda row: f"{row[0]}-{row[1]}")
@@ -72,14 +90,19 @@ def section(path, heading):
     return re.findall(f"^{heading}\n(.*?)(?:\n\n|\nLONG|\\Z)", path.read_text(), re.S | re.M)[0]
 
 
-def can_be_computed(path, name, line):
-    undeclared = [c for c in re.findall(r"FIXC\d", line) if c not in section(path, "EVENTSET")]
-    return name not in NOT_SIMULATED and not undeclared
+def can_be_computed(model, path, name, line):
+    counters = re.findall(r"\b[A-Z][A-Z0-9]+\b", line.split()[-1])
+    declared = section(path, "EVENTSET")
+    undeclared = [c for c in counters if re.match("FIXC|PMC", c) and c not in declared]
+    left_out = key(path) in LEFT_OUT and LEFT_OUT[key(path)] in line
+    lacking = counters and all(re.fullmatch(LACKING.get(model, ""), c) for c in counters)
+    return not (name in NOT_SIMULATED or undeclared or left_out or lacking)
 
 
 def test_every_group_runs(make_daemon, groups):
     model, paths = groups
-    daemons = {False: make_daemon(model), True: make_daemon(f"{model} threads=1")}
+    machine = f"{model} {OPTIONS.get(model, '')}"
+    daemons = {False: make_daemon(machine), True: make_daemon(f"{machine} threads=1")}
     work = "tick --cpu 0 1000 + work --cpu 0 package-joules=2 dram-joules=1"
     failures = []
     for path in paths:
@@ -90,7 +113,7 @@ def test_every_group_runs(make_daemon, groups):
             (key(path), row["name"], row["status"], row.get("reason"))
             for row, line in zip(rows, section(path, "METRICS").splitlines())
             if row["status"]
-            != ("ok" if can_be_computed(path, row["name"], line) else "unavailable")
+            != ("ok" if can_be_computed(model, path, row["name"], line) else "unavailable")
         ]
     assert failures == []
 
@@ -109,6 +132,15 @@ def test_the_zen_numa_group_gives_exact_volumes(make_daemon, groups):
     for name, volume in ("Local", local), ("Remote", remote), ("Total", local + remote):
         row = result.metric(f"{name} data volume")
         assert (row["status"], row["value"]) == ("ok", pytest.approx(volume, rel=1e-12))
+
+
+@pytest.mark.parametrize("groups", [("data", "ICX", "icx")], indirect=True, ids=["ICX"])
+def test_free_running_counts_are_lines_as_likwids_formulas_expect(make_daemon, groups):
+    model, paths = groups
+    work = "work --cpu 0 memory-read=4096e6 memory-write=2048e6"
+    result = make_daemon(model).stat(f"-c 0 -g {paths[0].with_name('MEM_FREERUN.txt')}", work)
+    for name, volume in ("read", 4.096), ("write", 2.048):
+        assert result.metric(f"Memory {name} data volume")["value"] == pytest.approx(volume)
 
 
 def test_the_linter_finds_the_faults_and_no_other_error(build, groups):
