@@ -67,7 +67,7 @@ LACKING = {"emr": r"HBM\d+C\d", "gnr": "PWR4", "srf": "PWR4"}
 OPTIONS = {"spr": "hbm"}
 
 
-@pytest.fixture(params=FOLDERS, ids=lambda row: f"{row[0]}-{row[1]}")
+@pytest.fixture(params=FOLDERS, ids="-".join)
 def groups(request, build):
     """Our name for the CPU, and copies of its files that an ordinary user can read."""
     source, name, model = request.param
