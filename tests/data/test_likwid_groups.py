@@ -63,7 +63,7 @@ NOT_SIMULATED = {"Energy PP0", "Power PP0"}
 # The counters of faulty lines, which fail just the metrics that name them.
 LEFT_OUT = {"SPR/CLOCK": "M2MC0", "GNR/MEM_HP": "MBOX"}
 # What the simulated parts lack. Such a box adds 0 to a sum, but alone it gives no value.
-LACKING = {"emr": r"HBM\d+C\d", "gnr": "PWR4", "srf": "PWR4"}
+LACKING = {"icx": "PWR4", "emr": r"HBM\d+C\d", "gnr": "PWR4", "srf": "PWR4"}
 OPTIONS = {"spr": "hbm"}
 
 
@@ -96,6 +96,8 @@ def can_be_computed(model, path, name, line):
     undeclared = [c for c in counters if re.match("FIXC|PMC", c) and c not in declared]
     left_out = key(path) in LEFT_OUT and LEFT_OUT[key(path)] in line
     lacking = counters and all(re.fullmatch(LACKING.get(model, ""), c) for c in counters)
+    divisor = line.rpartition(")/")[2] if name == "Operational intensity" else ""
+    lacking = lacking or (model == "emr" and "HBM" in divisor and "MBOX" not in divisor)
     return not (name in NOT_SIMULATED or undeclared or left_out or lacking)
 
 

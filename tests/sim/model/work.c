@@ -2,6 +2,7 @@
 #include "tests/sim/zen/zen.h"
 
 #define LINE_BYTES 64
+#define HBM_BURST_BYTES 32 /* as Intel PCM has it for Sapphire Rapids */
 #define MILLION 1000000
 #define STEADY_STEP_NS 20000
 
@@ -34,13 +35,14 @@ static struct sim_profile prepare(const struct sim *sim, const struct sim_profil
 		SIM_L2_READ_BYTES,	  SIM_L2_WRITE_BYTES,	     SIM_L3_READ_BYTES,
 		SIM_L3_WRITE_BYTES,	  SIM_MEMORY_READ_BYTES,     SIM_MEMORY_WRITE_BYTES,
 		SIM_LINK_BYTES,		  SIM_LOCAL_READ_BYTES,	     SIM_REMOTE_READ_BYTES,
-		SIM_LOCAL_PREFETCH_BYTES, SIM_REMOTE_PREFETCH_BYTES, SIM_HBM_READ_BYTES,
-		SIM_HBM_WRITE_BYTES,
+		SIM_LOCAL_PREFETCH_BYTES, SIM_REMOTE_PREFETCH_BYTES,
 	};
 	struct sim_profile lines = *profile;
 
 	for (unsigned i = 0; i < COUNT(in_bytes); i++)
 		lines.amount[in_bytes[i]] /= LINE_BYTES;
+	lines.amount[SIM_HBM_READ_BYTES] /= HBM_BURST_BYTES;
+	lines.amount[SIM_HBM_WRITE_BYTES] /= HBM_BURST_BYTES;
 	lines.amount[SIM_BUS_CYCLES] =
 		(__uint128_t)lines.amount[SIM_REF_CYCLES] * 100 / sim_nominal_mhz(sim);
 	work_add_occupancy(sim, &lines);
