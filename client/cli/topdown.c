@@ -38,8 +38,9 @@ static int take_level(unsigned *level, const char *text)
 
 static int refuse_level(const struct pmg_topdown *tree, unsigned level, struct pmg_error *err)
 {
-	for (size_t i = 0; i < tree->n_nodes; i++)
-		if (tree->nodes[i].metric->is_imported)
+	for (size_t i = 0; i < pmg_metrics_count(tree->metrics); i++)
+		if (pmg_metrics_at(tree->metrics, i)->is_imported &&
+		    *pmg_metrics_at(tree->metrics, i)->parent)
 			return pmg_fail(
 				err, -ENOENT,
 				"this CPU has no top-down level %u; the deepest is --level %u",

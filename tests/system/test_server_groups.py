@@ -25,7 +25,7 @@ def own_group(daemon, text):
 
 
 @each_model
-def test_metrics_have_skylakes_names_and_the_linter_is_silent(make_daemon, model):
+def test_metrics_have_cascade_lakes_names_and_the_linter_is_silent(make_daemon, model):
     daemon = make_daemon(model, start=False)
 
     def names(arch):
@@ -37,7 +37,7 @@ def test_metrics_have_skylakes_names_and_the_linter_is_silent(make_daemon, model
             if "metrics" in g
         }
 
-    old, new = names("skx"), names(model)
+    old, new = names("clx"), names(model)
     assert set(old) - set(new) == ({"L2", "CYCLE_STALLS"} if model == "srf" else set())
     assert set(new) - set(old) == ({"HBM"} if model == "spr" else set())
     lacking = {"L1I request rate", "L1I miss ratio"} if model in GOLDEN_COVE else set()
