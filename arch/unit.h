@@ -235,7 +235,7 @@ struct pmg_unit {
 	/* Unless they are evenly spaced MSRs, or discovered. PMG_TABLE fills the next field too. */
 	const struct pmg_instance *instances;
 	size_t n_instances; /* in each domain, at most; 0 for one that has no number */
-	size_t n_known; /* where @n_instances leaves room: the most that any known part has */
+	size_t n_known;	    /* where @n_instances leaves room: the most that any known part has */
 	bool discovered;    /* the firmware's tables list them, as @box_type */
 	uint16_t box_type;
 	bool optional;		/* a part may have none */

@@ -16,7 +16,8 @@ static inline void pmg_group_freep(struct pmg_group **group)
 int pmg_group_add_metric(struct pmg_group *group, char *text, unsigned line, struct pmg_error *err);
 
 /* Gives each metric its formula or its fault, once all events are known. */
-int pmg_group_compile(struct pmg_group *group, const struct pmg_model *model, struct pmg_error *err);
+int pmg_group_compile(struct pmg_group *group, const struct pmg_model *model,
+		      struct pmg_error *err);
 
 /* The length of a file's name without .txt, in any letter case. */
 size_t pmg_group_stem(const char *file_name);

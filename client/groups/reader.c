@@ -31,7 +31,7 @@ struct reader {
 	enum section section;
 	bool seen[N_SECTIONS];
 	bool is_unsupported;
-	bool goes_on; /* after a faulty line */
+	bool goes_on;			    /* after a faulty line */
 	const struct pmg_group_flaw *stray; /* the first line that is_for_another_cpu() let pass */
 	unsigned line;
 	char *description_end; /* the description has room for the whole file */

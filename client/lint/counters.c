@@ -32,7 +32,8 @@ static void check_named(struct pmg_lint *lint, const struct pmg_unit *unit, size
 
 	/* TMAn is no counter of its own: the slots' counter serves all shares. */
 	if (event->counter == PMG_ANY_COUNTER || (fitting & PMG_BIT(event->counter)) ||
-	    (pmg_is_named_share(event) && pmg_bank_of(unit, event->counter)->kind == PMG_CONTROL_NONE))
+	    (pmg_is_named_share(event) &&
+	     pmg_bank_of(unit, event->counter)->kind == PMG_CONTROL_NONE))
 		return;
 	pmg_lint_report(lint, PMG_LINT_WARNING, lint->group->event_lines[index],
 			"%s cannot count %s%s; it moves to one of:%s",

@@ -65,7 +65,8 @@ def formulas(model, count):
 
     instructions, cycles = core(0xC0, 0), core(0x3C, 0)
     yield "CACHE", {"L1D miss ratio": core(0xD1, pick(8, 8, 0x40)) / core(0xD0, 0x81)}
-    yield "ICACHE", {"L1I miss rate": core(*pick((0x83, 2), (0x24, 0xE4), (0x80, 2))) / instructions}
+    code_misses = core(*pick((0x83, 2), (0x24, 0xE4), (0x80, 2)))
+    yield "ICACHE", {"L1I miss rate": code_misses / instructions}
 
     def walks(name, event):
         misses, busy = core(event, 0x0E), core(event, 0x10, 1)
@@ -75,8 +76,8 @@ def formulas(model, count):
     yield "TLB_DATA", {**walks("DTLB load", loads), **walks("DTLB store", stores)}
     yield "TLB_INSTR", walks("ITLB", pick(0x85, 0x11, 0x85))
 
-    divider = pick((0x14, 9, 1), (0xB0, 9, 1), (0xCD, 3, 1))
-    busy, bursts = core(*divider), core(*divider, edge=1)
+    event, umask = pick((0x14, 9), (0xB0, 9), (0xCD, 3))
+    busy, bursts = core(event, umask, 1), core(event, umask, 1, edge=1)
     yield "DIVIDE", {"Divider busy": 100 * busy / cycles, "Divider burst length": busy / bursts}
 
     if model == "srf":
