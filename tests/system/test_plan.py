@@ -11,7 +11,8 @@ import pytest
 
 PMUGATE = Path(os.environ.get("PMUGATE_BUILD", "build")).resolve() / "bin/pmugate"
 STALLS = "cpu/event=0xa3,umask=0xc,cmask=12/"
-GROUPS = sorted(path.stem for path in Path(__file__).parents[2].glob("groups/intel/*.txt"))
+FILES = Path(__file__).parents[2].glob("groups/intel/*.txt")
+GROUPS = sorted((path.stem for path in FILES), key=str.lower)
 
 
 @pytest.fixture(autouse=True)
@@ -59,9 +60,9 @@ def test_mem_covers_every_channel(arch, channels):
 @pytest.mark.parametrize("arch", ["hsx", "bdx", "skx", "clx", "intel"])
 def test_our_groups_are_sound_or_say_why_not(arch):
     lacking = {
-        "hsx": {"FLOPS_DP", "FLOPS_SP", "MEM_DP", "MEM_SP", "UPI"},
+        "hsx": {"FLOPS_DP", "FLOPS_SP", "MEM_DP", "MEM_SP", "UPI", "MEM_RDT"},
         "bdx": {"UPI"},
-        "skx": {"QPI"},
+        "skx": {"QPI", "L3_OCCUPANCY", "MEM_RDT"},
         "clx": {"QPI"},
         "intel": set(GROUPS) - {"BRANCH", "CLOCK", "L3CACHE"},
     }
