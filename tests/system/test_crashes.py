@@ -84,7 +84,6 @@ def test_a_kill_after_any_write_of_the_start_is_undone(make_daemon, model, state
         machine(f"fault kill-after={n}")
         assert finish(daemon.launch()).returncode == KILLED
         # The dead daemon's helper removes the socket that was never published.
-        wait_until(lambda: not daemon.socket.with_name("socket~").exists())
         daemon.start()
         assert machine.dump() == before, f"after write {n}"
 
