@@ -83,7 +83,6 @@ def test_a_kill_after_any_write_of_the_start_is_undone(make_daemon, model, state
             daemon.stop()
         machine(f"fault kill-after={n}")
         assert finish(daemon.launch()).returncode == KILLED
-        # The dead daemon's helper removes the socket that was never published.
         daemon.start()
         assert machine.dump() == before, f"after write {n}"
 
