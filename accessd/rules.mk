@@ -15,6 +15,23 @@ install-accessd: $(ACCESSD)
 	install -D -m 755 $(ACCESSD) "$(DESTDIR)$(PREFIX)/sbin/pmugate-accessd"
 	install -D -m 644 accessd/dist/accessd.conf "$(DESTDIR)$(PREFIX)/share/pmugate/accessd.conf"
 
+# Slurm gives its prolog no PATH, so the scripts are told where pmugate is.
+SLURM_DIR = $(DESTDIR)$(PREFIX)/share/pmugate/slurm
+
+.PHONY: install-slurm uninstall-slurm
+install: install-slurm
+install-slurm:
+	install -d -m 755 "$(SLURM_DIR)"
+	for script in prolog epilog; do \
+		sed 's|@BINDIR@|$(PREFIX)/bin|' accessd/dist/slurm/$$script >"$(SLURM_DIR)/$$script" && \
+		chmod 755 "$(SLURM_DIR)/$$script" || exit; \
+	done
+
+uninstall: uninstall-slurm
+uninstall-slurm:
+	rm -f "$(SLURM_DIR)/prolog" "$(SLURM_DIR)/epilog"
+	[ ! -d "$(SLURM_DIR)" ] || rmdir --ignore-fail-on-non-empty "$(SLURM_DIR)"
+
 uninstall: uninstall-accessd
 uninstall-accessd:
 	rm -f "$(DESTDIR)$(PREFIX)/sbin/pmugate-accessd" "$(DESTDIR)$(PREFIX)/share/pmugate/accessd.conf"

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "client/cli/cli.h"
+#include "client/cli/run/filename.h"
 #include "client/cli/run/output.h"
 #include "client/report/report.h"
 
@@ -17,7 +18,9 @@ struct measure_request {
 	size_t n_asked;
 	bool is_default; /* the user named no events */
 	enum cli_format format;
+	bool format_given;
 	const char *output;
+	char output_name[PATH_MAX]; /* what @output points to once its placeholders are replaced */
 	bool markers;
 	bool per_cpu;
 	bool keep_going;
@@ -76,8 +79,9 @@ enum {
 	"  -C, --pin CPUS       measure these CPUs, and pin the command's threads to them in order\n" \
 	"  -s, --skip MASK      with -C, the new threads not to pin, in hex: 0x1 is the first\n" \
 	"  -m, --markers        also report the regions that the program has marked\n" \
-	"      --format FORMAT  text (default), json or csv\n" \
-	"  -o, --output FILE    write the report to FILE; - is stdout\n" \
+	"      --format FORMAT  text, json or csv (default: as FILE ends, or text)\n" \
+	"  -o, --output FILE    write the report to FILE; - is stdout. In FILE, %h is the host,\n" \
+	"                       %p the pid, %j the job, %r the rank and %% a percent sign\n" \
 	"      --per-cpu        in text, also show each CPU, socket, memory channel and thread\n" \
 	"      --source SOURCE  accessd counts CPUs, and perf the command's own threads; the default,\n" \
 	"                       auto, is perf only if no daemon runs and PMUGATE_SOCKET is unset\n" \

@@ -57,6 +57,7 @@ int measure_option(struct measure_request *request, int option)
 		break;
 	case OPTION_FORMAT:
 		request->format = cli_format(optarg, CLI_TEXT | CLI_JSON | CLI_CSV);
+		request->format_given = true;
 		break;
 	case OPTION_PER_CPU:
 		request->per_cpu = true;
@@ -81,6 +82,18 @@ int measure_option(struct measure_request *request, int option)
 	return 0;
 }
 
+static int name_output(struct measure_request *request)
+{
+	const char *pattern = request->output;
+
+	if (!pattern)
+		return 0;
+	if (!request->format_given)
+		request->format = filename_format(pattern);
+	request->output = request->output_name;
+	return filename_expand(pattern, request->output_name);
+}
+
 int measure_operands(struct measure_request *request, char **argv)
 {
 	if (request->skip && !request->pin)
@@ -91,5 +104,5 @@ int measure_operands(struct measure_request *request, char **argv)
 	request->command = argv + optind;
 	if (!request->command[0])
 		return cli_usage("no command to measure; put one after --");
-	return 0;
+	return name_output(request);
 }

@@ -68,8 +68,8 @@ int output_prepare(struct output *output, const char *path)
 		return 0;
 
 	int fd = open(path, WRITE_FLAGS);
-	if (fd < 0)
-		return -errno;
+	if (fd < 0) /* What we saw may have been another rank's try. */
+		return errno == ENOENT ? try_creating(path) : -errno;
 	/* The command may delete or replace a file, so we go by its name again later. */
 	if (S_ISREG(file.st_mode))
 		close(fd);
