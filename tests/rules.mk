@@ -28,6 +28,10 @@ test-unit: $(UNIT_TESTS) $(CLIENT_DATA)
 test-system: all sim
 	PMUGATE_BUILD=$(abspath $(B)) PMUGATE_SANITIZE=$(SANITIZE) $(PYTEST) tests/system $(PYTEST_FLAGS)
 
+.PHONY: test-cluster
+test-cluster: all sim ## run real launchers and monitoring systems against the simulator
+	PMUGATE_BUILD=$(abspath $(B)) $(PYTEST) tests/cluster $(filter-out -n auto,$(PYTEST_FLAGS))
+
 SOURCES = $(shell find accessd arch client tests -name '*.[ch]')
 FILES ?= $(filter %.c,$(SOURCES))
 SCRIPTS = $(shell grep -rlE '^#!/.*\b(ba)?sh$$' .ci accessd client tests)
