@@ -20,6 +20,7 @@ static const char help[] =
 	"  pmugate stat -C 0 -g MEM -- ./program\n"
 	"  pmugate stat -C S0:0-7 -g FLOPS_DP -g ENERGY --per-cpu -- ./program input.dat\n"
 	"  pmugate stat -C 2 -e INST_RETIRED.ANY,BR_MISP_RETIRED.ALL_BRANCHES -- ./program\n"
+	"  pmugate stat -c S0 -g MEM -t 100ms --duration 10s\n"
 	"  pmugate stat -g L3 --format json -o run.json -- ./program\n";
 /* clang-format on */
 

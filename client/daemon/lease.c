@@ -19,6 +19,8 @@ static const char *const never_ran[] = {
 		"measure it in a run of its own",
 };
 
+#define NOT_IN_SAMPLE "the events take turns, and this one had none in this sample"
+
 /* The entries of the request. Each domain of an entry is a cell, and cells are numbered through. */
 struct layout {
 	const struct pmg_lease *lease;
@@ -186,7 +188,8 @@ static int read_count(const struct pmg_lease *lease, const struct pmg_reply *rea
 	*count = convert(pmg_lease_unit(lease, entry->event), &record, reason, result);
 	if (lease->plan.n_passes > 1 && count->was_read && !count->running_ns &&
 	    !count->interrupted)
-		count->value.reason = never_ran[lease->plan.mode];
+		count->value.reason =
+			result->is_sample ? NOT_IN_SAMPLE : never_ran[lease->plan.mode];
 	return 0;
 }
 

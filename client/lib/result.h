@@ -65,6 +65,7 @@ struct pmg_result {
 	const char *source;
 	double seconds; /* of a replay: those of the average run */
 	unsigned n_passes;
+	bool is_sample;	 /* of a timeline */
 	unsigned n_runs; /* that a replay has counted; 0 if it is none */
 
 	/* With no daemon, all but @host are empty or 0. */

@@ -61,6 +61,11 @@ bool pmg_session_is_perf(const struct pmg_session *session)
 	return strcmp(session->machine->source, PMG_PERF_SOURCE) == 0;
 }
 
+bool pmg_session_needs_command(const struct pmg_session *session)
+{
+	return session->perf;
+}
+
 void pmg_session_follow(struct pmg_session *session, pid_t command)
 {
 	session->command = command;
@@ -80,6 +85,7 @@ void pmg_session_free(struct pmg_session *session)
 	for (size_t i = 0; i < session->lease.n_groups; i++)
 		pmg_group_free(session->lease.groups[i]);
 	pmg_perf_free(session->perf);
+	pmg_sampler_free(session->sampler);
 	pmg_reply_clear(&session->grant);
 	forget_runs(session);
 	pmg_plan_clear(&session->lease.plan);

@@ -43,7 +43,22 @@ void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode);
  */
 bool pmg_session_keep_run(struct pmg_session *session);
 
+/* For timelines */
+
+/*
+ * Call it before pmg_session_start(). A reading then also leaves a sample, the result of the time
+ * since the sample before, unless one is still waiting to be taken.
+ */
+int pmg_session_keep_samples(struct pmg_session *session, struct pmg_error *err);
+/* Reads for a sample alone, in one round trip. */
+void pmg_session_sample(struct pmg_session *session);
+/* NULL if memory has run out. @end gets the seconds from the start to its reading. */
+struct pmg_result *pmg_session_take_sample(struct pmg_session *session, double *end);
+
 /* For the perf source */
+
+/* Whether any of its events are counted for a command's threads, and not for CPUs. */
+bool pmg_session_needs_command(const struct pmg_session *session);
 
 /* Whether it was opened without a daemon. */
 bool pmg_session_is_perf(const struct pmg_session *session);

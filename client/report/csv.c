@@ -4,6 +4,7 @@
 
 #include "client/regions/regions.h"
 #include "client/report/report.h"
+#include "client/report/timeline.h"
 #include "client/report/utf8.h"
 #include "client/topdown/topdown.h"
 
@@ -13,6 +14,8 @@
 #define NO_REGION ",,,,,,,,"
 #define MARK_HEADER ",level,parent,above_threshold,bottleneck"
 #define NO_MARK ",,,,"
+#define SAMPLE_HEADER ",sample,start,end,missed"
+#define NO_SAMPLE ",,,,"
 
 struct writer {
 	FILE *out;
@@ -101,11 +104,21 @@ static void put_mark_cells(struct writer *w, const struct pmg_mark *mark)
 	fprintf(w->out, ",%d,%d", mark->is_above, mark->is_bottleneck);
 }
 
+static void put_sample_cells(struct writer *w, const struct pmg_sample *sample)
+{
+	if (sample)
+		fprintf(w->out, ",%" PRIu64 ",%.9f,%.9f,%" PRIu64, sample->number, sample->start,
+			sample->end, sample->missed);
+	else
+		fputs(NO_SAMPLE, w->out);
+}
+
 static void put_row(struct writer *w, const char *kind, const struct pmg_value *value)
 {
 	const struct pmg_result *result = w->report->result;
 	bool has_number = pmg_has_number(value);
 
+	fputs(w->report->sample ? "sample_" : "", w->out);
 	fputs(kind, w->out);
 	put_text(w, value->group);
 	put_text(w, value->name);
@@ -124,11 +137,13 @@ static void put_row(struct writer *w, const char *kind, const struct pmg_value *
 	put_text(w, result->source);
 	put_text(w, result->host);
 	put_real(w, result->seconds);
-	fprintf(w->out, ",%d", w->report->exit_status);
+	fprintf(w->out, w->report->sample ? "," : ",%d", w->report->exit_status);
 	if (w->report->with_markers)
 		put_region_cells(w);
 	if (w->report->topdown)
 		put_mark_cells(w, pmg_topdown_mark_of(w->values, value));
+	if (w->report->in_timeline)
+		put_sample_cells(w, w->report->sample);
 	fputc('\n', w->out);
 }
 
@@ -185,13 +200,20 @@ static void put_regions(struct writer *w, const struct pmg_regions *regions)
 			   regions->warnings[i].text);
 }
 
+int pmg_report_csv_header(FILE *out, const struct pmg_report *report)
+{
+	fprintf(out, HEADER "%s%s%s\n", report->with_markers ? REGION_HEADER : "",
+		report->topdown ? MARK_HEADER : "", report->in_timeline ? SAMPLE_HEADER : "");
+	return ferror(out) ? -EIO : 0;
+}
+
 int pmg_report_csv(FILE *out, const struct pmg_report *report)
 {
 	const struct pmg_result *result = report->result;
 	struct writer w = { .out = out, .report = report, .values = result };
 
-	fprintf(out, HEADER "%s%s\n", report->with_markers ? REGION_HEADER : "",
-		report->topdown ? MARK_HEADER : "");
+	if (!report->in_timeline)
+		pmg_report_csv_header(out, report);
 	for (size_t i = 0; i < result->n_counts; i++)
 		put_row(&w, "count", &result->counts[i].value);
 	for (size_t i = 0; i < result->n_metrics; i++)

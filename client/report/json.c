@@ -129,7 +129,7 @@ static void put_list(struct writer *w, const char *key, const struct pmg_result 
 	fputc(']', w->out);
 }
 
-static void put_run(struct writer *w, const struct pmg_report *report)
+static void put_description(struct writer *w, const struct pmg_report *report)
 {
 	const struct pmg_result *result = report->result;
 	json_t *command = json_array();
@@ -137,15 +137,23 @@ static void put_run(struct writer *w, const struct pmg_report *report)
 	for (char *const *word = report->command; *word; word++)
 		w->failed |= json_array_append_new(command, pmg_json_text(*word)) < 0;
 
-	put(w, json_pack("{si so so si si si so}", "format", PMG_RESULT_FORMAT, "source",
-			 pmg_json_text(result->source), "seconds", real_or_null(result->seconds),
-			 "exit_status", report->exit_status, "passes", result->n_passes, "runs",
-			 result->n_runs ?: 1, "command", command));
+	put(w, json_pack("{so so}", "source", pmg_json_text(result->source), "command", command));
 	fputs(",\n ", w->out);
 	put(w, json_pack("{s{so so so sI sI}}", "machine", "host", pmg_json_text(result->host),
 			 "arch", pmg_json_text(result->arch), "brand", pmg_json_text(result->brand),
 			 "sockets", (json_int_t)result->machine_sockets, "cpus",
 			 (json_int_t)result->machine_cpus));
+}
+
+static void put_run(struct writer *w, const struct pmg_report *report)
+{
+	const struct pmg_result *result = report->result;
+
+	put(w, json_pack("{si so si si si}", "format", PMG_RESULT_FORMAT, "seconds",
+			 real_or_null(result->seconds), "exit_status", report->exit_status,
+			 "passes", result->n_passes, "runs", result->n_runs ?: 1));
+	fputs(", ", w->out);
+	put_description(w, report);
 }
 
 static void put_values(struct writer *w, const char *key, struct pmg_values values, bool is_metric)
@@ -240,13 +248,23 @@ static void put_markers(struct writer *w, const struct pmg_regions *regions)
 	fputs("]}", w->out);
 }
 
-int pmg_report_json(FILE *out, const struct pmg_report *report)
+static int outcome(const struct writer *w)
+{
+	return ferror(w->out) ? -EIO : w->failed ? -ENOMEM : 0;
+}
+
+int pmg_json_put_description(FILE *out, const struct pmg_report *report)
 {
 	struct writer w = { .out = out, .result = report->result };
 
-	fputc('{', out);
-	put_run(&w, report);
-	fputs(",\n ", out);
+	put_description(&w, report);
+	return outcome(&w);
+}
+
+int pmg_json_put_values(FILE *out, const struct pmg_report *report)
+{
+	struct writer w = { .out = out, .result = report->result };
+
 	put_list(&w, "counts", report->result, pmg_result_count, false);
 	fputs(",\n ", out);
 	put_list(&w, "metrics", report->result, pmg_result_metric, true);
@@ -255,11 +273,28 @@ int pmg_report_json(FILE *out, const struct pmg_report *report)
 	fputs(",\n ", out);
 	put_list(&w, "metrics", report->result, pmg_result_metric_total, true);
 	fputc('}', out);
+	return outcome(&w);
+}
+
+int pmg_json_put_result(FILE *out, const struct pmg_report *report)
+{
+	struct writer w = { .out = out, .result = report->result };
+
+	put_run(&w, report);
+	fputs(",\n ", out);
+	w.failed |= pmg_json_put_values(out, report) < 0;
 	put_regions(&w, "regions", report->regions, put_entries);
 	if (report->regions) {
 		put_regions(&w, "region_totals", report->regions, put_sum);
 		put_markers(&w, report->regions);
 	}
+	return outcome(&w);
+}
+
+int pmg_report_json(FILE *out, const struct pmg_report *report)
+{
+	fputc('{', out);
+	int r = pmg_json_put_result(out, report);
 	fputs("}\n", out);
-	return ferror(out) ? -EIO : w.failed ? -ENOMEM : 0;
+	return ferror(out) ? -EIO : r;
 }

@@ -11,6 +11,12 @@ void pmg_json_append(json_t **list, json_t *item);
 /* Prints @document, which is NULL if memory ran out, and lets go of it. Returns 0 or -errno. */
 int pmg_json_print(FILE *out, json_t *document);
 
+struct pmg_report;
+/* Members of a result, without braces: what is known before a run, the values, and all of them. */
+int pmg_json_put_description(FILE *out, const struct pmg_report *report);
+int pmg_json_put_values(FILE *out, const struct pmg_report *report);
+int pmg_json_put_result(FILE *out, const struct pmg_report *report);
+
 struct pmg_machine;
 /* The caller's grants and CPUs. */
 json_t *pmg_json_caller(const struct pmg_machine *machine);

@@ -10,6 +10,7 @@
 #define PMG_RESULT_FORMAT 1
 
 struct pmg_regions;
+struct pmg_sample;
 
 struct pmg_report {
 	const struct pmg_result *result;
@@ -19,13 +20,17 @@ struct pmg_report {
 	bool with_markers; /* they were asked for, active or not */
 	const struct pmg_regions *regions; /* NULL if markers were not active */
 	const struct pmg_topdown *topdown; /* NULL for other commands than topdown */
+	bool in_timeline;
+	const struct pmg_sample *sample; /* if @result is that of one sample */
 };
 
 /* All of these return 0, or a negative errno if the output is not whole. */
 
 int pmg_report_text(FILE *out, const struct pmg_report *report);
 int pmg_report_json(FILE *out, const struct pmg_report *report);
+/* In a timeline this leaves out the header, which comes once before the samples. */
 int pmg_report_csv(FILE *out, const struct pmg_report *report);
+int pmg_report_csv_header(FILE *out, const struct pmg_report *report);
 
 int pmg_info_text(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes);
 int pmg_info_json(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes);

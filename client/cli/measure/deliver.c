@@ -1,9 +1,12 @@
 #include <unistd.h>
 
 #include "client/cli/measure/measure.h"
+#include "client/report/timeline.h"
 
 int measure_write(const struct measure_request *request, FILE *out, const struct pmg_report *report)
 {
+	if (report->in_timeline && request->format == CLI_JSON)
+		return pmg_timeline_json_result(out, report);
 	return request->format == CLI_JSON  ? pmg_report_json(out, report)
 	       : request->format == CLI_CSV ? pmg_report_csv(out, report)
 					    : pmg_report_text(out, report);

@@ -28,6 +28,8 @@ struct measure_request {
 	bool replay;
 	const char *wait; /* as it was typed */
 	uint64_t wait_ms;
+	uint64_t interval_ms; /* of a timeline; or 0 */
+	uint64_t duration_ms; /* 0, unless @command is empty */
 	char **command;
 	struct pmg_topdown *topdown; /* or NULL; it marks the results */
 
@@ -38,7 +40,13 @@ struct measure_request {
 	/* Optional: writes the report in place of measure_write(). */
 	int (*write)(const struct measure_request *request, FILE *out,
 		     const struct pmg_report *report);
-	void *context; /* the front end's own, for those two */
+	/*
+	 * Optional: writes a timeline's samples. The first call is for its head: the report has no
+	 * @sample, and its result only names. What one call writes reaches the output in one piece.
+	 */
+	int (*write_sample)(const struct measure_request *request, FILE *out,
+			    const struct pmg_report *report);
+	void *context; /* the front end's own, for those three */
 };
 
 /* options.c */
@@ -50,13 +58,14 @@ enum {
 	OPTION_WAIT,
 	OPTION_BACKGROUND,
 	OPTION_REPLAY,
+	OPTION_DURATION,
 	OPTION_KEEP_GOING,
 	OPTION_NO_KEEP_GOING,
 	OPTION_FIRST_OWN, /* a front end's long options start here */
 };
 
 /* The shared options, for a front end's letters, table and help. */
-#define MEASURE_LETTERS "+c:C:mo:s:"
+#define MEASURE_LETTERS "+c:C:mo:s:t:"
 
 /* clang-format off */
 #define MEASURE_OPTIONS \
@@ -71,6 +80,8 @@ enum {
 	{ "wait", required_argument, NULL, OPTION_WAIT }, \
 	{ "background", no_argument, NULL, OPTION_BACKGROUND }, \
 	{ "replay", no_argument, NULL, OPTION_REPLAY }, \
+	{ "interval", required_argument, NULL, 't' }, \
+	{ "duration", required_argument, NULL, OPTION_DURATION }, \
 	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING }, \
 	{ "no-keep-going", no_argument, NULL, OPTION_NO_KEEP_GOING }
 
@@ -79,6 +90,8 @@ enum {
 	"  -C, --pin CPUS       measure these CPUs, and pin the command's threads to them in order\n" \
 	"  -s, --skip MASK      with -C, the new threads not to pin, in hex: 0x1 is the first\n" \
 	"  -m, --markers        also report the regions that the program has marked\n" \
+	"  -t, --interval TIME  also write a sample every TIME, from 10ms up; json is then JSON Lines\n" \
+	"      --duration TIME  measure the CPUs for TIME or until Ctrl-C, with no command\n" \
 	"      --format FORMAT  text, json or csv (default: as FILE ends, or text)\n" \
 	"  -o, --output FILE    write the report to FILE; - is stdout. In FILE, %h is the host,\n" \
 	"                       %p the pid, %j the job, %r the rank and %% a percent sign\n" \

@@ -1,9 +1,12 @@
 #include <string.h>
 
-#include "client/cli/measure/measure.h"
+#include "client/cli/measure/timeline.h"
 #include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
 #include "client/lib/session.h"
+
+#define MIN_INTERVAL_MS 10
+#define MAX_TIME_MS (366 * 24 * 3600 * UINT64_C(1000))
 
 int measure_request_init(struct measure_request *request, int argc)
 {
@@ -55,6 +58,17 @@ int measure_option(struct measure_request *request, int option)
 	case 'o':
 		request->output = optarg;
 		break;
+	case 't':
+		request->interval_ms = cli_time("-t", optarg);
+		if (request->interval_ms < MIN_INTERVAL_MS || request->interval_ms > MAX_TIME_MS)
+			return cli_usage("-t takes a time from 10ms to a year, not '%s'", optarg);
+		break;
+	case OPTION_DURATION:
+		request->duration_ms = cli_time("--duration", optarg);
+		if (!request->duration_ms || request->duration_ms > MAX_TIME_MS)
+			return cli_usage("--duration takes a time from 1ms to a year, not '%s'",
+					 optarg);
+		break;
 	case OPTION_FORMAT:
 		request->format = cli_format(optarg, CLI_TEXT | CLI_JSON | CLI_CSV);
 		request->format_given = true;
@@ -102,7 +116,7 @@ int measure_operands(struct measure_request *request, char **argv)
 		return cli_usage(
 			"--replay does not go with -m; run each group by itself, or let them take turns at LIKWID_MARKER_SWITCH");
 	request->command = argv + optind;
-	if (!request->command[0])
-		return cli_usage("no command to measure; put one after --");
-	return name_output(request);
+	if (!request->command[0] && !request->duration_ms)
+		return cli_usage("no command to measure; put one after --, or give --duration");
+	return timeline_check(request) ?: name_output(request);
 }

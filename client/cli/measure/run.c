@@ -2,7 +2,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "client/cli/measure/measure.h"
+#include "client/cli/measure/timeline.h"
 #include "client/cli/run/child.h"
 #include "client/cli/run/pinning.h"
 #include "client/daemon/lease.h"
@@ -17,6 +17,7 @@ struct measurement {
 	bool planned;		     /* the session has all the CPUs and events */
 	bool counting;		     /* and the counters; if not, @error says why */
 	struct pmg_error error;
+	struct timeline timeline;
 };
 
 static int add_asked(const struct measure_request *request, struct pmg_session *session,
@@ -110,6 +111,11 @@ static int prepare(struct measurement *m, const struct measure_request *request,
 	if (r < 0)
 		return r;
 
+	if (request->duration_ms && pmg_session_needs_command(m->session))
+		return pmg_fail(
+			&m->error, -ENODEV,
+			"--duration needs the daemon and its events, since perf counts only a "
+			"command's own threads; give a command, or try 'pmugate doctor'");
 	pmg_session_follow(m->session, child->pid);
 
 	/* Pinning comes first, since it still holds for a command that goes on without counters. */
@@ -162,12 +168,29 @@ static double now(void)
 	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
+/* Returns 0, or the exit status after a message. */
+static int open_timeline(struct measurement *m, const struct measure_request *request,
+			 const struct output *output)
+{
+	struct pmg_result *names PMG_CLEANUP(pmg_result_freep) = NULL;
+	struct pmg_error err;
+
+	m->timeline.request = request;
+	m->timeline.session = m->counting ? m->session : NULL;
+	if (!request->interval_ms)
+		return 0;
+
+	int r = m->counting ? pmg_session_unmeasured(m->session, "", &names, &err)
+			    : collect(m, request, 0, &names, &err);
+	return r < 0 ? cli_error(r, &err) : timeline_open(&m->timeline, output, names);
+}
+
 /* Returns the exit status. @ran is false, after a message, if there is nothing to report. */
 static int run(struct measurement *m, const struct measure_request *request, struct child *child,
 	       bool *ran)
 {
 	struct pmg_error err;
-	int start_error;
+	int start_error = 0;
 
 	if (m->counting && request->replay && pmg_session_lease(m->session)->plan.n_passes > 1) {
 		child_cancel(child); /* each run has a stdin of its own */
@@ -179,7 +202,10 @@ static int run(struct measurement *m, const struct measure_request *request, str
 		return cli_error(r, &err);
 	}
 
-	int status = child_run(child, &start_error);
+	timeline_begin(&m->timeline);
+	child->timer = timeline_tick;
+	child->context = &m->timeline;
+	int status = request->duration_ms ? child_idle(child) : child_run(child, &start_error);
 	if (start_error)
 		child_complain(request->command[0], start_error);
 	*ran = !start_error;
@@ -189,12 +215,19 @@ static int run(struct measurement *m, const struct measure_request *request, str
 static int run_and_report(struct measurement *m, const struct measure_request *request,
 			  struct child *child, const struct output *output)
 {
+	static const struct output spare = { "stderr", STDERR_FILENO };
 	struct pmg_error err;
 	bool ran = false;
 
 	child_hold_signals();
+	int status = open_timeline(m, request, output);
+	if (status) {
+		child_cancel(child);
+		return status;
+	}
+
 	double start = now();
-	int status = run(m, request, child, &ran);
+	status = run(m, request, child, &ran);
 	if (!ran)
 		return status;
 
@@ -215,8 +248,15 @@ static int run_and_report(struct measurement *m, const struct measure_request *r
 		.with_markers = request->markers,
 		.per_cpu = request->per_cpu,
 		.topdown = request->topdown,
+		.in_timeline = request->interval_ms,
 	};
-	return measure_deliver(request, &report, output) || status ? status : CLI_EXIT_OUTPUT;
+	if (report.in_timeline) {
+		timeline_end(&m->timeline, result);
+		/* What follows a torn sample would not parse, so the report goes to stderr. */
+		output = m->timeline.failed ? &spare : &m->timeline.output;
+	}
+	bool whole = measure_deliver(request, &report, output) && !m->timeline.failed;
+	return whole || status ? status : CLI_EXIT_OUTPUT;
 }
 
 static int measure(const struct measure_request *request, const struct output *output)
@@ -243,6 +283,7 @@ static int measure(const struct measure_request *request, const struct output *o
 		cli_warn("-c has no effect: the perf source counts the command wherever it runs");
 
 	int status = run_and_report(&m, request, &child, output);
+	timeline_close(&m.timeline);
 	pmg_regions_free(m.regions);
 	pmg_session_free(m.session);
 	return status;

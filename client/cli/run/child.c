@@ -17,6 +17,7 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 #define EXIT_SIGNAL_BASE 128
+#define NS_PER_SECOND 1000000000
 
 #define AFFINITY_SETS (WIRE_MAX_CPUS / CPU_SETSIZE)
 
@@ -187,9 +188,33 @@ static bool child_got_it_too(const struct child *child, const siginfo_t *signal)
 	return signal->si_code == SI_KERNEL && getpgid(child->pid) == getpgrp();
 }
 
-int child_run(struct child *child, int *start_error)
+/* Returns a signal's number, 0 if none came in time, or CHILD_TIME_IS_UP. */
+static int await_signal(const struct child *child, siginfo_t *signal)
 {
 	const sigset_t awaited = awaited_signals();
+	int64_t ns = child->timer ? child->timer(child->context) : CHILD_NO_TIMER;
+	struct timespec timeout = { ns / NS_PER_SECOND, ns % NS_PER_SECOND };
+
+	if (ns == CHILD_TIME_IS_UP)
+		return CHILD_TIME_IS_UP;
+	int number = sigtimedwait(&awaited, signal, ns == CHILD_NO_TIMER ? NULL : &timeout);
+	return number < 0 || number == SIGCHLD ? 0 : number;
+}
+
+int child_idle(struct child *child)
+{
+	siginfo_t signal;
+	int number;
+
+	child_cancel(child);
+	while ((number = await_signal(child, &signal)) != CHILD_TIME_IS_UP)
+		if (number && means_stop(number))
+			return EXIT_SIGNAL_BASE + number;
+	return 0;
+}
+
+int child_run(struct child *child, int *start_error)
+{
 	int status = 0;
 	pid_t ended;
 
@@ -198,7 +223,7 @@ int child_run(struct child *child, int *start_error)
 
 	while ((ended = waitpid(child->pid, &status, WNOHANG)) == 0) {
 		siginfo_t signal;
-		if (sigwaitinfo(&awaited, &signal) < 0 || signal.si_signo == SIGCHLD)
+		if (await_signal(child, &signal) <= 0)
 			continue;
 		child->told_to_stop |= means_stop(signal.si_signo);
 		if (!child_got_it_too(child, &signal))

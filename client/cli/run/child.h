@@ -6,13 +6,23 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
+
+/* Work to do during a wait. It returns the nanoseconds until its next call, or one of these. */
+typedef int64_t child_timer(void *context);
+enum {
+	CHILD_NO_TIMER = -1,
+	CHILD_TIME_IS_UP = -2 /* ends child_idle() */
+};
 
 struct child {
 	pid_t pid;
 	int gate; /* variables and the word to go travel out; an errno comes back if the exec fails
 		   */
-	bool told_to_stop; /* by a signal that we got while it ran */
+	bool told_to_stop;  /* by a signal that we got while it ran */
+	child_timer *timer; /* optional */
+	void *context;
 };
 
 /* These return 0 or -errno. */
@@ -36,6 +46,8 @@ void child_hold_signals(void);
  * errno of a failed exec, or 0.
  */
 int child_run(struct child *child, int *start_error);
+/* In its place: waits with no command, until the time is up (0) or a signal says to stop. */
+int child_idle(struct child *child);
 /* Says why the exec failed. */
 void child_complain(const char *command, int start_error);
 

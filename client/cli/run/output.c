@@ -78,6 +78,16 @@ int output_prepare(struct output *output, const char *path)
 	return 0;
 }
 
+int output_open(const struct output *output, struct output *opened)
+{
+	*opened = (struct output){ .name = output->name, .fd = output->fd };
+	if (opened->fd >= 0)
+		return 0;
+	opened->fd = open(output->name, WRITE_FLAGS | O_CREAT | O_TRUNC | O_APPEND, 0666);
+	opened->owns_fd = opened->fd >= 0;
+	return opened->owns_fd ? 0 : -errno;
+}
+
 static int write_all(int fd, const char *text, size_t length)
 {
 	while (length) {

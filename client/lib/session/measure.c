@@ -73,11 +73,13 @@ static int add_lease_values(const struct pmg_session *session, const struct pmg_
 
 /* From @reading; or if that is NULL, with every value unavailable for @reason. */
 static int make_result(const struct pmg_session *session, const struct pmg_reply *reading,
-		       const char *reason, struct pmg_result **out, struct pmg_error *err)
+		       const char *reason, bool is_sample, struct pmg_result **out,
+		       struct pmg_error *err)
 {
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = pmg_result_new();
 	if (!result || describe_machine(session, result) < 0)
 		return pmg_no_memory(err);
+	result->is_sample = is_sample;
 
 	int r = pmg_session_perf(session) ? 0
 					  : add_lease_values(session, reading, reason, result, err);
@@ -102,7 +104,7 @@ int pmg_session_unmeasured(struct pmg_session *session, const char *reason,
 {
 	if (!session->lease.selection)
 		return pmg_fail(err, -ENODEV, "%s", session->no_cpus.message);
-	return make_result(session, NULL, reason, result, err);
+	return make_result(session, NULL, reason, false, result, err);
 }
 
 /* Measuring */
@@ -213,18 +215,38 @@ static void read_perf(struct pmg_session *session)
 		pmg_perf_read(session->perf);
 }
 
-static int deliver(struct pmg_session *session, const struct pmg_reply *reading,
-		   struct pmg_result **result, struct pmg_error *err)
+int pmg_session_deliver(struct pmg_session *session, const struct pmg_reply *reading,
+			bool is_sample, struct pmg_result **result, struct pmg_error *err)
 {
 	if (!session->lost) {
-		int r = make_result(session, reading, NULL, result, &session->loss);
+		int r = make_result(session, reading, NULL, is_sample, result, &session->loss);
 		if (r == 0)
 			return 0;
 		if (r == -ENOMEM)
 			return pmg_no_memory(err);
 		session->lost = true;
 	}
-	return make_result(session, NULL, session->loss.message, result, err);
+	return make_result(session, NULL, session->loss.message, is_sample, result, err);
+}
+
+static int deliver(struct pmg_session *session, struct pmg_reply *reading,
+		   struct pmg_result **result, struct pmg_error *err)
+{
+	int r = pmg_session_deliver(session, reading, false, result, err);
+
+	/* A sample that is lost shows when it is taken, and need not cost the result. */
+	if (r == 0)
+		pmg_sampler_note(session, reading, (*result)->seconds, NULL);
+	return r;
+}
+
+void pmg_session_sample(struct pmg_session *session)
+{
+	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
+
+	read_perf(session);
+	read_lease(session, 0, &reading);
+	pmg_sampler_note(session, &reading, now() - session->started, NULL);
 }
 
 int pmg_session_read(struct pmg_session *session, struct pmg_result **result, struct pmg_error *err)

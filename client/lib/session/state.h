@@ -24,7 +24,17 @@ struct pmg_session {
 	/* Once a request about the lease has failed, none of its later readings can be trusted. */
 	bool lost;
 	struct pmg_error loss;
+	struct pmg_sampler *sampler; /* NULL unless samples are kept */
 };
+
+/* The result of @reading, or if the lease is lost one that says so. */
+int pmg_session_deliver(struct pmg_session *session, const struct pmg_reply *reading,
+			bool is_sample, struct pmg_result **result, struct pmg_error *err);
+
+/* Where samples are kept, ends one with @reading, which is then spoiled for other uses. */
+int pmg_sampler_note(struct pmg_session *session, struct pmg_reply *reading, double elapsed,
+		     struct pmg_error *err);
+void pmg_sampler_free(struct pmg_sampler *sampler);
 
 static inline int ask(struct pmg_session *session, enum wire_request code, struct pmg_reply *reply,
 		      struct pmg_error *err)

@@ -282,7 +282,8 @@ static void print_run(struct pmg_text *text, const struct pmg_report *report)
 	char *cpus PMG_AUTO_FREE = pmg_format_ranges(result->cpus, result->n_cpus);
 	char seconds[PMG_NUMBER_SIZE];
 
-	add_command(table, report->command);
+	if (report->command[0])
+		add_command(table, report->command);
 	pmg_table_cell(table, "Run");
 	pmg_table_cell(table, "%s s, exit status %d", pmg_format_real(result->seconds, seconds),
 		       report->exit_status);
