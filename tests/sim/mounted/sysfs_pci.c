@@ -38,6 +38,23 @@ static void write_proc_line(FILE *list, const struct sim_pci_function *function)
 	fputs("\t\n", list);
 }
 
+/* ACPI's list of PCI segments, from which PCM learns the buses to search. We have one, with all. */
+static void write_mcfg(void)
+{
+	static const struct __attribute__((packed)) {
+		char signature[4];
+		uint32_t length;
+		uint8_t rest_of_header[36];
+		uint64_t base;
+		uint16_t segment;
+		uint8_t first_bus, last_bus, reserved[4];
+	} table = { { 'M', 'C', 'F', 'G' }, sizeof(table), .base = 0x80000000, .last_bus = 0xff };
+	FILE *file = tree_create("/sys/firmware/acpi/tables/MCFG");
+
+	fwrite(&table, sizeof(table), 1, file);
+	tree_close(file);
+}
+
 void sysfs_write_pci(struct sim *sim)
 {
 	struct sim_pci_function functions[SIM_MAX_FUNCTIONS];
@@ -50,4 +67,5 @@ void sysfs_write_pci(struct sim *sim)
 		write_proc_line(list, &functions[i]);
 	}
 	tree_close(list);
+	write_mcfg();
 }
