@@ -54,11 +54,12 @@ uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config)
 			return 0;
 
 	const struct pmg_constraint *row = constraint_on(unit, config);
+	uint32_t usable = unit->counters & ~(config & PMG_KERNEL ? 0 : unit->need_kernel);
 	if (!row)
-		return PMG_GENERAL_COUNTERS & unit->counters;
+		return PMG_GENERAL_COUNTERS & usable;
 	if (unit->missing & PMG_BIT(row - unit->constraints))
 		return 0;
-	return row->counters & unit->counters & (row->paired ? unit->counters >> 1 : UINT32_MAX);
+	return row->counters & usable & (row->paired ? usable >> 1 : UINT32_MAX);
 }
 
 uint32_t pmg_footprint(const struct pmg_unit *unit, uint64_t config, unsigned counter)

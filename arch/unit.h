@@ -292,6 +292,7 @@ struct pmg_unit {
 
 	/* Encodings that corrupt the same counter of the sibling thread; .counters is unused. */
 	struct pmg_constraint leaks;
+	uint32_t need_kernel; /* counters that stay at 0 unless they count kernel mode too */
 };
 
 #define PMG_NEVER_WRAPS UINT32_MAX

@@ -45,7 +45,8 @@ static const struct pmg_extra_use offcore_uses[] = { INTEL_OFFCORE_USES };
 	.extras = { INTEL_OFFCORE_EXTRAS(0x3fffff8fff) }, .uses = PMG_TABLE(offcore_uses)
 
 static const struct pmg_unit hsx_core = { CORE(hsx_constraints), .leaks = { 0xfc, 0xd0 } /* HSD29 */ };
-static const struct pmg_unit bdx_core = { CORE(bdx_constraints) };
+/* LIKWID sets the kernel bit on counters 4-7, since its users got 0 from them without it. */
+static const struct pmg_unit bdx_core = { CORE(bdx_constraints), .need_kernel = 0xf0 };
 
 #define FREEZE .socket_freeze = { .address = 0x700, .frozen = PMG_BIT(31), .thaw = PMG_BIT(29) }
 

@@ -32,8 +32,8 @@ static int print_counters(const struct pmg_model *model)
 	off.units[PMG_UNIT_CORE].counters |= 0xff;
 	while (scanf("%31s %31s", name, control) == 2) {
 		int id = pmg_unit_find(name);
-		uint64_t config =
-			strtoull(control, NULL, 16) | (id == PMG_UNIT_CORE ? PMG_USER : 0);
+		uint64_t rings = id == PMG_UNIT_CORE ? PMG_USER | PMG_KERNEL : 0;
+		uint64_t config = strtoull(control, NULL, 16) | rings;
 
 		if (id < 0 || !pmg_pmu_unit(&on, id))
 			return 1;

@@ -11,9 +11,11 @@ import pytest
 TESTS = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(TESTS), str(TESTS / "system")]
 
+# First, so that it has pytest explain the harness's assertions.
+from system.conftest import build, make_machine, make_mounted_daemon, mount  # noqa: F401
+
 from harness import Daemon
 from harness.mounted import Namespace, need_cpus
-from system.conftest import build, make_machine, make_mounted_daemon, mount  # noqa: F401
 
 
 @pytest.fixture

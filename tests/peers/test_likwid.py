@@ -9,18 +9,20 @@ import shutil
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
 import pytest
 from differences import judge
 
 from harness import Daemon, Result
+from harness.result import Row
 
 GROUPS = Path("/usr/share/likwid/perfgroups")
-# LIKWID's folder, and a machine with every box that its groups name.
+# LIKWID's folder, and a machine with every box that its groups name. On Broadwell it misses the
+# memory channels by their place, and then takes the sockets in the order of their buses.
 MODELS = {
     "hsx": ("haswellEP", "slices=18"),
-    "bdx": ("broadwellEP", "slices=24"),
+    "bdx": ("broadwellEP", "slices=24 identity-nodes"),
     "skx": ("skylakeX", "slices=28"),
     "clx": ("CLX", "slices=28"),
     "zen1": ("zen", "ccxs=1 dies=1"),
@@ -31,6 +33,7 @@ MODELS = {
 WORK = "tick --cpu 0,1 1000 + dump"
 # LIKWID hands numbers to its evaluator as text, with 20 decimals.
 TOLERANCE = 1e-9
+REORDERED = "the same numbers from other boxes"
 
 ENABLE = 1 << 22
 INTEL_SELECTS, ZEN_SELECTS = range(0x186, 0x18E), range(0xC0010200, 0xC001020C)
@@ -52,77 +55,90 @@ def role(box: str, address: int, value: int) -> str | None:
     return "select" if value & ENABLE else None
 
 
-def controls(dump: str) -> dict[tuple[str, str], Counter[int]]:
+def controls(dumps: str) -> dict[tuple[str, str], Counter[int]]:
+    """The values in each role of each box, in any of the dumps."""
     found: dict[tuple[str, str], Counter[int]] = defaultdict(Counter)
-    for target, address, text in map(str.split, dump.splitlines()):
-        value = int(text, 16)
-        kind = target != "kernel" and role(target.split(":")[0], int(address, 16), value)
-        if kind and value:
-            found[target, kind][value] += 1
+    for dump in re.split(r"(?:^kernel .*\n)+", dumps, flags=re.M):
+        values = defaultdict(list)
+        for target, address, text in map(str.split, dump.splitlines()):
+            value = int(text, 16)
+            kind = role(target.split(":")[0], int(address, 16), value)
+            if kind and value:
+                values[target, kind].append(value)
+        for key in values:
+            found[key] |= Counter(values[key])
     return found
 
 
 def compare_controls(their_dump: str, our_dump: str) -> Iterator[str]:
-    def words(values: Counter[int]) -> str:
-        return ",".join(map(hex, sorted(values.elements()))) or "none"
-
     theirs, ours = controls(their_dump), controls(our_dump)
+    assert ours
     for key in {*theirs, *ours}:
-        if theirs[key] != ours[key]:
-            only = words(theirs[key] - ours[key]), words(ours[key] - theirs[key])
-            yield f"{key[0].split(':')[0]} {key[1]}: {only[0]} against {only[1]}"
+        only = [sorted((a[key] - b[key]).elements()) for a, b in ((theirs, ours), (ours, theirs))]
+        where = f"{key[0].split(':')[0]} {key[1]}"
+        extra = {a ^ b if a & b == b else 0 for a, b in zip(*only)}
+        if len(extra) == 1 and len(only[0]) == len(only[1]) and 0 not in extra:
+            yield f"{where}: also sets {extra.pop():#x}"
+        elif any(only):
+            words = (",".join(map(hex, values)) or "none" for values in only)
+            yield f"{where}: {' against '.join(words)}"
 
 
-def contrast(theirs: float, ours: dict[str, Any]) -> str | None:
-    """How two values differ, in words that do not depend on their size."""
-    if ours["status"] != "ok":
-        return f"{'a number' if theirs and theirs == theirs else theirs} against {ours['status']}"
-    if math.isclose(theirs, ours["value"], rel_tol=TOLERANCE):
-        return None
-    if not theirs or not math.isfinite(theirs) or not ours["value"]:
-        return f"{'a number' if theirs and theirs == theirs else theirs} against " + (
-            "a number" if ours["value"] else "0"
-        )
-    return f"{theirs / ours['value']:.4f} times ours"
+def contrast(pairs: list[tuple[float, Row]]) -> set[str]:
+    """How LIKWID's values differ from our rows, in words that do not depend on their size."""
+
+    def kind(value: float) -> str:
+        return "a number" if value and math.isfinite(value) else f"{value:g}"
+
+    found, numbers = set(), []
+    for theirs, row in pairs:
+        ours = kind(row["value"]) if row["status"] == "ok" else row["status"]
+        if kind(theirs) != ours:
+            found.add(f"{kind(theirs)} against {ours}")
+        elif not math.isclose(theirs, row["value"], rel_tol=TOLERANCE):
+            numbers.append((theirs, row["value"]))
+    ratios = {f"{theirs / ours:.4f} times ours" for theirs, ours in numbers}
+    if len(ratios) <= 1:
+        return found | ratios
+    their_numbers, our_numbers = map(sorted, zip(*numbers))
+    return found | {REORDERED if their_numbers == our_numbers else "other numbers"}
 
 
-def compare_counts(theirs: dict[str, Any], ours: Result) -> Iterator[tuple[str, str]]:
-    """Gives LIKWID's counter and the difference. Both tools keep the order of the group."""
+def compare_counts(theirs: Row, ours: Result) -> Iterator[tuple[set[str], str]]:
+    """Gives LIKWID's counters and their difference. Both tools keep the order of the group."""
 
     def key(counter: str, event: str, where: int) -> tuple[str, str, int]:
         box = re.match(r"[A-Z]BOX\d+", counter)
         return box[0] if box else "", event.split(":")[0], where
 
-    rows = defaultdict(list)
+    rows, pairs, counters = defaultdict(list), defaultdict(list), defaultdict(set)
     for row in ours["counts"]:
         rows[key(row["counter"], row["event"], row["id"])].append(row)
     for count in theirs["counts"]:
+        counters[count["event"]].add(count["counter"].split(":")[0])
         for where, value in enumerate(count["values"]):
             same = rows[key(count["counter"], count["event"], where)]
-            text = contrast(value, same.pop(0) if same else {"status": "no row"})
-            if text:
-                yield count["counter"].split(":")[0], f"count {count['event']}: {text}"
-    for (_, event, _), left in rows.items():
-        for row in left:
-            yield row["counter"], f"count {event}: no row against {row['status']}"
+            pairs[count["event"]].append((value, same.pop(0) if same else {"status": "no row"}))
+    assert not any(rows.values()), "LIKWID has no row for these"
+    for event in pairs:
+        for text in contrast(pairs[event]):
+            yield set() if text == REORDERED else counters[event], f"count {event}: {text}"
 
 
 def compare_metrics(
-    theirs: dict[str, Any], ours: Result, formulas: list[str], spoiled: set[str]
+    theirs: Row, ours: Result, formulas: list[str], spoiled: set[str]
 ) -> Iterator[str]:
     """Leaves out the metrics of the `spoiled` counters, whose counts differ already."""
     assert len(theirs["metrics"]) == len(formulas) == len(ours["metrics"]) / 2
     for i, (metric, formula) in enumerate(zip(theirs["metrics"], formulas)):
-        if spoiled & set(re.findall(r"\w+", formula)):
-            continue
-        for row in ours["metrics"][2 * i : 2 * i + 2]:
-            assert metric["name"].split()[0] == row["name"].split()[0]
-            text = contrast(metric["values"][row["id"]], row)
-            if text:
-                yield f"metric {row['name']}: {text}"
+        rows = ours["metrics"][2 * i : 2 * i + 2]
+        assert metric["name"].split()[0] == rows[0]["name"].split()[0]
+        if not spoiled & set(re.findall(r"\w+", formula)):
+            for text in contrast([(metric["values"][row["id"]], row) for row in rows]):
+                yield f"metric {rows[0]['name']}: {text}"
 
 
-def with_their_clock(path: Path, theirs: dict[str, Any]) -> tuple[str, list[str]]:
+def with_their_clock(path: Path, theirs: Row) -> tuple[str, list[str]]:
     """The group with LIKWID's time and clock in its formulas, since no two runs last as long."""
     text = path.read_text()
     lines = re.findall(r"^METRICS\n(.*?)(?:\n\n|\nLONG|\Z)", text, re.S | re.M)[0].splitlines()
@@ -136,21 +152,23 @@ def with_their_clock(path: Path, theirs: dict[str, Any]) -> tuple[str, list[str]
     return text, [line.split()[-1] for line in lines]
 
 
-def compare(daemon: Daemon, path: Path, theirs: dict[str, Any]) -> set[str]:
+def compare(daemon: Daemon, path: Path, theirs: Row) -> set[str]:
     text, formulas = with_their_clock(path, theirs)
     copy = daemon.directory / path.name
     copy.write_text(text)
     copy.chmod(0o644)
-    done = daemon.pmugate(f"stat -c 0,1 -g {copy} --format json", daemon.machine.command(WORK))
+    arguments = f"stat -c 0,1 -g {copy} --replay --format json"
+    done = daemon.pmugate(arguments, daemon.machine.command(WORK))
     assert done.returncode == 0, done.stderr
     ours = Result(done.stderr[done.stderr.index("{") :])
-    assert controls(done.stdout) or path.stem == "ENERGY"
 
     counts = list(compare_counts(theirs, ours))
+    spoiled = {counter for counters, _ in counts for counter in counters}
     return {
+        *([f"passes: 1 against {ours['passes']}"] if ours["passes"] != 1 else []),
         *compare_controls(theirs["output"], done.stdout),
         *(difference for _, difference in counts),
-        *compare_metrics(theirs, ours, formulas, {counter for counter, _ in counts}),
+        *compare_metrics(theirs, ours, formulas, spoiled),
     }
 
 

@@ -128,6 +128,9 @@ static uint64_t seen(const struct sim *sim, const struct work *work, unsigned cp
 		return 0;
 	if (event.encoding == sim->settings[SIM_WRONG_UMASK])
 		event.encoding = (event.encoding & 0xff) | (event.encoding & 0x7f00) << 1;
+	if (model_of(sim)->upper_need_kernel && slot >= 4 && slot < SIM_FIXED &&
+	    !(setting.rings & BIT(SIM_KERNEL)))
+		return 0;
 	return occurrences(sim, work->cpu, event, any_thread, work->profile);
 }
 

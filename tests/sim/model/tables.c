@@ -176,6 +176,7 @@ const struct model sim_models[] = {
 		.pmu_version = 3,
 		.l2_kib = 256,
 		.l2_ways = 8,
+		.upper_need_kernel = true,
 		.events = bdx_events,
 		.constraints = bdx_constraints,
 		.filters = hsx_filters,

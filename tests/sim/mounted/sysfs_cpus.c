@@ -167,6 +167,7 @@ static void write_flags(FILE *file, struct sim *sim, unsigned cpu)
 		{ "sse2", 1, 3, 26 },
 		{ "ht", 1, 3, 28 },
 		{ "pni", 1, 2, 0 },
+		{ "tm2", 1, 2, 8 },
 		{ "ssse3", 1, 2, 9 },
 		{ "fma", 1, 2, 12 },
 		{ "pdcm", 1, 2, 15 },

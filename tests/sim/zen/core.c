@@ -40,7 +40,8 @@ uint64_t zen_truth(const struct sim *sim, unsigned cpu, uint64_t encoding, unsig
 
 bool zen_is_merged(const struct cpu *cpu, unsigned slot)
 {
-	return slot % 2 == 0 && cpu->counters[slot + 1].control == MERGE &&
+	/* The partner's ring bits do not matter: Linux sets none, and LIKWID the user's. */
+	return slot % 2 == 0 && (cpu->counters[slot + 1].control & ~(BIT(16) | BIT(17))) == MERGE &&
 	       cpu->global_control & BIT(slot + 1);
 }
 
