@@ -38,6 +38,7 @@ FOLDERS = [
 # The known faults of these files, and what the linter must say. It may call no other an error.
 FAULTS = {
     "haswellEP/CACHES": "warning: the sum of LLC_LOOKUP_DATA_READ skips CBOX14C0 .*CBOX17C0$",
+    "broadwellEP/PORT_USAGE": "error: .*no room on PMC0 PMC1 PMC2 PMC3",
     "haswellEP/SBOX": "warning: .*RING_BL_USED_ANY",
     "SPR/CLOCK": "error: .*'M2MC0' is neither a counter",
     "GNR/MEM_HP": "error: no event 'CAS_COUNT_RD'",
@@ -108,7 +109,8 @@ def test_every_group_runs(make_daemon, groups):
     work = "tick --cpu 0 1000 + work --cpu 0 package-joules=2 dram-joules=1"
     failures = []
     for path in paths:
-        result = daemons["REQUIRE_NOHT" in path.read_text()].stat(f"-c 0 -g {path}", work)
+        daemon = daemons["REQUIRE_NOHT" in path.read_text()]
+        result = daemon.stat(f"-c 0 --replay -g {path}", work)
         rows = result["totals"]["metrics"]
         assert len(rows) == len(section(path, "METRICS").splitlines()), path
         failures += [

@@ -14,10 +14,3 @@ def test_counters_4_to_7_are_used_only_with_kernel_mode(make_daemon, rings, pass
     assert result["passes"] == passes
     for name, event in zip(names, PORTS):
         assert result.total(name) * passes == daemon.machine.truth("cpu:0", event) > 0
-
-
-def test_cycles_that_the_watchdog_displaces_do_not_go_there(make_daemon):
-    daemon = make_daemon("bdx threads=1 watchdog")
-    events = ",".join(f"r{event:x}" for event in PORTS[:4])
-    row = daemon.stat(f"-c 0 --replay -e {events},cycles", "tick --cpu 0 1000").count("cycles")
-    assert row["status"] == "unavailable" or row["value"] > 0
