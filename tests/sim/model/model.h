@@ -143,7 +143,7 @@ struct model {
 	unsigned mhz, pmu_version, l2_kib, l2_ways;
 	bool avx512, sibling_leak, no_smt;
 	unsigned pipeline_width, shares; /* slots in a cycle; bytes of PERF_METRICS */
-	bool upper_need_kernel; /* general counters 4-7 count nothing in user mode alone */
+	bool upper_need_kernel;		 /* general counters 4-7 count nothing in user mode alone */
 	const struct event *events;
 	const struct constraint *constraints;
 	const struct filter *filters;
