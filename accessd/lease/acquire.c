@@ -265,7 +265,7 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 		return why->code;
 
 	take_survey(&survey, all->node, request);
-	if (!survey.n_slots)
+	if (!request->n_events || !survey.n_slots)
 		return refuse(why, WIRE_E_REQUEST, "the request has no event or no CPU");
 	if (survey.n_slots > WIRE_MAX_VALUES)
 		return refuse(why, WIRE_E_EVENT, "a lease may have %u values; this one needs %zu",

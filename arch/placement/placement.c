@@ -193,7 +193,7 @@ static bool place_pairs(struct pmg_placement *p, size_t i)
 	if (i == p->n)
 		return pmg_place(p->wants, p->n);
 
-	memcpy(before, p->wants, p->n * sizeof(*before));
+	memcpy(before, p->wants, sizeof(before));
 	for (struct pmg_want pair = before[i]; pmg_place(&pair, 1);
 	     pair.counters &= ~PMG_BIT(pair.counter)) {
 		for (size_t j = 0; j < p->n; j++)
