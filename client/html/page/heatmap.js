@@ -84,10 +84,12 @@ function hatching(context) {
 	return context.createPattern(tile, "repeat");
 }
 
-// The ends of the ramp. They are at least a tenth of the values apart, so that noise does not look like imbalance.
+// The ends of the ramp. Noise must not look like imbalance, so a few values are shown from 0, and
+// many over at least a tenth of the greatest.
 function heatScale(values) {
-	const low = least(values), high = greatest(values), span = Math.max(high - low, 0.1 * Math.abs(high)) || 1;
-	return { low: low === high && !low ? 0 : high - span, high: low === high && !low ? 1 : high };
+	const FEW = 16, high = greatest(values);
+	const low = Math.min(least(values), values.length <= FEW ? 0 : high - 0.1 * Math.abs(high));
+	return { low, high: high > low ? high : low + 1 };
 }
 
 function paintSpot(pen, spot, [x, y, w, h], look) {

@@ -49,7 +49,7 @@ function roofs({ flops, bandwidth }, x, y) {
 	if (bandwidth.value) {
 		const start = Math.max(x.low, y.low / bandwidth.value);
 		const [x1, y1, x2, y2] = [x.at(start), y.at(start * bandwidth.value), x.at(ridge), y.at(ridge * bandwidth.value)];
-		const turn = `translate(${(x1 + x2) / 2} ${(y1 + y2) / 2}) rotate(${(Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI})`;
+		const turn = `translate(${(x1 + 2 * x2) / 3} ${(y1 + 2 * y2) / 3}) rotate(${(Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI})`;
 		parts.push(line(bandwidth, x1, y1, x2, y2),
 			svg("text", { transform: turn, y: -8, "text-anchor": "middle" }, ceilingText(bandwidth, "MBytes/s")));
 	}
@@ -123,6 +123,8 @@ function roofline(columns) {
 			others.length > MOST_LISTED && html("li", {}, `and ${number(others.length - MOST_LISTED)} more`)),
 		points.length && html("ul", { class: "notes" },
 			ceilingNote(roof.flops, "rate", "--peak-flops"), ceilingNote(roof.bandwidth, "bandwidth", "--peak-bandwidth"),
+			points.some(point => point.y > Math.min(roof.flops.value || Infinity, roof.bandwidth.value * point.x || Infinity)) &&
+			html("li", { class: "alarm" }, "A point lies above the roof, so that ceiling is too low for this machine."),
 			points.some(point => point.isEstimate) && html("li", {}, "A hollow point is an estimate, from scaled counts."),
 			[...new Set(points.flatMap(point => point.cells.map(cell => cell.note)))].filter(Boolean)
 				.map(note => html("li", {}, "Note: ", named(note)))),

@@ -24,7 +24,8 @@ function pageHeader(sections) {
 
 function tile(heading, cell, unit, spread, notes) {
 	const { name, divisor } = unitFor(unit, cell.value);
-	const range = () => `${spread.is_estimate ? "~" : ""}${quantity(spread.min, unit)} to ${quantity(spread.max, unit)} by rank`;
+	const own = unitFor(unit, spread.max), end = value => (spread.is_estimate ? "~" : "") + COMPACT.format(value / own.divisor);
+	const range = () => `Ranks: ${end(spread.min)} to ${end(spread.max)} ${own.name === name ? "" : own.name}`;
 	return html("div", { class: "tile" }, html("h3", {}, named(heading)),
 		html("p", { class: "big" }, notes.show({ ...cell, digits: null }, value => [number(value / divisor), html("small", {}, ` ${name}`)])),
 		spread.n > 1 && faint(range()));
@@ -34,7 +35,7 @@ function summarySection() {
 	const notes = new Notes();
 	return [
 		html("div", { class: "tiles" },
-			tile(job.hosts.length > 1 ? "Time of the average node" : "Time", unpack(job.seconds), "s", job.rank_seconds, notes),
+			tile(job.hosts.length > 1 ? "Time, mean of nodes" : "Time", unpack(job.seconds), "s", job.rank_seconds, notes),
 			headlines(5).map(column => tile(column.name, totalOf(job, column), column.unit, column.spread, notes))),
 		notes.list,
 	];

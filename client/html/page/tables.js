@@ -18,7 +18,7 @@ function regionRow(region, columns, longest, notes) {
 		number(region.calls),
 		notes.show(time.n ? unpack(time.mean) : absent("no pair was counted")),
 		rangeBar(time, longest),
-		...(isParallel ? [number(time.n), time.n > 1 && [percent(time.imbalance), faint(rankName(time.max_rank))]] : []),
+		...(isParallel ? [number(time.n), time.n > 1 && [percent(time.imbalance), html("span", { class: "faint" }, ` ${rankName(time.max_rank)}`)]] : []),
 		...columns.map(column => notes.show(totalOf(region, column),
 			value => quantity(value, column.unit).replace(/ FLOP\/Byte$/, ""))),
 	];
