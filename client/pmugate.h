@@ -9,6 +9,7 @@
  *
  *   -ERANGE           a bad CPU list, no such CPU, or too long a wait
  *   -ENOENT, -EINVAL  an unknown or faulty event or group, or events that need too many passes
+ *   -EOPNOTSUPP       a group that this CPU cannot count
  *   -EBUSY            others hold the counters
  *   -EACCES           not permitted
  *   -ENODEV           nothing that was asked for can be measured here

@@ -49,8 +49,9 @@ struct pmg_group {
 };
 
 /*
- * These return 0; -ENOENT for an unknown group or event, or one that this CPU cannot count; -EINVAL
- * for any other fault of the text or file; or -ENOMEM. They set @out only on success.
+ * These return 0; -ENOENT for an unknown group or event; -EOPNOTSUPP for a group that says this CPU
+ * cannot count it; -EINVAL for any other fault of the text or file; or -ENOMEM. They set @out only
+ * on success.
  */
 
 /* The argument of -g: a name in any letter case, a path, or a LIKWID event string. */
@@ -70,7 +71,7 @@ int pmg_group_parse(const struct pmg_model *model, const char *path, const char 
 
 /*
  * As pmg_group_parse(), but every faulty line becomes a flaw. The result is not fit to be measured.
- * -ENOENT means only that the file itself says UNSUPPORTED.
+ * -EOPNOTSUPP means that the file itself says UNSUPPORTED.
  */
 int pmg_group_survey(const struct pmg_model *model, const char *path, const char *text, size_t size,
 		     struct pmg_group **out, struct pmg_error *err);

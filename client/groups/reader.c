@@ -261,7 +261,7 @@ static int read_line(struct reader *reader, char *raw)
 	}
 	if ((rest = after_keyword(reader, line, "UNSUPPORTED"))) {
 		reader->is_unsupported = true;
-		return pmg_fail(reader->err, -ENOENT, "group %s cannot be counted on %s: %s",
+		return pmg_fail(reader->err, -EOPNOTSUPP, "group %s cannot be counted on %s: %s",
 				group->name, reader->model->title, rest);
 	}
 

@@ -24,6 +24,7 @@ int pmg_exit_status(int code)
 		return EX_USAGE;
 	case ENOENT:
 	case EINVAL:
+	case EOPNOTSUPP:
 		return EX_DATAERR;
 	case ENOMEM:
 		return EX_OSERR;

@@ -80,7 +80,7 @@ int pmg_lint_text(const struct pmg_model *model, const char *text, size_t size,
 
 	int r = pmg_group_survey(model, "", text, size, &group, &err);
 	/* A file that says it is not for this CPU is not at fault. */
-	if (r == -ENOENT)
+	if (r == -EOPNOTSUPP)
 		return 0;
 	if (r < 0 && r != -ENOMEM)
 		report_reader_error(&lint, err.message);

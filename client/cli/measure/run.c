@@ -135,8 +135,9 @@ static bool may_go_on(const struct measure_request *request, int code)
 {
 	int status = pmg_exit_status(code);
 
+	/* A group that this CPU cannot count may well suit the job's other nodes. */
 	return request->keep_going && (status == CLI_EXIT_UNAVAILABLE || status == CLI_EXIT_BUSY ||
-				       status == CLI_EXIT_DENIED);
+				       status == CLI_EXIT_DENIED || code == -EOPNOTSUPP);
 }
 
 static int collect(struct measurement *m, const struct measure_request *request, double seconds,

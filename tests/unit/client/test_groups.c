@@ -44,7 +44,7 @@ static struct file_case {
 	{ "unknown counter", "EVENTSET\nMBOX9C0 CAS_COUNT_RD\n", "T.txt:2: ", -EINVAL },
 	{ "not a group", "hello\n", "T.txt:1: expected SHORT", -EINVAL },
 	{ "empty", "", "no events", -EINVAL },
-	{ "unsupported", "@skx UNSUPPORTED it lacks them\n" EVENTS, "it lacks them", -ENOENT },
+	{ "unsupported", "@skx UNSUPPORTED it lacks them\n" EVENTS, "it lacks them", -EOPNOTSUPP },
 };
 
 /* Ours, on the same counts: the three fixed events come first. */
