@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from harness import BUILD, Result
+from harness import Result
 from harness.build import finish
 from harness.scenes import CAS_READS, INSTRUCTIONS
 from node import HOST, USER, Node, Slurm, need
@@ -89,7 +89,7 @@ def mpich(node):
 
 @pytest.fixture(scope="module")
 def slurm(node, build):
-    install = ["make", "-sC", ROOT, "install-slurm", f"PREFIX={build.root}", f"B={BUILD}"]
+    install = ["make", "-sC", str(ROOT), "install-slurm", f"PREFIX={build.root}"]
     subprocess.run(install, check=True)
     return Slurm(node, public_directory(node))
 

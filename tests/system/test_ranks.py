@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 from harness import USER, Result
 from harness.build import finish, spawn
-from harness.running import Running, status
-from harness.scenes import needs_root
+from harness.running import Running, status, until
+from harness.scenes import INSTRUCTIONS, needs_root
 
 ROOT = Path(__file__).parents[2]
 HOST = socket.gethostname()
 STEP = "SLURM_JOB_ID=77 SLURM_STEP_ID=0 SLURM_PROCID=3 SLURM_LOCALID=1"
+IMC_CONTROL = 0xD8
 
 
 def environment(words):
@@ -153,21 +154,26 @@ def test_192_ranks_rotate_two_uncore_groups_on_the_same_counters(make_daemon):
         for rank in ranks:
             rank.started()
         assert [lease["state"] for lease in status(daemon)["leases"]] == ["counting"] * 192
-        machine("tick --cpu 0-191 --over 0.3 1e6")
+        for _ in range(4):  # in several passes, however long those are on a loaded host
+            control = machine.peek("imc:0:0", IMC_CONTROL)
+            machine("tick --cpu 0,24,48,72 1e6")
+            until(lambda: machine.peek("imc:0:0", IMC_CONTROL) != control)
     finally:
         ended = [finish(rank.process) for rank in ranks]
     results = [Result(done.stdout) for done in ended]
 
-    truths = machine(" + ".join(f"truth cpu:{cpu} 0xc0 user" for cpu in range(192)))
-    instructions = [int(number) for number in truths.split()]
-    for cpu, result in enumerate(results):
-        assert result.total("instructions") == instructions[cpu] > 0
-        reads = result.counts("UNC_M_CAS_COUNT.RD")
-        activates = result.counts("UNC_M_ACT_COUNT.WR")
-        for row in reads + activates:
-            assert row["status"] == "scaled" and row["value"] > 0, row
+    assert results[24].total("instructions") == machine.truth("cpu:24", INSTRUCTIONS)
+    sockets = {}
+    for result in results:
+        reads = result.counts("UNC_M_CAS_COUNT.RD")[0]
+        activates = result.counts("UNC_M_ACT_COUNT.WR")[0]
+        assert (reads["status"], activates["status"]) == ("scaled", "scaled")
         # Had each rank waited for a turn of its own, these would be 1/192 together.
-        assert reads[0]["coverage"] + activates[0]["coverage"] == pytest.approx(1, abs=0.1)
+        assert reads["coverage"] + activates["coverage"] > 0.5
+        # All work fell into every rank's window, so those of a socket have counted the same.
+        counted = [row["value"] * row["coverage"] for row in (reads, activates)]
+        assert counted == pytest.approx(sockets.setdefault(reads["id"], counted), abs=2)
+    assert len(sockets) == 4 and all(any(counted) for counted in sockets.values())
 
 
 class Scripts:

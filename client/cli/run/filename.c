@@ -106,8 +106,9 @@ int filename_expand(const char *pattern, char name[PATH_MAX])
 					 PATH_MAX - 1);
 	}
 	if (is_shared(pattern, name))
-		cli_warn("rank %ld and others would overwrite each other's '%s'; put %%r in the name",
-			 launcher_rank(), name);
+		cli_warn(
+			"rank %ld and others would overwrite each other's '%s'; put %%r in the name",
+			launcher_rank(), name);
 	return 0;
 }
 
