@@ -109,7 +109,8 @@ static uint32_t socket_freeze_of(const struct box *box)
 /* The first box that depends on the same freeze register of the socket. */
 static struct box *find_thawer(struct box *box)
 {
-	struct box *first = box->node->boxes;
+	bool as_before = box->instance && socket_freeze_of(box - 1) == socket_freeze_of(box);
+	struct box *first = as_before ? box[-1].thawer : box->node->boxes;
 
 	while (first < box &&
 	       (first->thawer != first || socket_freeze_of(first) != socket_freeze_of(box) ||

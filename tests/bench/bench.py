@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Sequence
 
+import pytest
+
 from harness import ALL_GRANTS, BUILD, Build, Machine
 from harness.mounted import MountedDaemon, Namespace, need_cpus
 
@@ -18,21 +20,25 @@ class Bench:
     def __init__(self, stack: ExitStack) -> None:
         self.stack = stack
         self.missed = False
-        self.build = Build(self._directory())
+        self.build = Build(self.directory())
         self.programs = self.build.root / "tests/bench"
         shutil.copytree(BUILD / "tests/bench", self.programs)
         for path in self.programs, *self.programs.iterdir():
             path.chmod(0o755)
 
-    def _directory(self) -> Path:
+    def directory(self) -> Path:
         made = tempfile.TemporaryDirectory(prefix="pmg", dir="/tmp")
         path = Path(self.stack.enter_context(made))
         path.chmod(0o755)
         return path
 
+    def need(self, program: str) -> None:
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+
     def mount(self, spec: str) -> Namespace:
         need_cpus(0, 1)
-        return self.stack.enter_context(Namespace(Machine(self.build, self._directory(), spec)))
+        return self.stack.enter_context(Namespace(Machine(self.build, self.directory(), spec)))
 
     def daemon(self, spec: str, config: str = ALL_GRANTS) -> MountedDaemon:
         daemon = MountedDaemon(self.mount(spec), config)

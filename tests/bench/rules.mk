@@ -24,11 +24,19 @@ $(BENCH)/marker-likwid: tests/bench/markers/name.c $(BENCH_MARKERS)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(BENCH_CFLAGS) -pie $(ALL_LDFLAGS) -o $@ \
 		$< $(BENCH_MARKERS) -llikwid -pthread
 
-# Status 77 says that this host cannot mount the simulator.
+# Without the filter, which forbids callgrind's own system calls.
+$(BENCH)/accessd-profiled: $(ACCESSD_OBJECTS) $(SIM_OBJECTS) \
+		$(call objects,tests/sim/linked.c tests/bench/profiled.c)
+	$(LINK) $(SIM_UNFILTERED) -Wl,--wrap=probe_boxes $(ACCESSD_LIBS) $(SIM_LIBS)
+
+# Status 77 says that this host cannot run one of them.
 .PHONY: bench
-bench: all sim $(BENCH_PROGRAMS) ## count what the markers cost, beside LIKWID; fails if a target is missed
+bench: all sim $(BENCH_PROGRAMS) ## count what markers, a run and a large node cost; fails if a target is missed
 	@if command -v likwid-perfctr >/dev/null; then \
 		$(MAKE) -s --no-print-directory $(BENCH)/marker-likwid; \
+	fi
+	@if command -v valgrind >/dev/null; then \
+		$(MAKE) -s --no-print-directory $(BENCH)/accessd-profiled; \
 	fi
 	@PMUGATE_BUILD=$(abspath $(B)) PYTHONPATH=tests/system $(BENCH_PYTHON) -B tests/bench/run.py $(ONLY) || \
 		test $$? = 77

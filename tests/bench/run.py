@@ -8,24 +8,29 @@ from contextlib import ExitStack
 import pytest
 
 import bench_markers
+import bench_run
+import bench_scale
 from bench import Bench
 from harness.mounted import EXIT_UNSUPPORTED
 
-BENCHMARKS = {"markers": bench_markers.run}
+BENCHMARKS = {"markers": bench_markers.run, "run": bench_run.run, "scale": bench_scale.run}
 
 
 def main(names: list[str]) -> int:
     if unknown := set(names) - set(BENCHMARKS):
         sys.exit(f"no benchmark {', '.join(sorted(unknown))}; there are: {', '.join(BENCHMARKS)}")
-    with ExitStack() as stack:
-        bench = Bench(stack)
-        try:
-            for name in names or BENCHMARKS:
+    missed = skipped = False
+    for name in names or BENCHMARKS:
+        with ExitStack() as stack:
+            bench = Bench(stack)
+            try:
                 BENCHMARKS[name](bench)
-        except pytest.skip.Exception as reason:
-            print(f"SKIPPED: the benchmarks cannot run here: {reason}", file=sys.stderr)
-            return 1 if bench.missed else EXIT_UNSUPPORTED
-    return 1 if bench.missed else 0
+            except pytest.skip.Exception as reason:
+                print(f"SKIPPED: the benchmark '{name}' cannot run here: {reason}", file=sys.stderr)
+                skipped = True
+            missed |= bench.missed
+        print(flush=True)
+    return 1 if missed else EXIT_UNSUPPORTED if skipped else 0
 
 
 if __name__ == "__main__":

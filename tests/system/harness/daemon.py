@@ -30,6 +30,7 @@ class Daemon:
         self.log_file = self.directory / "log"
         self.env = {**machine.env, "PMUGATE_SOCKET": str(self.socket)}
         self.process: subprocess.Popen[str] | None = None
+        self.program = BUILD / "tests/pmugate-accessd-sim"
         self.wrapper: list[str] = []  # a command that runs the daemon, such as prlimit
         self.configure(config)
 
@@ -47,7 +48,7 @@ class Daemon:
 
     def launch(self, *options: str) -> subprocess.Popen[str]:
         """Starts a daemon process without waiting for it or keeping track of it."""
-        command = [*self.wrapper, BUILD / "tests/pmugate-accessd-sim", "--socket", self.socket]
+        command = [*self.wrapper, self.program, "--socket", self.socket]
         command += ["--config", self.config, "--state-dir", self.state_dir, *options]
         with self.log_file.open("a") as log:
             return spawn(command, self.machine.env, uid=os.geteuid(), stdout=log, stderr=log)
