@@ -122,7 +122,7 @@ static struct box *find_thawer(struct box *box)
 /* Sets each box's sibling and thawer. */
 static bool link_boxes(struct node *node)
 {
-	struct box **threads = calloc(node->n_cpus, sizeof(*threads));
+	struct box **threads = calloc(node->n_cpus, sizeof(struct box *));
 
 	if (!threads)
 		return false;
