@@ -27,8 +27,8 @@ MACHINES = {
     "Zen 5": {FEW: "zen5 sockets=2 cores=16 ccxs=2", MANY: "zen5 sockets=4 cores=80 ccxs=10"},
 }
 FORMATS = {"text": "Client, text", "json": "Client, JSON"}
-# A poll comes by the clock, so it would add to a count by chance.
-CONFIG = "[daemon]\npoll-ms = 60000\n" + ALL_GRANTS
+# A poll would show in the trace as a reading.
+CONFIG = "[daemon]\npoll-ms = 3600000\n" + ALL_GRANTS
 
 CROWDED = MACHINES["Skylake-SP"][MANY]
 N_CLIENTS, N_QUEUED = 512, 3
@@ -186,7 +186,7 @@ def many_clients(bench: Bench, costs: dict[int, int]) -> None:
     daemon = linked(bench, CROWDED)
     with running(daemon) as pid, ExitStack() as stack:
         clients = crowd(stack, daemon, N_CLIENTS)
-        daemon.machine("work instructions=1000")
+        daemon.machine(f"work --cpu 0-{N_CLIENTS - 1} instructions=1000")
         bench.target("turns ahead of the last client", greatest_lead(daemon, pid, clients), 1)
         n_wrong = sum(not is_exact(client.release(), 1000) for client in clients)
         bench.target(f"clients of {N_CLIENTS} without their exact count", n_wrong, 0)
@@ -200,7 +200,8 @@ def memory(bench: Bench, name: str) -> float:
         for cpu in range(N_CLIENTS):
             stack.enter_context(wire.Connection(daemon.socket)).acquire([cpu], wire.core(0xC0))
         daemon.stat(f"-c 0-{MANY - 1} -g MEM", "tick 1000")
-        return round(int(status(pid, "VmHWM")) * 1024 / 1e6, 1)
+        peak_kib = int(status(pid, "VmHWM"))
+    return round(peak_kib * 1024 / 1e6, 1)
 
 
 def run(bench: Bench) -> None:

@@ -5,6 +5,7 @@
 #include <valgrind/callgrind.h>
 
 #include "accessd/hardware/probe.h"
+#include "accessd/server/daemon.h"
 
 __typeof__(probe_boxes) __real_probe_boxes, __wrap_probe_boxes;
 
@@ -17,4 +18,18 @@ void __wrap_probe_boxes(struct node *node, struct box *const *boxes, size_t n)
 	__real_probe_boxes(node, boxes, n);
 	if (!boxes)
 		CALLGRIND_START_INSTRUMENTATION;
+}
+
+/* A poll comes by the clock, so a busy host would have more of them. This daemon has none. */
+__typeof__(daemon_recheck) __wrap_daemon_recheck;
+__typeof__(leases_poll) __wrap_leases_poll;
+
+void __wrap_daemon_recheck(struct daemon *daemon)
+{
+	(void)daemon;
+}
+
+void __wrap_leases_poll(struct leases *all)
+{
+	(void)all;
 }
