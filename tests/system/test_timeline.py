@@ -1,0 +1,232 @@
+"""`stat -t` and `--duration`."""
+
+import csv
+import io
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+from harness.build import finish
+from harness.marked import TWO_SOCKETS, Marked
+from harness.result import only, select
+from harness.scenes import CAS_READS, INSTRUCTIONS, PORTS, wait_until
+
+ANY = "INST_RETIRED.ANY"
+READS = "UNC_M_CAS_COUNT.RD"
+WORK = "tick --cpu 0 --over 0.1 1e6"
+
+
+def parse(text):
+    """The head, the samples, and the result or None."""
+    assert text.endswith("\n")
+    head, *lines = [json.loads(line) for line in text.split("\n")[:-1]]
+    result = lines.pop() if lines and lines[-1]["type"] == "result" else None
+    assert (head["type"], head["timeline"]) == ("timeline", 1)
+    assert [(s["type"], s["sample"]) for s in lines] == [("sample", n) for n in range(len(lines))]
+    assert [s["start"] for s in lines] == ([0] + [s["end"] for s in lines])[:-1]
+    return head, lines, result
+
+
+def timeline(daemon, arguments, command=()):
+    done = daemon.pmugate(f"{arguments} --format json", command)
+    assert done.returncode == 0, done.stderr
+    return parse(done.stderr)
+
+
+def series(samples, **where):
+    return [only(select(sample["counts"], **where)) for sample in samples]
+
+
+def counted(count):
+    return count["value"] if count["status"] == "ok" else count.get("raw", 0)
+
+
+def assert_adds_up(samples, result):
+    assert samples[-1]["end"] == pytest.approx(result["seconds"], abs=1e-9)
+    for index, total in enumerate(result["counts"]):
+        assert sum(counted(sample["counts"][index]) for sample in samples) == counted(total)
+
+
+class Live:
+    """A timeline into a file, with no command."""
+
+    def __init__(self, daemon, arguments):
+        self.path = daemon.machine.directory / "live.jsonl"
+        self.process = daemon.spawn(f"stat {arguments} -t 10ms --duration 1m -o {self.path}")
+        self.wait_for_samples()
+
+    def lines(self):
+        return self.path.read_text().count("\n") if self.path.exists() else 0
+
+    def wait_for_samples(self):
+        seen = self.lines()
+        wait_until(lambda: self.lines() >= seen + 3)
+
+    def end(self, how=signal.SIGINT):
+        self.process.send_signal(how)
+        self.done = finish(self.process)
+        return parse(self.path.read_text())
+
+
+def test_samples_add_up_to_the_truth(make_daemon):
+    daemon = make_daemon()
+    machine = daemon.machine
+    head, samples, result = timeline(daemon, "stat -c 0,1 -g MEM -t 10ms", machine.command(WORK))
+    assert (head["interval"], head["source"]) == (0.01, "simulator")
+    assert_adds_up(samples, result)
+    instructions = [count["value"] for count in series(samples, event=ANY, id=0)]
+    assert sum(instructions) == machine.truth("cpu:0", INSTRUCTIONS) > max(instructions)
+    reads = [only(select(s["totals"]["counts"], event=READS))["value"] for s in samples]
+    assert sum(reads) == machine.truth("imc:0", CAS_READS)
+    for sample, n in zip(samples, reads):
+        volume = only(select(sample["metrics"], name="Memory read data volume"))
+        assert volume["value"] == pytest.approx(n * 64e-9)
+
+
+def test_passes_that_take_turns_add_up_in_what_was_counted(make_daemon):
+    daemon = make_daemon()
+    events = ",".join(f"r{encoding:x}" for encoding in PORTS)
+    _, samples, result = timeline(daemon, f"stat -c 0 -e {events} -t 25ms", daemon.machine.command(WORK))
+    assert {count["status"] for count in result["counts"]} == {"scaled"}
+    assert sum(counted(count) for count in result["counts"]) > 0
+    assert_adds_up(samples, result)
+
+
+def test_a_level_is_read_and_not_subtracted(make_daemon):
+    _, samples, _ = timeline(make_daemon(), "stat -c 0 -e TEMP_CORE -t 10ms --duration 50ms")
+    assert {count["value"] for count in series(samples)} == {45}
+
+
+def test_a_stall_is_told_and_later_deadlines_keep_their_places(make_daemon):
+    daemon = make_daemon()
+    live = Live(daemon, f"-c 0 -e {ANY}")
+    live.process.send_signal(signal.SIGSTOP)
+    daemon.machine(WORK)
+    live.process.send_signal(signal.SIGCONT)
+    live.wait_for_samples()
+    _, samples, result = live.end()
+    assert live.done.returncode == result["exit_status"] == 128 + signal.SIGINT
+    assert live.done.stderr.count("cannot keep up") == 1
+    assert max(sample["missed"] for sample in samples) >= 5
+    assert_adds_up(samples, result)
+    deadlines = 0
+    for sample in samples[:-1]:
+        deadlines += 1 + sample["missed"]
+        assert sample["end"] >= deadlines * 0.01
+
+
+def test_every_deadline_is_a_sample_or_is_missed(make_daemon):
+    _, samples, result = timeline(make_daemon(), "stat -c 0 -t 10ms --duration 200ms")
+    assert 19 <= sum(1 + sample["missed"] for sample in samples) <= result["seconds"] / 0.01 + 1
+
+
+@pytest.mark.parametrize("status", ["disturbed", "unavailable"])
+def test_trouble_spares_the_samples_before_it(make_daemon, status):
+    daemon = make_daemon()
+    live = Live(daemon, "-c 0 -e r1a1")
+    if status == "disturbed":
+        for control in range(0x186, 0x18A):
+            daemon.machine.poke("cpu:0", control, 0x4100C4)
+    else:
+        daemon.stop()
+    live.wait_for_samples()
+    _, samples, result = live.end()
+    counts = series(samples)
+    statuses = [count["status"] for count in counts]
+    assert statuses[0] == "ok" and set(statuses[statuses.index(status) :]) == {status}
+    assert counts[-1]["value"] is None and counts[-1]["reason"]
+    assert result["counts"][0]["status"] == status
+
+
+def test_the_file_parses_after_a_kill(make_daemon):
+    _, samples, result = Live(make_daemon(), "-g MEM").end(signal.SIGKILL)
+    assert samples and result is None
+
+
+def test_regions_follow_the_samples(make_daemon):
+    program = Marked(make_daemon(TWO_SOCKETS), f"-C 0 -e {ANY} -t 10ms", "begin=a nap=30 end=a")
+    assert finish(program.process).returncode == 0
+    _, samples, result = parse(program.output.read_text())
+    assert [region["name"] for region in result["regions"]] == ["a"]
+    assert_adds_up(samples, result)
+
+
+def test_perf_counts_0_for_a_command_that_sleeps(make_daemon):
+    daemon = make_daemon()
+    if daemon.pmugate("stat --source perf -e task-clock", ["true"]).returncode:
+        pytest.skip("this host refuses perf_event_open")
+    _, samples, result = timeline(daemon, "stat --source perf -e task-clock -t 10ms", ["sleep", "0.2"])
+    assert_adds_up(samples, result)
+    assert (0, "ok") in [(count["value"], count["status"]) for count in series(samples)]
+    done = daemon.pmugate("stat --source perf -e task-clock --duration 1s")
+    assert done.returncode == 69 and "give a command" in done.stderr
+
+
+def test_topdown_marks_each_sample(make_daemon):
+    daemon = make_daemon()
+    _, samples, _ = timeline(daemon, "topdown -c 0 -t 20ms", daemon.machine.command(WORK))
+    assert all("bottleneck" in metric for s in samples for metric in s["totals"]["metrics"])
+
+
+def test_with_no_daemon_one_sample_says_why(make_daemon):
+    daemon = make_daemon()
+    daemon.stop()
+    _, (sample,), result = timeline(daemon, "stat --keep-going -t 10ms", ["sleep", "0.03"])
+    assert sample["counts"][0]["reason"] == result["counts"][0]["reason"] != ""
+
+
+def test_names_stay_text_in_every_format(make_daemon):
+    daemon = make_daemon()
+    name = '=1+1,"</script>"\n\x1b[2J'
+    path = daemon.machine.directory / f"{name}.txt"
+    path.write_text(f'EVENTSET\n{ANY}\nMETRICS\n=a,"</script>" {ANY}\n')
+    path.chmod(0o644)
+    arguments = f"stat -c 0 -g '{path}' -t 10ms"
+    head, samples, _ = timeline(daemon, arguments, ["sh", "-c", "sleep 0.03", name])
+    assert head["command"][-1] == samples[0]["metrics"][0]["group"] == name
+
+    text = daemon.pmugate(f"{arguments} --format csv", daemon.machine.command(WORK)).stderr
+    rows = list(csv.DictReader(io.StringIO(text), strict=True))
+    assert {row["group"] for row in rows} == {f"'{name}"}
+    assert all(None not in row and None not in row.values() for row in rows)
+    parts = [int(row["value"]) for row in select(rows, kind="sample_count")]
+    assert sum(parts) == int(only(select(rows, kind="count"))["value"]) > 0
+
+    for option in "", "--per-cpu":
+        assert "\x1b" not in daemon.pmugate(f"{arguments} --duration 20ms {option}").stderr
+
+
+def test_text_has_a_row_a_sample_on_256_cpus(make_daemon):
+    daemon = make_daemon("skx sockets=4 cores=32 threads=2")
+    text = daemon.pmugate(f"stat -c 0-255 -e {ANY} -t 50ms", daemon.machine.command(WORK)).stderr
+    assert "over 256 CPUs (simulated)" in text
+    rows = [line.split() for line in text.split("\n\n")[1].splitlines()[2:]]
+    total = sum(int(row[1].replace(",", "")) for row in rows)
+    assert total == daemon.machine.truth("cpu:0", INSTRUCTIONS)
+
+
+def test_a_reader_that_leaves_costs_the_samples_but_not_the_report(make_daemon):
+    process = make_daemon().spawn("stat -c 0 -t 10ms -o -", ["sh", "-c", "read x"], stdin=subprocess.PIPE)
+    os.read(process.stdout.fileno(), 1)
+    process.stdout.close()
+    assert "the timeline ends here" in process.stderr.readline()
+    process.stdin.write("\n")
+    process.stdin.close()
+    assert "Group CLOCK" in process.stderr.read() and process.wait() == 74
+    process.stderr.close()
+
+
+def test_usage_errors(make_daemon):
+    daemon = make_daemon()
+    for arguments, word in {
+        "-t 9ms -- true": "10ms",
+        "-t 1s": "--duration",
+        "-t 1s --replay -- true": "--replay",
+        "--duration 0": "1ms",
+        "--duration 1s -- true": "without a command",
+        "--duration 1s -C 0": "need a command",
+    }.items():
+        done = daemon.pmugate(f"stat {arguments}")
+        assert done.returncode == 64 and word in done.stderr
