@@ -72,7 +72,7 @@ static size_t line_length(const char *text, int width)
 			at_break = length;
 		if (length && pmg_utf8_width(text, next) > (size_t)width)
 			return at_break ?: length;
-		if (strchr("._:/", text[length]))
+		if (strchr("._:", text[length]))
 			at_break = next;
 		length = next;
 	}

@@ -40,7 +40,9 @@ def series(samples, **where):
 
 
 def counted(count):
-    return count["value"] if count["status"] == "ok" else count.get("raw", 0)
+    if count["status"] == "ok":
+        return count["value"]
+    return sum(reading["raw"] for reading in count["readings"])
 
 
 def assert_adds_up(samples, result):
@@ -179,7 +181,7 @@ def test_with_no_daemon_one_sample_says_why(make_daemon):
 
 def test_names_stay_text_in_every_format(make_daemon):
     daemon = make_daemon()
-    name = '=1+1,"</script>"\n\x1b[2J'
+    name = '=1+1,"<b>"\n\x1b[2J'
     path = daemon.machine.directory / f"{name}.txt"
     path.write_text(f'EVENTSET\n{ANY}\nMETRICS\n=a,"</script>" {ANY}\n')
     path.chmod(0o644)
