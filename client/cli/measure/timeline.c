@@ -169,7 +169,7 @@ int64_t timeline_tick(void *context)
 		return CHILD_TIME_IS_UP;
 	if (interval && timeline->session && !timeline->failed)
 		due = timeline->n_due * interval;
-	if (elapsed < due) {
+	if (!interval || elapsed < due) {
 		due = duration && duration < due ? duration : due;
 		return due == UINT64_MAX ? CHILD_NO_TIMER : (int64_t)(due - elapsed);
 	}
