@@ -40,9 +40,7 @@ def series(samples, **where):
 
 
 def counted(count):
-    if count["status"] == "ok":
-        return count["value"]
-    return sum(reading["raw"] for reading in count["readings"])
+    return round(count["value"] * count["coverage"]) if "coverage" in count else count["value"] or 0
 
 
 def assert_adds_up(samples, result):
