@@ -190,6 +190,7 @@ struct wire_machine {
 	uint64_t base_hz;
 	uint32_t grants; /* the caller's */
 	uint32_t flags;
+	uint64_t instance; /* random, and new at each start: tallies are numbered within it */
 };
 
 enum {
@@ -271,6 +272,7 @@ struct wire_value {
 	uint8_t counter; /* or WIRE_NO_COUNTER */
 	uint8_t status;
 	uint16_t flags;
+	uint64_t read_ns; /* when this box was read, by the daemon's clock */
 };
 
 enum {

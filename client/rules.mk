@@ -8,7 +8,7 @@ CLIENT_SOURCES := $(filter-out client/bindings/% client/examples/% client/marker
 COMMAND_OBJECTS := $(call objects,$(filter client/cli/%,$(CLIENT_SOURCES)))
 CLIENT_OBJECTS := $(call objects,$(filter-out client/cli/%,$(CLIENT_SOURCES)))
 # Only the command writes reports, so programs that use the library do not load jansson.
-LIBRARY_OBJECTS := $(filter-out $(addprefix $(B)/obj/client/,html/% lint/% report/% topdown/% regions/% marker/%),$(CLIENT_OBJECTS))
+LIBRARY_OBJECTS := $(filter-out $(addprefix $(B)/obj/client/,html/% lint/% merge/% report/% topdown/% regions/% marker/%),$(CLIENT_OBJECTS))
 LIBRARY_LIBS := -lm -ldl -pthread
 CLIENT_LIBS = $(call libs,jansson) $(LIBRARY_LIBS)
 

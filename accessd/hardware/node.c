@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
@@ -159,6 +160,8 @@ static bool create_all_boxes(struct node *node)
 
 bool node_open(struct node *node, int flags)
 {
+	if (getrandom(&node->instance, sizeof(node->instance), 0) < 0)
+		return log_failure("the kernel gives no random numbers");
 	if (!topology_read(node) || !open_msr_devices(node, flags))
 		return false;
 

@@ -50,7 +50,7 @@ struct node {
 	size_t n_boxes;
 	struct box *first_box[PMG_MAX_UNITS];
 	int last_msr; /* the highest handle */
-	uint64_t n_tallies_ever;
+	uint64_t instance, n_tallies_ever;
 	struct tag_pool *tag_pools;
 };
 

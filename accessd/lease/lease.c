@@ -272,6 +272,7 @@ void slot_report(const struct claim *claim, const struct slot *slot, struct wire
 		.running_ns = fault ? 0 : slot->running_ns,
 		.tally = tally ? tally->id + slot->share : 0,
 		.total = tally ? tally->totals[slot->share] : 0,
+		.read_ns = box->read_ns,
 		.domain = box->domain,
 		.event = slot->event,
 		.instance = box->instance,

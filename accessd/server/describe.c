@@ -7,9 +7,11 @@
 #include "accessd/hardware/tags.h"
 #include "accessd/server/daemon.h"
 
-static void add_machine(struct reply *reply, const struct pmg_pmu *pmu, unsigned grants)
+static void add_machine(struct reply *reply, const struct node *node, unsigned grants)
 {
+	const struct pmg_pmu *pmu = &node->pmu;
 	struct wire_machine machine = { .release = PMG_VERSION,
+					.instance = node->instance,
 					.base_hz = pmu->base_hz,
 					.grants = grants,
 					.flags = kernel_watchdog_on() ? WIRE_MACHINE_WATCHDOG : 0 };
@@ -58,7 +60,7 @@ enum wire_result on_hello(struct call *call)
 	struct rights rights;
 
 	client_rights(call->daemon, call->client, &rights, &call->why);
-	add_machine(&call->reply, &node->pmu, rights.grants);
+	add_machine(&call->reply, node, rights.grants);
 	add_cpus(&call->reply, node, &rights);
 	add_units(&call->reply, &node->pmu);
 	call->n_touched = node->n_cpus / 64;

@@ -122,6 +122,7 @@ static struct pmg_count convert(const struct pmg_unit *unit, const struct wire_v
 	count.running_ns = record->running_ns;
 	count.tally = record->tally;
 	count.total = record->total;
+	count.read_ns = record->read_ns;
 	count.value.id = record->domain;
 	if (bank) {
 		count.scale = bank->scale;

@@ -6,6 +6,15 @@
 #include "client/lib/result.h"
 
 /*
+ * Is shown what each metric's total is computed from, so that the totals of several hosts can be
+ * joined. The inputs are those of the average one of @n_averaged domains or, if that is 0, sums.
+ */
+struct pmg_observer {
+	void (*see)(struct pmg_observer *observer, const struct pmg_group_metric *metric,
+		    struct pmg_formula_inputs *inputs, double n_averaged);
+};
+
+/*
  * Adds the metrics and totals of the @index-th group of @result, whose formulas are in @group.
  * Each event has at least one count in each of @selection's domains of its scope, and no other.
  */

@@ -94,6 +94,7 @@ static void parse_identity(const struct pmg_reply *reply, struct pmg_machine *ma
 	COPY_TEXT(machine->source, record.source);
 	COPY_TEXT(machine->release, record.release);
 	COPY_TEXT(machine->arch, record.arch);
+	machine->daemon = record.instance;
 	machine->grants = record.grants;
 	machine->watchdog = record.flags & WIRE_MACHINE_WATCHDOG;
 

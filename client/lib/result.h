@@ -29,7 +29,7 @@ struct pmg_count {
 	uint64_t raw; /* neither extrapolated nor turned into joules */
 	double scale; /* of one raw count; 0 for plain counts */
 	uint64_t enabled_ns, running_ns;
-	uint64_t tally, total; /* as in struct wire_value */
+	uint64_t tally, total, read_ns; /* as in struct wire_value */
 	/* Where passes rotate or are replayed: a copy for each of @passes, @copy_step apart. */
 	uint64_t passes;
 	const struct pmg_count *copies;
@@ -89,6 +89,8 @@ struct pmg_result {
 	struct pmg_total *metric_totals;
 	size_t n_metric_totals;
 	struct pmg_mark *marks; /* NULL but in a top-down result */
+
+	struct pmg_observer *observer; /* or NULL; see evaluate.h */
 
 	struct pmg_strings *strings;
 	bool out_of_memory; /* a string was lost, so the result must not be handed out */

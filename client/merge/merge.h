@@ -97,12 +97,12 @@ struct pmg_ranks {
 struct pmg_job {
 	const char *id, *step; /* empty if unknown */
 	const char *source, *arch, *brand;
-	const char **command; /* of the first file; ends with NULL */
-	double seconds;	      /* of the average host */
-	int exit_status;      /* of the first rank that failed, or 0 */
-	int64_t size;	      /* how many ranks the launcher started; 0 if unknown */
-	uint64_t base_hz;     /* the nominal clock; 0 if unknown */
-	size_t n_cpus;	      /* that were measured, on all hosts */
+	const char **command;	   /* of the first file; ends with NULL */
+	double seconds;		   /* of the average host */
+	int exit_status;	   /* of the first rank that failed, or 0 */
+	int64_t size;		   /* how many ranks the launcher started; 0 if unknown */
+	uint64_t base_hz;	   /* the nominal clock; 0 if unknown */
+	size_t n_cpus;		   /* that were measured, on all hosts */
 	size_t n_cores, n_sockets; /* that those lie in */
 
 	struct pmg_column *columns;
@@ -159,6 +159,9 @@ void pmg_merge_free(struct pmg_merge *merge);
 
 /* These return 0, -EINVAL with a message that names the file, or -ENOMEM. */
 int pmg_merge_add(struct pmg_merge *merge, const char *path, struct pmg_error *err);
+/* For a file that is open already. */
+struct pmg_file;
+int pmg_merge_add_open(struct pmg_merge *merge, struct pmg_file *file, struct pmg_error *err);
 /* The job lives as long as @merge. */
 int pmg_merge_finish(struct pmg_merge *merge, const struct pmg_job **job, struct pmg_error *err);
 
@@ -166,3 +169,12 @@ int pmg_merge_finish(struct pmg_merge *merge, const struct pmg_job **job, struct
 int pmg_job_text(FILE *out, const struct pmg_job *job, bool every_row);
 int pmg_job_json(FILE *out, const struct pmg_job *job);
 int pmg_job_csv(FILE *out, const struct pmg_job *job);
+
+/* The totals of @b beside those of @a, matched by name. */
+enum pmg_diff_format {
+	PMG_DIFF_TEXT,
+	PMG_DIFF_JSON,
+	PMG_DIFF_CSV
+};
+int pmg_job_diff(FILE *out, const struct pmg_job *a, const struct pmg_job *b,
+		 enum pmg_diff_format format);

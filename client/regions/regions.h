@@ -27,6 +27,7 @@ struct pmg_regions {
 	struct pmg_result *last; /* read after the harvest, so it vouches for all that is in it */
 	struct pmg_warning warnings[PMG_MAX_WARNINGS];
 	size_t n_warnings;
+	const struct pmg_region_view *stored; /* of a result that was read from a file; or NULL */
 };
 
 /* For a session that has its CPUs and groups, and no counters yet. Free it before the session. */
@@ -83,7 +84,8 @@ struct pmg_region_view {
 	struct pmg_result *result; /* where a whole run has CPUs, this has the entries */
 	struct pmg_entry *entries;
 	struct pmg_value **storage;
-	bool any_cpu; /* as pmg_regions_follow_threads() */
+	bool is_stored; /* it owns nothing */
+	bool any_cpu;	/* as pmg_regions_follow_threads() */
 };
 
 /* Returns 0 or -ENOMEM. Clear the view in either case, and before @regions is freed. */

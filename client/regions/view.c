@@ -38,6 +38,9 @@ struct builder {
 
 struct pmg_region_sum pmg_region_sum(const struct pmg_regions *regions, size_t index)
 {
+	if (regions->stored)
+		return regions->stored[index].sum;
+
 	const struct pmg_harvest *harvest = &regions->harvest;
 	const struct pmg_tally *tally = &harvest->tallies[harvest->regions[index].first];
 	const struct pmg_tally *end = tally + harvest->regions[index].n, *counted = NULL;
@@ -310,6 +313,10 @@ static void name_threads(struct pmg_region_view *view)
 int pmg_region_evaluate(const struct pmg_regions *regions, size_t index,
 			struct pmg_region_view *view)
 {
+	if (regions->stored) {
+		*view = regions->stored[index];
+		return 0;
+	}
 	*view = (struct pmg_region_view){ pmg_region_sum(regions, index), pmg_result_new() };
 
 	size_t n = view->sum.n_entries + 1;
@@ -341,6 +348,8 @@ int pmg_region_evaluate(const struct pmg_regions *regions, size_t index,
 
 void pmg_region_view_clear(struct pmg_region_view *view)
 {
+	if (view->is_stored)
+		return;
 	pmg_result_free(view->result);
 	free(view->entries);
 	free(view->storage);

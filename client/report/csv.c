@@ -70,6 +70,19 @@ static void put_real(struct writer *w, double value)
 	fprintf(w->out, ",%s", text);
 }
 
+bool pmg_csv_put_text(FILE *out, const char *text)
+{
+	struct writer w = { .out = out };
+
+	put_text(&w, text);
+	return !w.failed;
+}
+
+void pmg_csv_put_real(FILE *out, double value)
+{
+	put_real(&(struct writer){ .out = out }, value);
+}
+
 static void put_region_cells(struct writer *w)
 {
 	if (!w->region) {

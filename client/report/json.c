@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "client/regions/regions.h"
+#include "client/report/basis.h"
 #include "client/report/report.h"
 #include "client/report/utf8.h"
 #include "client/topdown/topdown.h"
@@ -15,6 +16,7 @@
 struct writer {
 	FILE *out;
 	const struct pmg_result *result; /* that the values are of */
+	bool with_basis;
 	bool failed;
 };
 
@@ -71,6 +73,21 @@ static void put_text(struct writer *w, const char *before, const char *text)
 	}
 }
 
+void pmg_json_put_text(FILE *out, const char *before, const char *text)
+{
+	struct writer w = { .out = out };
+
+	put_text(&w, before, text);
+}
+
+void pmg_json_put_real(FILE *out, const char *before, double value)
+{
+	struct writer w = { .out = out };
+
+	fputs(before, out);
+	put(&w, real_or_null(value));
+}
+
 static void put_mark(struct writer *w, const struct pmg_mark *mark)
 {
 	if (!mark)
@@ -112,6 +129,8 @@ static void put_value(struct writer *w, const struct pmg_value *value, bool is_m
 	if (*value->note)
 		put_text(w, ", \"note\": ", value->note);
 	put_mark(w, pmg_topdown_mark_of(w->result, value));
+	if (w->with_basis)
+		pmg_basis_of_value(w->out, w->result, value);
 	fputc('}', w->out);
 }
 
@@ -263,7 +282,7 @@ int pmg_json_put_description(FILE *out, const struct pmg_report *report)
 
 int pmg_json_put_values(FILE *out, const struct pmg_report *report)
 {
-	struct writer w = { .out = out, .result = report->result };
+	struct writer w = { .out = out, .result = report->result, .with_basis = report->lease };
 
 	put_list(&w, "counts", report->result, pmg_result_count, false);
 	fputs(",\n ", out);
@@ -278,9 +297,10 @@ int pmg_json_put_values(FILE *out, const struct pmg_report *report)
 
 int pmg_json_put_result(FILE *out, const struct pmg_report *report)
 {
-	struct writer w = { .out = out, .result = report->result };
+	struct writer w = { .out = out, .result = report->result, .with_basis = report->lease };
 
 	put_run(&w, report);
+	w.failed |= pmg_basis_of_run(out, report) < 0;
 	fputs(",\n ", out);
 	w.failed |= pmg_json_put_values(out, report) < 0;
 	put_regions(&w, "regions", report->regions, put_entries);

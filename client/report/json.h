@@ -16,6 +16,9 @@ struct pmg_report;
 int pmg_json_put_description(FILE *out, const struct pmg_report *report);
 int pmg_json_put_values(FILE *out, const struct pmg_report *report);
 int pmg_json_put_result(FILE *out, const struct pmg_report *report);
+/* For streams: these write @before, and then the value. A number that is not finite is null. */
+void pmg_json_put_text(FILE *out, const char *before, const char *text);
+void pmg_json_put_real(FILE *out, const char *before, double value);
 
 struct pmg_machine;
 /* The caller's grants and CPUs. */

@@ -12,6 +12,14 @@
 struct pmg_regions;
 struct pmg_sample;
 
+struct pmg_lease;
+
+/* Where a process stands in a parallel job. */
+struct pmg_launch {
+	const char *job, *step; /* empty if unknown */
+	int64_t rank, size;	/* -1 if unknown */
+};
+
 struct pmg_report {
 	const struct pmg_result *result;
 	char *const *command; /* ends with NULL */
@@ -22,6 +30,8 @@ struct pmg_report {
 	const struct pmg_topdown *topdown; /* NULL for other commands than topdown */
 	bool in_timeline;
 	const struct pmg_sample *sample; /* if @result is that of one sample */
+	const struct pmg_lease *lease;	 /* with it, JSON has all that merging needs */
+	const struct pmg_launch *launch; /* NULL unless a launcher started us */
 };
 
 /* All of these return 0, or a negative errno if the output is not whole. */
@@ -31,6 +41,10 @@ int pmg_report_json(FILE *out, const struct pmg_report *report);
 /* In a timeline this leaves out the header, which comes once before the samples. */
 int pmg_report_csv(FILE *out, const struct pmg_report *report);
 int pmg_report_csv_header(FILE *out, const struct pmg_report *report);
+
+/* A comma and then a CSV cell. False if memory ran out. */
+bool pmg_csv_put_text(FILE *out, const char *text);
+void pmg_csv_put_real(FILE *out, double value);
 
 int pmg_info_text(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes);
 int pmg_info_json(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes);

@@ -4,6 +4,7 @@
 
 #include "client/cli/measure/timeline.h"
 #include "client/cli/run/child.h"
+#include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
 #include "client/daemon/lease.h"
 #include "client/lib/session.h"
@@ -241,7 +242,13 @@ static int run_and_report(struct measurement *m, const struct measure_request *r
 		return status ? status : failure;
 	}
 
+	struct pmg_launch launch = { launcher_job() ?: "", launcher_step() ?: "", launcher_rank(),
+				     launcher_size() };
 	struct pmg_report report = {
+		.lease = m->session && result->n_cpus + result->n_own_counts
+				 ? pmg_session_lease(m->session)
+				 : NULL,
+		.launch = launcher_started_us() ? &launch : NULL,
 		.result = result,
 		.regions = m->regions,
 		.command = request->command,

@@ -107,3 +107,10 @@ const char *launcher_job(void)
 			return text_of(variables[i]);
 	return NULL;
 }
+
+const char *launcher_step(void)
+{
+	const char *step = text_of(find_details() == slurm ? "SLURM_STEP_ID" : "PMIX_NAMESPACE");
+
+	return step == launcher_job() ? NULL : step;
+}

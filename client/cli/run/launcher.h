@@ -13,3 +13,5 @@ long launcher_size(void);	/* the number of ranks */
 
 /* The batch system's id of the job, or else the launcher's, or NULL. It may hold any bytes. */
 const char *launcher_job(void);
+/* What tells the launches of one job apart, or NULL. */
+const char *launcher_step(void);

@@ -185,6 +185,9 @@ static struct pmg_quantity compute(const struct evaluation *ev, const struct met
 	inputs.variables[PMG_VAR_NUM_SOCKETS] = known((double)machine->n_domains[PMG_SCOPE_SOCKET]);
 	inputs.variables[PMG_VAR_NUM_NUMA_DOMAINS] = known((double)ev->selection->n_numa_nodes);
 	set_extent(ev, metric, scope, domain, divisor, inputs.variables);
+	if (scope == SCOPE_ALL && ev->result->observer)
+		ev->result->observer->see(ev->result->observer, metric->definition, &inputs,
+					  average ? divisor : 0);
 	return pmg_formula_evaluate(metric->definition->formula, &inputs);
 }
 
