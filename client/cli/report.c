@@ -178,7 +178,8 @@ static int report_one(const struct request *request, const char *path, FILE *out
 	int r = pmg_file_open(&file, path, err);
 	if (r < 0)
 		return r;
-	if (request->format->again && !json_object_get(file.root, "merged"))
+	if (request->format->again && !json_object_get(file.root, "merged") &&
+	    !pmg_flag_at(file.root, "killed"))
 		return request->format->again(out, &file, request, err);
 
 	struct pmg_merge *merge PMG_CLEANUP(merge_freep) = pmg_merge_new(false);

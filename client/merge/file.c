@@ -52,7 +52,7 @@ static bool find_start(struct source *source)
 	source->at = 0;
 	while ((length = getline(&source->line, &source->capacity, source->stream)) > 0) {
 		source->length = (size_t)length;
-		if (begins(source, TIMELINE_RESULT))
+		if (begins(source, TIMELINE_RESULT) && source->line[length - 1] == '\n')
 			return true;
 	}
 	return false;
@@ -93,12 +93,15 @@ int pmg_file_open(struct pmg_file *file, const char *path, struct pmg_error *err
 		return pmg_no_memory(err);
 	}
 	bool has_result = find_start(&source);
-	file->root = has_result ? json_load_callback(read_some, &source, 0, &why) : NULL;
+	file->root = has_result ? json_load_callback(read_some, &source, 0, &why)
+				: pmg_sum_of_samples(source.stream);
 	fclose(source.stream);
 	free(source.line);
-	if (!has_result)
-		return pmg_fail(err, -EINVAL,
-				"%s is a timeline without its result; was its run killed?", path);
+	if (!has_result && !file->root)
+		return pmg_fail(
+			err, -EINVAL,
+			"%s is a timeline without its result, and its samples are missing, damaged or in a pipe",
+			path);
 	if (!file->root)
 		return refuse_text(path, &source, &why, err);
 

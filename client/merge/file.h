@@ -25,6 +25,9 @@ void pmg_pool_clear(struct pmg_pool *pool);
 #define PMG_APPEND(array, n) ((__typeof__(array))pmg_append(&(array), &(n), sizeof(*(array))))
 void *pmg_append(void *array, size_t *n, size_t size);
 
+/* The result of a timeline that has none. NULL if it has no sample, is damaged, or is a pipe. */
+json_t *pmg_sum_of_samples(FILE *stream);
+
 struct pmg_file {
 	const char *path;
 	json_t *root;

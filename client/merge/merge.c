@@ -216,6 +216,16 @@ static int add_rank(struct pmg_merge *merge, struct pmg_file *file, const char *
 		.seconds = pmg_need_real(file, root, "seconds"),
 		.exit_status = (int)pmg_need_number(file, root, "exit_status", 255),
 	};
+	const char **warning =
+		pmg_flag_at(root, "killed")
+			? MERGE_APPEND(merge, merge->job.warnings, merge->job.n_warnings)
+			: NULL;
+	if (warning)
+		*warning = pmg_pool_format(
+			&merge->pool,
+			"%s is a timeline without its result. Its samples were added "
+			"up, and it is taken to have been killed",
+			file->path);
 	if (*rank->unmeasured)
 		return pmg_file_check(file, err);
 

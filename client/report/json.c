@@ -277,6 +277,7 @@ int pmg_json_put_description(FILE *out, const struct pmg_report *report)
 	struct writer w = { .out = out, .result = report->result };
 
 	put_description(&w, report);
+	w.failed |= pmg_basis_of_run(out, report) < 0;
 	return outcome(&w);
 }
 

@@ -45,6 +45,7 @@ int pmg_timeline_json_sample(FILE *out, const struct pmg_report *report)
 		"{\"type\": \"sample\", \"sample\": %" PRIu64
 		", \"start\": %.9f, \"end\": %.9f, \"missed\": %" PRIu64 ", ",
 		sample->number, sample->start, sample->end, sample->missed);
+	fprintf(out, "\"passes\": %u, ", report->result->n_passes);
 	return end_line(out, report, pmg_json_put_values);
 }
 

@@ -145,6 +145,27 @@ def test_the_file_parses_after_a_kill(make_daemon):
     assert samples and result is None
 
 
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_report_takes_the_result_or_adds_up_the_samples(make_daemon, how):
+    daemon = make_daemon()
+    live = Live(daemon, "-c 0 -g MEM -e TEMP_CORE")
+    daemon.machine(WORK)
+    live.wait_for_samples()
+    live.end(how)
+    with live.path.open("a") as file:
+        file.write('{"type": "sam' if how == signal.SIGKILL else "")
+    done = daemon.pmugate(f"report --format json {live.path}")
+    assert done.returncode == 0, done.stderr
+    totals = json.loads(done.stdout)["totals"]
+    reads = daemon.machine.truth("imc:0", CAS_READS)
+    assert only(select(totals["counts"], event=READS))["value"] == reads
+    assert only(select(totals["counts"], event="TEMP_CORE"))["value"] == 45
+    volume = only(select(totals["metrics"], name="Memory read data volume"))
+    assert volume["value"] == pytest.approx(reads * 64e-9)
+    text = " ".join(daemon.pmugate(f"report {live.path}").stdout.split())
+    assert ("samples were added up" in text) == (how == signal.SIGKILL)
+
+
 def test_regions_follow_the_samples(make_daemon):
     program = Marked(make_daemon(TWO_SOCKETS), f"-C 0 -e {ANY} -t 10ms", "begin=a nap=30 end=a")
     assert finish(program.process).returncode == 0

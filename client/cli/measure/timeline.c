@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "client/cli/run/child.h"
+#include "client/cli/run/launcher.h"
 #include "client/lib/session.h"
 #include "client/topdown/topdown.h"
 
@@ -66,7 +67,11 @@ static int emit(struct timeline *timeline, const struct pmg_result *result,
 		const struct pmg_sample *sample)
 {
 	const struct measure_request *request = timeline->request;
+	struct pmg_launch launch = { launcher_job() ?: "", launcher_step() ?: "", launcher_rank(),
+				     launcher_size() };
 	const struct pmg_report report = {
+		.lease = timeline->session ? pmg_session_lease(timeline->session) : NULL,
+		.launch = launcher_started_us() ? &launch : NULL,
 		.result = result,
 		.command = request->command,
 		.with_markers = request->markers,
