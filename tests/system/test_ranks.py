@@ -163,7 +163,7 @@ def test_192_ranks_rotate_two_uncore_groups_on_the_same_counters(make_daemon):
     results = [Result(done.stdout) for done in ended]
 
     assert results[24].total("instructions") == machine.truth("cpu:24", INSTRUCTIONS)
-    sockets = {}
+    sockets: dict[int, list[float]] = {}
     for result in results:
         reads = result.counts("UNC_M_CAS_COUNT.RD")[0]
         activates = result.counts("UNC_M_ACT_COUNT.WR")[0]
