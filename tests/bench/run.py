@@ -8,12 +8,18 @@ from contextlib import ExitStack
 import pytest
 
 import bench_markers
+import bench_merge
 import bench_run
 import bench_scale
 from bench import Bench
 from harness.mounted import EXIT_UNSUPPORTED
 
-BENCHMARKS = {"markers": bench_markers.run, "run": bench_run.run, "scale": bench_scale.run}
+BENCHMARKS = {
+    "markers": bench_markers.run,
+    "merge": bench_merge.run,
+    "run": bench_run.run,
+    "scale": bench_scale.run,
+}
 
 
 def main(names: list[str]) -> int:

@@ -9,7 +9,6 @@ import shlex
 import subprocess
 
 import pytest
-from harness.marked import TWO_SOCKETS
 from harness.mounted import need_cpus, preload_env
 from harness.result import Result, only, select
 from harness.running import Running
@@ -22,7 +21,7 @@ ODD_NAME = '=1+1,"b"\n</script>'
 
 @pytest.fixture
 def daemon(make_daemon):
-    return make_daemon(f"{TWO_SOCKETS} rdpmc=2")
+    return make_daemon("skx rdpmc=2")
 
 
 @pytest.fixture
@@ -86,9 +85,9 @@ def marked(daemon, arguments, steps, **env):
     need_cpus(0, 1)
     command = [daemon.machine.build.root / "tests/marked", *steps]
     env = {**preload_env(daemon.machine), **env}
-    done = daemon.pmugate(f"{arguments} -o -", command, env=env)
+    done = daemon.pmugate(arguments, command, env=env)
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return done.stderr
 
 
 @pytest.mark.parametrize("cpus", [("0", "1"), ("0,1", "0,1")], ids=["bound", "unbound"])
@@ -168,7 +167,7 @@ def test_one_file_reads_as_it_was_printed(daemon, report, arguments):
     stored = json.loads(marked(daemon, f"{arguments} --format json", steps))
     options = ["--per-cpu"] if "--per-cpu" in arguments else []
     again, first = (
-        text.split("\nRegions\n")[0] for text in (report(*options, stored), marked(daemon, arguments, steps))
+        text.split("Pre-empted")[0] for text in (report(*options, stored), marked(daemon, arguments, steps))
     )
     assert shape(again) == shape(first)
     assert merged(report, stored) == stored
@@ -229,8 +228,9 @@ def test_bad_files_are_named(daemon, report, tmp_path):
 def test_diff(daemon, report):
     small, large = one_rank(daemon, f"-c 0 -e {RETIRED}"), one_rank(daemon, f"-c 0,1 -e {RETIRED}")
     row = only([row for row in merged(report, "--diff", small, large)["diff"] if "event" in row])
-    assert (row["b"]["value"], row["change"]) == (2 * row["a"]["value"], 1)
-    assert "+100.0%" in report("--diff", small, large)
+    a, b = (total(result, event=RETIRED)["value"] for result in (small, large))
+    assert (row["a"]["value"], row["b"]["value"], row["change"]) == (a, b, (b - a) / a)
+    assert f"{(b - a) / a:+.1%}" in report("--diff", small, large)
     assert "only one of the runs" in report("--diff", small, one_rank(daemon))
 
 
