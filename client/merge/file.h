@@ -63,9 +63,9 @@ bool pmg_flag_at(json_t *object, const char *key);
 struct pmg_cell pmg_cell_kept(struct pmg_pool *pool, struct pmg_cell cell);
 struct pmg_cell pmg_cell_missing(const char *reason);
 
-/* again.c */
+/* write/again.c */
 
-/* Writes one result that is not a merged one as the command that made it would have. */
+/* These write one result that is not a merged one, as the command that made it would have. */
 struct pmg_report;
 int pmg_file_json(const struct pmg_file *file, FILE *out);
 int pmg_file_print(struct pmg_file *file, int (*write)(FILE *, const struct pmg_report *),

@@ -78,7 +78,7 @@ struct pmg_cell *pmg_merge_read_totals(struct pmg_merge *merge, struct pmg_file 
 int pmg_merge_counts(struct pmg_merge *merge, struct node *node, struct pmg_file *file,
 		     struct pmg_error *err);
 
-/* compute.c: gives the hosts their parts and totals, and the job and its regions theirs. */
+/* compute/: gives the hosts their parts and totals, and the job and its regions theirs. */
 int pmg_merge_compute(struct pmg_merge *merge, struct pmg_error *err);
 
 /* summary.c: the order of the ranks, those that are missing, and the warnings. */

@@ -16,11 +16,12 @@ from harness.daemon import Daemon
 SIZES = 1_000, 10_000
 RANKS_PER_HOST = 4
 # Valgrind is too slow for 10,000 large files, so instructions are counted on small ones.
-SMALL, LARGE = "-e INST_RETIRED.ANY,PWR_PKG_ENERGY", "-g MEM"
+SMALL, LARGE = "-e PWR_PKG_ENERGY", "-g MEM"
 
 
 def write_job(directory: Path, result: dict[str, object], size: int) -> None:
-    text = json.dumps({**result, "machine": {"host": "HOST"}, "job": {"rank": "RANK"}})
+    changes = {"command": ["app"], "machine": {"host": "HOST"}, "job": {"rank": "RANK"}}
+    text = json.dumps({**result, **changes}, separators=(",", ":"))
     directory.mkdir()
     for rank in range(size):
         own = text.replace("HOST", f"n{rank // RANKS_PER_HOST}").replace('"RANK"', str(rank))
@@ -52,7 +53,7 @@ def peak_megabytes(process: subprocess.Popen[str]) -> int:
 
 def run(bench: Bench) -> None:
     root = Path(bench.stack.enter_context(tempfile.TemporaryDirectory(prefix="pmg", dir="/tmp")))
-    daemon = Daemon(Machine(bench.build, root, "skx"))
+    daemon = Daemon(Machine(bench.build, root, "skx cores=1 threads=1"))
     daemon.start()
     bench.stack.callback(daemon.stop)
     small, large = (daemon.stat(f"-c 0 {e}", "tick --cpu 0 1000").json for e in (SMALL, LARGE))
