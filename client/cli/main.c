@@ -9,8 +9,8 @@
 #include "client/lib/error.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_stat,     &cli_topdown, &cli_report, &cli_info,	&cli_status, &cli_doctor,
-	&cli_selftest, &cli_groups,  &cli_events, &cli_metrics, &cli_plan,   &cli_admin,
+	&cli_stat,     &cli_topdown, &cli_report, &cli_monitor, &cli_info, &cli_status, &cli_doctor,
+	&cli_selftest, &cli_groups,  &cli_events, &cli_metrics, &cli_plan, &cli_admin,
 };
 
 static int print_help(FILE *out, int status)
