@@ -5,6 +5,7 @@ import shlex
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 import urllib.parse
 import urllib.request
@@ -171,10 +172,18 @@ def footprint(pid):
     return sum(int(status[key].split()[0]) for key in ("VmData", "VmStk")), int(status["FDSize"])
 
 
+@pytest.fixture
+def in_memory():
+    """A disk would flush the file at each replacement, which takes minutes in all."""
+    with tempfile.TemporaryDirectory(prefix="pmg", dir="/dev/shm") as directory:
+        Path(directory).chmod(0o1777)
+        yield Path(directory)
+
+
 @pytest.mark.parametrize("name", ["long.prom", "long.lp"])
-def test_memory_is_flat_over_100000_samples(make_daemon, name):
+def test_memory_is_flat_over_100000_samples(in_memory, make_daemon, name):
     daemon = make_daemon("skx cores=1", "[daemon]\nmax-rate = 100000000\n" + ALL_GRANTS)
-    path = daemon.machine.directory / name
+    path = in_memory / name
     rotated = path.with_suffix(".old")
     taken = 0
 
