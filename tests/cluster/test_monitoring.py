@@ -193,7 +193,7 @@ def test_memory_is_flat_over_100000_samples(in_memory, make_daemon, name):
             assert monitor.poll() is None
             time.sleep(0.1)
             if name == "long.prom":
-                taken = sum(values(read_page(path), "pmugate_samples_total"))
+                taken = int(max(values(read_page(path), "pmugate_samples_total"), default=0))
             elif path.exists():
                 taken += path.rename(rotated).read_bytes().count(b"\npmugate_up,")
         # The least of several looks, since one may fall into the middle of a sample.

@@ -204,6 +204,7 @@ def test_a_full_disk_drops_whole_samples(make_daemon, name):
         assert finish(spawn(words, {})).returncode == 0
 
     with monitoring(daemon, f"-c 0 -t 10ms -o {path}") as monitor:
+        assert monitor.stderr
         until(lambda: path.exists() and path.stat().st_size)
         limit(path.stat().st_size + 100 if name == "node.lp" else 100)
         assert "samples are dropped" in monitor.stderr.readline()
@@ -220,6 +221,7 @@ def test_a_full_disk_drops_whole_samples(make_daemon, name):
 def test_a_closed_pipe_ends_it_and_a_full_one_does_not_hold_it(make_daemon):
     daemon = make_daemon()
     with monitoring(daemon, "-t 10ms") as monitor:
+        assert monitor.stdout and monitor.stderr
         monitor.stdout.close()
         assert monitor.wait(60) == 74 and "Broken pipe" in monitor.stderr.read()
     reader, writer = os.pipe()

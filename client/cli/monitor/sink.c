@@ -22,7 +22,7 @@ static struct {
 
 void sink_withdraw(void)
 {
-	if (sink.replaces && sink.has_written)
+	if (sink.replaces && sink.path && sink.has_written)
 		unlink(sink.path);
 }
 
