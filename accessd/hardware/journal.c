@@ -31,8 +31,9 @@ static uint32_t checksum_of(const struct journal_entry *entry)
 static void remember(const struct field *field, uint64_t before)
 {
 	struct journal_entry *entry = entry_of(field);
-	const struct box *box = field->box;
+	struct box *box = field->box;
 
+	box->changed = true;
 	*entry = (struct journal_entry){ .before = before,
 					 .ours = field->at.value,
 					 .domain = box->domain,
@@ -125,7 +126,9 @@ static void restore(struct box *box, enum pmg_field_kind kind, unsigned counter)
 	if (!entry->checksum)
 		return;
 	struct field field = field_of(box, kind, counter, 0);
-	if (!undo(&field, entry))
+	if (undo(&field, entry))
+		box->changed = true;
+	else
 		entry->checksum = 0;
 }
 
@@ -139,10 +142,13 @@ void journal_restore_counter(struct box *box, unsigned counter)
 
 void journal_restore_box(struct box *box)
 {
-	for_each_counter (counter, box->unit->counters)
-		journal_restore_counter(box, counter);
-	restore(box, PMG_FIELD_BOX_FREEZE, 0);
-	restore(box, PMG_FIELD_TAG, 0);
+	if (box->changed) {
+		box->changed = false;
+		for_each_counter (counter, box->unit->counters)
+			journal_restore_counter(box, counter);
+		restore(box, PMG_FIELD_BOX_FREEZE, 0);
+		restore(box, PMG_FIELD_TAG, 0);
+	}
 	if (box->thawer && !box->thawer->n_thawed)
 		restore(box->thawer, PMG_FIELD_SOCKET_FREEZE, 0);
 }
@@ -184,6 +190,8 @@ static bool recover(struct node *node, struct journal_entry *entries, size_t n)
 	memset(entries, 0, n * sizeof(*entries));
 	for (size_t i = 0; i < n_kept; i++) {
 		struct field field = field_named(node, &kept[i]);
+		if (field.at.mask)
+			field.box->changed = true;
 		if (field.at.mask || spare < n)
 			*(field.at.mask ? entry_of(&field) : &entries[spare++]) = kept[i];
 	}

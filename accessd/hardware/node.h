@@ -35,6 +35,7 @@ struct box {
 	bool thawed;	    /* this box is one of them, and holds its own freeze open */
 
 	struct journal_entry *journal; /* FIELDS_PER_BOX of them */
+	bool changed;		       /* some of those may be in use */
 	struct tally *tallies;
 	struct claim *claims;
 	uint64_t read_ns; /* of the last sample */

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "accessd/policy/steward.h"
@@ -207,6 +208,14 @@ static void hand_on_counters(struct loop *loop, uint64_t now)
 	loop->next_retry = now + QUEUE_RETRY;
 }
 
+static uint64_t cpu_time_ns(void)
+{
+	struct timespec spent;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+	return spent.tv_sec * SECOND + spent.tv_nsec;
+}
+
 static uint64_t rotate(struct loop *loop, uint64_t now)
 {
 	if (!loop->daemon->leases.n_rotating)
@@ -214,9 +223,11 @@ static uint64_t rotate(struct loop *loop, uint64_t now)
 	if (now < loop->next_pass)
 		return loop->next_pass =
 			       loop->next_pass == NEVER ? now + SHORTEST_PASS : loop->next_pass;
+	/* On a crowded node, time spent waiting for a CPU must not stretch the pass. */
+	uint64_t began = cpu_time_ns();
 	leases_rotate(&loop->daemon->leases);
-	uint64_t done = now_ns(), pause = 10 * (done - now);
-	return loop->next_pass = done + (pause > SHORTEST_PASS ? pause : SHORTEST_PASS);
+	uint64_t pause = 10 * (cpu_time_ns() - began);
+	return loop->next_pass = now_ns() + (pause > SHORTEST_PASS ? pause : SHORTEST_PASS);
 }
 
 /* Does what is due, and returns when the next thing will be. */

@@ -142,7 +142,7 @@ static void check_machine(void)
 		CHECK(!(shows & SHOWS_KERNEL) || someone_may(PMG_GRANT_KERNEL, 1 << cpu));
 		CHECK(!(shows & SHOWS_SIBLING) || someone_may(PMG_GRANT_UNCORE, 1 << cpu));
 	}
-	CHECK(rdpmc_setting(&server.rdpmc) == (someone_may_rdpmc() ? 2 : 1));
+	CHECK(judge_rdpmc_switch(sim) == (someone_may_rdpmc() ? 2 : 1));
 	for (unsigned socket = 0; socket < 2; socket++)
 		CHECK(!judge_uncore_runs(sim, socket) ||
 		      someone_may(PMG_GRANT_UNCORE, cpus_of_socket(socket)));

@@ -38,6 +38,11 @@ bool judge_cpu_is_tagged(const struct sim *sim, unsigned cpu)
 	return (uint32_t)sim->rdt.association[cpu];
 }
 
+unsigned judge_rdpmc_switch(const struct sim *sim)
+{
+	return sim->settings[SIM_RDPMC];
+}
+
 bool judge_saw_violation(const struct sim *sim)
 {
 	return sim->n_violations;

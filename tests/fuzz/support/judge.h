@@ -13,6 +13,7 @@ enum {
 unsigned judge_cpu_shows(const struct sim *sim, unsigned cpu);
 bool judge_uncore_runs(const struct sim *sim, unsigned socket);
 bool judge_cpu_is_tagged(const struct sim *sim, unsigned cpu);
+unsigned judge_rdpmc_switch(const struct sim *sim);
 bool judge_saw_violation(const struct sim *sim);
 
 /* A digest of every control register and freeze. Resource monitoring's selector is scratch. */
