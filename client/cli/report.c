@@ -200,7 +200,7 @@ static int report(const struct request *request, char **words, size_t n, FILE *o
 	int status = find_files(words, n, &files);
 	if (!status && files.n > 1)
 		status = load(request, files.paths, files.n, &merge, &job);
-	if (status)
+	if (status || !files.n)
 		return status;
 
 	int r = job ? request->format->write(out, job, request, &err)

@@ -207,7 +207,9 @@ void pmg_merge_summarise(struct pmg_merge *merge)
 	mark_topdown(merge);
 	for (size_t c = 0; (job->n_missing || job->n_unmeasured) && c < job->n_columns; c++)
 		if (pmg_cell_has_number(&job->totals[c]))
-			job->totals[c].note = NOTE_PARTIAL;
+			job->totals[c].note = pmg_pool_format(&merge->pool, "%s%s" NOTE_PARTIAL,
+							      job->totals[c].note,
+							      *job->totals[c].note ? "; " : "");
 }
 
 static void spread_add(struct pmg_spread *spread, double value, size_t rank)

@@ -126,6 +126,28 @@ def test_overlap_on_different_counters_is_an_estimate(daemon, report):
     assert 0.99 <= reads["value"] / daemon.machine.truth("imc:0", CAS_READS) < 2
 
 
+def test_ranks_that_rotate_together_are_not_doubled(daemon, report):
+    groups = "-c 0 -g L2 -g L3 -g BRANCH -g TLB_DATA -g TLB_INSTR -g MEM"
+    outer, inner = begin(daemon, groups, 0), begin(daemon, groups, 1)
+    for _ in range(8):
+        daemon.machine("tick --cpu 0 1000")
+    results = [inner.end().json, outer.end().json]
+    assert results[0]["passes"] > 1
+    job = merged(report, *results)
+    assert job["totals"]["counts"][0]["value"] == daemon.machine.truth("cpu:0", INSTRUCTIONS)
+    for ours, theirs in zip(job["totals"]["counts"], results[1]["totals"]["counts"]):
+        assert (ours["value"], ours["status"]) == (theirs["value"], theirs["status"])
+
+
+def test_a_timeline_reads_as_its_last_line(daemon, report, tmp_path):
+    text = daemon.pmugate("stat -c 0 -g MEM -t 10ms --format json -o -", ["sleep", "0.03"]).stdout
+    *samples, last = text.splitlines(keepends=True)
+    (tmp_path / "whole").write_text(text)
+    (tmp_path / "killed").write_text("".join(samples))
+    assert report("whole") == report(json.loads(last))
+    assert "killed is a timeline without its result" in report("killed", status=65)
+
+
 def test_hosts_add_up_and_ratios_do_not(daemon, report):
     one = one_rank(daemon, size=5)
     ranks = [copy(one, 0, "n10"), copy(one, 3, "n9"), copy(one, 3, "n8")]

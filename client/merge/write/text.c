@@ -108,8 +108,7 @@ static void print_totals(struct pmg_text *text, const struct pmg_job *job,
 		}
 		pmg_add_name(table, column);
 		pmg_add_number(table, column, &cells[c]);
-		add_spread(table, job, has_spread ? &spreads[c] : NULL,
-			   !column->is_metric && !*column->unit);
+		add_spread(table, job, has_spread ? &spreads[c] : NULL, cells[c].is_count);
 		pmg_text_remark_cell(text, table,
 				     cells[c].is_bottleneck ? "<- bottleneck"
 				     : cells[c].is_above    ? "high"
