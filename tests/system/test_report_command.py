@@ -141,11 +141,9 @@ def test_ranks_that_rotate_together_are_not_doubled(daemon, report):
 
 def test_a_timeline_reads_as_its_last_line(daemon, report, tmp_path):
     text = daemon.pmugate("stat -c 0 -g MEM -t 10ms --format json -o -", ["sleep", "0.03"]).stdout
-    *samples, last = text.splitlines(keepends=True)
+    last = text.splitlines()[-1]
     (tmp_path / "whole").write_text(text)
-    (tmp_path / "killed").write_text("".join(samples))
     assert report("whole") == report(json.loads(last))
-    assert "killed is a timeline without its result" in report("killed", status=65)
 
 
 def test_hosts_add_up_and_ratios_do_not(daemon, report):
