@@ -38,7 +38,7 @@ SCRIPTS = $(shell grep -rlE '^#!/.*\b(ba)?sh$$' .ci accessd client tests)
 
 lint: tidy ## check format, clang-tidy, shellcheck and mypy
 	clang-format --dry-run --Werror $(SOURCES)
-	shellcheck $(SCRIPTS)
+	shellcheck $(SCRIPTS) client/cli/completion/pmugate.bash
 	mypy --config-file tests/mypy.ini tests
 
 # With the analyser's own limit, eleven times this, the tree takes ten minutes.

@@ -1,0 +1,97 @@
+pmugate-accessd.conf(5)
+
+# NAME
+
+pmugate-accessd.conf - who may measure what through pmugate-accessd
+
+# SYNOPSIS
+
+_/etc/pmugate/accessd.conf_
+
+# DESCRIPTION
+
+An INI file. Comments begin with ; or #. Lists are separated by spaces or commas.
+Letter case matters only in names and paths. Without the file, the group
+*pmugate* has *core* and *uncore*. Root always has every grant.
+
+*pmugate admin reload* applies changes, and keeps running measurements as far as
+they are still granted. *user*, *units* and *rdpmc* need a restart.
+
+# THE DAEMON
+
+These keys belong in *[daemon]*.
+
+*user*
+	The name or uid that it runs as; not root. The default is *pmugate*, or else
+	*nobody*.
+
+*units*
+	The units that it may use, such as *core*, *imc* and *energy*. The default is
+	all.
+
+*job-cgroups*
+	Up to 16 cgroups, as _/proc/PID/cgroup_ shows them. If set, only callers below
+	one of them, or with *any-cpu*, may measure.
+
+*rdpmc*
+	*never* (the default), or *on-demand* to raise the kernel's rdpmc switch from
+	1 to 2 while marked programs run. Meanwhile every process on the node can read
+	the counters.
+
+*poll-ms*
+	The longest time between two readings of a leased counter, and between two
+	checks of its holder's cpuset. The default is 10000.
+
+*max-connections*, *max-leases*, *max-rate*
+	For each uid: 4096 connections, 2048 leases and 100000 requests a second by
+	default. Faster clients are delayed, not refused.
+
+# USERS
+
+These keys belong in *[everyone]*, *[group* _name_*]* or *[user* _name_*]*, where
+_name_ may be a number.
+
+*allow*
+	A list of grants. They add up over all sections that apply.
+
+*priority*
+	*normal*, or *background* to make every lease yield its counters to others. A
+	user's section wins over a group's, and that over *[everyone]*.
+
+# GRANTS
+
+*core*
+	Core events in user mode, on the CPUs of the caller's cpuset.
+
+*kernel*
+	Core events in kernel mode too.
+
+*rdt*
+	L3 occupancy and memory traffic of those CPUs.
+
+*uncore*
+	What a socket or core shares, such as its memory controllers. This shows the
+	neighbours' activity. It includes *rdt*.
+
+*energy*
+	Energy counters, which are a known side channel.
+
+*any-cpu*
+	CPUs outside the caller's cpuset, as a monitor needs.
+
+# EXAMPLE
+
+```
+[daemon]
+job-cgroups = /system.slice/slurmstepd.scope
+
+[everyone]
+allow = core
+
+[group pmugate]
+allow = uncore
+```
+
+# SEE ALSO
+
+*pmugate*(1), *pmugate-accessd*(8)

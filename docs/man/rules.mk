@@ -1,0 +1,28 @@
+# The man pages and the bash completion.
+
+SCDOC ?= scdoc
+MANDIR ?= $(PREFIX)/share/man
+COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+
+MAN_PAGES := $(basename $(notdir $(wildcard docs/man/*.scd)))
+# pmugate.1 goes to man1/pmugate.1.
+man_path = man$(subst .,,$(suffix $(1)))/$(1)
+
+.PHONY: man install-man uninstall-man
+all: man
+man: $(addprefix $(B)/man/,$(MAN_PAGES))
+
+$(B)/man/%: docs/man/%.scd | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	$(SCDOC) <$< >$@
+
+install: install-man
+install-man: man
+	$(foreach page,$(MAN_PAGES), \
+		install -D -m 644 $(B)/man/$(page) "$(DESTDIR)$(MANDIR)/$(call man_path,$(page))" &&) :
+	install -D -m 644 client/cli/completion/pmugate.bash "$(DESTDIR)$(COMPLETIONDIR)/pmugate"
+
+uninstall: uninstall-man
+uninstall-man:
+	rm -f $(foreach page,$(MAN_PAGES),"$(DESTDIR)$(MANDIR)/$(call man_path,$(page))") \
+		"$(DESTDIR)$(COMPLETIONDIR)/pmugate"
