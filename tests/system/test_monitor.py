@@ -94,6 +94,7 @@ def test_the_defaults_follow_the_cpu(make_daemon, spec, names):
     daemon = make_daemon(spec)
     daemon.machine("tick --cpu 0 --over 60 --detach 6e7")
     done = daemon.pmugate("monitor -c 0 -t 30ms -n 1")
+    assert done.returncode == 0, done.stderr
     found = [parse_line(line).name for line in done.stdout.splitlines()]
     assert [name for name in found if not name.startswith("pmugate_")] == names.split()
 

@@ -103,7 +103,7 @@ static int add_defaults(const struct monitor_request *request, struct pmg_sessio
 			continue;
 		}
 		int r = add_group(request, session, d->name, err);
-		if (r < 0 && r != -ENOENT)
+		if (r < 0 && r != -ENOENT && r != -EOPNOTSUPP)
 			return r;
 		if (r < 0 && tell)
 			cli_warn("left out: %s", err->message);
