@@ -122,7 +122,7 @@ function roofline(columns) {
 			others.slice(0, MOST_LISTED).map(point => html("li", {}, html("span", { class: "absent" }, "not drawn"), " ", named(`${point.name}: ${point.why}`))),
 			others.length > MOST_LISTED && html("li", {}, `and ${number(others.length - MOST_LISTED)} more`)),
 		points.length && html("ul", { class: "notes" },
-			ceilingNote(roof.flops, "rate", "--peak-flops"), ceilingNote(roof.bandwidth, "bandwidth", "--peak-bandwidth"),
+			ceilingNote(roof.flops, "rate", "--peak-gflops"), ceilingNote(roof.bandwidth, "bandwidth", "--peak-bandwidth"),
 			points.some(point => point.y > Math.min(roof.flops.value || Infinity, roof.bandwidth.value * point.x || Infinity)) &&
 			html("li", { class: "alarm" }, "A point lies above the roof, so that ceiling is too low for this machine."),
 			points.some(point => point.isEstimate) && html("li", {}, "A hollow point is an estimate, from scaled counts."),
