@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -60,15 +61,23 @@ console.log("visited, with an overflow of", document.documentElement.scrollWidth
 
 
 @pytest.fixture
-def show(tmp_path):
+def scratch():
+    """In memory, since 10,000 files and a browser's profile take long on a disk."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
+
+
+@pytest.fixture
+def show(scratch):
     """show(page, name) gives what the browser has made of it, once it has logged nothing."""
 
     def run(document, name, size="1280,1800", dark=False):
-        path = tmp_path / f"{name}.html"
+        path = scratch / f"{name}.html"
         path.write_text(document.source.replace("</body>", VISITOR + "</body>"))
-        shot = Path(os.environ.get("PMUGATE_SHOTS", tmp_path)).resolve() / f"{name}.png"
+        shot = Path(os.environ.get("PMUGATE_SHOTS", scratch)).resolve() / f"{name}.png"
         shot.unlink(missing_ok=True)
-        command = ["chromium", *FLAGS, f"--user-data-dir={tmp_path}/profile", f"--window-size={size}"]
+        command = ["chromium", *FLAGS, f"--user-data-dir={scratch}/profile", f"--window-size={size}"]
         command += [f"--blink-settings=preferredColorScheme={0 if dark else 1}"]
         command += [f"--screenshot={shot}", "--dump-dom", path.as_uri()]
         done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
@@ -87,15 +96,17 @@ def texts(elements):
 
 def test_two_cpus_with_regions_and_a_timeline(make_daemon, show):
     daemon = make_daemon("skx cores=2 threads=1")
-    phases = {"triad": "vector=200000 work=4000000", "dgemm": "vector=12000000 work=300000"}
+    phases = {
+        "triad": "repeat=30 [ vector=200000 work=4000000 nap=9 ]",
+        "dgemm": "repeat=30 [ vector=12000000 work=300000 nap=9 ]",
+    }
     phases |= {name: "nap=1" for name in AWKWARD_NAMES}
-    steps = " ".join(
-        f"{shlex.quote('begin=' + name)} repeat={1 if work == 'nap=1' else 30} [ {work} nap=9 ] {shlex.quote('end=' + name)}"
-        for name, work in phases.items()
-    )
-    arguments = f"-C 0,1 -g MEM_DP -g {awkward_group(daemon)} -t 50ms"
-    source = page(daemon, [stored_regions(daemon, arguments, f"threads=2 [ pin {steps} ]")], "--peak-bandwidth 100")
-    shown = show(source, "two-cpus-light")
+    steps = ["pin"]
+    for name, work in phases.items():
+        steps += ["meet", f"begin={name}", *work.split(), "meet", f"end={name}"]
+    arguments = f"-C 0,1 -g MEM_DP -g {awkward_group(daemon)} -t 20ms"
+    result = stored_regions(daemon, arguments, f"threads=2 [ {shlex.join(steps)} ]")
+    shown = show(page(daemon, [result], "--peak-bandwidth 100"), "two-cpus-light")
 
     assert set(texts(shown.find("regions", kind="name"))) >= set(AWKWARD_NAMES)
     assert set(texts(shown.find("values", kind="name"))) >= set(AWKWARD_METRICS)
@@ -107,7 +118,7 @@ def test_two_cpus_with_regions_and_a_timeline(make_daemon, show):
     # 32 operations for each unit of `vector`, and 64 bytes for each of `work`.
     assert "at 0.025 FLOP/Byte" in shown.text("tips") and "at 20 FLOP/Byte" in shown.text("tips")
     assert "CPU 0 (" in shown.text("tips")
-    assert "pmugate topdown" in shown.text("topdown")
+    assert "pmugate topdown" in shown.text("lacking")
     assert all("simulated" in shown.text(name) for name in ["timeline", "heatmap", "roofline"])
 
 
@@ -121,10 +132,10 @@ def test_top_down_in_a_narrow_dark_window(make_daemon, show):
     assert "~" in shown.find("topdown", kind="bottleneck")[0].text
     assert "scaled from" in shown.text("topdown")
     assert "1 CPU: unavailable: " in shown.text("heatmap")  # the idle one
-    assert "-g MEM_DP" in shown.text("roofline") and "stat -t" in shown.text("timeline")
+    assert "-g MEM_DP" in shown.text("lacking") and "stat -t" in shown.text("lacking")
 
 
-def test_ten_thousand_ranks(make_daemon, show):
+def test_ten_thousand_ranks(make_daemon, show, scratch):
     daemon = make_daemon("skx cores=25 threads=1")
 
     def rank(cpu, cpi):
@@ -134,7 +145,7 @@ def test_ten_thousand_ranks(make_daemon, show):
     usual = [rank(cpu, 0.8 + cpu * 7 % 11 / 100) for cpu in range(50)]
     slow = usual[:40] + [rank(cpu, 1.25) for cpu in range(40, 50)]
     nodes = [slow if number % 37 == 5 else usual for number in range(200)]
-    source = page(daemon, cloned(nodes, lacking=range(6000, 6100)))
+    source = page(daemon, cloned(nodes, scratch, lacking=range(6000, 6100)))
     assert len(source.source) < 2_000_000
     shown = show(source, "ten-thousand-ranks")
 

@@ -53,12 +53,14 @@ def test_values_by_rank_and_cpu_and_a_missing_rank(daemon):
         stored(daemon, f"a{cpu}", f"stat -c {cpu} -g CLOCK", f"work --cpu {cpu} instructions=1000 cycles={cycles}", launched(0, 4))
         for cpu, cycles in [(1, 2000), (3, 500)]
     ]
-    data = page(daemon, cloned([node, node], lacking={2})).data
+    data = page(daemon, cloned([node, node], daemon.machine.directory, lacking={2})).data
     cpi = column(data, "CPI")
-    assert (cpi["total"], cpi["ranks"]) == (1, [2, 0.5, 0.5])
+    value, _, _, note = cpi["total"]
+    assert (value, cpi["ranks"]) == (1, [2, 0.5, 0.5])
+    assert "missing" in data["texts"][note]
     parts = [(data["ids"][part["ids"]], part["cells"]) for part in cpi["parts"]]
     assert parts == [(["1", "3"], [2, 0.5]), (["3"], [0.5])]
-    assert column(data, "INST_RETIRED.ANY")["total"] == "3000"
+    assert column(data, "INST_RETIRED.ANY")["total"][0] == "3000"
     assert data["missing"] == [[2, 2]]
 
 

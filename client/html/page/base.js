@@ -20,6 +20,8 @@ const svg = (tag, attributes, ...children) =>
 	fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const named = text => html("span", { class: "name" }, text);
 const faint = (...children) => html("p", { class: "faint" }, children);
+// What a section returns in place of its content if it has no data.
+const lacking = (...advice) => ({ advice });
 const code = text => html("code", {}, text);
 const colour = index => `var(--s${index % N_COLOURS})`;
 const key = (paint, text) => html("span", {}, html("i", { class: "key", style: `background:${paint}` }), text);
@@ -154,14 +156,15 @@ const HEADLINES = [/^(DP|SP)$/, /^Memory bandwidth$/, /^(CPI|IPC)$/, /^Power$/, 
 	/^Energy$/, /bandwidth$/];
 
 function byInterest(columns) {
-	const place = column => (HEADLINES.findIndex(pattern => pattern.test(column.name)) + 1 || 99) + (column.is_metric ? 0 : 100);
+	const place = column => (HEADLINES.findIndex(pattern => pattern.test(column.name)) + 1 || 99) +
+		(column.is_metric ? 0 : 100) - (column.level && totalOf(job, column).isBottleneck ? 1 : 0);
 	return columns.filter(column => !/^Runtime( \(RDTSC\))?$/.test(column.name)).sort((a, b) => place(a) - place(b));
 }
 
 // The `n` most telling, with one of each name: the first that has a number.
 function headlines(n) {
-	const chosen = new Map(), candidates = byInterest(metrics);
-	for (const column of candidates.length ? candidates : job.columns.filter(c => c.level <= 1)) {
+	const kinds = [byInterest(metrics), job.columns.filter(column => column.level === 1), job.columns], chosen = new Map();
+	for (const column of kinds.find(columns => columns.length) || []) {
 		const before = chosen.get(column.name);
 		if (!before || (totalOf(job, before).value === null && totalOf(job, column).value !== null))
 			chosen.set(column.name, column);

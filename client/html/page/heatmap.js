@@ -158,13 +158,14 @@ function heatmap(view, unit) {
 function heatmapSection(controls) {
 	const choices = heatChoices(), body = html("div", { class: "stack" }), views = html("span", {});
 	if (!choices.length)
-		return faint("No values by CPU or rank. Measure with the daemon, or report on several ranks' files together.");
+		return lacking("measure with the daemon, or report on several ranks' files together.");
 	const choose = index => {
 		const { views: offered, unit, column } = choices[index];
 		const show = i => replace(body, heatmap(offered[i][1](), unit),
 			column && offered[i][0] === "By rank" && !["cpu", "command"].includes(column.scope) &&
 			faint(`Each rank shows the value of its whole ${scopeName(column.scope)}, so these do not add up.`));
 		replace(views, offered.length > 1 && menu("View", offered.map(([name]) => name), show));
+		views.hidden = offered.length < 2;
 		show(0);
 	};
 	controls.append(menu("Quantity", choices.map(choice => choice.name), choose), views);

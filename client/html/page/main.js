@@ -10,16 +10,23 @@ const SECTIONS = [
 	["values", "All values", valuesSection],
 ];
 
-function section([id, heading, content]) {
+function section([id, heading, draw]) {
 	// Each section says so, since people cut single ones out for their slides.
 	const bar = html("div", { class: "bar" },
 		html("h2", {}, `${heading} `, isSimulated && html("span", { class: "badge caution" }, "simulated")));
-	return html("section", { id, "aria-label": heading }, bar, content(bar));
+	const content = draw(bar);
+	return { id, heading, advice: content.advice, node: !content.advice && html("section", { id, "aria-label": heading }, bar, content) };
 }
 
+const sections = SECTIONS.map(section);
+const drawn = sections.filter(({ node }) => node), empty = sections.filter(({ node }) => !node);
+
 fill(document.body, {}, [
-	pageHeader(SECTIONS.slice(1)),
-	html("main", {}, SECTIONS.map(section)),
+	pageHeader(drawn.slice(1)),
+	html("main", { class: empty.some(({ id }) => id === "topdown" || id === "roofline") ? "" : "paired" },
+		drawn.map(({ node }) => node),
+		empty.length && html("section", { id: "lacking" }, html("h2", {}, "Not in these results"),
+			empty.map(({ heading, advice }) => faint(html("b", {}, `${heading}: `), advice)))),
 	html("footer", { class: "faint" }, `pmugate ${job.release}. ~ marks an estimate from part of the time. Hatching marks what has no value.`),
 	tip,
 ]);

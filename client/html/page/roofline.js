@@ -12,9 +12,9 @@ function rooflineColumns() {
 function rooflinePoint(owner, index, columns) {
 	const rate = totalOf(owner, columns.rate), other = totalOf(owner, columns.intensity || columns.bandwidth);
 	const point = { name: index ? regionName(owner) : "Whole run", paint: index ? colour(index - 1) : "var(--ink)", isWhole: !index };
-	const lacking = [rate, other].find(cell => cell.value === null);
-	if (lacking)
-		return { ...point, why: caveat(lacking) };
+	const missing = [rate, other].find(cell => cell.value === null);
+	if (missing)
+		return { ...point, why: caveat(missing) };
 	const x = columns.intensity ? other.value : rate.value / other.value;
 	if (!(rate.value > 0 && x > 0 && x < Infinity))
 		return { ...point, why: rate.value > 0 ? "no memory traffic" : "no floating-point operations" };
@@ -119,7 +119,7 @@ function roofline(columns) {
 		points.length && figure(width => drawRoofline(points, roof, width)),
 		points.length > 1 && html("div", { class: "legend" }, points.slice(0, MOST_LISTED).map(point => key(point.paint, shorten(point.name, 30)))),
 		others.length && html("ul", { class: "notes" },
-			others.slice(0, MOST_LISTED).map(point => html("li", {}, html("span", { class: "absent" }, "not drawn"), " ", named(`${point.name}: ${point.why}`))),
+			others.slice(0, MOST_LISTED).map(point => html("li", {}, html("span", { class: "absent" }, "not drawn"), " ", `${shorten(point.name, 40)}: ${point.why}`)),
 			others.length > MOST_LISTED && html("li", {}, `and ${number(others.length - MOST_LISTED)} more`)),
 		points.length && html("ul", { class: "notes" },
 			ceilingNote(roof.flops, "rate", "--peak-gflops"), ceilingNote(roof.bandwidth, "bandwidth", "--peak-bandwidth"),
@@ -134,7 +134,7 @@ function roofline(columns) {
 function rooflineSection(controls) {
 	const choices = rooflineColumns();
 	if (!choices.length)
-		return faint("No roofline. Measure with ", code("pmugate stat -g MEM_DP"), ", and add ", code("-m"), " for a point for each region.");
+		return lacking("measure with ", code("pmugate stat -g MEM_DP"), ", and add ", code("-m"), " for a point for each region.");
 	const body = html("div", { class: "stack" }, roofline(choices[0]));
 	if (choices.length > 1)
 		controls.append(menu("Group", choices.map(choice => choice.rate.group), i => replace(body, roofline(choices[i]))));

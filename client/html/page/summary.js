@@ -14,8 +14,8 @@ function pageHeader(sections) {
 	document.title = `${shorten(command, 60)} · pmugate${isSimulated ? " (simulated)" : ""}`;
 	return html("header", {},
 		html("nav", { class: "bar faint" }, html("b", {}, "pmugate report"),
-			sections.map(([id, heading]) => html("a", { href: `#${id}` }, heading))),
-		html("h1", {}, command),
+			sections.map(({ id, heading }) => html("a", { href: `#${id}` }, heading))),
+		html("h1", { class: command.length > 80 ? "long" : "" }, command),
 		faint(facts.filter(Boolean).join(" · "),
 			job.exit_status && html("b", { class: "alarm" }, ` · exit status ${job.exit_status}`)),
 		isSimulated && html("p", { class: "caution" }, html("b", {}, "Simulated."), " These numbers were not measured on hardware."),
@@ -25,7 +25,7 @@ function pageHeader(sections) {
 function tile(heading, cell, unit, spread, notes) {
 	const { name, divisor } = unitFor(unit, cell.value);
 	const own = unitFor(unit, spread.max), end = value => (spread.is_estimate ? "~" : "") + COMPACT.format(value / own.divisor);
-	const range = () => `Ranks: ${end(spread.min)} to ${end(spread.max)} ${own.name === name ? "" : own.name}`;
+	const range = () => `Ranks: ${[...new Set([end(spread.min), end(spread.max)])].join(" to ")} ${own.name === name ? "" : own.name}`;
 	return html("div", { class: "tile" }, html("h3", {}, named(heading)),
 		html("p", { class: "big" }, notes.show({ ...cell, digits: null }, value => [number(value / divisor), html("small", {}, ` ${name}`)])),
 		spread.n > 1 && faint(range()));

@@ -26,7 +26,7 @@ function regionRow(region, columns, longest, notes) {
 
 function regionsSection() {
 	if (!job.regions.length)
-		return faint("No regions. Mark them in the program, and measure with ", code("pmugate stat -m"), ".");
+		return lacking("mark them in the program, and measure with ", code("pmugate stat -m"), ".");
 	const notes = new Notes(), columns = headlines(4), isParallel = job.ranks.length > 1;
 	const regions = [...job.regions].sort((a, b) => b.seconds.mean - a.seconds.mean);
 	const longest = greatest(regions.map(region => region.seconds.max));
@@ -41,7 +41,8 @@ function regionsSection() {
 function valuesTable(owner) {
 	const notes = new Notes(), hasSpread = owner === job && job.ranks.length > 1;
 	const spreadCells = ({ n, min, mean, max, imbalance, is_estimate }) =>
-		(n ? [...[min, mean, max].map(value => (is_estimate ? "~" : "") + number(value)), percent(imbalance)] : ["", "", "", ""]);
+		(n ? [...[min, mean, max].map(value => number(value)), percent(imbalance)].map(text => (is_estimate ? "~" : "") + text)
+			: ["", "", "", ""]);
 	const row = column => [
 		[named(title(column)), hasGroups && html("span", { class: "faint" }, ` ${column.group}`)],
 		notes.show(totalOf(owner, column)), ...(hasSpread ? spreadCells(column.spread) : []),

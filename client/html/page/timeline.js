@@ -84,7 +84,7 @@ function charts() {
 function timelineSection(controls) {
 	const FIRST = 6, all = charts(), body = html("div", { class: "charts" });
 	if (!all.length)
-		return faint("No timeline. Measure with ", code("pmugate stat -t 100ms --format json"), ", and report on that file.");
+		return lacking("measure with ", code("pmugate stat -t 100ms --format json"), ", and report on that file.");
 	const show = n => replace(body, all.slice(0, n).map(chart => html("div", {}, figure(width => drawChart(chart, width)),
 		tally(chart.lines.flatMap(({ series }) => series.cells).filter(cell => cell.status !== "ok"), "step"))));
 	const cells = all.flatMap(chart => chart.lines.flatMap(({ series }) => series.cells));

@@ -40,6 +40,6 @@ function tree(owner) {
 
 function topdownSection(controls) {
 	if (!nodes.length)
-		return faint("No top-down tree. Measure with ", code("pmugate topdown --level 2 --format json"), ".");
+		return lacking("measure with ", code("pmugate topdown --level 2 --format json"), ".");
 	return forEachRegion(controls, tree);
 }

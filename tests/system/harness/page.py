@@ -68,8 +68,9 @@ class Document(HTMLParser):
 
 
 def page(daemon: Daemon, files: Sequence[Path], options: str = "") -> Document:
-    names = " ".join(str(file.relative_to(daemon.machine.directory)) for file in files)
-    done = daemon.pmugate(f"report --format html {options} {names}")
+    """The files must be in one folder."""
+    names = " ".join(file.name for file in files)
+    done = daemon.pmugate(f"report --format html {options} {names}", cwd=files[0].parent)
     assert done.returncode == 0, done.stderr
     return Document(done.stdout)
 
@@ -104,7 +105,7 @@ def awkward_group(daemon: Daemon) -> Path:
     return path
 
 
-def cloned(nodes: Sequence[Sequence[Path]], lacking: Container[int] = ()) -> list[Path]:
+def cloned(nodes: Sequence[Sequence[Path]], folder: Path, lacking: Container[int] = ()) -> list[Path]:
     """A job's files. Each node is given as results of its ranks, which may serve several nodes."""
     texts = {path: path.read_text() for node in nodes for path in node}
     ranks = [(number, path) for number, node in enumerate(nodes) for path in node]
@@ -112,7 +113,7 @@ def cloned(nodes: Sequence[Sequence[Path]], lacking: Container[int] = ()) -> lis
     for rank, (number, path) in enumerate(ranks):
         if rank not in lacking:
             text = re.sub(r'"host": "[^"]*"', f'"host": "n{number:03}"', texts[path], count=1)
-            files.append(path.with_name(f"r{rank}"))
+            files.append(folder / f"r{rank}")
             files[-1].write_text(re.sub(r'"rank": \d+', f'"rank": {rank}', text))
             files[-1].chmod(0o644)
     return files
