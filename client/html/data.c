@@ -5,7 +5,10 @@
 
 #include "client/report/utf8.h"
 
-enum { MARK_ABOVE = 1, MARK_BOTTLENECK = 2 };
+enum {
+	MARK_ABOVE = 1,
+	MARK_BOTTLENECK = 2
+};
 
 void pmg_page_text(struct pmg_page *page, const char *before, const char *text)
 {
@@ -57,7 +60,7 @@ void pmg_page_texts(struct pmg_page *page, const char *before)
 
 	/* An object keeps the order in which its keys were added. */
 	fprintf(page->out, "%s[\"\"", before);
-	json_object_foreach(page->texts, text, number)
+	json_object_foreach (page->texts, text, number)
 		pmg_page_text(page, ",", text);
 	fputc(']', page->out);
 }
@@ -79,11 +82,13 @@ void pmg_page_cell(struct pmg_page *page, const char *before, const struct pmg_c
 	int reason = number_of(page, cell->reason);
 	fprintf(page->out, ",%d,%d,%d", cell->status, reason, number_of(page, cell->note));
 	if (cell->status == PMG_SCALED || marks)
-		fprintf(page->out, ",%.2g,%d", isfinite(cell->coverage) ? cell->coverage : 0, marks);
+		fprintf(page->out, ",%.2g,%d", isfinite(cell->coverage) ? cell->coverage : 0,
+			marks);
 	fputc(']', page->out);
 }
 
-void pmg_page_totals(struct pmg_page *page, const struct pmg_job *job, const struct pmg_cell *totals)
+void pmg_page_totals(struct pmg_page *page, const struct pmg_job *job,
+		     const struct pmg_cell *totals)
 {
 	fputs(",\"totals\":[", page->out);
 	for (size_t i = 0; i < job->n_columns; i++)

@@ -12,7 +12,7 @@ struct maps {
 	struct pmg_page *page;
 	const struct pmg_job *job;
 	size_t *next_part; /* of each host */
-	json_t *ids;	   /* lists of domains, as JSON, to their numbers: most hosts have the same */
+	json_t *ids; /* lists of domains, as JSON, to their numbers: most hosts have the same */
 	size_t n_cells, n_left_out;
 };
 
@@ -59,7 +59,8 @@ static size_t ids_of(struct maps *maps, const struct pmg_part *parts, size_t n)
 			      (i + 1 < n && parts[i + 1].id == parts[i].id);
 		char name[64];
 
-		snprintf(name, sizeof(name), is_box ? "%u %s" : "%u", parts[i].id, parts[i].counter);
+		snprintf(name, sizeof(name), is_box ? "%u %s" : "%u", parts[i].id,
+			 parts[i].counter);
 		pmg_page_text(&names, pmg_page_comma(i), name);
 	}
 	if (!names.out || fclose(names.out) != 0 || names.failed) {
@@ -70,7 +71,8 @@ static size_t ids_of(struct maps *maps, const struct pmg_part *parts, size_t n)
 	json_t *known = json_object_get(maps->ids, list);
 	if (known)
 		return json_integer_value(known);
-	maps->page->failed |= json_object_set_new(maps->ids, list, json_integer((json_int_t)number)) < 0;
+	maps->page->failed |=
+		json_object_set_new(maps->ids, list, json_integer((json_int_t)number)) < 0;
 	return number;
 }
 
@@ -90,7 +92,8 @@ static void put_map(struct maps *maps, size_t column)
 		if (*job->ranks[i].unmeasured)
 			pmg_page_real(page, pmg_page_comma(i), NAN);
 		else
-			pmg_page_cell(page, pmg_page_comma(i), &job->ranks[i].totals[column], false);
+			pmg_page_cell(page, pmg_page_comma(i), &job->ranks[i].totals[column],
+				      false);
 	}
 	fputs("],\"parts\":[", page->out);
 	for (size_t i = 0; i < job->n_hosts; i++) {
@@ -132,7 +135,8 @@ static void put_visits(struct maps *maps, const struct pmg_job_region *region)
 		bool visited = next < region->n_visits && region->visits[next].rank == rank;
 
 		pmg_page_real(maps->page, pmg_page_comma(rank),
-			      visited && region->visits[next].calls ? region->visits[next].seconds : NAN);
+			      visited && region->visits[next].calls ? region->visits[next].seconds
+								    : NAN);
 		next += visited;
 	}
 	fputc(']', maps->page->out);
@@ -175,7 +179,7 @@ void pmg_page_maps(struct pmg_page *page, const struct pmg_job *job)
 	for (size_t i = 0; i < job->n_regions; i++)
 		put_region(&maps, i);
 	fputs("],\n\"ids\":[", page->out);
-	json_object_foreach(ids, list, number)
+	json_object_foreach (ids, list, number)
 		fprintf(page->out, "%s[%s]", pmg_page_comma(json_integer_value(number)), list);
 	fprintf(page->out, "],\"left_out\":%zu", maps.n_left_out);
 }

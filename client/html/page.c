@@ -1,4 +1,5 @@
-/* The page is a fixed frame, style and script around the job's data. Users' text is only in the data. */
+/* The page is a fixed frame, style and script around the job's data. Users' text is only in the
+ * data. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -99,15 +100,16 @@ static void put_ceilings(struct pmg_page *page, const struct pmg_job *job,
 	double mhz = (double)job->base_hz / 1e6;
 	char basis[128];
 
-	snprintf(basis, sizeof(basis), "%zu core%s × %.3g GHz × %u operations a cycle", job->n_cores,
-		 job->n_cores == 1 ? "" : "s", mhz / 1e3, peak.flops);
+	snprintf(basis, sizeof(basis), "%zu core%s × %.3g GHz × %u operations a cycle",
+		 job->n_cores, job->n_cores == 1 ? "" : "s", mhz / 1e3, peak.flops);
 	put_ceiling(page, ",\n\"ceilings\":{\"flops\":", given->gflops,
 		    (double)job->n_cores * mhz * peak.flops, basis);
 	snprintf(basis, sizeof(basis), "%zu socket%s × %u channels × %u MT/s × %d bytes",
 		 job->n_sockets, job->n_sockets == 1 ? "" : "s", peak.channels, peak.megatransfers,
 		 BYTES_PER_TRANSFER);
 	put_ceiling(page, ",\"bandwidth\":", given->gbytes_per_second,
-		    (double)job->n_sockets * peak.channels * peak.megatransfers * BYTES_PER_TRANSFER,
+		    (double)job->n_sockets * peak.channels * peak.megatransfers *
+			    BYTES_PER_TRANSFER,
 		    basis);
 	fputc('}', page->out);
 }

@@ -159,7 +159,8 @@ static void put_series(struct timeline *t, size_t index, size_t n_steps)
 	const struct series *series = &t->series[index];
 	struct pmg_page *page = t->page;
 
-	pmg_page_text(page, index ? ",\n{\"group\":" : "\n{\"group\":", text_of(series->first, "group"));
+	pmg_page_text(page,
+		      index ? ",\n{\"group\":" : "\n{\"group\":", text_of(series->first, "group"));
 	pmg_page_text(page, ",\"name\":", name_of(series->first));
 	pmg_page_text(page, ",\"unit\":", text_of(series->first, "unit"));
 	fprintf(page->out, ",\"is_metric\":%d,\"cells\":[", strcmp(series->list, "metrics") == 0);
@@ -182,10 +183,11 @@ static void put_timeline(struct timeline *t, size_t rank, const json_t *header)
 	double started = real_of(header, "started");
 	FILE *out = t->page->out;
 
-	fprintf(out, "{\"rank\":%zu,\"started\":%.6f,\"joined\":%zu,\"left_out\":%zu,\"edges\":[", rank,
-		isfinite(started) ? started : 0, t->joined, t->n_left_out);
+	fprintf(out, "{\"rank\":%zu,\"started\":%.6f,\"joined\":%zu,\"left_out\":%zu,\"edges\":[",
+		rank, isfinite(started) ? started : 0, t->joined, t->n_left_out);
 	for (size_t i = 0; i < n_steps; i++)
-		fprintf(out, "%s[%.9g,%.9g]", pmg_page_comma(i), t->steps[i].start, t->steps[i].end);
+		fprintf(out, "%s[%.9g,%.9g]", pmg_page_comma(i), t->steps[i].start,
+			t->steps[i].end);
 	fputs("],\"series\":[", out);
 	for (size_t i = 0; i < t->n_series; i++)
 		put_series(t, i, n_steps);
@@ -195,7 +197,8 @@ static void put_timeline(struct timeline *t, size_t rank, const json_t *header)
 /* Counts have 64 bits, and jansson's integers only 63. */
 static json_t *parse(const char *line)
 {
-	return json_loads(line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0), JSON_DECODE_INT_AS_REAL, NULL);
+	return json_loads(line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0),
+			  JSON_DECODE_INT_AS_REAL, NULL);
 }
 
 static int read_samples(struct timeline *t, FILE *file, const char *path, struct pmg_error *err)
@@ -205,12 +208,17 @@ static int read_samples(struct timeline *t, FILE *file, const char *path, struct
 	ssize_t length;
 
 	/* A last line without its newline is what a kill leaves. */
-	for (size_t number = 2; (length = getline(&line, &size, file)) > 0 && line[length - 1] == '\n'; number++) {
+	for (size_t number = 2;
+	     (length = getline(&line, &size, file)) > 0 && line[length - 1] == '\n'; number++) {
 		json_auto_t *object = parse(line);
 		bool is_blank = !line[strspn(line, " \t\r\n")];
 
-		if (!is_blank && (!object || (strcmp(text_of(object, "type"), "sample") == 0 && !add_sample(t, object))))
-			return pmg_fail(err, -EINVAL, "%s:%zu: this sample is damaged; delete the line to draw the others", path, number);
+		if (!is_blank && (!object || (strcmp(text_of(object, "type"), "sample") == 0 &&
+					      !add_sample(t, object))))
+			return pmg_fail(
+				err, -EINVAL,
+				"%s:%zu: this sample is damaged; delete the line to draw the others",
+				path, number);
 	}
 	return feof(file) ? 0 : pmg_fail(err, -EINVAL, "%s: cannot read it: %m", path);
 }
@@ -277,6 +285,7 @@ int pmg_page_timelines(struct pmg_page *page, const struct pmg_job *job, struct 
 		if (r < 0)
 			return r;
 	}
-	fprintf(page->out, "],\"timelines_left_out\":%zu", n > MAX_TIMELINES ? n - MAX_TIMELINES : 0);
+	fprintf(page->out, "],\"timelines_left_out\":%zu",
+		n > MAX_TIMELINES ? n - MAX_TIMELINES : 0);
 	return 0;
 }

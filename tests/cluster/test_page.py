@@ -77,8 +77,8 @@ def show(scratch):
         path.write_text(document.source.replace("</body>", VISITOR + "</body>"))
         shot = Path(os.environ.get("PMUGATE_SHOTS", scratch)).resolve() / f"{name}.png"
         shot.unlink(missing_ok=True)
-        command = ["chromium", *FLAGS, f"--user-data-dir={scratch}/profile", f"--window-size={size}"]
-        command += [f"--blink-settings=preferredColorScheme={0 if dark else 1}"]
+        command = ["chromium", *FLAGS, f"--user-data-dir={scratch}/profile"]
+        command += [f"--window-size={size}", f"--blink-settings=preferredColorScheme={0 if dark else 1}"]
         command += [f"--screenshot={shot}", "--dump-dom", path.as_uri()]
         done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
         assert done.returncode == 0, done.stderr
@@ -94,7 +94,8 @@ def texts(elements):
     return [element.text for element in elements]
 
 
-def test_two_cpus_with_regions_and_a_timeline(make_daemon, show):
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_two_cpus_with_regions_and_a_timeline(make_daemon, show, theme):
     daemon = make_daemon("skx cores=2 threads=1")
     phases = {
         "triad": "repeat=30 [ vector=200000 work=4000000 nap=9 ]",
@@ -106,7 +107,8 @@ def test_two_cpus_with_regions_and_a_timeline(make_daemon, show):
         steps += ["meet", f"begin={name}", *work.split(), "meet", f"end={name}"]
     arguments = f"-C 0,1 -g MEM_DP -g {awkward_group(daemon)} -t 20ms"
     result = stored_regions(daemon, arguments, f"threads=2 [ {shlex.join(steps)} ]")
-    shown = show(page(daemon, [result], "--peak-bandwidth 100"), "two-cpus-light")
+    source = page(daemon, [result], "--peak-bandwidth 100")
+    shown = show(source, f"two-cpus-{theme}", dark=theme == "dark")
 
     assert set(texts(shown.find("regions", kind="name"))) >= set(AWKWARD_NAMES)
     assert set(texts(shown.find("values", kind="name"))) >= set(AWKWARD_METRICS)
@@ -125,7 +127,8 @@ def test_two_cpus_with_regions_and_a_timeline(make_daemon, show):
 def test_top_down_in_a_narrow_dark_window(make_daemon, show):
     daemon = make_daemon("hsx threads=1")
     work = "work --cpu 0 --over 0.5 dram-bound=1000000000"
-    shown = show(page(daemon, [stored(daemon, "a", "topdown --level 2 -c 0,1", work)]), "narrow-dark", "500,1500", dark=True)
+    source = page(daemon, [stored(daemon, "a", "topdown --level 2 -c 0,1", work)])
+    shown = show(source, "narrow-dark", "500,1500", dark=True)
 
     assert "Backend_Bound › Memory_Bound" in shown.text("topdown")
     assert len(shown.find("topdown", kind="node")) == 12

@@ -40,7 +40,7 @@ def test_it_loads_nothing_and_forbids_loading(daemon):
 
 
 def test_names_stay_text(daemon):
-    steps = shlex.join(f"{s}={n}" for name in AWKWARD_NAMES for s, n in [("begin", name), ("end", name)])
+    steps = shlex.join(f"{step}={name}" for name in AWKWARD_NAMES for step in ["begin", "end"])
     document = page(daemon, [stored_regions(daemon, f"-C 0 -g {awkward_group(daemon)}", steps)])
     assert [element.tag for element in document.elements].count("script") == 2
     assert "<" not in document.text("data")
@@ -49,10 +49,11 @@ def test_names_stay_text(daemon):
 
 
 def test_values_by_rank_and_cpu_and_a_missing_rank(daemon):
-    node = [
-        stored(daemon, f"a{cpu}", f"stat -c {cpu} -g CLOCK", f"work --cpu {cpu} instructions=1000 cycles={cycles}", launched(0, 4))
-        for cpu, cycles in [(1, 2000), (3, 500)]
-    ]
+    def rank(cpu, cycles):
+        work = f"work --cpu {cpu} instructions=1000 cycles={cycles}"
+        return stored(daemon, f"a{cpu}", f"stat -c {cpu} -g CLOCK", work, launched(0, 4))
+
+    node = [rank(1, 2000), rank(3, 500)]
     data = page(daemon, cloned([node, node], daemon.machine.directory, lacking={2})).data
     cpi = column(data, "CPI")
     value, _, _, note = cpi["total"]

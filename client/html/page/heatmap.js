@@ -6,7 +6,7 @@ const MOST_MISSING = 100000;
 function rankView(cellOf) {
 	const spots = job.ranks.map((rank, index) => ({
 		number: rank.number, label: rankName(index), row: rankName(index),
-		where: `${job.hosts[rank.host].name}${rank.cpus && ", CPUs "}${rank.cpus}`,
+		where: `${job.hosts[rank.host].name}${rank.cpus && (/[-,]/.test(rank.cpus) ? ", CPUs " : ", CPU ")}${rank.cpus}`,
 		cell: rank.unmeasured ? absent(rank.unmeasured) : cellOf(index),
 	}));
 	if (job.missing.reduce((n, [first, last]) => n + last - first + 1, 0) <= MOST_MISSING)
@@ -52,12 +52,12 @@ function heatChoices() {
 
 // The fewest columns with which the map stays low. Rows hold whole nodes where those fit.
 function heatLayout({ spots, period }, width) {
-	const MOST_HEIGHT = 440, LEAST = 3, n = spots.length, most = Math.max(1, Math.floor(width / LEAST));
+	const LEAST = 3, n = spots.length, height = n > 2048 ? 440 : 320, most = Math.max(1, Math.floor(width / LEAST));
 	const step = period <= most ? period : Math.ceil(period / Math.ceil(period / most));
-	const rowHeight = columns => Math.max(LEAST, Math.min(52, Math.floor(width / columns), Math.floor(MOST_HEIGHT / Math.ceil(n / columns))));
+	const rowHeight = columns => Math.max(LEAST, Math.min(52, Math.floor(width / columns), Math.floor(height / Math.ceil(n / columns))));
 	let columns = period > 1 ? step : Math.min(n, 2 ** Math.floor(Math.log2(Math.max(width / 100, 1))));
 	while (width / columns > 4 * rowHeight(columns) && columns < n && Math.ceil(n / columns) > 16) {
-		const wider = period > 1 ? columns + step : 2 * columns;
+		const wider = period > 8 ? columns + step : 2 * columns;
 		if (wider > most)
 			break;
 		columns = wider;

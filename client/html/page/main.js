@@ -21,9 +21,14 @@ function section([id, heading, draw]) {
 const sections = SECTIONS.map(section);
 const drawn = sections.filter(({ node }) => node), empty = sections.filter(({ node }) => !node);
 
+// The last two of these stand side by side. A heat map suits half the width only if it is of middling size.
+const halves = drawn.filter(({ id }) => id === "topdown" || id === "roofline" || (id === "heatmap" && job.cpus > 32 && job.cpus <= 2048));
+if (halves.length > 1)
+	halves.slice(-2).forEach(({ node }) => node.classList.add("half"));
+
 fill(document.body, {}, [
 	pageHeader(drawn.slice(1)),
-	html("main", { class: empty.some(({ id }) => id === "topdown" || id === "roofline") ? "" : "paired" },
+	html("main", {},
 		drawn.map(({ node }) => node),
 		empty.length && html("section", { id: "lacking" }, html("h2", {}, "Not in these results"),
 			empty.map(({ heading, advice }) => faint(html("b", {}, `${heading}: `), advice)))),

@@ -82,7 +82,7 @@ function charts() {
 }
 
 function timelineSection(controls) {
-	const FIRST = 6, all = charts(), body = html("div", { class: "charts" });
+	const FIRST = 6, all = charts(), body = html("div", { class: job.timelines.length > 2 ? "charts several" : "charts" });
 	if (!all.length)
 		return lacking("measure with ", code("pmugate stat -t 100ms --format json"), ", and report on that file.");
 	const show = n => replace(body, all.slice(0, n).map(chart => html("div", {}, figure(width => drawChart(chart, width)),

@@ -105,14 +105,16 @@ def awkward_group(daemon: Daemon) -> Path:
     return path
 
 
-def cloned(nodes: Sequence[Sequence[Path]], folder: Path, lacking: Container[int] = ()) -> list[Path]:
+def cloned(
+    nodes: Sequence[Sequence[Path]], folder: Path, lacking: Container[int] = ()
+) -> list[Path]:
     """A job's files. Each node is given as results of its ranks, which may serve several nodes."""
     texts = {path: path.read_text() for node in nodes for path in node}
     ranks = [(number, path) for number, node in enumerate(nodes) for path in node]
     files = []
     for rank, (number, path) in enumerate(ranks):
         if rank not in lacking:
-            text = re.sub(r'"host": "[^"]*"', f'"host": "n{number:03}"', texts[path], count=1)
+            text = re.sub(r'"host": "[^"]*"', f'"host": "n{number:03}"', texts[path])
             files.append(folder / f"r{rank}")
             files[-1].write_text(re.sub(r'"rank": \d+', f'"rank": {rank}', text))
             files[-1].chmod(0o644)
