@@ -32,7 +32,8 @@ def column(data, name):
 
 def test_it_loads_nothing_and_forbids_loading(daemon):
     document = page(daemon, [stored(daemon, "a", "stat -c 0", "tick --cpu 0 5")])
-    (policy,) = [e.attributes["content"] for e in document.elements if "http-equiv" in e.attributes]
+    metas = [e.attributes for e in document.elements if "http-equiv" in e.attributes]
+    (policy,) = [meta["content"] or "" for meta in metas]
     assert policy.startswith("default-src 'none';") and ":" not in policy and "*" not in policy
     assert not any({"src", "href"} & set(element.attributes) for element in document.elements)
     assert re.findall(r"https?://[\w./]+", document.source) == ["http://www.w3.org/2000/svg"]

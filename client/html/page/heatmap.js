@@ -41,7 +41,7 @@ function heatChoices() {
 	});
 	const ofTime = (name, timeOf) => ({ name, unit: "s", views: [["By rank", () => rankView(timeOf)]] });
 	const ofRegion = region => ofTime(`Time in ${regionName(region)}`,
-		index => (region.visits[index] === null ? absent("it did not enter the region") : unpack(region.visits[index])));
+		index => (region.visits[index] === null ? absent("no pair of it was counted in the region") : unpack(region.visits[index])));
 	const columns = byInterest(job.columns.filter(column => column.parts)).map(ofColumn).filter(choice => choice.views.length);
 	const isTelling = ({ column }) => (isParallel || column.scope === "cpu") && column.parts.some(part => part.cells.some(packed => unpack(packed).value !== null));
 	const first = Math.max(columns.findIndex(isTelling), 0);
