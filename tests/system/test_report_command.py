@@ -183,7 +183,7 @@ def test_one_file_reads_as_it_was_printed(daemon, report, arguments):
         return [word for word in words if not any(c in word for c in ".~%") or word[0].isalpha()]
 
     steps = shlex.split("threads=2 [ pin begin=a work=600 end=a ]")
-    arguments += " --replay" if "L2" in arguments else ""
+    arguments += "" if " -m " in arguments else " --replay"  # so that no pass is missed
     stored = json.loads(marked(daemon, f"{arguments} --format json", steps))
     options = ["--per-cpu"] if "--per-cpu" in arguments else []
     again, first = (
