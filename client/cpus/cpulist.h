@@ -1,4 +1,4 @@
-/* Lists of CPUs in LIKWID's notation. docs/library.md has the forms. */
+/* Lists of CPUs in LIKWID's notation. docs/usage.md has the forms. */
 #pragma once
 
 #include "client/lib/machine.h"
