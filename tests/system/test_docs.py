@@ -33,7 +33,7 @@ HERE = r"(pmugate|srun|mpirun|cc|export|printf|until|kill) |\./|build/|dir=|LIKW
 # Two ranks stand in for a job. tests/cluster has the real launchers.
 PREAMBLE = f"""
 set -eo pipefail
-trap 'echo "failed: $BASH_COMMAND" >&2; kill $(jobs -p)' ERR
+trap 'echo "failed: $BASH_COMMAND" >&2; jobs -p | xargs -r kill' ERR
 srun() {{
     while [[ $1 != pmugate ]]; do shift; done
     for rank in 0 1; do SLURM_JOB_ID=7 PMI_SIZE=2 PMI_RANK=$rank "$@"; done
@@ -96,7 +96,7 @@ def test_commands_and_targets_that_the_text_names_exist():
             known = re.findall(r"--?\w[\w-]*", help_of(command))
             named = re.findall(r"[ \[](--?\w[\w-]*)", rest.split(" -- ")[0])
             assert known and set(named) <= set(known), f"{page.name}: {command}{rest}"
-        for target in re.findall(r"(?:`|^)make ([a-z-]+)", page.read_text(), re.M):
+        for target in re.findall(r"(?:`|^)make ([a-z][a-z-]*)", page.read_text(), re.M):
             assert target in targets, f"{page.name}: make {target}"
 
 
@@ -136,6 +136,7 @@ def furnish(home, prefix):
         {"MetricName": name, "Formula": "a", "Events": [{"Name": event, "Alias": "a"}]}
         for name, event in [("cpi", "cycles"), ("memory_bandwidth_total", "UNC_M_CAS_COUNT.RD")]
     ]
+    metrics.append({**metrics[0], "MetricName": "MEM_Latency", "ParentCategory": "DRAM_Bound"})
     event = {"EventName": "A.B", "EventCode": "0x5c", "BriefDescription": "page walk"}
     files = {
         **dict.fromkeys(["program", "app", "solver"], PROGRAM),
@@ -143,8 +144,8 @@ def furnish(home, prefix):
         "client/examples/measure.c": (SOURCE / "client/examples/measure.c").read_text(),
         "app.c": LIKWID_PROGRAM,
         "MINE.txt": FAULTY_GROUP,
-        "perfmon/mapfile.csv": "GenuineIntel-6-55-[01234],V1,/SKX/events/core.json,core\n"
-        "GenuineIntel-6-55-[01234],V1,/SKX/metrics/metrics.json,metrics\n",
+        "perfmon/mapfile.csv": "GenuineIntel-6-55,V1,/SKX/events/core.json,core\n"
+        "GenuineIntel-6-55,V1,/SKX/metrics/metrics.json,metrics\n",
         "perfmon/SKX/events/core.json": json.dumps({"Events": [event]}),
         "perfmon/SKX/metrics/metrics.json": json.dumps({"Metrics": metrics}),
     }
@@ -174,13 +175,14 @@ def test_examples_run_and_print_what_is_shown(page, prefix, make_daemon):
     assert [line for line in commands if not re.match(HERE, line)] == [], "add these to ELSEWHERE"
 
     grants = "[everyone]\nallow = core uncore energy any-cpu\n"
-    daemon = make_daemon("clx cores=8 threads=1" if page.stem == "rdt" else "skx cores=8 threads=1", grants)
+    daemon = make_daemon("clx cores=8 threads=1", grants)
     home = daemon.machine.directory / "home"
     furnish(home, prefix)
 
     script = "\n".join(commands).replace("PREFIX/", f"{prefix}/")
     script = script.replace("/var/lib/prometheus/node-exporter", ".")
     script = re.sub(r"(pmugate monitor[^#|\n]*)", r"\1 -n 1 -t 10ms ", script)
+    # The faulty group is meant to fail its check.
     script = script.replace("MINE.txt", "MINE.txt || [ $? = 1 ]")
     env = {
         **daemon.env,
@@ -195,3 +197,13 @@ def test_examples_run_and_print_what_is_shown(page, prefix, make_daemon):
     assert done.returncode == 0, done.stderr[-2000:]
     printed = set(map(shape, output.splitlines()))
     assert [line for line in shown if shape(line) not in printed] == [], output
+
+
+def test_the_daemon_accepts_each_configuration_that_is_shown(make_daemon):
+    pages = [*PAGES, SOURCE / "docs/man/pmugate-accessd.conf.5.scd"]
+    blocks = [block for page in pages for _, block in BLOCK.findall(page.read_text())]
+    configurations = [block for block in blocks if re.search(r"^allow =", block, re.M)]
+    assert configurations
+    for configuration in configurations:
+        daemon = make_daemon(config=configuration, start=False)
+        assert finish(daemon.launch("--check")).returncode == 0, daemon.log
