@@ -35,3 +35,5 @@ uninstall-slurm:
 uninstall: uninstall-accessd
 uninstall-accessd:
 	rm -f "$(DESTDIR)$(PREFIX)/sbin/pmugate-accessd" "$(DESTDIR)$(PREFIX)/share/pmugate/accessd.conf"
+
+include accessd/dist/rules.mk
