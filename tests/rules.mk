@@ -71,3 +71,5 @@ $(B)/tests/detect: $(B)/obj/tests/data/detect.o $(B)/tests/arch.a
 check-data: $(B)/tests/topdown
 $(B)/tests/topdown: $(call objects,tests/data/topdown.c) $(B)/tests/client.a $(B)/tests/arch.a
 	$(LINK) $(CLIENT_LIBS)
+
+include tests/packages/rules.mk
