@@ -13,7 +13,7 @@ Summary:        Hardware performance counters for ordinary users
 License:        MIT
 Source0:        pmugate-%{version}.tar.gz
 ExclusiveArch:  x86_64
-BuildRequires:  gcc make pkgconfig scdoc
+BuildRequires:  gcc gcc-gfortran make pkgconfig scdoc
 BuildRequires:  libcap-devel libseccomp-devel pciutils-devel inih-devel jansson-devel libpfm-devel
 Recommends:     libpfm
 

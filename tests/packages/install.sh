@@ -8,8 +8,8 @@ if [ $$ != 1 ]; then
 	exit 1
 fi
 
-# measure FILE: runs those cases. Of the host's devices the root gets only harmless ones. The
-# cgroups are there to give the simulator's stand-ins their shape.
+# measure CASES: runs them with no way to the checkout. Of the host's devices the root gets only
+# harmless ones. The cgroups are there to give the simulator's stand-ins their shape.
 measure() {
 	# shellcheck disable=SC2016
 	unshare --mount sh -ec '
@@ -21,8 +21,11 @@ measure() {
 			touch "$0/dev/$node"
 			mount --bind "/dev/$node" "$0/dev/$node"
 		done
+		cd "$0"
+		pivot_root . mnt
+		umount --lazy /mnt
 		exec env -i PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/opt/test \
-			PMUSIM_STATE=/tmp/machine chroot "$0" sh -ec "
+			PMUSIM_STATE=/tmp/machine sh -ec "
 				pmusim create skx cores=1 threads=1
 				chmod 666 /tmp/machine
 				pmusim-mount -- sh /opt/test/measure.sh $1"' "$root" "$1"
@@ -36,7 +39,7 @@ in_clone() {
 # speaks the next version of the protocol.
 clone=$build/packages/clone staged=$build/packages/staged
 rm -rf "$clone" "$staged"
-git clone --quiet "file://$(git rev-parse --show-toplevel)" "$clone"
+git -c advice.detachedHead=false clone --quiet "file://$(git rev-parse --show-toplevel)" "$clone"
 in_clone install DESTDIR="$staged/site"
 in_clone install DESTDIR="$staged/own" PREFIX=/home/alice/.local
 sed -i 's/^#define WIRE_VERSION .*/#define WIRE_VERSION 999/' "$clone/accessd/protocol.h"
