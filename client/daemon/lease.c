@@ -31,8 +31,13 @@ struct layout {
 
 /* From a reading to a count for each entry and box */
 
-static struct pmg_count blank_count(const struct pmg_unit *unit, const struct pmg_bank *bank)
+/* Even with no reading, a stored result must tell whether the event is a level, and of what kind.
+ */
+static struct pmg_count blank_count(const struct pmg_unit *unit, const struct pmg_event *event)
 {
+	uint32_t counters = pmg_counters_for(unit, event->setting.config);
+	const struct pmg_bank *bank =
+		counters ? pmg_bank_of(unit, (unsigned)__builtin_ctz(counters)) : NULL;
 	const struct pmg_level *level = &(bank ? bank : unit->banks)->level;
 	struct pmg_count count = { pmg_value_missing(PMG_UNAVAILABLE, ""), .unit = unit->id,
 				   .scope = unit->scope };
@@ -107,11 +112,12 @@ static int size_cells(struct layout *layout, const struct pmg_reply *reading, st
 	return 0;
 }
 
-static struct pmg_count convert(const struct pmg_unit *unit, const struct wire_value *record,
-				const char *reason, struct pmg_result *result)
+static struct pmg_count convert(const struct pmg_unit *unit, const struct pmg_event *event,
+				const struct wire_value *record, const char *reason,
+				struct pmg_result *result)
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, record->counter);
-	struct pmg_count count = blank_count(unit, bank);
+	struct pmg_count count = blank_count(unit, event);
 	char name[PMG_COUNTER_NAME_SIZE];
 
 	count.instance = record->instance;
@@ -186,7 +192,8 @@ static int read_count(const struct pmg_lease *lease, const struct pmg_reply *rea
 	if (record.status == WIRE_COUNTED && record.counter >= PMG_MAX_COUNTERS)
 		return pmg_malformed(err, "a count without a counter");
 
-	*count = convert(pmg_lease_unit(lease, entry->event), &record, reason, result);
+	*count =
+		convert(pmg_lease_unit(lease, entry->event), entry->event, &record, reason, result);
 	if (lease->plan.n_passes > 1 && count->was_read && !count->running_ns &&
 	    !count->interrupted)
 		count->value.reason =
@@ -246,7 +253,7 @@ static int make_groups(const struct pmg_lease *lease, const size_t *sizes,
 		group->counts.first = result->n_counts;
 		for (size_t e = 0; e < events->count; e++, sizes++) {
 			const struct pmg_unit *unit = pmg_lease_unit(lease, &events->items[e]);
-			struct pmg_count count = blank_count(unit, NULL);
+			struct pmg_count count = blank_count(unit, &events->items[e]);
 			count.event = e;
 			count.is_instructions = pmg_counts_instructions(&events->items[e]);
 			count.value.group = group->name;

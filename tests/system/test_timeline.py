@@ -145,6 +145,22 @@ def test_the_file_parses_after_a_kill(make_daemon):
     assert samples and result is None
 
 
+def test_a_killed_timeline_tells_traffic_and_peaks_from_levels(make_daemon):
+    daemon = make_daemon("spr")
+    path = daemon.machine.directory / "whole.jsonl"
+    work = daemon.machine.command("work --cpu 0,1 --over 0.1 l3-fill=8e6 local-read=64e6")
+    arguments = f"stat -c 0,1 -g L3_OCCUPANCY -g MEM_RDT -t 20ms --format json -o {path}"
+    assert daemon.pmugate(arguments, work).returncode == 0
+    *lines, last = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(lines))
+    done = daemon.pmugate(f"report --format json {path}")
+    assert done.returncode == 0, done.stderr
+    whole, added = (json.loads(text)["totals"]["counts"] for text in (last, done.stdout))
+    assert [count["value"] for count in added] == [count["value"] for count in whole]
+    assert only(select(added, event="MBM_LOCAL_BYTES"))["value"] == pytest.approx(128e6, rel=0.01)
+    assert daemon.pmugate(f"report --format html {path}").returncode == 0
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_report_takes_the_result_or_adds_up_the_samples(make_daemon, how):
     daemon = make_daemon()
