@@ -93,10 +93,11 @@ static void add_reading(struct adding *a, struct box *box, json_t *reading)
 static void add_count(struct adding *a, uint32_t scene, size_t first_event, json_t *count)
 {
 	struct pmg_file *file = a->file;
+	size_t n_leased = a->merge->n_events - a->merge->n_own_events;
 	struct box key = {
 		.scene = scene,
-		.column = first_event + pmg_need_number(file, count, "index",
-							a->merge->n_events - first_event - 1),
+		.column = first_event +
+			  pmg_need_number(file, count, "index", n_leased - first_event - 1),
 		.id = pmg_need_number(file, count, "id", WIRE_MAX_CPUS - 1),
 		.instance = pmg_need_number(file, count, "instance", UINT16_MAX),
 		.lacking = pmg_flag_at(count, "lacking"),
@@ -292,7 +293,9 @@ int pmg_merge_counts(struct pmg_merge *merge, struct node *node, struct pmg_file
 		find_box(&a, (struct box){ WHOLE_RUN, PRESENCE, cpu });
 	}
 	json_array_foreach (json_object_get(root, "counts"), i, json)
-		add_count(&a, WHOLE_RUN, 0, json);
+		if (!merge->n_own_events ||
+		    strcmp(pmg_text_at(json, "scope"), PMG_SCOPE_COMMAND_NAME) != 0)
+			add_count(&a, WHOLE_RUN, 0, json);
 	merge->regions_take_turns |= pmg_number_at(json_object_get(root, "markers"), "passes") > 1;
 	json_array_foreach (json_object_get(root, "region_totals"), i, json)
 		add_visit(&a, json);

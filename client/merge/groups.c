@@ -91,6 +91,9 @@ static bool read_sections(struct pmg_merge *merge, struct pmg_file *file, json_t
 		event += n_events;
 		metric += n_metrics;
 	}
+	for (; event < merge->n_events && !merge->is_of_threads; event++, merge->n_own_events++)
+		if (strcmp(merge->job.columns[event].scope, PMG_SCOPE_COMMAND_NAME) != 0)
+			return false;
 	return event == merge->n_events && metric == merge->job.n_columns;
 }
 
@@ -180,7 +183,7 @@ int pmg_merge_define(struct pmg_merge *merge, struct pmg_file *file, struct pmg_
 			       : pmg_fail(
 					 err, -EINVAL,
 					 "%s cannot be merged: it lacks the formulas of some of its "
-					 "values, as when the daemon and perf both count",
+					 "values, as of a group of software events beside the daemon's",
 					 file->path);
 	return pmg_file_check(file, err);
 }

@@ -55,6 +55,7 @@ struct pmg_merge {
 	json_t *groups, *command;
 	struct section *sections;
 	size_t n_sections, n_events;
+	size_t n_own_events;	  /* the last so many are software events beside the daemon's */
 	struct pmg_count *blanks; /* for each event */
 
 	void *node_tree, *rank_tree, *region_tree;

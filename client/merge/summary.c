@@ -179,6 +179,14 @@ static void mark_topdown(struct pmg_merge *merge)
 	pmg_topdown_clear(tree);
 }
 
+static bool has_joint_peak(const struct pmg_merge *merge)
+{
+	for (size_t i = 0; i < merge->n_events; i++)
+		if (merge->blanks[i].peak && !merge->blanks[i].averaged)
+			return true;
+	return false;
+}
+
 void pmg_merge_summarise(struct pmg_merge *merge)
 {
 	struct pmg_job *job = &merge->job;
@@ -199,6 +207,9 @@ void pmg_merge_summarise(struct pmg_merge *merge)
 	if (merge->regions_share_cpus)
 		warn(merge,
 		     "ranks shared CPUs, so a region's pre-empted pairs count each other's work");
+	if (job->n_ranks > 1 && has_joint_peak(merge))
+		warn(merge, "the ranks' joint peaks need not have come at one time, so their sum "
+			    "may be more than the job ever held");
 	for (size_t i = 0; i < merge->n_marker_warnings; i++) {
 		const struct marker_warning *w = &merge->marker_warnings[i];
 		warn(merge, pmg_pool_format(&merge->pool, "in %zu of %zu ranks, such as %s: %s",

@@ -267,3 +267,23 @@ def test_many_ranks_show_progress_on_a_terminal_and_a_short_report(daemon, repor
     with open(tmp_path / "log", "w") as log:
         report("run.*.json", stderr=log)
     assert (tmp_path / "log").read_text() == ""
+
+
+def test_software_events_beside_the_daemons_add_up(daemon, report):
+    ranks = [one_rank(daemon, "-c 0 -g MEM -e page-faults", rank, 3) for rank in (0, 1)]
+    faults = [total(rank, event="page-faults")["value"] for rank in ranks]
+    if None in faults:
+        pytest.skip("this kernel lets users count no software events")
+    job = merged(report, *ranks, copy(ranks[0], 2, "z"))
+    assert total(job, event="page-faults")["value"] == sum(faults) + faults[0] > 0
+    counts = select(job["counts"], event="page-faults")
+    assert [count["value"] for count in counts] == [sum(faults), faults[0]]
+    assert total(job, event=READS)["value"] == daemon.machine.truth("imc:0", CAS_READS) // 2 * 3
+    assert merged(report, job)["totals"] == job["totals"]
+    assert "page-faults" in report("--format", "html", ranks[0])
+
+
+def test_joint_peaks_of_ranks_come_with_a_warning(make_daemon, report):
+    daemon = make_daemon("spr")
+    ranks = [one_rank(daemon, f"-c {rank} -g L3_OCCUPANCY", rank) for rank in (0, 1)]
+    assert "joint peaks" in only(merged(report, *ranks)["merged"]["warnings"])

@@ -89,6 +89,28 @@ static int make_hosts(struct pmg_merge *merge)
 	return 0;
 }
 
+/* A software event counts one rank's command, so the ranks' totals add up. */
+static int add_own_event(struct pmg_job *job, size_t column, struct gathered *of_job)
+{
+	struct gathered *of_hosts PMG_AUTO_FREE = calloc(job->n_hosts + 1, sizeof(*of_hosts));
+	if (!of_hosts)
+		return -ENOMEM;
+
+	for (const struct pmg_rank *rank = job->ranks; rank < job->ranks + job->n_ranks; rank++)
+		if (rank->totals)
+			pmg_gather_cell(&of_hosts[rank->host], rank->totals[column], NULL);
+	for (size_t i = 0; i < job->n_hosts; i++) {
+		struct pmg_host *host = &job->hosts[i];
+		if (!of_hosts[i].n_cells)
+			continue;
+		host->totals[column] = of_hosts[i].cell;
+		host->parts[host->n_parts++] =
+			(struct pmg_part){ column, 0, 0, "", of_hosts[i].cell };
+		pmg_gather_cell(of_job, of_hosts[i].cell, NULL);
+	}
+	return 0;
+}
+
 int pmg_merge_compute(struct pmg_merge *merge, struct pmg_error *err)
 {
 	struct pmg_job *job = &merge->job;
@@ -115,6 +137,9 @@ int pmg_merge_compute(struct pmg_merge *merge, struct pmg_error *err)
 				node->name, node->first_file);
 		job->seconds += (job->hosts[i].seconds - job->seconds) / (double)++n_measured;
 	}
+	for (size_t c = merge->n_events - merge->n_own_events; c < merge->n_events; c++)
+		if (add_own_event(job, c, &gathered[c]) < 0)
+			return pmg_no_memory(err);
 	job->totals = pmg_gathered_totals(merge, gathered);
 	for (size_t i = 0; i < job->n_regions; i++)
 		job->regions[i].totals =

@@ -130,7 +130,8 @@ static int describe_host(struct pmg_merge *merge, const struct pmg_result *resul
 {
 	struct pmg_pool *pool = &merge->pool;
 
-	host->parts = calloc(result->n_counts + result->n_metrics + 1, sizeof(*host->parts));
+	host->parts = calloc(result->n_counts + result->n_metrics + merge->n_own_events + 1,
+			     sizeof(*host->parts));
 	if (!host->parts)
 		return -ENOMEM;
 	for (size_t g = 0; g < result->n_groups; g++) {
@@ -142,7 +143,7 @@ static int describe_host(struct pmg_merge *merge, const struct pmg_result *resul
 						   count->value.counter,
 						   pmg_cell_kept(pool, cell_of(&count->value)) };
 	}
-	for (size_t c = 0; c < merge->n_events; c++)
+	for (size_t c = 0; c < merge->n_events - merge->n_own_events; c++)
 		host->totals[c] = pmg_cell_kept(pool, cell_of(&result->count_totals[c].value));
 
 	const struct pmg_value *value = result->metrics;
