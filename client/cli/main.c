@@ -9,8 +9,8 @@
 #include "client/lib/error.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_stat,     &cli_topdown, &cli_report, &cli_monitor, &cli_info, &cli_status, &cli_doctor,
-	&cli_selftest, &cli_groups,  &cli_events, &cli_metrics, &cli_plan, &cli_admin,
+	&cli_stat,   &cli_topdown,  &cli_perfctr, &cli_report, &cli_monitor, &cli_info, &cli_status,
+	&cli_doctor, &cli_selftest, &cli_groups,  &cli_events, &cli_metrics, &cli_plan, &cli_admin,
 };
 
 static int print_help(FILE *out, int status)
@@ -72,6 +72,10 @@ static int choose_command(const char *name)
 
 static int run(int argc, char **argv)
 {
+	if (argc && strcmp(basename(argv[0]), "likwid-perfctr") == 0) {
+		cli_current = &cli_perfctr;
+		return cli_current->run(argc, argv);
+	}
 	if (argc < 2)
 		return print_help(stderr, CLI_EXIT_USAGE);
 	if (is_either(argv[1], "-V", "--version")) {

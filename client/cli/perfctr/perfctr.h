@@ -1,0 +1,51 @@
+/* `pmugate perfctr`: the command line and the output of likwid-perfctr, on measure_run(). */
+#pragma once
+
+#include "client/cli/measure/measure.h"
+#include "client/groups/group.h"
+
+#define PERFCTR_RULE \
+	"--------------------------------------------------------------------------------\n"
+
+/* The context of the request. */
+struct perfctr {
+	bool csv;
+	bool stats;	    /* even for one CPU */
+	bool zeros;	    /* 0 in place of '-' */
+	const char *prefix; /* of a timeline's lines */
+	void *told;	    /* a tsearch() tree of the messages that were printed */
+};
+
+/* names.c */
+
+/* As pmg_group_open(), but a built-in group comes with LIKWID's names. */
+int perfctr_open_group(const struct pmg_model *model, const char *argument, struct pmg_group **out,
+		       struct pmg_error *err);
+/* What LIKWID calls the CPU. */
+const char *perfctr_cpu_type(const struct pmg_model *model);
+/* How many memory channels LIKWID lists, whether or not a chip has them. */
+unsigned perfctr_channels(const struct pmg_model *model);
+/* The counter of a MERGE line that LIKWID has as row number @row of the group, or NULL. */
+const char *perfctr_merge_at(const struct pmg_model *model, const struct pmg_group *group,
+			     size_t row);
+
+#define PERFCTR_NAME_SIZE (PMG_MAX_EVENT_TEXT + 1)
+/* Writes LIKWID's spelling of an event, if it has one, and otherwise @name. */
+void perfctr_event_name(const struct pmg_model *model, const char *name,
+			char out[PERFCTR_NAME_SIZE]);
+
+/* listing.c; these return the exit status */
+
+void perfctr_print_banner(FILE *out, const struct pmg_machine *machine);
+int perfctr_print_info(const struct pmg_machine *machine);
+int perfctr_list_groups(const struct pmg_model *model);
+int perfctr_explain_group(const struct pmg_model *model, const char *argument);
+/* With a NULL @pattern, all counters and events. */
+int perfctr_list_events(const struct pmg_machine *machine, const char *pattern);
+
+/* tables.c and samples.c; the hooks of the request */
+
+int perfctr_write(const struct measure_request *request, FILE *out,
+		  const struct pmg_report *report);
+int perfctr_write_sample(const struct measure_request *request, FILE *out,
+			 const struct pmg_report *report);

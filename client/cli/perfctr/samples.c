@@ -1,0 +1,81 @@
+/* LIKWID's timeline: a line for each group and sample. */
+#include <math.h>
+
+#include "client/cli/perfctr/page.h"
+#include "client/report/timeline.h"
+
+static const struct sheet_rows *sampled_rows(const struct sheet *sheet)
+{
+	return sheet->metrics.n ? &sheet->metrics : &sheet->events;
+}
+
+static const char *separator(const struct page *page)
+{
+	return page->options->csv ? "," : " ";
+}
+
+/* It goes to stdout and the samples to stderr, unless a file takes both. */
+static int print_timeline_head(struct page *page)
+{
+	const struct sheet *sheet = &page->sheet;
+	const struct sheet_rows *rows = sampled_rows(sheet);
+	const char *prefix = page->options->prefix;
+	bool to_file = page->request->output;
+	const char *bar = to_file ? separator(page) : "|";
+	FILE *out = to_file ? page->out : stdout;
+
+	if (sheet->number == 1) {
+		fprintf(out, "%s# HWThreads%s", prefix, to_file ? bar : ": ");
+		for (size_t i = 0; i < sheet->n_columns; i++)
+			fprintf(out, "%u%s", sheet->cpus[i], i + 1 < sheet->n_columns ? bar : "\n");
+	}
+	fprintf(out, "%s# GID%s%sCount%sCpuCount%sTotal runtime [s]", prefix, bar,
+		sheet->metrics.n ? "Metrics" : "Event", bar, bar);
+	for (size_t i = 0; i < rows->n; i++) {
+		fputs(bar, out);
+		pmg_print_harmless(out, rows->items[i].name);
+	}
+	fputc('\n', out);
+	fflush(out);
+	return 0;
+}
+
+static int print_sample(struct page *page)
+{
+	const struct sheet *sheet = &page->sheet;
+	const struct sheet_rows *rows = sampled_rows(sheet);
+	const char *gap = separator(page);
+
+	page_tell_of_rows(page, rows);
+	fprintf(page->out, "%s%zu%s%zu%s%zu%s%.14g", page->options->prefix, sheet->number, gap,
+		rows->n, gap, sheet->n_columns, gap, page->report->sample->end);
+	for (const struct sheet_row *row = rows->items; row < rows->items + rows->n; row++) {
+		for (size_t i = 0; i < sheet->n_columns; i++) {
+			long double number = page_number(row->cells[i]);
+
+			fputs(gap, page->out);
+			if (isnan(number))
+				fputs(page->options->zeros ? "0" : "-", page->out);
+			else
+				fprintf(page->out, number == floorl(number) ? "%.0Lf" : "%.14Lg",
+					number);
+		}
+	}
+	fputc('\n', page->out);
+	return 0;
+}
+
+int perfctr_write_sample(const struct measure_request *request, FILE *out,
+			 const struct pmg_report *report)
+{
+	struct page page = { request, request->context, out, report };
+
+	if (!report->lease) {
+		if (report->sample && report->result->n_counts)
+			page_tell(page.options, "no samples: %s", report->result->counts->value.reason);
+		return 0;
+	}
+	if (report->sample && report->sample->missed && !request->output)
+		page_tell(page.options, "cannot keep up with -t, so some samples cover several intervals");
+	return page_each_group(&page, report->sample ? print_sample : print_timeline_head);
+}

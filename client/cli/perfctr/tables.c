@@ -1,0 +1,244 @@
+/* LIKWID's tables, of a whole run or of its regions. */
+#include <math.h>
+
+#include "client/cli/perfctr/grid.h"
+#include "client/cli/perfctr/page.h"
+#include "client/daemon/lease.h"
+
+#define NUMBER_SIZE 48
+#define N_STATISTICS 4
+
+static void put_number(const struct page *page, struct grid *grid, long double number)
+{
+	char text[NUMBER_SIZE];
+	int length = snprintf(text, sizeof(text), "%.4Lf", number);
+
+	if (isnan(number))
+		grid_cell(grid, page->options->zeros ? "0" : "-");
+	else if (number == floorl(number) && fabsl(number) < 1e24L)
+		grid_cell(grid, "%.0Lf", number + 0);
+	else if (length < 12 && strtod(text, NULL) != 0)
+		grid_cell(grid, "%s", text);
+	else
+		grid_cell(grid, "%Le", number);
+}
+
+/* Sum and Avg need every number. Min and Max are of those that there are. */
+static void put_statistics(const struct page *page, struct grid *grid, const struct sheet_row *row)
+{
+	long double sum = 0, min = NAN, max = NAN;
+
+	for (size_t i = 0; i < page->sheet.n_columns; i++) {
+		long double number = page_number(row->cells[i]);
+
+		sum += number;
+		min = fminl(min, number);
+		max = fmaxl(max, number);
+	}
+	put_number(page, grid, sum);
+	put_number(page, grid, min);
+	put_number(page, grid, max);
+	put_number(page, grid, sum / (long double)page->sheet.n_columns);
+}
+
+/* Tables */
+
+static int print_grid(const struct page *page, struct grid *grid)
+{
+	return page->options->csv ? grid_print_csv(grid, page->out, page->n_fields)
+				  : grid_print_box(grid, page->out);
+}
+
+static void put_cpus(const struct page *page, struct grid *grid)
+{
+	for (size_t i = 0; i < page->sheet.n_columns; i++)
+		grid_cell(grid, "HWThread %u", page->sheet.cpus[i]);
+}
+
+static int print_region_info(const struct page *page)
+{
+	const struct pmg_entry *entries = page->region->entries;
+	size_t n = page->sheet.n_columns;
+	struct grid grid = { 1 + n };
+
+	grid_cell(&grid, "Region Info");
+	put_cpus(page, &grid);
+	grid_cell(&grid, "RDTSC Runtime [s]");
+	for (size_t i = 0; i < n; i++)
+		grid_cell(&grid, "%.6f", entries[i].seconds);
+	grid_cell(&grid, "call count");
+	for (size_t i = 0; i < n; i++)
+		put_number(page, &grid, (long double)entries[i].tally->pairs[PMG_PAIRS_CALLS]);
+	return print_grid(page, &grid);
+}
+
+static int print_title(const struct page *page, const char *kind, size_t n_rows)
+{
+	struct grid grid = { page->region ? 5 : 4 };
+
+	grid_cell(&grid, "TABLE");
+	if (page->region)
+		grid_cell(&grid, "Region %s", page->region->sum.name);
+	grid_cell(&grid, "Group %zu %s", page->sheet.number, kind);
+	grid_cell(&grid, "%s", page->sheet.name);
+	grid_cell(&grid, "%zu", n_rows);
+	return print_grid(page, &grid);
+}
+
+static void put_row(const struct page *page, struct grid *grid, const struct sheet_row *row,
+		    bool statistics)
+{
+	grid_cell(grid, statistics ? "%s STAT" : "%s", row->name);
+	if (row->counter)
+		grid_cell(grid, "%s", row->counter);
+	if (statistics)
+		put_statistics(page, grid, row);
+	for (size_t i = 0; !statistics && i < page->sheet.n_columns; i++)
+		put_number(page, grid, page_number(row->cells[i]));
+}
+
+/* The first row of a group that has no metrics. */
+static void put_runtime(const struct page *page, struct grid *grid, bool statistics)
+{
+	size_t n = page->sheet.n_columns;
+	struct pmg_value *times PMG_AUTO_FREE = calloc(n, sizeof(*times));
+	const struct pmg_value **cells PMG_AUTO_FREE = calloc(n, sizeof(struct pmg_value *));
+	char name[] = "Runtime (RDTSC) [s]", counter[] = "TSC";
+
+	if (!times || !cells) {
+		grid->out_of_memory = true;
+		return;
+	}
+	for (size_t i = 0; i < n; i++) {
+		times[i].value = page->region ? page->region->entries[i].seconds
+					      : page->report->result->seconds;
+		cells[i] = &times[i];
+	}
+	if (statistics) {
+		put_row(page, grid, &(struct sheet_row){ name, counter, cells }, true);
+		return;
+	}
+	grid_cell(grid, "%s", name);
+	grid_cell(grid, "%s", counter);
+	for (size_t i = 0; i < n; i++)
+		grid_cell(grid, "%e", times[i].value);
+}
+
+static int print_table(const struct page *page, const struct sheet_rows *rows, bool statistics)
+{
+	static const char *const kinds[2][2] = { { "Metric", "Metric STAT" },
+						 { "Raw", "Raw STAT" } };
+	static const char *const heads[N_STATISTICS] = { "Sum", "Min", "Max", "Avg" };
+	bool raw = rows == &page->sheet.events, has_runtime = !page->sheet.metrics.n;
+	struct grid grid = { 1 + raw + (statistics ? N_STATISTICS : page->sheet.n_columns) };
+
+	int r = page->options->csv ? print_title(page, kinds[raw][statistics], rows->n + has_runtime)
+				   : 0;
+	if (r == 0 && page->region && raw && !statistics)
+		r = print_region_info(page);
+	if (r < 0)
+		return r;
+
+	grid_cell(&grid, raw ? "Event" : "Metric");
+	if (raw)
+		grid_cell(&grid, "Counter");
+	for (size_t i = 0; statistics && i < N_STATISTICS; i++)
+		grid_cell(&grid, "%s", heads[i]);
+	if (!statistics)
+		put_cpus(page, &grid);
+	if (has_runtime)
+		put_runtime(page, &grid, statistics);
+	for (size_t i = 0; i < rows->n; i++)
+		put_row(page, &grid, &rows->items[i], statistics);
+	return print_grid(page, &grid);
+}
+
+static int print_heading(const struct page *page)
+{
+	const struct pmg_machine *machine = page->report->lease->selection->machine;
+
+	if (page->options->csv) {
+		struct grid grid = { 3 };
+
+		grid_cell(&grid, "STRUCT");
+		grid_cell(&grid, "Info");
+		grid_cell(&grid, "3");
+		int r = print_grid(page, &grid);
+		grid.n_columns = 2;
+		grid_cell(&grid, "CPU name:");
+		grid_cell(&grid, "%s", machine->pmu.brand);
+		grid_cell(&grid, "CPU type:");
+		grid_cell(&grid, "%s", perfctr_cpu_type(machine->pmu.model));
+		grid_cell(&grid, "CPU clock:");
+		grid_cell(&grid, machine->pmu.base_hz ? "%.10g GHz" : "-",
+			  (double)machine->pmu.base_hz / 1e9);
+		return print_grid(page, &grid) ?: r;
+	}
+	if (strcmp(page->request->output, "-") != 0) {
+		perfctr_print_banner(page->out, machine);
+		fputs(PERFCTR_RULE, page->out);
+	}
+	if (page->region) {
+		fputs("Region ", page->out);
+		pmg_print_harmless(page->out, page->region->sum.name);
+		fputs(", ", page->out);
+	}
+	fprintf(page->out, "Group %zu: ", page->sheet.number);
+	pmg_print_harmless(page->out, page->sheet.name);
+	fputc('\n', page->out);
+	return 0;
+}
+
+static int print_tables(struct page *page)
+{
+	const struct sheet *sheet = &page->sheet;
+	const struct sheet_rows *const tables[] = { &sheet->events, &sheet->metrics };
+	size_t n_cpus = page->report->lease->selection->n_domains[PMG_SCOPE_CPU];
+	bool is_wide = page->options->stats || n_cpus > 1;
+
+	page->n_fields =
+		2 + (is_wide && sheet->n_columns < N_STATISTICS ? N_STATISTICS : sheet->n_columns);
+	int r = print_heading(page);
+	for (size_t i = 0; r == 0 && i < PMG_COUNT(tables) && tables[i]->n; i++) {
+		page_tell_of_rows(page, tables[i]);
+		r = print_table(page, tables[i], false);
+		if (r == 0 && (page->options->stats || sheet->n_columns > 1))
+			r = print_table(page, tables[i], true);
+	}
+	return r;
+}
+
+static int print_regions(struct page *page, const struct pmg_regions *regions)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < regions->harvest.n_regions; i++) {
+		struct pmg_region_sum sum = pmg_region_sum(regions, i);
+		struct pmg_region_view view;
+
+		/* As in LIKWID, a region that never ended has a warning and no table. */
+		if (!sum.pairs[PMG_PAIRS_CALLS] && !sum.unmeasured)
+			continue;
+		page->region = &view;
+		r = pmg_region_evaluate(regions, i, &view) ?: page_each_group(page, print_tables);
+		pmg_region_view_clear(&view);
+	}
+	page->region = NULL;
+	for (size_t i = 0; i < regions->n_warnings; i++)
+		cli_warn("%s", regions->warnings[i].text);
+	return r;
+}
+
+int perfctr_write(const struct measure_request *request, FILE *out, const struct pmg_report *report)
+{
+	struct page page = { request, request->context, out, report };
+
+	/* With no lease there are not even CPUs for the columns. The reason has been given. */
+	if (report->in_timeline || !report->lease)
+		return 0;
+	if (strcmp(request->output, "-") == 0)
+		fputs(PERFCTR_RULE, out);
+	if (report->regions)
+		return print_regions(&page, report->regions);
+	return report->with_markers ? 0 : page_each_group(&page, print_tables);
+}

@@ -1,0 +1,200 @@
+"""`pmugate perfctr`. tests/peers compares its CSV with that of LIKWID itself."""
+
+import csv
+import os
+import re
+
+import pytest
+from harness.build import BUILD, finish, spawn
+from harness.marked import TWO_SOCKETS
+from harness.mounted import need_cpus, preload_env
+
+WORK = "work --cpu 0 instructions=3000 cycles=1500"
+INSTRUCTIONS = "INSTR_RETIRED_ANY"
+TOO_MANY = " ".join(f"-g GENERIC_EVENT:PMC0:CONFIG=0xa1:UMASK={1 << i:#x}" for i in range(6))
+
+
+@pytest.fixture
+def daemon(make_daemon):
+    daemon = make_daemon(TWO_SOCKETS)
+    daemon.machine("fault still")
+    return daemon
+
+
+def perfctr(daemon, options, work=WORK, **more):
+    done = daemon.pmugate(f"perfctr {options}", daemon.machine.command(work) if work else (), **more)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def rows(text, name):
+    """The CSV rows that begin with `name`, without it and their padding."""
+    found = [row[1:] for row in csv.reader(text.splitlines()) if row[:1] == [name]]
+    return [[cell for cell in row if cell] for row in found]
+
+
+def test_tables_have_likwids_shape(daemon):
+    text = perfctr(daemon, f"-c 0 -f -M 1 -V 0 -T 500us -s 0x1 -g {INSTRUCTIONS}:FIXC0").stdout
+    assert re.match(r"-{80}\nCPU name:\t.*\nCPU type:\t.*\nCPU clock:\t2.10 GHz\n(-{80}\n){2}", text)
+    assert (
+        "Group 1: Custom\n"
+        "+-----------------------+---------+--------------+\n"
+        "|         Event         | Counter |  HWThread 0  |\n"
+        "+-----------------------+---------+--------------+\n"
+    ) in text
+    assert "|   INSTR_RETIRED_ANY   |  FIXC0  |         3000 |\n" in text
+    assert "| CPU_CLK_UNHALTED_CORE |  FIXC1  |         1500 |\n" in text
+    assert "STAT" not in text
+
+
+def test_a_socket_stands_with_its_first_cpu(daemon):
+    text = perfctr(daemon, "-c 2,0,1 -g MEM -O", "tick --cpu 0,1 1000").stdout
+    assert rows(text, "Event")[0] == ["Counter", "HWThread 2", "HWThread 0", "HWThread 1"]
+    reads = rows(text, "CAS_COUNT_RD")
+    assert [row[0] for row in reads] == [f"MBOX{box}C0" for box in range(6)]
+    assert all(int(row[1]) > 0 and row[2] == "0" and int(row[3]) > 0 for row in reads)
+    volume = float(rows(text, "Memory read data volume [GBytes] STAT")[0][0])
+    assert volume == pytest.approx(64e-9 * sum(int(n) for r in reads for n in r[1:]), abs=1e-4)
+
+
+def test_what_was_not_measured_is_a_dash_with_a_reason(daemon):
+    done = perfctr(daemon, "-c 0,1 -g FLOPS_DP -O")
+    assert rows(done.stdout, "CPI") == [["0.5000", "-"]]
+    assert rows(done.stdout, "CPI STAT") == [["-", "0.5000", "0.5000", "-"]]
+    assert done.stderr.count("FLOPS_DP: CPI is unavailable: ") == 1
+
+    done = perfctr(daemon, "-c 0,1 -g FLOPS_DP -O -Z")
+    assert rows(done.stdout, "CPI") == [["0.5000", "0"]] and "CPI is unavailable" in done.stderr
+
+
+def test_a_scaled_value_is_said_to_be(daemon):
+    done = perfctr(daemon, f"-c 0 -O {TOO_MANY}", "tick --cpu 0 --over 0.15 1e5")
+    assert "is scaled, and so an estimate" in done.stderr
+    assert len(rows(done.stdout, "STRUCT")) == 6
+
+
+@pytest.mark.parametrize(
+    "spec, box, last",
+    [("hsx", "MBOX", 7), ("icx", "MBOX", 7), ("gnr", "MBOX", 11), ("zen5", "UMC", 11)],
+)
+def test_other_cpus_have_their_rows_and_the_sums_of_stat(make_daemon, spec, box, last):
+    daemon = make_daemon(spec)
+    daemon.machine("fault still")
+    work = "tick --cpu 0 100000"
+    text = perfctr(daemon, "-c 0 -g MEM -O", work).stdout
+    assert f",{box}0C0," in text and f",{box}{last}C1," in text
+
+    metrics = daemon.stat("-c 0 -g MEM", work)["metrics"]
+    (want,) = [row["value"] for row in metrics if row["name"] == "Memory data volume"]
+    assert float(rows(text, "Memory data volume [GBytes]")[0][0]) == pytest.approx(want, abs=1e-4)
+
+
+@pytest.mark.parametrize("spec", ["bdx", "spr", "srf", "zen1", "zen3", "zen4", "zen5"])
+def test_every_layout_loads(make_daemon, spec):
+    daemon = make_daemon(spec)
+    done = perfctr(daemon, "-c 0 -g MEM -g FLOPS_DP -g FLOPS_SP -O", "tick --cpu 0 1000")
+    assert len(rows(done.stdout, "Runtime (RDTSC) [s]")) == 3
+    assert rows(done.stdout, "DP [MFLOP/s]") and ".txt" not in done.stderr
+
+
+def test_built_in_groups_have_likwids_names_and_a_users_group_its_own(daemon):
+    text = perfctr(daemon, "-c 0 -g L2 -O --stats").stdout
+    assert rows(text, "L2D load bandwidth [MBytes/s] STAT") and rows(text, "L1D_REPLACEMENT")
+
+    folder = daemon.directory / "groups"
+    folder.mkdir(0o755)
+    (folder / "MEM.txt").write_text(f"EVENTSET\nPMC2 {INSTRUCTIONS}\nMETRICS\n=a,b 2*PMC2\n")
+    text = perfctr(daemon, "-c 0 -g MEM -O", env={"PMUGATE_GROUP_PATH": str(folder)}).stdout
+    assert rows(text, INSTRUCTIONS) == [["PMC2", "3000"]] and rows(text, "'=a,b") == [["6000"]]
+
+
+def test_the_ending_of_a_file_chooses_its_shape(daemon):
+    folder = daemon.machine.directory
+    for name, mark in ("a.txt", "Group 1: CLOCK\n"), ("a.%r.out", "TABLE,Group 1 Raw,CLOCK"):
+        assert perfctr(daemon, f"-c 0 -g CLOCK -o {name}").stdout == ""
+        assert mark in (folder / name.replace("%r", "X")).read_text()
+
+
+def test_a_timeline_adds_up(daemon):
+    done = perfctr(
+        daemon, f"-c 0,1 -g {INSTRUCTIONS}:FIXC0 -t 20000us -O", f"{WORK} + tick --cpu 3 --over 0.1 1"
+    )
+    assert "# HWThreads: 0|1\n# GID|EventCount|CpuCount|Total runtime [s]|INSTR_" in done.stdout
+    samples = rows(done.stderr, "1")
+    assert len(samples) > 1 and all(row[:2] == ["3", "2"] and len(row) == 9 for row in samples)
+    assert [sum(int(row[i]) for row in samples) for i in (3, 4, 5)] == [3000, 0, 1500]
+
+
+def test_the_stethoscope_needs_no_command(daemon):
+    assert rows(perfctr(daemon, "-C 0 -g CLOCK -S 10ms -O", "").stdout, INSTRUCTIONS)[0][1] == "0"
+
+
+def test_regions(daemon, build):
+    need_cpus(0, 1)
+    steps = "pin=0 repeat=2 [ begin=a,b tick=10 end=a,b ] end=never".split()
+    done = daemon.pmugate(
+        "perfctr -c 0 -g CLOCK -m -O",
+        [build.root / "tests/marked", *steps],
+        env=preload_env(daemon.machine),
+    )
+    assert [row[:2] for row in rows(done.stdout, "TABLE")] == [
+        ["Region a,b", "Group 1 Raw"],
+        ["Region a,b", "Group 1 Metric"],
+    ]
+    assert rows(done.stdout, "call count") == [["2"]]
+    assert re.search("stop|start", done.stderr)
+
+
+def test_the_environment_and_the_exit_status(daemon):
+    show = "echo =$LIKWID_THREADS $LIKWID_EVENTS $CILK_NWORKERS ${LIKWID_FILEPATH-none}; exit 3"
+    done = daemon.pmugate(
+        "perfctr -C 1,0,2 -g CLOCK -g L2 -m",
+        ["sh", "-c", show],
+        env={"OMP_NUM_THREADS": "2", "LIKWID_FILEPATH": "old"},
+    )
+    assert "=1,0 CLOCK|L2 2 none\n" in done.stdout and done.returncode == 3
+    assert "OMP_NUM_THREADS is 2" in done.stderr
+
+
+def test_a_rank_goes_on_without_counters(daemon):
+    env = {"PMI_RANK": "0", "PMUGATE_SOCKET": str(daemon.directory / "none")}
+    done = daemon.pmugate("perfctr -g MEM", ["echo", "ran"], env=env)
+    assert (done.returncode, done.stdout) == (0, "ran\n") and "without counters" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "options, pattern",
+    [
+        ("-a", r"Group name\tDescription\n-{80}\n(.*\n)* +MEM\t\w"),
+        ("-e", r"has \d+ counters\.\n(.*\n)*MBOX5C3, .*\n(.*\n)*L1D_REPLACEMENT, 0x51, 0x1, PMC0\|"),
+        ("-E cas_count_rd", r"Found \d event.*\nCAS_COUNT_RD, 0x4, 0x3, MBOX0C0(.*\n)*Usable"),
+        ("-H -g mem", r"^Group MEM:\n.*64 bytes"),
+        ("-i", r"CPU short:\tskylakeX\n(.*\n)*PERFMON number of counters:\t\t4\n"),
+    ],
+)
+def test_listings(daemon, options, pattern):
+    assert re.search(pattern, perfctr(daemon, options, "").stdout)
+
+
+def test_faulty_requests_start_nothing(daemon):
+    for options, status, words in [
+        ("-c 0", 64, "give -g"),
+        ("-g MEM -m -t 1s", 64, "-m does not go with"),
+        ("-g MEM -S 1s", 64, "either a command"),
+        ("-g MEM -o a.json", 64, "pmugate stat"),
+        ("-g MEM -t soon", 64, "-t takes a time"),
+        ("-g MEM -c 99", 64, "99"),
+        ("-g NO_SUCH_EVENT:PMC0", 65, "NO_SUCH_EVENT"),
+    ]:
+        done = daemon.pmugate(f"perfctr {options}", ["echo", "ran"])
+        assert (done.returncode, done.stdout) == (status, "") and words in done.stderr, options
+
+
+def test_it_answers_to_likwids_name(daemon, build):
+    built = BUILD / "lib/pmugate/likwid/bin/likwid-perfctr"
+    assert built.is_symlink() and os.path.samefile(built, BUILD / "bin/pmugate")
+
+    link = daemon.directory / built.name
+    link.symlink_to(build.pmugate)
+    done = finish(spawn([link, "-c", "0", "-g", "MEM", "-O", *daemon.machine.command(WORK)], daemon.env))
+    assert rows(done.stdout, INSTRUCTIONS) == [["FIXC0", "3000"]]
