@@ -5,7 +5,7 @@ import os
 import re
 
 import pytest
-from harness.build import BUILD, finish, spawn
+from harness.build import BUILD, USER, finish, spawn
 from harness.marked import TWO_SOCKETS
 from harness.mounted import need_cpus, preload_env
 
@@ -67,6 +67,21 @@ def test_what_was_not_measured_is_a_dash_with_a_reason(daemon):
     assert rows(done.stdout, "CPI") == [["0.5000", "0"]] and "CPI is unavailable" in done.stderr
 
 
+def test_boxes_that_were_not_counted_are_no_zeros(make_daemon):
+    done = perfctr(make_daemon(TWO_SOCKETS, "[everyone]\nallow = core\n"), "-c 0,1 -g MEM -O")
+    assert [row[1:] for row in rows(done.stdout, "CAS_COUNT_RD")] == [["-", "-"]] * 6
+    assert "CAS_COUNT_RD is unavailable: not permitted" in done.stderr
+
+    done = perfctr(make_daemon("spr"), "-c 0 -g MEM -O")
+    assert rows(done.stdout, "CAS_COUNT_RD")[-1] == ["MBOX11C0", "-"] and "lacks" in done.stderr
+
+
+def test_plain_numbers_count_within_a_cpuset(daemon):
+    daemon.machine(f"cgroup {USER} /jobs/a 1,3")
+    text = perfctr(daemon, "-c 0 -g CLOCK -O").stdout
+    assert rows(text, "Event") == [["Counter", "HWThread 1"]]
+
+
 def test_a_scaled_value_is_said_to_be(daemon):
     done = perfctr(daemon, f"-c 0 -O {TOO_MANY}", "tick --cpu 0 --over 0.15 1e5")
     assert "is scaled, and so an estimate" in done.stderr
@@ -94,6 +109,7 @@ def test_every_layout_loads(make_daemon, spec):
     daemon = make_daemon(spec)
     done = perfctr(daemon, "-c 0 -g MEM -g FLOPS_DP -g FLOPS_SP -O", "tick --cpu 0 1000")
     assert len(rows(done.stdout, "Runtime (RDTSC) [s]")) == 3
+    assert bool(rows(done.stdout, "MERGE")) == spec.startswith("zen")
     assert rows(done.stdout, "DP [MFLOP/s]") and ".txt" not in done.stderr
 
 

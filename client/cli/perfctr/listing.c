@@ -94,7 +94,8 @@ static size_t list_counters(const struct pmg_machine *machine, const uint32_t *u
 			for (uint32_t set = unit->counters & usable[id]; set; set &= set - 1, n++)
 				if (print)
 					printf("%s, %s\n",
-					       pmg_counter_name(unit, box, __builtin_ctz(set), name),
+					       pmg_counter_name(unit, box, __builtin_ctz(set),
+								name),
 					       unit->title);
 		}
 	}

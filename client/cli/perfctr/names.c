@@ -123,8 +123,8 @@ static const struct {
 	"AVX512 " p " [MFLOP/s] 1E-6*" n512 "*PMC3/time\n" \
 	"Packed [MUOPS/s] 1E-6*(PMC0+PMC2+PMC3)/time\n" \
 	"Scalar [MUOPS/s] 1E-6*PMC1/time\n" \
-	"@skx,clx,icx Vectorization ratio 100*(PMC0+PMC2+PMC3)/(PMC1+PMC0+PMC2+PMC3)\n" \
-	"@spr,emr,gnr Vectorization ratio [%] 100*(PMC0+PMC2+PMC3)/(PMC1+PMC0+PMC2+PMC3)\n")
+	"@skx,clx,icx,spr,emr Vectorization ratio 100*(PMC0+PMC2+PMC3)/(PMC1+PMC0+PMC2+PMC3)\n" \
+	"@gnr Vectorization ratio [%] 100*(PMC0+PMC2+PMC3)/(PMC1+PMC0+PMC2+PMC3)\n")
 
 #define AVX2_FLOPS(p, precision, n128, n256) XEON( \
 	"PMC0 " FP "128B_PACKED_" precision "\n" \
@@ -285,9 +285,9 @@ void perfctr_event_name(const struct pmg_model *model, const char *name,
 		const struct pmg_event_alias *alias = pmg_event_aliases(model);
 
 		/* Those in lower case are perf's, and those with a dot the vendor's. */
-		while (alias->alias && (strcmp(alias->name, row->name) != 0 ||
-					islower((unsigned char)*alias->alias) ||
-					strchr(alias->alias, '.')))
+		while (alias->alias &&
+		       (strcmp(alias->name, row->name) != 0 ||
+			islower((unsigned char)*alias->alias) || strchr(alias->alias, '.')))
 			alias++;
 		name = alias->alias ?: pmg_event_likwid_name(row, plain);
 	}

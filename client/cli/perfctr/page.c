@@ -9,8 +9,7 @@ static int compare_texts(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-void page_tell(struct perfctr *options, const char *format,
-						       ...)
+void page_tell(struct perfctr *options, const char *format, ...)
 {
 	char text[2048];
 	va_list arguments;
@@ -37,11 +36,13 @@ void page_tell_of_rows(const struct page *page, const struct sheet_rows *rows)
 
 			if (value && value->status != PMG_OK)
 				page_tell(page->options, "%s: %s is %s: %s", group, row->name,
-				     value->status == PMG_SCALED ? "scaled, and so an estimate"
-								 : pmg_status_name(value->status),
-				     value->reason);
+					  value->status == PMG_SCALED
+						  ? "scaled, and so an estimate"
+						  : pmg_status_name(value->status),
+					  value->reason);
 			if (value && *value->note && pmg_has_number(value))
-				page_tell(page->options, "%s: %s: %s", group, row->name, value->note);
+				page_tell(page->options, "%s: %s: %s", group, row->name,
+					  value->note);
 		}
 	}
 }
@@ -57,7 +58,8 @@ long double page_number(const struct pmg_value *value)
 
 int page_each_group(struct page *page, int (*print)(struct page *page))
 {
-	const struct pmg_result *result = page->region ? page->region->result : page->report->result;
+	const struct pmg_result *result =
+		page->region ? page->region->result : page->report->result;
 	int r = 0;
 
 	if (pmg_is_simulated(result->source))

@@ -46,7 +46,10 @@ static const char help[] =
 	"  pmugate perfctr -C S0:0-3 -g FLOPS_DP -m -O ./program\n"
 	"  pmugate perfctr -c S0:0 -g MEM -S 2s\n";
 
-enum { OPTION_STATS = OPTION_FIRST_OWN, OPTION_PREFIX };
+enum {
+	OPTION_STATS = OPTION_FIRST_OWN,
+	OPTION_PREFIX
+};
 
 static const struct option options[] = {
 	{ "group", required_argument, NULL, 'g' },

@@ -72,10 +72,12 @@ int perfctr_write_sample(const struct measure_request *request, FILE *out,
 
 	if (!report->lease) {
 		if (report->sample && report->result->n_counts)
-			page_tell(page.options, "no samples: %s", report->result->counts->value.reason);
+			page_tell(page.options, "no samples: %s",
+				  report->result->counts->value.reason);
 		return 0;
 	}
 	if (report->sample && report->sample->missed && !request->output)
-		page_tell(page.options, "cannot keep up with -t, so some samples cover several intervals");
+		page_tell(page.options,
+			  "cannot keep up with -t, so some samples cover several intervals");
 	return page_each_group(&page, report->sample ? print_sample : print_timeline_head);
 }

@@ -131,22 +131,20 @@ static void fill_event(const struct builder *b, struct sheet_row *row, size_t in
 						 .reason = "this chip lacks some of the boxes",
 						 .note = "" };
 	struct pmg_span span = b->counts[index];
-	const struct pmg_value *everywhere = &no_box;
 
+	/* A socket without this box must not show 0. One count for all of its boxes has the reason.
+	 */
 	for (size_t i = span.first; i < span.first + span.n; i++) {
-		const struct pmg_count *count = &b->result->counts[i];
+		const struct pmg_value *value = &b->result->counts[i].value;
+		size_t column = b->count_columns[i];
 
-		/* Without counters there is one count for all boxes, and it has the reason. */
-		if (!pmg_has_number(&count->value) && !count->lacking && !*count->value.counter &&
-		    span.n <= b->selection->n_domains[count->scope] && everywhere)
-			everywhere = &count->value;
-		if (!is_in(count, instance) || b->count_columns[i] == NO_COLUMN)
-			continue;
-		row->cells[b->count_columns[i]] = &count->value;
-		everywhere = NULL;
+		if (column != NO_COLUMN)
+			row->cells[column] =
+				row->cells[column] || pmg_has_number(value) ? &no_box : value;
 	}
-	for (size_t i = 0; everywhere && i < b->sheet->n_columns; i++)
-		row->cells[i] = everywhere;
+	for (size_t i = span.first; i < span.first + span.n; i++)
+		if (is_in(&b->result->counts[i], instance) && b->count_columns[i] != NO_COLUMN)
+			row->cells[b->count_columns[i]] = &b->result->counts[i].value;
 }
 
 /* @counter is the row's label, or NULL for the one that the event has. */

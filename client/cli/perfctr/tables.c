@@ -132,8 +132,9 @@ static int print_table(const struct page *page, const struct sheet_rows *rows, b
 	bool raw = rows == &page->sheet.events, has_runtime = !page->sheet.metrics.n;
 	struct grid grid = { 1 + raw + (statistics ? N_STATISTICS : page->sheet.n_columns) };
 
-	int r = page->options->csv ? print_title(page, kinds[raw][statistics], rows->n + has_runtime)
-				   : 0;
+	int r = page->options->csv
+			? print_title(page, kinds[raw][statistics], rows->n + has_runtime)
+			: 0;
 	if (r == 0 && page->region && raw && !statistics)
 		r = print_region_info(page);
 	if (r < 0)

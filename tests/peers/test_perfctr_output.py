@@ -1,0 +1,95 @@
+"""`pmugate perfctr` and Debian's likwid-perfctr print the same rows, labels and counts."""
+
+from __future__ import annotations
+
+import math
+import re
+import shutil
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(not shutil.which("likwid-perfctr"), reason="LIKWID is not installed")
+
+# Under 10^7 counts, since LIKWID's marker file keeps seven digits.
+WORK = "tick --cpu 0,1 1000"
+CUSTOM = "BR_INST_RETIRED_ALL_BRANCHES:PMC1,L1D_REPLACEMENT:PMC0:EDGEDETECT,CAS_COUNT_WR:MBOX1C2"
+# Rows whose numbers depend on how long the run took, or on the clock that LIKWID has timed.
+TIMED = re.compile(r"Runtime|Clock \[|/s\]|CPU clock")
+# Its arguments are the marker library, and the command that does the work on CPU $0.
+MARKED = """
+import ctypes, os, subprocess, sys, threading
+likwid = ctypes.CDLL(sys.argv[1])
+def work(cpu):
+    os.sched_setaffinity(0, {cpu})
+    likwid.likwid_markerThreadInit()
+    for tag in [b"first", b"first", b"second"][: 3 - cpu]:
+        likwid.likwid_markerStartRegion(tag)
+        subprocess.run([sys.argv[2], "tick", "--cpu", str(cpu), "1000"], check=True)
+        likwid.likwid_markerStopRegion(tag)
+os.sched_setaffinity(0, {0})
+likwid.likwid_markerInit()
+work(0)
+thread = threading.Thread(target=work, args=[1])
+thread.start()
+thread.join()
+likwid.likwid_markerClose()
+"""
+
+
+def lingering(peer, command: list[object]) -> list[object]:
+    """LIKWID sleeps for 30 s if its command ends just as it reads the counters for the first time."""
+    script = peer.machine.directory / "linger.sh"
+    script.write_text('"$@" && sleep 0.5\n')
+    return ["/bin/sh", script, *command]
+
+
+def same_cell(theirs: str, ours: str) -> bool:
+    """LIKWID's statistics are of numbers that it has rounded already."""
+    if re.fullmatch(r"\d+", theirs) or not re.fullmatch(r"\d+\.\d+(e[-+]\d+)?", theirs):
+        return theirs == ours
+    return math.isclose(float(theirs), float(ours), rel_tol=1e-6, abs_tol=1.1e-4)
+
+
+def assert_same(theirs: str, ours: str) -> None:
+    their_rows, our_rows = ([re.split("[,\t]", r) for r in t.splitlines()] for t in (theirs, ours))
+    assert [row[0] for row in our_rows] == [row[0] for row in their_rows]
+    assert len(our_rows) > 20
+    for their_row, our_row in zip(their_rows, our_rows):
+        if TIMED.search(their_row[0]):
+            assert [bool(cell) for cell in our_row] == [bool(cell) for cell in their_row]
+            assert "-" not in our_row
+        else:
+            assert len(our_row) == len(their_row), (their_row, our_row)
+            assert all(map(same_cell, their_row, our_row)), (their_row, our_row)
+
+
+@pytest.mark.parametrize(
+    "model, group",
+    [("skx", "MEM"), ("skx", "FLOPS_DP"), ("skx", CUSTOM)],
+    ids=["MEM", "FLOPS_DP", "custom"],
+)
+def test_a_whole_run(twins, model, group):
+    peer, daemon = twins(model)
+    options = f"-c 0,1 -O -g {group}"
+    command = lingering(peer, peer.machine.command(WORK))
+    theirs = peer.output(["likwid-perfctr", *options.split(), *command])
+    ours = daemon.pmugate(f"perfctr {options}", daemon.machine.command(WORK))
+    assert ours.returncode == 0, ours.stderr
+    assert_same(theirs, ours.stdout)
+
+
+def test_a_marker_run(twins, build):
+    peer, daemon = twins("skx")
+    options = "-c 0,1 -O -m -g MEM"
+    program = [sys.executable, "-c", MARKED]
+    script = peer.machine.directory / "marked.py"  # LIKWID passes its command through a shell
+    script.write_text(MARKED)
+    command = lingering(peer, [sys.executable, script, "liblikwid.so.5", build.pmusim])
+    theirs = peer.output(["likwid-perfctr", *options.split(), *command])
+    ours = daemon.pmugate(
+        f"perfctr {options}", [*program, build.root / "lib/libpmugate-likwid.so.1", build.pmusim]
+    )
+    assert ours.returncode == 0, ours.stderr
+    assert "call count,2,2" in ours.stdout and "Region second" in ours.stdout
+    assert_same(theirs, ours.stdout)
