@@ -9,6 +9,8 @@ import sys
 
 import pytest
 
+from harness.build import finish
+
 pytestmark = pytest.mark.skipif(not shutil.which("likwid-perfctr"), reason="LIKWID is not installed")
 
 # Under 10^7 counts, since LIKWID's marker file keeps seven digits.
@@ -64,19 +66,18 @@ def assert_same(theirs: str, ours: str) -> None:
             assert all(map(same_cell, their_row, our_row)), (their_row, our_row)
 
 
-@pytest.mark.parametrize(
-    "model, group",
-    [("skx", "MEM"), ("skx", "FLOPS_DP"), ("skx", CUSTOM)],
-    ids=["MEM", "FLOPS_DP", "custom"],
-)
-def test_a_whole_run(twins, model, group):
-    peer, daemon = twins(model)
-    options = f"-c 0,1 -O -g {group}"
-    command = lingering(peer, peer.machine.command(WORK))
-    theirs = peer.output(["likwid-perfctr", *options.split(), *command])
-    ours = daemon.pmugate(f"perfctr {options}", daemon.machine.command(WORK))
-    assert ours.returncode == 0, ours.stderr
-    assert_same(theirs, ours.stdout)
+def test_whole_runs(twins):
+    """LIKWID sleeps to time its clock, so its runs go side by side, each on its own machine."""
+    runs = []
+    for group in "MEM", "FLOPS_DP", CUSTOM:
+        peer, daemon = twins("skx")
+        options = f"-c 0,1 -O -g {group}"
+        command = lingering(peer, peer.machine.command(WORK))
+        runs.append((peer.spawn(["likwid-perfctr", *options.split(), *command]), daemon, options))
+    for theirs, daemon, options in [(finish(process), *rest) for process, *rest in runs]:
+        ours = daemon.pmugate(f"perfctr {options}", daemon.machine.command(WORK))
+        assert theirs.returncode == ours.returncode == 0, theirs.stderr + ours.stderr
+        assert_same(theirs.stdout, ours.stdout)
 
 
 def test_a_marker_run(twins, build):
