@@ -14,7 +14,8 @@ The daemon owns the counter registers. Clients such as *pmugate*(1) ask it for
 events on CPUs, and never name a register. It checks each request against the
 caller's grants and cpuset, and puts the registers back when the caller is done.
 
-Start it as root, after *modprobe msr*. It stays in the foreground, logs to
+Start it with *pmugate-accessd.service*, or as root after *modprobe msr*. It
+stays in the foreground, logs to
 stderr, and gives up root once its devices are open. It must run in the host's
 pid and cgroup namespaces. Kernel lockdown forbids programming counters.
 

@@ -23,7 +23,9 @@ ELSEWHERE = {
     r"make install": "tests/system/test_library.py",
     r"git clone": "tests/data/test_import.py",
     r"pmugate selftest": "tests/system/test_selftest.py",
-    r"pmugate-accessd|modprobe|groupadd": "tests/guest/cases/driver.sh",
+    r"apt install|usermod": "tests/packages/install.sh",
+    r"systemctl|systemd-sysusers": "tests/packages/boot.sh",
+    r"dnf install": "docs/install.md",  # which says that nothing covers it
     r".*pmusim-mount": "tests/peers/test_likwid.py",
     r".*slurm/prolog": "tests/cluster/test_jobs.py",
 }
