@@ -1,11 +1,14 @@
 LIKWID_DIR := lib/pmugate/likwid
 LIKWID_SONAME := libpmugate-likwid.so.1
 LIKWID_OBJECTS := $(call objects,$(wildcard client/bindings/likwid/*.c))
+PERFMON_FILE := lib/pmugate/libpmugate-perfmon.so
+PYTHON_DIR := lib/pmugate/python/pmugate
+PYTHON_FILES := $(addprefix $(PYTHON_DIR)/,py.typed $(notdir $(wildcard client/bindings/python/pmugate/*.py)))
 
 # A compiled module suits one compiler only; the others use the source beside it.
 GFORTRAN ?= gfortran
 FORTRAN_MODULES := include/pmugate_marker.mod $(LIKWID_DIR)/include/likwid.mod
-BINDING_FILES := lib/$(LIKWID_SONAME) lib/pkgconfig/pmugate-likwid.pc \
+BINDING_FILES := lib/$(LIKWID_SONAME) lib/pkgconfig/pmugate-likwid.pc $(PERFMON_FILE) $(PYTHON_FILES) \
 	include/pmugate-marker.hpp include/pmugate_marker.f90 \
 	$(addprefix $(LIKWID_DIR)/include/,likwid.h likwid-marker.h likwid.f90) \
 	$(if $(shell command -v $(GFORTRAN)),$(FORTRAN_MODULES))
@@ -21,7 +24,7 @@ $(LIKWID_OBJECTS) $(call objects,client/bindings/fortran.c): ALL_CFLAGS += -O2 -
 
 # Arguments: the file, its soname, and the way from it to libpmugate-marker.
 link_likwid = $(CC) -shared $(ALL_LDFLAGS) -Xlinker -soname -Xlinker "$(2)" \
-	-Wl,-Bsymbolic,-rpath,'$$ORIGIN$(3)' -o "$(1)" $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
+	-Wl,-Bsymbolic,-rpath,'$$ORIGIN$(3)' -o "$(1)" $(LIKWID_OBJECTS) $(MARKER_LIBRARY) -ldl
 
 $(B)/lib/$(LIKWID_SONAME): $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
 	$(call link_likwid,$@,$(LIKWID_SONAME),)
@@ -32,6 +35,21 @@ $(B)/lib/$(LIKWID_SONAME): $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
 $(B)/$(LIKWID_DIR)/lib/liblikwid.so: $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
 	@mkdir -p $(@D)
 	$(call link_likwid,$@,$(abspath $@),/../../..)
+
+# It has the library's code within it, since it needs more of a session than <pmugate.h> gives.
+$(B)/$(PERFMON_FILE): $(call objects,$(wildcard client/bindings/perfmon/*.c)) $(LIBRARY_OBJECTS) \
+		$(ARCH_OBJECTS) $(EVENT_OBJECTS) client/bindings/perfmon/perfmon.map
+	@mkdir -p $(@D)
+	$(CC) -shared $(ALL_LDFLAGS) -Wl,--version-script,$(filter %.map,$^) \
+		$(if $(SANITIZE),,-z defs) -o $@ $(filter %.o,$^) $(LIBRARY_LIBS)
+
+$(B)/$(PYTHON_DIR)/%: client/bindings/python/pmugate/%
+	install -D -m 644 $< $@
+
+.PHONY: lint-python
+lint: lint-python
+lint-python:
+	mypy --strict --cache-dir /dev/null client/bindings/python/pmugate
 
 $(B)/lib/pkgconfig/pmugate-likwid.pc: client/bindings/likwid/pmugate-likwid.pc.in Makefile
 	@mkdir -p $(@D)
@@ -62,6 +80,7 @@ install-bindings: $(addprefix $(B)/,$(BINDING_FILES))
 
 uninstall: uninstall-bindings
 uninstall-bindings:
+	rm -rf "$(DESTDIR)$(PREFIX)/$(PYTHON_DIR)/__pycache__"
 	rm -f $(foreach file,$(sort $(BINDING_FILES) $(FORTRAN_MODULES)) $(LIBLIKWID) \
 		lib/libpmugate-likwid.so,"$(DESTDIR)$(PREFIX)/$(file)")
 	test ! -d "$(DESTDIR)$(PREFIX)/lib/pmugate" || \

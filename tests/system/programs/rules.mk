@@ -18,3 +18,8 @@ $(B)/tests/declared-kernels: $(SELFTEST_MAIN) $(call objects,tests/system/progra
 $(B)/tests/stepped-kernels: $(SELFTEST_KERNELS) \
 		$(call objects,tests/system/programs/stepped_kernels.c tests/bench/step.c)
 	$(LINK) -Wl,--wrap=fopen64,--defsym=__wrap_fopen64=no_file
+
+sim: $(B)/tests/collector
+
+$(B)/tests/collector: $(call objects,tests/system/programs/likwid/collector.c)
+	$(LINK) -ldl
