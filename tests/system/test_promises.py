@@ -70,7 +70,7 @@ def test_layouts_values_and_prototypes_are_as_they_were():
 
 # Of each kind of record, the bytes that are the same in every run: no times, names of leases or
 # offsets of texts. Other kinds are compared whole.
-STEADY = {
+STEADY: dict = {
     2: [(0, 16), (32, 128)],  # MACHINE
     6: [(0, 8)],  # BOXES
     wire.LEASE: [],

@@ -109,7 +109,8 @@ static int number_positions(struct pmg_set *set, const char *text)
 
 int pmg_set_open(const struct pmg_threads *threads, const char *events, struct pmg_set **out)
 {
-	/* Our groups, and perf's spellings, would not have the positions that the caller expects. */
+	/* Our groups, and perf's spellings, would not have the positions that the caller expects.
+	 */
 	if (!events || !strchr(events, ':') || strchr(events, '/'))
 		return -EINVAL;
 
