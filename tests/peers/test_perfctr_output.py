@@ -6,10 +6,12 @@ import math
 import re
 import shutil
 import sys
+from typing import Sequence
 
 import pytest
 
 from harness.build import finish
+from harness.mounted import Namespace
 
 pytestmark = pytest.mark.skipif(not shutil.which("likwid-perfctr"), reason="LIKWID is not installed")
 
@@ -39,10 +41,14 @@ likwid.likwid_markerClose()
 """
 
 
-def lingering(peer, command: list[object]) -> list[object]:
-    """LIKWID sleeps for 30 s if its command ends just as it reads the counters for the first time."""
+def lingering(peer: Namespace, command: Sequence[object]) -> list[object]:
+    """Keeps the work clear of two races in LIKWID.
+
+    It stops its command only after starting it, so early work may go uncounted. And it sleeps for
+    30 s if the command ends just as it first reads the counters.
+    """
     script = peer.machine.directory / "linger.sh"
-    script.write_text('"$@" && sleep 0.5\n')
+    script.write_text('sleep 0.5 && "$@" && sleep 0.5\n')
     return ["/bin/sh", script, *command]
 
 
