@@ -10,6 +10,8 @@ struct adding {
 	struct pmg_file *file;
 	struct pmg_stretch window;
 	bool passes_differ;
+	/* Of the perf source: the CPU that stands for a thread of @scene, and the rank's first. */
+	uint32_t scene, stand_in, first_stand_in;
 };
 
 int pmg_compare_boxes(const void *left, const void *right)
@@ -29,7 +31,7 @@ static struct box *find_box(struct adding *a, struct box key)
 	struct node *node = a->node;
 
 	if (a->merge->is_of_threads)
-		key.id = (uint32_t)node->n_windows;
+		key.id = key.scene == WHOLE_RUN ? (uint32_t)node->n_windows : a->stand_in;
 	struct box **found = tfind(&key, &node->tree, pmg_compare_boxes);
 	if (found)
 		return *found;
@@ -194,6 +196,15 @@ static void add_visit(struct adding *a, json_t *json)
 					     pmg_need_real(a->file, json, "seconds") };
 }
 
+/* Threads run side by side, so their times must not add up on one CPU. A region's are adjacent. */
+static void next_stand_in(struct adding *a, uint32_t scene)
+{
+	a->stand_in = scene == a->scene ? a->stand_in + 1 : a->first_stand_in;
+	a->scene = scene;
+	if (a->stand_in >= a->node->n_stand_ins)
+		a->node->n_stand_ins = a->stand_in + 1;
+}
+
 static void add_entry(struct adding *a, json_t *entry, const struct wire_cpuset *measured)
 {
 	struct pmg_merge *merge = a->merge;
@@ -208,6 +219,8 @@ static void add_entry(struct adding *a, json_t *entry, const struct wire_cpuset 
 
 	uint32_t scene = (uint32_t)(region - merge->job.regions) + 1;
 	size_t first = merge->regions_take_turns ? merge->sections[region->pass].first_event : 0;
+	if (merge->is_of_threads)
+		next_stand_in(a, scene);
 	find_box(a, (struct box){ scene, PRESENCE, (uint32_t)cpu });
 	json_array_foreach (pmg_need_list(a->file, entry, "counts"), i, count)
 		add_count(a, scene, first, count);
@@ -270,7 +283,7 @@ int pmg_merge_counts(struct pmg_merge *merge, struct node *node, struct pmg_file
 	json_t *root = file->root, *json, *cpus = pmg_need_list(file, root, "cpus");
 	double seconds = pmg_need_real(file, root, "seconds");
 	uint64_t end = pmg_number_at(root, "end_ns"), length = (uint64_t)(seconds * 1e9 + 0.5);
-	struct adding a = { merge, node, file };
+	struct adding a = { merge, node, file, .first_stand_in = (uint32_t)node->n_stand_ins };
 	struct wire_cpuset measured = { 0 };
 	size_t i;
 
@@ -305,6 +318,11 @@ int pmg_merge_counts(struct pmg_merge *merge, struct node *node, struct pmg_file
 	struct pmg_stretch *window = MERGE_APPEND(merge, node->windows, node->n_windows);
 	if (window)
 		*window = a.window;
+	if (node->n_stand_ins > WIRE_MAX_CPUS)
+		return pmg_fail(
+			err, -EINVAL,
+			"with %s, host %s has over %d marked threads; report fewer files at once",
+			file->path, node->name, WIRE_MAX_CPUS);
 	if (a.passes_differ && !file->bad_key)
 		return pmg_fail(err, -EINVAL,
 				"%s splits the events into other passes than %s of the same host; "

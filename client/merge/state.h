@@ -30,7 +30,8 @@ struct node {
 	unsigned n_passes, n_runs;
 	struct pmg_stretch *windows; /* one for each rank that measured */
 	size_t n_windows;
-	void *tree; /* of the boxes */
+	size_t n_stand_ins; /* of the perf source: each marked thread stands for a CPU of its own */
+	void *tree;	    /* of the boxes */
 	struct box **boxes;
 	size_t n_boxes;
 };

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import json
 import os
 import shlex
 import shutil
@@ -174,6 +175,33 @@ def test_markers_count_each_thread(host, rdpmc):
             assert faults <= count["value"] / weight <= faults + 30
     assert int(result.printed[0]) == result.sum("touch", "instructions", thread=0)
     assert "leave out -m" in result.count("instructions")["reason"]
+
+
+def test_merged_regions_keep_the_rates_of_their_threads(host, tmp_path):
+    ranks = [host.stat("-m") for _ in range(2)]
+    paths = [tmp_path / f"{i}.json" for i in range(2)]
+    for path, rank in zip(paths, ranks):
+        path.write_text(json.dumps(rank.json))
+    words = [host.build.pmugate, "report", "--format", "json", *paths]
+    done = finish(spawn(words, {"PMUGATE_SOCKET": str(tmp_path / "none")}, os.geteuid()))
+    assert done.returncode == 0, done.stderr
+    (region,) = select(Result(done.stdout)["region_totals"], name="touch")
+    times = [row["seconds"] for rank in ranks for row in rank.rows("touch")]
+    mean = sum(times) / len(times)
+    busy = sum(rank.sum("touch", "task-clock") for rank in ranks) / 1e9
+    metrics = {row["name"]: row["value"] for row in region["metrics"]}
+    assert len(times) == 6 and metrics["Runtime"] == pytest.approx(mean, rel=1e-3)
+    assert metrics["CPUs used"] == pytest.approx(busy / mean, rel=1e-3)
+
+
+def test_a_hybrid_cpu_sums_generic_events_over_its_kinds_of_core(host):
+    if host.stat("", ["true"])["machine"]["arch"].startswith("zen"):
+        pytest.skip("only Intel's CPUs have a PMU for each kind of core")
+    result = host.stat("-e page-faults,instructions,r01c4", hybrid=1, percent=50, log=1)
+    assert {"400000001", "a00000001"} <= set(" ".join(result.printed).split())
+    expected = 1000 * result.total("page-faults")
+    assert result.count("instructions")["value"] == pytest.approx(expected, rel=1e-3)
+    assert "generic names" in result.count("r01c4")["reason"]
 
 
 def test_a_region_is_never_scaled(host):

@@ -5,7 +5,8 @@
 
 static struct pmg_machine *make_machine(const struct pmg_merge *merge, const struct node *node)
 {
-	size_t n = merge->is_of_threads ? node->n_windows : node->n_cpus;
+	size_t n_own = node->n_stand_ins > node->n_windows ? node->n_stand_ins : node->n_windows;
+	size_t n = merge->is_of_threads ? n_own : node->n_cpus;
 	struct pmg_machine *machine = calloc(1, sizeof(*machine) + n * sizeof(machine->cpus[0]));
 	if (!machine)
 		return NULL;

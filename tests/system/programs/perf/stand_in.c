@@ -6,6 +6,7 @@
  *   STAND_IN_ERRNO    refuses them with this error
  *   STAND_IN_PERCENT  they have a counter for this share of the time
  *   STAND_IN_RDPMC    their pages allow rdpmc, and read() of a mapped one fails
+ *   STAND_IN_HYBRID   sysfs has two kinds of core, whose PMUs are of the types 4 and 10
  *   STAND_IN_LOG      prints each as "open TYPE CONFIG LEADER", where LEADER is a descriptor
  */
 #define _GNU_SOURCE
@@ -17,6 +18,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -58,9 +60,10 @@ static long open_event(struct perf_event_attr attr, const long *arguments)
 			 arguments[4], 0);
 	if (fd < 0 || fd >= MAX_FDS)
 		return -1;
-	events[fd].weight = is_generic && asked.config == PERF_COUNT_HW_INSTRUCTIONS ? 1000
-			    : is_generic && asked.config == PERF_COUNT_HW_CPU_CYCLES ? 2000
-										     : 10;
+	uint32_t event = (uint32_t)asked.config; /* the upper half chooses a PMU */
+	events[fd].weight = is_generic && event == PERF_COUNT_HW_INSTRUCTIONS ? 1000
+			    : is_generic && event == PERF_COUNT_HW_CPU_CYCLES ? 2000
+									      : 10;
 	if (setting("STAND_IN_LOG", 0))
 		dprintf(STDERR_FILENO, "open %u %llx %ld\n", asked.type, asked.config,
 			(int)arguments[3] < 0 ? fd : (int)arguments[3]);
@@ -81,6 +84,17 @@ long syscall(long number, ...)
 	if (number == SYS_perf_event_open && attr->type != PERF_TYPE_SOFTWARE)
 		return open_event(*attr, a);
 	return kernel(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+FILE *fopen64(const char *path, const char *mode)
+{
+	FILE *(*next)(const char *, const char *) = dlsym(RTLD_NEXT, "fopen64");
+	char *type = strstr(path, "/cpu_core/type")   ? "4"
+		     : strstr(path, "/cpu_atom/type") ? "10"
+						      : NULL;
+
+	return type && setting("STAND_IN_HYBRID", 0) ? fmemopen(type, strlen(type), "r")
+						     : next(path, mode);
 }
 
 static int is_event(int fd)
