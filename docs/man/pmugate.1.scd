@@ -112,6 +112,41 @@ options of *stat*, but for *-g*, *-e* and *-M*.
 	How deep to look; the default is 1. Past level 3, or 2 on AMD, it needs
 	*pmugate events import*.
 
+## perfctr
+
+*pmugate perfctr* [_option_]... _program_ [_argument_]...
+
+Measures with the options of likwid-perfctr, and prints its tables to stdout. A
+value that was not measured is -, and stderr says why. It also answers to that
+name, through a link in _lib/pmugate/likwid/bin_ of the installation.
+
+*-c*, *-C*, *-s*, *--skip*, *-g*, *--group*, *-m*, *--marker*
+	As for *stat*, but in a cpuset plain numbers count from its first CPU.
+
+*-t* _time_, *--outprefix* _text_
+	Write a timeline to stderr; begin each of its lines with _text_.
+
+*-S* _time_
+	Measure for _time_, with no program.
+
+*-O*, *--stats*, *-Z*
+	Write CSV; write the statistics even for one CPU; write 0 in place of -.
+
+*-o*, *--output* _file_
+	Write tables there if the name ends in .txt, or else CSV.
+
+*-a*, *-H*
+	List the groups; explain those of *-g*.
+
+*-e*, *-E* _pattern_
+	List the counters and events; search the events.
+
+*-i*, *--info*; *-v*, *--version*
+	Describe the CPU; show the release.
+
+*-f*, *--force*, *-M* _mode_, *-V* _level_, *--verbose* _level_, *-T* _time_
+	These have no effect.
+
 ## report
 
 *pmugate report* [_option_]... _file_...

@@ -48,6 +48,8 @@ def complete(build, line, env=None, cwd=None):
         ("groups --arch skx c", "CACHE CLOCK CSTATE CYCLE_STALLS check"),
         ("admin re", "reload resume revoke"),
         ("admin grant someone core e", "energy"),
+        ("perfctr --st", "--stats"),
+        ("perfctr -C 0 -O basena", "basename"),
         ("stat -m -- basena", "basename"),
         ("stat -- cat --p", ""),
         ("stat cat sha", "share"),

@@ -30,7 +30,7 @@ ELSEWHERE = {
     r".*slurm/prolog": "tests/cluster/test_jobs.py",
 }
 # Nothing else is run, so that a new page cannot make this test change the host.
-HERE = r"(pmugate|srun|mpirun|cc|export|printf|until|kill) |\./|build/|dir=|LIKWID="
+HERE = r"(pmugate|likwid-perfctr|srun|mpirun|cc|export|printf|until|kill) |\./|build/|dir=|LIKWID=|OMP_"
 
 # Two ranks stand in for a job. tests/cluster has the real launchers.
 PREAMBLE = f"""
@@ -103,7 +103,7 @@ def test_commands_and_targets_that_the_text_names_exist():
 
 
 def examples(page):
-    """The commands of a page, and the lines of output that it shows."""
+    """The commands in a page's blocks, the whole ones in its text, and the output that it shows."""
     commands, shown = [], []
     for language, block in BLOCK.findall(page.read_text()):
         for line in filter(None, map(str.strip, block.replace("\\\n", " ").splitlines())):
@@ -113,6 +113,8 @@ def examples(page):
                 commands.append(line[2:])
             elif language == "console" and line != "...":
                 shown.append(line)
+    whole = r"`((?:OMP_\S+ )*(?:srun|mpirun|pmugate) [^`\n]*(?: -- | \./)[^`\n]*)`"
+    commands += re.findall(whole, prose(page))
     return [line for line in commands if not any(re.match(x, line) for x in ELSEWHERE)], shown
 
 
@@ -132,7 +134,7 @@ def prefix():
         yield Path(directory)
 
 
-def furnish(home, prefix):
+def furnish(home, prefix, text):
     """Makes what the examples take for granted: programs, a group, and a tiny perfmon."""
     metrics = [
         {"MetricName": name, "Formula": "a", "Events": [{"Name": event, "Alias": "a"}]}
@@ -144,6 +146,9 @@ def furnish(home, prefix):
         **dict.fromkeys(["program", "app", "solver"], PROGRAM),
         "triad.c": (SOURCE / "client/examples/triad.c").read_text(),
         "client/examples/measure.c": (SOURCE / "client/examples/measure.c").read_text(),
+        # It hides the host's, which would reach for real registers if our link were missing.
+        "bin/likwid-perfctr": "#!/bin/sh\nexit 1\n",
+        "solve.py": "".join(block for kind, block in BLOCK.findall(text) if kind == "python"),
         "app.c": LIKWID_PROGRAM,
         "MINE.txt": FAULTY_GROUP,
         "perfmon/mapfile.csv": "GenuineIntel-6-55,V1,/SKX/events/core.json,core\n"
@@ -151,9 +156,9 @@ def furnish(home, prefix):
         "perfmon/SKX/events/core.json": json.dumps({"Events": [event]}),
         "perfmon/SKX/metrics/metrics.json": json.dumps({"Metrics": metrics}),
     }
-    for name, text in files.items():
+    for name, content in files.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).write_text(text)
+        (home / name).write_text(content)
     (home / ".local").mkdir()
     for path in home, *home.rglob("*"):
         path.chmod(0o755)
@@ -176,10 +181,13 @@ def test_examples_run_and_print_what_is_shown(page, prefix, make_daemon):
     commands, shown = examples(page)
     assert [line for line in commands if not re.match(HERE, line)] == [], "add these to ELSEWHERE"
 
+    if SANITIZE and page.stem == "python":
+        pytest.skip("Python cannot load a sanitized library")
+
     grants = "[everyone]\nallow = core uncore energy any-cpu\n"
     daemon = make_daemon("clx cores=8 threads=1", grants)
     home = daemon.machine.directory / "home"
-    furnish(home, prefix)
+    furnish(home, prefix, page.read_text())
 
     script = "\n".join(commands).replace("PREFIX/", f"{prefix}/")
     script = script.replace("/var/lib/prometheus/node-exporter", ".")
@@ -190,7 +198,7 @@ def test_examples_run_and_print_what_is_shown(page, prefix, make_daemon):
         **daemon.env,
         "HOME": str(home),
         "TMPDIR": str(home),
-        "PATH": f"{prefix}/bin:{prefix}/tests:/usr/local/bin:/usr/bin:/bin",
+        "PATH": f"{home}/bin:{prefix}/bin:{prefix}/tests:/usr/local/bin:/usr/bin:/bin",
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
     }
     done = finish(spawn(["bash", "-c", PREAMBLE + script], env, cwd=home))

@@ -42,7 +42,7 @@ _pmugate_value() {
 	case $1 in
 	-g | --group) _pmugate_groups ;;
 	-e | --events) _pmugate_joined events ;;
-	-M | --metrics) [[ $command == perfctr ]] || _pmugate_joined metrics ;;
+	-M | --metrics) _pmugate_joined metrics ;;
 	-o | --output) _pmugate_compgen -f ;;
 	--source) _pmugate_words auto accessd perf ;;
 	--arch)
