@@ -72,31 +72,27 @@ def assert_same(theirs: str, ours: str) -> None:
             assert all(map(same_cell, their_row, our_row)), (their_row, our_row)
 
 
-def test_whole_runs(twins):
+def test_both_print_the_same(twins, build):
     """LIKWID sleeps to time its clock, so its runs go side by side, each on its own machine."""
+
+    def command(machine, options, library):
+        if "-m" not in options.split():
+            return machine.command(WORK)
+        script = machine.directory / "marked.py"
+        script.write_text(MARKED)
+        script.chmod(0o644)
+        return [sys.executable, script, library, build.pmusim]
+
     runs = []
-    for group in "MEM", "FLOPS_DP", CUSTOM:
+    for choice in "-m -g MEM", "-g MEM", "-g FLOPS_DP", f"-g {CUSTOM}":
         peer, daemon = twins("skx")
-        options = f"-c 0,1 -O -g {group}"
-        command = lingering(peer, peer.machine.command(WORK))
-        runs.append((peer.spawn(["likwid-perfctr", *options.split(), *command]), daemon, options))
-    for theirs, daemon, options in [(finish(process), *rest) for process, *rest in runs]:
-        ours = daemon.pmugate(f"perfctr {options}", daemon.machine.command(WORK))
+        options = f"-c 0,1 -O {choice}"
+        work = lingering(peer, command(peer.machine, options, "liblikwid.so.5"))
+        process = peer.spawn(["likwid-perfctr", *options.split(), *work])
+        work = command(daemon.machine, options, build.root / "lib/libpmugate-likwid.so.1")
+        runs.append((process, daemon.pmugate(f"perfctr {options}", work)))
+
+    for theirs, ours in [(finish(process), ours) for process, ours in runs]:
         assert theirs.returncode == ours.returncode == 0, theirs.stderr + ours.stderr
         assert_same(theirs.stdout, ours.stdout)
-
-
-def test_a_marker_run(twins, build):
-    peer, daemon = twins("skx")
-    options = "-c 0,1 -O -m -g MEM"
-    program = [sys.executable, "-c", MARKED]
-    script = peer.machine.directory / "marked.py"  # LIKWID passes its command through a shell
-    script.write_text(MARKED)
-    command = lingering(peer, [sys.executable, script, "liblikwid.so.5", build.pmusim])
-    theirs = peer.output(["likwid-perfctr", *options.split(), *command])
-    ours = daemon.pmugate(
-        f"perfctr {options}", [*program, build.root / "lib/libpmugate-likwid.so.1", build.pmusim]
-    )
-    assert ours.returncode == 0, ours.stderr
-    assert "call count,2,2" in ours.stdout and "Region second" in ours.stdout
-    assert_same(theirs, ours.stdout)
+    assert "call count,2,2" in runs[0][1].stdout and "Region second" in runs[0][1].stdout
