@@ -30,7 +30,10 @@ ELSEWHERE = {
     r".*slurm/prolog": "tests/cluster/test_jobs.py",
 }
 # Nothing else is run, so that a new page cannot make this test change the host.
-HERE = r"(pmugate|likwid-perfctr|srun|mpirun|cc|export|printf|until|kill) |\./|build/|dir=|LIKWID=|OMP_"
+HERE = (
+    r"(pmugate|likwid-perfctr|srun|mpirun|cc|export|printf|until|kill) "
+    r"|\./|build/|dir=|LIKWID=|OMP_"
+)
 
 # Two ranks stand in for a job. tests/cluster has the real launchers.
 PREAMBLE = f"""
