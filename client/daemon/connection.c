@@ -8,6 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "client/lib/clock.h"
+
 static const int refusals[] = {
 	[WIRE_E_REQUEST] = EPROTO, [WIRE_E_EVENT] = EINVAL,  [WIRE_E_UNAVAILABLE] = ENODEV,
 	[WIRE_E_BUSY] = EBUSY,	   [WIRE_E_DENIED] = EACCES, [WIRE_E_CPU] = ERANGE,
@@ -15,9 +17,7 @@ static const int refusals[] = {
 
 static int64_t now_ms(void)
 {
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	return (int64_t)(pmg_clock_ns() / 1000000);
 }
 
 static int transport_failed(const struct pmg_connection *connection, int cause,

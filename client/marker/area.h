@@ -12,6 +12,7 @@
 #include <time.h>
 
 #include "accessd/protocol.h"
+#include "client/lib/clock.h"
 
 /* Holds "NONCE:PATH": the nonce in hex, and the area's path, as /proc/PID/fd/N of the wrapper. */
 #define PMG_AREA_VARIABLE "PMUGATE_MARKERS"
@@ -148,14 +149,6 @@ struct pmg_record {
 	 */
 	_Alignas(16) uint64_t sums[][2];
 };
-
-static inline uint64_t pmg_clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
 
 /* A steady clock of unknown rate. */
 static inline uint64_t pmg_ticks(void)

@@ -7,13 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
+#include "client/lib/clock.h"
 
 static struct pmg_selection *select_stand_in(struct pmg_machine *machine,
 					     const struct pmg_machine *host)
@@ -156,13 +150,13 @@ void pmg_perf_start(struct pmg_perf *perf)
 		open_pass(perf, perf->n_runs);
 		perf->attached = perf->command;
 	}
-	perf->started_ns = now_ns();
+	perf->started_ns = pmg_clock_ns();
 	for_each_perf_counter(counter, perf) counter->start = read_counter(counter);
 }
 
 void pmg_perf_read(struct pmg_perf *perf)
 {
-	perf->read_ns = now_ns() - perf->started_ns;
+	perf->read_ns = pmg_clock_ns() - perf->started_ns;
 	for_each_perf_counter(counter, perf)
 	{
 		if (counter->fds[0] < 0)

@@ -7,6 +7,7 @@
 #include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
 #include "client/daemon/lease.h"
+#include "client/lib/clock.h"
 #include "client/lib/session.h"
 #include "client/perf/perf.h"
 #include "client/regions/regions.h"
@@ -162,14 +163,6 @@ static int collect(struct measurement *m, const struct measure_request *request,
 	return r;
 }
 
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 /* Returns 0, or the exit status after a message. */
 static int open_timeline(struct measurement *m, const struct measure_request *request,
 			 const struct output *output)
@@ -228,13 +221,13 @@ static int run_and_report(struct measurement *m, const struct measure_request *r
 		return status;
 	}
 
-	double start = now();
+	double start = pmg_clock_seconds();
 	status = run(m, request, child, &ran);
 	if (!ran)
 		return status;
 
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
-	int r = collect(m, request, now() - start, &result, &err);
+	int r = collect(m, request, pmg_clock_seconds() - start, &result, &err);
 	if (r == 0 && request->topdown && pmg_topdown_mark(request->topdown, result) < 0)
 		r = pmg_no_memory(&err);
 	if (r < 0) {

@@ -6,16 +6,17 @@
 
 #include "client/cli/run/child.h"
 #include "client/cli/run/launcher.h"
+#include "client/lib/clock.h"
 #include "client/lib/session.h"
 #include "client/topdown/topdown.h"
 
 #define NS_PER_MS 1000000
 
-static uint64_t clock_ns(clockid_t clock)
+static uint64_t wall_clock_ns(void)
 {
 	struct timespec time;
 
-	clock_gettime(clock, &time);
+	clock_gettime(CLOCK_REALTIME, &time);
 	return (uint64_t)time.tv_sec * 1000 * NS_PER_MS + (uint64_t)time.tv_nsec;
 }
 
@@ -44,8 +45,7 @@ static int write_head(struct timeline *timeline, FILE *out, const struct pmg_rep
 	if (request->write_sample)
 		return request->write_sample(request, out, report);
 	if (request->format == CLI_JSON)
-		return pmg_timeline_json_head(out, report, interval,
-					      (double)clock_ns(CLOCK_REALTIME) / 1e9);
+		return pmg_timeline_json_head(out, report, interval, (double)wall_clock_ns() / 1e9);
 	return request->format == CLI_CSV ? pmg_report_csv_header(out, report)
 					  : pmg_timeline_text_head(out, report, interval);
 }
@@ -147,7 +147,7 @@ void timeline_close(struct timeline *timeline)
 
 void timeline_begin(struct timeline *timeline)
 {
-	timeline->began_ns = clock_ns(CLOCK_MONOTONIC);
+	timeline->began_ns = pmg_clock_ns();
 	timeline->n_due = 1;
 }
 
@@ -167,7 +167,7 @@ int64_t timeline_tick(void *context)
 	const struct measure_request *request = timeline->request;
 	uint64_t interval = request->interval_ms * NS_PER_MS;
 	uint64_t duration = request->duration_ms * NS_PER_MS;
-	uint64_t elapsed = clock_ns(CLOCK_MONOTONIC) - timeline->began_ns;
+	uint64_t elapsed = pmg_clock_ns() - timeline->began_ns;
 	uint64_t due = UINT64_MAX;
 
 	if (duration && elapsed >= duration)

@@ -3,6 +3,7 @@
 
 #include "client/cli/monitor/monitor.h"
 #include "client/daemon/lease.h"
+#include "client/lib/clock.h"
 
 #define SECOND 1000000000ULL
 /* The daemon does not retry what it found dead or forbidden, so such a lease is taken afresh. */
@@ -20,19 +21,11 @@ struct monitor {
 	bool lacks, had_lease, in_gap;
 };
 
-static uint64_t now_ns(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
 static void sleep_until(uint64_t ns)
 {
 	struct timespec time = { (time_t)(ns / SECOND), (long)(ns % SECOND) };
 
-	while (now_ns() < ns)
+	while (pmg_clock_ns() < ns)
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
 }
 
@@ -55,7 +48,7 @@ static int publish(struct monitor *m, const struct pmg_result *result)
 static void drop_lease(struct monitor *m)
 {
 	pmg_session_free(PMG_TAKE(m->session));
-	m->due_ns = now_ns();
+	m->due_ns = pmg_clock_ns();
 }
 
 static int report_gap(struct monitor *m)
@@ -63,7 +56,7 @@ static int report_gap(struct monitor *m)
 	if (!m->in_gap)
 		cli_warn("waiting to monitor: %s", m->err.message);
 	m->in_gap = true;
-	m->due_ns = now_ns() + m->interval_ns;
+	m->due_ns = pmg_clock_ns() + m->interval_ns;
 	return publish(m, NULL);
 }
 
@@ -76,7 +69,7 @@ static bool daemon_is_away(int code)
 static int seek_lease(struct monitor *m)
 {
 	if (m->in_gap) {
-		uint64_t soon = now_ns() + SECOND;
+		uint64_t soon = pmg_clock_ns() + SECOND;
 		sleep_until(soon < m->due_ns ? soon : m->due_ns);
 	}
 
@@ -84,7 +77,7 @@ static int seek_lease(struct monitor *m)
 	if (r < 0 && !m->had_lease && !daemon_is_away(r))
 		return cli_error(r, &m->err);
 	if (r < 0)
-		return now_ns() >= m->due_ns ? report_gap(m) : 0;
+		return pmg_clock_ns() >= m->due_ns ? report_gap(m) : 0;
 
 	if (m->in_gap)
 		cli_warn("monitoring");
@@ -92,7 +85,7 @@ static int seek_lease(struct monitor *m)
 	m->had_lease = true;
 	m->in_gap = false;
 	m->age = m->pass = 0;
-	m->due_ns = now_ns();
+	m->due_ns = pmg_clock_ns();
 	return 0;
 }
 
@@ -105,8 +98,8 @@ static int count_interval(struct monitor *m)
 	int r = 0;
 
 	/* After a stall, intervals that are already over are not made up for. */
-	if (now_ns() > m->due_ns + turn_ns / 2)
-		m->due_ns = now_ns();
+	if (pmg_clock_ns() > m->due_ns + turn_ns / 2)
+		m->due_ns = pmg_clock_ns();
 	for (uint64_t turn = 1; turn < n_turns && r == 0; turn++) {
 		sleep_until(m->due_ns + turn * turn_ns);
 		m->pass = (m->pass + 1) % n_passes;

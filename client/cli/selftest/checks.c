@@ -5,6 +5,7 @@
 
 #include "arch/unit.h"
 #include "client/cli/selftest/selftest.h"
+#include "client/lib/clock.h"
 #include "client/lib/error.h"
 
 #define CORE_TOLERANCE 0.05
@@ -265,7 +266,7 @@ static void run_check(struct selftest *test, const struct check *check, bool mar
 	bool missed = true;
 
 	for (unsigned attempt = 1; missed && attempt <= MAX_ATTEMPTS; attempt++) {
-		double start = selftest_now();
+		double start = pmg_clock_seconds();
 
 		test->n_lines = first;
 		check->measure(test, check, add_line(test, check, markers));
@@ -276,7 +277,7 @@ static void run_check(struct selftest *test, const struct check *check, bool mar
 			missed |= test->lines[i].verdict == MISSED;
 		}
 
-		double seconds = selftest_now() - start;
+		double seconds = pmg_clock_seconds() - start;
 		test->retry_seconds += attempt > 1 ? seconds : 0;
 		if (test->retry_seconds + seconds > RETRY_SECONDS)
 			break;
@@ -313,5 +314,5 @@ void selftest_check_all(struct selftest *test)
 
 	for (size_t i = 0; i < test->n_lines; i++)
 		test->tally[test->lines[i].verdict]++;
-	test->seconds = selftest_now() - test->started;
+	test->seconds = pmg_clock_seconds() - test->started;
 }

@@ -16,14 +16,6 @@
 #define KERNELS_FROM_BIN "/../lib/pmugate/selftest-kernels"
 #define MESSAGE_PREFIX "pmugate: "
 
-double selftest_now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 const char *text_at(const json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key)) ?: "";

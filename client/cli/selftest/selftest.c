@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "client/cli/cli.h"
+#include "client/lib/clock.h"
 #include "client/lib/error.h"
 
 #define EXIT_MISS 1
@@ -85,7 +86,7 @@ static int run_selftest(int argc, char **argv)
 	static struct selftest test;
 	enum cli_format format = parse_options(&test, argc, argv);
 
-	test.started = selftest_now();
+	test.started = pmg_clock_seconds();
 	int status = selftest_locate(&test) ?: meet_machine(&test);
 	if (status)
 		return status;

@@ -73,7 +73,6 @@ int selftest_locate(struct selftest *test);
 struct run selftest_info(const struct selftest *test);
 struct run selftest_stat(struct selftest *test, const struct trial *trial, bool markers);
 void run_clear(struct run *run);
-double selftest_now(void);
 
 /* Fields of a report. One that is missing gives "" or 0. */
 const char *text_at(const json_t *object, const char *key);

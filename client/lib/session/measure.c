@@ -1,15 +1,9 @@
 /* The lease of a session, from the acquire to its results. */
 #include <time.h>
 
+#include "client/lib/clock.h"
 #include "client/lib/evaluate.h"
 #include "client/lib/session/state.h"
-
-static double now(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 static int require_acquired(const struct pmg_session *session, struct pmg_error *err)
 {
@@ -54,7 +48,7 @@ static double elapsed(const struct pmg_session *session, const struct pmg_result
 			longest = result->counts[i].enabled_ns;
 	if (longest)
 		return (double)longest / 1e9;
-	return session->acquired ? now() - session->started : 0;
+	return session->acquired ? pmg_clock_seconds() - session->started : 0;
 }
 
 static int add_lease_values(const struct pmg_session *session, const struct pmg_reply *reading,
@@ -178,7 +172,7 @@ int pmg_session_acquire(struct pmg_session *session, struct pmg_error *err)
 
 	session->acquired = true;
 	session->lost = false;
-	session->started = now();
+	session->started = pmg_clock_seconds();
 	return 0;
 }
 
@@ -204,7 +198,7 @@ int pmg_session_start(struct pmg_session *session, struct pmg_error *err)
 		session->perf->command = session->command;
 		pmg_perf_start(session->perf);
 	}
-	session->started = now();
+	session->started = pmg_clock_seconds();
 	return 0;
 }
 
@@ -246,7 +240,7 @@ void pmg_session_sample(struct pmg_session *session)
 
 	read_perf(session);
 	read_lease(session, 0, &reading);
-	pmg_sampler_note(session, &reading, now() - session->started, NULL);
+	pmg_sampler_note(session, &reading, pmg_clock_seconds() - session->started, NULL);
 }
 
 int pmg_session_read(struct pmg_session *session, struct pmg_result **result, struct pmg_error *err)

@@ -1,0 +1,18 @@
+/* The monotonic clock. The marker runtime shares this, so it needs libc alone. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+static inline uint64_t pmg_clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static inline double pmg_clock_seconds(void)
+{
+	return (double)pmg_clock_ns() / 1e9;
+}
