@@ -41,11 +41,11 @@ static json_t *group_json(const struct pmg_group *group)
 	for (size_t i = 0; i < group->events.count; i++) {
 		const struct pmg_event *event = &group->events.items[i];
 
-		cli_json_append(&events, json_pack("{s:o, s:o}", "name", pmg_json_text(event->name),
+		pmg_json_append(&events, json_pack("{s:o, s:o}", "name", pmg_json_text(event->name),
 						   "label", pmg_json_text(event->label)));
 	}
 	for (size_t i = 0; i < group->n_metrics; i++)
-		cli_json_append(&metrics, metric_json(&group->metrics[i]));
+		pmg_json_append(&metrics, metric_json(&group->metrics[i]));
 	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", pmg_json_text(group->name),
 			 "path", group->path ? pmg_json_text(group->path) : json_null(), "summary",
 			 pmg_json_text(group->summary), "events", events, "metrics", metrics,
@@ -76,9 +76,9 @@ static int list_groups(const struct cli_listing *listing)
 			pmg_table_cell(table, loads ? "%s" : "(%s)",
 				       loads ? group->summary : err.message);
 		} else if (loads) {
-			cli_json_append(&groups, group_json(group));
+			pmg_json_append(&groups, group_json(group));
 		} else {
-			cli_json_append(&groups, json_pack("{s:o, s:o, s:o}", "name",
+			pmg_json_append(&groups, json_pack("{s:o, s:o, s:o}", "name",
 							   pmg_json_text(file->name), "path",
 							   pmg_json_text(file->path), "fault",
 							   pmg_json_text(err.message)));
@@ -185,22 +185,8 @@ static int show_group(const struct cli_listing *listing)
 
 static int run_groups(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "arch", required_argument, NULL, 'a' },
-		{ "format", required_argument, NULL, 'f' },
-		{ 0 },
-	};
-	struct cli_listing listing = { .format = CLI_TEXT };
-	const char *arch = NULL;
-	int option;
-
-	while ((option = cli_option(argc, argv, "", options)) != -1) {
-		if (option == 'a')
-			arch = optarg;
-		else
-			listing.format = cli_format(optarg, CLI_TEXT | CLI_JSON);
-	}
-	listing.operand = argv[optind];
+	struct cli_listing listing;
+	const char *arch = cli_listing_flags(argc, argv, &listing);
 
 	bool is_check = listing.operand && strcmp(listing.operand, "check") == 0;
 	int n_more = argc - optind - 1;

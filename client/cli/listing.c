@@ -42,7 +42,7 @@ int cli_model(const char *arch, const struct pmg_model **model)
 	return 0;
 }
 
-int cli_listing_options(int argc, char **argv, struct cli_listing *listing)
+const char *cli_listing_flags(int argc, char **argv, struct cli_listing *listing)
 {
 	static const struct option options[] = {
 		{ "arch", required_argument, NULL, 'a' },
@@ -59,18 +59,17 @@ int cli_listing_options(int argc, char **argv, struct cli_listing *listing)
 		else
 			listing->format = cli_format(optarg, CLI_TEXT | CLI_JSON);
 	}
-	if (optind + 1 < argc)
-		return cli_usage("unexpected argument '%s'", argv[optind + 1]);
 	listing->operand = argv[optind];
-	return cli_model(arch, &listing->model);
+	return arch;
 }
 
-void cli_json_append(json_t **array, json_t *item)
+int cli_listing_options(int argc, char **argv, struct cli_listing *listing)
 {
-	if (json_array_append_new(*array, item) < 0) {
-		json_decref(*array);
-		*array = NULL;
-	}
+	const char *arch = cli_listing_flags(argc, argv, listing);
+
+	if (optind + 1 < argc)
+		return cli_usage("unexpected argument '%s'", argv[optind + 1]);
+	return cli_model(arch, &listing->model);
 }
 
 int cli_print_json(const struct pmg_model *model, const char *key, json_t *value)

@@ -14,11 +14,11 @@ struct cli_listing {
 	const char *operand; /* or NULL */
 };
 
-/* Reads [--arch ARCH] [--format text|json] [OPERAND]. Returns 0 or an exit status. */
-int cli_listing_options(int argc, char **argv, struct cli_listing *listing);
+/* Reads [--arch ARCH] [--format text|json] [OPERAND...] but no model. Returns ARCH or NULL. */
+const char *cli_listing_flags(int argc, char **argv, struct cli_listing *listing);
 
-/* Appends @item and takes it over. If either is NULL, or becomes so, memory ran out. */
-void cli_json_append(json_t **array, json_t *item);
+/* The same with at most one operand, and the model is set. Returns 0 or an exit status. */
+int cli_listing_options(int argc, char **argv, struct cli_listing *listing);
 
 /* Prints {"format": 1, "arch": ..., KEY: VALUE} and takes @value over. Returns the exit status. */
 int cli_print_json(const struct pmg_model *model, const char *key, json_t *value);

@@ -45,11 +45,11 @@ static json_t *metric_json(const struct pmg_metric *metric, const struct trial *
 	json_t *events = json_array(), *aliases = json_array();
 
 	for (size_t i = 0; trial->group && i < trial->group->events.count; i++)
-		cli_json_append(&events, pmg_json_text(trial->group->events.items[i].name));
+		pmg_json_append(&events, pmg_json_text(trial->group->events.items[i].name));
 	for (size_t i = 0; i < metric->n_aliases; i++) {
 		const struct pmg_metric_alias *alias = &metric->aliases[i];
 
-		cli_json_append(&aliases,
+		pmg_json_append(&aliases,
 				json_pack("{s:o, s:o, s:s}", "alias", pmg_json_text(alias->alias),
 					  "name", pmg_json_text(alias->name), "in",
 					  alias->is_for_threshold ? "threshold" : "formula"));
@@ -144,7 +144,7 @@ static int list_metrics(const struct cli_listing *listing, const struct pmg_metr
 		n_shown++;
 		try_metric(&trial, listing, metrics, metric);
 		if (is_json)
-			cli_json_append(&list, metric_json(metric, &trial));
+			pmg_json_append(&list, metric_json(metric, &trial));
 		else
 			(exact ? explain : summarise)(table, metric, &trial);
 	}

@@ -162,7 +162,7 @@ static int print_json(const struct pmg_pmu *pmu, const struct lines *lines)
 	json_t *counts = json_array();
 
 	for (const struct line *line = lines->items; line < lines->items + lines->count; line++)
-		cli_json_append(&counts,
+		pmg_json_append(&counts,
 				json_pack("{s:o, s:o, s:s, s:s*, s:s, s:i, s:s}", "group",
 					  pmg_json_text(line->group), "event",
 					  pmg_json_text(line->event), "counter", line->counter,

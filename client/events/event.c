@@ -99,6 +99,17 @@ static int too_long(const char *text, struct pmg_error *err)
 			PMG_MAX_EVENT_TEXT);
 }
 
+static struct pmg_draft blank_draft(const struct pmg_model *model, const char *text,
+				    struct pmg_error *err)
+{
+	return (struct pmg_draft){
+		.model = model,
+		.err = err,
+		.text = text,
+		.event = { .instance = PMG_ALL_INSTANCES, .counter = PMG_ANY_COUNTER },
+	};
+}
+
 static bool is_partner(const struct pmg_draft *draft)
 {
 	const struct pmg_unit *unit = pmg_model_unit(draft->model, draft->event.unit);
@@ -110,12 +121,7 @@ static bool is_partner(const struct pmg_draft *draft)
 static int add_unless_partner(struct pmg_event_list *list, const struct pmg_model *model,
 			      const char *text, struct pmg_error *err)
 {
-	struct pmg_draft draft = {
-		.model = model,
-		.err = err,
-		.text = text,
-		.event = { .instance = PMG_ALL_INSTANCES, .counter = PMG_ANY_COUNTER },
-	};
+	struct pmg_draft draft = blank_draft(model, text, err);
 	char copy[PMG_MAX_EVENT_TEXT + 1];
 	size_t length = strlen(text);
 
@@ -151,12 +157,7 @@ int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *mode
 static int add_if_kernels(struct pmg_event_list *list, const struct pmg_model *model,
 			  const char *text, struct pmg_error *err)
 {
-	struct pmg_draft draft = {
-		.model = model,
-		.err = err,
-		.text = text,
-		.event = { .instance = PMG_ALL_INSTANCES, .counter = PMG_ANY_COUNTER },
-	};
+	struct pmg_draft draft = blank_draft(model, text, err);
 
 	int r = pmg_draft_read_kernel(&draft);
 	if (r <= 0)

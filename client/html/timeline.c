@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "client/html/data.h"
+#include "client/report/json.h"
 
 #define TIMELINE_FORMAT 1
 #define MAX_TIMELINES 8 /* as many as the page has colours */
@@ -38,11 +39,6 @@ struct timeline {
 	struct step steps[MAX_STEPS];
 };
 
-static const char *text_of(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 static double real_of(const json_t *object, const char *key)
 {
 	const json_t *value = json_object_get(object, key);
@@ -53,7 +49,7 @@ static double real_of(const json_t *object, const char *key)
 static bool has_group(const json_t *values, const char *group)
 {
 	for (size_t i = 0; i < json_array_size(values); i++)
-		if (strcmp(text_of(json_array_get(values, i), "group"), group) == 0)
+		if (strcmp(pmg_text_at(json_array_get(values, i), "group"), group) == 0)
 			return true;
 	return false;
 }
@@ -76,13 +72,13 @@ static void choose_series(struct timeline *t, json_t *totals)
 	for (size_t i = 0; i < json_array_size(metrics); i++)
 		add_series(t, "metrics", i, json_array_get(metrics, i));
 	for (size_t i = 0; i < json_array_size(counts); i++)
-		if (!has_group(metrics, text_of(json_array_get(counts, i), "group")))
+		if (!has_group(metrics, pmg_text_at(json_array_get(counts, i), "group")))
 			add_series(t, "counts", i, json_array_get(counts, i));
 }
 
 static const char *name_of(const json_t *value)
 {
-	return text_of(value, json_object_get(value, "name") ? "name" : "event");
+	return pmg_text_at(value, json_object_get(value, "name") ? "name" : "event");
 }
 
 static bool read_point(struct timeline *t, const json_t *totals, const struct series *series,
@@ -90,11 +86,11 @@ static bool read_point(struct timeline *t, const json_t *totals, const struct se
 {
 	const json_t *value = json_array_get(json_object_get(totals, series->list), series->index);
 	struct pmg_cell cell = { .value = real_of(value, "value"),
-				 .reason = pmg_page_keep(t->page, text_of(value, "reason")),
-				 .note = pmg_page_keep(t->page, text_of(value, "note")) };
+				 .reason = pmg_page_keep(t->page, pmg_text_at(value, "reason")),
+				 .note = pmg_page_keep(t->page, pmg_text_at(value, "note")) };
 
 	while (cell.status <= PMG_UNAVAILABLE &&
-	       strcmp(pmg_status_name(cell.status), text_of(value, "status")) != 0)
+	       strcmp(pmg_status_name(cell.status), pmg_text_at(value, "status")) != 0)
 		cell.status++;
 	cell.coverage = cell.status == PMG_SCALED ? real_of(value, "coverage") : 1;
 	*point = (struct point){ cell, cell.value, cell.value };
@@ -159,10 +155,10 @@ static void put_series(struct timeline *t, size_t index, size_t n_steps)
 	const struct series *series = &t->series[index];
 	struct pmg_page *page = t->page;
 
-	pmg_page_text(page,
-		      index ? ",\n{\"group\":" : "\n{\"group\":", text_of(series->first, "group"));
+	pmg_page_text(page, index ? ",\n{\"group\":" : "\n{\"group\":",
+		      pmg_text_at(series->first, "group"));
 	pmg_page_text(page, ",\"name\":", name_of(series->first));
-	pmg_page_text(page, ",\"unit\":", text_of(series->first, "unit"));
+	pmg_page_text(page, ",\"unit\":", pmg_text_at(series->first, "unit"));
 	fprintf(page->out, ",\"is_metric\":%d,\"cells\":[", strcmp(series->list, "metrics") == 0);
 	for (size_t i = 0; i < n_steps; i++)
 		pmg_page_cell(page, pmg_page_comma(i), &t->steps[i].points[index].mean, false);
@@ -213,7 +209,7 @@ static int read_samples(struct timeline *t, FILE *file, const char *path, struct
 		json_auto_t *object = parse(line);
 		bool is_blank = !line[strspn(line, " \t\r\n")];
 
-		if (!is_blank && (!object || (strcmp(text_of(object, "type"), "sample") == 0 &&
+		if (!is_blank && (!object || (strcmp(pmg_text_at(object, "type"), "sample") == 0 &&
 					      !add_sample(t, object))))
 			return pmg_fail(
 				err, -EINVAL,

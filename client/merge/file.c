@@ -134,11 +134,6 @@ int pmg_file_check(const struct pmg_file *file, struct pmg_error *err)
 			file->path, file->bad_key);
 }
 
-const char *pmg_text_at(json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 uint64_t pmg_number_at(json_t *object, const char *key)
 {
 	json_int_t number = json_integer_value(json_object_get(object, key));

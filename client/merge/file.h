@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "client/merge/merge.h"
+#include "client/report/json.h"
 
 #define PMG_MAX_RESULT_FILE (1ULL << 30) /* bytes */
 
@@ -55,7 +56,6 @@ enum pmg_scope pmg_need_scope(struct pmg_file *file, json_t *object, const char 
 struct pmg_cell pmg_need_cell(struct pmg_file *file, json_t *value);
 
 /* For keys that may be absent: "", 0 or false. */
-const char *pmg_text_at(json_t *object, const char *key);
 uint64_t pmg_number_at(json_t *object, const char *key);
 bool pmg_flag_at(json_t *object, const char *key);
 

@@ -5,6 +5,12 @@
 /* json_string(), but text that is not UTF-8 is repaired instead of refused. */
 json_t *pmg_json_text(const char *text);
 
+/* The text under @key, or "". */
+static inline const char *pmg_text_at(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
 /* A list that could not grow becomes NULL, which fails whatever it is packed into. */
 void pmg_json_append(json_t **list, json_t *item);
 

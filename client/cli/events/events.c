@@ -60,10 +60,10 @@ static json_t *aliases_json(const struct pmg_model *model, const struct cli_even
 	char likwid[PMG_EVENT_NAME_SIZE];
 
 	if (event->row && strcmp(pmg_event_likwid_name(event->row, likwid), event->name) != 0)
-		cli_json_append(&aliases, json_string(likwid));
+		pmg_json_append(&aliases, json_string(likwid));
 	for (const struct pmg_event_alias *alias = pmg_event_aliases(model); alias->alias; alias++)
 		if (is_alias_of(model, alias, event))
-			cli_json_append(&aliases, json_string(alias->alias));
+			pmg_json_append(&aliases, json_string(alias->alias));
 	return aliases;
 }
 
@@ -82,10 +82,10 @@ static json_t *event_json(const struct pmg_model *model, const struct cli_event 
 	for_each_counter (counter, event->counters) {
 		int64_t index = pmg_counter_rdpmc(event->unit, counter);
 
-		cli_json_append(&counters,
+		pmg_json_append(&counters,
 				json_string(pmg_counter_name(event->unit, 0, counter, name)));
 		if (index >= 0)
-			cli_json_append(&rdpmc, json_integer(index));
+			pmg_json_append(&rdpmc, json_integer(index));
 	}
 	return json_pack(
 		"{s:s, s:o, s:s, s:s, s:s, s:s, s:[ss], s:b, s:o, s:o, s:s}", "name", event->name,
@@ -103,7 +103,7 @@ static int print_json(const struct pmg_model *model, const struct cli_found *fou
 	for (size_t i = 0; i < found->count; i++) {
 		const struct cli_event *event = &found->items[i];
 
-		cli_json_append(&events,
+		pmg_json_append(&events,
 				event->refusal ? refused_json(event) : event_json(model, event));
 	}
 	return cli_print_json(model, "events", events);

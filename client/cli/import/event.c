@@ -21,7 +21,7 @@ struct reading {
 static int faulty(const struct reading *reading, const char *key)
 {
 	return pmg_fail(reading->err, -EINVAL, "%s: the %s of event %s is not a number",
-			import_text(reading->entry, IMPORT_FILE), key, reading->event->name);
+			pmg_text_at(reading->entry, IMPORT_FILE), key, reading->event->name);
 }
 
 static void refuse(const struct reading *reading, const char *why)
@@ -125,7 +125,7 @@ static void supply_omission(const struct reading *reading)
 /* Linux's Filter has KEY=VALUE terms. Intel's has no values: it names the bits that matter. */
 static int read_filter(const struct reading *reading)
 {
-	const char *text = import_text(reading->entry, "Filter");
+	const char *text = pmg_text_at(reading->entry, "Filter");
 	char key[64];
 	uint64_t number;
 
@@ -148,8 +148,8 @@ static int read_filter(const struct reading *reading)
 static int read_counters(const struct reading *reading)
 {
 	struct pmg_listed_event *event = reading->event;
-	const char *with_smt_off = import_text(reading->entry, "CounterHTOff");
-	const char *text = *with_smt_off ? with_smt_off : import_text(reading->entry, "Counter");
+	const char *with_smt_off = pmg_text_at(reading->entry, "CounterHTOff");
+	const char *text = *with_smt_off ? with_smt_off : pmg_text_at(reading->entry, "Counter");
 	uint64_t counter;
 
 	if (strcasecmp(text, "FIXED") == 0)
@@ -202,7 +202,7 @@ static void check_against_unit(const struct reading *reading)
 /* From Ice Lake on the lists no longer say so of every event that samples latencies. */
 static bool needs_pebs(const json_t *entry)
 {
-	const char *name = import_text(entry, "EventName");
+	const char *name = pmg_text_at(entry, "EventName");
 
 	return number_at(entry, "PEBS") == 2 || number_at(entry, "CollectPEBSRecord") == 3 ||
 	       number_at(entry, "MSRIndex") == MSR_LOAD_LATENCY ||
@@ -214,18 +214,18 @@ int import_event(const struct pmg_pmu *pmu, const json_t *entry, struct pmg_list
 		 struct pmg_error *err)
 {
 	struct reading reading = { .entry = entry, .event = event, .err = err };
-	const char *brief = import_text(entry, "BriefDescription");
+	const char *brief = pmg_text_at(entry, "BriefDescription");
 
 	*event = (struct pmg_listed_event){
-		.name = import_text(entry, "EventName"),
-		.description = *brief ? brief : import_text(entry, "PublicDescription"),
-		.unit = import_text(entry, "Unit"),
+		.name = pmg_text_at(entry, "EventName"),
+		.description = *brief ? brief : pmg_text_at(entry, "PublicDescription"),
+		.unit = pmg_text_at(entry, "Unit"),
 		.counters = UINT32_MAX,
 		.refusal = "",
 	};
 	reading.layout = import_layout_of(pmu->model, event->unit);
 	reading.unit = reading.layout ? pmg_pmu_unit(pmu, reading.layout->unit) : NULL;
-	if (!reading.unit || strcmp(import_text(entry, "CounterType"), "FREERUN") == 0) {
+	if (!reading.unit || strcmp(pmg_text_at(entry, "CounterType"), "FREERUN") == 0) {
 		event->refusal = PMG_LACKS_UNIT;
 		return 0;
 	}

@@ -36,7 +36,7 @@ static int write_events(FILE *file, const struct pmg_model *model, const json_t 
 	pmg_pmu_nominal(&pmu, model);
 	fputs(PMG_STORE_HEADER, file);
 	json_array_foreach (entries, i, entry) {
-		const char *name = import_text(entry, "EventName");
+		const char *name = pmg_text_at(entry, "EventName");
 
 		if (!*name || json_object_get(seen, name))
 			continue;

@@ -6,6 +6,7 @@
 
 #include "client/catalog/store.h"
 #include "client/lib/error.h"
+#include "client/report/json.h"
 
 /* argv[0] is "import". Returns the exit status. */
 int cli_import(int argc, char **argv);
@@ -25,14 +26,6 @@ int import_tree_open(struct import_tree *tree, const char *folder, struct pmg_er
 int import_tree_read(const struct import_tree *tree, const struct pmg_model *model, json_t *entries,
 		     struct pmg_error *err);
 #define IMPORT_FILE "pmugate file"
-
-/* The text under @key, or "". */
-static inline const char *import_text(const json_t *entry, const char *key)
-{
-	const char *text = json_string_value(json_object_get(entry, key));
-
-	return text ? text : "";
-}
 
 /* Encodes an entry that has an EventName. The event points into it. */
 int import_event(const struct pmg_pmu *pmu, const json_t *entry, struct pmg_listed_event *event,

@@ -83,7 +83,7 @@ static int open_text(const char *path, FILE **out, struct pmg_error *err)
 /* A colon starts a modifier, so NAME:request=A:response=B becomes NAME.A.B, as in Linux. */
 static int respell_name(json_t *entry)
 {
-	const char *name = import_text(entry, "EventName");
+	const char *name = pmg_text_at(entry, "EventName");
 	char parts[3][128], dotted[sizeof(parts)];
 
 	if (sscanf(name, "%127[^:]:request=%127[^:]:response=%127s", parts[0], parts[1],

@@ -80,7 +80,7 @@ static size_t busy_channels(const json_t *part, double counts[MAX_CHANNELS])
 	size_t i, n = 0;
 
 	json_array_foreach (json_object_get(part, "counts"), i, count) {
-		if (strcmp(text_at(count, "scope"), "cpu") != 0 && n < MAX_CHANNELS)
+		if (strcmp(pmg_text_at(count, "scope"), "cpu") != 0 && n < MAX_CHANNELS)
 			counts[n++] = number_at(count, "value");
 	}
 	qsort(counts, n, sizeof(*counts), compare_falling);
@@ -131,7 +131,7 @@ static void add_channels(struct selftest *test, const struct line *bytes, const 
 static bool sees_whole_node(const struct selftest *test, const json_t *part)
 {
 	const json_t *topology = json_object_get(test->info, "topology"), *cpu, *own = NULL;
-	const char *scope = text_at(find_named(part, VOLUME), "scope");
+	const char *scope = pmg_text_at(find_named(part, VOLUME), "scope");
 	size_t i;
 
 	json_array_foreach (topology, i, cpu) {
@@ -292,9 +292,9 @@ static void time_pair(struct selftest *test)
 	double cycles = run.status ? 0 : strtod(run.message, NULL);
 
 	test->pair.cycles = cycles > 0 ? cycles : NAN;
-	snprintf(test->pair.path, sizeof(test->pair.path), "%s", text_at(markers, "path"));
+	snprintf(test->pair.path, sizeof(test->pair.path), "%s", pmg_text_at(markers, "path"));
 	snprintf(test->pair.text, sizeof(test->pair.text), "%s",
-		 cycles > 0 ? text_at(markers, "text")
+		 cycles > 0 ? pmg_text_at(markers, "text")
 			    : (*run.message ? run.message : "the markers did not work"));
 }
 

@@ -66,7 +66,7 @@ static const json_t *find(const json_t *list, const char *key, const char *name)
 	size_t i;
 
 	json_array_foreach (list, i, item) {
-		if (strcmp(text_at(item, key), name) == 0)
+		if (strcmp(pmg_text_at(item, key), name) == 0)
 			return item;
 	}
 	return NULL;
@@ -98,7 +98,7 @@ bool line_read(struct line *line, const struct run *run, const char *name, doubl
 	if (!item)
 		line_settle(line, MISSED, "the report lacks %s", part ? name : "the marked region");
 	else if (!json_is_number(number))
-		settle_unmeasured(line, text_at(item, "reason"));
+		settle_unmeasured(line, pmg_text_at(item, "reason"));
 	*value = json_number_value(number);
 	return json_is_number(number);
 }

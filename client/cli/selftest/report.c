@@ -31,7 +31,7 @@ static const char *way_of(const struct line *line)
 
 static const char *source_of(const struct selftest *test)
 {
-	return text_at(test->first ?: test->info, "source");
+	return pmg_text_at(test->first ?: test->info, "source");
 }
 
 /* One field of the machine, from whichever report has it. */

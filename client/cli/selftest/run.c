@@ -16,11 +16,6 @@
 #define KERNELS_FROM_BIN "/../lib/pmugate/selftest-kernels"
 #define MESSAGE_PREFIX "pmugate: "
 
-const char *text_at(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 double number_at(const json_t *object, const char *key)
 {
 	return json_number_value(json_object_get(object, key));

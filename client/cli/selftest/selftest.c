@@ -70,7 +70,7 @@ static int meet_machine(struct selftest *test)
 	static const struct trial nothing = { "rest", 1, "-e", "instructions" };
 	struct run run PMG_CLEANUP(run_clear) = selftest_stat(test, &nothing, false);
 
-	const char *source = test->first ? text_at(test->first, "source") : test->source;
+	const char *source = test->first ? pmg_text_at(test->first, "source") : test->source;
 	if (!source || strcmp(source, "perf") != 0)
 		test->info = selftest_info(test).report;
 

@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "client/report/json.h"
+
 #define MAX_LINES 48
 #define REASON_SIZE 1024
 
@@ -74,8 +76,6 @@ struct run selftest_info(const struct selftest *test);
 struct run selftest_stat(struct selftest *test, const struct trial *trial, bool markers);
 void run_clear(struct run *run);
 
-/* Fields of a report. One that is missing gives "" or 0. */
-const char *text_at(const json_t *object, const char *key);
 double number_at(const json_t *object, const char *key);
 
 /* judge.c */
