@@ -190,10 +190,3 @@ void node_domains_of(const struct node *node, const struct wire_cpuset *cpus,
 			for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 				wire_cpuset_add(&domains[scope], cpu->at.index[scope]);
 }
-
-void node_free(struct node *node)
-{
-	tags_free(node);
-	free(node->boxes);
-	free(node->cpus);
-}

@@ -57,7 +57,6 @@ struct node {
 
 /* Opens the devices with @flags. Logs why, if the daemon cannot start. */
 bool node_open(struct node *node, int flags);
-void node_free(struct node *node);
 
 /* Leaves every box of the other units alone from now on. */
 void node_limit_units(struct node *node, uint32_t units);

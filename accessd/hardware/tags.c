@@ -133,11 +133,3 @@ void tag_release(struct box *box)
 	*tag = (struct tag){ .uid = tag->uid, .draining = true };
 	box->tag = 0;
 }
-
-void tags_free(struct node *node)
-{
-	for (struct tag_pool *next; node->tag_pools; node->tag_pools = next) {
-		next = node->tag_pools->next;
-		free(node->tag_pools);
-	}
-}

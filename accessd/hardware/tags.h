@@ -14,4 +14,3 @@ enum fault tags_refused(const struct box *box);
 enum fault tag_assign(struct box *box, uid_t uid);
 /* The journal puts the register back. */
 void tag_release(struct box *box);
-void tags_free(struct node *node);

@@ -32,7 +32,7 @@ static int compile(struct builder *b, const struct pmg_metric *metric, const str
 		   struct pmg_group_metric *out)
 {
 	struct pmg_bound_metric bound PMG_CLEANUP(pmg_bound_metric_clear) = { 0 };
-	uint64_t rings = mode->rings ?: PMG_USER | (b->facts->with_kernel ? PMG_KERNEL : 0);
+	uint64_t rings = mode->rings ?: PMG_USER;
 	struct pmg_error fault;
 
 	int r = pmg_metric_bind(&bound, b->metrics, b->facts, metric, &fault);

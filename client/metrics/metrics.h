@@ -81,7 +81,6 @@ bool pmg_metric_is_in_group(const struct pmg_metric *metric, const char *group);
 struct pmg_metric_facts {
 	unsigned sockets, cores, cpus; /* of the whole machine */
 	bool core_wide;		       /* all siblings of each measured core are measured */
-	bool with_kernel;	       /* core events without a ring of their own count both */
 	bool in_regions;	       /* a top-down tree is wanted for each marker region */
 };
 
