@@ -33,8 +33,7 @@ static int cpuid_by_instruction(unsigned cpu, uint32_t leaf, uint32_t subleaf, u
 	CPU_SET_S(cpu, sizeof(there), there);
 	bool moved = !sched_getaffinity(0, sizeof(before), before) &&
 		     !sched_setaffinity(0, sizeof(there), there);
-	/* If our cpuset forbids the move, any CPU will do, but for the leaves that tell where one
-	 * is. */
+	/* If our cpuset forbids the move, any CPU will do, except to tell where a CPU is. */
 	if (!moved && leaf >= 0x8000001d)
 		return -errno;
 	__cpuid_count(leaf, subleaf, regs[0], regs[1], regs[2], regs[3]);

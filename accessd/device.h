@@ -27,8 +27,7 @@ int device_open_pci(const struct pmg_pci_function *function, int flags);
 int device_open_switch(const char *path, int flags);
 void device_close(int handle);
 
-/* Maps the pages of physical memory that hold @size bytes at @address, and no descriptor stays
- * open. */
+/* Maps the physical pages that hold @size bytes at @address. No descriptor stays open. */
 struct device_window;
 int device_map(uint64_t address, size_t size, int flags, struct device_window **window);
 void device_unmap(struct device_window *window, size_t size);

@@ -205,8 +205,7 @@ int main(int argc, char **argv)
 	struct rlimit files;
 	sigset_t signals;
 
-	/* With stderr closed, a device would take its number, and the log would be written to it.
-	 */
+	/* With stderr closed, a device would take its number, and receive the log. */
 	int fd;
 	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
 		;

@@ -70,8 +70,7 @@ enum fault field_set(const struct field *field)
 
 	if (fault || !field->at.mask)
 		return fault;
-	/* Someone may have taken the counter since it was placed, or while it waited for its pass.
-	 */
+	/* Someone may have taken the counter since it was placed, or between its passes. */
 	if (field->kind == PMG_FIELD_CONTROL &&
 	    pmg_control_in_use(field->box->unit, field->counter, content))
 		return FAULT_TAKEN;

@@ -34,8 +34,7 @@ struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_sett
 /* Restores what the tally changed. */
 void tally_free(struct tally *tally);
 
-/* Samples the box, then starts the tallies that have an active user. Those that fail are spoiled.
- */
+/* Samples the box, then starts the tallies with an active user. Those that fail are spoiled. */
 void box_start(struct box *box);
 
 /* A change of pass, just after a sample: stop both siblings, and only then go on with each. */

@@ -1,5 +1,4 @@
-/* From a request to a lease: check it, authorise it, lay it out, place it, and only then program.
- */
+/* From a request to a lease: check, authorise, lay out, place, and only then program. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>

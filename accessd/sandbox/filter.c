@@ -68,8 +68,7 @@ static int allow_plain_calls(scmp_filter_ctx filter)
 	return error;
 }
 
-/* Arguments are compared in all 64 bits, which matters because the msr driver ignores the upper 32.
- */
+/* Arguments are compared in all 64 bits, since the msr driver ignores the upper 32. */
 static int allow_writes(scmp_filter_ctx filter, struct scmp_arg_cmp descriptor, unsigned size,
 			struct pmg_writes *writes)
 {

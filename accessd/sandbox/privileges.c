@@ -11,8 +11,7 @@ static bool become(uid_t uid, gid_t gid)
 {
 	const struct passwd *user = getpwuid(uid);
 
-	/* This needs CAP_SETPCAP. Without it the set stays, and no_new_privs makes that harmless.
-	 */
+	/* This needs CAP_SETPCAP. Without it the set stays, harmless under no_new_privs. */
 	for (cap_value_t cap = 0; cap_drop_bound(cap) == 0; cap++)
 		;
 	return (user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) == 0 &&

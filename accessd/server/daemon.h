@@ -5,8 +5,7 @@
 #include "accessd/policy/grants.h"
 #include "accessd/server/reply.h"
 
-/* What one uid uses. All uids without any grant share one account, since uids can be had cheaply.
- */
+/* What one uid uses. All uids without a grant share one account, since uids can be had cheaply. */
 struct account {
 	LIST_ENTRY(account) link;
 	uid_t uid;

@@ -33,15 +33,13 @@ static void adapt_programmable(struct pmg_pmu *pmu, const struct pmg_machine_rea
 	if (!has(reader, 0x80000001, ECX, 28))
 		pmu->units[PMG_UNIT_L3].counters = 0;
 
-	/* Three bits cannot name one of Zen 5c's 16 cores, so there only the whole cache is
-	 * offered. */
+	/* Three bits cannot name one of Zen 5c's 16 cores: it offers only the whole cache. */
 	unsigned threads = (pmg_cpuid(reader, 0x8000001e, 0, EBX) >> 8 & 0xff) + 1;
 	if ((pmg_cpuid(reader, 0x8000001d, 3, EAX) >> 14 & 0xfff) + 1 > 8 * threads)
 		pmu->units[PMG_UNIT_L3].selection.needs[1] = PMG_BIT(47);
 }
 
-/* The counters of one channel; 0 where they do not divide evenly, since no source tells the step.
- */
+/* The counters of one channel; 0 where they do not divide evenly, as no source tells the step. */
 static unsigned counters_per_channel(const struct pmg_machine_reader *reader, unsigned *n_channels)
 {
 	unsigned total = pmg_cpuid(reader, 0x80000022, 0, EBX) >> 16 & 0xff;
@@ -77,8 +75,7 @@ static void adapt_clocks(struct pmg_unit *clocks, const struct pmg_machine_reade
 		if (!has(reader, 6, ECX, 0))
 			clocks->counters &= ~PMG_BIT(bank->first);
 	}
-	/* IRPERF runs only if the kernel has switched it on. HWCR holds much else, so we never do.
-	 */
+	/* IRPERF runs only if the kernel switched it on. HWCR holds much else, so we never do. */
 	if (!has(reader, 0x80000008, EBX, 1) ||
 	    !(reader->msr(reader->context, MSR_HWCR) & PMG_BIT(30)))
 		clocks->counters &= ~PMG_BIT(3);

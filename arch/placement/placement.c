@@ -104,8 +104,7 @@ static uint32_t blocked_by(const struct pmg_placement *p, const struct pmg_occup
 	return p->evicting && occupant->yields ? 0 : ruled_out(p->unit, occupant, &p->settings[i]);
 }
 
-/* 0: it conflicts with an occupant or an earlier setting; 1: it does not; 2: and it can be shared.
- */
+/* 0: it conflicts with an occupant or an earlier setting; 1: it does not; 2: it can be shared. */
 static int extras_fit(const struct pmg_placement *p, size_t i, const struct pmg_setting *setting)
 {
 	bool shared = false;

@@ -54,8 +54,7 @@ const char *pmg_listed_refusal(const struct pmg_pmu *pmu, const struct pmg_liste
 	if (!extras_fit(unit, &event->setting))
 		return "its filter or extra value does not fit the registers that it depends on";
 
-	/* The daemon places by encoding alone, and with SMT off it has more counters to pick from.
-	 */
+	/* The daemon places by encoding alone, and with SMT off it has more counters. */
 	struct pmg_unit widest = *unit;
 	widest.counters |= PMG_BIT(unit->banks[0].count) - 1;
 	if (pmg_listed_counters(&widest, config) & PMG_GENERAL_COUNTERS & ~event->counters)

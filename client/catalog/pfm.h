@@ -1,5 +1,4 @@
-/* libpfm4's events. Without its header at build time, or the library at run time, there are none.
- */
+/* libpfm4's events. They need its header at build time and the library at run time. */
 #pragma once
 
 #include "client/catalog/catalog.h"

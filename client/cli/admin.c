@@ -184,8 +184,7 @@ static int run_admin(int argc, char **argv)
 		r = pmg_connection_call(&connection, WIRE_ADMIN, &request.header, sizeof(request),
 					&reply, &err);
 
-	/* With the connection still open, the daemon understood and objects to what it was given.
-	 */
+	/* With the connection still open, the daemon understood and objects. */
 	if (r == -EPROTO && connection.fd >= 0)
 		return cli_fail(request.op == WIRE_ADMIN_RELOAD ? CLI_EXIT_CONFIG : CLI_EXIT_USAGE,
 				"%s", err.message);

@@ -65,8 +65,7 @@ static int add_tree(const struct measure_request *request, struct pmg_session *s
 	if (tree->depth < *level)
 		return refuse_level(tree, *level, err);
 
-	/* The formulas for whole cores look at the sibling thread, and cannot tell the two apart.
-	 */
+	/* The formulas for whole cores see the sibling thread, and cannot tell the two apart. */
 	struct pmg_metric_facts facts;
 	pmg_metric_facts_of(&facts, pmg_session_selection(session));
 	if (facts.cpus > facts.cores && (request->per_cpu || request->markers))

@@ -45,7 +45,6 @@ struct pmg_binder {
 	void *context;
 };
 
-/* Branches that constants rule out are dropped. Returns 0, -EINVAL, -ENOMEM or the binder's code.
- */
+/* Drops branches that constants rule out. Returns 0, -EINVAL, -ENOMEM or the binder's code. */
 int pmg_formula_compile(const struct pmg_expression *expression, const struct pmg_binder *binder,
 			struct pmg_formula **out, struct pmg_error *err);

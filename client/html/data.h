@@ -1,5 +1,4 @@
-/* The JSON that the page's scripts draw from. It is streamed, since a large job has millions of
- * cells. */
+/* The JSON that the page draws from. It is streamed: a large job has millions of cells. */
 #pragma once
 
 #include <jansson.h>
@@ -38,8 +37,7 @@ static inline const char *pmg_page_comma(size_t index)
 /* The keys "timelines" and "timelines_left_out". Returns 0, or -errno with a message. */
 int pmg_page_timelines(struct pmg_page *page, const struct pmg_job *job, struct pmg_error *err);
 
-/* The keys "columns", "regions", "ids" and "left_out": all that has a value for each rank or CPU.
- */
+/* The keys "columns", "regions", "ids" and "left_out": all that has a value per rank or CPU. */
 void pmg_page_maps(struct pmg_page *page, const struct pmg_job *job);
 void pmg_page_totals(struct pmg_page *page, const struct pmg_job *job,
 		     const struct pmg_cell *totals);

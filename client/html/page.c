@@ -1,5 +1,4 @@
-/* The page is a fixed frame, style and script around the job's data. Users' text is only in the
- * data. */
+/* A fixed frame, style and script around the job's data. Users' text is only in the data. */
 #include <inttypes.h>
 #include <string.h>
 

@@ -1,5 +1,4 @@
-/* Gives a thread its place in a region: the first time, and whenever its CPU or the group changes.
- */
+/* Gives a thread its place in a region: at first, and whenever its CPU or the group changes. */
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -14,8 +14,7 @@ static struct pmg_area *the_area;
 static bool path_known;
 static enum pmg_path the_path;
 
-/* The wrapper may be gone and its pid another's, so the nonce is checked before a byte is written.
- */
+/* The wrapper may be gone and its pid another's, so the nonce is checked before any write. */
 static struct pmg_area *map_area(const char *variable)
 {
 	char *path;

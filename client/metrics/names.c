@@ -59,8 +59,7 @@ static const struct constant {
 	{ "msr/tsc/", ONE, CLOCK_TICKS "*#domains" },
 };
 
-/* The top-down formulas mean the ticks of one clock by these, even by the one called a frequency.
- */
+/* By these the top-down formulas mean the ticks of one clock, even by the "frequency". */
 static const struct constant top_down_constants[] = {
 	{ "SYSTEM_TSC_FREQ", ONE, CLOCK_TICKS },
 	{ "TSC", ONE, CLOCK_TICKS },

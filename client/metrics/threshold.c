@@ -17,8 +17,7 @@ static int bind_value(void *context, const struct pmg_use *use, struct pmg_meani
 {
 	const struct values *values = context;
 	const char *name = pmg_metric_unalias(use->owner, use->name, true);
-	/* Some of Intel's thresholds have no aliases, and compare shares in place of percentages.
-	 */
+	/* Some of Intel's thresholds have no aliases, and compare shares, not percentages. */
 	bool is_legacy =
 		name == use->name && strncmp(name, LEGACY_PREFIX, strlen(LEGACY_PREFIX)) == 0;
 

@@ -1,5 +1,4 @@
-/* One event as perf_event_open() takes it. The marker runtime shares this, so it needs libc alone.
- */
+/* One event as perf_event_open() takes it. The marker runtime shares this: libc alone. */
 #pragma once
 
 #include <linux/perf_event.h>

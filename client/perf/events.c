@@ -8,8 +8,7 @@
 #define RINGS (PMG_USER | PMG_KERNEL)
 #define ASK_FOR_DAEMON "ask the administrator to run pmugate-accessd"
 
-/* The first three mean the same in every kernel. On a CPU that we know, the rest go as raw codes.
- */
+/* The first three mean the same in every kernel. On a known CPU, the rest go as raw codes. */
 #define N_STABLE 3
 static const struct {
 	const char *name;

@@ -38,8 +38,7 @@ static int look_in(struct dl_phdr_info *object, size_t size, void *data)
 	return 0;
 }
 
-/* Gives "" for the program itself. dladdr() would wait for a dlopen() that may be waiting for us.
- */
+/* Gives "" for the program itself. dladdr() would wait for a dlopen() that may wait for us. */
 static const char *library_of(void *(*routine)(void *))
 {
 	struct search search = { (uintptr_t)routine, "" };

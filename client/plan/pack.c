@@ -9,8 +9,7 @@
 #include "client/lib/error.h"
 #include "client/plan/pack.h"
 
-/* Steps: a problem of this kind has no quick exact answer, but those that people bring are small.
- */
+/* Steps: such a problem has no quick exact answer, but those that people bring are small. */
 #define SEARCH_BUDGET 30000
 
 struct bundle {

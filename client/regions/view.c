@@ -153,8 +153,7 @@ static void select_entries(struct builder *b, const struct pmg_tally *tallies, s
 	}
 }
 
-/* A place without pairs is no part of the totals, and has no metrics: like a box that is lacking.
- */
+/* A place without pairs is no part of the totals, and has no metrics, like a lacking box. */
 static struct pmg_count count_at(const struct builder *b, const struct place *place, size_t event,
 				 size_t index)
 {

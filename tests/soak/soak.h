@@ -1,5 +1,4 @@
-/* Many clients and unkind neighbours on one simulated machine; tests/system/test_soak.py runs it.
- */
+/* Many clients and unkind neighbours on one simulated machine, for tests/system/test_soak.py. */
 #pragma once
 
 #include "accessd/protocol.h"

@@ -1,5 +1,4 @@
-/* Ice Lake-SP to Granite Rapids and Sierra Forest. An event's code may differ from model to model.
- */
+/* Ice Lake-SP to Granite Rapids and Sierra Forest. An event's code may differ between models. */
 #pragma once
 
 #include "arch/events/xeon/xeon.h"

@@ -1,5 +1,4 @@
-/* Events that count issue slots. Those of PERF_METRICS are shares of the slots counter, in slots.
- */
+/* Events that count issue slots. Those of PERF_METRICS are shares of that counter, in slots. */
 #include "arch/events/rapids/rapids.h"
 
 /* clang-format off */

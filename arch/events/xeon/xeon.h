@@ -1,5 +1,4 @@
-/* The Xeons, with the tables of Haswell-EP to Cascade Lake. A row names the models that it holds
- * for. */
+/* The Xeons, with the tables of Haswell-EP to Cascade Lake. A row names its models. */
 #pragma once
 
 #include "arch/events/tables.h"

@@ -1,5 +1,4 @@
-/* `pmugate doctor` collects findings: from the daemon in served.c, and from the kernel in host.c.
- */
+/* `pmugate doctor` collects findings: the daemon's in served.c, and the kernel's in host.c. */
 #pragma once
 
 #include "client/cli/cli.h"

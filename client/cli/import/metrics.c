@@ -50,8 +50,7 @@ static void write_intel(FILE *file, const json_t *entry, const json_t *names)
 	write_aliases(file, json_object_get(entry, "Constants"));
 	write_line(file, "FORMULA", NULL, pmg_text_at(entry, "Formula"));
 	write_threshold(file, json_object_get(entry, "Threshold"), names);
-	/* The formula is already scaled, so a unit that starts with a digit must not be a factor.
-	 */
+	/* The formula is already scaled, so a digit that starts a unit must not be a factor. */
 	if (*unit >= '0' && *unit <= '9')
 		write_line(file, "UNIT", "1", unit);
 	else

@@ -76,8 +76,7 @@ int measure_replay(const struct measure_request *request, struct pmg_session *se
 	int r = input_open(&replay.input);
 	bool more = r == 0 || fail_input(&replay, r);
 
-	/* A first run that fails is reported like any command that does: it has none to be unlike.
-	 */
+	/* A first run that fails is reported like any such command: it has none to be unlike. */
 	for (*counted = false; more;) {
 		more = run_once(&replay);
 		if (more || (replay.ran && !*counted)) {

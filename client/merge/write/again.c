@@ -103,8 +103,7 @@ static bool is_of(const struct pmg_value *total, json_t *json)
 	       strcmp(total->group, pmg_text_at(json, "group")) == 0;
 }
 
-/* Metrics come in the order of their totals. Of two with one name, the second repeats the first
- * row. */
+/* Metrics come in the order of their totals. A second of one name repeats the first's row. */
 static size_t place(struct reading *r, const struct pmg_result *result, json_t *list,
 		    bool are_counts, struct placed *placed, size_t n, struct pmg_values *values)
 {

@@ -42,8 +42,7 @@ static void pair_with_other_name(char *name)
 	name[0]--;
 }
 
-/* A pair is longer when it sets a new longest time, or when the vDSO has to read its clock again.
- */
+/* A pair is longer when it sets a new longest time, or when the vDSO reads its clock again. */
 static struct step_counts shortest_pair(void *region)
 {
 	struct step_counts best = { { [STEP_INSTRUCTIONS] = LONG_MAX } };
@@ -106,8 +105,7 @@ int main(int argc, char **argv)
 	if (!step_init())
 		errx(EXIT_FAILURE, "single-stepping miscounts a known sequence on this host");
 
-	/* Even one gets a thread of its own: until there is a second, glibc leaves out its locks.
-	 */
+	/* Even one gets its own thread: until there is a second, glibc leaves out its locks. */
 	pthread_t *threads = allocate(n_threads, sizeof(*threads));
 	char **names = make_names();
 	subject_open();

@@ -1,5 +1,4 @@
-/* The cores from Ice Lake-SP on. Encodings and constraints are those of Intel's lists and of Linux.
- */
+/* The cores from Ice Lake-SP on, with the encodings and constraints of Intel's lists and Linux. */
 #include "tests/sim/model/rows.h"
 
 /* clang-format off */

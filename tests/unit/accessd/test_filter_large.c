@@ -1,5 +1,4 @@
-/* The system-call filter of the largest machines: it must load, and pass the tables' writes alone.
- */
+/* The system-call filter of the largest machines must load, and pass the tables' writes alone. */
 #include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
