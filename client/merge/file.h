@@ -55,7 +55,7 @@ enum pmg_scope pmg_need_scope(struct pmg_file *file, json_t *object, const char 
 /* Of a value, its number, status and remarks. A bare number is one that is ok. */
 struct pmg_cell pmg_need_cell(struct pmg_file *file, json_t *value);
 
-/* For keys that may be absent: "", 0 or false. */
+/* For keys that may be absent: 0 or false. See also pmg_text_at(). */
 uint64_t pmg_number_at(json_t *object, const char *key);
 bool pmg_flag_at(json_t *object, const char *key);
 

@@ -48,6 +48,7 @@ bool sample_next_other(const struct sample *sample, const struct known_metric *t
 	return values->n;
 }
 
+/* The words are those of a NOTE in groups/amd/, and the tests of both ends insist on them. */
 bool sample_mixes_precisions(struct values flops)
 {
 	return flops.n && strstr(flops.first->note, "cannot tell single from double");

@@ -24,7 +24,10 @@ void line_judge(struct line *line, double measured)
 	line->verdict = measured >= line->low && measured <= line->high ? PASSED : MISSED;
 }
 
-/* The daemon's words for a unit that is there but dead, as opposed to absent, busy or forbidden. */
+/*
+ * The daemon's words for a unit that is there but dead, as opposed to absent, busy or forbidden.
+ * tests/system/test_selftest.py holds them to accessd/hardware/fault.c.
+ */
 static const char *const symptoms[] = {
 	"does not count",
 	"does not keep what is written",

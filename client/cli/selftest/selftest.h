@@ -76,6 +76,7 @@ struct run selftest_info(const struct selftest *test);
 struct run selftest_stat(struct selftest *test, const struct trial *trial, bool markers);
 void run_clear(struct run *run);
 
+/* A number of a report, or 0 if it is missing. */
 double number_at(const json_t *object, const char *key);
 
 /* judge.c */
