@@ -212,8 +212,12 @@ void pmg_merge_summarise(struct pmg_merge *merge)
 			    "may be more than the job ever held");
 	for (size_t i = 0; i < merge->n_marker_warnings; i++) {
 		const struct marker_warning *w = &merge->marker_warnings[i];
-		warn(merge, pmg_pool_format(&merge->pool, "in %zu of %zu ranks, such as %s: %s",
-					    w->n_ranks, job->n_ranks, w->file, w->text));
+		if (job->n_ranks == 1)
+			warn(merge, w->text);
+		else
+			warn(merge,
+			     pmg_pool_format(&merge->pool, "in %zu of %zu ranks, such as %s: %s",
+					     w->n_ranks, job->n_ranks, w->file, w->text));
 	}
 	mark_topdown(merge);
 	for (size_t c = 0; (job->n_missing || job->n_unmeasured) && c < job->n_columns; c++)

@@ -115,6 +115,15 @@ def test_staggered_ranks_count_everything_once(daemon, report, cpus):
     assert [rank["rank"] for rank in job["ranks"]] == [0, 1, 2] and not job["merged"]["warnings"]
 
 
+def test_a_marker_warning_counts_ranks_only_if_there_are_several(daemon, report):
+    warning = {"kind": "open", "text": "a region was left open"}
+    result = {**one_rank(daemon, size=1), "markers": {"warnings": [warning]}}
+    assert '"a region was left open"' in report("--format", "html", result)
+    ranks = [copy(result, rank, f"node{rank}", size=2) for rank in (0, 1)]
+    (text,) = merged(report, *ranks)["merged"]["warnings"]
+    assert text.startswith("in 2 of 2 ranks, such as 2.json: a region")
+
+
 def test_overlap_on_different_counters_is_an_estimate(daemon, report):
     first, second = begin(daemon, "-c 0 -g MEM", 0), begin(daemon, "-c 1 -g MEM", 1)
     daemon.machine("tick --cpu 0,1 100000")
