@@ -126,6 +126,12 @@ static bool matches(const struct pmg_metric *metric, const char *pattern)
 	       strcasestr(metric->summary, pattern);
 }
 
+/* The terms of the built-in top-down formulas are seldom wanted by themselves, so they go last. */
+static bool is_term(const struct pmg_metric *metric)
+{
+	return strncmp(metric->name, "TD_", 3) == 0;
+}
+
 static int list_metrics(const struct cli_listing *listing, const struct pmg_metrics *metrics)
 {
 	const char *pattern = listing->operand ?: "";
@@ -133,12 +139,15 @@ static int list_metrics(const struct cli_listing *listing, const struct pmg_metr
 	bool is_json = listing->format == CLI_JSON;
 	struct pmg_table *table = is_json ? NULL : pmg_table_new(exact ? "lw" : "llw");
 	json_t *list = is_json ? json_array() : NULL;
-	size_t n_shown = 0;
+	size_t n = pmg_metrics_count(metrics), n_shown = 0;
 
-	for (size_t i = 0; i < pmg_metrics_count(metrics); i++) {
-		const struct pmg_metric *metric = pmg_metrics_at(metrics, i);
+	/* Two rounds: the second is for the terms. */
+	for (size_t i = 0; i < 2 * n; i++) {
+		const struct pmg_metric *metric = pmg_metrics_at(metrics, i < n ? i : i - n);
 		struct trial trial PMG_CLEANUP(trial_clear) = { 0 };
 
+		if (is_term(metric) != (i >= n))
+			continue;
 		if (exact ? metric != exact : !matches(metric, pattern))
 			continue;
 		n_shown++;

@@ -136,3 +136,9 @@ def test_listing(start):
     assert "b is CHAS_PER_SOCKET" in daemon.pmugate("metrics clocks_of_slice").stdout
     (retiring,) = json.loads(daemon.pmugate("metrics retiring --format json").stdout)["metrics"]
     assert retiring["path"].endswith("topdown.metrics")
+
+
+def test_the_terms_of_the_top_down_formulas_are_listed_last(make_daemon):
+    listing = json.loads(make_daemon("skx").pmugate("metrics --format json").stdout)["metrics"]
+    is_term = [metric["name"].startswith("TD_") for metric in listing]
+    assert is_term == sorted(is_term) and is_term[-1] and not is_term[0]
