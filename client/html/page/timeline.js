@@ -44,6 +44,8 @@ function drawChart(chart, width) {
 	const levels = ticks(Math.min(0, least(values)), Math.max(0, greatest(values)), 3), [low, high] = [levels[0], levels[levels.length - 1]];
 	const end = greatest(job.timelines.flatMap(line => line.edges.slice(-1).map(edge => edge[1]))) || 1;
 	const [clock, tick] = end > 7200 ? ["h", 3600] : end > 300 ? ["min", 60] : ["s", 1], unit = unitFor(chart.unit, greatest([0, ...values.map(Math.abs)]));
+	// A unit with no larger one, such as ns, can have long labels.
+	box.left = Math.max(box.left, 8 + 7 * greatest(levels.map(value => COMPACT.format(value / unit.divisor).length)));
 	const x = seconds => box.left + (seconds / end) * (box.right - box.left);
 	const y = value => box.bottom - ((value - low) / (high - low)) * (box.bottom - box.top);
 	const cursor = svg("path", { style: "stroke:var(--faint)" });
