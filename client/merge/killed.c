@@ -38,6 +38,10 @@ static int extend_reading(json_t *reading, json_t *before, bool level)
 
 	if (!json_object_get(reading, "raw"))
 		return r;
+	/* That it had no turn in this sample says nothing of the run. */
+	if (!pmg_number_at(reading, "running_ns") && pmg_number_at(before, "running_ns"))
+		r |= json_object_set_new(reading, "reason",
+					 json_string(pmg_text_at(before, "reason")));
 	if (!level || !pmg_number_at(reading, "running_ns"))
 		r |= add_number(reading, before, "raw");
 	if (pmg_number_at(reading, "tally") != pmg_number_at(before, "tally"))

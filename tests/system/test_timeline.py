@@ -145,6 +145,23 @@ def test_the_file_parses_after_a_kill(make_daemon):
     assert samples and result is None
 
 
+def test_a_killed_timeline_does_not_explain_a_total_by_its_last_sample(make_daemon):
+    daemon = make_daemon("zen3")
+    path = daemon.machine.directory / "turns.jsonl"
+    arguments = f"stat -c 0 -g MEM -t 50ms --duration 300ms --format json -o {path}"
+    assert daemon.pmugate(arguments).returncode == 0
+    *lines, _ = map(json.loads, path.read_text().splitlines())
+    for count in lines[-1]["counts"]:
+        for reading in count["readings"]:
+            reading.update(raw=0, running_ns=0, reason="had none in this sample")
+            reading.pop("tally", None)
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    done = daemon.pmugate(f"report --format json {path}")
+    assert done.returncode == 0, done.stderr
+    scaled = select(json.loads(done.stdout)["totals"]["counts"], status="scaled")
+    assert not any("this sample" in count.get("reason", "") for count in scaled)
+
+
 def test_a_killed_timeline_tells_traffic_and_peaks_from_levels(make_daemon):
     daemon = make_daemon("spr")
     path = daemon.machine.directory / "whole.jsonl"
