@@ -28,6 +28,7 @@ cp tests/packages/cases/*.service "$root/etc/systemd/system"
 inside systemctl --quiet enable cases.service
 # Without KVM these take minutes, and nothing here needs them.
 inside systemctl --quiet mask systemd-udev-trigger.service systemd-udevd.service \
+	systemd-udevd-{control,kernel}.socket \
 	getty.target ldconfig.service systemd-hwdb-update.service systemd-journal-catalog-update.service
 rm -f "$root.img"
 mke2fs -q -t ext4 -d "$root" "$root.img" 500M
