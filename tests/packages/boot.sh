@@ -25,17 +25,18 @@ install_packages
 find "$kernel" -type d -name modules -exec cp -r {} "$root/usr/lib" \;
 inside depmod "$release"
 cp tests/packages/cases/*.service "$root/etc/systemd/system"
-inside systemctl --quiet enable cases.service
+inside systemctl --quiet enable cases.service uncore.service
 # Without KVM these take minutes, and nothing here needs them.
 inside systemctl --quiet mask systemd-udev-trigger.service systemd-udevd.service \
 	systemd-udevd-{control,kernel}.socket \
 	getty.target ldconfig.service systemd-hwdb-update.service systemd-journal-catalog-update.service
+rm -r "$root/usr/lib/systemd/system-generators"
 rm -f "$root.img"
 mke2fs -q -t ext4 -d "$root" "$root.img" 500M
 rm -rf --one-file-system "$root"
 
-# The kernel talks on the first serial port, and the cases on the second. They make the three
-# blank PCI functions into an Ice Lake's uncore.
+# The kernel talks on the first serial port, and the cases on the second. The three blank PCI
+# functions are for cases/uncore.sh.
 : >"$root.serial"
 timeout --foreground 1200 qemu-system-x86_64 -accel tcg -M q35 -m 512 -smp 2 \
 	-cpu Icelake-Server,model=106 -nic none -vga none -display none -monitor none -no-reboot \

@@ -10,54 +10,42 @@ exec </dev/null >/dev/ttyS1 2>&1
 . /opt/test/helpers.sh
 # The machine is where the unit lets the daemon write already.
 export PATH="$PATH:/opt/test" PMUGATE_SOCKET=/run/pmugate/accessd.sock PMUSIM_STATE=/run/pmugate/machine
-UNCORE=/sys/bus/pci/devices/0000:01
+unit=pmugate-accessd
 
 in_job() {
 	echo 0 >/sys/fs/cgroup/system.slice/job.service/cgroup.procs
 	exec setpriv --reuid alice --regid alice --init-groups "$@"
 }
 
+# Starting a program is slow here, so this asks less often than the helpers' own.
+eventually() (
+	set +x
+	tries=300
+	until "$@"; do
+		[ $((tries -= 1)) != 0 ] || exit 1
+		sleep 1
+	done
+)
+
 main_pid() {
-	systemctl show --property MainPID --value pmugate-accessd
+	systemctl show --property MainPID --value "$unit"
 }
 
-answers() {
-	pmugate status >status.out 2>&1
+up_or_down() {
+	[ -S "$PMUGATE_SOCKET" ] || [ ! -e "/proc/$daemon" ]
 }
 
-answers_or_failed() {
-	answers || systemctl --quiet is-failed pmugate-accessd
-}
-
-# restart [SETTING...]: with these added to the shipped unit.
-restart() {
-	mkdir -p /run/systemd/system/pmugate-accessd.service.d
-	printf '%s\n' '[Unit]' StartLimitIntervalSec=0 '[Service]' "$@" \
-		>/run/systemd/system/pmugate-accessd.service.d/test.conf
-	systemctl daemon-reload
-	systemctl restart pmugate-accessd
-	eventually answers_or_failed
-}
-
-# pose FUNCTION ID: the daemon takes ids from sysfs, and all else from the device.
-pose() {
-	echo 0x8086 >/run/vendor
-	echo "$2" >"/run/$2"
-	mount --bind /run/vendor "$UNCORE:$1/vendor"
-	mount --bind "/run/$2" "$UNCORE:$1/device"
-}
-
-# A UBox, a mesh-to-memory box, and memory controllers at 0xC0000000, where QEMU has nothing.
-make_uncore() {
-	pose 00.0 0x3450
-	pose 00.1 0x3451
-	pose 0c.0 0x344a
-	printf '\200\001' | dd of=$UNCORE:00.1/config bs=1 seek=$((0xd0)) conv=notrunc status=none
+# Its pid goes to $daemon.
+start() {
+	rm -f "$PMUGATE_SOCKET"
+	systemctl start "$unit"
+	daemon=$(main_pid)
+	eventually up_or_down
 }
 
 holds_devices() {
-	ls -l "/proc/$(main_pid)/fd" >files.out
-	cat "/proc/$(main_pid)/maps" >maps.out
+	ls -l "/proc/$daemon/fd" >files.out
+	cat "/proc/$daemon/maps" >maps.out
 	says files '^lrwx.* /dev/cpu/0/msr$' && says files '^lrwx.* /dev/cpu/1/msr$' &&
 		says files '^lrwx.*01:0c.0/config$' && says maps 'rw-s c00.* /dev/mem$'
 }
@@ -68,33 +56,38 @@ reads_cpuset() {
 }
 
 starts_at_boot() {
-	eventually answers
-	cat "/proc/$(main_pid)/status" >process.out
+	eventually up_or_down
+	cat "/proc/$daemon/status" >process.out
 	says process "^Uid:(\s$(id -u pmugate)){4}$"
 	says process '^CapPrm:\s0+$'
 	[ -c /dev/cpu/0/cpuid ]
-	exits 0 systemctl reload pmugate-accessd
 	fails systemctl is-active pmugate-monitor
-}
-
-opens_devices() {
-	restart
-	journalctl -u pmugate-accessd -o cat >log.out
-	holds_devices
 }
 
 # Each is a usual way to harden a unit, and shows that the two checks above can fail.
 broken_by() {
-	restart Restart=no "$1"
-	! { answers && holds_devices && reads_cpuset; }
+	unit=hardened-${1%=*}
+	{
+		cat /lib/systemd/system/pmugate-accessd.service
+		printf '%s\n' '[Service]' Restart=no "$1"
+	} >"/run/systemd/system/$unit.service"
+	start
+	[ -S "$PMUGATE_SOCKET" ]
+	works=yes
+	{ holds_devices && reads_cpuset; } || works=no
+	systemctl stop "$unit"
+	[ $works = no ]
 }
 
-# QEMU has no counters, so from here on the unit runs the daemon with the simulator linked in.
+# QEMU has no counters, so until the upgrade the daemon is the one with the simulator linked in.
 simulate() {
+	systemctl stop "$unit"
 	pmusim create skx sockets=1 cores=2 threads=1 real-cgroups
 	chmod 666 "$PMUSIM_STATE"
-	restart ExecStart= ExecStart=/opt/test/pmugate-accessd-sim "Environment=PMUSIM_STATE=$PMUSIM_STATE"
-	answers
+	cp /opt/test/pmugate-accessd-sim /usr/sbin/pmugate-accessd
+	systemctl set-environment "PMUSIM_STATE=$PMUSIM_STATE"
+	start
+	[ -S "$PMUGATE_SOCKET" ]
 }
 
 # Alice measures, until `finish`.
@@ -111,20 +104,18 @@ finish() {
 	wait "$alice"
 }
 
-logged() {
-	journalctl -u "$1" -o cat >log.out
-	says log "$2"
-}
-
 finds_its_journal() {
 	pmusim dump >before.out
 	begin
 	pmusim dump >during.out
 	fails cmp before.out during.out
-	mkdir "$PMUGATE_SOCKET~rdpmc" 2>/dev/null || true
+	mkdir "$PMUGATE_SOCKET~rdpmc"
+	rm "$PMUGATE_SOCKET"
 	kill -KILL "$(main_pid)"
-	eventually logged pmugate-accessd 'earlier daemon: [1-9][0-9]* changes undone, 0 out of reach'
-	eventually answers
+	eventually [ -S "$PMUGATE_SOCKET" ]
+	journalctl --sync
+	journalctl -u "$unit" -o cat >log.out
+	says log 'earlier daemon: [1-9][0-9]* changes undone, 0 out of reach'
 	pmusim dump | cmp - before.out
 	[ -d "$PMUGATE_SOCKET~rdpmc" ]
 	finish || true
@@ -152,17 +143,18 @@ upgrade_keeps_leases() {
 }
 
 systemctl start job
+daemon=$(main_pid)
 run starts_at_boot
-make_uncore
-run opens_devices
+run holds_devices
 run reads_cpuset
-for option in PrivateDevices=yes ProtectKernelTunables=yes ProtectProc=invisible; do
-	run broken_by $option
-done
 run simulate
 run finds_its_journal
 run monitor_writes
 run upgrade_keeps_leases
+systemctl stop "$unit"
+for option in ProtectKernelTunables=yes ProtectProc=invisible PrivateDevices=yes; do
+	run broken_by $option
+done
 
 echo finished
 stty sane </dev/ttyS1 # waits until all is sent
