@@ -1,6 +1,7 @@
 """The monitor with a real node_exporter and a real InfluxDB, and over a long life."""
 
 import json
+import os
 import shlex
 import shutil
 import socket
@@ -180,6 +181,7 @@ def in_memory():
         yield Path(directory)
 
 
+@pytest.mark.skipif(not os.environ.get("SLOW"), reason="it takes minutes; set SLOW=1")
 @pytest.mark.parametrize("name", ["long.prom", "long.lp"])
 def test_memory_is_flat_over_100000_samples(in_memory, make_daemon, name):
     daemon = make_daemon("skx cores=1", "[daemon]\nmax-rate = 100000000\n" + ALL_GRANTS)

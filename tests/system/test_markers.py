@@ -168,6 +168,7 @@ def test_a_sleep_after_short_pairs_is_seen_or_said_to_be_unknown(daemon, start):
     assert None not in found or result.warned("unwatched") >= found.count(None)
 
 
+@pytest.mark.skipif(bool(os.environ.get("PMUGATE_SANITIZE")), reason="the sanitizers read the TSC")
 def test_a_thread_without_the_tsc_does_not_fault(daemon):
     result = Marked(daemon, ONE, "pin=0 no-tsc begin=a end=a quit=0").finish()
     assert (result["regions"], result.warned("limit")) == ([], 2)

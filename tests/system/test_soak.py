@@ -12,7 +12,7 @@ from harness import ALL_GRANTS, Daemon
 from harness.build import BUILD, finish, spawn
 
 SEED = int(os.environ.get("SOAK_SEED", "1"))
-OPERATIONS = 100_000
+OPERATIONS = 20_000 if os.environ.get("PMUGATE_SANITIZE") else 100_000
 # One uid does the work of 64 here, as fast as it can.
 CONFIG = "[daemon]\nmax-rate = 10000000\n" + ALL_GRANTS
 

@@ -8,6 +8,7 @@
 #include "client/topdown/topdown.h"
 
 struct reading {
+	struct pmg_area area; /* the pool cannot align it */
 	struct pmg_file *file;
 	struct pmg_pool pool;
 	struct pmg_topdown *tree;
@@ -316,12 +317,13 @@ static struct pmg_regions *read_regions(struct reading *r, const struct pmg_resu
 	struct pmg_lease *lease;
 
 	if (!ALLOC(r, 0, regions) || !ALLOC(r, n, views) || !ALLOC(r, 0, lease) ||
-	    !ALLOC(r, 0, regions->layout.image) || !ALLOC(r, whole->n_groups, lease->groups))
+	    !ALLOC(r, whole->n_groups, lease->groups))
 		return NULL;
 	for (size_t g = 0; g < whole->n_groups && ALLOC(r, 0, lease->groups[g]); g++)
 		lease->groups[g]->name = (char *)whole->groups[g].name;
 	lease->has_passes = n_passes > 1;
 	regions->layout.lease = lease;
+	regions->layout.image = &r->area;
 	regions->layout.image->n_passes = (uint32_t)n_passes;
 	regions->stored = views;
 	regions->harvest.n_regions = n;
@@ -366,7 +368,7 @@ int pmg_file_print(struct pmg_file *file, int (*write)(FILE *, const struct pmg_
 		   bool per_cpu, FILE *out, struct pmg_error *err)
 {
 	struct pmg_topdown *tree PMG_AUTO_FREE = calloc(1, sizeof(*tree));
-	struct reading r = { file, .tree = tree };
+	struct reading r = { .file = file, .tree = tree };
 	struct pmg_result result = { 0 };
 	struct pmg_report report = { .result = &result, .per_cpu = per_cpu };
 

@@ -84,6 +84,13 @@ static void run(char **words, int count)
 		command->run(sim, words + 1);
 }
 
+/* The tests start this thousands of times, and looking for leaks would be most of their time. */
+const char *__asan_default_options(void);
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
+{
+	return "detect_leaks=0";
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 2 && strcmp(argv[1], "--help") == 0) {
