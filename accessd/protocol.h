@@ -90,8 +90,7 @@ struct wire_event {
 };
 
 enum {
-	/* Yields its counters to other leases and resumes by itself. It is never refused as busy.
-	 */
+	/* Yields its counters to others and resumes by itself. It is never refused as busy. */
 	WIRE_ACQUIRE_BACKGROUND = 1 << 0,
 	/*
 	 * It starts in pass 0, and only WIRE_SWITCH changes that. Otherwise the daemon rotates each
@@ -203,8 +202,7 @@ enum {
 
 /* One for each CPU that the daemon serves, in ascending order. */
 struct wire_cpu {
-	/* CPUs and sockets have the kernel's numbers; the others are counted from 0 over the node.
-	 */
+	/* CPUs and sockets have the kernel's numbers; the others count from 0 over the node. */
 	uint32_t domain[PMG_N_SCOPES];
 	uint32_t node; /* NUMA */
 	uint32_t flags;

@@ -23,8 +23,7 @@ struct pmg_field pmg_field_of(const struct pmg_unit *unit, struct pmg_site site,
 bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, unsigned counter,
 			 uint64_t before, uint64_t after);
 
-/* Whether the field holds @ours, or is half way between that and @before, as a kill can leave it.
- */
+/* Whether the field holds @ours, or is half way to it from @before, as a kill can leave it. */
 bool pmg_field_is_ours(const struct pmg_field *field, uint64_t content, uint64_t before,
 		       uint64_t ours);
 

@@ -211,8 +211,7 @@ enum pmg_access {
 };
 #define PMG_WINDOW 0x100 /* no box in memory spans more bytes */
 
-/* Counts that the hardware keeps for each tag (RMID) of a cache, and not for each CPU: arch/rdt.h.
- */
+/* Counts that a cache keeps for each tag (RMID), and not for each CPU: see arch/rdt.h. */
 struct pmg_tags {
 	uint32_t count; /* for each part of a cache; 0 in other units */
 	uint32_t parts; /* a cache has several under sub-NUMA clustering */
@@ -263,8 +262,7 @@ struct pmg_unit {
 	uint64_t partner;  /* see pmg_constraint.paired */
 	uint32_t watchdog; /* the general counter that the kernel's NMI watchdog takes, if any */
 
-	/* Fields of a control that choose whose events count. Each of @needs must have a bit set.
-	 */
+	/* A control's bits that choose whose events count. Each of @needs must have one set. */
 	struct {
 		uint64_t needs[2], everything;
 	} selection;
@@ -286,8 +284,7 @@ struct pmg_unit {
 	 * If not 0, counts start here, so that being zeroed shows as a step of over half the range.
 	 */
 	uint64_t start;
-	/* No count can run through its range (half of it, if programmable) in less time than this.
-	 */
+	/* No count can run through its range (half of it, if programmable) faster than this. */
 	uint32_t wrap_ms;
 
 	/* Encodings that corrupt the same counter of the sibling thread; .counters is unused. */
@@ -328,8 +325,7 @@ const struct pmg_bank *pmg_bank_of(const struct pmg_unit *unit, unsigned counter
 /* The counters that can count @config; 0 if none can, or if it has a bit that no client may set. */
 uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config);
 
-/* The counters that @config takes when it is on @counter: that one, and its partner if it has one.
- */
+/* The counters that @config takes on @counter: that one, and its partner if it has one. */
 uint32_t pmg_footprint(const struct pmg_unit *unit, uint64_t config, unsigned counter);
 
 /* The grants that counting @config takes. */

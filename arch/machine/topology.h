@@ -6,8 +6,7 @@
 /* What the kernel calls a CPU's places. All but @cpu and @socket are unique only in a socket. */
 struct pmg_location {
 	uint32_t cpu, socket, die, l3, core;
-	/* The result: CPUs and sockets keep their numbers, and the rest are counted over the node.
-	 */
+	/* The result: CPUs and sockets keep their numbers, and the rest count over the node. */
 	uint32_t domain[PMG_N_SCOPES];
 	uint32_t index[PMG_N_SCOPES]; /* the same, but all counted from 0 without gaps */
 };

@@ -65,8 +65,7 @@ enum cli_format cli_format(const char *name, unsigned allowed);
 /* For a command that takes --format text|json and nothing else. It ends as cli_option(). */
 enum cli_format cli_only_format(int argc, char **argv);
 
-/* The value of @option, a time such as 500ms, 30s, 1.5m or 2h, in milliseconds. It ends likewise.
- */
+/* The value of @option, a time such as 500ms, 30s, 1.5m or 2h, in ms. It ends likewise. */
 uint64_t cli_time(const char *option, const char *text);
 
 /* Flushes stdout. Returns @status, or CLI_EXIT_OUTPUT with a message if any write has failed. */

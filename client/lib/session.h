@@ -33,8 +33,7 @@ int pmg_session_activity(struct pmg_session *session, struct pmg_activity **acti
 int pmg_session_unmeasured(struct pmg_session *session, const char *reason,
 			   struct pmg_result **result, struct pmg_error *err);
 
-/* What the acquire does with events that do not fit the counters together. By default they rotate.
- */
+/* What the acquire does with events that do not fit together. By default they rotate. */
 void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode);
 
 /*
@@ -63,8 +62,7 @@ bool pmg_session_needs_command(const struct pmg_session *session);
 /* Whether it was opened without a daemon. */
 bool pmg_session_is_perf(const struct pmg_session *session);
 
-/* What perf counts is @command from its exec on. Call it before the acquire, and each later start.
- */
+/* What perf counts is @command from its exec on. Call it before the acquire and each start. */
 void pmg_session_follow(struct pmg_session *session, pid_t command);
 
 /* NULL unless perf counts all of the session's events. */

@@ -33,8 +33,7 @@ struct measure_request {
 	char **command;
 	struct pmg_topdown *topdown; /* or NULL; it marks the results */
 
-	/* Optional: adds the events in place of @asked, which then only names them if that fails.
-	 */
+	/* Optional: adds the events in place of @asked, which only names them if that fails. */
 	int (*add)(const struct measure_request *request, struct pmg_session *session,
 		   struct pmg_error *err);
 	/* Optional: writes the report in place of measure_write(). */
