@@ -40,7 +40,7 @@ static void agrees_with_brute_force(void **state)
 
 	(void)state;
 	for (unsigned round = 0; round < n_rounds; round++) {
-		struct pmg_want wants[MAX_WANTS];
+		struct pmg_want wants[MAX_WANTS] = { 0 };
 		size_t n = 1 + rand_r(&seed) % MAX_WANTS;
 		for (size_t i = 0; i < n; i++) {
 			wants[i].counters = sparse_set(&seed);
