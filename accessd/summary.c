@@ -100,7 +100,10 @@ bool summary_check(struct node *node, const struct policy *policy)
 			printf("%s\n", line);
 		if (n)
 			print_addresses(node->first_box[unit->id]);
-		n_usable += n;
+		/* What can only be read does not make up for a core PMU that cannot be programmed.
+		 */
+		if (unit->id == PMG_UNIT_CORE || !(policy->units & PMG_BIT(PMG_UNIT_CORE)))
+			n_usable += n;
 	}
 
 	reply_begin(&text);

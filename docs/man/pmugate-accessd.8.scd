@@ -50,7 +50,7 @@ pid and cgroup namespaces. Kernel lockdown forbids programming counters.
 # EXIT STATUS
 
 64 for bad usage, 78 for a bad configuration, and 1 if it cannot start or
-*--check* finds no usable unit. *pmugate doctor* names the usual causes.
+*--check* finds no usable core PMU (or, without that in *units*, no other unit). *pmugate doctor* names the usual causes.
 
 # SEE ALSO
 

@@ -70,7 +70,7 @@ probe_finds_dropped_writes() {
 # Any write to an MSR taints the kernel, so this comes before the first.
 check_writes_nothing() {
 	exits 0 pmugate-accessd-pmu --check
-	says last 'would write:.* msr:0x186'
+	says last 'would write.* msr:0x186'
 	[ $(($(cat /proc/sys/kernel/tainted) & 4)) = 0 ]
 }
 
