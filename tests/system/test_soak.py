@@ -64,4 +64,5 @@ def test_every_value_is_exact_or_flagged(make_daemon, model):
     assert descriptors <= warm_descriptors + 2
     # One small block for each lease would be 700 KiB. ASan keeps freed blocks, and finds leaks itself.
     assert memory <= warm_memory + 300 or os.environ.get("PMUGATE_SANITIZE")
-    assert len(daemon.log.splitlines()) < count("^acquire") / 4
+    # The log allows a burst, which only the full run outweighs.
+    assert len(daemon.log.splitlines()) < count("^acquire") / 4 or OPERATIONS < 100_000

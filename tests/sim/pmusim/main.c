@@ -84,11 +84,14 @@ static void run(char **words, int count)
 		command->run(sim, words + 1);
 }
 
-/* The tests start this thousands of times, and looking for leaks would be most of their time. */
+/*
+ * The tests start this thousands of times, and looking for leaks would be most of their time. The
+ * other options are those of the preloaded library, whose function this one hides.
+ */
 const char *__asan_default_options(void);
 __attribute__((visibility("default"))) const char *__asan_default_options(void)
 {
-	return "detect_leaks=0";
+	return "detect_leaks=0:handle_segv=0:verify_asan_link_order=0";
 }
 
 int main(int argc, char **argv)
