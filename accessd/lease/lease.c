@@ -101,6 +101,8 @@ static void note_joint_peak(struct lease *lease)
 {
 	uint64_t now = 0, peak = 0;
 
+	if (!lease->all->n_claims[PMG_UNIT_RDT])
+		return;
 	for_each_slot (slot, lease) {
 		if (keeps_joint_peak(slot)) {
 			now += slot->seen;
@@ -221,8 +223,7 @@ static void note_joint_peaks(struct leases *all)
 	struct lease *lease;
 
 	TAILQ_FOREACH (lease, &all->list, link)
-		if (all->n_claims[PMG_UNIT_RDT])
-			note_joint_peak(lease);
+		note_joint_peak(lease);
 }
 
 void lease_switch(struct lease *lease, unsigned pass)
