@@ -1,27 +1,11 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
-#include <string.h>
-
-#include "client/events/event.h"
-#include "client/lib/error.h"
+#include "tests/unit/client/spellings.h"
 
 #define CORE PMG_UNIT_CORE
 #define IMC PMG_UNIT_IMC
 #define CHA PMG_UNIT_SLICE
 
-/* Controls less the enable bit. Each text gives one event, or is refused with these words. */
 /* clang-format off */
-static struct spelling {
-	const char *arch, *text;
-	enum pmg_unit_id unit;
-	uint64_t config;
-	const char *refusal;
-} spellings[] = {
+static struct spelling spellings[] = {
 	/* One name, and a code for each generation. */
 	{ "icx", "CAS_COUNT_RD:MBOX7C0", IMC, 0x0f04 },
 	{ "emr", "uncore_imc_3/cas_count_write/", IMC, 0xf005 },
@@ -65,30 +49,7 @@ static struct spelling {
 };
 /* clang-format on */
 
-static void check_spelling(void **state)
-{
-	const struct spelling *c = *state;
-	struct pmg_event_list list = { 0 };
-	struct pmg_error err;
-
-	if (pmg_event_list_parse(&list, pmg_model_find(c->arch), c->text, &err) < 0) {
-		if (!c->refusal || !strstr(err.message, c->refusal))
-			fail_msg("%s", err.message);
-	} else {
-		assert_null(c->refusal);
-		assert_int_equal(list.count, 1);
-		assert_int_equal(list.items[0].unit, c->unit);
-		assert_int_equal(list.items[0].setting.config, c->config);
-	}
-	pmg_event_list_clear(&list);
-}
-
 int main(void)
 {
-	struct CMUnitTest tests[PMG_COUNT(spellings)];
-
-	for (size_t i = 0; i < PMG_COUNT(spellings); i++)
-		tests[i] = (struct CMUnitTest){ spellings[i].text, check_spelling,
-						.initial_state = &spellings[i] };
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return check_spellings(PMG_TABLE(spellings));
 }

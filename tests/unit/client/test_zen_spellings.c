@@ -1,28 +1,12 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
-#include <string.h>
-
-#include "client/events/event.h"
-#include "client/lib/error.h"
+#include "tests/unit/client/spellings.h"
 
 #define CORE PMG_UNIT_CORE
 #define L3 PMG_UNIT_L3
 #define DF PMG_UNIT_FABRIC
 #define UMC PMG_UNIT_IMC
 
-/* Controls less the enable bit. Each text gives one event, or is refused with these words. */
 /* clang-format off */
-static struct spelling {
-	const char *arch, *text;
-	enum pmg_unit_id unit;
-	uint64_t config;
-	const char *refusal;
-} spellings[] = {
+static struct spelling spellings[] = {
 	{ "zen1", "instructions", CORE, 0x100c0 },
 	{ "zen4", "ref-cycles", CORE, 0x100010120 },
 	{ "zen3", "cpu/event=0x1c0,umask=2,cmask=0x80/k", CORE, 0x1800202c0 },
@@ -70,30 +54,7 @@ static struct spelling {
 };
 /* clang-format on */
 
-static void check_spelling(void **state)
-{
-	const struct spelling *c = *state;
-	struct pmg_event_list list = { 0 };
-	struct pmg_error err;
-
-	if (pmg_event_list_parse(&list, pmg_model_find(c->arch), c->text, &err) < 0) {
-		if (!c->refusal || !strstr(err.message, c->refusal))
-			fail_msg("%s", err.message);
-	} else {
-		assert_null(c->refusal);
-		assert_int_equal(list.count, 1);
-		assert_int_equal(list.items[0].unit, c->unit);
-		assert_int_equal(list.items[0].setting.config, c->config);
-	}
-	pmg_event_list_clear(&list);
-}
-
 int main(void)
 {
-	struct CMUnitTest tests[PMG_COUNT(spellings)];
-
-	for (size_t i = 0; i < PMG_COUNT(spellings); i++)
-		tests[i] = (struct CMUnitTest){ spellings[i].text, check_spelling,
-						.initial_state = &spellings[i] };
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return check_spellings(PMG_TABLE(spellings));
 }
