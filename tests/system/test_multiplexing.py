@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import signal
 import subprocess
 import time
@@ -72,8 +73,10 @@ def test_three_steady_passes_are_within_2_percent_beside_an_exact_user(make_daem
             break
     assert within and values(result, TWELVE) == expected
     assert result["passes"] == 3 and statuses(result) == ["scaled"] * 12 + ["ok"]
-    # Four counters, less the time that the changes of pass take.
-    assert 3 < sum(count["coverage"] for count in result["counts"][:12]) < 4.01
+    coverage = sum(count["coverage"] for count in result["counts"][:12])
+    # Four counters, less the time that the changes of pass take, which the sanitizers stretch.
+    assert coverage == pytest.approx(4, rel=0.05) or (os.environ.get("PMUGATE_SANITIZE") and 3 < coverage)
+    assert coverage < 4.01
 
 
 def test_a_ratio_is_of_the_pass_that_has_its_events(make_daemon):
