@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <time.h>
 
 /* 20 lines a second, after a burst of 400. */
 #define LINE_COST (50 * MILLISECOND)
@@ -29,59 +27,48 @@ enum wire_result refuse_too_new(struct refusal *why)
 	return refuse(why, WIRE_E_REQUEST, "this needs a newer daemon than " PMG_VERSION);
 }
 
-static void write_line(const char *format, va_list args)
+void log_line(const char *format, ...)
 {
 	char line[1024];
+	va_list args;
 
+	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
 	for (char *c = line; *c; c++)
 		if (iscntrl((unsigned char)*c))
 			*c = '?';
 	fprintf(stderr, "pmugate-accessd: %s\n", line);
 }
 
-void log_line(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	write_line(format, args);
-	va_end(args);
-}
-
-bool log_failure(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	write_line(format, args);
-	va_end(args);
-	return false;
-}
-
-void log_within(struct log_budget *budget, const char *format, ...)
+bool log_affords(struct log_budget *budget)
 {
 	uint64_t now = now_ns();
-	va_list args;
 
 	if (budget->spent_until > now + LINE_BURST) {
 		budget->dropped++;
-		return;
+		return false;
 	}
-	budget->spent_until = (budget->spent_until > now ? budget->spent_until : now) + LINE_COST;
+	budget->spent_until = later(budget->spent_until, now) + LINE_COST;
 	if (budget->dropped)
 		log_line("%lu lines like the next came too fast to log", budget->dropped);
 	budget->dropped = 0;
-
-	va_start(args, format);
-	write_line(format, args);
-	va_end(args);
+	return true;
 }
 
-uint64_t now_ns(void)
+void *calloc_or_exit(size_t n, size_t size)
+{
+	void *memory = calloc(n ?: 1, size);
+
+	if (!memory)
+		fatal("out of memory");
+	return memory;
+}
+
+uint64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * SECOND + now.tv_nsec;
 }

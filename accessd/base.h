@@ -1,7 +1,13 @@
-/* What every part of the daemon needs: the log, the clock, memory, and a way to say no. */
+/* What every part of the daemon needs: libc, the log, the clock, memory, and a way to say no. */
 #pragma once
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "accessd/protocol.h"
 
@@ -24,21 +30,30 @@ enum wire_result refuse_too_new(struct refusal *why);
 
 /* One line on stderr, with control characters replaced. */
 PRINTF(1) void log_line(const char *format, ...);
-/* The same, and returns false: for a step of the start-up that fails. */
-PRINTF(1) bool log_failure(const char *format, ...);
+
+/* These two are for the start-up alone, while no register of ours waits to be put back. */
+#define fatal(...) (log_line(__VA_ARGS__), exit(EXIT_FAILURE))
+void *calloc_or_exit(size_t n, size_t size);
 
 /* Lines that any client can cause go through a budget, so that none can fill the disk. */
 struct log_budget {
 	uint64_t spent_until;
 	unsigned long dropped;
 };
-PRINTF(2) void log_within(struct log_budget *budget, const char *format, ...);
+bool log_affords(struct log_budget *budget);
+#define log_within(budget, ...) (log_affords(budget) ? log_line(__VA_ARGS__) : (void)0)
 
-uint64_t now_ns(void);
+uint64_t clock_ns(clockid_t clock);
+#define now_ns() clock_ns(CLOCK_MONOTONIC)
 
 static inline uint64_t earlier(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;
+}
+
+static inline uint64_t later(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
 }
 
 static inline bool all_zero(const void *data, size_t size)

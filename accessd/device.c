@@ -1,24 +1,17 @@
 #include "accessd/device.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <pci/pci.h>
 #include <sched.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
-#include "accessd/protocol.h"
-
 const char device_source[] = "accessd";
 
-static int open_file(const char *path, int flags)
+int device_open_file(const char *path, int flags)
 {
 	int fd = open(path, flags | O_CLOEXEC);
 
@@ -49,7 +42,7 @@ int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]
 	char path[40];
 
 	snprintf(path, sizeof(path), "/dev/cpu/%u/cpuid", cpu);
-	int fd = open_file(path, O_RDONLY);
+	int fd = device_open_file(path, O_RDONLY);
 	if (fd < 0)
 		return cpuid_by_instruction(cpu, leaf, subleaf, regs);
 
@@ -59,29 +52,28 @@ int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]
 }
 
 /* libpci only lists: it exits on errors, hides short reads, and keeps one descriptor at a time. */
-int device_pci_scan(struct pmg_pci_function **functions)
+struct pmg_pci_function *device_pci_scan(size_t *n)
 {
-	int n = 0;
-
-	*functions = NULL;
+	*n = 0;
 	if (access("/sys/bus/pci/devices", R_OK) < 0)
-		return 0;
+		return NULL;
 
 	struct pci_access *pci = pci_alloc();
 	pci->method = PCI_ACCESS_SYS_BUS_PCI;
 	pci_init(pci);
 	pci_scan_bus(pci);
 	for (struct pci_dev *dev = pci->devices; dev; dev = dev->next)
-		n++;
+		++*n;
 
-	struct pmg_pci_function *next = *functions = calloc(n + 1, sizeof(*next));
-	for (struct pci_dev *dev = pci->devices; dev && next; dev = dev->next) {
+	struct pmg_pci_function *functions = calloc_or_exit(*n, sizeof(*functions)),
+				*next = functions;
+	for (struct pci_dev *dev = pci->devices; dev; dev = dev->next) {
 		pci_fill_info(dev, PCI_FILL_IDENT);
 		*next++ = (struct pmg_pci_function){ dev->domain, dev->bus,	  dev->dev,
 						     dev->func,	  dev->vendor_id, dev->device_id };
 	}
 	pci_cleanup(pci);
-	return *functions ? n : -ENOMEM;
+	return functions;
 }
 
 int device_open_msr(unsigned cpu, int flags)
@@ -89,14 +81,11 @@ int device_open_msr(unsigned cpu, int flags)
 	char path[40];
 
 	snprintf(path, sizeof(path), "/dev/cpu/%u/msr", cpu);
-	int fd = open_file(path, flags);
+	int fd = device_open_file(path, flags);
 
 	/* The lock keeps out a second daemon, whatever socket and state directory it was given. */
-	if (fd >= 0 && flags == O_RDWR && flock(fd, LOCK_EX | LOCK_NB) < 0 &&
-	    errno == EWOULDBLOCK) {
-		close(fd);
-		return -EBUSY;
-	}
+	if (fd >= 0 && flags == O_RDWR && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		fatal("another pmugate-accessd is running; stop it first");
 	return fd;
 }
 
@@ -106,12 +95,7 @@ int device_open_pci(const struct pmg_pci_function *function, int flags)
 
 	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%04x:%02x:%02x.%x/config",
 		 function->segment, function->bus, function->slot, function->function);
-	return open_file(path, flags);
-}
-
-int device_open_switch(const char *path, int flags)
-{
-	return open_file(path, flags);
+	return device_open_file(path, flags);
 }
 
 void device_close(int handle)
@@ -120,19 +104,17 @@ void device_close(int handle)
 }
 
 /* A window is the address of its first byte. The kernel lets no such mapping grow. */
-int device_map(uint64_t address, size_t size, int flags, struct device_window **window)
+struct device_window *device_map(uint64_t address, size_t size, int flags)
 {
 	size_t skipped = address % getpagesize();
-	int fd = open_file("/dev/mem", flags | O_SYNC);
+	int fd = device_open_file("/dev/mem", flags | O_SYNC);
 
 	if (fd < 0)
-		return fd;
+		return NULL;
 	char *pages = mmap(NULL, skipped + size, PROT_READ | (flags == O_RDWR ? PROT_WRITE : 0),
 			   MAP_SHARED, fd, address - skipped);
-	int error = pages == MAP_FAILED ? -errno : 0;
 	close(fd);
-	*window = error ? NULL : (struct device_window *)(pages + skipped);
-	return error;
+	return pages == MAP_FAILED ? NULL : (struct device_window *)(pages + skipped);
 }
 
 void device_unmap(struct device_window *window, size_t size)

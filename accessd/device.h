@@ -1,14 +1,10 @@
 /*
- * The daemon's only way to the hardware and to the kernel's view of it. Every function returns
- * -errno on failure. The tests link a model of a machine in place of device.c.
+ * The daemon's only way to the hardware and to the kernel's view of it. A function that returns
+ * a number gives -errno on failure. The tests link a model of a machine in place of device.c.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <sys/types.h>
-
+#include "accessd/base.h"
 #include "arch/machine/finder.h"
 
 /* What results call their source. */
@@ -17,19 +13,18 @@ extern const char device_source[];
 /* Fills EAX, EBX, ECX and EDX as seen on that CPU. */
 int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
 
-/* Returns the number of PCI functions, and an array for the caller to free. */
-int device_pci_scan(struct pmg_pci_function **functions);
+/* All PCI functions, in an array for the caller to free. */
+struct pmg_pci_function *device_pci_scan(size_t *n);
 
 /* These return a handle. @flags is O_RDONLY or O_RDWR. */
 int device_open_msr(unsigned cpu, int flags);
 int device_open_pci(const struct pmg_pci_function *function, int flags);
 /* A file under /sys that holds one digit: device_read() and device_write() take it at 0, size 1. */
-int device_open_switch(const char *path, int flags);
+int device_open_file(const char *path, int flags);
 void device_close(int handle);
 
-/* Maps the physical pages that hold @size bytes at @address. No descriptor stays open. */
-struct device_window;
-int device_map(uint64_t address, size_t size, int flags, struct device_window **window);
+/* Maps the physical pages that hold @size bytes at @address, or fails. No descriptor stays open. */
+struct device_window *device_map(uint64_t address, size_t size, int flags);
 void device_unmap(struct device_window *window, size_t size);
 /* Each is one aligned access. A load has 4 or 8 bytes. */
 uint64_t device_load(struct device_window *window, uint32_t offset, unsigned size);
@@ -37,7 +32,7 @@ void device_store(struct device_window *window, uint32_t offset, uint32_t value)
 
 /*
  * @size is 8 for an MSR. For PCI it is 4, or 8 for the low and then the high dword, which can
- * tear. A short transfer is -ENODATA. An MSR write of size 0 only asks whether writes are allowed.
+ * tear. A short transfer is -ENODATA.
  */
 int device_read(int handle, uint64_t address, unsigned size, uint64_t *value);
 int device_write(int handle, uint64_t address, unsigned size, uint64_t value);

@@ -1,12 +1,7 @@
-/* Start-up, in the order that its safety depends on; see start(). */
-#include <errno.h>
-#include <fcntl.h>
+/* Start-up, in the order that its safety depends on; see serve() and start(). */
 #include <getopt.h>
 #include <libgen.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -14,7 +9,6 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <sysexits.h>
-#include <unistd.h>
 
 #include "accessd/hardware/journal.h"
 #include "accessd/hardware/probe.h"
@@ -53,7 +47,7 @@ static void parse_options(struct options *options, int argc, char **argv)
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
 	};
-	int option;
+	int option, room = sizeof(options->hidden.sun_path);
 
 	while ((option = getopt_long(argc, argv, "h", known, NULL)) > 0 && option != '?') {
 		if (option == 'h' || option == 'V')
@@ -64,160 +58,98 @@ static void parse_options(struct options *options, int argc, char **argv)
 		options->state_dir = option == 'd' ? optarg : options->state_dir;
 		options->check |= option == 'n';
 	}
-	if (option == '?' || optind < argc) {
+	if (option == '?' || optind < argc)
 		fputs(usage, stderr);
-		exit(EX_USAGE);
-	}
-	char *hidden = options->hidden.sun_path;
-	if (snprintf(hidden, sizeof(options->hidden.sun_path), "%s~", options->socket) >=
-	    (int)sizeof(options->hidden.sun_path)) {
-		log_line("the socket's path may have %zu bytes",
-			 sizeof(options->hidden.sun_path) - 2);
-		exit(EX_USAGE);
-	}
+	else if (snprintf(options->hidden.sun_path, room, "%s~", options->socket) >= room)
+		log_line("the socket's path may have %d bytes", room - 2);
+	else
+		return;
+	exit(EX_USAGE);
 }
 
 /* Only a socket that nobody listens on is removed. */
-static bool clear_name(const char *path)
+static void clear_name(const char *path)
 {
 	struct sockaddr_un address = { AF_UNIX };
 	struct stat status;
 
 	if (lstat(path, &status) < 0)
-		return true;
+		return;
 	if (!S_ISSOCK(status.st_mode))
-		return log_failure("%s exists and is not a socket; choose another --socket", path);
+		fatal("%s exists and is not a socket; choose another --socket", path);
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	bool stale = fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 &&
-		     errno == ECONNREFUSED;
-	if (fd >= 0)
-		close(fd);
-	if (!stale)
-		return log_failure("another pmugate-accessd is running on %s; stop it first", path);
-	return unlink(path) == 0 || log_failure("cannot remove the old socket %s: %m", path);
+	if (!connect(fd, (struct sockaddr *)&address, sizeof(address)) || errno != ECONNREFUSED)
+		fatal("another pmugate-accessd is running on %s; stop it first", path);
+	close(fd);
+	if (unlink(path) < 0)
+		fatal("cannot remove the old socket %s: %m", path);
 }
 
 static int listen_hidden(const struct options *options)
 {
-	struct sockaddr_un directory = options->hidden;
+	struct sockaddr_un name = options->hidden, directory = name;
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
 	mode_t mask = umask(0022);
+
 	mkdir(dirname(directory.sun_path), 0755);
 	umask(0111);
-	bool listening =
-		fd >= 0 &&
-		!bind(fd, (const struct sockaddr *)&options->hidden, sizeof(options->hidden)) &&
-		!listen(fd, 4096);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&name, sizeof(name)) < 0 || listen(fd, 4096) < 0)
+		fatal("cannot listen on %s: %m", options->socket);
 	umask(mask);
-	if (!listening)
-		log_line("cannot listen on %s: %m", options->socket);
-	return listening ? fd : -1;
+	return fd;
 }
 
-static bool open_hardware(struct daemon *daemon, const struct options *options, int directory)
+static void require_valid(const struct policy *policy)
 {
-	if (directory < 0 || !clear_name(options->socket) ||
-	    !clear_name(options->hidden.sun_path) || !node_open(&daemon->node, O_RDWR) ||
-	    !journal_open(&daemon->node, directory) ||
-	    !authority_open(&daemon->authority, directory))
-		return false;
-
-	daemon->leases.paused = daemon->authority.orders->paused;
-	node_limit_units(&daemon->node, daemon->authority.policy.units);
-	return true;
+	if (policy->error.code) {
+		log_line("%s", policy->error.text);
+		exit(EX_CONFIG);
+	}
 }
 
-static bool publish(struct daemon *daemon, const struct options *options)
+/* Returns the listening socket. After this the daemon has no privilege, but it has its devices. */
+static int start(struct daemon *daemon, const struct options *options)
+{
+	struct policy *policy = &daemon->authority.policy;
+	const char *hidden = options->hidden.sun_path;
+
+	/* First, so that it inherits no device. */
+	daemon->steward = steward_start(options->config, hidden, options->socket);
+	if (!steward_send(daemon->steward, STEWARD_READ) ||
+	    !steward_receive(daemon->steward, policy, sizeof(*policy)))
+		fatal("the process that reads the configuration has ended");
+	require_valid(policy);
+
+	int directory = state_open_directory(options->state_dir);
+	clear_name(options->socket);
+	clear_name(hidden);
+	node_open(&daemon->node, O_RDWR);
+	journal_open(&daemon->node, directory);
+	node_limit_units(&daemon->node, policy->units);
+	authority_open(&daemon->authority, directory);
+	daemon->leases.paused = daemon->authority.orders->paused;
+
+	int listener = listen_hidden(options);
+	rdpmc_open(&daemon->rdpmc, directory, hidden, policy->rdpmc_on_demand);
+	privileges_drop(policy->uid, policy->gid);
+	return listener;
+}
+
+static void publish(struct daemon *daemon, const struct options *options)
 {
 	int error = EPIPE;
 
 	if (!steward_send(daemon->steward, STEWARD_PUBLISH) ||
 	    !steward_receive(daemon->steward, &error, sizeof(error)) || error)
-		return log_failure("cannot create %s: %s", options->socket, strerror(error));
+		fatal("cannot create %s: %s", options->socket, strerror(error));
 	log_line("ready on %s%s", options->socket, daemon->leases.paused ? ", and paused" : "");
-	return true;
 }
 
-static int start(struct daemon *daemon, const struct options *options, const sigset_t *signals)
+static bool serve(struct daemon *daemon, const struct options *options)
 {
-	struct policy *policy = &daemon->authority.policy;
-
-	/* First, so that it inherits no device. */
-	daemon->steward = steward_start(options->config, options->hidden.sun_path, options->socket);
-	if (daemon->steward < 0 || !steward_send(daemon->steward, STEWARD_READ) ||
-	    !steward_receive(daemon->steward, policy, sizeof(*policy)))
-		snprintf(policy->error, sizeof(policy->error), "cannot start a process: %m");
-	if (policy->error[0]) {
-		log_line("%s", policy->error);
-		return EX_CONFIG;
-	}
-	int directory = state_open_directory(options->state_dir);
-	if (!open_hardware(daemon, options, directory))
-		return EXIT_FAILURE;
-
-	int listener = listen_hidden(options);
-	int epoll = epoll_create1(EPOLL_CLOEXEC);
-	int signal_fd = signalfd(-1, signals, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (listener < 0 ||
-	    !rdpmc_open(&daemon->rdpmc, directory, options->hidden.sun_path,
-			policy->rdpmc_on_demand) ||
-	    !privileges_drop(policy->uid, policy->gid) ||
-	    filter_install(&daemon->node, &daemon->rdpmc) < 0)
-		return EXIT_FAILURE;
-
-	if (!daemon->leases.paused)
-		probe_boxes(&daemon->node, NULL, 0);
-	summary_log(&daemon->node);
-	bool served = publish(daemon, options) && server_run(daemon, epoll, listener, signal_fd);
-	for_each_box (box, &daemon->node)
-		journal_restore_box(box);
-
-	/* The socket is gone by the time that we are: the steward's end closes when it exits. */
-	if (steward_send(daemon->steward, STEWARD_QUIT))
-		while (recv(daemon->steward, &(char){ 0 }, 1, 0) > 0)
-			;
-	return served ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-static int check(struct daemon *daemon, const struct options *options)
-{
-	struct policy *policy = &daemon->authority.policy;
-
-	policy_read(policy, options->config, false);
-	if (policy->error[0]) {
-		log_line("%s", policy->error);
-		return EX_CONFIG;
-	}
-	if (!node_open(&daemon->node, O_RDONLY))
-		return EXIT_FAILURE;
-	node_limit_units(&daemon->node, policy->units);
-	return summary_check(&daemon->node, policy) ? EXIT_SUCCESS : EXIT_FAILURE;
-}
-
-int main(int argc, char **argv)
-{
-	static struct daemon daemon;
-	struct options options = { WIRE_DEFAULT_SOCKET, NULL, DEFAULT_STATE_DIR,
-				   .hidden = { AF_UNIX } };
-	struct rlimit files;
 	sigset_t signals;
-
-	/* With stderr closed, a device would take its number, and receive the log. */
-	int fd;
-	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
-		;
-	if (fd >= 0)
-		close(fd);
-	parse_options(&options, argc, argv);
-
-	/* One descriptor for each CPU and PCI function, and two for each client. */
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	if (options.check)
-		return check(&daemon, &options);
 
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGTERM);
@@ -226,6 +158,51 @@ int main(int argc, char **argv)
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
 
-	daemon_init(&daemon);
-	return start(&daemon, &options, &signals);
+	daemon_init(daemon);
+	int listener = start(daemon, options), epoll = epoll_create1(EPOLL_CLOEXEC);
+	int signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	filter_install(&daemon->node, &daemon->rdpmc);
+	if (!daemon->leases.paused)
+		probe_node(&daemon->node);
+	summary_describe(&daemon->node, false);
+	publish(daemon, options);
+
+	bool served = server_run(daemon, epoll, listener, signal_fd);
+	for_each_box (box, &daemon->node)
+		journal_restore_box(box);
+	/* The socket is gone by the time that we are: the steward's end closes when it exits. */
+	if (steward_send(daemon->steward, STEWARD_QUIT))
+		while (recv(daemon->steward, &(char){ 0 }, 1, 0) > 0)
+			;
+	return served;
+}
+
+static bool check(struct node *node, struct policy *policy, const char *config)
+{
+	policy_read(policy, config, false);
+	require_valid(policy);
+	node_open(node, O_RDONLY);
+	node_limit_units(node, policy->units);
+	return summary_check(node, policy);
+}
+
+int main(int argc, char **argv)
+{
+	static struct daemon daemon;
+	struct options options = { WIRE_DEFAULT_SOCKET, NULL, DEFAULT_STATE_DIR,
+				   .hidden = { AF_UNIX } };
+	struct rlimit files;
+
+	/* With stderr closed, a device would take its number, and receive the log. */
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			return EXIT_FAILURE;
+	parse_options(&options, argc, argv);
+
+	/* One descriptor for each CPU and PCI function, and two for each client. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	if (options.check)
+		return !check(&daemon.node, &daemon.authority.policy, options.config);
+	return !serve(&daemon, &options);
 }

@@ -6,20 +6,14 @@
 
 #include "accessd/base.h"
 
-struct state_file {
-	void *records;
-	size_t n_records;
-};
-
-/* Creates the directory if need be, and locks it for good. Returns -1 and logs why on failure. */
+/* Creates the directory if need be, and locks it for good. */
 int state_open_directory(const char *path);
 
 /*
- * Maps a file of at least @n_records records. It is empty if it was written in another boot.
- * Logs why on failure.
+ * Maps a file of at least @n_records records, and sets that to the number which it has. They are
+ * all zeros if the file was written in another boot.
  */
-bool state_map(struct state_file *file, int directory, const char *name, size_t record_size,
-	       size_t n_records);
+void *state_map(int directory, const char *name, size_t record_size, size_t *n_records);
 
 /* For records that must be told from damaged ones. It is never 0. */
 uint32_t state_checksum(const void *data, size_t size);

@@ -4,8 +4,11 @@
 #include "accessd/hardware/node.h"
 #include "accessd/policy/policy.h"
 
-/* Logs, for each unit, how many boxes work and why the others do not. */
-void summary_log(struct node *node);
+/*
+ * Logs, for each unit, how many boxes work and why the others do not; or prints that and their
+ * addresses, when @checking. Returns the units that can be used, a bit for each.
+ */
+uint32_t summary_describe(struct node *node, bool checking);
 
 /* For --check: prints what the daemon would do, and returns whether it could measure anything. */
 bool summary_check(struct node *node, const struct policy *policy);

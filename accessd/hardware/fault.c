@@ -1,8 +1,5 @@
 #include "accessd/hardware/fault.h"
 
-#include <stdio.h>
-#include <string.h>
-
 /* What stands for the %s of a text. */
 enum subject {
 	BOX,
@@ -24,6 +21,8 @@ static const struct {
 	[FAULT_NO_SOCKET] = { UNIT, "a %s is on a PCI bus whose socket cannot be told" },
 	[FAULT_BAD_TABLE] = { UNIT, "the firmware describes a %s that cannot be right, so none is touched; try a firmware update" },
 	[FAULT_NO_MMIO] = { UNIT, "each %s is reached through /dev/mem, which the daemon cannot map; it needs CAP_SYS_RAWIO, no lockdown, and perhaps iomem=relaxed" },
+	[FAULT_NO_IOMEM] = { UNIT, "/proc/iomem shows the daemon no RAM, so it cannot tell that a %s lies outside RAM; give it CAP_SYS_ADMIN and all of /proc" },
+	[FAULT_NO_MOUNTS] = { BOX, "the daemon cannot read /proc/self/mounts, so it cannot tell whether resctrl owns %s; give it all of /proc" },
 	[FAULT_SWITCHED_OFF] = { BOX, "%s is left out by 'units' in the daemon's configuration" },
 	[FAULT_NO_DRIVER] = { BOX, "the msr driver is not loaded; run 'modprobe msr' and restart the daemon" },
 	[FAULT_FILE_MODE] = { BOX, "the daemon may not open the device file of %s; start it as root, or with CAP_DAC_OVERRIDE" },

@@ -1,7 +1,7 @@
 /* Why a value is not a number. */
 #pragma once
 
-#include "accessd/protocol.h"
+#include "accessd/base.h"
 
 enum fault {
 	FAULT_NONE,
@@ -13,6 +13,8 @@ enum fault {
 	FAULT_NO_SOCKET,
 	FAULT_BAD_TABLE,
 	FAULT_NO_MMIO,
+	FAULT_NO_IOMEM,
+	FAULT_NO_MOUNTS,
 	FAULT_SWITCHED_OFF,
 	FAULT_NO_DRIVER,
 	FAULT_FILE_MODE,
@@ -54,13 +56,11 @@ enum fault {
 	N_FAULTS,
 };
 
-/* A fault, and all that its text depends on. */
+/* A fault, and all that its text depends on. It has no padding, so memcmp() compares two. */
 struct cause {
 	const struct pmg_unit *unit;
-	uint16_t instance;
-	uint8_t fault;
-	uint8_t counter;
-	uint8_t grants; /* that are missing */
+	uint16_t instance, fault, counter;
+	uint16_t grants; /* that are missing */
 };
 
 enum wire_status fault_status(enum fault fault);

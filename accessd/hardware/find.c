@@ -1,8 +1,4 @@
 /* Opens the boxes that arch/ has to look for: in PCI space, in memory, or by a discovery table. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
 #include "accessd/hardware/node.h"
@@ -29,11 +25,10 @@ static bool read_config(void *context, const struct pmg_pci_function *function, 
 
 static bool read_memory(void *context, uint64_t address, uint64_t words[3])
 {
-	struct search *search = context;
-	struct device_window *window;
+	struct device_window *window = device_map(address, 3 * sizeof(*words), O_RDONLY);
 
-	search->fault = FAULT_NO_MMIO;
-	if (device_map(address, 3 * sizeof(*words), O_RDONLY, &window))
+	((struct search *)context)->fault = FAULT_NO_MMIO;
+	if (!window)
 		return false;
 	for (unsigned i = 0; i < 3; i++)
 		words[i] = device_load(window, 8 * i, 8);
@@ -44,8 +39,9 @@ static bool read_memory(void *context, uint64_t address, uint64_t words[3])
 static int socket_of(void *context, const struct pmg_pci_function *it)
 {
 	const struct node *node = ((struct search *)context)->node;
-	long numa_node = kernel_read_number(-1, "/sys/bus/pci/devices/%04x:%02x:%02x.%x/numa_node",
-					    it->segment, it->bus, it->slot, it->function);
+	long numa_node = parse_count(kernel_text("/sys/bus/pci/devices/%04x:%02x:%02x.%x/numa_node",
+						 it->segment, it->bus, it->slot, it->function),
+				     -1);
 	int socket = -1;
 
 	/*
@@ -65,9 +61,11 @@ static int socket_of(void *context, const struct pmg_pci_function *it)
 /* The firmware names the address, and a mistake of its own must not reach the kernel's memory. */
 static enum fault map_box(struct box *box, uint64_t address, int flags)
 {
-	if (kernel_is_ram(address, PMG_WINDOW))
-		return FAULT_BAD_TABLE;
-	return device_map(address, PMG_WINDOW, flags, &box->window) ? FAULT_NO_MMIO : FAULT_NONE;
+	enum fault fault = kernel_owns_memory(address, PMG_WINDOW);
+
+	if (!fault)
+		box->window = device_map(address, PMG_WINDOW, flags);
+	return fault ?: box->window ? FAULT_NONE : FAULT_NO_MMIO;
 }
 
 static enum fault open_box(struct box *box, const struct pmg_finding *finding, int flags)
@@ -86,19 +84,16 @@ static enum fault open_box(struct box *box, const struct pmg_finding *finding, i
 }
 
 /* A missing instance is one that the chip lacks, unless all of its socket's are missing. */
-static void settle(struct box *box, const struct pmg_findings *found, enum fault fault, int flags)
+static enum fault open_if_found(struct box *box, const struct pmg_findings *found, int flags)
 {
-	const struct pmg_finding *own = NULL;
 	bool any = box->unit->optional;
 
 	for (const struct pmg_finding *it = found->boxes; it < found->boxes + found->n; it++) {
+		if (it->socket == (int)box->domain && it->instance == box->instance)
+			return open_box(box, it, flags);
 		any |= it->socket == (int)box->domain;
-		own = it->socket == (int)box->domain && it->instance == box->instance ? it : own;
 	}
-	if (!fault)
-		fault = own ? open_box(box, own, flags) : any ? FAULT_LACKING : FAULT_NOT_FOUND;
-	if (fault)
-		box_settle(box, fault == FAULT_LACKING ? WIRE_BOX_LACKING : WIRE_BOX_FAILED, fault);
+	return any ? FAULT_LACKING : FAULT_NOT_FOUND;
 }
 
 static int by_address(const void *left, const void *right)
@@ -110,33 +105,33 @@ static int by_address(const void *left, const void *right)
 	return (a->bus - b->bus) * 256 + (a->slot - b->slot) * 8 + a->function - b->function;
 }
 
-bool boxes_find(struct node *node, int flags)
+void boxes_find(struct node *node, int flags)
 {
 	static struct pmg_findings found;
 	struct search search = { node };
-	struct pmg_pci_function *functions = NULL;
-	struct pmg_bus_reader reader = { NULL, 0, read_config, read_memory, socket_of, &search };
+	size_t n;
+	struct pmg_pci_function *functions = device_pci_scan(&n);
+	struct pmg_bus_reader reader = {
+		functions, n, read_config, read_memory, socket_of, &search
+	};
 
+	/* The journal names boxes by number, so every start must number them alike. */
+	if (n)
+		qsort(functions, n, sizeof(*functions), by_address);
 	for_each_unit (unit, &node->pmu) {
 		if (!pmg_unit_needs_finding(unit))
 			continue;
-		int n = functions ? (int)reader.n_functions : device_pci_scan(&functions);
-		if (n < 0)
-			return false;
-		/* The journal names boxes by number, so every start must number them alike. */
-		if (n)
-			qsort(functions, n, sizeof(*functions), by_address);
-		reader.functions = functions;
-		reader.n_functions = n;
-
 		enum pmg_search result = pmg_find_boxes(&node->pmu, unit->id, &reader, &found);
 		const enum fault faults[] = { [PMG_SEARCH_UNREADABLE] = search.fault,
 					      [PMG_SEARCH_NO_SOCKET] = FAULT_NO_SOCKET,
 					      [PMG_SEARCH_BAD_TABLE] = FAULT_BAD_TABLE };
-		for_each_box (box, node)
-			if (box->unit == unit && !box->settled)
-				settle(box, &found, faults[result], flags);
+		for_each_box (box, node) {
+			if (box->unit != unit || box->settled)
+				continue;
+			enum fault fault = faults[result] ?: open_if_found(box, &found, flags);
+			if (fault)
+				box_settle(box, fault);
+		}
 	}
 	free(functions);
-	return true;
 }

@@ -1,8 +1,5 @@
 #include "accessd/hardware/journal.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "accessd/state.h"
 #include "arch/extra.h"
 
@@ -18,11 +15,6 @@ static struct journal_entry *entry_at(const struct box *box, enum pmg_field_kind
 	return &box->journal[2 * PMG_MAX_COUNTERS + kind - 2 + counter];
 }
 
-static struct journal_entry *entry_of(const struct field *field)
-{
-	return entry_at(field->box, field->kind, field->counter);
-}
-
 static uint32_t checksum_of(const struct journal_entry *entry)
 {
 	return state_checksum(entry, offsetof(struct journal_entry, checksum));
@@ -30,8 +22,8 @@ static uint32_t checksum_of(const struct journal_entry *entry)
 
 static void remember(const struct field *field, uint64_t before)
 {
-	struct journal_entry *entry = entry_of(field);
 	struct box *box = field->box;
+	struct journal_entry *entry = entry_at(box, field->kind, field->counter);
 
 	box->changed = true;
 	*entry = (struct journal_entry){ .before = before,
@@ -63,27 +55,28 @@ static bool extra_in_use(const struct field *field)
 			  PMG_BIT(field->counter));
 }
 
-enum fault field_set(const struct field *field)
+enum fault field_set(struct field field)
 {
 	uint64_t content;
-	enum fault fault = field->at.mask ? register_read(field, &content) : FAULT_NONE;
+	enum fault fault = register_read(&field, &content);
+	uint64_t before = content & field.at.mask;
 
-	if (fault || !field->at.mask)
+	if (fault || !field.at.mask)
 		return fault;
 	/* Someone may have taken the counter since it was placed, or between its passes. */
-	if (field->kind == PMG_FIELD_CONTROL &&
-	    pmg_control_in_use(field->box->unit, field->counter, content))
+	if (field.kind == PMG_FIELD_CONTROL &&
+	    pmg_control_in_use(field.box->unit, field.counter, content))
 		return FAULT_TAKEN;
-	if (field->kind == PMG_FIELD_TAG && (content & field->at.mask))
+	if (field.kind == PMG_FIELD_TAG && before)
 		return FAULT_HELD_OUTSIDE;
-	if ((content & field->at.mask) != field->at.value && extra_in_use(field))
+	if (before != field.at.value && extra_in_use(&field))
 		return FAULT_TAKEN;
 	/* Freeze bits are write-only on some parts, so those are cleared even if they read as 0. */
-	if ((content & field->at.mask) != field->at.value)
-		remember(field, content & field->at.mask);
-	else if (field->kind < PMG_FIELD_BOX_FREEZE)
+	if (before != field.at.value)
+		remember(&field, before);
+	else if (field.kind < PMG_FIELD_BOX_FREEZE)
 		return FAULT_NONE;
-	return register_write(field, (content & ~field->at.mask) | field->at.value);
+	return register_write(&field, (content & ~field.at.mask) | field.at.value);
 }
 
 /* Whether putting the field back would stop a counter that is someone else's. */
@@ -148,7 +141,7 @@ void journal_restore_box(struct box *box)
 		restore(box, PMG_FIELD_BOX_FREEZE, 0);
 		restore(box, PMG_FIELD_TAG, 0);
 	}
-	if (box->thawer && !box->thawer->n_thawed)
+	if (!box->thawer->n_thawed)
 		restore(box->thawer, PMG_FIELD_SOCKET_FREEZE, 0);
 }
 
@@ -157,7 +150,7 @@ static struct field field_named(struct node *node, const struct journal_entry *e
 {
 	for_each_box (box, node)
 		if (box->unit->id == entry->unit && box->domain == entry->domain &&
-		    box->instance == entry->instance && entry->checksum == checksum_of(entry) &&
+		    box->instance == entry->instance &&
 		    pmg_field_plausible(box->unit, entry->kind, entry->counter, entry->before,
 					entry->ours))
 			return field_of(box, entry->kind, entry->counter, 0);
@@ -165,13 +158,11 @@ static struct field field_named(struct node *node, const struct journal_entry *e
 }
 
 /* Controls go first: while one is on, its enables and freezes look as if they were relied on. */
-static bool recover(struct node *node, struct journal_entry *entries, size_t n)
+static size_t undo_all(struct node *node, struct journal_entry *entries, size_t n,
+		       struct journal_entry *kept)
 {
-	struct journal_entry *kept = calloc(n + 1, sizeof(*kept));
-	size_t n_undone = 0, n_kept = 0, n_damaged = 0, spare = node->n_boxes * FIELDS_PER_BOX;
+	size_t n_undone = 0, n_kept = 0, n_damaged = 0;
 
-	if (!kept)
-		return log_failure("out of memory");
 	for (unsigned kind = 0; kind <= PMG_N_FIELD_KINDS; kind++) {
 		for (struct journal_entry *entry = entries; entry < entries + n; entry++) {
 			if (!entry->checksum || earlier(entry->kind, PMG_N_FIELD_KINDS) != kind)
@@ -185,33 +176,32 @@ static bool recover(struct node *node, struct journal_entry *entries, size_t n)
 				n_undone++;
 		}
 	}
-	/* A CPU that is offline now has no box. Its entries wait in the room that this leaves. */
-	memset(entries, 0, n * sizeof(*entries));
-	for (size_t i = 0; i < n_kept; i++) {
-		struct field field = field_named(node, &kept[i]);
-		if (field.at.mask)
-			field.box->changed = true;
-		if (field.at.mask || spare < n)
-			*(field.at.mask ? entry_of(&field) : &entries[spare++]) = kept[i];
-	}
-	free(kept);
 	if (n_undone || n_kept || n_damaged)
-		log_line(
-			"journal of an earlier daemon: %zu changes undone, %zu out of reach or not for "
-			"this machine, %zu damaged",
-			n_undone, n_kept, n_damaged);
-	return true;
+		log_line("journal of an earlier daemon: %zu changes undone, %zu out of reach or "
+			 "not for this machine, %zu damaged",
+			 n_undone, n_kept, n_damaged);
+	return n_kept;
 }
 
-bool journal_open(struct node *node, int directory)
+void journal_open(struct node *node, int directory)
 {
-	struct state_file file;
+	size_t spare = node->n_boxes * FIELDS_PER_BOX, n = spare;
+	struct journal_entry *entries = state_map(directory, "journal", sizeof(*entries), &n);
+	struct journal_entry *kept = calloc_or_exit(n, sizeof(*kept));
+	size_t n_kept = undo_all(node, entries, n, kept);
 
-	if (!state_map(&file, directory, "journal", sizeof(struct journal_entry),
-		       node->n_boxes * FIELDS_PER_BOX))
-		return false;
+	memset(entries, 0, n * sizeof(*entries));
 	for_each_box (box, node)
-		box->journal =
-			(struct journal_entry *)file.records + (box - node->boxes) * FIELDS_PER_BOX;
-	return recover(node, file.records, file.n_records);
+		box->journal = entries + (box - node->boxes) * FIELDS_PER_BOX;
+	/* A CPU that is offline now has no box. Its entries wait in the room that this leaves. */
+	for (size_t i = 0; i < n_kept; i++) {
+		struct field field = field_named(node, &kept[i]);
+		if (field.at.mask) {
+			*entry_at(field.box, field.kind, field.counter) = kept[i];
+			field.box->changed = true;
+		} else if (spare < n) {
+			entries[spare++] = kept[i];
+		}
+	}
+	free(kept);
 }

@@ -18,11 +18,11 @@ struct journal_entry {
 
 #define FIELDS_PER_BOX (2 * PMG_MAX_COUNTERS + 3 + PMG_MAX_EXTRAS)
 
-/* Undoes what an earlier daemon of this boot left behind. Logs why on failure. */
-bool journal_open(struct node *node, int directory);
+/* Undoes what an earlier daemon of this boot left behind. */
+void journal_open(struct node *node, int directory);
 
 /* Sets the field to its running value. */
-enum fault field_set(const struct field *field);
+enum fault field_set(struct field field);
 
 /* Restores all that is left in a box that no longer counts, or only one counter's fields. */
 void journal_restore_box(struct box *box);

@@ -1,31 +1,31 @@
 #include "accessd/hardware/kernel.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "accessd/base.h"
 #include "accessd/device.h"
 
-/* Enough for every other CPU of WIRE_MAX_CPUS. */
-#define LIST_SIZE (WIRE_MAX_CPUS * 3)
-
-static ssize_t read_path(char *text, size_t size, const char *format, va_list args)
+char *kernel_text(const char *format, ...)
 {
+	static char text[4 << 20];
 	char path[PATH_MAX];
+	va_list args;
 
-	if (vsnprintf(path, sizeof(path), format, args) >= (int)sizeof(path))
-		return -ENAMETOOLONG;
-	return device_read_file(AT_FDCWD, path, text, size);
+	va_start(args, format);
+	bool fits = vsnprintf(path, sizeof(path), format, args) < (int)sizeof(path);
+	va_end(args);
+	ssize_t length =
+		fits ? device_read_file(AT_FDCWD, path, text, sizeof(text)) : -ENAMETOOLONG;
+	errno = length < 0 ? -length : 0;
+	return length < 0 ? NULL : text;
 }
 
-static int parse_cpus(struct wire_cpuset *cpus, char *text)
+int parse_cpus(struct wire_cpuset *cpus, char *text)
 {
+	*cpus = (struct wire_cpuset){ 0 };
+	if (!text)
+		return -errno;
 	while (isdigit((unsigned char)*text)) {
 		unsigned long first = strtoul(text, &text, 10);
 		unsigned long last = *text == '-' ? strtoul(text + 1, &text, 10) : first;
@@ -36,80 +36,54 @@ static int parse_cpus(struct wire_cpuset *cpus, char *text)
 	return *text == '\n' || *text == '\0' ? 0 : -EINVAL;
 }
 
-int kernel_read_cpus(struct wire_cpuset *cpus, const char *format, ...)
+long parse_count(const char *text, long fallback)
 {
-	char text[LIST_SIZE];
-	va_list args;
-
-	*cpus = (struct wire_cpuset){ 0 };
-	va_start(args, format);
-	ssize_t length = read_path(text, sizeof(text), format, args);
-	va_end(args);
-	return length < 0 ? (int)length : parse_cpus(cpus, text);
+	return text && isdigit((unsigned char)text[0]) ? strtol(text, NULL, 10) : fallback;
 }
 
-long kernel_read_number(long fallback, const char *format, ...)
+/* To a reader without CAP_SYS_ADMIN, every range is from 0 to 0. */
+enum fault kernel_owns_memory(uint64_t address, size_t size)
 {
-	char text[LIST_SIZE];
-	va_list args;
+	char *rest = kernel_text("/proc/iomem");
+	bool ram_seen = false;
 
-	va_start(args, format);
-	ssize_t length = read_path(text, sizeof(text), format, args);
-	va_end(args);
-	return length > 0 && isdigit((unsigned char)text[0]) ? strtol(text, NULL, 10) : fallback;
-}
-
-/* The text lasts until the next call, and is empty if the file cannot be read. */
-static const char *text_of(const char *path)
-{
-	static char text[4 << 20];
-
-	return device_read_file(AT_FDCWD, path, text, sizeof(text)) > 0 ? text : "";
-}
-
-static bool file_has(const char *path, const char *word)
-{
-	return strstr(text_of(path), word);
-}
-
-bool kernel_is_ram(uint64_t address, size_t size)
-{
-	for (const char *line = text_of("/proc/iomem"); line; line = strchr(line + 1, '\n')) {
-		char *rest = NULL;
-		uint64_t first = strtoull(line, &rest, 16);
-		if (*rest != '-')
-			return false;
-		uint64_t last = strtoull(rest + 1, &rest, 16);
-		if (!strncmp(rest, " : System RAM", 13) && address + size > first &&
-		    address <= last)
-			return true;
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		uint64_t first = strtoull(line, &line, 16);
+		uint64_t last = *line == '-' ? strtoull(line + 1, &line, 16) : 0;
+		if (!last || strncmp(line, " : System RAM", 13) != 0)
+			continue;
+		if (address + size > first && address <= last)
+			return FAULT_BAD_TABLE;
+		ram_seen = true;
 	}
-	return false;
+	return ram_seen ? FAULT_NONE : FAULT_NO_IOMEM;
 }
 
 /* One look serves a sweep over all CPUs. */
-bool kernel_resctrl_mounted(void)
+enum fault kernel_owns_tags(void)
 {
 	static uint64_t looked_ns;
-	static bool mounted;
+	static enum fault fault;
 
 	if (now_ns() > looked_ns + MILLISECOND) {
-		mounted = file_has("/proc/self/mounts", " resctrl ");
+		const char *mounts = kernel_text("/proc/self/mounts");
+		fault = !mounts ? FAULT_NO_MOUNTS : strstr(mounts, " resctrl ") ? FAULT_RESCTRL : 0;
 		looked_ns = now_ns();
 	}
-	return mounted;
+	return fault;
 }
 
 bool kernel_watchdog_on(void)
 {
-	return file_has("/proc/sys/kernel/nmi_watchdog", "1");
+	return parse_count(kernel_text("/proc/sys/kernel/nmi_watchdog"), 0);
 }
 
 enum fault kernel_write_fault(enum fault otherwise)
 {
-	if (file_has("/sys/kernel/security/lockdown", "[integrity]") ||
-	    file_has("/sys/kernel/security/lockdown", "[confidentiality]"))
+	const char *text = kernel_text("/sys/kernel/security/lockdown") ?: "";
+
+	if (strstr(text, "[integrity]") || strstr(text, "[confidentiality]"))
 		return FAULT_LOCKDOWN;
-	return file_has("/sys/module/msr/parameters/allow_writes", "off") ? FAULT_WRITES_OFF
-									  : otherwise;
+	text = kernel_text("/sys/module/msr/parameters/allow_writes") ?: "";
+	return strstr(text, "off") ? FAULT_WRITES_OFF : otherwise;
 }

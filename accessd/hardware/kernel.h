@@ -1,17 +1,20 @@
 /* The kernel's small text files. */
 #pragma once
 
-#include "accessd/base.h"
 #include "accessd/hardware/fault.h"
 
-/* Reads a list such as "0-3,8". Returns 0 or -errno. */
-PRINTF(2) int kernel_read_cpus(struct wire_cpuset *cpus, const char *format, ...);
+/* The file of that path, until the next call; or NULL, with errno set. */
+PRINTF(1) char *kernel_text(const char *format, ...);
 
-/* The number that a file starts with, or @fallback. */
-PRINTF(2) long kernel_read_number(long fallback, const char *format, ...);
+/* These take what that returns: a list such as "0-3,8", for which the result is 0 or -errno; */
+int parse_cpus(struct wire_cpuset *cpus, char *text);
+/* and a text that starts with a number. */
+long parse_count(const char *text, long fallback);
 
-bool kernel_is_ram(uint64_t address, size_t size);
-bool kernel_resctrl_mounted(void);
+/* Why these addresses, or the RDT registers, are the kernel's; FAULT_NONE only if they are not. */
+enum fault kernel_owns_memory(uint64_t address, size_t size);
+enum fault kernel_owns_tags(void);
+
 bool kernel_watchdog_on(void);
 /* The setting that forbids writes, or @otherwise. Only root can see allow_writes. */
 enum fault kernel_write_fault(enum fault otherwise);

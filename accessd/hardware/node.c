@@ -1,13 +1,10 @@
 #include "accessd/hardware/node.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
-#include "accessd/hardware/tags.h"
+#include "arch/field.h"
 
 static void read_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
 {
@@ -32,70 +29,63 @@ struct pmg_machine_reader cpu_reader(struct cpu *cpu)
 
 enum fault fault_of_open(int error)
 {
-	switch (-error) {
-	case ENOENT:
-	case ENXIO:
+	if (error == -ENOENT || error == -ENXIO)
 		return FAULT_NO_DRIVER;
-	case EACCES:
-	case EROFS:
+	if (error == -EACCES || error == -EROFS)
 		return FAULT_FILE_MODE;
-	case EPERM:
-		return FAULT_NO_RAWIO;
-	default:
-		return FAULT_REJECTED;
-	}
+	return error == -EPERM ? FAULT_NO_RAWIO : FAULT_REJECTED;
 }
 
-void box_settle(struct box *box, enum wire_box_state state, enum fault fault)
+void box_settle(struct box *box, enum fault fault)
 {
-	box->state = state;
+	enum wire_box_state absent = fault == FAULT_PHANTOM ? WIRE_BOX_PHANTOM : WIRE_BOX_LACKING;
+
+	box->state = fault_status(fault) == WIRE_LACKING ? absent : WIRE_BOX_FAILED;
 	box->fault = fault;
 	box->settled = true;
 }
 
-static bool open_msr_devices(struct node *node, int flags)
+/* Those of the domain that has @cpu. A box starts out as busy, which stands for "not yet probed".
+ */
+static void create_boxes(struct node *node, const struct pmg_unit *unit, struct cpu *cpu)
 {
-	node->last_msr = -1;
-	for_each_cpu (cpu, node) {
-		cpu->msr = device_open_msr(cpu->at.cpu, flags);
-		if (cpu->msr == -EBUSY)
-			return log_failure("another pmugate-accessd is running; stop it first");
-		if (cpu->msr > node->last_msr)
-			node->last_msr = cpu->msr;
+	struct pmg_machine_reader reader = cpu_reader(cpu);
+	size_t n = pmg_unit_instances(unit), n_present = n - unit->n_lacking;
+
+	if (unit->count_instances)
+		n_present = unit->count_instances(unit, &reader);
+	for (size_t i = 0; i < n; i++) {
+		struct box *box = node_boxes_at(node, unit, cpu) + i;
+		*box = (struct box){
+			node,	       unit,	   cpu->at.domain[unit->scope],	 i,
+			WIRE_BOX_BUSY, .cpu = cpu, .site = pmg_site_of(unit, i), .pci = -1
+		};
+		box->maybe_phantom = i + unit->n_doubtful >= n;
+		if (n_present && i >= n_present)
+			box_settle(box, FAULT_LACKING);
+		else if (cpu->msr < 0)
+			box_settle(box, fault_of_open(cpu->msr));
+		else if ((!unit->counters || !n_present) && pmg_unit_programmable(unit))
+			box_settle(box, kernel_write_fault(FAULT_NOT_OFFERED));
+		else if (!unit->counters || !n_present)
+			box_settle(box, FAULT_NOT_OFFERED);
 	}
-	return true;
 }
 
-/* A box starts out as busy, which stands for "not yet probed". */
-static void create_boxes(struct node *node, const struct pmg_unit *unit)
+/* A domain is reached through its first CPU whose msr device is open. */
+static void create_all_boxes(struct node *node)
 {
-	enum fault absent = pmg_unit_programmable(unit) ? kernel_write_fault(FAULT_NOT_OFFERED)
-							: FAULT_NOT_OFFERED;
+	for_each_unit (unit, &node->pmu)
+		node->n_boxes += node->n_domains[unit->scope] * pmg_unit_instances(unit);
+	struct box *next = node->boxes = calloc_or_exit(node->n_boxes, sizeof(*next));
 
-	for_each_cpu (cpu, node) {
-		struct box *boxes = node_boxes_at(node, unit, cpu);
-		if (boxes->cpu && boxes->cpu->msr >= 0)
-			continue;
-		struct pmg_machine_reader reader = cpu_reader(cpu);
-		size_t n_present = unit->count_instances
-					   ? unit->count_instances(unit, &reader)
-					   : pmg_unit_instances(unit) - unit->n_lacking;
-		for (size_t i = 0; i < pmg_unit_instances(unit); i++) {
-			boxes[i] = (struct box){ .node = node,
-						 .unit = unit,
-						 .cpu = cpu,
-						 .site = pmg_site_of(unit, i),
-						 .pci = -1,
-						 .domain = cpu->at.domain[unit->scope],
-						 .instance = i,
-						 .state = WIRE_BOX_BUSY };
-			boxes[i].maybe_phantom = i + unit->n_doubtful >= pmg_unit_instances(unit);
-			if (n_present && i >= n_present)
-				box_settle(&boxes[i], WIRE_BOX_LACKING, FAULT_LACKING);
-			else if (cpu->msr < 0)
-				box_settle(&boxes[i], WIRE_BOX_FAILED, fault_of_open(cpu->msr));
-			else if (!unit->counters || !n_present)
-				box_settle(&boxes[i], WIRE_BOX_FAILED, absent);
+	for_each_unit (unit, &node->pmu) {
+		node->first_box[unit->id] = next;
+		next += node->n_domains[unit->scope] * pmg_unit_instances(unit);
+		for_each_cpu (cpu, node) {
+			const struct cpu *before = node_boxes_at(node, unit, cpu)->cpu;
+			if (!before || before->msr < 0)
+				create_boxes(node, unit, cpu);
 		}
 	}
 }
@@ -110,83 +100,67 @@ static uint32_t socket_freeze_of(const struct box *box)
 /* The first box that depends on the same freeze register of the socket. */
 static struct box *find_thawer(struct box *box)
 {
-	bool as_before = box->instance && socket_freeze_of(box - 1) == socket_freeze_of(box);
-	struct box *first = as_before ? box[-1].thawer : box->node->boxes;
+	uint32_t freeze = socket_freeze_of(box);
+	bool as_before = box->instance && socket_freeze_of(box - 1) == freeze;
+	struct box *first = !freeze ? box : as_before ? box[-1].thawer : box->node->boxes;
 
 	while (first < box &&
-	       (first->thawer != first || socket_freeze_of(first) != socket_freeze_of(box) ||
-		first->cpu->at.socket != box->cpu->at.socket))
+	       (first->cpu->at.socket != box->cpu->at.socket || socket_freeze_of(first) != freeze))
 		first++;
 	return first;
 }
 
-/* Sets each box's sibling and thawer. */
-static bool link_boxes(struct node *node)
+static void link_siblings(struct box *box)
 {
-	struct box **threads = calloc(node->n_cpus, sizeof(struct box *));
-
-	if (!threads)
-		return false;
-	for_each_box (box, node) {
-		struct box **thread = &threads[box->cpu->at.index[PMG_SCOPE_CORE]];
-
-		if (box->unit->leaks.mask && *thread) {
-			box->sibling = *thread;
-			box->sibling->sibling = box;
-		} else if (box->unit->leaks.mask) {
-			*thread = box;
+	for (struct box *other = box->node->first_box[box->unit->id]; other < box; other++) {
+		if (other->cpu->at.index[PMG_SCOPE_CORE] == box->cpu->at.index[PMG_SCOPE_CORE]) {
+			box->sibling = other;
+			other->sibling = box;
 		}
-		box->thawer = socket_freeze_of(box) ? find_thawer(box) : NULL;
 	}
-	free(threads);
-	return true;
 }
 
-static bool create_all_boxes(struct node *node)
-{
-	for_each_unit (unit, &node->pmu)
-		node->n_boxes += node->n_domains[unit->scope] * pmg_unit_instances(unit);
-	struct box *next = node->boxes = calloc(node->n_boxes + 1, sizeof(*node->boxes));
-	if (!next)
-		return false;
-
-	for_each_unit (unit, &node->pmu) {
-		node->first_box[unit->id] = next;
-		next += node->n_domains[unit->scope] * pmg_unit_instances(unit);
-		create_boxes(node, unit);
-	}
-	return true;
-}
-
-bool node_open(struct node *node, int flags)
+void node_open(struct node *node, int flags)
 {
 	if (getrandom(&node->instance, sizeof(node->instance), 0) < 0)
-		return log_failure("the kernel gives no random numbers");
-	if (!topology_read(node) || !open_msr_devices(node, flags))
-		return false;
+		fatal("the kernel gives no random numbers");
+	topology_read(node);
+	node->last_msr = -1;
+	for_each_cpu (cpu, node) {
+		cpu->msr = device_open_msr(cpu->at.cpu, flags);
+		node->last_msr = cpu->msr > node->last_msr ? cpu->msr : node->last_msr;
+	}
 
+	const size_t *n = node->n_domains;
 	struct pmg_machine_reader reader = cpu_reader(node->cpus);
-	reader.cores_per_socket =
-		node->n_domains[PMG_SCOPE_CORE] / node->n_domains[PMG_SCOPE_SOCKET];
-	reader.nodes_per_l3 = node->n_numa_nodes / node->n_domains[PMG_SCOPE_L3];
+	reader.cores_per_socket = n[PMG_SCOPE_CORE] / n[PMG_SCOPE_SOCKET];
+	reader.nodes_per_l3 = node->n_numa_nodes / n[PMG_SCOPE_L3];
 	pmg_pmu_detect(&node->pmu, &reader);
-	if (!create_all_boxes(node) || !boxes_find(node, flags) || !link_boxes(node))
-		return log_failure("out of memory");
-	return true;
+	create_all_boxes(node);
+	boxes_find(node, flags);
+	for_each_box (box, node) {
+		box->thawer = find_thawer(box);
+		if (box->unit->leaks.mask)
+			link_siblings(box);
+	}
 }
 
 void node_limit_units(struct node *node, uint32_t units)
 {
 	for_each_box (box, node)
 		if (!(units & PMG_BIT(box->unit->id)) && box->state != WIRE_BOX_LACKING)
-			box_settle(box, WIRE_BOX_FAILED, FAULT_SWITCHED_OFF);
+			box_settle(box, FAULT_SWITCHED_OFF);
 }
 
-void node_domains_of(const struct node *node, const struct wire_cpuset *cpus,
-		     struct wire_cpuset domains[PMG_N_SCOPES])
+struct domains node_domains_of(const struct node *node, const struct wire_cpuset *cpus)
 {
-	for_each_cpu (cpu, node)
-		if (wire_cpuset_has(cpus, cpu->at.cpu))
-			for (int scope = 0; scope < PMG_N_SCOPES; scope++)
-				wire_cpuset_add(&domains[scope], cpu->at.index[scope]);
+	struct domains domains = { 0 };
+
+	for_each_cpu (cpu, node) {
+		for (int i = 0; i < PMG_N_SCOPES && wire_cpuset_has(cpus, cpu->at.cpu); i++) {
+			domains.n[i] += !wire_cpuset_has(&domains.indexes[i], cpu->at.index[i]);
+			wire_cpuset_add(&domains.indexes[i], cpu->at.index[i]);
+		}
+	}
+	return domains;
 }

@@ -1,9 +1,9 @@
 /* The machine as the daemon finds it at start: CPUs, domains, and a box for each unit instance. */
 #pragma once
 
-#include "accessd/base.h"
+#include <sys/queue.h>
+
 #include "accessd/hardware/fault.h"
-#include "arch/machine/topology.h"
 #include "arch/model.h"
 
 struct cpu {
@@ -18,10 +18,11 @@ struct box {
 	uint32_t domain;
 	uint16_t instance;
 	enum wire_box_state state;
-	enum fault fault;   /* unless live, busy or unpopulated */
-	bool settled;	    /* no probe can change the state */
-	bool maybe_phantom; /* see pmg_instance.twin_id */
-	uint64_t probed_ns;
+	enum fault fault;    /* unless live, busy or unpopulated */
+	bool settled;	     /* no probe can change the state */
+	bool maybe_phantom;  /* see pmg_instance.twin_id */
+	struct tally *probe; /* while that waits for a tick */
+	uint64_t probed_ns, probe_deadline;
 	unsigned n_tries; /* of pmg_unit.probes */
 
 	struct pmg_site site;
@@ -30,14 +31,14 @@ struct box {
 	uint32_t tag;		      /* while it has one: see tags.h */
 	struct cpu *cpu;	      /* through which the MSRs of its domain are reached */
 	struct box *sibling;	      /* the other thread of the core, where counts can leak */
-	struct box *thawer; /* the box of the socket that holds the socket's freeze open */
+	struct box *thawer; /* the box that holds the socket's freeze open; else this one */
 	unsigned n_thawed;  /* on that box: how many boxes rely on it */
 	bool thawed;	    /* this box is one of them, and holds its own freeze open */
 
 	struct journal_entry *journal; /* FIELDS_PER_BOX of them */
 	bool changed;		       /* some of those may be in use */
-	struct tally *tallies;
-	struct claim *claims;
+	LIST_HEAD(, tally) tallies;
+	LIST_HEAD(, claim) claims;
 	uint64_t read_ns; /* of the last sample */
 };
 
@@ -55,8 +56,8 @@ struct node {
 	struct tag_pool *tag_pools;
 };
 
-/* Opens the devices with @flags. Logs why, if the daemon cannot start. */
-bool node_open(struct node *node, int flags);
+/* Opens the devices with @flags. */
+void node_open(struct node *node, int flags);
 
 /* Leaves every box of the other units alone from now on. */
 void node_limit_units(struct node *node, uint32_t units);
@@ -68,13 +69,19 @@ static inline struct box *node_boxes_at(const struct node *node, const struct pm
 	return node->first_box[unit->id] + cpu->at.index[unit->scope] * pmg_unit_instances(unit);
 }
 
-/* For each scope, adds the indexes of the domains that have one of @cpus. */
-void node_domains_of(const struct node *node, const struct wire_cpuset *cpus,
-		     struct wire_cpuset domains[PMG_N_SCOPES]);
+/* The domains that have one of some CPUs. */
+struct domains {
+	struct wire_cpuset indexes[PMG_N_SCOPES];
+	size_t n[PMG_N_SCOPES];
+};
 
-static inline bool box_among(const struct box *box, const struct wire_cpuset domains[PMG_N_SCOPES])
+struct domains node_domains_of(const struct node *node, const struct wire_cpuset *cpus);
+
+static inline bool box_among(const struct box *box, const struct domains *domains)
 {
-	return wire_cpuset_has(&domains[box->unit->scope], box->cpu->at.index[box->unit->scope]);
+	enum pmg_scope scope = box->unit->scope;
+
+	return wire_cpuset_has(&domains->indexes[scope], box->cpu->at.index[scope]);
 }
 
 /* The box, and then its sibling if counts can leak between them. */
@@ -87,7 +94,8 @@ static inline bool box_among(const struct box *box, const struct wire_cpuset dom
 
 /* Parts of node_open(). */
 struct pmg_machine_reader cpu_reader(struct cpu *cpu);
-bool topology_read(struct node *node);
-bool boxes_find(struct node *node, int flags);
-void box_settle(struct box *box, enum wire_box_state state, enum fault fault);
+void topology_read(struct node *node);
+void boxes_find(struct node *node, int flags);
+/* For good: no probe will try the box again. */
+void box_settle(struct box *box, enum fault fault);
 enum fault fault_of_open(int error);

@@ -1,8 +1,5 @@
 #include "accessd/hardware/probe.h"
 
-#include <stdlib.h>
-#include <time.h>
-
 #include "accessd/hardware/journal.h"
 #include "accessd/hardware/tally.h"
 
@@ -10,159 +7,129 @@
 /* For a box probed within the last second, so that asking again and again cannot stall others. */
 #define SHORT_PATIENCE (2 * MILLISECOND)
 
-struct probe {
-	struct box *box;
-	struct tally *tally; /* while the probe waits for a tick */
-	uint64_t deadline;
-};
-
-static void conclude(struct probe *probe, enum wire_box_state state, enum fault fault)
+/* What a neighbour has done makes a box busy, and busy is not dead. */
+static void conclude(struct box *box, enum fault fault)
 {
-	probe->box->state = state;
-	probe->box->fault = fault;
-	if (probe->tally)
-		tally_free(probe->tally);
-	probe->tally = NULL;
+	bool busy = fault_result(fault) == WIRE_E_BUSY;
+
+	box->state = busy ? WIRE_BOX_BUSY : fault ? WIRE_BOX_FAILED : WIRE_BOX_LIVE;
+	box->fault = busy ? FAULT_NONE : fault;
+	if (box->probe)
+		tally_free(box->probe);
+	box->probe = NULL;
 }
 
-static void probe_read_only(struct probe *probe)
+static enum fault read_something(struct box *box)
 {
 	enum fault fault = FAULT_REJECTED;
-	uint64_t count;
 
-	for_each_counter (counter, probe->box->unit->counters)
+	for_each_counter (counter, box->unit->counters)
 		if (fault)
-			fault = count_read(probe->box, counter, UINT64_MAX, &count);
-	if (fault == FAULT_RESCTRL) /* which may be unmounted at any time */
-		conclude(probe, WIRE_BOX_BUSY, FAULT_NONE);
-	else
-		conclude(probe, fault ? WIRE_BOX_FAILED : WIRE_BOX_LIVE, fault);
+			fault = count_read(box, counter, UINT64_MAX, &(uint64_t){ 0 });
+	return fault;
 }
 
-static enum fault find_free_counter(struct box *box, uint64_t config, int *found)
+/* Reserves the highest counter that is free. */
+static enum fault reserve(struct box *box, uint64_t config)
 {
 	uint32_t counters = pmg_counters_for(box->unit, config);
 
 	if (counters & PMG_GENERAL_COUNTERS) /* the watchdog may want a fixed one at any time */
 		counters &= PMG_GENERAL_COUNTERS;
-
 	for_each_tally (tally, box)
 		counters &= ~tally->footprint;
-	for (*found = PMG_MAX_COUNTERS - 1; *found >= 0; --*found) {
+	for (int counter = PMG_MAX_COUNTERS - 1; counter >= 0 && !box->probe; counter--) {
 		uint64_t in_use;
-		if (!(counters & PMG_BIT(*found)))
+		if (!(counters & PMG_BIT(counter)))
 			continue;
-		journal_restore_counter(box, *found);
-		enum fault fault = counter_in_use(box, *found, &in_use);
-		if (fault || !in_use)
+		journal_restore_counter(box, counter);
+		enum fault fault = counter_in_use(box, counter, &in_use);
+		if (fault)
 			return fault;
+		if (!in_use)
+			box->probe = tally_get(box, counter, &(struct pmg_setting){ config });
 	}
-	return FAULT_NONE;
+	return box->probe ? FAULT_NONE : FAULT_NO_ROOM;
 }
 
-static void count_something(struct probe *probe)
+static void count_something(struct box *box)
 {
-	struct box *box = probe->box;
 	const struct pmg_unit *unit = box->unit;
-	struct pmg_setting setting = { unit->n_probes
-					       ? unit->probes[box->n_tries++ % unit->n_probes]
-					       : unit->probe };
-	int counter;
+	uint64_t config =
+		unit->n_probes ? unit->probes[box->n_tries++ % unit->n_probes] : unit->probe;
+	enum fault fault = reserve(box, config);
 
-	enum fault fault = find_free_counter(box, setting.config, &counter);
-	probe->tally = fault || counter < 0 ? NULL : tally_get(box, counter, &setting);
-	if (!probe->tally) {
-		conclude(probe, fault ? WIRE_BOX_FAILED : WIRE_BOX_BUSY, fault);
+	if (fault) {
+		conclude(box, fault);
 		return;
 	}
-	probe->tally->active_users = 1;
+	box->probe->active_users = 1;
 	box_start(box);
 }
 
-static void begin(struct probe *probe)
+bool probe_begin(struct box *box)
 {
-	struct box *box = probe->box;
-	uint64_t now = now_ns();
-	bool again = box->probed_ns && now - box->probed_ns < SECOND;
-
-	probe->deadline = now + (again ? SHORT_PATIENCE : PATIENCE);
-	box->probed_ns = now;
-	if (!pmg_unit_programmable(box->unit))
-		probe_read_only(probe);
+	if (box->settled || (box->state != WIRE_BOX_FAILED && box->state != WIRE_BOX_BUSY))
+		return false;
+	bool again = box->probed_ns && now_ns() - box->probed_ns < SECOND;
+	box->probed_ns = now_ns();
+	box->probe_deadline = box->probed_ns + (again ? SHORT_PATIENCE : PATIENCE);
+	if (pmg_unit_programmable(box->unit))
+		count_something(box);
 	else
-		count_something(probe);
+		conclude(box, read_something(box));
+	return true;
 }
 
 /* Returns whether it is still waiting. */
-static bool look(struct probe *probe)
+static bool look(struct box *box)
 {
-	if (!probe->tally)
-		return false;
 	/* On a busy node the time may be up before each of a unit's probes has had one turn. */
-	bool last_look =
-		now_ns() >= probe->deadline && probe->box->n_tries >= probe->box->unit->n_probes;
-	box_sample(probe->box);
+	bool last_look = now_ns() >= box->probe_deadline && box->n_tries >= box->unit->n_probes;
 
-	enum fault fault = probe->tally->fault;
-	if (fault_status(fault) == WIRE_DISTURBED)
-		conclude(probe, WIRE_BOX_BUSY, FAULT_NONE);
-	else if (fault)
-		conclude(probe, WIRE_BOX_FAILED, fault);
-	else if (probe->tally->totals[0])
-		conclude(probe, WIRE_BOX_LIVE, FAULT_NONE);
-	else if (last_look)
-		conclude(probe, WIRE_BOX_FAILED, FAULT_NO_TICKS);
-	if (probe->tally && probe->box->unit->n_probes && probe->tally->running_ns >= MILLISECOND) {
-		tally_free(probe->tally);
-		count_something(probe);
-	}
-	return probe->tally;
+	box_sample(box);
+	if (box->probe->fault || box->probe->totals[0])
+		conclude(box, box->probe->fault);
+	else if (last_look || (box->unit->n_probes && box->probe->running_ns >= MILLISECOND))
+		conclude(box, FAULT_NO_TICKS);
+	if (!box->probe && box->fault == FAULT_NO_TICKS && !last_look)
+		count_something(box);
+	return box->probe;
 }
 
-/* A box is judged beside the other instances of its domain. Busy is not dead. */
+/* A box that has failed is judged beside the other instances of its domain. */
 static void compare_instances(struct box *box)
 {
-	struct box *first = box - box->instance, *end = first + pmg_unit_instances(box->unit);
+	const struct box *first = box - box->instance;
 	bool any_ticks = false;
 
-	for (box = first; box < end; box++)
-		any_ticks |= box->state == WIRE_BOX_LIVE || box->state == WIRE_BOX_BUSY;
-	for (box = first; box < end && any_ticks; box++) {
-		if (box->state != WIRE_BOX_FAILED || box->settled)
-			continue;
-		if (box->maybe_phantom)
-			box_settle(box, WIRE_BOX_PHANTOM, FAULT_PHANTOM);
-		else if (box->fault == FAULT_NO_TICKS && !box->unit->never_empty)
-			conclude(&(struct probe){ box }, WIRE_BOX_UNPOPULATED, FAULT_NONE);
+	for (size_t i = 0; i < pmg_unit_instances(box->unit); i++)
+		any_ticks |= first[i].state == WIRE_BOX_LIVE || first[i].state == WIRE_BOX_BUSY;
+	if (any_ticks && box->maybe_phantom) {
+		box_settle(box, FAULT_PHANTOM);
+	} else if (any_ticks && box->fault == FAULT_NO_TICKS && !box->unit->never_empty) {
+		box->state = WIRE_BOX_UNPOPULATED;
+		box->fault = FAULT_NONE;
 	}
 }
 
-static void run(struct probe *probes, size_t n)
+void probes_finish(struct node *node)
 {
-	for (size_t i = 0; i < n; i++)
-		begin(&probes[i]);
-	for (;;) {
-		bool waiting = false;
-		for (size_t i = 0; i < n; i++)
-			waiting |= look(&probes[i]);
-		if (!waiting)
-			break;
-		nanosleep(&(struct timespec){ .tv_nsec = MILLISECOND }, NULL);
+	for (bool waiting = true; waiting;) {
+		waiting = false;
+		for_each_box (box, node)
+			waiting |= box->probe && look(box);
+		if (waiting)
+			nanosleep(&(struct timespec){ .tv_nsec = MILLISECOND }, NULL);
 	}
-	for (size_t i = 0; i < n; i++)
-		compare_instances(probes[i].box);
+	for_each_box (box, node)
+		if (box->state == WIRE_BOX_FAILED && !box->settled)
+			compare_instances(box);
 }
 
-void probe_boxes(struct node *node, struct box *const *boxes, size_t n)
+void probe_node(struct node *node)
 {
-	size_t n_boxes = boxes ? n : node->n_boxes, n_probes = 0;
-	struct probe *probes = calloc(n_boxes + 1, sizeof(*probes));
-
-	for (size_t i = 0; probes && i < n_boxes; i++) {
-		struct box *box = boxes ? boxes[i] : &node->boxes[i];
-		if (!box->settled && (box->state == WIRE_BOX_FAILED || box->state == WIRE_BOX_BUSY))
-			probes[n_probes++].box = box;
-	}
-	run(probes, n_probes);
-	free(probes);
+	for_each_box (box, node)
+		probe_begin(box);
+	probes_finish(node);
 }

@@ -3,8 +3,10 @@
 
 #include "accessd/hardware/node.h"
 
-/*
- * Probes those of the boxes that have failed or were never probed, all at once. With a NULL list
- * it takes all of the node's.
- */
-void probe_boxes(struct node *node, struct box *const *boxes, size_t n);
+/* Begins only if the box has failed or was never probed, and returns whether it did. */
+bool probe_begin(struct box *box);
+/* Waits for all probes that were begun, and judges their boxes. */
+void probes_finish(struct node *node);
+
+/* Both, for every box. */
+void probe_node(struct node *node);

@@ -1,13 +1,8 @@
 #include "accessd/hardware/rdpmc.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "accessd/device.h"
 #include "accessd/state.h"
@@ -24,7 +19,6 @@ static int create_lock(char path[WIRE_LOCK_SIZE], const char *socket)
 	int n = snprintf(path, WIRE_LOCK_SIZE - 18, "%srdpmc", absolute ? absolute : socket);
 	free(absolute);
 	mkdir(path, 0711);
-	errno = EPERM;
 	if (n >= WIRE_LOCK_SIZE - 18 || lstat(path, &status) < 0 || !S_ISDIR(status.st_mode) ||
 	    status.st_uid != geteuid() || chmod(path, 0711) < 0 || getrandom(&secret, 8, 0) != 8)
 		return -1;
@@ -33,17 +27,15 @@ static int create_lock(char path[WIRE_LOCK_SIZE], const char *socket)
 	return fd < 0 || fchmod(fd, 0644) < 0 || write(fd, "", 1) != 1 ? -1 : fd;
 }
 
-bool rdpmc_open(struct rdpmc *rdpmc, int directory, const char *socket, bool on_demand)
+void rdpmc_open(struct rdpmc *rdpmc, int directory, const char *socket, bool on_demand)
 {
-	struct state_file file;
-
-	if (!state_map(&file, directory, "rdpmc", sizeof(*rdpmc->journal), 1))
-		return false;
-	struct rdpmc_journal *journal = rdpmc->journal = file.records;
+	struct rdpmc_journal *journal =
+		state_map(directory, "rdpmc", sizeof(*journal), &(size_t){ 1 });
 	bool ours = on_demand || journal->raised;
-	rdpmc->setting = device_open_switch(SWITCH, ours ? O_RDWR : O_RDONLY);
+
+	*rdpmc = (struct rdpmc){ device_open_file(SWITCH, ours ? O_RDWR : O_RDONLY), -1, journal };
 	if (!ours || rdpmc->setting < 0)
-		return true;
+		return;
 
 	journal->lock[WIRE_LOCK_SIZE - 1] = '\0';
 	rdpmc->lock = open(journal->lock, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
@@ -54,15 +46,15 @@ bool rdpmc_open(struct rdpmc *rdpmc, int directory, const char *socket, bool on_
 	if (rdpmc->lock < 0)
 		rdpmc->lock = create_lock(journal->lock, socket);
 	rdpmc->shown_raised = mmap(NULL, 1, PROT_WRITE, MAP_SHARED, rdpmc->lock, 0);
-	return rdpmc->shown_raised != MAP_FAILED || log_failure("cannot create %s", journal->lock);
+	if (rdpmc->shown_raised == MAP_FAILED)
+		fatal("cannot create %s", journal->lock);
 }
 
 int rdpmc_setting(const struct rdpmc *rdpmc)
 {
 	uint64_t digit;
 
-	return rdpmc->setting < 0 || device_read(rdpmc->setting, 0, 1, &digit) ? -1
-									       : (int)digit - '0';
+	return device_read(rdpmc->setting, 0, 1, &digit) ? -1 : (int)digit - '0';
 }
 
 void rdpmc_raise(struct rdpmc *rdpmc)

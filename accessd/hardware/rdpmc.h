@@ -21,8 +21,8 @@ struct rdpmc {
 	size_t n_clients;   /* that count on the switch before their programs have the lock */
 };
 
-/* The lock goes into a folder named after @socket, which must exist. Logs why on failure. */
-bool rdpmc_open(struct rdpmc *rdpmc, int directory, const char *socket, bool on_demand);
+/* The lock goes into a folder named after @socket, which must exist. */
+void rdpmc_open(struct rdpmc *rdpmc, int directory, const char *socket, bool on_demand);
 
 /* 0, 1 or 2; or -1 if it cannot be read. */
 int rdpmc_setting(const struct rdpmc *rdpmc);

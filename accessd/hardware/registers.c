@@ -1,7 +1,5 @@
 #include "accessd/hardware/registers.h"
 
-#include <errno.h>
-
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
 #include "accessd/hardware/tags.h"
@@ -9,7 +7,7 @@
 
 struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config)
 {
-	struct box *owner = kind == PMG_FIELD_SOCKET_FREEZE && box->thawer ? box->thawer : box;
+	struct box *owner = kind == PMG_FIELD_SOCKET_FREEZE ? box->thawer : box;
 
 	return (struct field){ owner, kind, counter,
 			       pmg_field_of(box->unit, box->site, kind, counter, config) };
@@ -17,18 +15,11 @@ struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counte
 
 static enum fault fault_of_access(int error)
 {
-	switch (-error) {
-	case 0:
-		return FAULT_NONE;
-	case ENXIO:
+	if (error == -ENXIO)
 		return FAULT_OFFLINE;
-	case ENODATA:
-		return FAULT_NO_SYS_ADMIN;
-	case EPERM:
+	if (error == -EPERM)
 		return kernel_write_fault(FAULT_WRITES_OFF);
-	default:
-		return FAULT_REJECTED;
-	}
+	return !error ? FAULT_NONE : error == -ENODATA ? FAULT_NO_SYS_ADMIN : FAULT_REJECTED;
 }
 
 static int transfer(int handle, uint32_t address, unsigned size, uint64_t *value, bool write)
@@ -86,7 +77,11 @@ static enum fault write_dword(struct box *box, uint32_t address, uint64_t value)
 
 enum fault register_read(const struct field *field, uint64_t *content)
 {
-	return read_at(field->box, field->at.access, field->at.address, field->at.size, content);
+	const struct pmg_field *at = &field->at;
+
+	*content = 0;
+	return at->mask ? read_at(field->box, at->access, at->address, at->size, content)
+			: FAULT_NONE;
 }
 
 /* The low dword has the event, so it goes last. */
@@ -161,24 +156,22 @@ static enum fault flip(const struct field *control, uint64_t from)
 }
 
 /* The hardware wants counting stopped, and the count zeroed before its shares. */
-enum fault shares_take(const struct field *control, uint64_t *count, uint64_t *shares)
+enum fault shares_take(struct field control, uint64_t *count, uint64_t *shares)
 {
-	struct box *box = control->box;
-	enum fault fault = flip(control, control->at.value);
+	enum fault fault = flip(&control, control.at.value);
 
-	fault = fault ?: count_read(box, control->counter, 0, count);
-	fault = fault ?: count_read(box, control->counter + 1, 0, shares);
-	fault = fault ?: count_set(box, control->counter, 0);
-	fault = fault ?: count_set(box, control->counter + 1, 0);
-	return fault ?: flip(control, 0);
+	fault = fault ?: count_read(control.box, control.counter, 0, count);
+	fault = fault ?: count_read(control.box, control.counter + 1, 0, shares);
+	fault = fault ?: count_set(control.box, control.counter, 0);
+	fault = fault ?: count_set(control.box, control.counter + 1, 0);
+	return fault ?: flip(&control, 0);
 }
 
 enum fault counter_in_use(struct box *box, unsigned counter, uint64_t *in_use)
 {
 	struct field control = field_of(box, PMG_FIELD_CONTROL, counter, 0);
-	uint64_t content = 0;
-	enum fault fault = control.at.mask ? register_read(&control, &content) : FAULT_NONE;
+	enum fault fault = register_read(&control, in_use);
 
-	*in_use = !fault && pmg_control_in_use(box->unit, counter, content) ? content : 0;
+	*in_use = !fault && pmg_control_in_use(box->unit, counter, *in_use) ? *in_use : 0;
 	return fault;
 }

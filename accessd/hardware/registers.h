@@ -15,7 +15,7 @@ struct field {
 /* @config is a control's, the value of an extra register, or a tag. */
 struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config);
 
-/* These read and write the whole register that the field is in. */
+/* These read and write the whole register that the field is in. No field reads as 0. */
 enum fault register_read(const struct field *field, uint64_t *content);
 enum fault register_write(const struct field *field, uint64_t content);
 
@@ -25,7 +25,7 @@ enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t
 enum fault count_set(struct box *box, unsigned counter, uint64_t count);
 
 /* Reads and zeroes the running counter of @control and its shares: see pmg_bank.has_shares. */
-enum fault shares_take(const struct field *control, uint64_t *count, uint64_t *shares);
+enum fault shares_take(struct field control, uint64_t *count, uint64_t *shares);
 
 /* The control of a counter that anyone, we included, has running; else 0. */
 enum fault counter_in_use(struct box *box, unsigned counter, uint64_t *in_use);

@@ -1,7 +1,5 @@
 #include "accessd/hardware/tags.h"
 
-#include <stdlib.h>
-
 #include "accessd/hardware/kernel.h"
 #include "arch/rdt.h"
 
@@ -23,7 +21,7 @@ struct tag_pool {
 
 enum fault tags_refused(const struct box *box)
 {
-	return box->unit->tags.count && kernel_resctrl_mounted() ? FAULT_RESCTRL : FAULT_NONE;
+	return box->unit->tags.count ? kernel_owns_tags() : FAULT_NONE;
 }
 
 static struct tag_pool *pool_of(struct box *box)
@@ -118,8 +116,7 @@ enum fault tag_assign(struct box *box, uid_t uid)
 
 	if (fault)
 		return fault;
-	struct field field = field_of(box, PMG_FIELD_TAG, 0, pool->last_given);
-	fault = field_set(&field);
+	fault = field_set(field_of(box, PMG_FIELD_TAG, 0, pool->last_given));
 	box->tag = fault ? 0 : pool->last_given;
 	pool->tags[box->tag] = (struct tag){ .uid = uid, .in_use = true };
 	return fault;

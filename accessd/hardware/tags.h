@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "accessd/hardware/journal.h"
 
 /* While the kernel has them, no register of theirs may be set. FAULT_NONE for other units. */

@@ -1,10 +1,10 @@
 #include "accessd/hardware/tally.h"
 
-#include <stdlib.h>
-
 #include "accessd/hardware/tags.h"
 #include "arch/extra.h"
 #include "arch/rdt.h"
+
+#define MAX_FIELDS (PMG_MAX_EXTRAS + 4)
 
 struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_setting *setting)
 {
@@ -15,16 +15,39 @@ struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_sett
 	struct tally *tally = malloc(sizeof(*tally));
 	if (!tally)
 		return NULL;
-	*tally = (struct tally){ .next = box->tallies,
-				 .box = box,
+	*tally = (struct tally){ .box = box,
 				 .setting = *setting,
 				 .id = ++box->node->n_tallies_ever * PMG_COUNT(tally->totals),
 				 .footprint = pmg_footprint(box->unit, setting->config, counter),
 				 .counter = counter };
-	return box->tallies = tally;
+	LIST_INSERT_HEAD(&box->tallies, tally, link);
+	return tally;
 }
 
-/* A counter stops before its partner, and starts after it. */
+static struct field control_of(const struct tally *tally, unsigned counter)
+{
+	uint64_t config =
+		counter == tally->counter ? tally->setting.config : tally->box->unit->partner;
+
+	return field_of(tally->box, PMG_FIELD_CONTROL, counter, config);
+}
+
+/* What the tally needs, in the order in which it is set: a counter starts after its partner. */
+static size_t fields_of(const struct tally *tally, struct field fields[MAX_FIELDS])
+{
+	struct box *box = tally->box;
+	size_t n = 0;
+
+	for_each_counter (extra, pmg_extras_used(box->unit, tally->setting.config))
+		fields[n++] = field_of(box, PMG_FIELD_EXTRA, extra,
+				       pmg_extra_value(box->unit, &tally->setting, extra));
+	for (int i = 31 - __builtin_clz(tally->footprint); i >= tally->counter; i--) {
+		fields[n++] = control_of(tally, i);
+		fields[n++] = field_of(box, PMG_FIELD_GLOBAL_ENABLE, i, 0);
+	}
+	return n;
+}
+
 static void stop(struct tally *tally)
 {
 	for_each_counter (counter, tally->started ? tally->footprint : 0)
@@ -32,33 +55,24 @@ static void stop(struct tally *tally)
 	tally->started = false;
 }
 
-static uint64_t config_on(const struct tally *tally, unsigned counter)
-{
-	return counter == tally->counter ? tally->setting.config : tally->box->unit->partner;
-}
-
 static void retire(struct tally *tally)
 {
 	struct box *box = tally->box;
-	struct tally **link = &box->tallies;
 
-	while (*link != tally)
-		link = &(*link)->next;
-	*link = tally->next;
-
+	LIST_REMOVE(tally, link);
 	stop(tally);
-	if (box->thawed && !box->tallies) {
+	if (box->thawed && LIST_EMPTY(&box->tallies)) {
 		box->thawed = false;
-		if (box->thawer)
-			box->thawer->n_thawed--;
+		box->thawer->n_thawed--;
 		journal_restore_box(box);
 		tag_release(box);
 	}
 }
 
-static void spoil(struct tally *tally, enum fault fault)
+static void spoil_if(struct tally *tally, enum fault fault)
 {
-	retire(tally);
+	if (fault)
+		retire(tally);
 	tally->fault = fault;
 }
 
@@ -71,10 +85,8 @@ void tally_free(struct tally *tally)
 
 static enum fault advance_shares(struct tally *tally, uint64_t *count)
 {
-	struct field control =
-		field_of(tally->box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config);
 	uint64_t shares = 0;
-	enum fault fault = shares_take(&control, count, &shares);
+	enum fault fault = shares_take(control_of(tally, tally->counter), count, &shares);
 
 	for (unsigned i = 0; i < PMG_MAX_SHARES && !fault; i++)
 		tally->totals[1 + i] += (*count * (shares >> 8 * i & 0xff) + 127) / 255;
@@ -86,8 +98,9 @@ static enum fault read_count(const struct tally *tally, uint64_t now, uint64_t *
 {
 	const struct pmg_bank *bank = pmg_bank_of(tally->box->unit, tally->counter);
 
-	for (struct tally *done = tally->box->tallies; bank->query && done != tally;
-	     done = done->next) {
+	for_each_tally (done, tally->box) {
+		if (!bank->query || done == tally)
+			break;
 		*count = done->last;
 		if (done->read_ns == now &&
 		    pmg_bank_of(done->box->unit, done->counter)->query == bank->query)
@@ -133,182 +146,127 @@ struct reading {
 	enum fault fault;
 };
 
-static enum fault check_field(struct field field, struct reading *readings, enum fault if_changed)
+static enum fault check_field(const struct field *field, struct reading *readings)
 {
-	struct reading *reading = &readings[field.kind];
+	struct reading *reading = &readings[field->kind];
 
-	if (!field.at.mask)
+	if (!field->at.mask)
 		return FAULT_NONE;
-	if (reading->address != field.at.address)
-		reading->fault = register_read(&field, &reading->content);
-	reading->address = field.at.address;
-	if (reading->fault)
+	if (reading->address != field->at.address)
+		reading->fault = register_read(field, &reading->content);
+	reading->address = field->at.address;
+	if (reading->fault || (reading->content & field->at.mask) == field->at.value)
 		return reading->fault;
-	return (reading->content & field.at.mask) == field.at.value ? FAULT_NONE : if_changed;
+	return field->kind == PMG_FIELD_GLOBAL_ENABLE ? FAULT_DISABLED : FAULT_REWRITTEN;
 }
 
 /* Placement keeps our own events apart, so a clash is with an outsider. Either may be harmed. */
 static enum fault check_sibling(const struct tally *tally)
 {
 	struct box *sibling = tally->box->sibling;
-	uint64_t content;
+	uint64_t control;
 
-	if (!sibling || tally->counter >= PMG_FIXED(0))
+	if (!sibling || tally->counter >= PMG_FIXED(0) ||
+	    counter_in_use(sibling, tally->counter, &control) || !control)
 		return FAULT_NONE;
-	struct field control = field_of(sibling, PMG_FIELD_CONTROL, tally->counter, 0);
-	bool leaks = !register_read(&control, &content) &&
-		     (pmg_config_leaks(sibling->unit, content) ||
-		      pmg_config_leaks(sibling->unit, tally->setting.config)) &&
-		     pmg_control_in_use(sibling->unit, tally->counter, content);
+	bool leaks = pmg_config_leaks(sibling->unit, control) ||
+		     pmg_config_leaks(sibling->unit, tally->setting.config);
 	return leaks ? FAULT_LEAKED_INTO : FAULT_NONE;
 }
 
-static enum fault check_freeze(struct box *box, enum pmg_field_kind kind)
+static enum fault check_tally(const struct tally *tally, struct reading *readings)
 {
-	struct field field = field_of(box, kind, 0, 0);
-	uint64_t content = 0;
-	enum fault fault = field.at.mask ? register_read(&field, &content) : FAULT_NONE;
-
-	return !fault && (content & field.at.mask & ~field.at.value) ? FAULT_FROZEN : fault;
-}
-
-static void spoil_box(struct box *box, enum fault fault)
-{
-	for_each_tally (tally, box)
-		if (tally->started)
-			spoil(tally, fault);
-}
-
-/* All boxes of the socket go at once, since the next lease will clear this freeze. */
-static void check_socket(struct box *box)
-{
-	if (!box->thawer || !box->thawer->n_thawed)
-		return;
-	enum fault fault = check_freeze(box, PMG_FIELD_SOCKET_FREEZE);
-	if (fault)
-		for_each_box (other, box->node)
-			if (other->thawer == box->thawer)
-				spoil_box(other, fault);
-}
-
-static struct field extra_of(const struct tally *tally, unsigned extra)
-{
-	return field_of(tally->box, PMG_FIELD_EXTRA, extra,
-			pmg_extra_value(tally->box->unit, &tally->setting, extra));
-}
-
-static enum fault check_tally(const struct tally *tally, struct reading readings[PMG_N_FIELD_KINDS])
-{
-	struct box *box = tally->box;
+	struct field fields[MAX_FIELDS + 1];
+	size_t n = fields_of(tally, fields);
 	enum fault fault = FAULT_NONE;
 
-	for_each_counter (counter, tally->footprint) {
-		fault = fault
-				?: check_field(field_of(box, PMG_FIELD_CONTROL, counter,
-							config_on(tally, counter)),
-					       readings, FAULT_REWRITTEN);
-		fault = fault
-				?: check_field(field_of(box, PMG_FIELD_GLOBAL_ENABLE, counter, 0),
-					       readings, FAULT_DISABLED);
-	}
-	for_each_counter (extra, pmg_extras_used(box->unit, tally->setting.config))
-		fault = fault ?: check_field(extra_of(tally, extra), readings, FAULT_REWRITTEN);
-	if (box->tag)
-		fault = fault
-				?: check_field(field_of(box, PMG_FIELD_TAG, 0, box->tag), readings,
-					       FAULT_REWRITTEN);
+	if (tally->box->tag)
+		fields[n++] = field_of(tally->box, PMG_FIELD_TAG, 0, tally->box->tag);
+	for (size_t i = 0; i < n && !fault; i++)
+		fault = check_field(&fields[i], readings);
 	return fault ?: check_sibling(tally);
+}
+
+/* All boxes under a socket's freeze go at once, since the next lease will clear it. */
+static void check_freeze(struct box *box, enum pmg_field_kind kind)
+{
+	struct field field = field_of(box, kind, 0, 0);
+	uint64_t content;
+	enum fault fault = register_read(&field, &content);
+
+	if (!fault && !(content & field.at.mask & ~field.at.value))
+		return;
+	for_each_box (other, box->node)
+		if (field.box == (kind == PMG_FIELD_BOX_FREEZE ? other : other->thawer))
+			for_each_tally (tally, other)
+				if (tally->started)
+					spoil_if(tally, fault ?: FAULT_FROZEN);
 }
 
 static void check_box(struct box *box)
 {
 	struct reading readings[PMG_N_FIELD_KINDS] = { 0 };
 
-	for_each_tally (tally, box) {
-		enum fault fault = tally->started ? check_tally(tally, readings) : FAULT_NONE;
-		if (fault)
-			spoil(tally, fault);
-	}
-
-	enum fault fault = box->thawed ? check_freeze(box, PMG_FIELD_BOX_FREEZE) : FAULT_NONE;
-	if (fault)
-		spoil_box(box, fault);
+	for_each_tally (tally, box)
+		if (tally->started)
+			spoil_if(tally, check_tally(tally, readings));
 	if (box->thawed)
-		check_socket(box);
-}
-
-static void advance_box(struct box *box)
-{
-	uint64_t now = now_ns();
-
-	for_each_tally (tally, box) {
-		enum fault fault = tally->started ? advance(tally, now) : FAULT_NONE;
-		if (fault)
-			spoil(tally, fault);
-	}
-	box->read_ns = now;
+		check_freeze(box, PMG_FIELD_BOX_FREEZE);
+	if (box->thawed)
+		check_freeze(box, PMG_FIELD_SOCKET_FREEZE);
 }
 
 /* The controls are checked after the counts are read, so that they vouch for those counts. */
 void box_sample(struct box *box)
 {
-	advance_box(box);
+	box->read_ns = now_ns();
+	for_each_tally (tally, box)
+		if (tally->started)
+			spoil_if(tally, advance(tally, box->read_ns));
 	check_box(box);
-}
-
-static enum fault set(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config)
-{
-	struct field field = field_of(box, kind, counter, config);
-
-	return field_set(&field);
 }
 
 static enum fault clear_freezes(struct box *box)
 {
-	enum fault fault = set(box, PMG_FIELD_SOCKET_FREEZE, 0, 0);
+	enum fault fault = field_set(field_of(box, PMG_FIELD_SOCKET_FREEZE, 0, 0));
 
-	return fault ? fault : set(box, PMG_FIELD_BOX_FREEZE, 0, 0);
+	return fault ?: field_set(field_of(box, PMG_FIELD_BOX_FREEZE, 0, 0));
 }
 
 static enum fault thaw(struct box *box)
 {
 	if (box->thawed)
 		return FAULT_NONE;
-	check_socket(box);
+	if (box->thawer->n_thawed)
+		check_freeze(box, PMG_FIELD_SOCKET_FREEZE);
 	box->thawed = true;
-	if (box->thawer)
-		box->thawer->n_thawed++;
+	box->thawer->n_thawed++;
 	return clear_freezes(box);
 }
 
 static enum fault take_baseline(struct tally *tally)
 {
 	struct box *box = tally->box;
-	struct field control =
-		field_of(box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config);
+	uint64_t unused;
 
 	tally->last = 0;
 	if (pmg_bank_of(box->unit, tally->counter)->has_shares)
-		return shares_take(&control, &(uint64_t){ 0 }, &(uint64_t){ 0 });
-	return count_set(box, tally->counter, box->unit->start)
-		       ?: count_read(box, tally->counter, UINT64_MAX, &tally->last);
+		return shares_take(control_of(tally, tally->counter), &unused, &unused);
+	enum fault fault = count_set(box, tally->counter, box->unit->start);
+	return fault ?: count_read(box, tally->counter, UINT64_MAX, &tally->last);
 }
 
 static enum fault program(struct tally *tally)
 {
 	struct box *box = tally->box;
+	struct field fields[MAX_FIELDS];
 	enum fault fault = tags_refused(box) ?: thaw(box);
 
 	tally->started = true;
 	if (box->unit->tags.count && !box->tag)
 		fault = fault ?: tag_assign(box, tally->uid);
-	for_each_counter (extra, pmg_extras_used(box->unit, tally->setting.config))
-		fault = fault ?: set(box, PMG_FIELD_EXTRA, extra, extra_of(tally, extra).at.value);
-	for (int counter = 31 - __builtin_clz(tally->footprint); counter >= tally->counter;
-	     counter--) {
-		fault = fault ?: set(box, PMG_FIELD_CONTROL, counter, config_on(tally, counter));
-		fault = fault ?: set(box, PMG_FIELD_GLOBAL_ENABLE, counter, 0);
-	}
+	for (size_t i = 0, n = fields_of(tally, fields); i < n && !fault; i++)
+		fault = field_set(fields[i]);
 	return fault ?: take_baseline(tally);
 }
 
@@ -326,10 +284,8 @@ void box_start(struct box *box)
 		if (tally->started || !tally->active_users)
 			continue;
 		tally->read_ns = box->read_ns;
-		enum fault fault = program(tally);
-		if (fault)
-			spoil(tally, fault);
-		else
+		spoil_if(tally, program(tally));
+		if (!tally->fault)
 			fresh[n++] = tally;
 	}
 	if (n)
@@ -357,9 +313,7 @@ void box_go_on(struct box *box)
 	for_each_tally (tally, box) {
 		if (tally->started || !tally->active_users)
 			continue;
-		enum fault fault = program(tally);
+		spoil_if(tally, program(tally));
 		tally->read_ns = now_ns();
-		if (fault)
-			spoil(tally, fault);
 	}
 }

@@ -4,13 +4,11 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
 #include "accessd/hardware/node.h"
 #include "arch/placement/placement.h"
 
 struct tally {
-	struct tally *next; /* of the box, until it is spoiled */
+	LIST_ENTRY(tally) link; /* of the box, until it is spoiled */
 	struct box *box;
 	struct pmg_setting setting;
 	uint64_t id;			     /* of totals[0]; the others follow */
@@ -45,5 +43,6 @@ void box_go_on(struct box *box);
 void box_sample(struct box *box);
 
 /* The body may spoil or free @t. */
-#define for_each_tally(t, box) \
-	for (struct tally *t = (box)->tallies, *next_; t && (next_ = t->next, true); t = next_)
+#define for_each_tally(t, box)                                      \
+	for (struct tally *t = LIST_FIRST(&(box)->tallies), *next_; \
+	     t && (next_ = LIST_NEXT(t, link), true); t = next_)

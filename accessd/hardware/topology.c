@@ -1,10 +1,9 @@
 /* Which CPUs are online, and which of them share a core, an L3, a die and a socket. */
-#include <stdlib.h>
-
 #include "accessd/hardware/kernel.h"
 #include "accessd/hardware/node.h"
 
-#define CPU_DIR "/sys/devices/system/cpu"
+#define ONLINE_CPUS "/sys/devices/system/cpu/online"
+#define CPU_DIR "/sys/devices/system/cpu/cpu%u/"
 #define NUMA_DIR "/sys/devices/system/node"
 
 static struct pmg_location locate(unsigned id)
@@ -14,10 +13,10 @@ static struct pmg_location locate(unsigned id)
 
 	cpu.at = (struct pmg_location){
 		.cpu = id,
-		.socket = kernel_read_number(0, CPU_DIR "/cpu%u/topology/physical_package_id", id),
-		.die = kernel_read_number(0, CPU_DIR "/cpu%u/topology/die_id", id),
-		.l3 = kernel_read_number(0, CPU_DIR "/cpu%u/cache/index3/shared_cpu_list", id),
-		.core = kernel_read_number(id, CPU_DIR "/cpu%u/topology/core_id", id),
+		.socket = parse_count(kernel_text(CPU_DIR "topology/physical_package_id", id), 0),
+		.die = parse_count(kernel_text(CPU_DIR "topology/die_id", id), 0),
+		.l3 = parse_count(kernel_text(CPU_DIR "cache/index3/shared_cpu_list", id), 0),
+		.core = parse_count(kernel_text(CPU_DIR "topology/core_id", id), id),
 	};
 	const struct pmg_model *model = pmg_model_identify(&reader);
 	if (model && model->locate)
@@ -30,10 +29,10 @@ static void read_numa_nodes(struct node *node)
 {
 	struct wire_cpuset nodes, cpus;
 
-	kernel_read_cpus(&nodes, NUMA_DIR "/online");
+	parse_cpus(&nodes, kernel_text(NUMA_DIR "/online"));
 	for (unsigned id = 0; id < WIRE_MAX_CPUS; id++) {
 		if (!wire_cpuset_has(&nodes, id) ||
-		    kernel_read_cpus(&cpus, NUMA_DIR "/node%u/cpulist", id) < 0)
+		    parse_cpus(&cpus, kernel_text(NUMA_DIR "/node%u/cpulist", id)) < 0)
 			continue;
 		node->n_numa_nodes += wire_cpuset_count(&cpus) > 0;
 		for_each_cpu (cpu, node)
@@ -42,27 +41,20 @@ static void read_numa_nodes(struct node *node)
 	}
 }
 
-bool topology_read(struct node *node)
+void topology_read(struct node *node)
 {
-	int error = kernel_read_cpus(&node->served, CPU_DIR "/online");
+	static struct pmg_location list[WIRE_MAX_CPUS];
 
-	node->n_cpus = wire_cpuset_count(&node->served);
-	if (error < 0 || !node->n_cpus)
-		return log_failure("cannot read " CPU_DIR "/online; is sysfs mounted?");
-
-	struct pmg_location *list = calloc(node->n_cpus, sizeof(*list));
-	node->cpus = calloc(node->n_cpus, sizeof(*node->cpus));
-	if (!list || !node->cpus) {
-		free(list);
-		return log_failure("out of memory");
-	}
-	for (unsigned id = 0, i = 0; i < node->n_cpus; id++)
+	if (parse_cpus(&node->served, kernel_text(ONLINE_CPUS)) ||
+	    !wire_cpuset_count(&node->served))
+		fatal("cannot read " ONLINE_CPUS "; is sysfs mounted?");
+	for (unsigned id = 0; id < WIRE_MAX_CPUS; id++)
 		if (wire_cpuset_has(&node->served, id))
-			list[i++] = locate(id);
+			list[node->n_cpus++] = locate(id);
 	pmg_number_domains(list, node->n_cpus, node->n_domains);
+
+	node->cpus = calloc_or_exit(node->n_cpus, sizeof(*node->cpus));
 	for (size_t i = 0; i < node->n_cpus; i++)
 		node->cpus[i] = (struct cpu){ list[i], .numa_node = list[i].socket };
-	free(list);
 	read_numa_nodes(node);
-	return true;
 }

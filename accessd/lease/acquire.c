@@ -1,20 +1,9 @@
 /* From a request to a lease: check, authorise, lay out, place, and only then program. */
-#include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 
 #include "accessd/hardware/probe.h"
 #include "accessd/lease/lease.h"
 #include "arch/extra.h"
-
-/* The request, sorted by unit. */
-struct survey {
-	size_t n_general[PMG_MAX_UNITS]; /* events for every instance */
-	size_t n_specific[PMG_MAX_UNITS];
-	unsigned n_passes[PMG_MAX_UNITS];
-	struct wire_cpuset domains[PMG_N_SCOPES]; /* by index */
-	size_t n_claims, n_slots;
-};
 
 /* What the model has and this machine lacks is unavailable, and no fault of the request. */
 static bool offered(const struct pmg_unit *unit, const struct wire_event *event)
@@ -54,60 +43,43 @@ static enum wire_result check_cpus(const struct node *node, const struct wire_cp
 	for (size_t i = 0; i < PMG_COUNT(cpus->words); i++) {
 		uint64_t unknown = cpus->words[i] & ~node->served.words[i];
 		uint64_t foreign = cpus->words[i] & ~rights->cpus.words[i];
+		size_t cpu = 64 * i + __builtin_ffsll(unknown ?: foreign) - 1;
 		if (unknown)
 			return refuse(
 				why, WIRE_E_CPU,
 				"CPU %zu does not exist, or was offline when the daemon started",
-				64 * i + __builtin_ctzll(unknown));
+				cpu);
 		if (foreign)
 			return refuse(
 				why, WIRE_E_DENIED,
-				"CPU %zu is not in your cpuset; measure your own CPUs, or ask the "
-				"administrator for the grant 'any-cpu'",
-				64 * i + __builtin_ctzll(foreign));
+				"CPU %zu is not in your cpuset; measure your own CPUs, or ask "
+				"the administrator for the grant 'any-cpu'",
+				cpu);
 	}
 	return WIRE_OK;
 }
 
-static void take_survey(struct survey *survey, const struct node *node,
-			const struct wire_acquire *request)
+/* An instance that the chip lacks is reported only to those who name it. */
+static bool event_is_for(const struct wire_event *event, const struct box *box)
 {
-	for (size_t i = 0; i < request->n_events; i++) {
-		const struct wire_event *event = &request->events[i];
-		bool general = event->instance == WIRE_ALL_INSTANCES;
-		(general ? survey->n_general : survey->n_specific)[event->unit]++;
-		if (event->pass >= survey->n_passes[event->unit])
-			survey->n_passes[event->unit] = event->pass + 1;
-	}
-	node_domains_of(node, &request->cpus, survey->domains);
-	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
-		if (!survey->n_passes[id])
-			continue;
-		const struct pmg_unit *unit = &node->pmu.units[id];
-		size_t n = pmg_unit_instances(unit),
-		       n_domains = wire_cpuset_count(&survey->domains[unit->scope]);
-		survey->n_claims += n_domains * n;
-		survey->n_slots += n_domains * (n * survey->n_general[id] + survey->n_specific[id]);
-	}
+	if (event->instance == WIRE_ALL_INSTANCES)
+		return fault_status(box->fault) != WIRE_LACKING;
+	return event->instance == box->instance;
 }
 
-static void add_claim(struct lease *lease, struct box *box, unsigned n_passes, unsigned grants)
+static void add_claim(struct lease *lease, struct box *box, unsigned grants)
 {
-	struct claim *claim = &lease->claims[lease->n_claims];
+	struct claim claim = { .lease = lease, .box = box, .slots = lease->slots + lease->n_slots };
 
-	*claim = (struct claim){ .lease = lease,
-				 .box = box,
-				 .n_passes = n_passes,
-				 .slots = lease->slots + lease->n_slots };
-	for (size_t i = 0; i < lease->n_events; i++) {
-		const struct wire_event *event = &lease->events[i];
-		if (event->unit != box->unit->id ||
-		    (event->instance == WIRE_ALL_INSTANCES
-			     ? fault_status(box->fault) == WIRE_LACKING
-			     : event->instance != box->instance))
+	for (size_t i = 0; i < lease->request->n_events; i++) {
+		const struct wire_event *event = &lease->request->events[i];
+		if (event->unit != box->unit->id)
+			continue;
+		claim.n_passes = later(claim.n_passes, event->pass + 1);
+		if (!event_is_for(event, box))
 			continue;
 		unsigned missing = pmg_grants_for(box->unit, event->setting.config) & ~grants;
-		claim->slots[claim->n_slots++] =
+		claim.slots[claim.n_slots++] =
 			(struct slot){ .event = i,
 				       .counter = WIRE_NO_COUNTER,
 				       .share = pmg_share_of(box->unit, event->setting.config),
@@ -115,22 +87,19 @@ static void add_claim(struct lease *lease, struct box *box, unsigned n_passes, u
 				       .fault = missing ? FAULT_NO_GRANT : FAULT_NONE,
 				       .wanted = !missing };
 	}
-	if (!claim->n_slots)
+	if (!claim.n_slots)
 		return;
-	lease->n_claims++;
 	lease->all->n_claims[box->unit->id]++;
-	lease->all->n_rotating += claim_rotates(claim);
-	lease->n_slots += claim->n_slots;
-
-	claim->next = box->claims;
-	claim->link = &box->claims;
-	if (claim->next)
-		claim->next->link = &claim->next;
-	box->claims = claim;
+	lease->all->n_rotating += claim_rotates(&claim);
+	lease->n_slots += claim.n_slots;
+	struct claim *added = &lease->claims[lease->n_claims++];
+	*added = claim;
+	LIST_INSERT_HEAD(&box->claims, added, link);
 }
 
-static struct lease *lay_out(struct leases *all, const struct wire_acquire *request,
-			     const struct rights *rights, const struct survey *survey)
+/* A lease without claims, and with room for @n_values slots. */
+static struct lease *lease_new(struct leases *all, const struct wire_acquire *request,
+			       const struct rights *rights, size_t n_values)
 {
 	struct lease *lease = malloc(sizeof(*lease));
 
@@ -138,73 +107,56 @@ static struct lease *lay_out(struct leases *all, const struct wire_acquire *requ
 		return NULL;
 	*lease = (struct lease){
 		.all = all,
+		.request = request,
 		.id = all->n_ever + 1,
-		.manual = request->flags & WIRE_ACQUIRE_MANUAL,
-		.since_ns = now_ns(),
 		.uid = rights->uid,
 		.pid = rights->pid,
 		.background = rights->background || (request->flags & WIRE_ACQUIRE_BACKGROUND),
-		.cpus = request->cpus,
-		.n_events = request->n_events,
-		.events = calloc(request->n_events, sizeof(*lease->events)),
-		.claims = calloc(survey->n_claims, sizeof(*lease->claims)),
-		.slots = calloc(survey->n_slots, sizeof(*lease->slots)),
+		.manual = request->flags & WIRE_ACQUIRE_MANUAL,
+		.claims = calloc(earlier(n_values, all->node->n_boxes), sizeof(*lease->claims)),
+		.slots = calloc(n_values, sizeof(*lease->slots)),
 	};
 	TAILQ_INSERT_TAIL(&all->list, lease, link);
-	if (!lease->events || !lease->claims || !lease->slots ||
-	    getrandom(lease->token, sizeof(lease->token), 0) < 0) {
-		lease_free(lease);
-		return NULL;
-	}
-	memcpy(lease->events, request->events, lease->n_events * sizeof(*lease->events));
-
-	for_each_box (box, all->node)
-		if (survey->n_passes[box->unit->id] && box_among(box, survey->domains))
-			add_claim(lease, box, survey->n_passes[box->unit->id], rights->grants);
-	return lease;
-}
-
-static bool claim_wanted(const struct claim *claim)
-{
-	for_each_slot (slot, claim)
-		if (slot->wanted)
-			return true;
-	return false;
+	if (lease->claims && lease->slots && getrandom(lease->token, sizeof(lease->token), 0) > 0)
+		return lease;
+	lease_free(lease);
+	return NULL;
 }
 
 /* A box that has failed gets another chance when someone who may use it asks for it. */
 static void probe_again(struct lease *lease)
 {
-	struct box **boxes = calloc(lease->n_claims + 1, sizeof(*boxes));
-	size_t n = 0;
+	bool probing = false;
 
-	for_each_claim (claim, lease)
-		if (boxes && claim_wanted(claim))
-			boxes[n++] = claim->box;
-	if (boxes && !lease->all->paused)
-		probe_boxes(lease->all->node, boxes, n);
-	free(boxes);
-
-	for_each_claim (claim, lease)
+	for_each_claim (claim, lease) {
+		bool wanted = false;
 		for_each_slot (slot, claim)
-			if (slot->wanted && (claim->box->fault ||
-					     !offered(claim->box->unit, slot_event(claim, slot))))
-				slot_end(claim, slot,
-					 claim->box->fault ? claim->box->fault : FAULT_NOT_OFFERED);
+			wanted |= slot->wanted;
+		probing |= wanted && !lease->all->paused && probe_begin(claim->box);
+	}
+	if (probing)
+		probes_finish(lease->all->node);
+
+	for_each_claim (claim, lease) {
+		const struct box *box = claim->box;
+		for_each_slot (slot, claim)
+			if (slot->wanted &&
+			    (box->fault || !offered(box->unit, slot_event(claim, slot))))
+				slot_end(claim, slot, box->fault ?: FAULT_NOT_OFFERED);
+	}
 }
 
 /* Of several causes, the one that the caller can most easily mend decides the answer. */
 static enum wire_result check_measurable(const struct lease *lease, struct refusal *why)
 {
-	struct cause cause, worst = { 0 };
-	struct wire_value value;
+	struct cause worst = { 0 };
 	char text[CAUSE_TEXT_SIZE];
 
 	for_each_claim (claim, lease) {
 		for_each_slot (slot, claim) {
 			if (slot->wanted)
 				return WIRE_OK;
-			slot_report(claim, slot, &value, &cause);
+			struct cause cause = slot_report(claim, slot, &(struct wire_value){ 0 });
 			if (!worst.fault || fault_result(cause.fault) > fault_result(worst.fault))
 				worst = cause;
 		}
@@ -219,10 +171,9 @@ static enum wire_result place(struct lease *lease, struct refusal *why)
 	bool paused = lease->all->paused;
 
 	if (paused && !lease->background)
-		return refuse(
-			why, WIRE_E_BUSY,
-			"the administrator has paused pmugate, to leave the counters to another "
-			"tool; try again later, or queue with --wait");
+		return refuse(why, WIRE_E_BUSY,
+			      "the administrator has paused pmugate, to leave the counters to "
+			      "another tool; try again later, or queue with --wait");
 	for_each_claim (claim, lease) {
 		enum wire_result result = paused ? WIRE_E_BUSY : claim_place(claim, why);
 		if (result == WIRE_E_BUSY && lease->background)
@@ -255,27 +206,37 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 			       const struct rights *rights, size_t max_values, struct lease **out,
 			       struct refusal *why)
 {
-	struct survey survey = { 0 };
+	struct domains domains = node_domains_of(all->node, &request->cpus);
+	uint32_t units = 0;
+	size_t n_values = 0;
 
-	for (size_t i = 0; i < request->n_events; i++)
-		if (check_event(all->node, &request->events[i], why))
+	for (const struct wire_event *it = request->events;
+	     it < request->events + request->n_events; it++) {
+		if (check_event(all->node, it, why))
 			return why->code;
+		const struct pmg_unit *unit = &all->node->pmu.units[it->unit];
+		size_t n_instances =
+			it->instance == WIRE_ALL_INSTANCES ? pmg_unit_instances(unit) : 1;
+		n_values += domains.n[unit->scope] * n_instances;
+		units |= PMG_BIT(unit->id);
+	}
 	if (check_cpus(all->node, &request->cpus, rights, why))
 		return why->code;
-
-	take_survey(&survey, all->node, request);
-	if (!request->n_events || !survey.n_slots)
+	if (!n_values)
 		return refuse(why, WIRE_E_REQUEST, "the request has no event or no CPU");
-	if (survey.n_slots > WIRE_MAX_VALUES)
+	if (n_values > WIRE_MAX_VALUES)
 		return refuse(why, WIRE_E_EVENT, "a lease may have %u values; this one needs %zu",
-			      WIRE_MAX_VALUES, survey.n_slots);
-	if (survey.n_slots > max_values)
+			      WIRE_MAX_VALUES, n_values);
+	if (n_values > max_values)
 		return refuse(why, WIRE_E_BUSY,
 			      "your leases have too many values; end some of them");
 
-	struct lease *lease = lay_out(all, request, rights, &survey);
+	struct lease *lease = lease_new(all, request, rights, n_values);
 	if (!lease)
 		return refuse_no_memory(why);
+	for_each_box (box, all->node)
+		if ((units & PMG_BIT(box->unit->id)) && box_among(box, &domains))
+			add_claim(lease, box, rights->grants);
 	if (start(lease, why)) {
 		lease_free(lease);
 		return why->code;

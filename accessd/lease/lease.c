@@ -1,8 +1,6 @@
 /* The life of a lease once it is granted: counting, yielding, resuming and ending. */
 #include "accessd/lease/lease.h"
 
-#include <stdlib.h>
-
 #include "accessd/hardware/journal.h"
 
 /* A disturbed background claim stays away for 1, 2, 4 ... 64 seconds. */
@@ -19,12 +17,10 @@ static const struct pmg_bank *bank_of(const struct slot *slot)
 	return pmg_bank_of(slot->tally->box->unit, slot->tally->counter);
 }
 
-bool slot_attach(struct claim *claim, struct slot *slot, struct tally *tally)
+void slot_attach(struct claim *claim, struct slot *slot, struct tally *tally)
 {
 	struct pmg_turns turns = claim_turns(claim, slot_event(claim, slot)->pass);
 
-	if (!tally)
-		return false;
 	slot->tally = tally;
 	slot->counter = tally->counter;
 	catch_up(slot);
@@ -32,7 +28,6 @@ bool slot_attach(struct claim *claim, struct slot *slot, struct tally *tally)
 	pmg_turns_add(&tally->turns, &turns);
 	tally->users++;
 	tally->firm_users += !claim->lease->background;
-	return true;
 }
 
 static void detach(struct claim *claim, struct slot *slot)
@@ -193,7 +188,7 @@ static void change_pass(struct box *box, const struct lease *manual)
 {
 	bool sampled = false;
 
-	for (struct claim *claim = box->claims; claim; claim = claim->next) {
+	for_each_claim_on (claim, box) {
 		if (manual ? claim->lease != manual : !claim_rotates(claim))
 			continue;
 		if (!sampled)
@@ -206,9 +201,9 @@ static void change_pass(struct box *box, const struct lease *manual)
 }
 
 /* Siblings change together, since their passes were placed around each other. */
-static void change_passes(struct node *node, const struct lease *manual)
+static void change_passes(struct leases *all, const struct lease *manual)
 {
-	for_each_box (box, node) {
+	for_each_box (box, all->node) {
 		if (box->sibling && box->sibling < box)
 			continue;
 		for_each_thread (thread, box)
@@ -218,26 +213,19 @@ static void change_passes(struct node *node, const struct lease *manual)
 	}
 }
 
-static void note_joint_peaks(struct leases *all)
-{
-	struct lease *lease;
-
-	TAILQ_FOREACH (lease, &all->list, link)
-		note_joint_peak(lease);
-}
-
 void lease_switch(struct lease *lease, unsigned pass)
 {
 	lease->pass = pass;
-	change_passes(lease->all->node, lease);
+	change_passes(lease->all, lease);
 	note_joint_peak(lease);
 }
 
 void leases_rotate(struct leases *all)
 {
 	all->tick++;
-	change_passes(all->node, NULL);
-	note_joint_peaks(all);
+	change_passes(all, NULL);
+	for_each_lease (lease, all)
+		note_joint_peak(lease);
 }
 
 void lease_restart(struct lease *lease)
@@ -253,8 +241,8 @@ void lease_restart(struct lease *lease)
 	}
 }
 
-void slot_report(const struct claim *claim, const struct slot *slot, struct wire_value *value,
-		 struct cause *cause)
+struct cause slot_report(const struct claim *claim, const struct slot *slot,
+			 struct wire_value *value)
 {
 	const struct box *box = claim->box;
 	const struct tally *tally = slot->tally;
@@ -283,34 +271,26 @@ void slot_report(const struct claim *claim, const struct slot *slot, struct wire
 	};
 	if (!fault && slot->running_ns < enabled_ns)
 		fault = claim->interrupted ? claim->why_suspended : FAULT_OTHER_PASS;
-	*cause = (struct cause){ box->unit, box->instance, fault, slot->counter,
-				 slot->missing_grants };
-}
-
-static void confine_slot(struct claim *claim, struct slot *slot, const struct rights *rights,
-			 bool cpu_allowed)
-{
-	uint64_t config = slot_event(claim, slot)->setting.config;
-
-	slot->missing_grants = pmg_grants_for(claim->box->unit, config) & ~rights->grants;
-	if (slot->missing_grants)
-		slot_end(claim, slot, FAULT_REVOKED);
-	else if (!cpu_allowed)
-		slot_end(claim, slot, rights->gone ? FAULT_CALLER_GONE : FAULT_LEFT_CPUSET);
+	return (struct cause){ box->unit, box->instance, fault, slot->counter,
+			       slot->missing_grants };
 }
 
 size_t lease_confine(struct lease *lease, const struct rights *rights)
 {
-	struct wire_cpuset domains[PMG_N_SCOPES] = { 0 };
+	struct domains domains = node_domains_of(lease->all->node, &rights->cpus);
+	enum fault outside = rights->gone ? FAULT_CALLER_GONE : FAULT_LEFT_CPUSET;
 	size_t n_ended = 0;
 
-	node_domains_of(lease->all->node, &rights->cpus, domains);
 	for_each_claim (claim, lease) {
 		for_each_slot (slot, claim) {
-			if (!slot->wanted)
+			uint64_t config = slot_event(claim, slot)->setting.config;
+			unsigned missing =
+				pmg_grants_for(claim->box->unit, config) & ~rights->grants;
+			if (!slot->wanted || (!missing && box_among(claim->box, &domains)))
 				continue;
-			confine_slot(claim, slot, rights, box_among(claim->box, domains));
-			n_ended += !slot->wanted;
+			slot->missing_grants = missing;
+			slot_end(claim, slot, missing ? FAULT_REVOKED : outside);
+			n_ended++;
 		}
 	}
 	return n_ended;
@@ -318,19 +298,14 @@ size_t lease_confine(struct lease *lease, const struct rights *rights)
 
 void lease_free(struct lease *lease)
 {
-	if (!lease)
-		return;
 	for_each_claim (claim, lease) {
 		for_each_slot (slot, claim)
 			detach(claim, slot);
 		lease->all->n_claims[claim->box->unit->id]--;
 		lease->all->n_rotating -= claim_rotates(claim);
-		*claim->link = claim->next;
-		if (claim->next)
-			claim->next->link = claim->link;
+		LIST_REMOVE(claim, link);
 	}
 	TAILQ_REMOVE(&lease->all->list, lease, link);
-	free(lease->events);
 	free(lease->claims);
 	free(lease->slots);
 	free(lease);
@@ -341,12 +316,13 @@ void leases_poll(struct leases *all)
 	for_each_box (box, all->node) {
 		if (!box->thawed) /* what could not be undone while its CPU was offline */
 			journal_restore_box(box);
-		if (box->claims)
+		if (!LIST_EMPTY(&box->claims))
 			box_sample(box);
-		for (struct claim *claim = box->claims; claim; claim = claim->next)
+		for_each_claim_on (claim, box)
 			collect(claim);
 	}
-	note_joint_peaks(all);
+	for_each_lease (lease, all)
+		note_joint_peak(lease);
 }
 
 static void resume_lease(struct lease *lease)
@@ -365,21 +341,17 @@ static void resume_lease(struct lease *lease)
 
 void leases_resume(struct leases *all)
 {
-	struct lease *lease;
-
 	for (int background = 0; background <= 1 && !all->paused; background++)
-		TAILQ_FOREACH (lease, &all->list, link)
+		for_each_lease (lease, all)
 			if (lease->n_suspended && lease->background == background)
 				resume_lease(lease);
 }
 
 void leases_pause(struct leases *all)
 {
-	struct lease *lease;
-
 	all->paused = true;
 	leases_poll(all);
-	TAILQ_FOREACH (lease, &all->list, link)
+	for_each_lease (lease, all)
 		for_each_claim (claim, lease)
 			claim_suspend(claim, FAULT_PAUSED);
 }

@@ -4,9 +4,6 @@
  */
 #pragma once
 
-#include <sys/queue.h>
-#include <sys/types.h>
-
 #include "accessd/hardware/tally.h"
 
 /* Who asks, and what they may do. */
@@ -33,7 +30,7 @@ struct slot {
 };
 
 struct claim {
-	struct claim *next, **link; /* of the box */
+	LIST_ENTRY(claim) link; /* of the box */
 	struct lease *lease;
 	struct box *box;
 	struct slot *slots;
@@ -50,15 +47,13 @@ struct claim {
 struct lease {
 	TAILQ_ENTRY(lease) link;
 	struct leases *all;
-	uint64_t id, since_ns;
+	const struct wire_acquire *request; /* which outlasts it */
+	uint64_t id;
 	uid_t uid;
 	pid_t pid;
 	bool background, manual;
 	unsigned pass; /* of a manual lease */
 	uint8_t token[16];
-	struct wire_cpuset cpus;
-	struct wire_event *events;
-	size_t n_events;
 	struct claim *claims;
 	size_t n_claims, n_suspended;
 	struct slot *slots;
@@ -94,9 +89,9 @@ void lease_restart(struct lease *lease);
 /* Ends the slots that @rights no longer cover, and returns how many those are. */
 size_t lease_confine(struct lease *lease, const struct rights *rights);
 
-/* As of the last sample; all but the reason, which comes from @cause. */
-void slot_report(const struct claim *claim, const struct slot *slot, struct wire_value *value,
-		 struct cause *cause);
+/* As of the last sample. It fills all but the reason, and returns the cause of that. */
+struct cause slot_report(const struct claim *claim, const struct slot *slot,
+			 struct wire_value *value);
 
 void lease_switch(struct lease *lease, unsigned pass);
 /* Takes all claims that rotate to their next pass. */
@@ -112,7 +107,7 @@ void leases_pause(struct leases *all);
 static inline const struct wire_event *slot_event(const struct claim *claim,
 						  const struct slot *slot)
 {
-	return &claim->lease->events[slot->event];
+	return &claim->lease->request->events[slot->event];
 }
 
 static inline bool claim_rotates(const struct claim *claim)
@@ -127,8 +122,7 @@ static inline struct pmg_turns claim_turns(const struct claim *claim, unsigned p
 	return (struct pmg_turns){ clock, PMG_BIT(pass), claim->n_passes };
 }
 
-/* Returns false if @tally is NULL. */
-bool slot_attach(struct claim *claim, struct slot *slot, struct tally *tally);
+void slot_attach(struct claim *claim, struct slot *slot, struct tally *tally);
 void slot_end(struct claim *claim, struct slot *slot, enum fault fault);
 void claim_suspend(struct claim *claim, enum fault why);
 void claim_start(struct claim *claim);
@@ -138,6 +132,10 @@ enum wire_result claim_place(struct claim *claim, struct refusal *why);
 /* Suspends the background claims that are in the way of a claim that was placed. */
 void claim_make_room(struct claim *claim);
 
+#define for_each_lease(l, all) \
+	for (struct lease *l = TAILQ_FIRST(&(all)->list); l; l = TAILQ_NEXT(l, link))
+#define for_each_claim_on(c, box) \
+	for (struct claim *c = LIST_FIRST(&(box)->claims); c; c = LIST_NEXT(c, link))
 #define for_each_claim(c, lease) \
 	for (struct claim *c = (lease)->claims; c < (lease)->claims + (lease)->n_claims; c++)
 #define for_each_slot(s, owner) \

@@ -1,8 +1,4 @@
 /* Finds counters for a claim among those that other leases and outside tools leave. */
-#include "arch/placement/placement.h"
-
-#include <stdio.h>
-
 #include "accessd/hardware/journal.h"
 #include "accessd/hardware/kernel.h"
 #include "accessd/lease/lease.h"
@@ -29,40 +25,41 @@ static void look_for_outsider(struct pmg_placement *p, struct box *box, unsigned
 		if ((tally->footprint & PMG_BIT(counter)) && tally->started)
 			return;
 	journal_restore_counter(box, counter); /* ours, if the CPU was offline when we let go */
-	if (!counter_in_use(box, counter, &content) && content)
-		pmg_placement_occupy(
-			p, (struct pmg_occupant){ { counter < PMG_FIXED(0) ? content : 0 },
-						  counter,
-						  on_sibling,
-						  .outside = true });
+	if (counter_in_use(box, counter, &content) || !content)
+		return;
+	struct pmg_setting setting = { counter < PMG_FIXED(0) ? content : 0 };
+	pmg_placement_occupy(
+		p, (struct pmg_occupant){ setting, counter, on_sibling, .outside = true });
+}
+
+/* Any general counter may need the same extra register. */
+static uint32_t counters_involved(const struct pmg_placement *p)
+{
+	uint32_t counters = 0;
+
+	for (size_t i = 0; i < p->n; i++) {
+		if (p->wants[i].counter >= 0)
+			counters |=
+				pmg_footprint(p->unit, p->settings[i].config, p->wants[i].counter);
+		if (pmg_extras_used(p->unit, p->settings[i].config))
+			counters |= p->unit->counters & PMG_GENERAL_COUNTERS;
+	}
+	return counters;
 }
 
 /* Only the controls of the counters that were chosen are read, until the choice stands. */
 static enum pmg_fit solve(struct pmg_placement *p, struct box *box, uint32_t *looked_at)
 {
-	for (;;) {
-		enum pmg_fit fit = pmg_placement_solve(p);
-		size_t n_known = p->n_occupants;
+	enum pmg_fit fit = pmg_placement_solve(p);
+	size_t n_known = p->n_occupants;
 
-		uint32_t chosen = 0;
-		for (size_t i = 0; i < p->n; i++) {
-			if (p->wants[i].counter >= 0)
-				chosen |= pmg_footprint(box->unit, p->settings[i].config,
-							p->wants[i].counter);
-			if (pmg_extras_used(
-				    box->unit,
-				    p->settings[i].config)) /* any counter may need it too */
-				chosen |= box->unit->counters & PMG_GENERAL_COUNTERS;
-		}
-		for_each_counter (counter, chosen & ~*looked_at) {
-			look_for_outsider(p, box, counter, false);
-			if (box->sibling && counter < PMG_FIXED(0))
-				look_for_outsider(p, box->sibling, counter, true);
-		}
-		*looked_at |= chosen;
-		if (p->n_occupants == n_known)
-			return fit;
+	for_each_counter (counter, counters_involved(p) & ~*looked_at) {
+		*looked_at |= PMG_BIT(counter);
+		look_for_outsider(p, box, counter, false);
+		if (box->sibling && counter < PMG_FIXED(0))
+			look_for_outsider(p, box->sibling, counter, true);
 	}
+	return p->n_occupants == n_known ? fit : solve(p, box, looked_at);
 }
 
 /* A lease that will not yield, if there is one. */
@@ -70,7 +67,7 @@ static const struct lease *holder_of(const struct box *box, unsigned counter)
 {
 	const struct lease *holder = NULL;
 
-	for (const struct claim *claim = box->claims; claim; claim = claim->next)
+	for_each_claim_on (claim, box)
 		for_each_slot (slot, claim)
 			if (slot->tally && !slot->tally->fault && slot->counter == counter &&
 			    (!holder || !claim->lease->background))
@@ -91,27 +88,26 @@ static enum wire_result name_holder(const struct claim *claim, const struct pmg_
 {
 	const struct box *box = obstacle->on_sibling ? claim->box->sibling : claim->box;
 	const struct lease *holder = holder_of(box, obstacle->counter);
+	const char *scope =
+		box->unit->scope == PMG_SCOPE_CPU ? "CPU" : pmg_scope_names[box->unit->scope];
 	char name[PMG_COUNTER_NAME_SIZE], who[64] = "outside pmugate";
 
+	pmg_counter_name(box->unit, box->instance, obstacle->counter, name);
 	if (holder == claim->lease)
 		return refuse(why, WIRE_E_EVENT,
 			      "an erratum keeps these events from being counted on both CPU %u and "
 			      "its sibling %u; measure one thread of each core, or fewer events",
 			      box->domain, claim->box->domain);
 	if (!holder && watchdog_holds(box->unit, obstacle->counter))
-		return refuse(
-			why, WIRE_E_BUSY,
-			"%s of CPU %u is held outside pmugate by the NMI watchdog; count fewer "
-			"events, or have root set kernel.nmi_watchdog=0",
-			pmg_counter_name(box->unit, box->instance, obstacle->counter, name),
-			box->domain);
+		return refuse(why, WIRE_E_BUSY,
+			      "%s of CPU %u is held outside pmugate by the NMI watchdog; count "
+			      "fewer events, or have root set kernel.nmi_watchdog=0",
+			      name, box->domain);
 	if (holder)
 		snprintf(who, sizeof(who), "by uid %u, pid %d", holder->uid, holder->pid);
 	return refuse(why, WIRE_E_BUSY,
-		      "%s of %s %u is held %s%s; queue with --wait, or see 'pmugate status'",
-		      pmg_counter_name(box->unit, box->instance, obstacle->counter, name),
-		      box->unit->scope == PMG_SCOPE_CPU ? "CPU" : pmg_scope_names[box->unit->scope],
-		      box->domain, who,
+		      "%s of %s %u is held %s%s; queue with --wait, or see 'pmugate status'", name,
+		      scope, box->domain, who,
 		      obstacle->on_sibling ? ", and an erratum leaks counts between threads" : "");
 }
 
@@ -131,9 +127,13 @@ static enum wire_result reserve(struct claim *claim, unsigned pass, struct pmg_p
 		if (!slot->wanted || slot_event(claim, slot)->pass != pass)
 			continue;
 		int i = pmg_placement_add(p, setting, 0), counter = p->wants[i].counter;
-		if (counter < 0)
+		struct tally *tally =
+			counter < 0 ? NULL : tally_get(claim->box, counter, &p->settings[i]);
+		if (tally)
+			slot_attach(claim, slot, tally);
+		else if (counter < 0)
 			give_up(claim, slot, setting->config);
-		else if (!slot_attach(claim, slot, tally_get(claim->box, counter, &p->settings[i])))
+		else
 			return refuse_no_memory(why);
 	}
 	return WIRE_OK;
@@ -153,11 +153,10 @@ static enum wire_result place_pass(struct claim *claim, unsigned pass, struct re
 			pmg_placement_add(&p, &event->setting, event->counter) >= 0;
 	}
 	if (!fits || !pmg_placement_solve(&p))
-		return refuse(
-			why, WIRE_E_EVENT,
-			"these events do not fit the counters of the unit '%s' at once; count "
-			"fewer, and see 'pmugate plan' and 'pmugate info'",
-			box->unit->name);
+		return refuse(why, WIRE_E_EVENT,
+			      "these events do not fit the counters of the unit '%s' at once; "
+			      "count fewer, and see 'pmugate plan' and 'pmugate info'",
+			      box->unit->name);
 
 	for_each_thread (thread, box)
 		for_each_tally (tally, thread)
@@ -206,7 +205,7 @@ void claim_make_room(struct claim *claim)
 		if (!crowded)
 			continue;
 		box_sample(near);
-		for (struct claim *other = near->claims; other; other = other->next)
+		for_each_claim_on (other, near)
 			for_each_slot (slot, other)
 				if (slot->tally && !slot->tally->fault &&
 				    in_the_way(slot->tally, claim))

@@ -1,8 +1,5 @@
 #include "accessd/policy/grants.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #include "accessd/state.h"
 
 #define JOB_PATH_SIZE (2 * WIRE_JOB_SIZE + 32)
@@ -12,20 +9,15 @@ static uint32_t checksum_of(const struct grant *grant)
 	return state_checksum(grant, offsetof(struct grant, checksum));
 }
 
-bool authority_open(struct authority *authority, int directory)
+void authority_open(struct authority *authority, int directory)
 {
-	struct state_file file;
-
-	if (!state_map(&file, directory, "grants", sizeof(struct orders), 1))
-		return false;
-	authority->orders = file.records;
+	authority->orders = state_map(directory, "grants", sizeof(struct orders), &(size_t){ 1 });
 	for_each_grant (grant, authority)
 		if (grant->checksum &&
 		    (grant->checksum != checksum_of(grant) || grant->name[WIRE_NAME_SIZE - 1] ||
 		     grant->job[WIRE_JOB_SIZE - 1]))
 			grant->checksum = 0;
 	cgroup_find_mounts(&authority->mounts);
-	return true;
 }
 
 /*
@@ -141,20 +133,18 @@ enum wire_result authorise(struct authority *authority, const struct peer *peer,
 		return WIRE_OK;
 	}
 	if (result == WIRE_OK && !in_a_job(&authority->policy, confinement))
-		result = refuse(
-			why, WIRE_E_DENIED,
-			"on this node only jobs may measure, and your cgroup %.200s is not a job's; "
-			"start pmugate inside a job",
-			confinement_path(confinement));
+		result = refuse(why, WIRE_E_DENIED,
+				"on this node only jobs may measure, and your cgroup %.200s is "
+				"not a job's; start pmugate inside a job",
+				confinement_path(confinement));
 	rights->gone = result != WIRE_OK;
 	if (!rights->gone)
 		rights->cpus = confinement->cpus;
 	if (!rights->grants && !rights->gone)
-		return refuse(
-			why, WIRE_E_DENIED,
-			"uid %u has no grant on this node; ask the administrator for one (by default "
-			"the group 'pmugate' may measure)",
-			peer->uid);
+		return refuse(why, WIRE_E_DENIED,
+			      "uid %u has no grant on this node; ask the administrator for one "
+			      "(by default the group 'pmugate' may measure)",
+			      peer->uid);
 	return result;
 }
 
@@ -185,10 +175,9 @@ enum wire_result grant_add(struct authority *authority, const struct wire_admin 
 	if (!request->grants || (request->grants & ~PMG_ALL_GRANTS))
 		return refuse(why, WIRE_E_REQUEST, "the daemon does not know these grants");
 	if (job[0] && job[0] != '/' && !authority->policy.n_job_cgroups)
-		return refuse(
-			why, WIRE_E_REQUEST,
-			"a job's id needs job-cgroups in the configuration; set that, or give the "
-			"path of the job's cgroup");
+		return refuse(why, WIRE_E_REQUEST,
+			      "a job's id needs job-cgroups in the configuration; set that, or "
+			      "give the path of the job's cgroup");
 	if (job[0] && (job[strlen(job) - 1] == '/' || strstr(job, "..")))
 		return refuse(why, WIRE_E_REQUEST, "a job may not end in '/' or contain '..'");
 

@@ -27,7 +27,7 @@ struct authority {
 	struct orders *orders;
 };
 
-bool authority_open(struct authority *authority, int directory);
+void authority_open(struct authority *authority, int directory);
 
 /* Fills @rights in any case. A refusal says why they allow nothing. */
 enum wire_result authorise(struct authority *authority, const struct peer *peer,

@@ -1,14 +1,9 @@
 #include "accessd/policy/peer.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <mntent.h>
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
@@ -17,35 +12,25 @@
 #define SO_PEERPIDFD 77
 #endif
 #define PF_EXITING 0x4
-#define MOUNTS_SIZE (4 << 20)
 
-static bool list_has(const char *list, const char *word)
+static bool lists_cpuset(char *list)
 {
-	size_t length = strlen(word);
-
-	for (const char *at = list; (at = strstr(at, word)); at++)
-		if ((at == list || at[-1] == ',') && (at[length] == ',' || !at[length]))
-			return true;
-	return false;
+	return hasmntopt(&(struct mntent){ .mnt_opts = list }, "cpuset");
 }
 
 void cgroup_find_mounts(struct cgroup_mounts *mounts)
 {
-	char *text = malloc(MOUNTS_SIZE), *rest = text;
-	char path[sizeof(mounts->cpuset)], type[32], options[512];
+	char *rest = kernel_text("/proc/self/mounts"), path[sizeof(mounts->cpuset)], type[32],
+	     options[512];
 
-	*mounts = (struct cgroup_mounts){ 0 };
-	if (text && device_read_file(AT_FDCWD, "/proc/self/mounts", text, MOUNTS_SIZE) < 0)
-		rest = NULL;
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		if (sscanf(line, "%*s %255s %31s %511s", path, type, options) != 3)
 			continue;
 		if (!strcmp(type, "cgroup2") && !mounts->unified[0])
 			memcpy(mounts->unified, path, sizeof(path));
-		if (!strcmp(type, "cgroup") && list_has(options, "cpuset") && !mounts->cpuset[0])
+		if (!strcmp(type, "cgroup") && lists_cpuset(options) && !mounts->cpuset[0])
 			memcpy(mounts->cpuset, path, sizeof(path));
 	}
-	free(text);
 }
 
 static bool exists_under(const char *mount, const char *path)
@@ -170,8 +155,8 @@ static int read_paths(int process, struct confinement *confinement)
 		return -ESRCH;
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		strsep(&line, ":");
-		const char *controllers = strsep(&line, ":");
-		if (!line || (controllers[0] && !list_has(controllers, "cpuset")))
+		char *controllers = strsep(&line, ":");
+		if (!line || (controllers[0] && !lists_cpuset(controllers)))
 			continue;
 		char *path = controllers[0] ? confinement->cpuset : confinement->unified;
 		if (snprintf(path, PATH_MAX, "%s", line) >= PATH_MAX - 1 ||
@@ -194,8 +179,8 @@ static int read_cpuset(const struct cgroup_mounts *mounts, struct confinement *c
 	for (int length = in_root ? 0 : strlen(path); mount[0] && length >= 0; length--) {
 		if (path[length] != '/' && path[length] != '\0')
 			continue;
-		error = kernel_read_cpus(&confinement->cpus, "%s%.*s/%s", mount, length, path,
-					 file);
+		error = parse_cpus(&confinement->cpus,
+				   kernel_text("%s%.*s/%s", mount, length, path, file));
 		if (error != -ENOENT || version1)
 			break;
 	}
@@ -212,25 +197,23 @@ enum wire_result peer_confinement(const struct peer *peer, const struct cgroup_m
 	int error = read_paths(peer->process, confinement);
 
 	if (error == -EXDEV)
-		return refuse(
-			why, WIRE_E_DENIED,
-			"the daemon cannot see your process or your cgroup; it must run in the "
-			"host's pid and cgroup namespaces");
+		return refuse(why, WIRE_E_DENIED,
+			      "the daemon cannot see your process or your cgroup; it must run in "
+			      "the host's pid and cgroup namespaces");
 	if (error == -ENOENT || error == -EACCES || error == -EPERM)
-		return refuse(
-			why, WIRE_E_DENIED,
-			"the daemon cannot read your cpuset, since /proc is mounted with hidepid; "
-			"the administrator can add the daemon's user to that mount's gid= group");
+		return refuse(why, WIRE_E_DENIED,
+			      "the daemon cannot read your cpuset, since /proc is mounted with "
+			      "hidepid; the administrator can add the daemon's user to that "
+			      "mount's gid= group");
 	if (error < 0)
 		return refuse(why, WIRE_E_DENIED,
 			      "the process that connected has ended; connect again");
 
 	error = read_cpuset(mounts, confinement);
 	if (error < 0)
-		return refuse(
-			why, WIRE_E_DENIED,
-			"the daemon cannot read the cpuset of your cgroup %.200s (%s); ask the "
-			"administrator",
-			confinement_path(confinement), strerror(-error));
+		return refuse(why, WIRE_E_DENIED,
+			      "the daemon cannot read the cpuset of your cgroup %.200s (%s); ask "
+			      "the administrator",
+			      confinement_path(confinement), strerror(-error));
 	return WIRE_OK;
 }

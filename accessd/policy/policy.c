@@ -1,13 +1,8 @@
 #include "accessd/policy/policy.h"
 
-#include <errno.h>
 #include <grp.h>
 #include <ini.h>
 #include <pwd.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "arch/model.h"
 
@@ -22,47 +17,32 @@ struct parser {
 	FILE *file;
 	int line, section_line;
 	bool reloading;
-	struct rule *rule; /* of this section, once it has a key */
+	struct refusal why; /* once that is set, @line is the one to blame, and no more are read */
+	struct rule *rule;  /* of this section, once it has a key */
 	struct rule discarded;
 };
 
-/* Keeps the first error. Returns false. */
-PRINTF(3) static bool fail(struct parser *parser, int line, const char *format, ...)
-{
-	char cause[256];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(cause, sizeof(cause), format, args);
-	va_end(args);
-	if (!parser->policy->error[0])
-		snprintf(parser->policy->error, sizeof(parser->policy->error), "%.200s:%d: %s",
-			 parser->path, line, cause);
-	return false;
-}
+#define fail(parser, ...) refuse(&(parser)->why, WIRE_E_REQUEST, __VA_ARGS__)
 
 /* inih would join an indented key to the one above, split a long line, and skip text after ']'. */
 static char *next_line(char *line, int size, void *context)
 {
 	struct parser *parser = context;
 
-	if (!fgets(line, size, parser->file))
+	if (parser->why.code || !fgets(line, size, parser->file))
 		return NULL;
-	if (++parser->line > MAX_LINES || (!strchr(line, '\n') && !feof(parser->file))) {
-		fail(parser, parser->line, "the limit is %d lines of %d characters of plain text",
-		     MAX_LINES, size - 3);
-		return NULL;
-	}
 	char *start = line + strspn(line, " \t\ufeff"), *cr = strchrnul(line, '\r'), next;
-	if (cr[strspn(cr, "\r\n")] ||
-	    (sscanf(start, "[%*[^]]] %c", &next) == 1 && !strchr(";#", next)))
-		fail(parser, parser->line,
-		     "each key needs a line of its own, ending in LF or CRLF");
+	if (++parser->line > MAX_LINES || (!strchr(line, '\n') && !feof(parser->file)))
+		fail(parser, "the limit is %d lines of %d characters of plain text", MAX_LINES,
+		     size - 3);
+	else if (cr[strspn(cr, "\r\n")] ||
+		 (sscanf(start, "[%*[^]]] %c", &next) == 1 && !strchr(";#", next)))
+		fail(parser, "each key needs a line of its own, ending in LF or CRLF");
 	if (*start == '[') {
 		parser->rule = NULL;
 		parser->section_line = parser->line;
 	}
-	return memmove(line, start, strlen(start) + 1);
+	return parser->why.code ? NULL : memmove(line, start, strlen(start) + 1);
 }
 
 static bool parse_number(const char *text, uint32_t least, uint32_t most, uint32_t *number)
@@ -86,70 +66,69 @@ static bool find_user(struct policy *policy, const char *name)
 	return true;
 }
 
-static bool set_user(struct parser *parser, const char *word)
+static void set_user(struct parser *parser, const char *word)
 {
 	if (!find_user(parser->policy, word))
-		return fail(parser, parser->line,
-			    "there is no user '%s'; create it, or name another", word);
-	return parser->policy->uid != 0 ||
-	       fail(parser, parser->line, "the daemon does not run as root; name another user");
+		fail(parser, "there is no user '%s'; create it, or name another", word);
+	else if (parser->policy->uid == 0)
+		fail(parser, "the daemon does not run as root; name another user");
 }
 
-static bool set_rdpmc(struct parser *parser, const char *word)
+static void set_rdpmc(struct parser *parser, const char *word)
 {
 	parser->policy->rdpmc_on_demand = !strcasecmp(word, "on-demand");
-	return parser->policy->rdpmc_on_demand || !strcasecmp(word, "never") ||
-	       fail(parser, parser->line, "rdpmc is 'never' or 'on-demand', not '%s'", word);
+	if (!parser->policy->rdpmc_on_demand && strcasecmp(word, "never") != 0)
+		fail(parser, "rdpmc is 'never' or 'on-demand', not '%s'", word);
 }
 
-static bool add_unit(struct parser *parser, const char *word)
+static void add_unit(struct parser *parser, const char *word)
 {
-	int id = pmg_unit_find(word);
-
-	parser->policy->units |= id < 0 ? 0 : PMG_BIT(id);
-	return id >= 0 || fail(parser, parser->line,
-			       "no unit '%s'; 'pmugate-accessd --check' lists them", word);
+	if (pmg_unit_find(word) < 0)
+		fail(parser, "no unit '%s'; 'pmugate-accessd --check' lists them", word);
+	else
+		parser->policy->units |= PMG_BIT(pmg_unit_find(word));
 }
 
-static bool add_job_cgroup(struct parser *parser, const char *word)
+static void add_job_cgroup(struct parser *parser, const char *word)
 {
 	struct policy *policy = parser->policy;
 	int length = strlen(word);
 
-	if (word[0] != '/' || policy->n_job_cgroups == POLICY_MAX_PREFIXES)
-		return fail(parser, parser->line,
-			    "job-cgroups takes up to %d paths that start with '/'",
-			    POLICY_MAX_PREFIXES);
 	while (length && word[length - 1] == '/')
 		length--;
-	snprintf(policy->job_cgroups[policy->n_job_cgroups++], WIRE_JOB_SIZE, "%.*s", length, word);
-	return true;
+	if (word[0] != '/' || policy->n_job_cgroups == POLICY_MAX_PREFIXES)
+		fail(parser, "job-cgroups takes up to %d paths that start with '/'",
+		     POLICY_MAX_PREFIXES);
+	else
+		snprintf(policy->job_cgroups[policy->n_job_cgroups++], WIRE_JOB_SIZE, "%.*s",
+			 length, word);
 }
 
-static bool add_grant(struct parser *parser, const char *word)
+static void add_grant(struct parser *parser, const char *word)
 {
-	for (unsigned i = 0; i < PMG_N_GRANTS; i++) {
-		if (!strcasecmp(word, pmg_grant_names[i])) {
-			parser->rule->grants |= PMG_BIT(i);
-			return true;
-		}
-	}
-	return fail(parser, parser->line,
-		    "no grant '%s'; there are core, kernel, rdt, uncore, energy and any-cpu", word);
+	unsigned grant = 0;
+
+	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
+		grant |= strcasecmp(word, pmg_grant_names[i]) ? 0 : PMG_BIT(i);
+	parser->rule->grants |= grant;
+	if (!grant)
+		fail(parser,
+		     "no grant '%s'; there are core, kernel, rdt, uncore, energy and any-cpu",
+		     word);
 }
 
-static bool set_priority(struct parser *parser, const char *word)
+static void set_priority(struct parser *parser, const char *word)
 {
 	bool background = !strcasecmp(word, "background");
 
 	parser->rule->priority = background ? PRIORITY_BACKGROUND : PRIORITY_NORMAL;
-	return background || !strcasecmp(word, "normal") ||
-	       fail(parser, parser->line, "priority is 'normal' or 'background', not '%s'", word);
+	if (!background && strcasecmp(word, "normal") != 0)
+		fail(parser, "priority is 'normal' or 'background', not '%s'", word);
 }
 
 static const struct key {
 	const char *name;
-	bool (*take)(struct parser *parser, const char *word);
+	void (*take)(struct parser *parser, const char *word);
 	bool of_rule; /* else of [daemon] */
 	bool is_list;
 	size_t number_at; /* in place of @take */
@@ -164,6 +143,7 @@ static const struct key {
 	{ "job-cgroups", add_job_cgroup, .is_list = true },
 	{ "allow", add_grant, .of_rule = true, .is_list = true },
 	{ "priority", set_priority, .of_rule = true },
+	{ NULL },
 };
 
 static bool resolve(struct rule *rule)
@@ -176,7 +156,7 @@ static bool resolve(struct rule *rule)
 	       parse_number(rule->name, 0, UINT32_MAX - 1, &rule->id);
 }
 
-static bool open_rule(struct parser *parser, const char *kind, const char *name)
+static enum wire_result open_rule(struct parser *parser, const char *kind, const char *name)
 {
 	struct policy *policy = parser->policy;
 	struct rule rule = { !strcasecmp(kind, "user") ? RULE_USER : RULE_GROUP };
@@ -184,94 +164,94 @@ static bool open_rule(struct parser *parser, const char *kind, const char *name)
 	if (!strcasecmp(kind, "everyone") && !name[0])
 		rule.kind = RULE_EVERYONE;
 	else if (!name[0] || (rule.kind == RULE_GROUP && strcasecmp(kind, "group") != 0))
-		return fail(parser, kind[0] ? parser->section_line : parser->line,
-			    "expected [daemon], [everyone], [group NAME] or [user NAME]");
+		return fail(parser, "expected [daemon], [everyone], [group NAME] or [user NAME]");
 	if (policy->n_rules == POLICY_MAX_RULES)
-		return fail(parser, parser->section_line, "more than %d sections; use groups",
-			    POLICY_MAX_RULES);
+		return fail(parser, "more than %d sections; use groups", POLICY_MAX_RULES);
 
 	snprintf(rule.name, sizeof(rule.name), "%s", name);
 	bool known = resolve(&rule);
 	if (!known && parser->reloading)
-		return fail(parser, parser->section_line, "there is no %s '%s'", kind, name);
+		return fail(parser, "there is no %s '%s'", kind, name);
 	if (!known)
 		log_line("%s:%d: there is no %s '%s', so that section is ignored", parser->path,
 			 parser->section_line, kind, name);
 	parser->rule = known ? &policy->rules[policy->n_rules++] : &parser->discarded;
 	*parser->rule = rule;
-	return true;
+	return WIRE_OK;
 }
 
-static bool take_words(struct parser *parser, const struct key *key, const char *value)
+static void take_words(struct parser *parser, const struct key *key, const char *value)
 {
-	char words[INI_MAX_LINE], *rest;
+	uint32_t *number = (uint32_t *)((char *)parser->policy + key->number_at);
+	char words[INI_MAX_LINE], *rest, *word;
 	unsigned n = 0;
 
 	snprintf(words, sizeof(words), "%s", value);
-	for (char *word = strtok_r(words, SEPARATORS, &rest); word && word[0] != '#';
-	     word = strtok_r(NULL, SEPARATORS, &rest)) {
+	while (!parser->why.code && (word = strtok_r(n ? NULL : words, SEPARATORS, &rest)) &&
+	       word[0] != '#') {
 		if (n++ && !key->is_list)
-			return fail(parser, parser->line, "%s takes one value", key->name);
-		if (key->take && !key->take(parser, word))
-			return false;
-		if (!key->take &&
-		    !parse_number(word, 1, INT32_MAX,
-				  (uint32_t *)((char *)parser->policy + key->number_at)))
-			return fail(parser, parser->line, "'%s' is not a whole number above 0",
-				    word);
+			fail(parser, "%s takes one value", key->name);
+		else if (key->take)
+			key->take(parser, word);
+		else if (!parse_number(word, 1, INT32_MAX, number))
+			fail(parser, "'%s' is not a whole number above 0", word);
 	}
-	return n || key->take == add_grant ||
-	       fail(parser, parser->line, "%s needs a value", key->name);
+	if (!n && key->take != add_grant)
+		fail(parser, "%s needs a value", key->name);
 }
 
+/* It always says yes, so inih's own errors are those of syntax alone. */
 static int on_key(void *context, const char *section, const char *name, const char *value)
 {
 	struct parser *parser = context;
+	const struct key *key = keys;
 	char kind[16] = "", whom[WIRE_NAME_SIZE] = "";
 
 	sscanf(section, " %15s %63[^\n]", kind, whom);
 	for (size_t n = strlen(whom); n && strchr(" \t", whom[n - 1]); n--)
 		whom[n - 1] = '\0';
-	if (strlen(section) > 48) /* inih cuts it, and the rest could be another's name */
-		return fail(parser, parser->section_line, "the name is too long; give its number");
-
 	bool of_rule = strcasecmp(kind, "daemon") != 0 || whom[0];
-	if (of_rule && !parser->rule && !open_rule(parser, kind, whom))
-		return false;
-	for (const struct key *key = keys; key < keys + PMG_COUNT(keys); key++)
-		if (key->of_rule == of_rule && !strcasecmp(name, key->name))
-			return take_words(parser, key, value);
-	return fail(parser, parser->line, "[%s] has no key '%s'", section, name);
+	if (strlen(section) > 48) /* inih cuts it, and the rest could be another's name */
+		fail(parser, "the name is too long; give its number");
+	else if (of_rule && !parser->rule)
+		open_rule(parser, kind, whom);
+
+	while (key->name && (key->of_rule != of_rule || strcasecmp(name, key->name) != 0))
+		key++;
+	if (parser->why.code)
+		parser->line = parser->section_line ?: parser->line;
+	else if (key->name)
+		take_words(parser, key, value);
+	else
+		fail(parser, "[%s] has no key '%s'", section, name);
+	return true;
 }
 
 void policy_read(struct policy *policy, const char *path, bool reloading)
 {
-	struct parser parser = { policy, path ? path : POLICY_DEFAULT_PATH,
-				 .reloading = reloading };
+	struct parser parser = { policy, path ?: POLICY_DEFAULT_PATH, .reloading = reloading };
 
-	memset(policy, 0, sizeof(*policy));
-	policy->poll_ms = 10000;
-	policy->max_connections = 4096;
-	policy->max_leases = 2048;
-	policy->max_rate = 100000;
-
+	*policy = (struct policy){
+		.poll_ms = 10000, .max_connections = 4096, .max_leases = 2048, .max_rate = 100000
+	};
 	parser.file = fopen(parser.path, "re");
 	if (!parser.file && !path && errno == ENOENT) {
 		parser.path = "the built-in configuration";
 		parser.file = fmemopen((void *)built_in, sizeof(built_in) - 1, "r");
 	}
 	int bad_line = parser.file ? ini_parse_stream(next_line, &parser, on_key, &parser) : 0;
+	if (bad_line)
+		fail(&parser, "expected 'key = value' or '[section]'");
 	if (!parser.file || ferror(parser.file))
-		snprintf(policy->error, sizeof(policy->error), "cannot read %.200s: %m%s",
-			 parser.path,
-			 reloading ? "; the daemon's own user must be able to read it" : "");
-	else if (bad_line)
-		fail(&parser, bad_line, "expected 'key = value' or '[section]'");
+		refuse(&policy->error, WIRE_E_REQUEST, "cannot read %.200s: %m%s", parser.path,
+		       reloading ? "; the daemon's own user must be able to read it" : "");
+	else if (parser.why.code)
+		refuse(&policy->error, WIRE_E_REQUEST, "%.200s:%d: %.300s", parser.path,
+		       bad_line ?: parser.line, parser.why.text);
 	if (parser.file)
 		fclose(parser.file);
 
-	if (!policy->units)
-		policy->units = UINT32_MAX;
+	policy->units = policy->units ?: UINT32_MAX;
 	if (!policy->user[0] && !find_user(policy, "pmugate") && !find_user(policy, "nobody"))
 		find_user(policy, "65534");
 }

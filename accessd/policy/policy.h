@@ -27,7 +27,7 @@ struct rule {
 };
 
 struct policy {
-	char error[512]; /* if not empty, nothing else is valid */
+	struct refusal error; /* if its code is set, nothing else is valid */
 	char user[WIRE_NAME_SIZE];
 	uint32_t uid, gid; /* to run as */
 	bool rdpmc_on_demand;

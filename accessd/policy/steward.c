@@ -1,10 +1,6 @@
 #include "accessd/policy/steward.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <stdio.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "accessd/sandbox/sandbox.h"
 
@@ -15,7 +11,8 @@ static int publish(const struct policy *policy, const char *hidden_socket, const
 		return errno;
 	if (rename(hidden_socket, socket) < 0)
 		return errno;
-	return privileges_drop(policy->uid, policy->gid) ? 0 : EPERM;
+	privileges_drop(policy->uid, policy->gid);
+	return 0;
 }
 
 /* It removes a name only while the daemon waits for that: afterwards it may be the next one's. */
@@ -47,17 +44,17 @@ static void serve(int daemon, const char *config, const char *hidden_socket, con
 int steward_start(const char *config, const char *hidden_socket, const char *socket)
 {
 	int ends[2];
+	pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) ?: fork();
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return -1;
-	pid_t pid = fork();
+	if (pid < 0)
+		fatal("cannot start a process: %m");
 	if (pid == 0) {
 		close(ends[0]);
 		serve(ends[1], config, hidden_socket, socket);
 		_exit(0);
 	}
 	close(ends[1]);
-	return pid < 0 ? -1 : ends[0];
+	return ends[0];
 }
 
 bool steward_send(int steward, enum steward_order order)

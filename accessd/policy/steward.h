@@ -13,7 +13,7 @@ enum steward_order {
 	STEWARD_QUIT = 'q',    /* removes the socket if it may, and ends */
 };
 
-/* Returns the socket to the steward, or -1. */
+/* Returns the socket to the steward. */
 int steward_start(const char *config, const char *hidden_socket, const char *socket);
 
 bool steward_send(int steward, enum steward_order order);

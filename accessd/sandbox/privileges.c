@@ -2,7 +2,6 @@
 #include <pwd.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "accessd/sandbox/sandbox.h"
 
@@ -18,15 +17,14 @@ static bool become(uid_t uid, gid_t gid)
 	       setresgid(gid, gid, gid) == 0 && setresuid(uid, uid, uid) == 0;
 }
 
-bool privileges_drop(uid_t uid, gid_t gid)
+void privileges_drop(uid_t uid, gid_t gid)
 {
-	if (geteuid() == 0 && !become(uid, gid))
-		return log_failure("cannot change to uid %u: %m", uid);
-
 	cap_t none = cap_init();
-	bool dropped = none && cap_set_proc(none) == 0 &&
-		       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-		       prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0;
+
+	if (geteuid() == 0 && !become(uid, gid))
+		fatal("cannot change to uid %u: %m", uid);
+	if (!none || cap_set_proc(none) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0))
+		fatal("cannot drop privileges: %m");
 	cap_free(none);
-	return dropped || log_failure("cannot drop privileges: %m");
 }

@@ -1,10 +1,8 @@
 /* Root's requests: grants, pausing, and the configuration. */
-#include <stdlib.h>
-#include <string.h>
-
-#include "accessd/hardware/journal.h"
 #include "accessd/policy/steward.h"
 #include "accessd/server/daemon.h"
+
+#define STEWARD_GONE "the process that reads the configuration is gone; restart the daemon"
 
 static enum wire_result grant(struct call *call, const struct wire_admin *request)
 {
@@ -31,22 +29,16 @@ static enum wire_result revoke_grants(struct call *call, const struct wire_admin
 	return WIRE_OK;
 }
 
-static enum wire_result pause_leases(struct call *call, const struct wire_admin *request)
+static enum wire_result pause_or_resume(struct call *call, const struct wire_admin *request)
 {
-	(void)request;
-	call->daemon->authority.orders->paused = true;
-	leases_pause(&call->daemon->leases);
-	log_line("paused: every counter is free for other tools");
-	return WIRE_OK;
-}
+	struct leases *leases = &call->daemon->leases;
 
-static enum wire_result resume_leases(struct call *call, const struct wire_admin *request)
-{
-	(void)request;
-	call->daemon->authority.orders->paused = call->daemon->leases.paused = false;
-	call->daemon->leases.freed = true;
-	leases_resume(&call->daemon->leases);
-	log_line("resumed");
+	call->daemon->authority.orders->paused = leases->paused = request->op == WIRE_ADMIN_PAUSE;
+	if (leases->paused)
+		leases_pause(leases);
+	leases_resume(leases);
+	leases->freed = true;
+	log_line(leases->paused ? "paused: every counter is free for other tools" : "resumed");
 	return WIRE_OK;
 }
 
@@ -55,48 +47,41 @@ static enum wire_result reload(struct call *call, const struct wire_admin *reque
 {
 	(void)request;
 	if (!steward_send(call->daemon->steward, STEWARD_READ))
-		return refuse(
-			&call->why, WIRE_E_UNAVAILABLE,
-			"the process that reads the configuration is gone; restart the daemon");
+		return refuse(&call->why, WIRE_E_UNAVAILABLE, STEWARD_GONE);
 	call->client->awaits_reload = ++call->daemon->n_reloads_asked;
 	return WIRE_OK;
 }
 
-static enum wire_result check_reloaded(const struct policy *old, const struct policy *new,
-				       struct refusal *why)
+void daemon_reload(struct daemon *daemon, struct refusal *verdict)
 {
-	if (new->error[0])
-		return refuse(why, WIRE_E_REQUEST, "%.500s; the old policy stays", new->error);
-	if (new->uid != old->uid || new->units != old->units ||
-	    new->rdpmc_on_demand != old->rdpmc_on_demand)
-		return refuse(
-			why, WIRE_E_REQUEST,
-			"user, units and rdpmc change only with a restart; the old policy stays");
-	return WIRE_OK;
-}
-
-enum wire_result daemon_reload(struct daemon *daemon, struct refusal *why)
-{
-	static struct policy policy;
+	static struct policy new;
+	struct policy *old = &daemon->authority.policy;
 
 	daemon->n_reloads_done++;
-	if (!steward_receive(daemon->steward, &policy, sizeof(policy))) {
+	if (!steward_receive(daemon->steward, &new, sizeof(new))) {
 		daemon->n_reloads_done = UINT64_MAX;
-		refuse(why, WIRE_E_UNAVAILABLE,
-		       "the process that reads the configuration is gone; restart the daemon");
-	} else if (check_reloaded(&daemon->authority.policy, &policy, why) == WIRE_OK) {
-		daemon->authority.policy = policy;
-		log_line("reloaded the configuration");
-		daemon_recheck(daemon);
-		return WIRE_OK;
+		refuse(verdict, WIRE_E_UNAVAILABLE, STEWARD_GONE);
+	} else if (new.error.code) {
+		refuse(verdict, WIRE_E_REQUEST, "%.600s; the old policy stays", new.error.text);
+	} else if (new.uid != old->uid || new.units != old->units ||
+		   new.rdpmc_on_demand != old->rdpmc_on_demand) {
+		refuse(verdict, WIRE_E_REQUEST,
+		       "user, units and rdpmc change only with a restart; the old policy stays");
+	} else {
+		*old = new;
 	}
-	log_line("%s", why->text);
-	return why->code;
+	log_line("%s", verdict->code ? verdict->text : "reloaded the configuration");
+	daemon_recheck(daemon);
 }
 
-static void print_daemon_section(struct reply *reply, const struct policy *policy,
-				 const struct node *node)
+/* In the form of a configuration file. */
+void policy_print(struct reply *reply, const struct policy *policy, const struct node *node)
 {
+	static const char *const sections[] = { "everyone", "group ", "user " };
+	static const char *const priorities[] = { "", "priority = normal\n",
+						  "priority = background\n" };
+	char text[PMG_GRANTS_TEXT_SIZE];
+
 	reply_print(reply,
 		    "[daemon]\nuser = %s\nrdpmc = %s\npoll-ms = %u\nmax-connections = %u\n"
 		    "max-leases = %u\nmax-rate = %u\n",
@@ -108,21 +93,9 @@ static void print_daemon_section(struct reply *reply, const struct policy *polic
 	for (size_t i = 0; i < policy->n_job_cgroups; i++)
 		reply_print(reply, "job-cgroups = %s\n",
 			    policy->job_cgroups[i][0] ? policy->job_cgroups[i] : "/");
-}
-
-/* In the form of a configuration file. */
-void policy_print(struct reply *reply, const struct policy *policy, const struct node *node)
-{
-	static const char *const sections[] = { "everyone", "group ", "user " };
-	static const char *const priorities[] = { "", "priority = normal\n",
-						  "priority = background\n" };
-	char text[PMG_GRANTS_TEXT_SIZE];
-
-	print_daemon_section(reply, policy, node);
-	for (const struct rule *rule = policy->rules; rule < policy->rules + policy->n_rules;
-	     rule++)
-		reply_print(reply, "\n[%s%s]\nallow = %s\n%s", sections[rule->kind], rule->name,
-			    pmg_grants_text(rule->grants, text), priorities[rule->priority]);
+	for (const struct rule *it = policy->rules; it < policy->rules + policy->n_rules; it++)
+		reply_print(reply, "\n[%s%s]\nallow = %s\n%s", sections[it->kind], it->name,
+			    pmg_grants_text(it->grants, text), priorities[it->priority]);
 }
 
 static enum wire_result show_policy(struct call *call, const struct wire_admin *request)
@@ -156,9 +129,9 @@ static bool is_plain_text(const char *text, size_t size)
 enum wire_result on_admin(struct call *call)
 {
 	static enum wire_result (*const operations[])(struct call *, const struct wire_admin *) = {
-		[WIRE_ADMIN_GRANT] = grant,	   [WIRE_ADMIN_REVOKE] = revoke_grants,
-		[WIRE_ADMIN_PAUSE] = pause_leases, [WIRE_ADMIN_RESUME] = resume_leases,
-		[WIRE_ADMIN_RELOAD] = reload,	   [WIRE_ADMIN_POLICY] = show_policy,
+		[WIRE_ADMIN_GRANT] = grant,	      [WIRE_ADMIN_REVOKE] = revoke_grants,
+		[WIRE_ADMIN_PAUSE] = pause_or_resume, [WIRE_ADMIN_RESUME] = pause_or_resume,
+		[WIRE_ADMIN_RELOAD] = reload,	      [WIRE_ADMIN_POLICY] = show_policy,
 	};
 	const struct wire_admin *request = call->request;
 
@@ -171,7 +144,5 @@ enum wire_result on_admin(struct call *call)
 		return refuse(&call->why, WIRE_E_REQUEST,
 			      "a name is too long or has control characters");
 
-	enum wire_result result = operations[request->op](call, request);
-	reply_end_text(&call->reply, 0);
-	return result;
+	return operations[request->op](call, request);
 }

@@ -1,7 +1,4 @@
 /* Clients, their accounts and their rights. */
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "accessd/server/daemon.h"
 
 #define STRANGERS ((uid_t)-1)
@@ -10,42 +7,29 @@
 void daemon_init(struct daemon *daemon)
 {
 	daemon->leases.node = &daemon->node;
-	daemon->steward = daemon->rdpmc.setting = daemon->rdpmc.lock = -1;
+	daemon->steward = -1;
 	daemon->max_files = getdtablesize();
 	TAILQ_INIT(&daemon->leases.list);
 	TAILQ_INIT(&daemon->clients);
-	LIST_INIT(&daemon->accounts);
 }
 
+/* An account goes to another uid only once it is out of debt, or reconnecting would clear that. */
 static struct account *account_of(struct daemon *daemon, const struct peer *peer)
 {
 	uid_t uid = authority_knows(&daemon->authority, peer) ? peer->uid : STRANGERS;
-	struct account *account;
-
-	LIST_FOREACH (account, &daemon->accounts, link)
-		if (account->uid == uid)
-			return account;
-	account = calloc(1, sizeof(*account));
-	if (account) {
-		account->uid = uid;
-		LIST_INSERT_HEAD(&daemon->accounts, account, link);
-	}
-	return account;
-}
-
-/* An account that is in debt outlives its connections, or reconnecting would clear the debt. */
-static void forget_idle_accounts(struct daemon *daemon)
-{
 	uint64_t now = now_ns();
+	struct account **link, *idle = NULL;
 
-	for (struct account *account = LIST_FIRST(&daemon->accounts), *next; account;
-	     account = next) {
-		next = LIST_NEXT(account, link);
-		if (!account->n_connections && account->spent_until <= now) {
-			LIST_REMOVE(account, link);
-			free(account);
-		}
+	for (link = &daemon->accounts; *link; link = &(*link)->next) {
+		if ((*link)->uid == uid)
+			return *link;
+		if (!(*link)->n_connections && (*link)->spent_until <= now)
+			idle = *link;
 	}
+	struct account *account = idle ?: (*link = calloc(1, sizeof(*account)));
+	if (account)
+		account->uid = uid;
+	return account;
 }
 
 static enum wire_result admit(struct daemon *daemon, struct client *client, struct refusal *why)
@@ -54,19 +38,16 @@ static enum wire_result admit(struct daemon *daemon, struct client *client, stru
 
 	if (!peer_identify(&client->peer, client->socket))
 		return refuse(why, WIRE_E_DENIED, "the daemon cannot tell who you are: %m");
-	forget_idle_accounts(daemon);
 	client->account = account_of(daemon, &client->peer);
 	if (!client->account)
 		return refuse_no_memory(why);
 	if (client->account->n_connections >= limit && client->peer.uid != 0)
-		return refuse(
-			why, WIRE_E_BUSY,
-			"uid %u has reached the limit of %u connections (max-connections); close "
-			"some",
-			client->peer.uid, limit);
+		return refuse(why, WIRE_E_BUSY,
+			      "uid %u has reached the limit of %u connections "
+			      "(max-connections); close some",
+			      client->peer.uid, limit);
 	/* Checking a cpuset takes a descriptor. Each uid also leaves others one per connection. */
-	size_t highest =
-		client->peer.process > client->socket ? client->peer.process : client->socket;
+	size_t highest = later(client->socket, client->peer.process < 0 ? 0 : client->peer.process);
 	if (highest + SPARE_FILES + client->account->n_connections >= daemon->max_files)
 		return refuse(why, WIRE_E_BUSY,
 			      "the daemon is near its limit of open files; close some connections");
@@ -95,8 +76,8 @@ struct client *client_new(struct daemon *daemon, int socket, struct refusal *why
 
 void client_free(struct daemon *daemon, struct client *client)
 {
+	client_hold_rdpmc(daemon, client, false);
 	client_release(daemon, client);
-	client_dequeue(daemon, client);
 	client->account->n_connections--;
 	client->account->n_unsent -= client->unsent.size;
 	TAILQ_REMOVE(&daemon->clients, client, link);
@@ -114,20 +95,16 @@ void client_hold_rdpmc(struct daemon *daemon, struct client *client, bool hold)
 
 void client_release(struct daemon *daemon, struct client *client)
 {
-	client_hold_rdpmc(daemon, client, false);
-	if (!client->lease)
-		return;
-	client->account->n_leases--;
-	client->account->n_values -= client->lease->n_slots;
-	lease_free(client->lease);
+	if (client->lease) {
+		client->account->n_leases--;
+		client->account->n_values -= client->lease->n_slots;
+		lease_free(client->lease);
+	}
+	daemon->n_queued -= client->queued;
+	free(client->request);
+	client->request = NULL;
 	client->lease = NULL;
-}
-
-void client_dequeue(struct daemon *daemon, struct client *client)
-{
-	daemon->n_queued -= client->queued != NULL;
-	free(client->queued);
-	client->queued = NULL;
+	client->queued = false;
 }
 
 enum wire_result client_rights(struct daemon *daemon, struct client *client, struct rights *rights,
@@ -150,16 +127,14 @@ void client_recheck(struct daemon *daemon, struct client *client)
 		client_hold_rdpmc(daemon, client, false);
 	size_t n_ended = client->lease ? lease_confine(client->lease, &rights) : 0;
 	if (n_ended)
-		log_within(
-			&daemon->grant_log,
-			"revoked %zu values of lease %llu: uid %u, pid %d may no longer measure them",
-			n_ended, (unsigned long long)client->lease->id, rights.uid, rights.pid);
+		log_within(&daemon->grant_log,
+			   "revoked %zu values of lease %llu: uid %u, pid %d may no longer "
+			   "measure them",
+			   n_ended, (unsigned long long)client->lease->id, rights.uid, rights.pid);
 }
 
 void daemon_recheck(struct daemon *daemon)
 {
-	struct client *client;
-
-	TAILQ_FOREACH (client, &daemon->clients, link)
+	for_each_client (client, daemon)
 		client_recheck(daemon, client);
 }

@@ -7,7 +7,7 @@
 
 /* What one uid uses. All uids without a grant share one account, since uids can be had cheaply. */
 struct account {
-	LIST_ENTRY(account) link;
+	struct account *next;
 	uid_t uid;
 	size_t n_connections, n_leases, n_values, n_unsent;
 	uint64_t spent_until; /* see max-rate */
@@ -17,12 +17,13 @@ struct client {
 	TAILQ_ENTRY(client) link;
 	struct peer peer;
 	struct account *account;
+	struct wire_acquire *request; /* while it has a lease, or queues for one */
 	struct lease *lease;
+	bool queued;
+	uint64_t since_ns;   /* of either */
 	uint64_t checked_ns; /* its rights */
 	bool holds_rdpmc;
 
-	struct wire_acquire *queued; /* while it waits for counters */
-	uint64_t queued_ns;
 	uint64_t awaits_reload; /* the number of the reload, or 0 */
 
 	/* The event loop's. */
@@ -39,7 +40,7 @@ struct daemon {
 	struct leases leases;
 	struct authority authority;
 	TAILQ_HEAD(, client) clients; /* those that are queued are in the order of the queue */
-	LIST_HEAD(, account) accounts;
+	struct account *accounts;
 	size_t n_queued, max_files;
 	int steward;
 	uint64_t n_reloads_asked, n_reloads_done;
@@ -63,15 +64,21 @@ void daemon_init(struct daemon *daemon);
 struct client *client_new(struct daemon *daemon, int socket, struct refusal *why);
 /* Releases all that the client holds, but for its socket. */
 void client_free(struct daemon *daemon, struct client *client);
+/* Ends its lease, or its place in the queue. */
 void client_release(struct daemon *daemon, struct client *client);
 void client_hold_rdpmc(struct daemon *daemon, struct client *client, bool hold);
-void client_dequeue(struct daemon *daemon, struct client *client);
+
+#define for_each_client(c, daemon) \
+	for (struct client *c = TAILQ_FIRST(&(daemon)->clients); c; c = TAILQ_NEXT(c, link))
 
 /* Returns the reply. It has no data if the client now waits for one, or if memory ran out. */
 struct buffer request_serve(struct daemon *daemon, struct client *client, const void *request,
 			    size_t size);
 /* Tries a queued acquire again, likewise. */
 struct buffer request_retry(struct daemon *daemon, struct client *client);
+
+/* Each uid may be a second ahead of its rate; past that, its requests are delayed. */
+#define account_overdrawn(account) ((account)->spent_until > now_ns() + SECOND)
 
 static inline bool client_waits(const struct client *client)
 {
@@ -85,8 +92,8 @@ enum wire_result client_rights(struct daemon *daemon, struct client *client, str
 void client_recheck(struct daemon *daemon, struct client *client);
 void daemon_recheck(struct daemon *daemon);
 
-/* Takes the steward's answer to a reload, and returns its verdict. */
-enum wire_result daemon_reload(struct daemon *daemon, struct refusal *why);
+/* Takes the steward's answer to a reload, and fills @verdict if that fails. */
+void daemon_reload(struct daemon *daemon, struct refusal *verdict);
 
 void policy_print(struct reply *reply, const struct policy *policy, const struct node *node);
 

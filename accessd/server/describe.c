@@ -1,9 +1,6 @@
 /* The requests that only describe: the machine, its boxes, and who holds what. */
-#include <stdio.h>
-
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
-#include "accessd/hardware/registers.h"
 #include "accessd/hardware/tags.h"
 #include "accessd/server/daemon.h"
 
@@ -28,8 +25,7 @@ static void add_cpus(struct reply *reply, const struct node *node, const struct 
 	reply_section(reply, WIRE_CPUS, sizeof(struct wire_cpu));
 	for_each_cpu (cpu, node) {
 		struct wire_cpu record = { .node = cpu->numa_node };
-		for (int scope = 0; scope < PMG_N_SCOPES; scope++)
-			record.domain[scope] = cpu->at.domain[scope];
+		memcpy(record.domain, cpu->at.domain, sizeof(record.domain));
 		/* A caller who may have none sees all, so as to ask and be told why not. */
 		if (rights->gone || wire_cpuset_has(&rights->cpus, cpu->at.cpu))
 			record.flags = WIRE_CPU_ALLOWED;
@@ -108,41 +104,37 @@ static void add_health(struct call *call, struct rights *rights)
 
 static uint32_t add_cpu_list(struct reply *reply, const struct wire_cpuset *cpus, unsigned highest)
 {
-	size_t start = reply->text.size;
+	static char list[5 * WIRE_MAX_CPUS + 2];
+	char *end = list;
 
+	list[1] = '\0';
 	for (unsigned cpu = 0; cpu <= highest; cpu++) {
-		if (!wire_cpuset_has(cpus, cpu))
-			continue;
-		reply_print(reply, "%s%u", reply->text.size > start ? "," : "", cpu);
-		if (!wire_cpuset_has(cpus, cpu + 1))
-			continue;
-		while (wire_cpuset_has(cpus, cpu + 1))
-			cpu++;
-		reply_print(reply, "-%u", cpu);
+		bool follows = wire_cpuset_has(cpus, cpu - 1);
+		if (wire_cpuset_has(cpus, cpu) && !(follows && wire_cpuset_has(cpus, cpu + 1)))
+			end += sprintf(end, "%c%u", follows ? '-' : ',', cpu);
 	}
-	return reply_end_text(reply, start);
+	return reply_text(reply, list + 1); /* without the first comma */
 }
 
 static void add_holder(struct call *call, const struct client *client)
 {
 	const struct node *node = &call->daemon->node;
-	const struct lease *lease = client->lease;
-	const struct wire_acquire *queued = client->queued;
-	const struct wire_event *events = lease ? lease->events : queued->events;
+	const struct lease *lease = client->lease ?: &(const struct lease){ 0 };
+	const struct wire_acquire *request = client->request;
 	struct wire_holder holder = {
-		.id = lease ? lease->id : 0,
-		.age_ns = now_ns() - (lease ? lease->since_ns : client->queued_ns),
+		.id = lease->id,
+		.age_ns = now_ns() - client->since_ns,
 		.uid = client->peer.uid,
 		.pid = client->peer.pid,
-		.flags = lease && lease->background ? WIRE_ACQUIRE_BACKGROUND : 0,
-		.n_yielded = lease ? lease->n_suspended : 0,
-		.cpus = add_cpu_list(&call->reply, lease ? &lease->cpus : &queued->cpus,
+		.flags = lease->background ? WIRE_ACQUIRE_BACKGROUND : 0,
+		.n_yielded = lease->n_suspended,
+		.cpus = add_cpu_list(&call->reply, &request->cpus,
 				     node->cpus[node->n_cpus - 1].at.cpu),
 	};
 
-	for (size_t i = 0; i < (lease ? lease->n_events : queued->n_events); i++)
-		holder.units |= PMG_BIT(events[i].unit % PMG_MAX_UNITS);
-	for (size_t i = 0; lease && i < lease->n_slots; i++)
+	for (size_t i = 0; i < request->n_events; i++)
+		holder.units |= PMG_BIT(request->events[i].unit % PMG_MAX_UNITS);
+	for (size_t i = 0; i < lease->n_slots; i++)
 		holder.n_counters += lease->slots[i].tally != NULL;
 	reply_record(&call->reply, &holder);
 	call->n_touched += 1 + holder.n_counters / 256;
@@ -169,21 +161,19 @@ static void add_usage(struct call *call, struct box *box)
 enum wire_result on_status(struct call *call)
 {
 	const struct node *node = &call->daemon->node;
-	struct wire_cpuset domains[PMG_N_SCOPES] = { 0 };
-	struct client *client;
 	struct rights rights;
 
 	add_health(call, &rights);
 	reply_section(&call->reply, WIRE_HOLDERS, sizeof(struct wire_holder));
-	TAILQ_FOREACH (client, &call->daemon->clients, link)
-		if (client->lease || client->queued)
+	for_each_client (client, call->daemon)
+		if (client->request)
 			add_holder(call, client);
 
-	node_domains_of(node, &rights.cpus, domains);
+	struct domains domains = node_domains_of(node, &rights.cpus);
 	reply_section(&call->reply, WIRE_USAGE, sizeof(struct wire_usage));
 	for_each_box (box, node)
 		if (!box->fault && pmg_unit_programmable(box->unit) &&
-		    (rights.grants & box->unit->grant) && box_among(box, domains))
+		    (rights.grants & box->unit->grant) && box_among(box, &domains))
 			add_usage(call, box);
 	return WIRE_OK;
 }

@@ -1,12 +1,8 @@
 /* The event loop. No socket call blocks, and a client has at most one reply on its way. */
-#include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "accessd/policy/steward.h"
 #include "accessd/server/daemon.h"
@@ -24,7 +20,7 @@ struct loop {
 	struct daemon *daemon;
 	int epoll, listener, signals;
 	bool stopping;
-	uint64_t polled_ns, next_retry, next_accept, next_undelay, next_pass;
+	uint64_t polled_ns, next_retry, next_undelay, next_pass;
 	_Alignas(8) char packet[WIRE_PACKET + 1];
 };
 
@@ -83,7 +79,7 @@ static void drop(struct loop *loop, struct client *client)
 
 static void receive(struct loop *loop, struct client *client)
 {
-	if (client->account->spent_until > now_ns() + SECOND && client->peer.uid != 0) {
+	if (account_overdrawn(client->account) && client->peer.uid != 0) {
 		client->delayed_until = client->account->spent_until - SECOND;
 		loop->next_undelay = earlier(loop->next_undelay, client->delayed_until);
 		return;
@@ -118,7 +114,7 @@ static void on_listener(struct loop *loop)
 	if (socket < 0 && errno != EAGAIN && errno != ECONNABORTED) {
 		log_within(&loop->daemon->refusal_log, "cannot accept a connection: %m");
 		watch(loop, EPOLL_CTL_MOD, loop->listener, 0, &loop->listener);
-		loop->next_accept = now_ns() + ACCEPT_RETRY;
+		loop->next_undelay = earlier(loop->next_undelay, now_ns() + ACCEPT_RETRY);
 	}
 	if (socket < 0)
 		return;
@@ -152,12 +148,11 @@ static void on_steward(struct loop *loop, uint32_t events)
 {
 	struct daemon *daemon = loop->daemon;
 	struct refusal verdict = { WIRE_OK, "" };
-	struct client *client;
 
 	daemon_reload(daemon, &verdict);
 	if (events & (EPOLLHUP | EPOLLERR))
 		watch(loop, EPOLL_CTL_DEL, daemon->steward, 0, NULL);
-	TAILQ_FOREACH (client, &daemon->clients, link) {
+	for_each_client (client, daemon) {
 		if (client->awaits_reload && client->awaits_reload <= daemon->n_reloads_done) {
 			client->awaits_reload = 0;
 			answer(loop, client, reply_refusal(&verdict));
@@ -179,12 +174,12 @@ static uint64_t next_poll(const struct loop *loop)
 	return loop->polled_ns + period_ms * MILLISECOND;
 }
 
+/* Listens again to the clients that were too fast, and for new ones. */
 static void undelay(struct loop *loop, uint64_t now)
 {
-	struct client *client;
-
 	loop->next_undelay = NEVER;
-	TAILQ_FOREACH (client, &loop->daemon->clients, link) {
+	watch(loop, EPOLL_CTL_MOD, loop->listener, EPOLLIN, &loop->listener);
+	for_each_client (client, loop->daemon) {
 		if (client->delayed_until <= now)
 			client->delayed_until = 0;
 		else
@@ -197,10 +192,9 @@ static void undelay(struct loop *loop, uint64_t now)
 static void hand_on_counters(struct loop *loop, uint64_t now)
 {
 	struct daemon *daemon = loop->daemon;
-	struct client *client;
 
 	if (daemon->n_queued)
-		TAILQ_FOREACH (client, &daemon->clients, link)
+		for_each_client (client, daemon)
 			if (client->queued)
 				answer(loop, client, request_retry(daemon, client));
 	leases_resume(&daemon->leases);
@@ -208,26 +202,17 @@ static void hand_on_counters(struct loop *loop, uint64_t now)
 	loop->next_retry = now + QUEUE_RETRY;
 }
 
-static uint64_t cpu_time_ns(void)
-{
-	struct timespec spent;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
-	return spent.tv_sec * SECOND + spent.tv_nsec;
-}
-
+/* Returns when the next pass is due. */
 static uint64_t rotate(struct loop *loop, uint64_t now)
 {
 	if (!loop->daemon->leases.n_rotating)
-		return loop->next_pass = NEVER;
+		return NEVER;
 	if (now < loop->next_pass)
-		return loop->next_pass =
-			       loop->next_pass == NEVER ? now + SHORTEST_PASS : loop->next_pass;
+		return loop->next_pass == NEVER ? now + SHORTEST_PASS : loop->next_pass;
 	/* On a crowded node, time spent waiting for a CPU must not stretch the pass. */
-	uint64_t began = cpu_time_ns();
+	uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	leases_rotate(&loop->daemon->leases);
-	uint64_t pause = 10 * (cpu_time_ns() - began);
-	return loop->next_pass = now_ns() + (pause > SHORTEST_PASS ? pause : SHORTEST_PASS);
+	return later(10 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began), SHORTEST_PASS) + now_ns();
 }
 
 /* Does what is due, and returns when the next thing will be. */
@@ -247,14 +232,11 @@ static uint64_t keep_time(struct loop *loop)
 		loop->polled_ns = now_ns();
 	if (now >= loop->next_undelay)
 		undelay(loop, now);
-	if (now >= loop->next_accept) {
-		watch(loop, EPOLL_CTL_MOD, loop->listener, EPOLLIN, &loop->listener);
-		loop->next_accept = NEVER;
-	}
-	uint64_t due = earlier(next_poll(loop), rotate(loop, now_ns()));
+	loop->next_pass = rotate(loop, now_ns());
+	uint64_t due = earlier(next_poll(loop), loop->next_pass);
 	due = earlier(due, daemon->n_queued ? loop->next_retry : NEVER);
 	due = earlier(due, rdpmc_lower(&daemon->rdpmc) ? now + RDPMC_RETRY : NEVER);
-	return earlier(due, earlier(loop->next_undelay, loop->next_accept));
+	return earlier(due, loop->next_undelay);
 }
 
 static bool turn(struct loop *loop)
@@ -265,7 +247,7 @@ static bool turn(struct loop *loop)
 	int n = epoll_wait(loop->epoll, events, PMG_COUNT(events), timeout_ms);
 
 	if (n < 0 && errno != EINTR)
-		return log_failure("cannot wait for events: %m");
+		return false;
 	if (TAILQ_EMPTY(&loop->daemon->leases.list))
 		loop->polled_ns = now_ns();
 	for (int i = 0; i < n; i++) {
@@ -284,21 +266,15 @@ static bool turn(struct loop *loop)
 
 bool server_run(struct daemon *daemon, int epoll, int listener, int signals)
 {
-	struct loop loop = { daemon,
-			     epoll,
-			     listener,
-			     signals,
-			     .next_accept = NEVER,
-			     .next_undelay = NEVER,
-			     .next_pass = NEVER };
+	struct loop loop = { daemon, epoll, listener, signals, .next_pass = NEVER };
 	bool healthy = watch(&loop, EPOLL_CTL_ADD, listener, EPOLLIN, &loop.listener) &&
 		       watch(&loop, EPOLL_CTL_ADD, signals, EPOLLIN, &loop.signals) &&
 		       watch(&loop, EPOLL_CTL_ADD, daemon->steward, EPOLLIN, &daemon->steward);
 
-	if (!healthy)
-		log_line("cannot watch the sockets: %m");
 	while (healthy && !loop.stopping)
 		healthy = turn(&loop);
+	if (!healthy)
+		log_line("cannot watch the sockets: %m");
 	while (!TAILQ_EMPTY(&daemon->clients))
 		drop(&loop, TAILQ_FIRST(&daemon->clients));
 	rdpmc_lower(&daemon->rdpmc);

@@ -1,9 +1,6 @@
 #include "accessd/server/reply.h"
 
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 static void append(struct reply *reply, struct buffer *buffer, const void *data, size_t size)
 {
@@ -20,24 +17,21 @@ static void append(struct reply *reply, struct buffer *buffer, const void *data,
 	buffer->size += size;
 }
 
+/* The first padding is the header's room. */
 static void pad(struct reply *reply)
 {
-	append(reply, &reply->message, &(uint64_t){ 0 }, -reply->message.size % 8);
-}
+	size_t size = reply->message.size;
 
-void reply_begin(struct reply *reply)
-{
-	*reply = (struct reply){ 0 };
-	append(reply, &reply->message, &(struct wire_header){ 0 }, sizeof(struct wire_header));
+	append(reply, &reply->message, &(uint64_t){ 0 },
+	       size ? -size % 8 : sizeof(struct wire_header));
 }
 
 void reply_section(struct reply *reply, enum wire_kind kind, size_t stride)
 {
-	struct wire_section section = { kind, stride };
-
 	pad(reply);
 	reply->section = reply->message.size;
-	append(reply, &reply->message, &section, sizeof(section));
+	append(reply, &reply->message, &(struct wire_section){ kind, stride },
+	       sizeof(struct wire_section));
 }
 
 static void add_records(struct reply *reply, const void *records, size_t count)
@@ -62,79 +56,52 @@ void reply_print(struct reply *reply, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	append(reply, &reply->text, text, strlen(text));
+	reply->text.size -= reply->text.size > 0;
+	append(reply, &reply->text, text, strlen(text) + 1);
 }
 
-uint32_t reply_end_text(struct reply *reply, size_t start)
-{
-	append(reply, &reply->text, "", 1);
-	return start;
-}
-
+/* Offset 0 is the empty string. */
 uint32_t reply_text(struct reply *reply, const char *text)
 {
-	if (!reply->text.size) /* offset 0 is the empty string */
-		reply_end_text(reply, 0);
-	size_t start = reply->text.size;
-	append(reply, &reply->text, text, strlen(text));
-	return text[0] ? reply_end_text(reply, start) : 0;
-}
-
-static bool cause_equal(const struct cause *a, const struct cause *b)
-{
-	return a->unit == b->unit && a->instance == b->instance && a->fault == b->fault &&
-	       a->counter == b->counter && a->grants == b->grants;
+	append(reply, &reply->text, "", !reply->text.size);
+	size_t start = text[0] ? reply->text.size : 0;
+	append(reply, &reply->text, text, start ? strlen(text) + 1 : 0);
+	return start;
 }
 
 uint32_t reply_reason(struct reply *reply, const struct cause *cause)
 {
+	size_t hash = cause->fault * 7 + cause->instance * 5 + cause->counter + cause->grants;
+	struct known_reason *known = &reply->reasons[hash % PMG_COUNT(reply->reasons)];
 	char text[CAUSE_TEXT_SIZE];
 
-	if (!cause->fault)
-		return 0;
-	size_t i = (cause->fault * 7 + cause->instance * 5 + cause->counter + cause->grants) %
-		   PMG_COUNT(reply->reasons);
-	if (!cause_equal(&reply->reasons[i].cause, cause)) {
-		reply->reasons[i].cause = *cause;
-		reply->reasons[i].offset = reply_text(reply, cause_text(cause, text));
-	}
-	return reply->reasons[i].offset;
+	if (cause->fault && memcmp(&known->cause, cause, sizeof(*cause)) != 0)
+		*known =
+			(struct known_reason){ *cause, reply_text(reply, cause_text(cause, text)) };
+	return cause->fault ? known->offset : 0;
 }
 
-static struct buffer finish(struct reply *reply, enum wire_result code)
+struct buffer reply_finish(struct reply *reply, enum wire_result code)
 {
 	if (reply->text.size) {
 		reply_section(reply, WIRE_TEXT, 1);
 		add_records(reply, reply->text.data, reply->text.size);
 	}
 	pad(reply);
+	free(reply->text.data);
 	if (reply->failed) {
-		reply_discard(reply);
+		free(reply->message.data);
 		return (struct buffer){ 0 };
 	}
-	free(reply->text.data);
 	*(struct wire_header *)reply->message.data =
 		(struct wire_header){ reply->message.size, WIRE_VERSION, code };
 	return reply->message;
 }
 
-struct buffer reply_finish(struct reply *reply)
-{
-	return finish(reply, WIRE_OK);
-}
-
 struct buffer reply_refusal(const struct refusal *why)
 {
-	struct reply reply;
+	struct reply reply = { 0 };
 
-	reply_begin(&reply);
 	reply_print(&reply, "%s", why->text);
-	reply_end_text(&reply, 0);
-	return finish(&reply, why->code);
-}
-
-void reply_discard(struct reply *reply)
-{
-	free(reply->message.data);
-	free(reply->text.data);
+	return reply_finish(&reply, why->code);
 }

@@ -1,7 +1,6 @@
 /* Builds a reply. Running out of memory is remembered, so callers need not check each step. */
 #pragma once
 
-#include "accessd/base.h"
 #include "accessd/hardware/fault.h"
 
 struct buffer {
@@ -9,28 +8,27 @@ struct buffer {
 	size_t size, capacity;
 };
 
+/* It starts as all zeros, and holds no memory until something is added. */
 struct reply {
 	struct buffer message, text;
 	size_t section; /* offset of the open one */
 	bool failed;
 	/* A big reply has few distinct reasons, and each is written once. */
-	struct {
+	struct known_reason {
 		struct cause cause;
 		uint32_t offset;
 	} reasons[64];
 };
 
-void reply_begin(struct reply *reply);
 void reply_section(struct reply *reply, enum wire_kind kind, size_t stride);
 void reply_record(struct reply *reply, const void *record);
 
-/* Add to the TEXT section. Texts run on until reply_end_text(), which returns where they began. */
-PRINTF(2) void reply_print(struct reply *reply, const char *format, ...);
-uint32_t reply_end_text(struct reply *reply, size_t start);
+/* These two add a string to the TEXT section, and return its offset. */
 uint32_t reply_text(struct reply *reply, const char *text);
 uint32_t reply_reason(struct reply *reply, const struct cause *cause);
+/* Lengthens the last string, or begins the first. */
+PRINTF(2) void reply_print(struct reply *reply, const char *format, ...);
 
 /* Return the message, which is the caller's to free; its data is NULL if memory ran out. */
-struct buffer reply_finish(struct reply *reply);
+struct buffer reply_finish(struct reply *reply, enum wire_result code);
 struct buffer reply_refusal(const struct refusal *why);
-void reply_discard(struct reply *reply);

@@ -1,7 +1,4 @@
 /* Checks a request's form and dispatches it; and the requests that concern a lease. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "accessd/server/daemon.h"
 
 /* For each uid: a 512-rank job in which every rank measures 16 events on 512 CPUs. */
@@ -9,13 +6,13 @@
 /* A request costs as much as one more for each so many values. */
 #define VALUES_PER_REQUEST 4
 
-static void add_claim(struct call *call, const struct claim *claim)
+static void report_claim(struct call *call, const struct claim *claim, uint32_t flags)
 {
 	struct wire_value value;
-	struct cause cause;
 
-	for_each_slot (slot, claim) {
-		slot_report(claim, slot, &value, &cause);
+	call->n_touched += claim->n_slots;
+	for (size_t i = 0; i < claim->n_slots && !(flags & WIRE_READ_QUIET); i++) {
+		struct cause cause = slot_report(claim, &claim->slots[i], &value);
 		value.reason = reply_reason(&call->reply, &cause);
 		reply_record(&call->reply, &value);
 	}
@@ -27,7 +24,7 @@ static void begin_values(struct call *call)
 	reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
 }
 
-static enum wire_result acquire(struct call *call, const struct wire_acquire *request)
+static enum wire_result acquire(struct call *call)
 {
 	struct daemon *daemon = call->daemon;
 	struct client *client = call->client;
@@ -41,16 +38,17 @@ static enum wire_result acquire(struct call *call, const struct wire_acquire *re
 			      "uid %u has reached the limit of %u leases (max-leases); end some",
 			      rights.uid, daemon->authority.policy.max_leases);
 
-	call->n_touched = wire_cpuset_count(&request->cpus);
-	if (lease_acquire(&daemon->leases, request, &rights, MAX_VALUES - account->n_values,
-			  &client->lease, &call->why))
+	if (lease_acquire(&daemon->leases, client->request, &rights, MAX_VALUES - account->n_values,
+			  &client->lease, &call->why)) {
+		call->n_touched = wire_cpuset_count(&client->request->cpus);
 		return call->why.code;
-
+	}
+	client->since_ns = now_ns();
 	account->n_leases++;
 	account->n_values += client->lease->n_slots;
-	call->n_touched = client->lease->n_slots;
 	log_within(&daemon->grant_log, "granted lease %llu to uid %u, pid %d: %zu values",
-		   (unsigned long long)client->lease->id, rights.uid, rights.pid, call->n_touched);
+		   (unsigned long long)client->lease->id, rights.uid, rights.pid,
+		   client->lease->n_slots);
 
 	struct wire_lease record = { client->lease->id };
 	memcpy(record.token, client->lease->token, sizeof(record.token));
@@ -58,42 +56,52 @@ static enum wire_result acquire(struct call *call, const struct wire_acquire *re
 	reply_record(&call->reply, &record);
 	begin_values(call);
 	for_each_claim (claim, client->lease)
-		add_claim(call, claim);
+		report_claim(call, claim, 0);
 	return WIRE_OK;
 }
 
-static void enqueue(struct daemon *daemon, struct client *client,
-		    const struct wire_acquire *request)
+static bool is_patient(const struct client *client)
 {
-	client->queued = malloc(request->header.size);
-	if (!client->queued)
-		return;
-	memcpy(client->queued, request, request->header.size);
-	client->queued_ns = now_ns();
-	daemon->n_queued++;
-	TAILQ_REMOVE(&daemon->clients, client, link);
-	TAILQ_INSERT_TAIL(&daemon->clients, client, link);
+	return now_ns() < client->since_ns + client->request->wait_ms * MILLISECOND;
+}
+
+static enum wire_result acquire_or_queue(struct call *call)
+{
+	struct client *client = call->client;
+	bool patient = is_patient(client);
+	enum wire_result result = acquire(call);
+	bool queued = result == WIRE_E_BUSY && patient;
+
+	call->daemon->n_queued += queued - client->queued;
+	client->queued = queued;
+	if (result && !queued)
+		client_release(call->daemon, client);
+	return result;
 }
 
 static enum wire_result on_acquire(struct call *call)
 {
 	const struct wire_acquire *request = call->request;
+	struct client *client = call->client;
+	size_t size = sizeof(*request) + request->n_events * sizeof(struct wire_event);
 
-	if (request->n_events > WIRE_MAX_EVENTS ||
-	    request->header.size !=
-		    sizeof(*request) + request->n_events * sizeof(struct wire_event))
+	if (request->n_events > WIRE_MAX_EVENTS || request->header.size != size)
 		return refuse(&call->why, WIRE_E_REQUEST,
 			      "the request's size does not match its events");
 	if ((request->flags & ~(WIRE_ACQUIRE_BACKGROUND | WIRE_ACQUIRE_MANUAL)) ||
 	    !all_zero(request->reserved, sizeof(request->reserved)))
 		return refuse_too_new(&call->why);
-	if (call->client->lease)
+	if (client->request)
 		return refuse(&call->why, WIRE_E_REQUEST, "this connection has a lease already");
 
-	enum wire_result result = acquire(call, request);
-	if (result == WIRE_E_BUSY && request->wait_ms)
-		enqueue(call->daemon, call->client, request);
-	return result;
+	client->request = malloc(size);
+	if (!client->request)
+		return refuse_no_memory(&call->why);
+	memcpy(client->request, request, size);
+	client->since_ns = now_ns();
+	TAILQ_REMOVE(&call->daemon->clients, client, link);
+	TAILQ_INSERT_TAIL(&call->daemon->clients, client, link);
+	return acquire_or_queue(call);
 }
 
 /* A program reads by token at every marker, so its owner's rights are checked only now and then. */
@@ -115,13 +123,6 @@ static struct lease *find_lease(struct call *call, const uint8_t token[16])
 	if (!by_token || now_ns() > owner->checked_ns + SECOND)
 		client_recheck(call->daemon, owner);
 	return owner->lease;
-}
-
-static void report_claim(struct call *call, const struct claim *claim, uint32_t flags)
-{
-	call->n_touched += claim->n_slots;
-	if (!(flags & WIRE_READ_QUIET))
-		add_claim(call, claim);
 }
 
 static void read_whole(struct call *call, struct lease *lease, uint32_t flags)
@@ -214,6 +215,7 @@ static enum wire_result on_release(struct call *call)
 		return call->why.code;
 	begin_values(call);
 	read_whole(call, lease, 0);
+	client_hold_rdpmc(call->daemon, call->client, false);
 	client_release(call->daemon, call->client);
 	return WIRE_OK;
 }
@@ -270,10 +272,9 @@ static enum wire_result dispatch(struct call *call, size_t size)
 		return refuse(&call->why, WIRE_E_REQUEST, "this is not a request of pmugate's");
 	if (header->version < 1 || header->version > WIRE_VERSION)
 		return refuse(&call->why, WIRE_E_VERSION,
-			      "the daemon (" PMG_VERSION
-			      ") speaks protocol %d and the client %u; use the "
+			      "the daemon (%s) speaks protocol %d and the client %u; use the "
 			      "site's client, or have the daemon upgraded",
-			      WIRE_VERSION, header->version);
+			      PMG_VERSION, WIRE_VERSION, header->version);
 	if (header->code >= PMG_COUNT(handlers) || !handlers[header->code].serve)
 		return refuse_too_new(&call->why);
 
@@ -283,30 +284,22 @@ static enum wire_result dispatch(struct call *call, size_t size)
 	return handler->serve(call);
 }
 
-/* Each uid may be a second ahead of its rate; past that, the event loop delays it. */
-static void charge(struct call *call)
-{
-	struct account *account = call->client->account;
-	uint64_t now = now_ns(), n_requests = 1 + call->n_touched / VALUES_PER_REQUEST;
-
-	if (account->spent_until < now)
-		account->spent_until = now;
-	account->spent_until += n_requests * SECOND / call->daemon->authority.policy.max_rate;
-}
-
+/* A handler that refuses, or leaves its client waiting, has added nothing to the reply. */
 static struct buffer conclude(struct call *call, enum wire_result result)
 {
-	const struct peer *peer = &call->client->peer;
+	struct client *client = call->client;
+	uint64_t n_requests = 1 + call->n_touched / VALUES_PER_REQUEST;
+	uint64_t cost = n_requests * SECOND / call->daemon->authority.policy.max_rate;
 
-	charge(call);
-	if (result == WIRE_OK && !client_waits(call->client))
-		return reply_finish(&call->reply);
-	reply_discard(&call->reply);
-	if (client_waits(call->client))
+	client->account->spent_until = later(client->account->spent_until, now_ns()) + cost;
+	if (client_waits(client))
 		return (struct buffer){ 0 };
-	log_within(&call->daemon->refusal_log, "refused uid %u, pid %d: %s", peer->uid, peer->pid,
-		   call->why.text);
-	return reply_refusal(&call->why);
+	if (result != WIRE_OK) {
+		log_within(&call->daemon->refusal_log, "refused uid %u, pid %d: %s",
+			   client->peer.uid, client->peer.pid, call->why.text);
+		reply_print(&call->reply, "%s", call->why.text);
+	}
+	return reply_finish(&call->reply, result);
 }
 
 struct buffer request_serve(struct daemon *daemon, struct client *client, const void *request,
@@ -314,20 +307,14 @@ struct buffer request_serve(struct daemon *daemon, struct client *client, const 
 {
 	struct call call = { daemon, client, request };
 
-	reply_begin(&call.reply);
 	return conclude(&call, dispatch(&call, size));
 }
 
 struct buffer request_retry(struct daemon *daemon, struct client *client)
 {
 	struct call call = { daemon, client };
-	bool patient = now_ns() < client->queued_ns + client->queued->wait_ms * MILLISECOND;
 
-	if (patient && client->account->spent_until > now_ns() + SECOND)
+	if (is_patient(client) && account_overdrawn(client->account))
 		return (struct buffer){ 0 };
-	reply_begin(&call.reply);
-	enum wire_result result = acquire(&call, client->queued);
-	if (result != WIRE_E_BUSY || !patient)
-		client_dequeue(daemon, client);
-	return conclude(&call, result);
+	return conclude(&call, acquire_or_queue(&call));
 }

@@ -7,17 +7,14 @@
 #include "accessd/hardware/probe.h"
 #include "accessd/server/daemon.h"
 
-__typeof__(probe_boxes) __real_probe_boxes, __wrap_probe_boxes;
+__typeof__(probe_node) __real_probe_node, __wrap_probe_node;
 
-void __wrap_probe_boxes(struct node *node, struct box *const *boxes, size_t n)
+void __wrap_probe_node(struct node *node)
 {
-	if (!boxes) {
-		CALLGRIND_DUMP_STATS;
-		CALLGRIND_STOP_INSTRUMENTATION;
-	}
-	__real_probe_boxes(node, boxes, n);
-	if (!boxes)
-		CALLGRIND_START_INSTRUMENTATION;
+	CALLGRIND_DUMP_STATS;
+	CALLGRIND_STOP_INSTRUMENTATION;
+	__real_probe_node(node);
+	CALLGRIND_START_INSTRUMENTATION;
 }
 
 /* A poll comes by the clock, so a busy host would have more of them. This daemon has none. */

@@ -40,7 +40,7 @@ static struct user {
 
 static struct daemon server;
 static struct sim *sim;
-static uint64_t clock_ns = SECOND, first_registers;
+static uint64_t time_ns = SECOND, first_registers;
 static const uint8_t *input, *input_end;
 static bool perf_holds[3][4];
 
@@ -52,10 +52,11 @@ static void fail(const char *condition, int line)
 
 /* Stand-ins. A client's socket and pid are the index of its user. */
 
-typeof(now_ns) __wrap_now_ns;
-uint64_t __wrap_now_ns(void)
+typeof(clock_ns) __wrap_clock_ns;
+uint64_t __wrap_clock_ns(clockid_t clock)
 {
-	return clock_ns += 1000;
+	(void)clock;
+	return time_ns += 1000;
 }
 
 typeof(peer_identify) __wrap_peer_identify;
@@ -112,15 +113,17 @@ static bool may_use(const struct user *user, unsigned cpus)
 
 static bool someone_may(unsigned grants, unsigned cpus)
 {
-	for_each_user(user) if (user->asked && may(user, grants) &&
-				may_use(user, cpus)) return true;
+	for_each_user (user)
+		if (user->asked && may(user, grants) && may_use(user, cpus))
+			return true;
 	return false;
 }
 
 static bool someone_may_rdpmc(void)
 {
-	for_each_user(user) if (user->client && user->client->holds_rdpmc &&
-				may(user, CORE)) return true;
+	for_each_user (user)
+		if (user->client && user->client->holds_rdpmc && may(user, CORE))
+			return true;
 	return false;
 }
 
@@ -216,8 +219,7 @@ static bool take_reply(struct user *user, const struct user *owner, struct buffe
 static void note_order(const struct user *sender, const struct wire_admin *order)
 {
 	CHECK(sender->uid == 0);
-	for_each_user(user)
-	{
+	for_each_user (user) {
 		if (user->uid == order->uid && order->op == WIRE_ADMIN_GRANT)
 			user->granted |= order->grants;
 		if (user->uid == order->uid && order->op == WIRE_ADMIN_REVOKE && !order->job[0])
@@ -458,8 +460,9 @@ static void keep_time(bool polling)
 	}
 	if (!polling && !server.leases.freed)
 		return;
-	for_each_user(user) if (user->client && user->client->queued)
-		take_reply(user, user, request_retry(&server, user->client));
+	for_each_user (user)
+		if (user->client && user->client->queued)
+			take_reply(user, user, request_retry(&server, user->client));
 	leases_resume(&server.leases);
 	server.leases.freed = false;
 }
@@ -479,7 +482,7 @@ static void step(void)
 		toggle_perf(who % 3, first >> 6);
 	} else {
 		sim_tick(sim, who % N_CPUS, SIM_USER, 1000);
-		clock_ns += (MILLISECOND * 200) << 3 * (first >> 6);
+		time_ns += (MILLISECOND * 200) << 3 * (first >> 6);
 	}
 	keep_time(action == 7);
 	check_machine();
@@ -487,8 +490,7 @@ static void step(void)
 
 static void tidy_up(void)
 {
-	for_each_user(user)
-	{
+	for_each_user (user) {
 		disconnect(user);
 		user->granted = 0;
 	}
@@ -498,7 +500,7 @@ static void tidy_up(void)
 	memset(server.authority.orders->grants, 0, MAX_STEPS * sizeof(struct grant));
 	server.authority.orders->paused = server.leases.paused = server.leases.freed = false;
 	server.leases.tick = 0;
-	clock_ns += 10 * SECOND;
+	time_ns += 10 * SECOND;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -535,9 +537,10 @@ static void make_policy(struct policy *policy)
 				   .max_rate = 1000,
 				   .job_cgroups = { "/jobs" },
 				   .n_job_cgroups = 1 };
-	for_each_user(user) policy->rules[policy->n_rules++] =
-		(struct rule){ RULE_USER, user->uid, user->grants,
-			       user->background ? PRIORITY_BACKGROUND : PRIORITY_UNSET };
+	for_each_user (user)
+		policy->rules[policy->n_rules++] =
+			(struct rule){ RULE_USER, user->uid, user->grants,
+				       user->background ? PRIORITY_BACKGROUND : PRIORITY_UNSET };
 }
 
 /* Parts of it are left as other tools leave them, so that there is something to restore. */
@@ -569,10 +572,11 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	make_machine();
 	daemon_init(&server);
 	make_policy(&server.authority.policy);
-	CHECK(node_open(&server.node, O_RDWR) && journal_open(&server.node, directory) &&
-	      authority_open(&server.authority, directory) &&
-	      rdpmc_open(&server.rdpmc, directory, "socket-", true));
-	probe_boxes(&server.node, NULL, 0);
+	node_open(&server.node, O_RDWR);
+	journal_open(&server.node, directory);
+	authority_open(&server.authority, directory);
+	rdpmc_open(&server.rdpmc, directory, "socket-", true);
+	probe_node(&server.node);
 	sim_set_fault(sim, SIM_STILL, NULL, 1);
 	CHECK(!unlink(server.rdpmc.journal->lock) && !rmdir("socket-rdpmc") && !unlink("rdpmc"));
 	CHECK(!unlink("machine") && !unlink("journal") && !unlink("grants") && !fchdir(origin) &&

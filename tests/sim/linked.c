@@ -34,10 +34,9 @@ static struct sim *machine(void)
 	return attached;
 }
 
-int __wrap_filter_install(void);
-int __wrap_filter_install(void)
+void __wrap_filter_install(void);
+void __wrap_filter_install(void)
 {
-	return 0;
 }
 
 /* The daemon's filter has no kill(), and this is just as abrupt. */
@@ -53,25 +52,22 @@ int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]
 	return sim_cpuid(machine(), cpu, leaf, subleaf, regs);
 }
 
-int device_pci_scan(struct pmg_pci_function **functions)
+struct pmg_pci_function *device_pci_scan(size_t *n)
 {
 	struct sim_pci_function list[SIM_MAX_FUNCTIONS];
 	int count = sim_pci_list(machine(), list);
+	struct pmg_pci_function *functions =
+		calloc_or_exit(*n = count < 0 ? 0 : count, sizeof(*functions));
 
-	if (count < 0)
-		return count;
-	*functions = calloc(count + 1, sizeof(**functions));
-	if (!*functions)
-		return -ENOMEM;
 	for (int i = 0; i < count; i++)
-		(*functions)[i] = (struct pmg_pci_function){
+		functions[i] = (struct pmg_pci_function){
 			.bus = list[i].bus,
 			.slot = list[i].slot,
 			.function = list[i].function,
 			.vendor = list[i].vendor,
 			.id = list[i].id,
 		};
-	return count;
+	return functions;
 }
 
 static int make_handle(int kind, unsigned number, int flags)
@@ -96,7 +92,7 @@ int device_open_pci(const struct pmg_pci_function *function, int flags)
 	return -ENOENT;
 }
 
-int device_open_switch(const char *path, int flags)
+int device_open_file(const char *path, int flags)
 {
 	char text[8];
 
@@ -117,15 +113,13 @@ struct device_window {
 	bool writable;
 };
 
-int device_map(uint64_t address, size_t size, int flags, struct device_window **window)
+struct device_window *device_map(uint64_t address, size_t size, int flags)
 {
-	int r = sim_memory_map(machine(), address, size, flags == O_RDWR);
-
-	*window = r < 0 ? NULL : malloc(sizeof(**window));
-	if (!*window)
-		return r < 0 ? r : -ENOMEM;
-	**window = (struct device_window){ address, size, flags == O_RDWR };
-	return 0;
+	if (sim_memory_map(machine(), address, size, flags == O_RDWR) < 0)
+		return NULL;
+	struct device_window *window = calloc_or_exit(1, sizeof(*window));
+	*window = (struct device_window){ address, size, flags == O_RDWR };
+	return window;
 }
 
 void device_unmap(struct device_window *window, size_t size)
@@ -207,8 +201,6 @@ int device_write(int handle, uint64_t address, unsigned size, uint64_t value)
 
 	if (handle < MSR || !(handle & WRITABLE))
 		return -EBADF;
-	if (size == 0)
-		return handle & MSR ? sim_msr_may_write(machine()) : 0;
 	if (!size_fits(handle, size))
 		return -EINVAL;
 	if (handle & MSR)

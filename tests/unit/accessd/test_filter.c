@@ -24,7 +24,6 @@
 #define MC0_ADDR 0x402	    /* no counter's, and QEMU keeps what is written to it */
 #define HIGH (1L << 32)
 #define STOPPED ENOSYS
-#define NO_FILTER 255
 
 static char msr_file[] = "/tmp/pmugate-msr-XXXXXX", pci_file[] = "/tmp/pmugate-pci-XXXXXX";
 static const char *msr_path = msr_file;
@@ -46,7 +45,6 @@ static int make_node(void **state)
 	pmg_pmu_nominal(&node.pmu, pmg_model_find("skx"));
 	boxes[0] = (struct box){ .node = &node, .unit = &units[PMG_UNIT_CORE], .pci = -1 };
 	boxes[1] = (struct box){ .node = &node, .unit = &units[PMG_UNIT_IMC], .pci = pci };
-	boxes[1].thawer = &boxes[1];
 	node.boxes = boxes;
 	node.n_boxes = PMG_COUNT(boxes);
 	node.last_msr = msr;
@@ -67,9 +65,9 @@ static int outcome(long (*call)(const void *), const void *argument, bool filter
 	pid_t child = fork();
 
 	if (child == 0) {
-		int error = NO_FILTER;
-		if (!filtered || filter_install(&node, &(struct rdpmc){ .lock = -1 }) == 0)
-			error = call(argument) < 0 ? errno : 0;
+		if (filtered)
+			filter_install(&node, &(struct rdpmc){ .lock = -1 });
+		int error = call(argument) < 0 ? errno : 0;
 		/* Before a function that does not return, ASan makes calls of its own. */
 		syscall(SYS_exit_group, error);
 	}

@@ -27,7 +27,7 @@ static struct find_case {
 	enum fault fault;
 	unsigned places[2]; /* of their channels among the boxes */
 	const char *iomem;
-	int map_error;
+	bool unmappable;
 } cases[] = {
 	{ "two sockets", { 0, 1 }, { 0, 1 }, { "1", "0" }, .places = { N_CHANNELS, 0 } },
 	{ "sub-NUMA clusters", { 0, 0 }, { 0, 1 }, { "0", "1" }, .places = { 0, 1 } },
@@ -36,17 +36,25 @@ static struct find_case {
 	{ "two sockets in node 0", { 0, 1 }, { 0, 0 }, { "0", "0" }, FAULT_NO_SOCKET },
 	{ "the second socket offline", { 0, 0 }, { 0, 0 }, { "0", "1" }, FAULT_NO_SOCKET },
 	{ "in RAM", { 0, 1 }, { 0, 1 }, { "0", "1" }, FAULT_BAD_TABLE, .iomem = IOMEM("d0000880") },
-	{ "no /dev/mem", { 0, 1 }, { 0, 1 }, { "0", "1" }, FAULT_NO_MMIO, .map_error = -EPERM },
+	{ "no /dev/mem", { 0, 1 }, { 0, 1 }, { "0", "1" }, FAULT_NO_MMIO, .unmappable = true },
+	{ "no /proc/iomem", { 0, 1 }, { 0, 1 }, { "0", "1" }, FAULT_NO_IOMEM, .iomem = "" },
+	{ "iomem without addresses",
+	  { 0, 1 },
+	  { 0, 1 },
+	  { "0", "1" },
+	  FAULT_NO_IOMEM,
+	  .iomem = "00000000-00000000 : System RAM\n" },
 };
 static const struct find_case *current;
 static int n_windows;
 
-int device_pci_scan(struct pmg_pci_function **functions)
+struct pmg_pci_function *device_pci_scan(size_t *n)
 {
-	*functions = calloc(2, sizeof(**functions));
+	struct pmg_pci_function *functions = calloc(*n = 2, sizeof(*functions));
+
 	for (int i = 0; i < 2; i++) /* libpci lists them in any order */
-		(*functions)[i] = (struct pmg_pci_function){ 0, 1 - i, 0, 0, 0x8086, 0x09a7 };
-	return 2;
+		functions[i] = (struct pmg_pci_function){ 0, 1 - i, 0, 0, 0x8086, 0x09a7 };
+	return functions;
 }
 
 int device_open_pci(const struct pmg_pci_function *function, int flags)
@@ -61,12 +69,14 @@ int device_read(int handle, uint64_t address, unsigned size, uint64_t *value)
 }
 
 /* A window is its physical address. */
-int device_map(uint64_t address, size_t size, int flags, struct device_window **window)
+struct device_window *device_map(uint64_t address, size_t size, int flags)
 {
+	struct device_window *window;
+
 	assert_true(size <= PMG_WINDOW && (flags == O_RDONLY || address >= CHANNEL(0)));
-	memcpy(window, &address, sizeof(address));
-	n_windows += !current->map_error;
-	return current->map_error;
+	memcpy(&window, &address, sizeof(address));
+	n_windows += !current->unmappable;
+	return current->unmappable ? NULL : window;
 }
 
 void device_unmap(struct device_window *window, size_t size)
@@ -87,6 +97,8 @@ uint64_t device_load(struct device_window *window, uint32_t offset, unsigned siz
 ssize_t device_read_file(int dir, const char *path, char *text, size_t size)
 {
 	assert_int_equal(dir, AT_FDCWD);
+	if (!strcmp(path, "/proc/iomem") && current->iomem && !current->iomem[0])
+		return -ENOENT;
 	if (!strcmp(path, "/proc/iomem"))
 		return snprintf(text, size, "%s", current->iomem ?: IOMEM("e0000000"));
 	return snprintf(text, size, "%s\n", current->table_nodes[strstr(path, "0000:01:") != NULL]);
@@ -125,7 +137,7 @@ static void check_case(void **state)
 					 i % N_CHANNELS };
 
 	n_windows = 0;
-	assert_true(boxes_find(&node, O_RDWR));
+	boxes_find(&node, O_RDWR);
 	assert_int_equal(n_windows, c->fault ? 0 : 2);
 	assert_int_equal(boxes[0].fault, c->fault);
 	for (int bus = 0; bus < 2 && !c->fault; bus++) {
