@@ -109,8 +109,8 @@ static void require_valid(const struct policy *policy)
 	}
 }
 
-/* Returns the listening socket. After this the daemon has no privilege, but it has its devices. */
-static int start(struct daemon *daemon, const struct options *options)
+/* After this the daemon has its devices, and no privilege. */
+static void start(struct daemon *daemon, const struct options *options)
 {
 	struct policy *policy = &daemon->authority.policy;
 	const char *hidden = options->hidden.sun_path;
@@ -131,10 +131,10 @@ static int start(struct daemon *daemon, const struct options *options)
 	authority_open(&daemon->authority, directory);
 	daemon->leases.paused = daemon->authority.orders->paused;
 
-	int listener = listen_hidden(options);
+	daemon->listener = listen_hidden(options);
+	daemon->epoll = epoll_create1(EPOLL_CLOEXEC);
 	rdpmc_open(&daemon->rdpmc, directory, hidden, policy->rdpmc_on_demand);
 	privileges_drop(policy->uid, policy->gid);
-	return listener;
 }
 
 static void publish(struct daemon *daemon, const struct options *options)
@@ -159,15 +159,15 @@ static bool serve(struct daemon *daemon, const struct options *options)
 	signal(SIGPIPE, SIG_IGN);
 
 	daemon_init(daemon);
-	int listener = start(daemon, options), epoll = epoll_create1(EPOLL_CLOEXEC);
-	int signal_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	start(daemon, options);
+	daemon->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	filter_install(&daemon->node, &daemon->rdpmc);
 	if (!daemon->leases.paused)
 		probe_node(&daemon->node);
 	summary_describe(&daemon->node, false);
 	publish(daemon, options);
 
-	bool served = server_run(daemon, epoll, listener, signal_fd);
+	bool served = server_run(daemon);
 	for_each_box (box, &daemon->node)
 		journal_restore_box(box);
 	/* The socket is gone by the time that we are: the steward's end closes when it exits. */

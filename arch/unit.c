@@ -108,6 +108,18 @@ struct pmg_field pmg_control_field(const struct pmg_unit *unit, unsigned counter
 }
 
 /* The kernel leaves a selector that it has released non-zero, so only the enable bit tells. */
+/* It counts cycles, as our probe does: on their fixed counter, or else on the lowest one. */
+uint32_t pmg_watchdog_counters(const struct pmg_unit *unit)
+{
+	if (unit->id != PMG_UNIT_CORE || unit->watchdog)
+		return unit->watchdog;
+
+	uint32_t counters = pmg_counters_for(unit, unit->probe);
+	if (counters & ~PMG_GENERAL_COUNTERS)
+		counters &= ~PMG_GENERAL_COUNTERS;
+	return counters & -counters;
+}
+
 bool pmg_control_in_use(const struct pmg_unit *unit, unsigned counter, uint64_t content)
 {
 	struct pmg_field field = pmg_control_field(unit, counter, 0);

@@ -46,6 +46,7 @@ struct node {
 	struct pmg_pmu pmu;
 	struct cpu *cpus; /* in ascending order */
 	size_t n_cpus;
+	struct cpu *numbered[WIRE_MAX_CPUS]; /* the same, by number; NULL in the gaps */
 	struct wire_cpuset served;
 	size_t n_domains[PMG_N_SCOPES], n_numa_nodes;
 	struct box *boxes; /* by unit, then domain, then instance */

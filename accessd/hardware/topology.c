@@ -54,7 +54,9 @@ void topology_read(struct node *node)
 	pmg_number_domains(list, node->n_cpus, node->n_domains);
 
 	node->cpus = calloc_or_exit(node->n_cpus, sizeof(*node->cpus));
-	for (size_t i = 0; i < node->n_cpus; i++)
+	for (size_t i = 0; i < node->n_cpus; i++) {
 		node->cpus[i] = (struct cpu){ list[i], .numa_node = list[i].socket };
+		node->numbered[list[i].cpu] = &node->cpus[i];
+	}
 	read_numa_nodes(node);
 }

@@ -43,58 +43,50 @@ static enum wire_result check_cpus(const struct node *node, const struct wire_cp
 	for (size_t i = 0; i < PMG_COUNT(cpus->words); i++) {
 		uint64_t unknown = cpus->words[i] & ~node->served.words[i];
 		uint64_t foreign = cpus->words[i] & ~rights->cpus.words[i];
-		size_t cpu = 64 * i + __builtin_ffsll(unknown ?: foreign) - 1;
 		if (unknown)
-			return refuse(
-				why, WIRE_E_CPU,
-				"CPU %zu does not exist, or was offline when the daemon started",
-				cpu);
+			return refuse(why, WIRE_E_CPU,
+				      "CPU %zu does not exist, or was offline when the daemon "
+				      "started",
+				      64 * i + __builtin_ctzll(unknown));
 		if (foreign)
-			return refuse(
-				why, WIRE_E_DENIED,
-				"CPU %zu is not in your cpuset; measure your own CPUs, or ask "
-				"the administrator for the grant 'any-cpu'",
-				cpu);
+			return refuse(why, WIRE_E_DENIED,
+				      "CPU %zu is not in your cpuset; measure your own CPUs, or "
+				      "ask the administrator for the grant 'any-cpu'",
+				      64 * i + __builtin_ctzll(foreign));
 	}
 	return WIRE_OK;
 }
 
 /* An instance that the chip lacks is reported only to those who name it. */
-static bool event_is_for(const struct wire_event *event, const struct box *box)
-{
-	if (event->instance == WIRE_ALL_INSTANCES)
-		return fault_status(box->fault) != WIRE_LACKING;
-	return event->instance == box->instance;
-}
-
 static void add_claim(struct lease *lease, struct box *box, unsigned grants)
 {
-	struct claim claim = { .lease = lease, .box = box, .slots = lease->slots + lease->n_slots };
+	struct claim *claim = &lease->claims[lease->n_claims];
+	bool lacking = fault_status(box->fault) == WIRE_LACKING;
 
-	for (size_t i = 0; i < lease->request->n_events; i++) {
-		const struct wire_event *event = &lease->request->events[i];
+	*claim = (struct claim){ .lease = lease,
+				 .box = box,
+				 .slots = lease->slots + lease->n_slots };
+	for_each_event (event, lease->request) {
 		if (event->unit != box->unit->id)
 			continue;
-		claim.n_passes = later(claim.n_passes, event->pass + 1);
-		if (!event_is_for(event, box))
+		claim->n_passes = later(claim->n_passes, event->pass + 1);
+		if (event->instance == WIRE_ALL_INSTANCES ? lacking
+							  : event->instance != box->instance)
 			continue;
-		unsigned missing = pmg_grants_for(box->unit, event->setting.config) & ~grants;
-		claim.slots[claim.n_slots++] =
-			(struct slot){ .event = i,
-				       .counter = WIRE_NO_COUNTER,
-				       .share = pmg_share_of(box->unit, event->setting.config),
-				       .missing_grants = missing,
-				       .fault = missing ? FAULT_NO_GRANT : FAULT_NONE,
-				       .wanted = !missing };
+		struct slot *slot = &claim->slots[claim->n_slots++];
+		*slot = (struct slot){ claim, event, .counter = WIRE_NO_COUNTER, .wanted = true };
+		slot->share = pmg_share_of(box->unit, event->setting.config);
+		slot->missing_grants = pmg_grants_for(box->unit, event->setting.config) & ~grants;
+		if (slot->missing_grants)
+			slot_end(slot, FAULT_NO_GRANT);
 	}
-	if (!claim.n_slots)
+	if (!claim->n_slots)
 		return;
+	lease->n_claims++;
+	lease->n_slots += claim->n_slots;
 	lease->all->n_claims[box->unit->id]++;
-	lease->all->n_rotating += claim_rotates(&claim);
-	lease->n_slots += claim.n_slots;
-	struct claim *added = &lease->claims[lease->n_claims++];
-	*added = claim;
-	LIST_INSERT_HEAD(&box->claims, added, link);
+	lease->all->n_rotating += claim_rotates(claim);
+	LIST_INSERT_HEAD(&box->claims, claim, link);
 }
 
 /* A lease without claims, and with room for @n_values slots. */
@@ -108,7 +100,7 @@ static struct lease *lease_new(struct leases *all, const struct wire_acquire *re
 	*lease = (struct lease){
 		.all = all,
 		.request = request,
-		.id = all->n_ever + 1,
+		.key.id = all->n_ever + 1,
 		.uid = rights->uid,
 		.pid = rights->pid,
 		.background = rights->background || (request->flags & WIRE_ACQUIRE_BACKGROUND),
@@ -117,7 +109,7 @@ static struct lease *lease_new(struct leases *all, const struct wire_acquire *re
 		.slots = calloc(n_values, sizeof(*lease->slots)),
 	};
 	TAILQ_INSERT_TAIL(&all->list, lease, link);
-	if (lease->claims && lease->slots && getrandom(lease->token, sizeof(lease->token), 0) > 0)
+	if (lease->claims && lease->slots && getrandom(lease->key.token, 16, 0) == 16)
 		return lease;
 	lease_free(lease);
 	return NULL;
@@ -126,23 +118,22 @@ static struct lease *lease_new(struct leases *all, const struct wire_acquire *re
 /* A box that has failed gets another chance when someone who may use it asks for it. */
 static void probe_again(struct lease *lease)
 {
+	const struct box *last = NULL;
 	bool probing = false;
 
-	for_each_claim (claim, lease) {
-		bool wanted = false;
-		for_each_slot (slot, claim)
-			wanted |= slot->wanted;
-		probing |= wanted && !lease->all->paused && probe_begin(claim->box);
+	for_each_slot (slot, lease) {
+		if (!slot->wanted || slot->claim->box == last || lease->all->paused)
+			continue;
+		probing |= probe_begin(slot->claim->box);
+		last = slot->claim->box;
 	}
 	if (probing)
 		probes_finish(lease->all->node);
 
-	for_each_claim (claim, lease) {
-		const struct box *box = claim->box;
-		for_each_slot (slot, claim)
-			if (slot->wanted &&
-			    (box->fault || !offered(box->unit, slot_event(claim, slot))))
-				slot_end(claim, slot, box->fault ?: FAULT_NOT_OFFERED);
+	for_each_slot (slot, lease) {
+		const struct box *box = slot->claim->box;
+		if (slot->wanted && (box->fault || !offered(box->unit, slot->event)))
+			slot_end(slot, box->fault ?: FAULT_NOT_OFFERED);
 	}
 }
 
@@ -152,14 +143,12 @@ static enum wire_result check_measurable(const struct lease *lease, struct refus
 	struct cause worst = { 0 };
 	char text[CAUSE_TEXT_SIZE];
 
-	for_each_claim (claim, lease) {
-		for_each_slot (slot, claim) {
-			if (slot->wanted)
-				return WIRE_OK;
-			struct cause cause = slot_report(claim, slot, &(struct wire_value){ 0 });
-			if (!worst.fault || fault_result(cause.fault) > fault_result(worst.fault))
-				worst = cause;
-		}
+	for_each_slot (slot, lease) {
+		if (slot->wanted)
+			return WIRE_OK;
+		struct cause cause = slot_report(slot, &(struct wire_value){ 0 });
+		if (!worst.fault || fault_result(cause.fault) > fault_result(worst.fault))
+			worst = cause;
 	}
 	if (!worst.fault)
 		return refuse(why, WIRE_E_UNAVAILABLE, "this machine has none of these counters");
@@ -203,21 +192,18 @@ static enum wire_result start(struct lease *lease, struct refusal *why)
 }
 
 enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *request,
-			       const struct rights *rights, size_t max_values, struct lease **out,
-			       struct refusal *why)
+			       const struct rights *rights, struct lease **out, struct refusal *why)
 {
 	struct domains domains = node_domains_of(all->node, &request->cpus);
 	uint32_t units = 0;
 	size_t n_values = 0;
 
-	for (const struct wire_event *it = request->events;
-	     it < request->events + request->n_events; it++) {
-		if (check_event(all->node, it, why))
+	for_each_event (event, request) {
+		if (check_event(all->node, event, why))
 			return why->code;
-		const struct pmg_unit *unit = &all->node->pmu.units[it->unit];
-		size_t n_instances =
-			it->instance == WIRE_ALL_INSTANCES ? pmg_unit_instances(unit) : 1;
-		n_values += domains.n[unit->scope] * n_instances;
+		const struct pmg_unit *unit = &all->node->pmu.units[event->unit];
+		size_t n = event->instance == WIRE_ALL_INSTANCES ? pmg_unit_instances(unit) : 1;
+		n_values += n * domains.n[unit->scope];
 		units |= PMG_BIT(unit->id);
 	}
 	if (check_cpus(all->node, &request->cpus, rights, why))
@@ -227,7 +213,7 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 	if (n_values > WIRE_MAX_VALUES)
 		return refuse(why, WIRE_E_EVENT, "a lease may have %u values; this one needs %zu",
 			      WIRE_MAX_VALUES, n_values);
-	if (n_values > max_values)
+	if (n_values > rights->max_values)
 		return refuse(why, WIRE_E_BUSY,
 			      "your leases have too many values; end some of them");
 

@@ -17,20 +17,20 @@ static const struct pmg_bank *bank_of(const struct slot *slot)
 	return pmg_bank_of(slot->tally->box->unit, slot->tally->counter);
 }
 
-void slot_attach(struct claim *claim, struct slot *slot, struct tally *tally)
+void slot_attach(struct slot *slot, struct tally *tally)
 {
-	struct pmg_turns turns = claim_turns(claim, slot_event(claim, slot)->pass);
+	struct pmg_turns turns = claim_turns(slot->claim, slot->event->pass);
 
 	slot->tally = tally;
 	slot->counter = tally->counter;
 	catch_up(slot);
-	tally->uid = claim->lease->uid;
+	tally->uid = slot->claim->lease->uid;
 	pmg_turns_add(&tally->turns, &turns);
 	tally->users++;
-	tally->firm_users += !claim->lease->background;
+	tally->firm_users += !slot->claim->lease->background;
 }
 
-static void detach(struct claim *claim, struct slot *slot)
+static void detach(struct slot *slot)
 {
 	struct tally *tally = slot->tally;
 
@@ -39,32 +39,26 @@ static void detach(struct claim *claim, struct slot *slot)
 	slot->tally = NULL;
 	tally->active_users -= slot->active;
 	slot->active = false;
-	tally->firm_users -= !claim->lease->background;
-	claim->lease->all->freed |= tally->started;
+	tally->firm_users -= !slot->claim->lease->background;
+	slot->claim->lease->all->freed |= tally->started;
 	if (--tally->users == 0)
 		tally_free(tally);
 }
 
-void slot_end(struct claim *claim, struct slot *slot, enum fault fault)
+void slot_end(struct slot *slot, enum fault fault)
 {
-	detach(claim, slot);
+	detach(slot);
 	slot->fault = fault;
 	slot->wanted = false;
-}
-
-static void set_suspended(struct claim *claim, bool suspended)
-{
-	claim->lease->n_suspended += suspended - claim->suspended;
-	claim->suspended = suspended;
 }
 
 static void detach_all(struct claim *claim, enum fault why)
 {
 	for_each_slot (slot, claim)
-		detach(claim, slot);
-	set_suspended(claim, true);
+		detach(slot);
+	claim->lease->n_suspended += !claim->suspended;
+	claim->suspended = claim->interrupted = true;
 	claim->why_suspended = why;
-	claim->interrupted = true;
 }
 
 static bool may_pass(enum fault fault)
@@ -94,18 +88,15 @@ static bool keeps_joint_peak(const struct slot *slot)
 /* Just after all of the lease was collected. */
 static void note_joint_peak(struct lease *lease)
 {
-	uint64_t now = 0, peak = 0;
+	int64_t rise = 0; /* of the sum, since its peak */
 
 	if (!lease->all->n_claims[PMG_UNIT_RDT])
 		return;
-	for_each_slot (slot, lease) {
-		if (keeps_joint_peak(slot)) {
-			now += slot->seen;
-			peak += slot->count;
-		}
-	}
 	for_each_slot (slot, lease)
-		if (now > peak && keeps_joint_peak(slot))
+		if (keeps_joint_peak(slot))
+			rise += slot->seen - slot->count;
+	for_each_slot (slot, lease)
+		if (rise > 0 && keeps_joint_peak(slot))
 			slot->count = slot->seen;
 }
 
@@ -126,7 +117,7 @@ static void collect(struct claim *claim)
 			slot->fault = tally->fault;
 			back_off = true;
 		} else if (tally->fault) {
-			slot_end(claim, slot, tally->fault);
+			slot_end(slot, tally->fault);
 		}
 	}
 	if (!back_off)
@@ -151,7 +142,7 @@ static void follow_pass(struct claim *claim)
 	unsigned pass = lease->manual ? lease->pass : lease->all->tick % claim->n_passes;
 
 	for_each_slot (slot, claim) {
-		bool active = slot->tally && slot_event(claim, slot)->pass == pass;
+		bool active = slot->tally && slot->event->pass == pass;
 		if (slot->tally)
 			slot->tally->active_users += active - slot->active;
 		slot->active = active;
@@ -163,7 +154,8 @@ void claim_start(struct claim *claim)
 {
 	follow_pass(claim);
 	box_start(claim->box);
-	set_suspended(claim, false);
+	claim->lease->n_suspended -= claim->suspended;
+	claim->suspended = false;
 	for_each_slot (slot, claim)
 		if (slot->tally)
 			catch_up(slot);
@@ -186,14 +178,13 @@ void lease_sample(struct lease *lease)
 /* Brings the claims of @manual, or with NULL all that rotate, to the pass that is due. */
 static void change_pass(struct box *box, const struct lease *manual)
 {
-	bool sampled = false;
+	unsigned n_changed = 0;
 
 	for_each_claim_on (claim, box) {
 		if (manual ? claim->lease != manual : !claim_rotates(claim))
 			continue;
-		if (!sampled)
+		if (!n_changed++)
 			box_sample(box);
-		sampled = true;
 		collect(claim);
 		follow_pass(claim);
 	}
@@ -201,8 +192,9 @@ static void change_pass(struct box *box, const struct lease *manual)
 }
 
 /* Siblings change together, since their passes were placed around each other. */
-static void change_passes(struct leases *all, const struct lease *manual)
+void leases_change_pass(struct leases *all, struct lease *manual)
 {
+	all->tick += !manual;
 	for_each_box (box, all->node) {
 		if (box->sibling && box->sibling < box)
 			continue;
@@ -211,39 +203,24 @@ static void change_passes(struct leases *all, const struct lease *manual)
 		for_each_thread (thread, box)
 			box_go_on(thread);
 	}
-}
-
-void lease_switch(struct lease *lease, unsigned pass)
-{
-	lease->pass = pass;
-	change_passes(lease->all, lease);
-	note_joint_peak(lease);
-}
-
-void leases_rotate(struct leases *all)
-{
-	all->tick++;
-	change_passes(all, NULL);
 	for_each_lease (lease, all)
-		note_joint_peak(lease);
+		if (!manual || lease == manual)
+			note_joint_peak(lease);
 }
 
 void lease_restart(struct lease *lease)
 {
-	for_each_claim (claim, lease) {
-		claim->since_ns = claim->box->read_ns;
-		claim->interrupted = claim->suspended;
-		for_each_slot (slot, claim) {
-			slot->count = slot->running_ns = 0;
-			if (slot->wanted)
-				slot->fault = FAULT_NONE;
-		}
+	for_each_slot (slot, lease) {
+		slot->claim->since_ns = slot->claim->box->read_ns;
+		slot->claim->interrupted = slot->claim->suspended;
+		slot->count = slot->running_ns = 0;
+		slot->fault = slot->wanted ? FAULT_NONE : slot->fault;
 	}
 }
 
-struct cause slot_report(const struct claim *claim, const struct slot *slot,
-			 struct wire_value *value)
+struct cause slot_report(const struct slot *slot, struct wire_value *value)
 {
+	const struct claim *claim = slot->claim;
 	const struct box *box = claim->box;
 	const struct tally *tally = slot->tally;
 	uint64_t enabled_ns = box->read_ns - claim->since_ns;
@@ -263,7 +240,7 @@ struct cause slot_report(const struct claim *claim, const struct slot *slot,
 		.total = tally ? tally->totals[slot->share] : 0,
 		.read_ns = box->read_ns,
 		.domain = box->domain,
-		.event = slot->event,
+		.event = slot->event - claim->lease->request->events,
 		.instance = box->instance,
 		.counter = slot->counter + (tally ? slot->share : 0),
 		.status = fault_status(fault),
@@ -281,17 +258,14 @@ size_t lease_confine(struct lease *lease, const struct rights *rights)
 	enum fault outside = rights->gone ? FAULT_CALLER_GONE : FAULT_LEFT_CPUSET;
 	size_t n_ended = 0;
 
-	for_each_claim (claim, lease) {
-		for_each_slot (slot, claim) {
-			uint64_t config = slot_event(claim, slot)->setting.config;
-			unsigned missing =
-				pmg_grants_for(claim->box->unit, config) & ~rights->grants;
-			if (!slot->wanted || (!missing && box_among(claim->box, &domains)))
-				continue;
-			slot->missing_grants = missing;
-			slot_end(claim, slot, missing ? FAULT_REVOKED : outside);
-			n_ended++;
-		}
+	for_each_slot (slot, lease) {
+		const struct box *box = slot->claim->box;
+		unsigned needed = pmg_grants_for(box->unit, slot->event->setting.config);
+		if (!slot->wanted || (!(needed & ~rights->grants) && box_among(box, &domains)))
+			continue;
+		slot->missing_grants = needed & ~rights->grants;
+		slot_end(slot, slot->missing_grants ? FAULT_REVOKED : outside);
+		n_ended++;
 	}
 	return n_ended;
 }
@@ -300,7 +274,7 @@ void lease_free(struct lease *lease)
 {
 	for_each_claim (claim, lease) {
 		for_each_slot (slot, claim)
-			detach(claim, slot);
+			detach(slot);
 		lease->all->n_claims[claim->box->unit->id]--;
 		lease->all->n_rotating -= claim_rotates(claim);
 		LIST_REMOVE(claim, link);
@@ -325,15 +299,11 @@ void leases_poll(struct leases *all)
 		note_joint_peak(lease);
 }
 
-static void resume_lease(struct lease *lease)
+static void resume(struct claim *claim)
 {
-	uint64_t now = now_ns();
 	struct refusal why;
 
-	for_each_claim (claim, lease) {
-		if (!claim->suspended || claim->retry_ns > now ||
-		    claim_place(claim, &why) != WIRE_OK)
-			continue;
+	if (claim->suspended && claim->retry_ns <= now_ns() && !claim_place(claim, &why)) {
 		claim_make_room(claim);
 		claim_start(claim);
 	}
@@ -344,12 +314,12 @@ void leases_resume(struct leases *all)
 	for (int background = 0; background <= 1 && !all->paused; background++)
 		for_each_lease (lease, all)
 			if (lease->n_suspended && lease->background == background)
-				resume_lease(lease);
+				for_each_claim (claim, lease)
+					resume(claim);
 }
 
 void leases_pause(struct leases *all)
 {
-	all->paused = true;
 	leases_poll(all);
 	for_each_lease (lease, all)
 		for_each_claim (claim, lease)

@@ -14,13 +14,16 @@ struct rights {
 	bool background;
 	bool gone; /* ended, or outside every job: no CPU is theirs */
 	struct wire_cpuset cpus;
+	char cgroup[512];  /* only to show; it may be cut short */
+	size_t max_values; /* of one more lease */
 };
 
 struct slot {
+	struct claim *claim;
+	const struct wire_event *event; /* in the request */
 	struct tally *tally;
 	uint64_t count, running_ns; /* collected since the last restart */
 	uint64_t seen, seen_ns;	    /* the tally's totals at the last collection */
-	uint16_t event;
 	uint8_t counter;
 	uint8_t share; /* which of the tally's totals is its own */
 	uint8_t fault;
@@ -48,12 +51,11 @@ struct lease {
 	TAILQ_ENTRY(lease) link;
 	struct leases *all;
 	const struct wire_acquire *request; /* which outlasts it */
-	uint64_t id;
+	struct wire_lease key;		    /* its id and token */
 	uid_t uid;
 	pid_t pid;
 	bool background, manual;
 	unsigned pass; /* of a manual lease */
-	uint8_t token[16];
 	struct claim *claims;
 	size_t n_claims, n_suspended;
 	struct slot *slots;
@@ -76,7 +78,7 @@ struct leases {
  * was. The request's size has been checked; the rest is checked here.
  */
 enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *request,
-			       const struct rights *rights, size_t max_values, struct lease **lease,
+			       const struct rights *rights, struct lease **lease,
 			       struct refusal *why);
 void lease_free(struct lease *lease);
 
@@ -90,26 +92,19 @@ void lease_restart(struct lease *lease);
 size_t lease_confine(struct lease *lease, const struct rights *rights);
 
 /* As of the last sample. It fills all but the reason, and returns the cause of that. */
-struct cause slot_report(const struct claim *claim, const struct slot *slot,
-			 struct wire_value *value);
+struct cause slot_report(const struct slot *slot, struct wire_value *value);
 
-void lease_switch(struct lease *lease, unsigned pass);
-/* Takes all claims that rotate to their next pass. */
-void leases_rotate(struct leases *all);
+/* Takes @manual to its @pass; or with NULL, all claims that rotate to their next. */
+void leases_change_pass(struct leases *all, struct lease *manual);
 
 /* Samples every box that counts. */
 void leases_poll(struct leases *all);
 /* Gives counters back to the claims that yielded or were paused, where there is room. */
 void leases_resume(struct leases *all);
+/* Takes the counters from every lease, once @all is paused. */
 void leases_pause(struct leases *all);
 
 /* Between the files of this folder. */
-static inline const struct wire_event *slot_event(const struct claim *claim,
-						  const struct slot *slot)
-{
-	return &claim->lease->request->events[slot->event];
-}
-
 static inline bool claim_rotates(const struct claim *claim)
 {
 	return claim->n_passes > 1 && !claim->lease->manual;
@@ -117,13 +112,13 @@ static inline bool claim_rotates(const struct claim *claim)
 
 static inline struct pmg_turns claim_turns(const struct claim *claim, unsigned pass)
 {
-	uint64_t clock = claim->lease->manual ? claim->lease->id : 0;
+	uint64_t clock = claim->lease->manual ? claim->lease->key.id : 0;
 
 	return (struct pmg_turns){ clock, PMG_BIT(pass), claim->n_passes };
 }
 
-void slot_attach(struct claim *claim, struct slot *slot, struct tally *tally);
-void slot_end(struct claim *claim, struct slot *slot, enum fault fault);
+void slot_attach(struct slot *slot, struct tally *tally);
+void slot_end(struct slot *slot, enum fault fault);
 void claim_suspend(struct claim *claim, enum fault why);
 void claim_start(struct claim *claim);
 
@@ -132,6 +127,9 @@ enum wire_result claim_place(struct claim *claim, struct refusal *why);
 /* Suspends the background claims that are in the way of a claim that was placed. */
 void claim_make_room(struct claim *claim);
 
+#define for_each_event(e, request)                           \
+	for (const struct wire_event *e = (request)->events; \
+	     e < (request)->events + (request)->n_events; e++)
 #define for_each_lease(l, all) \
 	for (struct lease *l = TAILQ_FIRST(&(all)->list); l; l = TAILQ_NEXT(l, link))
 #define for_each_claim_on(c, box) \

@@ -2,7 +2,6 @@
 #include "accessd/hardware/journal.h"
 #include "accessd/hardware/kernel.h"
 #include "accessd/lease/lease.h"
-#include "arch/extra.h"
 
 static struct pmg_occupant occupant_of(const struct tally *tally, const struct claim *claim,
 				       unsigned pass)
@@ -32,28 +31,13 @@ static void look_for_outsider(struct pmg_placement *p, struct box *box, unsigned
 		p, (struct pmg_occupant){ setting, counter, on_sibling, .outside = true });
 }
 
-/* Any general counter may need the same extra register. */
-static uint32_t counters_involved(const struct pmg_placement *p)
-{
-	uint32_t counters = 0;
-
-	for (size_t i = 0; i < p->n; i++) {
-		if (p->wants[i].counter >= 0)
-			counters |=
-				pmg_footprint(p->unit, p->settings[i].config, p->wants[i].counter);
-		if (pmg_extras_used(p->unit, p->settings[i].config))
-			counters |= p->unit->counters & PMG_GENERAL_COUNTERS;
-	}
-	return counters;
-}
-
 /* Only the controls of the counters that were chosen are read, until the choice stands. */
 static enum pmg_fit solve(struct pmg_placement *p, struct box *box, uint32_t *looked_at)
 {
 	enum pmg_fit fit = pmg_placement_solve(p);
 	size_t n_known = p->n_occupants;
 
-	for_each_counter (counter, counters_involved(p) & ~*looked_at) {
+	for_each_counter (counter, pmg_placement_involves(p) & ~*looked_at) {
 		*looked_at |= PMG_BIT(counter);
 		look_for_outsider(p, box, counter, false);
 		if (box->sibling && counter < PMG_FIXED(0))
@@ -75,12 +59,9 @@ static const struct lease *holder_of(const struct box *box, unsigned counter)
 	return holder;
 }
 
-/* The kernel gives it the fixed cycle counter, where there is one. */
 static bool watchdog_holds(const struct pmg_unit *unit, unsigned counter)
 {
-	uint32_t held = unit->watchdog ?: PMG_BIT(PMG_FIXED(1));
-
-	return unit->id == PMG_UNIT_CORE && (held & PMG_BIT(counter)) && kernel_watchdog_on();
+	return (pmg_watchdog_counters(unit) & PMG_BIT(counter)) && kernel_watchdog_on();
 }
 
 static enum wire_result name_holder(const struct claim *claim, const struct pmg_occupant *obstacle,
@@ -111,32 +92,22 @@ static enum wire_result name_holder(const struct claim *claim, const struct pmg_
 		      obstacle->on_sibling ? ", and an erratum leaks counts between threads" : "");
 }
 
-static void give_up(struct claim *claim, struct slot *slot, uint64_t config)
+/* An event that an outsider keeps from its fixed counter ends alone. */
+static enum wire_result reserve(struct slot *slot, struct pmg_placement *p, struct refusal *why)
 {
-	slot->counter =
-		__builtin_ctz(pmg_counters_for(claim->box->unit, config) & ~PMG_GENERAL_COUNTERS);
-	bool watchdog = watchdog_holds(claim->box->unit, slot->counter);
-	slot_end(claim, slot, watchdog ? FAULT_WATCHDOG : FAULT_HELD_OUTSIDE);
-}
+	int i = pmg_placement_add(p, &slot->event->setting, 0), counter = p->wants[i].counter;
 
-static enum wire_result reserve(struct claim *claim, unsigned pass, struct pmg_placement *p,
-				struct refusal *why)
-{
-	for_each_slot (slot, claim) {
-		const struct pmg_setting *setting = &slot_event(claim, slot)->setting;
-		if (!slot->wanted || slot_event(claim, slot)->pass != pass)
-			continue;
-		int i = pmg_placement_add(p, setting, 0), counter = p->wants[i].counter;
-		struct tally *tally =
-			counter < 0 ? NULL : tally_get(claim->box, counter, &p->settings[i]);
-		if (tally)
-			slot_attach(claim, slot, tally);
-		else if (counter < 0)
-			give_up(claim, slot, setting->config);
-		else
-			return refuse_no_memory(why);
+	if (counter < 0) {
+		uint32_t fitting = pmg_counters_for(p->unit, slot->event->setting.config);
+		slot->counter = __builtin_ctz(fitting & ~PMG_GENERAL_COUNTERS);
+		slot_end(slot, watchdog_holds(p->unit, slot->counter) ? FAULT_WATCHDOG
+								      : FAULT_HELD_OUTSIDE);
+		return WIRE_OK;
 	}
-	return WIRE_OK;
+	struct tally *tally = tally_get(slot->claim->box, counter, &p->settings[i]);
+	if (tally)
+		slot_attach(slot, tally);
+	return tally ? WIRE_OK : refuse_no_memory(why);
 }
 
 static enum wire_result place_pass(struct claim *claim, unsigned pass, struct refusal *why)
@@ -147,11 +118,10 @@ static enum wire_result place_pass(struct claim *claim, unsigned pass, struct re
 	bool fits = true;
 
 	pmg_placement_init(&p, box->unit);
-	for_each_slot (slot, claim) {
-		const struct wire_event *event = slot_event(claim, slot);
-		fits &= !slot->wanted || event->pass != pass ||
-			pmg_placement_add(&p, &event->setting, event->counter) >= 0;
-	}
+	for_each_slot (slot, claim)
+		if (slot->wanted && slot->event->pass == pass)
+			fits &= pmg_placement_add(&p, &slot->event->setting,
+						  slot->event->counter) >= 0;
 	if (!fits || !pmg_placement_solve(&p))
 		return refuse(why, WIRE_E_EVENT,
 			      "these events do not fit the counters of the unit '%s' at once; "
@@ -166,8 +136,12 @@ static enum wire_result place_pass(struct claim *claim, unsigned pass, struct re
 	p.evicting = fit != PMG_FIT_ALL && !claim->lease->background;
 	if (p.evicting)
 		fit = solve(&p, box, &looked_at);
-	return fit ? reserve(claim, pass, &p, why)
-		   : name_holder(claim, pmg_placement_obstacle(&p), why);
+	if (!fit)
+		return name_holder(claim, pmg_placement_obstacle(&p), why);
+	for_each_slot (slot, claim)
+		if (slot->wanted && slot->event->pass == pass && reserve(slot, &p, why))
+			return why->code;
+	return WIRE_OK;
 }
 
 enum wire_result claim_place(struct claim *claim, struct refusal *why)
@@ -187,8 +161,7 @@ enum wire_result claim_place(struct claim *claim, struct refusal *why)
 static bool in_the_way(const struct tally *tally, const struct claim *claim)
 {
 	for_each_slot (slot, claim) {
-		struct pmg_occupant occupant =
-			occupant_of(tally, claim, slot_event(claim, slot)->pass);
+		struct pmg_occupant occupant = occupant_of(tally, claim, slot->event->pass);
 		if (slot->tally && pmg_occupant_clashes(claim->box->unit, &occupant,
 							&slot->tally->setting, slot->counter))
 			return true;

@@ -83,14 +83,13 @@ static void apply_rules(const struct policy *policy, const struct peer *peer, st
 	enum rule_kind decided_by = RULE_EVERYONE;
 
 	*rights = (struct rights){ peer->uid, peer->pid, peer->uid == 0 ? PMG_ALL_GRANTS : 0 };
-	for (const struct rule *rule = policy->rules; rule < policy->rules + policy->n_rules;
-	     rule++) {
-		if (!rule_applies(rule, peer))
+	for (const struct rule *it = policy->rules; it < policy->rules + policy->n_rules; it++) {
+		if (!rule_applies(it, peer))
 			continue;
-		rights->grants |= rule->grants;
-		if (rule->priority && rule->kind >= decided_by) {
-			rights->background = rule->priority == PRIORITY_BACKGROUND;
-			decided_by = rule->kind;
+		rights->grants |= it->grants;
+		if (it->priority && it->kind >= decided_by) {
+			rights->background = it->priority == PRIORITY_BACKGROUND;
+			decided_by = it->kind;
 		}
 	}
 }
@@ -115,15 +114,16 @@ static bool in_a_job(const struct policy *policy, const struct confinement *conf
 }
 
 enum wire_result authorise(struct authority *authority, const struct peer *peer,
-			   struct confinement *confinement, struct rights *rights,
-			   struct refusal *why)
+			   struct rights *rights, struct refusal *why)
 {
-	enum wire_result result = peer_confinement(peer, &authority->mounts, confinement, why);
+	struct confinement confinement;
+	enum wire_result result = peer_confinement(peer, &authority->mounts, &confinement, why);
 
 	apply_rules(&authority->policy, peer, rights);
+	snprintf(rights->cgroup, sizeof(rights->cgroup), "%.511s", confinement_path(&confinement));
 	for_each_grant (grant, authority)
 		if (grant->uid == peer->uid && grant_in_force(authority, grant) &&
-		    grant_covers(&authority->policy, grant, confinement))
+		    grant_covers(&authority->policy, grant, &confinement))
 			rights->grants |= grant->grants;
 	if (rights->grants & PMG_GRANT_UNCORE)
 		rights->grants |= PMG_GRANT_RDT;
@@ -132,20 +132,21 @@ enum wire_result authorise(struct authority *authority, const struct peer *peer,
 		memset(&rights->cpus, 0xff, sizeof(rights->cpus));
 		return WIRE_OK;
 	}
-	if (result == WIRE_OK && !in_a_job(&authority->policy, confinement))
+	if (result == WIRE_OK && !in_a_job(&authority->policy, &confinement))
 		result = refuse(why, WIRE_E_DENIED,
 				"on this node only jobs may measure, and your cgroup %.200s is "
 				"not a job's; start pmugate inside a job",
-				confinement_path(confinement));
+				rights->cgroup);
 	rights->gone = result != WIRE_OK;
-	if (!rights->gone)
-		rights->cpus = confinement->cpus;
-	if (!rights->grants && !rights->gone)
+	if (rights->gone)
+		return result;
+	rights->cpus = confinement.cpus;
+	if (!rights->grants)
 		return refuse(why, WIRE_E_DENIED,
 			      "uid %u has no grant on this node; ask the administrator for one "
 			      "(by default the group 'pmugate' may measure)",
 			      peer->uid);
-	return result;
+	return WIRE_OK;
 }
 
 /* When the table is full, the oldest grant for a job that never showed up makes way. */
@@ -171,6 +172,7 @@ enum wire_result grant_add(struct authority *authority, const struct wire_admin 
 			   struct refusal *why)
 {
 	const char *job = request->job;
+	char text[PMG_GRANTS_TEXT_SIZE];
 
 	if (!request->grants || (request->grants & ~PMG_ALL_GRANTS))
 		return refuse(why, WIRE_E_REQUEST, "the daemon does not know these grants");
@@ -191,18 +193,24 @@ enum wire_result grant_add(struct authority *authority, const struct wire_admin 
 	grant.checksum = checksum_of(&grant);
 	*entry = grant;
 	grant_in_force(authority, entry);
+	log_line("granted '%s' to uid %u (%s)%s%s", pmg_grants_text(request->grants, text),
+		 request->uid, request->name, job[0] ? " for job " : "", job);
 	return WIRE_OK;
 }
 
-size_t grant_remove(struct authority *authority, uint32_t uid, const char *job)
+size_t grant_remove(struct authority *authority, const struct wire_admin *request)
 {
+	const char *job = request->job;
 	size_t n = 0;
 
 	for_each_grant (grant, authority) {
-		if (grant->checksum && grant->uid == uid && (!job[0] || !strcmp(grant->job, job))) {
-			grant->checksum = 0;
-			n++;
-		}
+		if (!grant->checksum || grant->uid != request->uid ||
+		    (job[0] && strcmp(grant->job, job) != 0))
+			continue;
+		grant->checksum = 0;
+		n++;
 	}
+	log_line("revoked %zu grants of uid %u (%s)%s%s", n, request->uid, request->name,
+		 job[0] ? " for job " : "", job);
 	return n;
 }

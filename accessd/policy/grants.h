@@ -31,8 +31,7 @@ void authority_open(struct authority *authority, int directory);
 
 /* Fills @rights in any case. A refusal says why they allow nothing. */
 enum wire_result authorise(struct authority *authority, const struct peer *peer,
-			   struct confinement *confinement, struct rights *rights,
-			   struct refusal *why);
+			   struct rights *rights, struct refusal *why);
 
 /* Whether anything could be granted to the peer, wherever it runs. It reads no file. */
 bool authority_knows(const struct authority *authority, const struct peer *peer);
@@ -40,7 +39,7 @@ bool authority_knows(const struct authority *authority, const struct peer *peer)
 enum wire_result grant_add(struct authority *authority, const struct wire_admin *request,
 			   struct refusal *why);
 /* Removes the user's grants, or those for one job, and returns how many there were. */
-size_t grant_remove(struct authority *authority, uint32_t uid, const char *job);
+size_t grant_remove(struct authority *authority, const struct wire_admin *request);
 
 /* Whether the entry is in use. One whose job has ended is removed on the way. */
 bool grant_in_force(struct authority *authority, struct grant *grant);

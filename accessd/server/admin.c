@@ -4,48 +4,39 @@
 
 #define STEWARD_GONE "the process that reads the configuration is gone; restart the daemon"
 
-static enum wire_result grant(struct call *call, const struct wire_admin *request)
+static enum wire_result on_grant(struct call *call)
 {
-	char text[PMG_GRANTS_TEXT_SIZE];
-
-	if (grant_add(&call->daemon->authority, request, &call->why))
-		return call->why.code;
-	log_line("granted '%s' to uid %u (%s)%s%s", pmg_grants_text(request->grants, text),
-		 request->uid, request->name, request->job[0] ? " for job " : "", request->job);
-	return WIRE_OK;
+	return grant_add(&call->daemon->authority, call->request, &call->why);
 }
 
 /* An epilog must not fail, so it is no error if there was nothing to revoke. */
-static enum wire_result revoke_grants(struct call *call, const struct wire_admin *request)
+static enum wire_result on_revoke(struct call *call)
 {
-	size_t n = grant_remove(&call->daemon->authority, request->uid, request->job);
+	const struct wire_admin *request = call->request;
 
-	log_line("revoked %zu grants of uid %u (%s)%s%s", n, request->uid, request->name,
-		 request->job[0] ? " for job " : "", request->job);
-	if (!n)
+	if (!grant_remove(&call->daemon->authority, request))
 		reply_print(&call->reply, "uid %u had no such grant from 'pmugate admin grant'\n",
 			    request->uid);
 	daemon_recheck(call->daemon);
 	return WIRE_OK;
 }
 
-static enum wire_result pause_or_resume(struct call *call, const struct wire_admin *request)
+/* Or resume. */
+static enum wire_result on_pause(struct call *call)
 {
 	struct leases *leases = &call->daemon->leases;
 
-	call->daemon->authority.orders->paused = leases->paused = request->op == WIRE_ADMIN_PAUSE;
-	if (leases->paused)
-		leases_pause(leases);
-	leases_resume(leases);
+	leases->paused = ((const struct wire_admin *)call->request)->op == WIRE_ADMIN_PAUSE;
+	call->daemon->authority.orders->paused = leases->paused;
+	(leases->paused ? leases_pause : leases_resume)(leases);
 	leases->freed = true;
 	log_line(leases->paused ? "paused: every counter is free for other tools" : "resumed");
 	return WIRE_OK;
 }
 
 /* A directory service may be slow, so the answer comes later, through daemon_reload(). */
-static enum wire_result reload(struct call *call, const struct wire_admin *request)
+static enum wire_result on_reload(struct call *call)
 {
-	(void)request;
 	if (!steward_send(call->daemon->steward, STEWARD_READ))
 		return refuse(&call->why, WIRE_E_UNAVAILABLE, STEWARD_GONE);
 	call->client->awaits_reload = ++call->daemon->n_reloads_asked;
@@ -98,23 +89,22 @@ void policy_print(struct reply *reply, const struct policy *policy, const struct
 			    pmg_grants_text(it->grants, text), priorities[it->priority]);
 }
 
-static enum wire_result show_policy(struct call *call, const struct wire_admin *request)
+static enum wire_result on_policy(struct call *call)
 {
 	struct authority *authority = &call->daemon->authority;
+	struct reply *reply = &call->reply;
 	char text[PMG_GRANTS_TEXT_SIZE];
 
-	(void)request;
-	policy_print(&call->reply, &authority->policy, &call->daemon->node);
-	reply_print(&call->reply, "\n");
-	for_each_grant (entry, authority)
-		if (grant_in_force(authority, entry))
-			reply_print(
-				&call->reply, "; granted to %s (uid %u)%s%s%s: %s\n", entry->name,
-				entry->uid, entry->job[0] ? " for job " : "", entry->job,
-				entry->job[0] && !entry->job_seen ? " (no cgroup seen yet)" : "",
-				pmg_grants_text(entry->grants, text));
+	policy_print(reply, &authority->policy, &call->daemon->node);
+	reply_print(reply, "\n");
+	for_each_grant (it, authority)
+		if (grant_in_force(authority, it))
+			reply_print(reply, "; granted to %s (uid %u)%s%s%s: %s\n", it->name,
+				    it->uid, it->job[0] ? " for job " : "", it->job,
+				    it->job[0] && !it->job_seen ? " (no cgroup seen yet)" : "",
+				    pmg_grants_text(it->grants, text));
 	if (call->daemon->leases.paused)
-		reply_print(&call->reply, "; paused until 'pmugate admin resume'\n");
+		reply_print(reply, "; paused until 'pmugate admin resume'\n");
 	return WIRE_OK;
 }
 
@@ -128,10 +118,10 @@ static bool is_plain_text(const char *text, size_t size)
 
 enum wire_result on_admin(struct call *call)
 {
-	static enum wire_result (*const operations[])(struct call *, const struct wire_admin *) = {
-		[WIRE_ADMIN_GRANT] = grant,	      [WIRE_ADMIN_REVOKE] = revoke_grants,
-		[WIRE_ADMIN_PAUSE] = pause_or_resume, [WIRE_ADMIN_RESUME] = pause_or_resume,
-		[WIRE_ADMIN_RELOAD] = reload,	      [WIRE_ADMIN_POLICY] = show_policy,
+	static enum wire_result (*const operations[])(struct call *) = {
+		[WIRE_ADMIN_GRANT] = on_grant,	 [WIRE_ADMIN_REVOKE] = on_revoke,
+		[WIRE_ADMIN_PAUSE] = on_pause,	 [WIRE_ADMIN_RESUME] = on_pause,
+		[WIRE_ADMIN_RELOAD] = on_reload, [WIRE_ADMIN_POLICY] = on_policy,
 	};
 	const struct wire_admin *request = call->request;
 
@@ -144,5 +134,5 @@ enum wire_result on_admin(struct call *call)
 		return refuse(&call->why, WIRE_E_REQUEST,
 			      "a name is too long or has control characters");
 
-	return operations[request->op](call, request);
+	return operations[request->op](call);
 }

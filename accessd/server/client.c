@@ -7,7 +7,6 @@
 void daemon_init(struct daemon *daemon)
 {
 	daemon->leases.node = &daemon->node;
-	daemon->steward = -1;
 	daemon->max_files = getdtablesize();
 	TAILQ_INIT(&daemon->leases.list);
 	TAILQ_INIT(&daemon->clients);
@@ -56,85 +55,74 @@ static enum wire_result admit(struct daemon *daemon, struct client *client, stru
 
 struct client *client_new(struct daemon *daemon, int socket, struct refusal *why)
 {
-	struct client *client = calloc(1, sizeof(*client));
+	struct client candidate = { .daemon = daemon, .socket = socket };
+	struct client *client = malloc(sizeof(*client));
 
-	if (!client) {
-		refuse_no_memory(why);
-		return NULL;
-	}
-	client->socket = socket;
-	if (admit(daemon, client, why)) {
+	if (admit(daemon, &candidate, why) || (!client && refuse_no_memory(why))) {
 		log_within(&daemon->refusal_log, "refused a connection: %s", why->text);
-		peer_free(&client->peer);
+		peer_free(&candidate.peer);
 		free(client);
 		return NULL;
 	}
+	*client = candidate;
 	client->account->n_connections++;
 	TAILQ_INSERT_TAIL(&daemon->clients, client, link);
 	return client;
 }
 
-void client_free(struct daemon *daemon, struct client *client)
+void client_free(struct client *client)
 {
-	client_hold_rdpmc(daemon, client, false);
-	client_release(daemon, client);
+	client_hold_rdpmc(client, false);
+	client_release(client);
 	client->account->n_connections--;
 	client->account->n_unsent -= client->unsent.size;
-	TAILQ_REMOVE(&daemon->clients, client, link);
+	TAILQ_REMOVE(&client->daemon->clients, client, link);
 	peer_free(&client->peer);
 	free(client->unsent.data);
 	free(client);
 }
 
-void client_hold_rdpmc(struct daemon *daemon, struct client *client, bool hold)
+void client_hold_rdpmc(struct client *client, bool hold)
 {
-	daemon->rdpmc.n_clients += hold - client->holds_rdpmc;
+	client->daemon->rdpmc.n_clients += hold - client->holds_rdpmc;
 	client->holds_rdpmc = hold;
-	rdpmc_lower(&daemon->rdpmc);
+	rdpmc_lower(&client->daemon->rdpmc);
 }
 
-void client_release(struct daemon *daemon, struct client *client)
+void client_release(struct client *client)
 {
 	if (client->lease) {
 		client->account->n_leases--;
 		client->account->n_values -= client->lease->n_slots;
 		lease_free(client->lease);
 	}
-	daemon->n_queued -= client->queued;
+	client->daemon->n_queued -= client->queued;
 	free(client->request);
 	client->request = NULL;
 	client->lease = NULL;
 	client->queued = false;
 }
 
-enum wire_result client_rights(struct daemon *daemon, struct client *client, struct rights *rights,
-			       struct refusal *why)
+enum wire_result client_authorise(struct client *client, struct refusal *why)
 {
-	struct confinement confinement;
+	struct rights *rights = &client->rights;
+	enum wire_result result = authorise(&client->daemon->authority, &client->peer, rights, why);
+	size_t n_ended = client->lease ? lease_confine(client->lease, rights) : 0;
 
-	return authorise(&daemon->authority, &client->peer, &confinement, rights, why);
-}
-
-void client_recheck(struct daemon *daemon, struct client *client)
-{
-	struct rights rights;
-	struct refusal why;
-
-	if (!client->lease && !client->holds_rdpmc)
-		return;
 	client->checked_ns = now_ns();
-	if (client_rights(daemon, client, &rights, &why) || !(rights.grants & PMG_GRANT_CORE))
-		client_hold_rdpmc(daemon, client, false);
-	size_t n_ended = client->lease ? lease_confine(client->lease, &rights) : 0;
+	if (result || !(rights->grants & PMG_GRANT_CORE))
+		client_hold_rdpmc(client, false);
 	if (n_ended)
-		log_within(&daemon->grant_log,
-			   "revoked %zu values of lease %llu: uid %u, pid %d may no longer "
-			   "measure them",
-			   n_ended, (unsigned long long)client->lease->id, rights.uid, rights.pid);
+		log_within(&client->daemon->grant_log,
+			   "revoked %zu values of lease %" PRIu64
+			   ": uid %u, pid %d may no longer measure them",
+			   n_ended, client->lease->key.id, rights->uid, rights->pid);
+	return result;
 }
 
 void daemon_recheck(struct daemon *daemon)
 {
 	for_each_client (client, daemon)
-		client_recheck(daemon, client);
+		if (client->lease || client->holds_rdpmc)
+			client_authorise(client, &(struct refusal){ 0 });
 }

@@ -1,4 +1,4 @@
-/* The daemon's state, and the requests that act on it. Nothing here touches a client's socket. */
+/* The daemon's state, and the requests that act on it. Only loop.c touches a client's socket. */
 #pragma once
 
 #include "accessd/hardware/rdpmc.h"
@@ -13,17 +13,20 @@ struct account {
 	uint64_t spent_until; /* see max-rate */
 };
 
+/* Each uid may be a second ahead of its rate; past that, its requests are delayed. */
+#define account_overdrawn(account) ((account)->spent_until > now_ns() + SECOND)
+
 struct client {
 	TAILQ_ENTRY(client) link;
+	struct daemon *daemon;
 	struct peer peer;
 	struct account *account;
+	struct rights rights;
+	uint64_t checked_ns;	      /* its rights */
 	struct wire_acquire *request; /* while it has a lease, or queues for one */
 	struct lease *lease;
-	bool queued;
-	uint64_t since_ns;   /* of either */
-	uint64_t checked_ns; /* its rights */
-	bool holds_rdpmc;
-
+	uint64_t since_ns; /* of either */
+	bool queued, holds_rdpmc;
 	uint64_t awaits_reload; /* the number of the reload, or 0 */
 
 	/* The event loop's. */
@@ -35,24 +38,34 @@ struct client {
 	bool broken;
 };
 
+#define client_waits(client) ((client)->queued || (client)->awaits_reload)
+
 struct daemon {
 	struct node node;
 	struct leases leases;
 	struct authority authority;
+	struct rdpmc rdpmc;
 	TAILQ_HEAD(, client) clients; /* those that are queued are in the order of the queue */
 	struct account *accounts;
 	size_t n_queued, max_files;
-	int steward;
 	uint64_t n_reloads_asked, n_reloads_done;
-	struct rdpmc rdpmc;
 	struct log_budget grant_log, refusal_log;
+
+	/* The event loop's. */
+	int epoll, listener, signals, steward;
+	uint64_t polled_ns, next_retry, next_undelay, next_pass;
+	bool stopping;
 };
+
+#define for_each_client(c, daemon) \
+	for (struct client *c = TAILQ_FIRST(&(daemon)->clients); c; c = TAILQ_NEXT(c, link))
 
 /* One request being served. */
 struct call {
 	struct daemon *daemon;
 	struct client *client;
 	const void *request; /* of the right size for its kind */
+	struct lease *lease; /* for the kinds that need one */
 	struct reply reply;
 	struct refusal why;
 	size_t n_touched; /* values or boxes, for the rate limit */
@@ -63,34 +76,20 @@ void daemon_init(struct daemon *daemon);
 /* Returns NULL if the peer cannot be identified or is past its limit; @why says which. */
 struct client *client_new(struct daemon *daemon, int socket, struct refusal *why);
 /* Releases all that the client holds, but for its socket. */
-void client_free(struct daemon *daemon, struct client *client);
+void client_free(struct client *client);
 /* Ends its lease, or its place in the queue. */
-void client_release(struct daemon *daemon, struct client *client);
-void client_hold_rdpmc(struct daemon *daemon, struct client *client, bool hold);
+void client_release(struct client *client);
+void client_hold_rdpmc(struct client *client, bool hold);
 
-#define for_each_client(c, daemon) \
-	for (struct client *c = TAILQ_FIRST(&(daemon)->clients); c; c = TAILQ_NEXT(c, link))
+/* Asks the kernel and the policy for its rights anew, and ends what those no longer cover. */
+enum wire_result client_authorise(struct client *client, struct refusal *why);
+/* The same for every client that holds something. */
+void daemon_recheck(struct daemon *daemon);
 
 /* Returns the reply. It has no data if the client now waits for one, or if memory ran out. */
-struct buffer request_serve(struct daemon *daemon, struct client *client, const void *request,
-			    size_t size);
+struct buffer request_serve(struct client *client, const void *request, size_t size);
 /* Tries a queued acquire again, likewise. */
-struct buffer request_retry(struct daemon *daemon, struct client *client);
-
-/* Each uid may be a second ahead of its rate; past that, its requests are delayed. */
-#define account_overdrawn(account) ((account)->spent_until > now_ns() + SECOND)
-
-static inline bool client_waits(const struct client *client)
-{
-	return client->queued || client->awaits_reload;
-}
-
-/* Asks the kernel and the policy anew. */
-enum wire_result client_rights(struct daemon *daemon, struct client *client, struct rights *rights,
-			       struct refusal *why);
-/* Ends what the client may no longer measure; or what any client may not. */
-void client_recheck(struct daemon *daemon, struct client *client);
-void daemon_recheck(struct daemon *daemon);
+struct buffer request_retry(struct client *client);
 
 /* Takes the steward's answer to a reload, and fills @verdict if that fails. */
 void daemon_reload(struct daemon *daemon, struct refusal *verdict);
@@ -102,5 +101,5 @@ enum wire_result on_info(struct call *call);
 enum wire_result on_status(struct call *call);
 enum wire_result on_admin(struct call *call);
 
-/* Serves until SIGTERM or SIGINT arrives on @signals, then releases every lease. */
-bool server_run(struct daemon *daemon, int epoll, int listener, int signals);
+/* Serves until SIGTERM or SIGINT arrives, then releases every lease. */
+bool server_run(struct daemon *daemon);

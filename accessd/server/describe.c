@@ -16,8 +16,7 @@ static void add_machine(struct reply *reply, const struct node *node, unsigned g
 	snprintf(machine.source, sizeof(machine.source), "%s", device_source);
 	snprintf(machine.arch, sizeof(machine.arch), "%s", pmu->model ? pmu->model->name : "");
 	snprintf(machine.brand, sizeof(machine.brand), "%s", pmu->brand);
-	reply_section(reply, WIRE_MACHINE, sizeof(machine));
-	reply_record(reply, &machine);
+	reply_only(reply, WIRE_MACHINE, &machine);
 }
 
 static void add_cpus(struct reply *reply, const struct node *node, const struct rights *rights)
@@ -53,11 +52,10 @@ static void add_units(struct reply *reply, const struct pmg_pmu *pmu)
 enum wire_result on_hello(struct call *call)
 {
 	const struct node *node = &call->daemon->node;
-	struct rights rights;
 
-	client_rights(call->daemon, call->client, &rights, &call->why);
-	add_machine(&call->reply, node, rights.grants);
-	add_cpus(&call->reply, node, &rights);
+	client_authorise(call->client, &call->why);
+	add_machine(&call->reply, node, call->client->rights.grants);
+	add_cpus(&call->reply, node, &call->client->rights);
 	add_units(&call->reply, &node->pmu);
 	call->n_touched = node->n_cpus / 64;
 	return WIRE_OK;
@@ -82,58 +80,54 @@ enum wire_result on_info(struct call *call)
 	return WIRE_OK;
 }
 
-static void add_health(struct call *call, struct rights *rights)
+static void add_health(struct call *call, const struct rights *rights)
 {
 	struct daemon *daemon = call->daemon;
 	const struct policy *policy = &daemon->authority.policy;
 	struct wire_health health = { .rdpmc = rdpmc_setting(&daemon->rdpmc) };
-	struct confinement confinement;
 
-	reply_text(&call->reply, "");
-	if (authorise(&daemon->authority, &call->client->peer, &confinement, rights, &call->why))
+	if (client_authorise(call->client, &call->why))
 		health.refusal = reply_text(&call->reply, call->why.text);
-	health.cgroup = reply_text(&call->reply, confinement_path(&confinement));
+	health.cgroup = reply_text(&call->reply, rights->cgroup);
 	health.flags = (daemon->leases.paused ? WIRE_HEALTH_PAUSED : 0) |
 		       (kernel_watchdog_on() ? WIRE_HEALTH_WATCHDOG : 0) |
 		       (policy->n_job_cgroups ? WIRE_HEALTH_JOB_CGROUPS : 0) |
 		       (policy->rdpmc_on_demand ? WIRE_HEALTH_RDPMC_ON_DEMAND : 0) |
 		       (rights->background ? WIRE_HEALTH_BACKGROUND : 0);
-	reply_section(&call->reply, WIRE_HEALTH, sizeof(health));
-	reply_record(&call->reply, &health);
+	reply_only(&call->reply, WIRE_HEALTH, &health);
 }
 
-static uint32_t add_cpu_list(struct reply *reply, const struct wire_cpuset *cpus, unsigned highest)
+/* The text lasts until the next call. */
+static const char *cpu_list(const struct node *node, const struct wire_cpuset *cpus)
 {
 	static char list[5 * WIRE_MAX_CPUS + 2];
 	char *end = list;
 
 	list[1] = '\0';
-	for (unsigned cpu = 0; cpu <= highest; cpu++) {
+	for (unsigned cpu = 0; cpu <= node->cpus[node->n_cpus - 1].at.cpu; cpu++) {
 		bool follows = wire_cpuset_has(cpus, cpu - 1);
 		if (wire_cpuset_has(cpus, cpu) && !(follows && wire_cpuset_has(cpus, cpu + 1)))
 			end += sprintf(end, "%c%u", follows ? '-' : ',', cpu);
 	}
-	return reply_text(reply, list + 1); /* without the first comma */
+	return list + 1; /* without the first comma */
 }
 
 static void add_holder(struct call *call, const struct client *client)
 {
-	const struct node *node = &call->daemon->node;
 	const struct lease *lease = client->lease ?: &(const struct lease){ 0 };
-	const struct wire_acquire *request = client->request;
 	struct wire_holder holder = {
-		.id = lease->id,
+		.id = lease->key.id,
 		.age_ns = now_ns() - client->since_ns,
 		.uid = client->peer.uid,
 		.pid = client->peer.pid,
 		.flags = lease->background ? WIRE_ACQUIRE_BACKGROUND : 0,
 		.n_yielded = lease->n_suspended,
-		.cpus = add_cpu_list(&call->reply, &request->cpus,
-				     node->cpus[node->n_cpus - 1].at.cpu),
+		.cpus = reply_text(&call->reply,
+				   cpu_list(&call->daemon->node, &client->request->cpus)),
 	};
 
-	for (size_t i = 0; i < request->n_events; i++)
-		holder.units |= PMG_BIT(request->events[i].unit % PMG_MAX_UNITS);
+	for_each_event (event, client->request)
+		holder.units |= PMG_BIT(event->unit % PMG_MAX_UNITS);
 	for (size_t i = 0; i < lease->n_slots; i++)
 		holder.n_counters += lease->slots[i].tally != NULL;
 	reply_record(&call->reply, &holder);
@@ -161,19 +155,19 @@ static void add_usage(struct call *call, struct box *box)
 enum wire_result on_status(struct call *call)
 {
 	const struct node *node = &call->daemon->node;
-	struct rights rights;
+	const struct rights *rights = &call->client->rights;
 
-	add_health(call, &rights);
+	add_health(call, rights);
 	reply_section(&call->reply, WIRE_HOLDERS, sizeof(struct wire_holder));
 	for_each_client (client, call->daemon)
 		if (client->request)
 			add_holder(call, client);
 
-	struct domains domains = node_domains_of(node, &rights.cpus);
+	struct domains domains = node_domains_of(node, &rights->cpus);
 	reply_section(&call->reply, WIRE_USAGE, sizeof(struct wire_usage));
 	for_each_box (box, node)
 		if (!box->fault && pmg_unit_programmable(box->unit) &&
-		    (rights.grants & box->unit->grant) && box_among(box, &domains))
+		    (rights->grants & box->unit->grant) && box_among(box, &domains))
 			add_usage(call, box);
 	return WIRE_OK;
 }

@@ -16,29 +16,21 @@
 /* For each uid. Past it, a client that does not read its replies is disconnected. */
 #define MAX_UNSENT (256U << 20)
 
-struct loop {
-	struct daemon *daemon;
-	int epoll, listener, signals;
-	bool stopping;
-	uint64_t polled_ns, next_retry, next_undelay, next_pass;
-	_Alignas(8) char packet[WIRE_PACKET + 1];
-};
-
-static bool watch(struct loop *loop, int operation, int fd, uint32_t events, void *source)
+static bool watch(struct daemon *daemon, int operation, int fd, uint32_t events, void *source)
 {
-	return epoll_ctl(loop->epoll, operation, fd,
+	return epoll_ctl(daemon->epoll, operation, fd,
 			 &(struct epoll_event){ events, { .ptr = source } }) == 0;
 }
 
 /* A hang-up is reported whatever is watched, so a client that waits is still seen to die. */
-static void rewatch(struct loop *loop, struct client *client)
+static void rewatch(struct client *client)
 {
 	uint32_t events = client_waits(client) || client->delayed_until ? 0 : EPOLLIN;
 
 	if (client->unsent.data || client->broken)
 		events = EPOLLOUT;
 	if (events != client->watched)
-		watch(loop, EPOLL_CTL_MOD, client->socket, events, client);
+		watch(client->daemon, EPOLL_CTL_MOD, client->socket, events, client);
 	client->watched = events;
 }
 
@@ -60,66 +52,68 @@ static void flush(struct client *client)
 	client->sent = 0;
 }
 
-static void answer(struct loop *loop, struct client *client, struct buffer reply)
+static void answer(struct client *client, struct buffer reply)
 {
 	client->broken = !reply.data && !client_waits(client);
 	client->unsent = reply;
 	client->account->n_unsent += reply.size;
 	flush(client);
-	rewatch(loop, client);
+	rewatch(client);
 }
 
-static void drop(struct loop *loop, struct client *client)
+static void drop(struct client *client)
 {
 	int socket = client->socket;
 
-	client_free(loop->daemon, client);
+	client_free(client); /* first, so that one who sees the end finds the registers restored */
 	close(socket);
 }
 
-static void receive(struct loop *loop, struct client *client)
+static void receive(struct daemon *daemon, struct client *client)
 {
+	static _Alignas(8) char packet[WIRE_PACKET + 1];
+
 	if (account_overdrawn(client->account) && client->peer.uid != 0) {
 		client->delayed_until = client->account->spent_until - SECOND;
-		loop->next_undelay = earlier(loop->next_undelay, client->delayed_until);
+		daemon->next_undelay = earlier(daemon->next_undelay, client->delayed_until);
 		return;
 	}
-	ssize_t size = recv(client->socket, loop->packet, sizeof(loop->packet), 0);
+	ssize_t size = recv(client->socket, packet, sizeof(packet), 0);
 	if (size > 0)
-		answer(loop, client, request_serve(loop->daemon, client, loop->packet, size));
+		answer(client, request_serve(client, packet, size));
 	else
 		client->broken = size == 0 || errno != EAGAIN;
 }
 
-static void on_client(struct loop *loop, struct client *client, uint32_t events)
+static void on_client(struct client *client, uint32_t events)
 {
 	if (events & (EPOLLHUP | EPOLLERR))
 		client->broken = true;
 	else if (client->unsent.data)
 		flush(client);
 	else if (!client->broken && client->watched == EPOLLIN)
-		receive(loop, client);
+		receive(client->daemon, client);
 
 	if (client->broken)
-		drop(loop, client);
+		drop(client);
 	else
-		rewatch(loop, client);
+		rewatch(client);
 }
 
-static void on_listener(struct loop *loop)
+static void on_listener(struct daemon *daemon)
 {
-	int socket = accept4(loop->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	int socket = accept4(daemon->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	struct refusal why;
 
 	if (socket < 0 && errno != EAGAIN && errno != ECONNABORTED) {
-		log_within(&loop->daemon->refusal_log, "cannot accept a connection: %m");
-		watch(loop, EPOLL_CTL_MOD, loop->listener, 0, &loop->listener);
-		loop->next_undelay = earlier(loop->next_undelay, now_ns() + ACCEPT_RETRY);
+		log_within(&daemon->refusal_log, "cannot accept a connection: %m");
+		watch(daemon, EPOLL_CTL_MOD, daemon->listener, 0, &daemon->listener);
+		daemon->next_undelay = earlier(daemon->next_undelay, now_ns() + ACCEPT_RETRY);
 	}
 	if (socket < 0)
 		return;
 
-	struct client *client = client_new(loop->daemon, socket, &why);
+	struct client *client = client_new(daemon, socket, &why);
 	if (!client) {
 		struct buffer reply = reply_refusal(&why);
 		send(socket, reply.data, reply.size, MSG_NOSIGNAL);
@@ -128,42 +122,40 @@ static void on_listener(struct loop *loop)
 		return;
 	}
 	client->watched = EPOLLIN;
-	if (!watch(loop, EPOLL_CTL_ADD, socket, EPOLLIN, client))
-		drop(loop, client);
+	if (!watch(daemon, EPOLL_CTL_ADD, socket, EPOLLIN, client))
+		drop(client);
 }
 
-static void on_signal(struct loop *loop)
+static void on_signal(struct daemon *daemon)
 {
 	struct signalfd_siginfo signal;
 
-	if (read(loop->signals, &signal, sizeof(signal)) != sizeof(signal))
+	if (read(daemon->signals, &signal, sizeof(signal)) != sizeof(signal))
 		return;
 	if (signal.ssi_signo != SIGHUP)
-		loop->stopping = true;
-	else if (steward_send(loop->daemon->steward, STEWARD_READ))
-		loop->daemon->n_reloads_asked++;
+		daemon->stopping = true;
+	else if (steward_send(daemon->steward, STEWARD_READ))
+		daemon->n_reloads_asked++;
 }
 
-static void on_steward(struct loop *loop, uint32_t events)
+static void on_steward(struct daemon *daemon, uint32_t events)
 {
-	struct daemon *daemon = loop->daemon;
 	struct refusal verdict = { WIRE_OK, "" };
 
 	daemon_reload(daemon, &verdict);
 	if (events & (EPOLLHUP | EPOLLERR))
-		watch(loop, EPOLL_CTL_DEL, daemon->steward, 0, NULL);
+		watch(daemon, EPOLL_CTL_DEL, daemon->steward, 0, NULL);
 	for_each_client (client, daemon) {
 		if (client->awaits_reload && client->awaits_reload <= daemon->n_reloads_done) {
 			client->awaits_reload = 0;
-			answer(loop, client, reply_refusal(&verdict));
+			answer(client, reply_refusal(&verdict));
 		}
 	}
 }
 
 /* Well before the fastest wrap of any unit in use. With no lease the daemon never wakes. */
-static uint64_t next_poll(const struct loop *loop)
+static uint64_t next_poll(const struct daemon *daemon)
 {
-	const struct daemon *daemon = loop->daemon;
 	uint64_t period_ms = daemon->authority.policy.poll_ms;
 
 	if (TAILQ_EMPTY(&daemon->leases.list))
@@ -171,112 +163,110 @@ static uint64_t next_poll(const struct loop *loop)
 	for (unsigned id = 0; id < PMG_MAX_UNITS; id++)
 		if (daemon->leases.n_claims[id])
 			period_ms = earlier(period_ms, daemon->node.pmu.units[id].wrap_ms / 4);
-	return loop->polled_ns + period_ms * MILLISECOND;
+	return daemon->polled_ns + period_ms * MILLISECOND;
 }
 
 /* Listens again to the clients that were too fast, and for new ones. */
-static void undelay(struct loop *loop, uint64_t now)
+static void undelay(struct daemon *daemon, uint64_t now)
 {
-	loop->next_undelay = NEVER;
-	watch(loop, EPOLL_CTL_MOD, loop->listener, EPOLLIN, &loop->listener);
-	for_each_client (client, loop->daemon) {
+	daemon->next_undelay = NEVER;
+	watch(daemon, EPOLL_CTL_MOD, daemon->listener, EPOLLIN, &daemon->listener);
+	for_each_client (client, daemon) {
 		if (client->delayed_until <= now)
 			client->delayed_until = 0;
 		else
-			loop->next_undelay = earlier(loop->next_undelay, client->delayed_until);
-		rewatch(loop, client);
+			daemon->next_undelay = earlier(daemon->next_undelay, client->delayed_until);
+		rewatch(client);
 	}
 }
 
 /* Those who queue get freed counters before background leases do. */
-static void hand_on_counters(struct loop *loop, uint64_t now)
+static void hand_on_counters(struct daemon *daemon, uint64_t now)
 {
-	struct daemon *daemon = loop->daemon;
-
 	if (daemon->n_queued)
 		for_each_client (client, daemon)
 			if (client->queued)
-				answer(loop, client, request_retry(daemon, client));
+				answer(client, request_retry(client));
 	leases_resume(&daemon->leases);
 	daemon->leases.freed = false;
-	loop->next_retry = now + QUEUE_RETRY;
+	daemon->next_retry = now + QUEUE_RETRY;
 }
 
 /* Returns when the next pass is due. */
-static uint64_t rotate(struct loop *loop, uint64_t now)
+static uint64_t rotate(struct daemon *daemon, uint64_t now)
 {
-	if (!loop->daemon->leases.n_rotating)
+	if (!daemon->leases.n_rotating)
 		return NEVER;
-	if (now < loop->next_pass)
-		return loop->next_pass == NEVER ? now + SHORTEST_PASS : loop->next_pass;
+	if (now < daemon->next_pass)
+		return daemon->next_pass == NEVER ? now + SHORTEST_PASS : daemon->next_pass;
 	/* On a crowded node, time spent waiting for a CPU must not stretch the pass. */
 	uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	leases_rotate(&loop->daemon->leases);
+	leases_change_pass(&daemon->leases, NULL);
 	return later(10 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began), SHORTEST_PASS) + now_ns();
 }
 
 /* Does what is due, and returns when the next thing will be. */
-static uint64_t keep_time(struct loop *loop)
+static uint64_t keep_time(struct daemon *daemon)
 {
-	struct daemon *daemon = loop->daemon;
 	uint64_t now = now_ns();
-	bool polling = now >= next_poll(loop);
+	bool polling = now >= next_poll(daemon);
 
 	if (polling) {
 		daemon_recheck(daemon);
 		leases_poll(&daemon->leases);
 	}
-	if (polling || daemon->leases.freed || (daemon->n_queued && now >= loop->next_retry))
-		hand_on_counters(loop, now);
+	if (polling || daemon->leases.freed || (daemon->n_queued && now >= daemon->next_retry))
+		hand_on_counters(daemon, now);
 	if (polling)
-		loop->polled_ns = now_ns();
-	if (now >= loop->next_undelay)
-		undelay(loop, now);
-	loop->next_pass = rotate(loop, now_ns());
-	uint64_t due = earlier(next_poll(loop), loop->next_pass);
-	due = earlier(due, daemon->n_queued ? loop->next_retry : NEVER);
+		daemon->polled_ns = now_ns();
+	if (now >= daemon->next_undelay)
+		undelay(daemon, now);
+	daemon->next_pass = rotate(daemon, now_ns());
+	uint64_t due = earlier(next_poll(daemon), daemon->next_pass);
+	due = earlier(due, daemon->n_queued ? daemon->next_retry : NEVER);
 	due = earlier(due, rdpmc_lower(&daemon->rdpmc) ? now + RDPMC_RETRY : NEVER);
-	return earlier(due, loop->next_undelay);
+	return earlier(due, daemon->next_undelay);
 }
 
-static bool turn(struct loop *loop)
+static bool turn(struct daemon *daemon)
 {
 	struct epoll_event events[64];
-	uint64_t due = keep_time(loop), now = now_ns();
+	uint64_t due = keep_time(daemon), now = now_ns();
 	int timeout_ms = due == NEVER ? -1 : due <= now ? 0 : (int)((due - now) / MILLISECOND + 1);
-	int n = epoll_wait(loop->epoll, events, PMG_COUNT(events), timeout_ms);
+	int n = epoll_wait(daemon->epoll, events, PMG_COUNT(events), timeout_ms);
 
 	if (n < 0 && errno != EINTR)
 		return false;
-	if (TAILQ_EMPTY(&loop->daemon->leases.list))
-		loop->polled_ns = now_ns();
+	if (TAILQ_EMPTY(&daemon->leases.list))
+		daemon->polled_ns = now_ns();
 	for (int i = 0; i < n; i++) {
 		void *source = events[i].data.ptr;
-		if (source == &loop->listener)
-			on_listener(loop);
-		else if (source == &loop->signals)
-			on_signal(loop);
-		else if (source == &loop->daemon->steward)
-			on_steward(loop, events[i].events);
+		if (source == &daemon->listener)
+			on_listener(daemon);
+		else if (source == &daemon->signals)
+			on_signal(daemon);
+		else if (source == &daemon->steward)
+			on_steward(daemon, events[i].events);
 		else
-			on_client(loop, source, events[i].events);
+			on_client(source, events[i].events);
 	}
 	return true;
 }
 
-bool server_run(struct daemon *daemon, int epoll, int listener, int signals)
+bool server_run(struct daemon *daemon)
 {
-	struct loop loop = { daemon, epoll, listener, signals, .next_pass = NEVER };
-	bool healthy = watch(&loop, EPOLL_CTL_ADD, listener, EPOLLIN, &loop.listener) &&
-		       watch(&loop, EPOLL_CTL_ADD, signals, EPOLLIN, &loop.signals) &&
-		       watch(&loop, EPOLL_CTL_ADD, daemon->steward, EPOLLIN, &daemon->steward);
+	int *sources[] = { &daemon->listener, &daemon->signals, &daemon->steward };
+	bool healthy = true;
 
-	while (healthy && !loop.stopping)
-		healthy = turn(&loop);
+	for (size_t i = 0; i < PMG_COUNT(sources) && healthy; i++)
+		healthy = watch(daemon, EPOLL_CTL_ADD, *sources[i], EPOLLIN, sources[i]);
+	daemon->next_pass = NEVER;
+	while (healthy && !daemon->stopping)
+		healthy = turn(daemon);
 	if (!healthy)
 		log_line("cannot watch the sockets: %m");
 	while (!TAILQ_EMPTY(&daemon->clients))
-		drop(&loop, TAILQ_FIRST(&daemon->clients));
+		drop(TAILQ_FIRST(&daemon->clients));
 	rdpmc_lower(&daemon->rdpmc);
 	return healthy;
 }

@@ -22,6 +22,9 @@ struct reply {
 
 void reply_section(struct reply *reply, enum wire_kind kind, size_t stride);
 void reply_record(struct reply *reply, const void *record);
+/* A section of one record. */
+#define reply_only(reply, kind, record) \
+	(reply_section(reply, kind, sizeof(*(record))), reply_record(reply, record))
 
 /* These two add a string to the TEXT section, and return its offset. */
 uint32_t reply_text(struct reply *reply, const char *text);

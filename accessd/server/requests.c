@@ -6,57 +6,51 @@
 /* A request costs as much as one more for each so many values. */
 #define VALUES_PER_REQUEST 4
 
-static void report_claim(struct call *call, const struct claim *claim, uint32_t flags)
-{
-	struct wire_value value;
-
-	call->n_touched += claim->n_slots;
-	for (size_t i = 0; i < claim->n_slots && !(flags & WIRE_READ_QUIET); i++) {
-		struct cause cause = slot_report(claim, &claim->slots[i], &value);
-		value.reason = reply_reason(&call->reply, &cause);
-		reply_record(&call->reply, &value);
-	}
-}
-
 static void begin_values(struct call *call)
 {
 	reply_text(&call->reply, "");
 	reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
 }
 
-static enum wire_result acquire(struct call *call)
+static void add_values(struct call *call, const struct slot *slots, size_t n, uint32_t flags)
 {
-	struct daemon *daemon = call->daemon;
-	struct client *client = call->client;
-	struct account *account = client->account;
-	struct rights rights;
+	struct wire_value value;
 
-	if (client_rights(daemon, client, &rights, &call->why))
-		return call->why.code;
-	if (account->n_leases >= daemon->authority.policy.max_leases)
-		return refuse(&call->why, WIRE_E_BUSY,
-			      "uid %u has reached the limit of %u leases (max-leases); end some",
-			      rights.uid, daemon->authority.policy.max_leases);
-
-	if (lease_acquire(&daemon->leases, client->request, &rights, MAX_VALUES - account->n_values,
-			  &client->lease, &call->why)) {
-		call->n_touched = wire_cpuset_count(&client->request->cpus);
-		return call->why.code;
+	call->n_touched += n;
+	for (size_t i = 0; i < n && !(flags & WIRE_READ_QUIET); i++) {
+		struct cause cause = slot_report(&slots[i], &value);
+		value.reason = reply_reason(&call->reply, &cause);
+		reply_record(&call->reply, &value);
 	}
+}
+
+static enum wire_result acquire(struct call *call, struct client *client, struct refusal *why)
+{
+	struct daemon *daemon = client->daemon;
+	struct account *account = client->account;
+	struct rights *rights = &client->rights;
+
+	if (client_authorise(client, why))
+		return why->code;
+	if (account->n_leases >= daemon->authority.policy.max_leases)
+		return refuse(why, WIRE_E_BUSY,
+			      "uid %u has reached the limit of %u leases (max-leases); end some",
+			      rights->uid, daemon->authority.policy.max_leases);
+	rights->max_values = MAX_VALUES - account->n_values;
+	if (lease_acquire(&daemon->leases, client->request, rights, &client->lease, why)) {
+		call->n_touched = wire_cpuset_count(&client->request->cpus);
+		return why->code;
+	}
+
+	const struct lease *lease = client->lease;
 	client->since_ns = now_ns();
 	account->n_leases++;
-	account->n_values += client->lease->n_slots;
-	log_within(&daemon->grant_log, "granted lease %llu to uid %u, pid %d: %zu values",
-		   (unsigned long long)client->lease->id, rights.uid, rights.pid,
-		   client->lease->n_slots);
-
-	struct wire_lease record = { client->lease->id };
-	memcpy(record.token, client->lease->token, sizeof(record.token));
-	reply_section(&call->reply, WIRE_LEASE, sizeof(record));
-	reply_record(&call->reply, &record);
+	account->n_values += lease->n_slots;
+	log_within(&daemon->grant_log, "granted lease %" PRIu64 " to uid %u, pid %d: %zu values",
+		   lease->key.id, lease->uid, lease->pid, lease->n_slots);
+	reply_only(&call->reply, WIRE_LEASE, &lease->key);
 	begin_values(call);
-	for_each_claim (claim, client->lease)
-		report_claim(call, claim, 0);
+	add_values(call, lease->slots, lease->n_slots, 0);
 	return WIRE_OK;
 }
 
@@ -69,13 +63,13 @@ static enum wire_result acquire_or_queue(struct call *call)
 {
 	struct client *client = call->client;
 	bool patient = is_patient(client);
-	enum wire_result result = acquire(call);
+	enum wire_result result = acquire(call, client, &call->why);
 	bool queued = result == WIRE_E_BUSY && patient;
 
 	call->daemon->n_queued += queued - client->queued;
 	client->queued = queued;
 	if (result && !queued)
-		client_release(call->daemon, client);
+		client_release(client);
 	return result;
 }
 
@@ -105,7 +99,7 @@ static enum wire_result on_acquire(struct call *call)
 }
 
 /* A program reads by token at every marker, so its owner's rights are checked only now and then. */
-static struct lease *find_lease(struct call *call, const uint8_t token[16])
+static enum wire_result find_lease(struct call *call, const uint8_t token[16])
 {
 	struct client *owner = call->client;
 	bool by_token = token && !all_zero(token, 16);
@@ -113,110 +107,94 @@ static struct lease *find_lease(struct call *call, const uint8_t token[16])
 	if (by_token)
 		TAILQ_FOREACH (owner, &call->daemon->clients, link)
 			if (owner->lease && owner->peer.uid == call->client->peer.uid &&
-			    !memcmp(owner->lease->token, token, 16))
+			    !memcmp(owner->lease->key.token, token, 16))
 				break;
-	if (!owner || !owner->lease) {
-		refuse(&call->why, by_token ? WIRE_E_DENIED : WIRE_E_REQUEST,
-		       "you have no such lease");
-		return NULL;
-	}
+	if (!owner || !owner->lease)
+		return refuse(&call->why, by_token ? WIRE_E_DENIED : WIRE_E_REQUEST,
+			      "you have no such lease");
 	if (!by_token || now_ns() > owner->checked_ns + SECOND)
-		client_recheck(call->daemon, owner);
-	return owner->lease;
-}
-
-static void read_whole(struct call *call, struct lease *lease, uint32_t flags)
-{
-	lease_sample(lease);
-	for_each_claim (claim, lease)
-		report_claim(call, claim, flags);
+		client_authorise(owner, &call->why);
+	call->lease = owner->lease;
+	return WIRE_OK;
 }
 
 static int compare_box_to_claim(const void *box, const void *claim)
 {
-	const void *claimed = ((const struct claim *)claim)->box;
-
-	return (box > claimed) - (box < claimed);
-}
-
-static int compare_id_to_cpu(const void *id, const void *cpu)
-{
-	return (int)(*(const uint32_t *)id - ((const struct cpu *)cpu)->at.cpu);
+	return (const struct box *)box - ((const struct claim *)claim)->box;
 }
 
 /* Its cost does not grow with the lease. */
-static void read_one_cpu(struct call *call, struct lease *lease, const struct wire_read *request)
+static void read_unit(struct call *call, const struct pmg_unit *unit, const struct cpu *cpu,
+		      uint32_t flags)
 {
-	const struct node *node = &call->daemon->node;
-	const struct cpu *cpu =
-		bsearch(&request->cpu, node->cpus, node->n_cpus, sizeof(*cpu), compare_id_to_cpu);
+	const struct box *boxes = node_boxes_at(&call->daemon->node, unit, cpu);
 
-	for_each_unit (unit, &node->pmu) {
-		if (!cpu || (unit->id == PMG_UNIT_CORE && (request->flags & WIRE_READ_NO_CORE)))
-			continue;
-		for (size_t i = 0; i < pmg_unit_instances(unit); i++) {
-			struct claim *claim =
-				bsearch(node_boxes_at(node, unit, cpu) + i, lease->claims,
-					lease->n_claims, sizeof(*claim), compare_box_to_claim);
-			if (!claim)
-				continue;
+	for (size_t i = 0; i < pmg_unit_instances(unit); i++) {
+		struct claim *claim = bsearch(boxes + i, call->lease->claims, call->lease->n_claims,
+					      sizeof(*claim), compare_box_to_claim);
+		if (claim) {
 			claim_sample(claim);
-			report_claim(call, claim, request->flags);
+			add_values(call, claim->slots, claim->n_slots, flags);
 		}
 	}
+}
+
+static void read_whole(struct call *call, uint32_t flags)
+{
+	lease_sample(call->lease);
+	add_values(call, call->lease->slots, call->lease->n_slots, flags);
+	if (flags & WIRE_READ_RESTART)
+		lease_restart(call->lease);
 }
 
 static enum wire_result on_read(struct call *call)
 {
 	const struct wire_read *request = call->request;
-	struct lease *lease = find_lease(call, request->token);
-	bool one_cpu = request->flags & WIRE_READ_ONE_CPU,
-	     restart = request->flags & WIRE_READ_RESTART;
+	const struct node *node = &call->daemon->node;
+	uint32_t flags = request->flags;
+	bool one_cpu = flags & WIRE_READ_ONE_CPU;
 
-	if (request->flags >= 2 * WIRE_READ_NO_CORE ||
-	    request->cpu >= (one_cpu ? WIRE_MAX_CPUS : 1))
+	if (flags >= 2 * WIRE_READ_NO_CORE || request->cpu >= (one_cpu ? WIRE_MAX_CPUS : 1))
 		return refuse_too_new(&call->why);
-	if (!lease)
+	if (find_lease(call, request->token))
 		return call->why.code;
-	if (restart && (one_cpu || lease != call->client->lease))
+	if ((flags & WIRE_READ_RESTART) && (one_cpu || call->lease != call->client->lease))
 		return refuse(&call->why, WIRE_E_REQUEST,
 			      "only a lease's owner can restart it, and only whole");
 
-	if (!(request->flags & WIRE_READ_QUIET))
+	if (!(flags & WIRE_READ_QUIET))
 		begin_values(call);
-	if (one_cpu)
-		read_one_cpu(call, lease, request);
-	else
-		read_whole(call, lease, request->flags);
-	if (restart)
-		lease_restart(lease);
+	if (!one_cpu)
+		read_whole(call, flags);
+	else if (node->numbered[request->cpu])
+		for_each_unit (unit, &node->pmu)
+			if (unit->id != PMG_UNIT_CORE || !(flags & WIRE_READ_NO_CORE))
+				read_unit(call, unit, node->numbered[request->cpu], flags);
 	return WIRE_OK;
 }
 
 static enum wire_result on_switch(struct call *call)
 {
 	const struct wire_read *request = call->request;
-	struct lease *lease = find_lease(call, request->token);
 
-	if (!lease)
+	if (find_lease(call, request->token))
 		return call->why.code;
-	if (request->flags || !lease->manual)
+	if (request->flags || !call->lease->manual)
 		return refuse(&call->why, WIRE_E_REQUEST, "only a manual lease can be switched");
-	lease_switch(lease, request->pass);
-	call->n_touched = lease->n_slots;
+	call->lease->pass = request->pass;
+	leases_change_pass(&call->daemon->leases, call->lease);
+	call->n_touched = call->lease->n_slots;
 	return WIRE_OK;
 }
 
 static enum wire_result on_release(struct call *call)
 {
-	struct lease *lease = find_lease(call, NULL);
-
-	if (!lease)
+	if (find_lease(call, NULL))
 		return call->why.code;
 	begin_values(call);
-	read_whole(call, lease, 0);
-	client_hold_rdpmc(call->daemon, call->client, false);
-	client_release(call->daemon, call->client);
+	read_whole(call, 0);
+	client_hold_rdpmc(call->client, false);
+	client_release(call->client);
 	return WIRE_OK;
 }
 
@@ -224,13 +202,12 @@ static enum wire_result on_rdpmc(struct call *call)
 {
 	const struct wire_ask_rdpmc *request = call->request;
 	struct rdpmc *rdpmc = &call->daemon->rdpmc;
-	struct rights rights;
 
 	if (request->reserved)
 		return refuse_too_new(&call->why);
-	if (client_rights(call->daemon, call->client, &rights, &call->why))
+	if (client_authorise(call->client, &call->why))
 		return call->why.code;
-	bool entitled = request->may_raise && (rights.grants & PMG_GRANT_CORE) &&
+	bool entitled = request->may_raise && (call->client->rights.grants & PMG_GRANT_CORE) &&
 			call->daemon->authority.policy.rdpmc_on_demand;
 	if (entitled)
 		rdpmc_raise(rdpmc);
@@ -242,9 +219,8 @@ static enum wire_result on_rdpmc(struct call *call)
 		memcpy(permit.lock, rdpmc->journal->lock, sizeof(permit.lock));
 	else if (ours)
 		permit.setting = 1;
-	client_hold_rdpmc(call->daemon, call->client, ours && entitled);
-	reply_section(&call->reply, WIRE_PERMIT, sizeof(permit));
-	reply_record(&call->reply, &permit);
+	client_hold_rdpmc(call->client, ours && entitled);
+	reply_only(&call->reply, WIRE_PERMIT, &permit);
 	return WIRE_OK;
 }
 
@@ -302,17 +278,16 @@ static struct buffer conclude(struct call *call, enum wire_result result)
 	return reply_finish(&call->reply, result);
 }
 
-struct buffer request_serve(struct daemon *daemon, struct client *client, const void *request,
-			    size_t size)
+struct buffer request_serve(struct client *client, const void *request, size_t size)
 {
-	struct call call = { daemon, client, request };
+	struct call call = { client->daemon, client, request };
 
 	return conclude(&call, dispatch(&call, size));
 }
 
-struct buffer request_retry(struct daemon *daemon, struct client *client)
+struct buffer request_retry(struct client *client)
 {
-	struct call call = { daemon, client };
+	struct call call = { client->daemon, client };
 
 	if (is_patient(client) && account_overdrawn(client->account))
 		return (struct buffer){ 0 };

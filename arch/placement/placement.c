@@ -254,3 +254,17 @@ const struct pmg_occupant *pmg_placement_obstacle(const struct pmg_placement *p)
 				return occupant;
 	return NULL;
 }
+
+uint32_t pmg_placement_involves(const struct pmg_placement *p)
+{
+	uint32_t counters = 0;
+
+	for (size_t i = 0; i < p->n; i++) {
+		uint64_t config = p->settings[i].config;
+		if (p->wants[i].counter >= 0)
+			counters |= pmg_footprint(p->unit, config, p->wants[i].counter);
+		if (pmg_extras_used(p->unit, config))
+			counters |= p->unit->counters & PMG_GENERAL_COUNTERS;
+	}
+	return counters;
+}

@@ -55,6 +55,10 @@ enum pmg_fit {
 /* A setting that an occupant counts already is given that occupant's counter. */
 enum pmg_fit pmg_placement_solve(struct pmg_placement *placement);
 
+/* The counters whose users bear on the result: those chosen, and any that can share their extras.
+ */
+uint32_t pmg_placement_involves(const struct pmg_placement *placement);
+
 /* After PMG_FIT_NONE: an occupant that is to blame, or NULL if an empty box would not do either. */
 const struct pmg_occupant *pmg_placement_obstacle(const struct pmg_placement *placement);
 

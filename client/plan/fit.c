@@ -5,18 +5,9 @@
 #include "client/lib/error.h"
 #include "client/plan/pack.h"
 
-/* It counts cycles, as our probe does: on their fixed counter, or else on the lowest one. */
 uint32_t pmg_held_counters(const struct pmg_plan_terms *terms, const struct pmg_unit *unit)
 {
-	if (!terms->watchdog || unit->id != PMG_UNIT_CORE)
-		return 0;
-	if (unit->watchdog)
-		return unit->watchdog;
-
-	uint32_t counters = pmg_counters_for(unit, unit->probe);
-	if (counters & ~PMG_GENERAL_COUNTERS)
-		counters &= ~PMG_GENERAL_COUNTERS;
-	return counters & -counters;
+	return terms->watchdog ? pmg_watchdog_counters(unit) : 0;
 }
 
 static bool add(struct pmg_placement *p, const struct pmg_event *event)

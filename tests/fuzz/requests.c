@@ -343,7 +343,7 @@ static void make_read(void)
 	if (how & 64 || packet.read.flags & WIRE_READ_ONE_CPU)
 		packet.read.cpu = byte() % (N_CPUS + 1);
 	if (lease)
-		memcpy(packet.read.token, lease->token, sizeof(packet.read.token));
+		memcpy(packet.read.token, lease->key.token, sizeof(packet.read.token));
 }
 
 static void make_plain(void)
@@ -395,7 +395,7 @@ static const struct user *owner_of_lease(const struct user *sender)
 
 	for (size_t i = 0; i < PMG_COUNT(users) && has_token; i++) {
 		const struct lease *lease = lease_of(&users[i]);
-		if (lease && !memcmp(lease->token, packet.read.token, sizeof(lease->token)))
+		if (lease && !memcmp(lease->key.token, packet.read.token, sizeof(lease->key.token)))
 			return &users[i];
 	}
 	return sender;
@@ -416,7 +416,7 @@ static void ask(struct user *user, void (*make)(void), bool damaged)
 	if (!user->asked && packet.header.code == WIRE_ACQUIRE)
 		user->asked = copy_packet(size);
 	const struct user *owner = owner_of_lease(user);
-	bool served = take_reply(user, owner, request_serve(&server, user->client, request, size));
+	bool served = take_reply(user, owner, request_serve(user->client, request, size));
 	CHECK(!served || owner->uid == user->uid);
 	if (served && packet.header.code == WIRE_ADMIN)
 		note_order(user, &packet.admin);
@@ -428,7 +428,7 @@ static void ask(struct user *user, void (*make)(void), bool damaged)
 static void disconnect(struct user *user)
 {
 	if (user->client)
-		client_free(&server, user->client);
+		client_free(user->client);
 	free(user->asked);
 	user->client = NULL;
 	user->asked = NULL;
@@ -456,13 +456,13 @@ static void keep_time(bool polling)
 	if (polling) {
 		daemon_recheck(&server);
 		leases_poll(&server.leases);
-		leases_rotate(&server.leases);
+		leases_change_pass(&server.leases, NULL);
 	}
 	if (!polling && !server.leases.freed)
 		return;
 	for_each_user (user)
 		if (user->client && user->client->queued)
-			take_reply(user, user, request_retry(&server, user->client));
+			take_reply(user, user, request_retry(user->client));
 	leases_resume(&server.leases);
 	server.leases.freed = false;
 }
@@ -571,6 +571,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 	make_machine();
 	daemon_init(&server);
+	server.steward = -1;
 	make_policy(&server.authority.policy);
 	node_open(&server.node, O_RDWR);
 	journal_open(&server.node, directory);
