@@ -65,15 +65,14 @@ struct pmg_pci_function *device_pci_scan(size_t *n)
 	for (struct pci_dev *dev = pci->devices; dev; dev = dev->next)
 		++*n;
 
-	struct pmg_pci_function *functions = calloc_or_exit(*n, sizeof(*functions)),
-				*next = functions;
+	struct pmg_pci_function *list = calloc_or_exit(*n, sizeof(*list)), *next = list;
 	for (struct pci_dev *dev = pci->devices; dev; dev = dev->next) {
 		pci_fill_info(dev, PCI_FILL_IDENT);
 		*next++ = (struct pmg_pci_function){ dev->domain, dev->bus,	  dev->dev,
 						     dev->func,	  dev->vendor_id, dev->device_id };
 	}
 	pci_cleanup(pci);
-	return functions;
+	return list;
 }
 
 int device_open_msr(unsigned cpu, int flags)
@@ -93,8 +92,7 @@ int device_open_pci(const struct pmg_pci_function *function, int flags)
 {
 	char path[64];
 
-	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%04x:%02x:%02x.%x/config",
-		 function->segment, function->bus, function->slot, function->function);
+	snprintf(path, sizeof(path), PCI_PATH("config", function));
 	return device_open_file(path, flags);
 }
 

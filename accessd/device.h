@@ -16,6 +16,11 @@ int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]
 /* All PCI functions, in an array for the caller to free. */
 struct pmg_pci_function *device_pci_scan(size_t *n);
 
+/* A format and its arguments: the path of one of a function's files. */
+#define PCI_PATH(file, f)                                                                  \
+	"/sys/bus/pci/devices/%04x:%02x:%02x.%x/" file, (f)->segment, (f)->bus, (f)->slot, \
+		(f)->function
+
 /* These return a handle. @flags is O_RDONLY or O_RDWR. */
 int device_open_msr(unsigned cpu, int flags);
 int device_open_pci(const struct pmg_pci_function *function, int flags);

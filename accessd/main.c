@@ -101,8 +101,15 @@ static int listen_hidden(const struct options *options)
 	return fd;
 }
 
-static void require_valid(const struct policy *policy)
+/* This comes first, so that the steward inherits no device. */
+static void read_policy(struct daemon *daemon, const struct options *options)
 {
+	struct policy *policy = &daemon->authority.policy;
+
+	daemon->steward = steward_start(options->config, options->hidden.sun_path, options->socket);
+	if (!steward_send(daemon->steward, STEWARD_READ) ||
+	    !steward_receive(daemon->steward, policy, sizeof(*policy)))
+		fatal("the process that reads the configuration has ended");
 	if (policy->error.code) {
 		log_line("%s", policy->error.text);
 		exit(EX_CONFIG);
@@ -112,17 +119,10 @@ static void require_valid(const struct policy *policy)
 /* After this the daemon has its devices, and no privilege. */
 static void start(struct daemon *daemon, const struct options *options)
 {
-	struct policy *policy = &daemon->authority.policy;
+	const struct policy *policy = &daemon->authority.policy;
 	const char *hidden = options->hidden.sun_path;
-
-	/* First, so that it inherits no device. */
-	daemon->steward = steward_start(options->config, hidden, options->socket);
-	if (!steward_send(daemon->steward, STEWARD_READ) ||
-	    !steward_receive(daemon->steward, policy, sizeof(*policy)))
-		fatal("the process that reads the configuration has ended");
-	require_valid(policy);
-
 	int directory = state_open_directory(options->state_dir);
+
 	clear_name(options->socket);
 	clear_name(hidden);
 	node_open(&daemon->node, O_RDWR);
@@ -159,6 +159,7 @@ static bool serve(struct daemon *daemon, const struct options *options)
 	signal(SIGPIPE, SIG_IGN);
 
 	daemon_init(daemon);
+	read_policy(daemon, options);
 	start(daemon, options);
 	daemon->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	filter_install(&daemon->node, &daemon->rdpmc);
@@ -177,15 +178,6 @@ static bool serve(struct daemon *daemon, const struct options *options)
 	return served;
 }
 
-static bool check(struct node *node, struct policy *policy, const char *config)
-{
-	policy_read(policy, config, false);
-	require_valid(policy);
-	node_open(node, O_RDONLY);
-	node_limit_units(node, policy->units);
-	return summary_check(node, policy);
-}
-
 int main(int argc, char **argv)
 {
 	static struct daemon daemon;
@@ -202,7 +194,8 @@ int main(int argc, char **argv)
 	/* One descriptor for each CPU and PCI function, and two for each client. */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	if (options.check)
-		return !check(&daemon.node, &daemon.authority.policy, options.config);
-	return !serve(&daemon, &options);
+	if (!options.check)
+		return !serve(&daemon, &options);
+	read_policy(&daemon, &options);
+	return !summary_check(&daemon.node, &daemon.authority.policy);
 }

@@ -75,6 +75,8 @@ bool summary_check(struct node *node, const struct policy *policy)
 	enum fault on_writing = kernel_write_fault(FAULT_NONE);
 	struct reply reply = { 0 };
 
+	node_open(node, O_RDONLY);
+	node_limit_units(node, policy->units);
 	for_each_box (box, node) {
 		enum fault fault = box->settled ? FAULT_NONE : inspect(box, on_writing);
 		if (fault)

@@ -10,5 +10,6 @@
  */
 uint32_t summary_describe(struct node *node, bool checking);
 
-/* For --check: prints what the daemon would do, and returns whether it could measure anything. */
+/* For --check: opens @node to read, prints what the daemon would do, and says if it could measure.
+ */
 bool summary_check(struct node *node, const struct policy *policy);

@@ -1,5 +1,6 @@
 #include "arch/field.h"
 
+#include "arch/extra.h"
 #include "arch/rdt.h"
 
 static struct pmg_field freeze_field(const struct pmg_freeze *freeze)
@@ -44,6 +45,24 @@ struct pmg_field pmg_field_of(const struct pmg_unit *unit, struct pmg_site site,
 	field.access = unit->access;
 	field.size = wide || unit->access == PMG_ACCESS_MSR ? 8 : 4;
 	return field;
+}
+
+/* A counter starts only once its filters and its partner are in place. */
+size_t pmg_needs(const struct pmg_unit *unit, const struct pmg_setting *setting, unsigned counter,
+		 struct pmg_need needs[PMG_MAX_NEEDS])
+{
+	size_t n = 0;
+
+	for_each_counter (extra, pmg_extras_used(unit, setting->config))
+		needs[n++] = (struct pmg_need){ PMG_FIELD_EXTRA, extra,
+						pmg_extra_value(unit, setting, extra) };
+	if (pmg_footprint(unit, setting->config, counter) != PMG_BIT(counter)) {
+		needs[n++] = (struct pmg_need){ PMG_FIELD_CONTROL, counter + 1, unit->partner };
+		needs[n++] = (struct pmg_need){ PMG_FIELD_GLOBAL_ENABLE, counter + 1 };
+	}
+	needs[n++] = (struct pmg_need){ PMG_FIELD_CONTROL, counter, setting->config };
+	needs[n++] = (struct pmg_need){ PMG_FIELD_GLOBAL_ENABLE, counter };
+	return n;
 }
 
 bool pmg_field_is_ours(const struct pmg_field *field, uint64_t content, uint64_t before,

@@ -19,6 +19,18 @@ enum pmg_field_kind {
 struct pmg_field pmg_field_of(const struct pmg_unit *unit, struct pmg_site site,
 			      enum pmg_field_kind kind, unsigned counter, uint64_t value);
 
+/* A field and its value, as pmg_field_of() takes them. */
+struct pmg_need {
+	enum pmg_field_kind kind;
+	unsigned counter;
+	uint64_t value;
+};
+#define PMG_MAX_NEEDS (PMG_MAX_EXTRAS + 4)
+
+/* Lists what makes @counter count @setting, in the order in which to set it. Returns how many. */
+size_t pmg_needs(const struct pmg_unit *unit, const struct pmg_setting *setting, unsigned counter,
+		 struct pmg_need needs[PMG_MAX_NEEDS]);
+
 /* Whether pmugate could have changed the field from @before to @after. */
 bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, unsigned counter,
 			 uint64_t before, uint64_t after);

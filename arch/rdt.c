@@ -1,7 +1,6 @@
 #include "arch/rdt.h"
 
 #define MSR_SNC_CONFIG 0xca0
-#define MAX_TAGS 4096
 
 /* clang-format off */
 #define ANSWER(number, bits_, query_) PMG_FREE_COUNTER("RDT" #number, number, bits_, 0xc8e), .query = (query_)
@@ -18,7 +17,7 @@ const struct pmg_unit pmg_rdt = {
 		{ OCCUPANCY(3, PMG_KEEP_PEAK, false) },
 		{ OCCUPANCY(4, PMG_KEEP_JOINT_PEAK, true) },
 	},
-	.tags = { .count = MAX_TAGS, .parts = 1, .bytes = 1, .exact = MAX_TAGS },
+	.tags = { .count = PMG_RDT_MAX_TAGS, .parts = 1, .bytes = 1, .exact = PMG_RDT_MAX_TAGS },
 	.wrap_ms = 4000, /* 24 bits of 24 KiB, at 100 GB/s from one CPU */
 };
 
@@ -43,7 +42,7 @@ void pmg_rdt_adapt(struct pmg_unit *unit, const struct pmg_machine_reader *reade
 	uint32_t events = pmg_cpuid(reader, 0xf, 1, EDX), highest = pmg_cpuid(reader, 0xf, 1, ECX);
 	unsigned more_bits = pmg_cpuid(reader, 0xf, 1, EAX) & 0xff;
 
-	unit->tags.count = highest < MAX_TAGS ? highest + 1 : MAX_TAGS;
+	unit->tags.count = highest < PMG_RDT_MAX_TAGS ? highest + 1 : PMG_RDT_MAX_TAGS;
 	unit->tags.bytes = pmg_cpuid(reader, 0xf, 1, EBX);
 	for (struct pmg_bank *bank = unit->banks; bank->name; bank++) {
 		if (!present || !unit->tags.bytes || !(events & PMG_BIT(bank->query - 1)))

@@ -10,6 +10,7 @@
 #define PMG_RDT_ASSOCIATION 0xc8f
 #define PMG_RDT_TAG_BITS PMG_BITS(31, 0) /* the rest is the class of service */
 #define PMG_RDT_NO_ANSWER PMG_BITS(63, 62)
+#define PMG_RDT_MAX_TAGS 4096
 
 /* The unit's counters. */
 enum {

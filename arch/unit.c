@@ -9,6 +9,14 @@ const char *const pmg_grant_names[PMG_N_GRANTS] = {
 	"core", "kernel", "rdt", "uncore", "energy", "any-cpu",
 };
 
+unsigned pmg_grant_find(const char *name)
+{
+	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
+		if (!strcasecmp(name, pmg_grant_names[i]))
+			return 1U << i;
+	return 0;
+}
+
 char *pmg_grants_text(unsigned grants, char text[PMG_GRANTS_TEXT_SIZE])
 {
 	size_t length = 0;
@@ -60,6 +68,13 @@ uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config)
 	if (unit->missing & PMG_BIT(row - unit->constraints))
 		return 0;
 	return row->counters & usable & (row->paired ? usable >> 1 : UINT32_MAX);
+}
+
+bool pmg_part_offers(const struct pmg_unit *unit, uint64_t config)
+{
+	if (!pmg_unit_programmable(unit) && config < PMG_MAX_COUNTERS && pmg_bank_of(unit, config))
+		return pmg_counters_for(unit, config);
+	return unit->counters;
 }
 
 uint32_t pmg_footprint(const struct pmg_unit *unit, uint64_t config, unsigned counter)

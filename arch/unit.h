@@ -65,6 +65,9 @@ enum pmg_grant {
 extern const char *const pmg_scope_names[PMG_N_SCOPES];
 extern const char *const pmg_grant_names[PMG_N_GRANTS];
 
+/* The grant of that name, in any letter case, or 0. */
+unsigned pmg_grant_find(const char *name);
+
 #define PMG_GRANTS_TEXT_SIZE 48
 /* Writes their names, as in "core uncore", and returns @text. */
 char *pmg_grants_text(unsigned grants, char text[PMG_GRANTS_TEXT_SIZE]);
@@ -324,6 +327,9 @@ const struct pmg_bank *pmg_bank_of(const struct pmg_unit *unit, unsigned counter
 
 /* The counters that can count @config; 0 if none can, or if it has a bit that no client may set. */
 uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config);
+
+/* False if only this part lacks the unit or the counter, which is no fault of one who asks. */
+bool pmg_part_offers(const struct pmg_unit *unit, uint64_t config);
 
 /* The counters that @config takes on @counter: that one, and its partner if it has one. */
 uint32_t pmg_footprint(const struct pmg_unit *unit, uint64_t config, unsigned counter);

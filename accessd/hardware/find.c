@@ -39,9 +39,7 @@ static bool read_memory(void *context, uint64_t address, uint64_t words[3])
 static int socket_of(void *context, const struct pmg_pci_function *it)
 {
 	const struct node *node = ((struct search *)context)->node;
-	long numa_node = parse_count(kernel_text("/sys/bus/pci/devices/%04x:%02x:%02x.%x/numa_node",
-						 it->segment, it->bus, it->slot, it->function),
-				     -1);
+	long numa_node = parse_count(kernel_text(PCI_PATH("numa_node", it)), -1);
 	int socket = -1;
 
 	/*
@@ -58,29 +56,23 @@ static int socket_of(void *context, const struct pmg_pci_function *it)
 	return socket;
 }
 
-/* The firmware names the address, and a mistake of its own must not reach the kernel's memory. */
-static enum fault map_box(struct box *box, uint64_t address, int flags)
-{
-	enum fault fault = kernel_owns_memory(address, PMG_WINDOW);
-
-	if (!fault)
-		box->window = device_map(address, PMG_WINDOW, flags);
-	return fault ?: box->window ? FAULT_NONE : FAULT_NO_MMIO;
-}
-
+/* The firmware names an address, and a mistake of its own must not reach the kernel's memory. */
 static enum fault open_box(struct box *box, const struct pmg_finding *finding, int flags)
 {
 	box->site = finding->site;
 	box->maybe_phantom = finding->maybe_phantom;
-	if (box->unit->access == PMG_ACCESS_MMIO)
-		return map_box(box, finding->address,
-			       pmg_unit_programmable(box->unit) ? flags : O_RDONLY);
 	if (box->unit->access == PMG_ACCESS_MSR)
 		return FAULT_NONE;
-	if (!finding->function)
+	if (box->unit->access == PMG_ACCESS_PCI && !finding->function)
 		return FAULT_NOT_FOUND;
-	box->pci = device_open_pci(finding->function, flags);
-	return box->pci < 0 ? fault_of_open(box->pci) : FAULT_NONE;
+	if (box->unit->access == PMG_ACCESS_PCI) {
+		box->pci = device_open_pci(finding->function, flags);
+		return box->pci < 0 ? fault_of_open(box->pci) : FAULT_NONE;
+	}
+	enum fault fault = kernel_owns_memory(finding->address, PMG_WINDOW);
+	flags = pmg_unit_programmable(box->unit) ? flags : O_RDONLY;
+	box->window = fault ? NULL : device_map(finding->address, PMG_WINDOW, flags);
+	return box->window ? FAULT_NONE : fault ?: FAULT_NO_MMIO;
 }
 
 /* A missing instance is one that the chip lacks, unless all of its socket's are missing. */
@@ -96,32 +88,20 @@ static enum fault open_if_found(struct box *box, const struct pmg_findings *foun
 	return any ? FAULT_LACKING : FAULT_NOT_FOUND;
 }
 
-static int by_address(const void *left, const void *right)
-{
-	const struct pmg_pci_function *a = left, *b = right;
-
-	if (a->segment != b->segment)
-		return a->segment < b->segment ? -1 : 1;
-	return (a->bus - b->bus) * 256 + (a->slot - b->slot) * 8 + a->function - b->function;
-}
-
 void boxes_find(struct node *node, int flags)
 {
 	static struct pmg_findings found;
 	struct search search = { node };
 	size_t n;
 	struct pmg_pci_function *functions = device_pci_scan(&n);
-	struct pmg_bus_reader reader = {
-		functions, n, read_config, read_memory, socket_of, &search
-	};
+	struct pmg_bus_reader bus = { functions, n, read_config, read_memory, socket_of, &search };
 
 	/* The journal names boxes by number, so every start must number them alike. */
-	if (n)
-		qsort(functions, n, sizeof(*functions), by_address);
+	pmg_pci_sort(functions, n);
 	for_each_unit (unit, &node->pmu) {
 		if (!pmg_unit_needs_finding(unit))
 			continue;
-		enum pmg_search result = pmg_find_boxes(&node->pmu, unit->id, &reader, &found);
+		enum pmg_search result = pmg_find_boxes(&node->pmu, unit->id, &bus, &found);
 		const enum fault faults[] = { [PMG_SEARCH_UNREADABLE] = search.fault,
 					      [PMG_SEARCH_NO_SOCKET] = FAULT_NO_SOCKET,
 					      [PMG_SEARCH_BAD_TABLE] = FAULT_BAD_TABLE };

@@ -20,45 +20,39 @@ static uint32_t checksum_of(const struct journal_entry *entry)
 	return state_checksum(entry, offsetof(struct journal_entry, checksum));
 }
 
-static void remember(const struct field *field, uint64_t before)
+static void remember(struct field field, uint64_t before)
 {
-	struct box *box = field->box;
-	struct journal_entry *entry = entry_at(box, field->kind, field->counter);
+	struct box *box = field.box;
+	struct journal_entry *entry = entry_at(box, field.kind, field.counter);
 
 	box->changed = true;
-	*entry = (struct journal_entry){ .before = before,
-					 .ours = field->at.value,
-					 .domain = box->domain,
-					 .instance = box->instance,
-					 .unit = box->unit->id,
-					 .kind = field->kind,
-					 .counter = field->counter };
+	*entry = (struct journal_entry){ before,	field.at.value, box->domain,  box->instance,
+					 box->unit->id, field.kind,	field.counter };
 	__atomic_store_n(&entry->checksum, checksum_of(entry), __ATOMIC_RELEASE);
 }
 
 /* With @extras, only counters that depend on one of those count. */
-static bool any_in_use(struct box *box, uint32_t counters, uint32_t extras)
+static bool any_running(struct box *box, uint32_t counters, uint32_t extras)
 {
-	uint64_t control;
-
-	for_each_counter (counter, counters)
-		if (!counter_in_use(box, counter, &control) && control &&
-		    (!extras || (pmg_extras_used(box->unit, control) & extras)))
+	for_each_counter (counter, counters) {
+		uint64_t control = running_control(box, counter);
+		if (control && (!extras || (pmg_extras_used(box->unit, control) & extras)))
 			return true;
+	}
 	return false;
 }
 
-static bool extra_in_use(const struct field *field)
+static bool extra_in_use(struct field field)
 {
-	return field->kind == PMG_FIELD_EXTRA &&
-	       any_in_use(field->box, field->box->unit->counters & PMG_GENERAL_COUNTERS,
-			  PMG_BIT(field->counter));
+	return field.kind == PMG_FIELD_EXTRA &&
+	       any_running(field.box, field.box->unit->counters & PMG_GENERAL_COUNTERS,
+			   PMG_BIT(field.counter));
 }
 
 enum fault field_set(struct field field)
 {
 	uint64_t content;
-	enum fault fault = register_read(&field, &content);
+	enum fault fault = register_read(field, &content);
 	uint64_t before = content & field.at.mask;
 
 	if (fault || !field.at.mask)
@@ -69,45 +63,44 @@ enum fault field_set(struct field field)
 		return FAULT_TAKEN;
 	if (field.kind == PMG_FIELD_TAG && before)
 		return FAULT_HELD_OUTSIDE;
-	if (before != field.at.value && extra_in_use(&field))
+	if (before != field.at.value && extra_in_use(field))
 		return FAULT_TAKEN;
 	/* Freeze bits are write-only on some parts, so those are cleared even if they read as 0. */
 	if (before != field.at.value)
-		remember(&field, before);
+		remember(field, before);
 	else if (field.kind < PMG_FIELD_BOX_FREEZE)
 		return FAULT_NONE;
-	return register_write(&field, (content & ~field.at.mask) | field.at.value);
+	return register_write(field, (content & ~field.at.mask) | field.at.value);
 }
 
 /* Whether putting the field back would stop a counter that is someone else's. */
-static bool relied_on(const struct field *field, uint64_t before)
+static bool relied_on(struct field field, uint64_t before)
 {
-	struct box *owner = field->box;
+	struct box *owner = field.box;
 
-	if (field->kind == PMG_FIELD_GLOBAL_ENABLE)
-		return any_in_use(owner, PMG_BIT(field->counter), 0);
-	if (field->kind == PMG_FIELD_BOX_FREEZE)
-		return any_in_use(owner, owner->unit->counters, 0);
-	if (field->kind == PMG_FIELD_SOCKET_FREEZE && (before & owner->unit->socket_freeze.frozen))
+	if (field.kind == PMG_FIELD_GLOBAL_ENABLE)
+		return any_running(owner, PMG_BIT(field.counter), 0);
+	if (field.kind == PMG_FIELD_BOX_FREEZE)
+		return any_running(owner, owner->unit->counters, 0);
+	if (field.kind == PMG_FIELD_SOCKET_FREEZE && (before & owner->unit->socket_freeze.frozen))
 		for_each_box (box, owner->node)
-			if (box->thawer == owner && any_in_use(box, box->unit->counters, 0))
+			if (box->thawer == owner && any_running(box, box->unit->counters, 0))
 				return true;
 	return false;
 }
 
-static enum fault undo(const struct field *field, const struct journal_entry *entry)
+static enum fault undo(struct field field, const struct journal_entry *entry)
 {
 	uint64_t content = 0;
 	enum fault fault = register_read(field, &content);
 
-	if (fault || !pmg_field_is_ours(&field->at, content, entry->before, entry->ours) ||
+	if (fault || !pmg_field_is_ours(&field.at, content, entry->before, entry->ours) ||
 	    relied_on(field, entry->before))
 		return fault;
 	/* The counter that needs it may be another of ours, so the entry waits for that one. */
 	if (extra_in_use(field))
 		return FAULT_NO_ROOM;
-	return register_write(field,
-			      (content & ~field->at.mask) | (entry->before & field->at.mask));
+	return register_write(field, (content & ~field.at.mask) | (entry->before & field.at.mask));
 }
 
 /* If the register cannot be reached, the entry stays for the next call. */
@@ -115,12 +108,9 @@ static void restore(struct box *box, enum pmg_field_kind kind, unsigned counter)
 {
 	struct journal_entry *entry = entry_at(box, kind, counter);
 
-	if (!entry->checksum)
-		return;
-	struct field field = field_of(box, kind, counter, 0);
-	if (undo(&field, entry))
+	if (entry->checksum && undo(field_of(box, kind, counter, 0), entry))
 		box->changed = true;
-	else
+	else if (entry->checksum)
 		entry->checksum = 0;
 }
 
@@ -170,7 +160,7 @@ static size_t undo_all(struct node *node, struct journal_entry *entries, size_t 
 			struct field field = field_named(node, entry);
 			if (entry->checksum != checksum_of(entry))
 				n_damaged++;
-			else if (!field.at.mask || undo(&field, entry))
+			else if (!field.at.mask || undo(field, entry))
 				kept[n_kept++] = *entry;
 			else
 				n_undone++;

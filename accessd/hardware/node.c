@@ -4,22 +4,20 @@
 
 #include "accessd/device.h"
 #include "accessd/hardware/kernel.h"
+#include "arch/counting/tags.h"
 #include "arch/field.h"
 
 static void read_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
 {
-	const struct cpu *cpu = context;
-
-	if (device_cpuid(cpu->at.cpu, leaf, subleaf, regs) < 0)
+	if (device_cpuid(((struct cpu *)context)->at.cpu, leaf, subleaf, regs) < 0)
 		memset(regs, 0, 4 * sizeof(*regs));
 }
 
 static uint64_t read_msr(void *context, uint32_t address)
 {
-	const struct cpu *cpu = context;
 	uint64_t value;
 
-	return cpu->msr >= 0 && device_read(cpu->msr, address, 8, &value) == 0 ? value : 0;
+	return device_read(((struct cpu *)context)->msr, address, 8, &value) ? 0 : value;
 }
 
 struct pmg_machine_reader cpu_reader(struct cpu *cpu)
@@ -45,21 +43,19 @@ void box_settle(struct box *box, enum fault fault)
 	box->settled = true;
 }
 
-/* Those of the domain that has @cpu. A box starts out as busy, which stands for "not yet probed".
- */
+/* Those of @cpu's domain. A box starts out as busy, which stands for "not yet probed". */
 static void create_boxes(struct node *node, const struct pmg_unit *unit, struct cpu *cpu)
 {
 	struct pmg_machine_reader reader = cpu_reader(cpu);
 	size_t n = pmg_unit_instances(unit), n_present = n - unit->n_lacking;
+	uint32_t domain = cpu->at.domain[unit->scope];
 
 	if (unit->count_instances)
 		n_present = unit->count_instances(unit, &reader);
 	for (size_t i = 0; i < n; i++) {
 		struct box *box = node_boxes_at(node, unit, cpu) + i;
-		*box = (struct box){
-			node,	       unit,	   cpu->at.domain[unit->scope],	 i,
-			WIRE_BOX_BUSY, .cpu = cpu, .site = pmg_site_of(unit, i), .pci = -1
-		};
+		*box = (struct box){ node, unit, domain, i, WIRE_BOX_BUSY, .cpu = cpu, .pci = -1 };
+		box->site = pmg_site_of(unit, i);
 		box->maybe_phantom = i + unit->n_doubtful >= n;
 		if (n_present && i >= n_present)
 			box_settle(box, FAULT_LACKING);
@@ -136,6 +132,8 @@ void node_open(struct node *node, int flags)
 	reader.cores_per_socket = n[PMG_SCOPE_CORE] / n[PMG_SCOPE_SOCKET];
 	reader.nodes_per_l3 = node->n_numa_nodes / n[PMG_SCOPE_L3];
 	pmg_pmu_detect(&node->pmu, &reader);
+	size_t n_pools = n[PMG_SCOPE_L3] * node->pmu.units[PMG_UNIT_RDT].tags.parts;
+	node->tag_pools = calloc_or_exit(n_pools, sizeof(*node->tag_pools));
 	create_all_boxes(node);
 	boxes_find(node, flags);
 	for_each_box (box, node) {

@@ -54,7 +54,7 @@ struct node {
 	struct box *first_box[PMG_MAX_UNITS];
 	int last_msr; /* the highest handle */
 	uint64_t instance, n_tallies_ever;
-	struct tag_pool *tag_pools;
+	struct pmg_tag_pool *tag_pools; /* for each L3, and each part of it */
 };
 
 /* Opens the devices with @flags. */

@@ -1,6 +1,5 @@
 #include "accessd/hardware/probe.h"
 
-#include "accessd/hardware/journal.h"
 #include "accessd/hardware/tally.h"
 
 #define PATIENCE (50 * MILLISECOND)
@@ -29,8 +28,8 @@ static enum fault read_something(struct box *box)
 	return fault;
 }
 
-/* Reserves the highest counter that is free. */
-static enum fault reserve(struct box *box, uint64_t config)
+/* Reserves the highest counter that is free, if there is one. */
+static struct tally *reserve(struct box *box, uint64_t config)
 {
 	uint32_t counters = pmg_counters_for(box->unit, config);
 
@@ -38,29 +37,20 @@ static enum fault reserve(struct box *box, uint64_t config)
 		counters &= PMG_GENERAL_COUNTERS;
 	for_each_tally (tally, box)
 		counters &= ~tally->footprint;
-	for (int counter = PMG_MAX_COUNTERS - 1; counter >= 0 && !box->probe; counter--) {
-		uint64_t in_use;
-		if (!(counters & PMG_BIT(counter)))
-			continue;
-		journal_restore_counter(box, counter);
-		enum fault fault = counter_in_use(box, counter, &in_use);
-		if (fault)
-			return fault;
-		if (!in_use)
-			box->probe = tally_get(box, counter, &(struct pmg_setting){ config });
-	}
-	return box->probe ? FAULT_NONE : FAULT_NO_ROOM;
+	for (int counter = PMG_MAX_COUNTERS - 1; counter >= 0; counter--)
+		if ((counters & PMG_BIT(counter)) && !outsider_on(box, counter))
+			return tally_get(box, counter, &(struct pmg_setting){ config });
+	return NULL;
 }
 
 static void count_something(struct box *box)
 {
 	const struct pmg_unit *unit = box->unit;
-	uint64_t config =
-		unit->n_probes ? unit->probes[box->n_tries++ % unit->n_probes] : unit->probe;
-	enum fault fault = reserve(box, config);
+	size_t n = unit->n_probes;
 
-	if (fault) {
-		conclude(box, fault);
+	box->probe = reserve(box, n ? unit->probes[box->n_tries++ % n] : unit->probe);
+	if (!box->probe) {
+		conclude(box, FAULT_NO_ROOM);
 		return;
 	}
 	box->probe->active_users = 1;

@@ -75,39 +75,38 @@ static enum fault write_dword(struct box *box, uint32_t address, uint64_t value)
 	return FAULT_NONE;
 }
 
-enum fault register_read(const struct field *field, uint64_t *content)
+enum fault register_read(struct field field, uint64_t *content)
 {
-	const struct pmg_field *at = &field->at;
-
 	*content = 0;
-	return at->mask ? read_at(field->box, at->access, at->address, at->size, content)
-			: FAULT_NONE;
+	if (!field.at.mask)
+		return FAULT_NONE;
+	return read_at(field.box, field.at.access, field.at.address, field.at.size, content);
 }
 
 /* The low dword has the event, so it goes last. */
-enum fault register_write(const struct field *field, uint64_t content)
+enum fault register_write(struct field field, uint64_t content)
 {
-	const struct pmg_field *at = &field->at;
+	enum fault fault = FAULT_NONE;
 
-	content &= ~at->never;
-	if (at->access == PMG_ACCESS_MSR)
-		return write_msr(field->box, at->address, content);
-	enum fault fault = at->size == 8 ? write_dword(field->box, at->address + 4, content >> 32)
-					 : FAULT_NONE;
-	return fault ?: write_dword(field->box, at->address, (uint32_t)content);
+	content &= ~field.at.never;
+	if (field.at.access == PMG_ACCESS_MSR)
+		return write_msr(field.box, field.at.address, content);
+	if (field.at.size == 8)
+		fault = write_dword(field.box, field.at.address + 4, content >> 32);
+	return fault ?: write_dword(field.box, field.at.address, (uint32_t)content);
 }
 
 /* The two registers are anyone's to use, so the question is read back after the answer. */
 static enum fault ask(struct box *box, unsigned counter, uint32_t address, uint64_t *answer)
 {
-	uint64_t query = pmg_rdt_query(box->unit, counter, box->tag, box->cpu->numa_node),
-		 asked = 0;
+	uint64_t query = pmg_rdt_query(box->unit, counter, box->tag, box->cpu->numa_node), asked;
 	enum fault fault = tags_refused(box) ?: write_msr(box, PMG_RDT_QUERY, query);
 
 	fault = fault ?: read_at(box, PMG_ACCESS_MSR, address, 8, answer);
 	fault = fault ?: read_at(box, PMG_ACCESS_MSR, PMG_RDT_QUERY, 8, &asked);
-	fault = fault ?: asked != query ? FAULT_REWRITTEN : FAULT_NONE;
-	return fault ?: *answer & PMG_RDT_NO_ANSWER ? FAULT_NO_READING : FAULT_NONE;
+	if (fault || asked != query)
+		return fault ?: FAULT_REWRITTEN;
+	return *answer & PMG_RDT_NO_ANSWER ? FAULT_NO_READING : FAULT_NONE;
 }
 
 /*
@@ -146,32 +145,32 @@ enum fault count_set(struct box *box, unsigned counter, uint64_t count)
 }
 
 /* Only a control that holds @from is changed, so a newcomer's is never stopped or started. */
-static enum fault flip(const struct field *control, uint64_t from)
+static enum fault flip(struct field control, uint64_t from)
 {
 	uint64_t content;
 	enum fault fault = register_read(control, &content);
 
-	fault = fault ?: (content & control->at.mask) != from ? FAULT_REWRITTEN : FAULT_NONE;
-	return fault ?: register_write(control, content ^ control->at.value);
+	if (fault || (content & control.at.mask) != from)
+		return fault ?: FAULT_REWRITTEN;
+	return register_write(control, content ^ control.at.value);
 }
 
 /* The hardware wants counting stopped, and the count zeroed before its shares. */
-enum fault shares_take(struct field control, uint64_t *count, uint64_t *shares)
+enum fault shares_take(struct field control, struct pmg_reading *reading)
 {
-	enum fault fault = flip(&control, control.at.value);
+	enum fault fault = flip(control, control.at.value);
 
-	fault = fault ?: count_read(control.box, control.counter, 0, count);
-	fault = fault ?: count_read(control.box, control.counter + 1, 0, shares);
+	fault = fault ?: count_read(control.box, control.counter, 0, &reading->count);
+	fault = fault ?: count_read(control.box, control.counter + 1, 0, &reading->shares);
 	fault = fault ?: count_set(control.box, control.counter, 0);
 	fault = fault ?: count_set(control.box, control.counter + 1, 0);
-	return fault ?: flip(&control, 0);
+	return fault ?: flip(control, 0);
 }
 
-enum fault counter_in_use(struct box *box, unsigned counter, uint64_t *in_use)
+uint64_t running_control(struct box *box, unsigned counter)
 {
-	struct field control = field_of(box, PMG_FIELD_CONTROL, counter, 0);
-	enum fault fault = register_read(&control, in_use);
+	uint64_t content;
+	enum fault fault = register_read(field_of(box, PMG_FIELD_CONTROL, counter, 0), &content);
 
-	*in_use = !fault && pmg_control_in_use(box->unit, counter, *in_use) ? *in_use : 0;
-	return fault;
+	return !fault && pmg_control_in_use(box->unit, counter, content) ? content : 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "accessd/hardware/node.h"
+#include "arch/counting/totals.h"
 #include "arch/field.h"
 
 /* A field of one box. Its value is the one with which counting goes on. */
@@ -16,8 +17,8 @@ struct field {
 struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config);
 
 /* These read and write the whole register that the field is in. No field reads as 0. */
-enum fault register_read(const struct field *field, uint64_t *content);
-enum fault register_write(const struct field *field, uint64_t content);
+enum fault register_read(struct field field, uint64_t *content);
+enum fault register_write(struct field field, uint64_t content);
 
 /* @last is the count as it was last read, or UINT64_MAX. */
 enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t *count);
@@ -25,7 +26,7 @@ enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t
 enum fault count_set(struct box *box, unsigned counter, uint64_t count);
 
 /* Reads and zeroes the running counter of @control and its shares: see pmg_bank.has_shares. */
-enum fault shares_take(struct field control, uint64_t *count, uint64_t *shares);
+enum fault shares_take(struct field control, struct pmg_reading *reading);
 
-/* The control of a counter that anyone, we included, has running; else 0. */
-enum fault counter_in_use(struct box *box, unsigned counter, uint64_t *in_use);
+/* The control of a counter that anyone, we included, has running. Else, or if it fails, 0. */
+uint64_t running_control(struct box *box, unsigned counter);

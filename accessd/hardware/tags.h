@@ -1,7 +1,4 @@
-/*
- * Hands out the tags (RMIDs) of arch/rdt.h, one for each CPU. Cache lines keep the tag that they
- * were filled under, so a tag is given out again only when it has drained.
- */
+/* Gives CPUs the tags (RMIDs) that arch/counting/tags.h chooses. */
 #pragma once
 
 #include "accessd/hardware/journal.h"

@@ -4,18 +4,20 @@
  */
 #pragma once
 
-#include "accessd/hardware/node.h"
+#include "accessd/hardware/registers.h"
 #include "arch/placement/placement.h"
 
 struct tally {
 	LIST_ENTRY(tally) link; /* of the box, until it is spoiled */
 	struct box *box;
 	struct pmg_setting setting;
-	uint64_t id;			     /* of totals[0]; the others follow */
-	uint64_t totals[1 + PMG_MAX_SHARES]; /* the count or level, and then its shares */
+	uint64_t id; /* of totals[0]; the others follow */
+	uint64_t totals[PMG_N_TOTALS];
 	uint64_t running_ns;
-	uid_t uid;		/* of the user who came last */
-	uint64_t last, read_ns; /* the register at the last sample */
+	uid_t uid; /* of the user who came last */
+	struct pmg_reading last;
+	struct pmg_need needs[PMG_MAX_NEEDS];
+	size_t n_needs;
 	struct pmg_turns turns; /* of all its users */
 	unsigned users;
 	unsigned firm_users;   /* those that will not yield */
@@ -28,6 +30,9 @@ struct tally {
 
 /* Finds the tally, or reserves the counter for a new one. Returns NULL if out of memory. */
 struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_setting *setting);
+
+/* The control of a counter that someone outside pmugate has running; else 0. */
+uint64_t outsider_on(struct box *box, unsigned counter);
 
 /* Restores what the tally changed. */
 void tally_free(struct tally *tally);

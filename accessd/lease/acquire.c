@@ -5,15 +5,6 @@
 #include "accessd/lease/lease.h"
 #include "arch/extra.h"
 
-/* What the model has and this machine lacks is unavailable, and no fault of the request. */
-static bool offered(const struct pmg_unit *unit, const struct wire_event *event)
-{
-	if (!pmg_unit_programmable(unit) && event->setting.config < PMG_MAX_COUNTERS &&
-	    pmg_bank_of(unit, event->setting.config))
-		return pmg_counters_for(unit, event->setting.config);
-	return unit->counters;
-}
-
 static enum wire_result check_event(const struct node *node, const struct wire_event *event,
 				    struct refusal *why)
 {
@@ -29,8 +20,8 @@ static enum wire_result check_event(const struct node *node, const struct wire_e
 		return refuse(why, WIRE_E_EVENT,
 			      "%s has no such unit or instance; see 'pmugate info'",
 			      node->pmu.model->title);
-	const char *fault = offered(unit, event) ? pmg_setting_fault(unit, &event->setting) : NULL;
-	if (fault)
+	const char *fault = pmg_setting_fault(unit, &event->setting);
+	if (fault && pmg_part_offers(unit, event->setting.config))
 		return refuse(why, WIRE_E_EVENT,
 			      "the unit '%s' of this machine cannot count the encoding %#llx: %s",
 			      unit->name, (unsigned long long)event->setting.config, fault);
@@ -58,26 +49,23 @@ static enum wire_result check_cpus(const struct node *node, const struct wire_cp
 }
 
 /* An instance that the chip lacks is reported only to those who name it. */
-static void add_claim(struct lease *lease, struct box *box, unsigned grants)
+static void add_claim(struct lease *lease, struct box *box)
 {
 	struct claim *claim = &lease->claims[lease->n_claims];
 	bool lacking = fault_status(box->fault) == WIRE_LACKING;
 
-	*claim = (struct claim){ .lease = lease,
-				 .box = box,
-				 .slots = lease->slots + lease->n_slots };
+	*claim = (struct claim){ .lease = lease, box, lease->slots + lease->n_slots };
 	for_each_event (event, lease->request) {
 		if (event->unit != box->unit->id)
 			continue;
 		claim->n_passes = later(claim->n_passes, event->pass + 1);
-		if (event->instance == WIRE_ALL_INSTANCES ? lacking
-							  : event->instance != box->instance)
+		bool for_all = event->instance == WIRE_ALL_INSTANCES;
+		if (for_all ? lacking : event->instance != box->instance)
 			continue;
 		struct slot *slot = &claim->slots[claim->n_slots++];
 		*slot = (struct slot){ claim, event, .counter = WIRE_NO_COUNTER, .wanted = true };
 		slot->share = pmg_share_of(box->unit, event->setting.config);
-		slot->missing_grants = pmg_grants_for(box->unit, event->setting.config) & ~grants;
-		if (slot->missing_grants)
+		if (!slot_permitted(slot))
 			slot_end(slot, FAULT_NO_GRANT);
 	}
 	if (!claim->n_slots)
@@ -89,7 +77,7 @@ static void add_claim(struct lease *lease, struct box *box, unsigned grants)
 	LIST_INSERT_HEAD(&box->claims, claim, link);
 }
 
-/* A lease without claims, and with room for @n_values slots. */
+/* A lease without claims. It has room for @n_values slots, and for a claim that stays empty. */
 static struct lease *lease_new(struct leases *all, const struct wire_acquire *request,
 			       const struct rights *rights, size_t n_values)
 {
@@ -100,12 +88,11 @@ static struct lease *lease_new(struct leases *all, const struct wire_acquire *re
 	*lease = (struct lease){
 		.all = all,
 		.request = request,
+		.rights = rights,
 		.key.id = all->n_ever + 1,
-		.uid = rights->uid,
-		.pid = rights->pid,
 		.background = rights->background || (request->flags & WIRE_ACQUIRE_BACKGROUND),
 		.manual = request->flags & WIRE_ACQUIRE_MANUAL,
-		.claims = calloc(earlier(n_values, all->node->n_boxes), sizeof(*lease->claims)),
+		.claims = calloc(earlier(n_values, all->node->n_boxes) + 1, sizeof(struct claim)),
 		.slots = calloc(n_values, sizeof(*lease->slots)),
 	};
 	TAILQ_INSERT_TAIL(&all->list, lease, link);
@@ -118,21 +105,22 @@ static struct lease *lease_new(struct leases *all, const struct wire_acquire *re
 /* A box that has failed gets another chance when someone who may use it asks for it. */
 static void probe_again(struct lease *lease)
 {
-	const struct box *last = NULL;
+	struct box *last = NULL;
 	bool probing = false;
 
 	for_each_slot (slot, lease) {
 		if (!slot->wanted || slot->claim->box == last || lease->all->paused)
 			continue;
-		probing |= probe_begin(slot->claim->box);
 		last = slot->claim->box;
+		probing |= probe_begin(last);
 	}
 	if (probing)
 		probes_finish(lease->all->node);
 
 	for_each_slot (slot, lease) {
 		const struct box *box = slot->claim->box;
-		if (slot->wanted && (box->fault || !offered(box->unit, slot->event)))
+		bool offered = pmg_part_offers(box->unit, slot->event->setting.config);
+		if (slot->wanted && (box->fault || !offered))
 			slot_end(slot, box->fault ?: FAULT_NOT_OFFERED);
 	}
 }
@@ -222,7 +210,7 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 		return refuse_no_memory(why);
 	for_each_box (box, all->node)
 		if ((units & PMG_BIT(box->unit->id)) && box_among(box, &domains))
-			add_claim(lease, box, rights->grants);
+			add_claim(lease, box);
 	if (start(lease, why)) {
 		lease_free(lease);
 		return why->code;

@@ -24,7 +24,7 @@ void slot_attach(struct slot *slot, struct tally *tally)
 	slot->tally = tally;
 	slot->counter = tally->counter;
 	catch_up(slot);
-	tally->uid = slot->claim->lease->uid;
+	tally->uid = slot->claim->lease->rights->uid;
 	pmg_turns_add(&tally->turns, &turns);
 	tally->users++;
 	tally->firm_users += !slot->claim->lease->background;
@@ -229,7 +229,7 @@ struct cause slot_report(const struct slot *slot, struct wire_value *value)
 	if (!fault && !tally && !slot->running_ns)
 		fault = claim->why_suspended;
 	if (!fault && tally && tally->started && !tally->totals[0] &&
-	    (bank_of(slot)->must_move || (bank_of(slot)->zero_is_absent && !tally->last)))
+	    (bank_of(slot)->must_move || (bank_of(slot)->zero_is_absent && !tally->last.count)))
 		fault = FAULT_READS_ZERO;
 
 	*value = (struct wire_value){
@@ -252,18 +252,24 @@ struct cause slot_report(const struct slot *slot, struct wire_value *value)
 			       slot->missing_grants };
 }
 
-size_t lease_confine(struct lease *lease, const struct rights *rights)
+bool slot_permitted(struct slot *slot)
 {
-	struct domains domains = node_domains_of(lease->all->node, &rights->cpus);
-	enum fault outside = rights->gone ? FAULT_CALLER_GONE : FAULT_LEFT_CPUSET;
+	unsigned needed = pmg_grants_for(slot->claim->box->unit, slot->event->setting.config);
+
+	slot->missing_grants = needed & ~slot->claim->lease->rights->grants;
+	return !slot->missing_grants;
+}
+
+size_t lease_confine(struct lease *lease)
+{
+	struct domains domains = node_domains_of(lease->all->node, &lease->rights->cpus);
+	enum fault outside = lease->rights->gone ? FAULT_CALLER_GONE : FAULT_LEFT_CPUSET;
 	size_t n_ended = 0;
 
 	for_each_slot (slot, lease) {
-		const struct box *box = slot->claim->box;
-		unsigned needed = pmg_grants_for(box->unit, slot->event->setting.config);
-		if (!slot->wanted || (!(needed & ~rights->grants) && box_among(box, &domains)))
+		if (!slot->wanted ||
+		    (slot_permitted(slot) && box_among(slot->claim->box, &domains)))
 			continue;
-		slot->missing_grants = needed & ~rights->grants;
 		slot_end(slot, slot->missing_grants ? FAULT_REVOKED : outside);
 		n_ended++;
 	}

@@ -50,10 +50,9 @@ struct claim {
 struct lease {
 	TAILQ_ENTRY(lease) link;
 	struct leases *all;
-	const struct wire_acquire *request; /* which outlasts it */
-	struct wire_lease key;		    /* its id and token */
-	uid_t uid;
-	pid_t pid;
+	const struct wire_acquire *request; /* these two are the client's, and outlast it */
+	const struct rights *rights;
+	struct wire_lease key; /* its id and token */
 	bool background, manual;
 	unsigned pass; /* of a manual lease */
 	struct claim *claims;
@@ -88,8 +87,8 @@ void lease_sample(struct lease *lease);
 /* Makes the last sample the baseline. */
 void lease_restart(struct lease *lease);
 
-/* Ends the slots that @rights no longer cover, and returns how many those are. */
-size_t lease_confine(struct lease *lease, const struct rights *rights);
+/* Ends the slots that its rights no longer cover, and returns how many those are. */
+size_t lease_confine(struct lease *lease);
 
 /* As of the last sample. It fills all but the reason, and returns the cause of that. */
 struct cause slot_report(const struct slot *slot, struct wire_value *value);
@@ -118,6 +117,8 @@ static inline struct pmg_turns claim_turns(const struct claim *claim, unsigned p
 }
 
 void slot_attach(struct slot *slot, struct tally *tally);
+/* By the grants of its lease. It notes those that are missing. */
+bool slot_permitted(struct slot *slot);
 void slot_end(struct slot *slot, enum fault fault);
 void claim_suspend(struct claim *claim, enum fault why);
 void claim_start(struct claim *claim);

@@ -1,5 +1,4 @@
 /* Finds counters for a claim among those that other leases and outside tools leave. */
-#include "accessd/hardware/journal.h"
 #include "accessd/hardware/kernel.h"
 #include "accessd/lease/lease.h"
 
@@ -14,21 +13,15 @@ static struct pmg_occupant occupant_of(const struct tally *tally, const struct c
 				      .away = !pmg_turns_overlap(&tally->turns, &turns) };
 }
 
-/* A register that fails here fails again when it is programmed, and is reported then. */
 static void look_for_outsider(struct pmg_placement *p, struct box *box, unsigned counter,
 			      bool on_sibling)
 {
-	uint64_t content;
+	uint64_t control = outsider_on(box, counter);
+	struct pmg_occupant occupant = { .counter = counter, on_sibling, .outside = true };
 
-	for_each_tally (tally, box)
-		if ((tally->footprint & PMG_BIT(counter)) && tally->started)
-			return;
-	journal_restore_counter(box, counter); /* ours, if the CPU was offline when we let go */
-	if (counter_in_use(box, counter, &content) || !content)
-		return;
-	struct pmg_setting setting = { counter < PMG_FIXED(0) ? content : 0 };
-	pmg_placement_occupy(
-		p, (struct pmg_occupant){ setting, counter, on_sibling, .outside = true });
+	occupant.setting.config = counter < PMG_FIXED(0) ? control : 0;
+	if (control)
+		pmg_placement_occupy(p, occupant);
 }
 
 /* Only the controls of the counters that were chosen are read, until the choice stands. */
@@ -85,7 +78,7 @@ static enum wire_result name_holder(const struct claim *claim, const struct pmg_
 			      "fewer events, or have root set kernel.nmi_watchdog=0",
 			      name, box->domain);
 	if (holder)
-		snprintf(who, sizeof(who), "by uid %u, pid %d", holder->uid, holder->pid);
+		sprintf(who, "by uid %u, pid %d", holder->rights->uid, holder->rights->pid);
 	return refuse(why, WIRE_E_BUSY,
 		      "%s of %s %u is held %s%s; queue with --wait, or see 'pmugate status'", name,
 		      scope, box->domain, who,

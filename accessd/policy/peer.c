@@ -94,33 +94,21 @@ static int open_process(const struct peer *peer, int socket)
 	return !same ? -ESRCH : process < 0 ? error : process;
 }
 
-static bool read_groups(struct peer *peer, int socket, gid_t primary)
-{
-	socklen_t size = 0;
-
-	if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, NULL, &size) < 0 && errno != ERANGE)
-		return false;
-	peer->groups = malloc(size + sizeof(gid_t));
-	if (!peer->groups ||
-	    (size && getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, peer->groups, &size) < 0))
-		return false;
-	peer->n_groups = size / sizeof(gid_t);
-	peer->groups[peer->n_groups++] = primary;
-	return true;
-}
-
 bool peer_identify(struct peer *peer, int socket)
 {
-	struct ucred credentials;
-	socklen_t size = sizeof(credentials);
+	static gid_t groups[1 + NGROUPS_MAX];
+	struct ucred who;
+	socklen_t size = NGROUPS_MAX * sizeof(gid_t);
 
 	*peer = (struct peer){ .process = -ESRCH };
-	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) < 0)
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &who, &(socklen_t){ sizeof(who) }) < 0 ||
+	    getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups + 1, &size) < 0)
 		return false;
-	peer->uid = credentials.uid;
-	peer->pid = credentials.pid;
+	groups[0] = who.gid;
+	size += sizeof(gid_t);
+	*peer = (struct peer){ who.uid, who.pid, malloc(size), size / sizeof(gid_t) };
 	peer->process = open_process(peer, socket);
-	return read_groups(peer, socket, credentials.gid);
+	return peer->groups && memcpy(peer->groups, groups, size);
 }
 
 void peer_free(struct peer *peer)

@@ -19,7 +19,6 @@ struct parser {
 	bool reloading;
 	struct refusal why; /* once that is set, @line is the one to blame, and no more are read */
 	struct rule *rule;  /* of this section, once it has a key */
-	struct rule discarded;
 };
 
 #define fail(parser, ...) refuse(&(parser)->why, WIRE_E_REQUEST, __VA_ARGS__)
@@ -57,13 +56,12 @@ static bool parse_number(const char *text, uint32_t least, uint32_t most, uint32
 static bool find_user(struct policy *policy, const char *name)
 {
 	const struct passwd *user = getpwnam(name);
+	bool known = user || parse_number(name, 0, UINT32_MAX - 1, &policy->uid);
 
 	snprintf(policy->user, sizeof(policy->user), "%s", name);
-	if (!user && !parse_number(name, 0, UINT32_MAX - 1, &policy->uid))
-		return false;
 	policy->uid = user ? user->pw_uid : policy->uid;
 	policy->gid = user ? user->pw_gid : policy->uid;
-	return true;
+	return known;
 }
 
 static void set_user(struct parser *parser, const char *word)
@@ -106,15 +104,12 @@ static void add_job_cgroup(struct parser *parser, const char *word)
 
 static void add_grant(struct parser *parser, const char *word)
 {
-	unsigned grant = 0;
+	char known[PMG_GRANTS_TEXT_SIZE];
 
-	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
-		grant |= strcasecmp(word, pmg_grant_names[i]) ? 0 : PMG_BIT(i);
-	parser->rule->grants |= grant;
-	if (!grant)
-		fail(parser,
-		     "no grant '%s'; there are core, kernel, rdt, uncore, energy and any-cpu",
-		     word);
+	parser->rule->grants |= pmg_grant_find(word);
+	if (!pmg_grant_find(word))
+		fail(parser, "no grant '%s'; there are: %s", word,
+		     pmg_grants_text(PMG_ALL_GRANTS, known));
 }
 
 static void set_priority(struct parser *parser, const char *word)
@@ -156,27 +151,27 @@ static bool resolve(struct rule *rule)
 	       parse_number(rule->name, 0, UINT32_MAX - 1, &rule->id);
 }
 
+/* A rule for an unknown name is read like any other, but is not counted. */
 static enum wire_result open_rule(struct parser *parser, const char *kind, const char *name)
 {
 	struct policy *policy = parser->policy;
-	struct rule rule = { !strcasecmp(kind, "user") ? RULE_USER : RULE_GROUP };
+	bool everyone = !strcasecmp(kind, "everyone"), user = !strcasecmp(kind, "user");
 
-	if (!strcasecmp(kind, "everyone") && !name[0])
-		rule.kind = RULE_EVERYONE;
-	else if (!name[0] || (rule.kind == RULE_GROUP && strcasecmp(kind, "group") != 0))
+	if (name[0] ? !user && strcasecmp(kind, "group") != 0 : !everyone)
 		return fail(parser, "expected [daemon], [everyone], [group NAME] or [user NAME]");
 	if (policy->n_rules == POLICY_MAX_RULES)
 		return fail(parser, "more than %d sections; use groups", POLICY_MAX_RULES);
 
-	snprintf(rule.name, sizeof(rule.name), "%s", name);
-	bool known = resolve(&rule);
-	if (!known && parser->reloading)
+	struct rule *rule = parser->rule = &policy->rules[policy->n_rules];
+	*rule = (struct rule){ everyone ? RULE_EVERYONE : user ? RULE_USER : RULE_GROUP };
+	snprintf(rule->name, sizeof(rule->name), "%s", name);
+	if (resolve(rule))
+		policy->n_rules++;
+	else if (parser->reloading)
 		return fail(parser, "there is no %s '%s'", kind, name);
-	if (!known)
+	else
 		log_line("%s:%d: there is no %s '%s', so that section is ignored", parser->path,
 			 parser->section_line, kind, name);
-	parser->rule = known ? &policy->rules[policy->n_rules++] : &parser->discarded;
-	*parser->rule = rule;
 	return WIRE_OK;
 }
 

@@ -20,24 +20,22 @@ static void serve(int daemon, const char *config, const char *hidden_socket, con
 {
 	static struct policy policy;
 	bool published = false;
-	char order;
+	char order = 0;
 
-	while (recv(daemon, &order, 1, 0) == 1) {
+	while (recv(daemon, &order, 1, 0) == 1 && order != STEWARD_QUIT) {
 		if (order == STEWARD_READ) {
 			policy_read(&policy, config, published);
 			send(daemon, &policy, sizeof(policy), MSG_NOSIGNAL);
-		} else if (order == STEWARD_PUBLISH && !published) {
+		} else if (!published) {
 			int error = publish(&policy, hidden_socket, socket);
 			published = !error;
 			if (error)
 				unlink(hidden_socket);
 			send(daemon, &error, sizeof(error), MSG_NOSIGNAL);
-		} else {
-			if (published)
-				unlink(socket);
-			break;
 		}
 	}
+	if (published && order == STEWARD_QUIT)
+		unlink(socket);
 }
 
 /* The signals that end the daemon are blocked already, so the steward ends only when it does. */

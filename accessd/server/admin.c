@@ -28,7 +28,9 @@ static enum wire_result on_pause(struct call *call)
 
 	leases->paused = ((const struct wire_admin *)call->request)->op == WIRE_ADMIN_PAUSE;
 	call->daemon->authority.orders->paused = leases->paused;
-	(leases->paused ? leases_pause : leases_resume)(leases);
+	if (leases->paused)
+		leases_pause(leases);
+	leases_resume(leases);
 	leases->freed = true;
 	log_line(leases->paused ? "paused: every counter is free for other tools" : "resumed");
 	return WIRE_OK;
@@ -110,10 +112,9 @@ static enum wire_result on_policy(struct call *call)
 
 static bool is_plain_text(const char *text, size_t size)
 {
-	for (size_t i = 0; i < size && (unsigned char)text[i] >= ' '; i++)
-		if (i + 1 < size && !text[i + 1])
-			return true;
-	return !text[0];
+	while (--size && (unsigned char)*text >= ' ')
+		text++;
+	return !*text;
 }
 
 enum wire_result on_admin(struct call *call)

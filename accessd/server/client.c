@@ -107,7 +107,7 @@ enum wire_result client_authorise(struct client *client, struct refusal *why)
 {
 	struct rights *rights = &client->rights;
 	enum wire_result result = authorise(&client->daemon->authority, &client->peer, rights, why);
-	size_t n_ended = client->lease ? lease_confine(client->lease, rights) : 0;
+	size_t n_ended = client->lease ? lease_confine(client->lease) : 0;
 
 	client->checked_ns = now_ns();
 	if (result || !(rights->grants & PMG_GRANT_CORE))

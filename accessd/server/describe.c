@@ -65,16 +65,15 @@ enum wire_result on_info(struct call *call)
 {
 	struct reply *reply = &call->reply;
 
-	reply_text(reply, "");
 	reply_section(reply, WIRE_BOXES, sizeof(struct wire_box));
 	for_each_box (box, &call->daemon->node) {
 		if (pmg_unit_absent(box->unit))
 			continue;
 		struct cause cause = { box->unit, box->instance, box->fault ?: tags_refused(box) };
-		enum wire_box_state state =
-			cause.fault == box->fault ? box->state : WIRE_BOX_FAILED;
-		reply_record(reply, &(struct wire_box){ box->unit->id, state, box->instance,
-							box->domain, reply_reason(reply, &cause) });
+		struct wire_box record = { box->unit->id, box->state, box->instance, box->domain };
+		record.state = cause.fault == box->fault ? box->state : WIRE_BOX_FAILED;
+		record.reason = reply_reason(reply, &cause);
+		reply_record(reply, &record);
 	}
 	call->n_touched = call->daemon->node.n_boxes / 64;
 	return WIRE_OK;
@@ -136,18 +135,20 @@ static void add_holder(struct call *call, const struct client *client)
 
 static void add_usage(struct call *call, struct box *box)
 {
-	struct wire_usage usage = { box->unit->id, .instance = box->instance,
-				    .domain = box->domain };
+	struct wire_usage usage = { box->unit->id, .instance = box->instance, box->domain };
 
 	for_each_tally (tally, box) {
 		usage.leased |= tally->footprint;
 		usage.background |= tally->firm_users ? 0 : tally->footprint;
 	}
 	for_each_counter (counter, box->unit->counters & ~usage.leased) {
-		uint64_t in_use;
-		if (pmg_bank_of(box->unit, counter)->kind && !counter_in_use(box, counter, &in_use))
-			*(in_use ? &usage.outside : &usage.free) |= PMG_BIT(counter);
+		struct field control = field_of(box, PMG_FIELD_CONTROL, counter, 0);
+		uint64_t content;
 		call->n_touched++;
+		if (!control.at.mask || register_read(control, &content))
+			continue;
+		bool in_use = pmg_control_in_use(box->unit, counter, content);
+		*(in_use ? &usage.outside : &usage.free) |= PMG_BIT(counter);
 	}
 	reply_record(&call->reply, &usage);
 }

@@ -20,32 +20,27 @@ static void append(struct reply *reply, struct buffer *buffer, const void *data,
 /* The first padding is the header's room. */
 static void pad(struct reply *reply)
 {
-	size_t size = reply->message.size;
+	size_t size = reply->message.size ? -reply->message.size % 8 : sizeof(struct wire_header);
 
-	append(reply, &reply->message, &(uint64_t){ 0 },
-	       size ? -size % 8 : sizeof(struct wire_header));
+	append(reply, &reply->message, &(uint64_t){ 0 }, size);
 }
 
 void reply_section(struct reply *reply, enum wire_kind kind, size_t stride)
 {
+	struct wire_section section = { kind, stride };
+
 	pad(reply);
 	reply->section = reply->message.size;
-	append(reply, &reply->message, &(struct wire_section){ kind, stride },
-	       sizeof(struct wire_section));
+	append(reply, &reply->message, &section, sizeof(section));
 }
 
-static void add_records(struct reply *reply, const void *records, size_t count)
+void reply_records(struct reply *reply, const void *records, size_t count)
 {
 	if (reply->failed)
 		return;
 	struct wire_section *section = (void *)(reply->message.data + reply->section);
 	section->count += count;
 	append(reply, &reply->message, records, count * section->stride);
-}
-
-void reply_record(struct reply *reply, const void *record)
-{
-	add_records(reply, record, 1);
 }
 
 void reply_print(struct reply *reply, const char *format, ...)
@@ -63,29 +58,31 @@ void reply_print(struct reply *reply, const char *format, ...)
 /* Offset 0 is the empty string. */
 uint32_t reply_text(struct reply *reply, const char *text)
 {
-	append(reply, &reply->text, "", !reply->text.size);
-	size_t start = text[0] ? reply->text.size : 0;
-	append(reply, &reply->text, text, start ? strlen(text) + 1 : 0);
+	size_t start = reply->text.size ?: 1;
+
+	append(reply, &reply->text, "", start - reply->text.size);
+	append(reply, &reply->text, text, strlen(text) + 1);
 	return start;
 }
 
 uint32_t reply_reason(struct reply *reply, const struct cause *cause)
 {
 	size_t hash = cause->fault * 7 + cause->instance * 5 + cause->counter + cause->grants;
-	struct known_reason *known = &reply->reasons[hash % PMG_COUNT(reply->reasons)];
+	struct reason *known = &reply->reasons[hash % PMG_COUNT(reply->reasons)];
 	char text[CAUSE_TEXT_SIZE];
 
 	if (cause->fault && memcmp(&known->cause, cause, sizeof(*cause)) != 0)
-		*known =
-			(struct known_reason){ *cause, reply_text(reply, cause_text(cause, text)) };
+		*known = (struct reason){ *cause, reply_text(reply, cause_text(cause, text)) };
 	return cause->fault ? known->offset : 0;
 }
 
 struct buffer reply_finish(struct reply *reply, enum wire_result code)
 {
+	if (reply->message.size && !reply->text.size) /* records may refer to the empty string */
+		append(reply, &reply->text, "", 1);
 	if (reply->text.size) {
 		reply_section(reply, WIRE_TEXT, 1);
-		add_records(reply, reply->text.data, reply->text.size);
+		reply_records(reply, reply->text.data, reply->text.size);
 	}
 	pad(reply);
 	free(reply->text.data);

@@ -14,14 +14,15 @@ struct reply {
 	size_t section; /* offset of the open one */
 	bool failed;
 	/* A big reply has few distinct reasons, and each is written once. */
-	struct known_reason {
+	struct reason {
 		struct cause cause;
 		uint32_t offset;
 	} reasons[64];
 };
 
 void reply_section(struct reply *reply, enum wire_kind kind, size_t stride);
-void reply_record(struct reply *reply, const void *record);
+void reply_records(struct reply *reply, const void *records, size_t count);
+#define reply_record(reply, ...) reply_records(reply, __VA_ARGS__, 1)
 /* A section of one record. */
 #define reply_only(reply, kind, record) \
 	(reply_section(reply, kind, sizeof(*(record))), reply_record(reply, record))

@@ -6,12 +6,6 @@
 /* A request costs as much as one more for each so many values. */
 #define VALUES_PER_REQUEST 4
 
-static void begin_values(struct call *call)
-{
-	reply_text(&call->reply, "");
-	reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
-}
-
 static void add_values(struct call *call, const struct slot *slots, size_t n, uint32_t flags)
 {
 	struct wire_value value;
@@ -47,9 +41,9 @@ static enum wire_result acquire(struct call *call, struct client *client, struct
 	account->n_leases++;
 	account->n_values += lease->n_slots;
 	log_within(&daemon->grant_log, "granted lease %" PRIu64 " to uid %u, pid %d: %zu values",
-		   lease->key.id, lease->uid, lease->pid, lease->n_slots);
+		   lease->key.id, rights->uid, rights->pid, lease->n_slots);
 	reply_only(&call->reply, WIRE_LEASE, &lease->key);
-	begin_values(call);
+	reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
 	add_values(call, lease->slots, lease->n_slots, 0);
 	return WIRE_OK;
 }
@@ -99,15 +93,16 @@ static enum wire_result on_acquire(struct call *call)
 }
 
 /* A program reads by token at every marker, so its owner's rights are checked only now and then. */
-static enum wire_result find_lease(struct call *call, const uint8_t token[16])
+static enum wire_result find_lease(struct call *call, size_t size)
 {
+	const struct wire_read *request = call->request;
 	struct client *owner = call->client;
-	bool by_token = token && !all_zero(token, 16);
+	bool by_token = size == sizeof(*request) && !all_zero(request->token, 16);
 
 	if (by_token)
 		TAILQ_FOREACH (owner, &call->daemon->clients, link)
 			if (owner->lease && owner->peer.uid == call->client->peer.uid &&
-			    !memcmp(owner->lease->key.token, token, 16))
+			    !memcmp(owner->lease->key.token, request->token, 16))
 				break;
 	if (!owner || !owner->lease)
 		return refuse(&call->why, by_token ? WIRE_E_DENIED : WIRE_E_REQUEST,
@@ -156,14 +151,12 @@ static enum wire_result on_read(struct call *call)
 
 	if (flags >= 2 * WIRE_READ_NO_CORE || request->cpu >= (one_cpu ? WIRE_MAX_CPUS : 1))
 		return refuse_too_new(&call->why);
-	if (find_lease(call, request->token))
-		return call->why.code;
 	if ((flags & WIRE_READ_RESTART) && (one_cpu || call->lease != call->client->lease))
 		return refuse(&call->why, WIRE_E_REQUEST,
 			      "only a lease's owner can restart it, and only whole");
 
 	if (!(flags & WIRE_READ_QUIET))
-		begin_values(call);
+		reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
 	if (!one_cpu)
 		read_whole(call, flags);
 	else if (node->numbered[request->cpu])
@@ -177,8 +170,6 @@ static enum wire_result on_switch(struct call *call)
 {
 	const struct wire_read *request = call->request;
 
-	if (find_lease(call, request->token))
-		return call->why.code;
 	if (request->flags || !call->lease->manual)
 		return refuse(&call->why, WIRE_E_REQUEST, "only a manual lease can be switched");
 	call->lease->pass = request->pass;
@@ -189,9 +180,7 @@ static enum wire_result on_switch(struct call *call)
 
 static enum wire_result on_release(struct call *call)
 {
-	if (find_lease(call, NULL))
-		return call->why.code;
-	begin_values(call);
+	reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
 	read_whole(call, 0);
 	client_hold_rdpmc(call->client, false);
 	client_release(call->client);
@@ -227,16 +216,16 @@ static enum wire_result on_rdpmc(struct call *call)
 static const struct handler {
 	enum wire_result (*serve)(struct call *call);
 	size_t size;
-	bool has_tail;
+	bool on_lease;
 } handlers[] = {
 	[WIRE_HELLO] = { on_hello, sizeof(struct wire_header) },
 	[WIRE_INFO] = { on_info, sizeof(struct wire_header) },
-	[WIRE_ACQUIRE] = { on_acquire, sizeof(struct wire_acquire), .has_tail = true },
-	[WIRE_READ] = { on_read, sizeof(struct wire_read) },
-	[WIRE_RELEASE] = { on_release, sizeof(struct wire_header) },
+	[WIRE_ACQUIRE] = { on_acquire, sizeof(struct wire_acquire) }, /* and its events */
+	[WIRE_READ] = { on_read, sizeof(struct wire_read), .on_lease = true },
+	[WIRE_RELEASE] = { on_release, sizeof(struct wire_header), .on_lease = true },
 	[WIRE_STATUS] = { on_status, sizeof(struct wire_header) },
 	[WIRE_ADMIN] = { on_admin, sizeof(struct wire_admin) },
-	[WIRE_SWITCH] = { on_switch, sizeof(struct wire_read) },
+	[WIRE_SWITCH] = { on_switch, sizeof(struct wire_read), .on_lease = true },
 	[WIRE_RDPMC] = { on_rdpmc, sizeof(struct wire_ask_rdpmc) },
 };
 
@@ -255,9 +244,9 @@ static enum wire_result dispatch(struct call *call, size_t size)
 		return refuse_too_new(&call->why);
 
 	const struct handler *handler = &handlers[header->code];
-	if (size < handler->size || (size > handler->size && !handler->has_tail))
+	if (size < handler->size || (size > handler->size && header->code != WIRE_ACQUIRE))
 		return refuse(&call->why, WIRE_E_REQUEST, "the request has the wrong size");
-	return handler->serve(call);
+	return (handler->on_lease ? find_lease(call, size) : WIRE_OK) ?: handler->serve(call);
 }
 
 /* A handler that refuses, or leaves its client waiting, has added nothing to the reply. */

@@ -1,7 +1,24 @@
 /* Boxes that are PCI functions, or that one points at. discovery.c has the others. */
 #include "arch/machine/finder.h"
 
+#include <stdlib.h>
+
 #define MEMORY_BASE 0xd0 /* the register of that function which its pointers are relative to */
+
+static int by_address(const void *left, const void *right)
+{
+	const struct pmg_pci_function *a = left, *b = right;
+
+	if (a->segment != b->segment)
+		return a->segment < b->segment ? -1 : 1;
+	return (a->bus - b->bus) * 256 + (a->slot - b->slot) * 8 + a->function - b->function;
+}
+
+void pmg_pci_sort(struct pmg_pci_function *functions, size_t n)
+{
+	if (n)
+		qsort(functions, n, sizeof(*functions), by_address);
+}
 
 static const struct pmg_pci_function *nearest_ubox(const struct pmg_bus_map *buses,
 						   const struct pmg_bus_reader *reader,

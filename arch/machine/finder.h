@@ -50,6 +50,10 @@ static inline bool pmg_unit_needs_finding(const struct pmg_unit *unit)
 	return unit->discovered || unit->access != PMG_ACCESS_MSR;
 }
 
+/* Boxes are numbered in the order of the reader's functions. This makes it that of their addresses.
+ */
+void pmg_pci_sort(struct pmg_pci_function *functions, size_t n);
+
 /* A discovery table also fits @pmu to what it says of the counters and the socket's freeze. */
 enum pmg_search pmg_find_boxes(struct pmg_pmu *pmu, enum pmg_unit_id id,
 			       const struct pmg_bus_reader *reader, struct pmg_findings *found);

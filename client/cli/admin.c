@@ -83,28 +83,19 @@ static int parse_user(struct wire_admin *request, const char *word)
 	return 0;
 }
 
-/* 0 if there is no such grant. */
-static unsigned find_grant(const char *name)
-{
-	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
-		if (strcasecmp(name, pmg_grant_names[i]) == 0)
-			return 1U << i;
-	return 0;
-}
-
 /* A word may hold several, as a line of the configuration does. */
 static int parse_grants(struct wire_admin *request, char **words)
 {
-	char all[PMG_GRANTS_SIZE], *rest;
+	char all[PMG_GRANTS_TEXT_SIZE], *rest;
 
-	pmg_format_grants(PMG_ALL_GRANTS, all);
+	pmg_grants_text(PMG_ALL_GRANTS, all);
 	for (; *words; words++) {
 		for (char *name = strtok_r(*words, " \t,", &rest); name;
 		     name = strtok_r(NULL, " \t,", &rest)) {
-			if (!find_grant(name))
+			if (!pmg_grant_find(name))
 				return cli_usage("there is no grant '%s'; choose from: %s", name,
 						 all);
-			request->grants |= find_grant(name);
+			request->grants |= pmg_grant_find(name);
 		}
 	}
 	return request->grants ? 0 : cli_usage("say what to grant; choose from: %s", all);

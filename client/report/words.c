@@ -97,18 +97,6 @@ char *pmg_format_counters(const struct pmg_unit *unit, uint32_t set, char text[P
 	return text;
 }
 
-char *pmg_format_grants(unsigned grants, char text[PMG_GRANTS_SIZE])
-{
-	size_t length = 0;
-
-	text[0] = '\0';
-	for (unsigned i = 0; i < PMG_N_GRANTS; i++)
-		if (grants & PMG_BIT(i))
-			length += snprintf(text + length, PMG_GRANTS_SIZE - length, "%s%s",
-					   length ? " " : "", pmg_grant_names[i]);
-	return text;
-}
-
 const char *pmg_scope_noun(const char *scope, size_t n)
 {
 	static const char *const nouns[PMG_N_SCOPES][2] = {

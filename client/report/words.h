@@ -17,10 +17,6 @@ char *pmg_format_ranges(const unsigned *numbers, size_t n);
 /* A set of counters as "PMC0-PMC3, FIXC1", by their names in the first instance. */
 char *pmg_format_counters(const struct pmg_unit *unit, uint32_t set, char text[PMG_COUNTERS_SIZE]);
 
-#define PMG_GRANTS_SIZE 128
-/* "core uncore"; empty if there is none. */
-char *pmg_format_grants(unsigned grants, char text[PMG_GRANTS_SIZE]);
-
 /* What @n domains of the scope with this name are called: "CPU", "sockets"... */
 const char *pmg_scope_noun(const char *scope, size_t n);
 

@@ -110,13 +110,13 @@ void examine_daemon(struct findings *findings, const struct pmg_machine *machine
 		    const struct pmg_boxes *boxes, const struct pmg_activity *activity)
 {
 	bool simulated = pmg_is_simulated(machine->source), permitted = !*activity->refusal;
-	char grants[PMG_GRANTS_SIZE];
+	char grants[PMG_GRANTS_TEXT_SIZE];
 
 	finding_add(findings, LEVEL_OK, "daemon", "release %s answers at %s%s", machine->release,
 		    pmg_socket_path(), simulated ? "; its machine is SIMULATED" : "");
 	if (permitted) {
 		finding_add(findings, LEVEL_OK, "grants", "%s",
-			    pmg_format_grants(machine->grants, grants));
+			    pmg_grants_text(machine->grants, grants));
 		examine_cpuset(findings, machine, activity);
 	} else {
 		finding_fail(findings, CLI_EXIT_DENIED, "grants", "%s", activity->refusal);

@@ -58,13 +58,13 @@ static bool is_counted_by(const struct pmg_machine *machine, enum pmg_scope scop
 static void add_caller(struct printer *p, struct pmg_table *table)
 {
 	const struct pmg_machine *machine = p->machine;
-	char grants[PMG_GRANTS_SIZE];
+	char grants[PMG_GRANTS_TEXT_SIZE];
 	size_t n = 0;
 
 	pmg_table_cell(table, "Your grants");
 	pmg_table_cell(table, "%s",
 		       machine->grants
-			       ? pmg_format_grants(machine->grants, grants)
+			       ? pmg_grants_text(machine->grants, grants)
 			       : "none; an administrator gives them in the daemon's configuration");
 
 	for (size_t i = 0; i < machine->n_cpus; i++)

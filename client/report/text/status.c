@@ -65,14 +65,14 @@ static void print_caller(struct printer *p)
 	const struct pmg_machine *machine = p->machine;
 	struct pmg_table *table = pmg_table_new("lw");
 	struct wire_cpuset cpus = { 0 };
-	char grants[PMG_GRANTS_SIZE];
+	char grants[PMG_GRANTS_TEXT_SIZE];
 
 	if (pmg_is_simulated(machine->source))
 		add_row(table, "Source", "simulator: this machine is SIMULATED");
 	if (p->activity->flags & WIRE_HEALTH_PAUSED)
 		add_row(table, "Paused", "nothing is counted until 'pmugate admin resume'");
 	add_row(table, "Your grants",
-		machine->grants ? pmg_format_grants(machine->grants, grants) : "none");
+		machine->grants ? pmg_grants_text(machine->grants, grants) : "none");
 	if (p->activity->flags & WIRE_HEALTH_BACKGROUND)
 		add_row(table, "Your priority", "background: your leases yield to others");
 

@@ -1,0 +1,26 @@
+/* From two readings of a counter to what happened between them. */
+#pragma once
+
+#include "arch/unit.h"
+
+struct pmg_reading {
+	uint64_t ns;
+	uint64_t count;
+	uint64_t shares; /* see pmg_bank.has_shares */
+	uint32_t tag;	 /* see pmg_unit.tags */
+};
+
+/* The count or the level, and then its shares. */
+#define PMG_N_TOTALS (1 + PMG_MAX_SHARES)
+
+enum pmg_step {
+	PMG_STEP_GOOD,
+	PMG_STEP_BACK,	  /* someone has zeroed or overwritten the count */
+	PMG_STEP_LATE,	  /* it may have wrapped unseen */
+	PMG_STEP_INVALID, /* the reading says so itself */
+};
+
+/* Brings @totals from @last to @next. Unless the step is good, they stay as they were. */
+enum pmg_step pmg_totals_advance(const struct pmg_unit *unit, unsigned counter,
+				 const struct pmg_reading *last, const struct pmg_reading *next,
+				 uint64_t totals[PMG_N_TOTALS]);
