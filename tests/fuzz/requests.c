@@ -246,7 +246,8 @@ static void begin(enum wire_request code, size_t size)
 
 static struct wire_event make_event(void)
 {
-	/* Events for fixed counters, with constraints, with errata, and with none of these. */
+	/* Events for fixed counters, with constraints, with errata, for one model, and with none of
+	 * these. */
 	static const struct {
 		uint8_t unit;
 		uint16_t code;
@@ -282,6 +283,14 @@ static struct wire_event make_event(void)
 		{ 20, 0 },
 		{ 20, 1 },
 		{ 20, 4 },
+		{ 0, 0x0400 },
+		{ 0, 0x8100 },
+		{ 0, 0xff03 },
+		{ 1, 0xcf05 },
+		{ 15, 0xff04 },
+		{ 16, 0x3807 },
+		{ 17, 0 },
+		{ 19, 0 },
 	};
 	unsigned which = byte() % PMG_COUNT(known), how = byte();
 	struct wire_event event = { { known[which].code, { known[which].extra } },
@@ -434,6 +443,13 @@ static void disconnect(struct user *user)
 	user->asked = NULL;
 }
 
+static uint32_t select_of(unsigned counter)
+{
+	bool amd = !strncmp(sim_options(sim)->model, "zen", 3);
+
+	return amd ? 0xc0010200 + 2 * counter : 0x186 + counter;
+}
+
 /* Perf stays off CPU 3, since it would set the global enables that are clear there. */
 static void toggle_perf(unsigned cpu, unsigned which)
 {
@@ -447,7 +463,7 @@ static void toggle_perf(unsigned cpu, unsigned which)
 	}
 	sim_perf_release(sim, &target, counters[which]);
 	if (counters[which] < SIM_FIXED)
-		sim_poke(sim, &target, 0x186 + counters[which], 0);
+		sim_poke(sim, &target, select_of(counters[which]), 0);
 }
 
 /* What the event loop does between requests. */
@@ -551,10 +567,11 @@ static void make_machine(void)
 	snprintf(options.model, sizeof(options.model), "%s", getenv("FUZZ_MODEL") ?: "hsx");
 	CHECK(!setenv(SIM_STATE_VARIABLE, "machine", 1) && !sim_create("machine", &options));
 	CHECK(!sim_attach(NULL, &sim));
-	CHECK(!sim_poke(sim, &(struct sim_target){ "cpu", 3 }, 0x38f, 0));
-	CHECK(!sim_poke(sim, &(struct sim_target){ "cpu", 3 }, 0x189, 0x1300c4));
-	CHECK(!sim_poke(sim, &(struct sim_target){ "imc", 1, 0 }, 0xf4, 0x100));
-	sim_poke(sim, &(struct sim_target){ "cpu", 1 }, 0xc8f, PMG_BIT(33)); /* if it has one */
+	/* A model that lacks one of these registers refuses it. */
+	sim_poke(sim, &(struct sim_target){ "cpu", 3 }, 0x38f, 0);
+	sim_poke(sim, &(struct sim_target){ "imc", 1, 0 }, 0xf4, 0x100);
+	sim_poke(sim, &(struct sim_target){ "cpu", 1 }, 0xc8f, PMG_BIT(33));
+	CHECK(!sim_poke(sim, &(struct sim_target){ "cpu", 3 }, select_of(3), 0x1300c4));
 	first_registers = judge_registers(sim);
 }
 

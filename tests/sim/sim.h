@@ -299,7 +299,8 @@ enum sim_fault {
 	SIM_NO_MMIO,
 	SIM_OPEN_ERROR, /* the errno of opening an msr device */
 	SIM_LEFT_BY_LIKWID,
-	SIM_RESCTRL, /* it is mounted */
+	SIM_RESCTRL,   /* it is mounted */
+	SIM_NO_MOUNTS, /* the list of mounts cannot be read */
 	SIM_RDT_ERROR,
 	SIM_RDT_UNAVAILABLE,
 	SIM_KILL_AFTER, /* this many register writes from now */

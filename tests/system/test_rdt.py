@@ -271,8 +271,8 @@ def unit_findings(daemon):
     return [row for row in findings if row["message"].startswith("rdt:")]
 
 
-def change_resctrl(daemon, verb):
-    daemon.machine(f"{verb} resctrl")
+def change_mounts(daemon, command):
+    daemon.machine(command)
     time.sleep(0.002)  # the daemon looks at most once a millisecond
 
 
@@ -282,19 +282,30 @@ def test_nothing_is_written_while_resctrl_is_mounted(make_daemon, connect):
     assert "resctrl is mounted" in refusal(client)
     assert "resctrl is mounted" in only(unit_findings(daemon))["message"]
     assert not [w for w in writes(daemon.machine) if w.split()[2] in ("0xc8d", "0xc8f", "0xca0")]
-    change_resctrl(daemon, "clear")
+    change_mounts(daemon, "clear resctrl")
     assert is_granted(client) and only(unit_findings(daemon))["level"] == "ok"
+
+
+def test_an_unreadable_list_of_mounts_does_not_pass_for_one_without_resctrl(make_daemon, connect):
+    daemon = make_daemon("spr")
+    daemon.machine("clear trace")
+    change_mounts(daemon, "fault no-mounts")
+    client = connect(daemon)
+    assert "cannot tell whether resctrl" in refusal(client)
+    assert not writes(daemon.machine)
+    change_mounts(daemon, "clear no-mounts")
+    assert is_granted(client)
 
 
 def test_mounting_resctrl_ends_a_measurement_but_not_a_monitor(make_daemon, connect):
     daemon = make_daemon("zen4")
     client = connect(daemon).acquire([0], [LAST, TOTAL])
     connect(daemon).acquire([1], [LAST], wire.BACKGROUND)
-    change_resctrl(daemon, "fault")
+    change_mounts(daemon, "fault resctrl")
     assert all("resctrl is mounted" in outcome for outcome in client.read().outcomes)
     assert rmid(daemon, 0) == 0 and only(unit_findings(daemon))["level"] == "warning"
     until(lambda: not rmid(daemon, 1))
-    change_resctrl(daemon, "clear")
+    change_mounts(daemon, "clear resctrl")
     until(lambda: rmid(daemon, 1))
 
 

@@ -155,6 +155,8 @@ int cgroup_read(struct sim *sim, const char *path, struct text *text)
 	char inner[512];
 	size_t length = 0;
 
+	if (is_mount_list(path) && sim->settings[SIM_NO_MOUNTS])
+		return -EMFILE;
 	if (is_mount_list(path)) {
 		text_add(text,
 			 "sysfs /sys sysfs rw,relatime 0 0\nproc /proc proc rw,relatime 0 0\n%s",
