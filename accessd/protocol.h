@@ -73,7 +73,7 @@ static inline size_t wire_cpuset_count(const struct wire_cpuset *set)
 	size_t count = 0;
 
 	for (size_t i = 0; i < PMG_COUNT(set->words); i++)
-		count += __builtin_popcountll(set->words[i]);
+		count += set->words[i] ? __builtin_popcountll(set->words[i]) : 0;
 	return count;
 }
 

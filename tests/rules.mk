@@ -36,7 +36,17 @@ SOURCES = $(shell find accessd arch client tests -name '*.[ch]')
 FILES ?= $(filter %.c,$(SOURCES))
 SCRIPTS = $(shell grep -rlE '^#!/.*\b(ba)?sh$$' .ci accessd client tests)
 
-lint: tidy ## check format, clang-tidy, shellcheck and mypy
+# The privileged code must stay small enough to audit. docs/security.md says what is counted.
+ACCESSD_MAX_LINES := 4000
+
+.PHONY: size
+size: ## count the daemon's lines, and hold them to their limit (needs cloc)
+	@cloc --quiet --hide-rate --include-ext=c,h accessd
+	@lines=$$(cloc --quiet --csv --include-ext=c accessd | awk -F, '$$2 == "C" { print $$5 }'); \
+	[ "$$lines" -le $(ACCESSD_MAX_LINES) ] || \
+		{ echo "accessd/ has $$lines lines of C; the limit is $(ACCESSD_MAX_LINES)"; exit 1; }
+
+lint: tidy size ## check format, clang-tidy, shellcheck, mypy and the daemon's size
 	clang-format --dry-run --Werror $(SOURCES)
 	shellcheck $(SCRIPTS) client/cli/completion/pmugate.bash
 	mypy --config-file tests/mypy.ini tests

@@ -154,11 +154,9 @@ struct domains node_domains_of(const struct node *node, const struct wire_cpuset
 {
 	struct domains domains = { 0 };
 
-	for_each_cpu (cpu, node) {
-		for (int i = 0; i < PMG_N_SCOPES && wire_cpuset_has(cpus, cpu->at.cpu); i++) {
-			domains.n[i] += !wire_cpuset_has(&domains.indexes[i], cpu->at.index[i]);
-			wire_cpuset_add(&domains.indexes[i], cpu->at.index[i]);
-		}
-	}
+	for_each_cpu (cpu, node)
+		if (wire_cpuset_has(cpus, cpu->at.cpu))
+			for (int scope = 0; scope < PMG_N_SCOPES; scope++)
+				wire_cpuset_add(&domains.indexes[scope], cpu->at.index[scope]);
 	return domains;
 }

@@ -73,7 +73,6 @@ static inline struct box *node_boxes_at(const struct node *node, const struct pm
 /* The domains that have one of some CPUs. */
 struct domains {
 	struct wire_cpuset indexes[PMG_N_SCOPES];
-	size_t n[PMG_N_SCOPES];
 };
 
 struct domains node_domains_of(const struct node *node, const struct wire_cpuset *cpus);

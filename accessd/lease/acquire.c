@@ -191,7 +191,7 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 			return why->code;
 		const struct pmg_unit *unit = &all->node->pmu.units[event->unit];
 		size_t n = event->instance == WIRE_ALL_INSTANCES ? pmg_unit_instances(unit) : 1;
-		n_values += n * domains.n[unit->scope];
+		n_values += n * wire_cpuset_count(&domains.indexes[unit->scope]);
 		units |= PMG_BIT(unit->id);
 	}
 	if (check_cpus(all->node, &request->cpus, rights, why))
