@@ -32,8 +32,9 @@ enum wire_result refuse_too_new(struct refusal *why);
 /* One line on stderr, with control characters replaced. */
 PRINTF(1) void log_line(const char *format, ...);
 
-/* These two are for the start-up alone, while no register of ours waits to be put back. */
-#define fatal(...) (log_line(__VA_ARGS__), exit(EXIT_FAILURE))
+/* These are for the start-up. The journal keeps whatever is not yet put back. */
+#define exit_with(status, ...) (log_line(__VA_ARGS__), exit(status))
+#define fatal(...) exit_with(EXIT_FAILURE, __VA_ARGS__)
 void *calloc_or_exit(size_t n, size_t size);
 
 /* Lines that any client can cause go through a budget, so that none can fill the disk. */

@@ -58,13 +58,12 @@ static void parse_options(struct options *options, int argc, char **argv)
 		options->state_dir = option == 'd' ? optarg : options->state_dir;
 		options->check |= option == 'n';
 	}
-	if (option == '?' || optind < argc)
+	if (option == '?' || optind < argc) {
 		fputs(usage, stderr);
-	else if (snprintf(options->hidden.sun_path, room, "%s~", options->socket) >= room)
-		log_line("the socket's path may have %d bytes", room - 2);
-	else
-		return;
-	exit(EX_USAGE);
+		exit(EX_USAGE);
+	}
+	if (snprintf(options->hidden.sun_path, room, "%s~", options->socket) >= room)
+		exit_with(EX_USAGE, "the socket's path may have %d bytes", room - 2);
 }
 
 /* Only a socket that nobody listens on is removed. */
@@ -107,13 +106,9 @@ static void read_policy(struct daemon *daemon, const struct options *options)
 	struct policy *policy = &daemon->authority.policy;
 
 	daemon->steward = steward_start(options->config, options->hidden.sun_path, options->socket);
-	if (!steward_send(daemon->steward, STEWARD_READ) ||
-	    !steward_receive(daemon->steward, policy, sizeof(*policy)))
-		fatal("the process that reads the configuration has ended");
-	if (policy->error.code) {
-		log_line("%s", policy->error.text);
-		exit(EX_CONFIG);
-	}
+	steward_ask(daemon->steward, STEWARD_READ, policy, sizeof(*policy));
+	if (policy->error.code)
+		exit_with(EX_CONFIG, "%s", policy->error.text);
 }
 
 /* After this the daemon has its devices, and no privilege. */
@@ -125,9 +120,9 @@ static void start(struct daemon *daemon, const struct options *options)
 
 	clear_name(options->socket);
 	clear_name(hidden);
-	node_open(&daemon->node, O_RDWR);
+	/* The filter counts on the msr devices coming before any other file that can be written. */
+	node_open(&daemon->node, O_RDWR, policy->units);
 	journal_open(&daemon->node, directory);
-	node_limit_units(&daemon->node, policy->units);
 	authority_open(&daemon->authority, directory);
 	daemon->leases.paused = daemon->authority.orders->paused;
 
@@ -137,17 +132,7 @@ static void start(struct daemon *daemon, const struct options *options)
 	privileges_drop(policy->uid, policy->gid);
 }
 
-static void publish(struct daemon *daemon, const struct options *options)
-{
-	int error = EPIPE;
-
-	if (!steward_send(daemon->steward, STEWARD_PUBLISH) ||
-	    !steward_receive(daemon->steward, &error, sizeof(error)) || error)
-		fatal("cannot create %s: %s", options->socket, strerror(error));
-	log_line("ready on %s%s", options->socket, daemon->leases.paused ? ", and paused" : "");
-}
-
-static bool serve(struct daemon *daemon, const struct options *options)
+static void serve(struct daemon *daemon, const struct options *options)
 {
 	sigset_t signals;
 
@@ -166,16 +151,14 @@ static bool serve(struct daemon *daemon, const struct options *options)
 	if (!daemon->leases.paused)
 		probe_node(&daemon->node);
 	summary_describe(&daemon->node, false);
-	publish(daemon, options);
+	steward_ask(daemon->steward, STEWARD_PUBLISH, &(char){ 0 }, 1);
+	log_line("ready on %s%s", options->socket, daemon->leases.paused ? ", and paused" : "");
 
-	bool served = server_run(daemon);
-	for_each_box (box, &daemon->node)
-		journal_restore_box(box);
+	server_run(daemon);
 	/* The socket is gone by the time that we are: the steward's end closes when it exits. */
 	if (steward_send(daemon->steward, STEWARD_QUIT))
 		while (recv(daemon->steward, &(char){ 0 }, 1, 0) > 0)
 			;
-	return served;
 }
 
 int main(int argc, char **argv)
@@ -194,8 +177,9 @@ int main(int argc, char **argv)
 	/* One descriptor for each CPU and PCI function, and two for each client. */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	if (!options.check)
-		return !serve(&daemon, &options);
-	read_policy(&daemon, &options);
-	return !summary_check(&daemon.node, &daemon.authority.policy);
+	if (options.check) {
+		read_policy(&daemon, &options);
+		return summary_check(&daemon.node, &daemon.authority.policy) ? 0 : EXIT_FAILURE;
+	}
+	serve(&daemon, &options);
 }

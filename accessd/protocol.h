@@ -30,16 +30,15 @@ struct wire_header {
 };
 
 enum wire_request {
-	WIRE_HELLO = 1, /* header only -> MACHINE, CPUS, COUNTERS, UNITS */
+	WIRE_HELLO = 1, /* header only -> MACHINE, CPUS, COUNTERS, UNITS, TEXT */
 	WIRE_INFO,	/* header only -> BOXES, TEXT */
 	WIRE_ACQUIRE,	/* wire_acquire -> LEASE, VALUES, TEXT; counting starts */
 	WIRE_READ,	/* wire_read -> VALUES, TEXT */
-	WIRE_RELEASE, /* header only -> VALUES, TEXT: the last reading; then registers are restored
-		       */
-	WIRE_STATUS,  /* header only -> HEALTH, HOLDERS, USAGE, TEXT */
-	WIRE_ADMIN,   /* wire_admin, from root -> TEXT */
-	WIRE_SWITCH,  /* wire_read -> nothing: a manual lease goes to another pass */
-	WIRE_RDPMC,   /* wire_ask_rdpmc -> PERMIT; it lasts until the release or the disconnect */
+	WIRE_RELEASE,	/* header only -> VALUES, TEXT: the last reading, before the undo */
+	WIRE_STATUS,	/* header only -> HEALTH, HOLDERS, USAGE, TEXT */
+	WIRE_ADMIN,	/* wire_admin, from root -> TEXT, if there is something to say */
+	WIRE_SWITCH,	/* wire_read -> nothing: a manual lease goes to another pass */
+	WIRE_RDPMC, /* wire_ask_rdpmc -> PERMIT, TEXT; it lasts until the release or the close */
 };
 
 /* With any result but WIRE_OK the reply is one TEXT section: the cause, and what to do next. */

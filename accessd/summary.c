@@ -75,12 +75,13 @@ bool summary_check(struct node *node, const struct policy *policy)
 	enum fault on_writing = kernel_write_fault(FAULT_NONE);
 	struct reply reply = { 0 };
 
-	node_open(node, O_RDONLY);
-	node_limit_units(node, policy->units);
+	node_open(node, O_RDONLY, policy->units);
 	for_each_box (box, node) {
 		enum fault fault = box->settled ? FAULT_NONE : inspect(box, on_writing);
 		if (fault)
-			box_settle(box, box->maybe_phantom ? FAULT_PHANTOM : fault);
+			box_settle(box, box->maybe_phantom && fault_fits_phantom(fault)
+						? FAULT_PHANTOM
+						: fault);
 	}
 	uint32_t usable = summary_describe(node, true);
 	policy_print(&reply, policy, node);
@@ -89,5 +90,5 @@ bool summary_check(struct node *node, const struct policy *policy)
 	free(reply.text.data);
 
 	/* What can only be read does not make up for a core PMU that cannot be programmed. */
-	return usable & (policy->units & PMG_BIT(PMG_UNIT_CORE) ?: UINT32_MAX);
+	return policy->units & PMG_BIT(PMG_UNIT_CORE) ? usable & PMG_BIT(PMG_UNIT_CORE) : usable;
 }

@@ -14,9 +14,8 @@ static struct pmg_field socket_freeze_field(const struct pmg_unit *unit, struct 
 	struct pmg_field field = freeze_field(&unit->socket_freeze);
 
 	field.address = site.freeze ? site.freeze : field.address;
-	field.mask = field.address ? field.mask : 0;
 	field.size = 8;
-	return field;
+	return field.address && field.mask ? field : (struct pmg_field){ 0 };
 }
 
 struct pmg_field pmg_field_of(const struct pmg_unit *unit, struct pmg_site site,

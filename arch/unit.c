@@ -122,7 +122,6 @@ struct pmg_field pmg_control_field(const struct pmg_unit *unit, unsigned counter
 	}
 }
 
-/* The kernel leaves a selector that it has released non-zero, so only the enable bit tells. */
 /* It counts cycles, as our probe does: on their fixed counter, or else on the lowest one. */
 uint32_t pmg_watchdog_counters(const struct pmg_unit *unit)
 {
@@ -135,6 +134,7 @@ uint32_t pmg_watchdog_counters(const struct pmg_unit *unit)
 	return counters & -counters;
 }
 
+/* The kernel leaves a selector that it has released non-zero, so only the enable bit tells. */
 bool pmg_control_in_use(const struct pmg_unit *unit, unsigned counter, uint64_t content)
 {
 	struct pmg_field field = pmg_control_field(unit, counter, 0);

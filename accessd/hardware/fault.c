@@ -12,7 +12,6 @@ static const char *const texts[N_FAULTS] = {
 	[FAULT_BAD_TABLE] = "the firmware describes a {unit} that cannot be right, so none is touched; try a firmware update",
 	[FAULT_NO_MMIO] = "each {unit} is reached through /dev/mem, which the daemon cannot map; it needs CAP_SYS_RAWIO, no lockdown, and perhaps iomem=relaxed",
 	[FAULT_NO_IOMEM] = "/proc/iomem shows the daemon no RAM, so it cannot tell that a {unit} lies outside RAM; give it CAP_SYS_ADMIN and all of /proc",
-	[FAULT_NO_MOUNTS] = "the daemon cannot read /proc/self/mounts, so it cannot tell whether resctrl owns {box}; give it all of /proc",
 	[FAULT_SWITCHED_OFF] = "{box} is left out by 'units' in the daemon's configuration",
 	[FAULT_NO_DRIVER] = "the msr driver is not loaded; run 'modprobe msr' and restart the daemon",
 	[FAULT_FILE_MODE] = "the daemon may not open the device file of {box}; start it as root, or with CAP_DAC_OVERRIDE",
@@ -20,8 +19,8 @@ static const char *const texts[N_FAULTS] = {
 	[FAULT_NO_SYS_ADMIN] = "the daemon lacks CAP_SYS_ADMIN for PCI configuration space; start it as root, or with that capability",
 	[FAULT_LOCKDOWN] = "kernel lockdown forbids writing to counters; boot without Secure Boot and without 'lockdown='",
 	[FAULT_WRITES_OFF] = "the msr driver refuses writes; write 'on' to /sys/module/msr/parameters/allow_writes",
-	[FAULT_REJECTED] = "a register of {box} cannot be accessed; the CPU or a hypervisor refuses it",
 	[FAULT_OFFLINE] = "the CPU is or was offline",
+	[FAULT_REJECTED] = "a register of {box} cannot be accessed; the CPU or a hypervisor refuses it",
 	[FAULT_ALL_ONES] = "{box} reads as all ones; the firmware may have disabled it",
 	[FAULT_DROPS_WRITES] = "{box} does not keep what is written to it",
 	[FAULT_STAYS_FROZEN] = "{box} stays frozen",
@@ -33,6 +32,7 @@ static const char *const texts[N_FAULTS] = {
 	[FAULT_WATCHDOG] = "{counter} is held outside pmugate by the NMI watchdog, and no other counter is left; count one event fewer, or have root set kernel.nmi_watchdog=0",
 	[FAULT_HELD_OUTSIDE] = "{counter} is held outside pmugate, and no other counter can stand in; wait for that tool to end",
 	[FAULT_RESCTRL] = "the kernel's resctrl is mounted, and owns {box}; use that, or have root unmount it",
+	[FAULT_NO_MOUNTS] = "the daemon cannot read /proc/self/mounts, so it cannot tell whether resctrl owns {box}; give it all of /proc",
 	[FAULT_NO_TAG] = "every RMID is in use, or still holds cache lines of an earlier measurement; try again later",
 	[FAULT_TAG_CAP] = "half of the RMIDs still hold cache lines of your earlier measurements; try again later",
 	[FAULT_NO_ROOM] = "{box} had no free counter for this lease",
@@ -59,6 +59,11 @@ enum wire_status fault_status(enum fault fault)
 		return WIRE_LACKING;
 	return fault >= FAULT_REWRITTEN && fault <= FAULT_LEAKED_INTO ? WIRE_DISTURBED
 								      : WIRE_UNAVAILABLE;
+}
+
+bool fault_fits_phantom(enum fault fault)
+{
+	return fault >= FAULT_REJECTED && fault <= FAULT_NO_TICKS;
 }
 
 enum wire_result fault_result(enum fault fault)

@@ -3,6 +3,7 @@
 
 #include "accessd/base.h"
 
+/* The order matters: fault.c, and may_pass() in lease.c, test for ranges. */
 enum fault {
 	FAULT_NONE,
 	/* The device */
@@ -14,7 +15,6 @@ enum fault {
 	FAULT_BAD_TABLE,
 	FAULT_NO_MMIO,
 	FAULT_NO_IOMEM,
-	FAULT_NO_MOUNTS,
 	FAULT_SWITCHED_OFF,
 	FAULT_NO_DRIVER,
 	FAULT_FILE_MODE,
@@ -22,9 +22,9 @@ enum fault {
 	FAULT_NO_SYS_ADMIN,
 	FAULT_LOCKDOWN,
 	FAULT_WRITES_OFF,
-	FAULT_REJECTED,
 	FAULT_OFFLINE,
 	/* The unit */
+	FAULT_REJECTED,
 	FAULT_ALL_ONES,
 	FAULT_DROPS_WRITES,
 	FAULT_STAYS_FROZEN,
@@ -37,6 +37,7 @@ enum fault {
 	FAULT_WATCHDOG,
 	FAULT_HELD_OUTSIDE,
 	FAULT_RESCTRL,
+	FAULT_NO_MOUNTS,
 	FAULT_NO_TAG,
 	FAULT_TAG_CAP,
 	FAULT_NO_ROOM,
@@ -64,6 +65,9 @@ struct cause {
 };
 
 enum wire_status fault_status(enum fault fault);
+
+/* Whether a box that the chip lacks could fail in this way, unlike one that we cannot reach. */
+bool fault_fits_phantom(enum fault fault);
 
 /* What to answer if nothing at all can be measured because of it. */
 enum wire_result fault_result(enum fault fault);

@@ -70,9 +70,11 @@ static enum fault open_box(struct box *box, const struct pmg_finding *finding, i
 		return box->pci < 0 ? fault_of_open(box->pci) : FAULT_NONE;
 	}
 	enum fault fault = kernel_owns_memory(finding->address, PMG_WINDOW);
+	if (fault)
+		return fault;
 	flags = pmg_unit_programmable(box->unit) ? flags : O_RDONLY;
-	box->window = fault ? NULL : device_map(finding->address, PMG_WINDOW, flags);
-	return box->window ? FAULT_NONE : fault ?: FAULT_NO_MMIO;
+	box->window = device_map(finding->address, PMG_WINDOW, flags);
+	return box->window ? FAULT_NONE : FAULT_NO_MMIO;
 }
 
 /* A missing instance is one that the chip lacks, unless all of its socket's are missing. */
@@ -92,15 +94,16 @@ void boxes_find(struct node *node, int flags)
 {
 	static struct pmg_findings found;
 	struct search search = { node };
-	size_t n;
-	struct pmg_pci_function *functions = device_pci_scan(&n);
-	struct pmg_bus_reader bus = { functions, n, read_config, read_memory, socket_of, &search };
+	struct pmg_pci_function *functions = NULL;
+	struct pmg_bus_reader bus = { NULL, 0, read_config, read_memory, socket_of, &search };
 
-	/* The journal names boxes by number, so every start must number them alike. */
-	pmg_pci_sort(functions, n);
 	for_each_unit (unit, &node->pmu) {
 		if (!pmg_unit_needs_finding(unit))
 			continue;
+		if (!functions)
+			bus.functions = functions = device_pci_scan(&bus.n_functions);
+		/* The journal names boxes by number, so every start must number them alike. */
+		pmg_pci_sort(functions, bus.n_functions);
 		enum pmg_search result = pmg_find_boxes(&node->pmu, unit->id, &bus, &found);
 		const enum fault faults[] = { [PMG_SEARCH_UNREADABLE] = search.fault,
 					      [PMG_SEARCH_NO_SOCKET] = FAULT_NO_SOCKET,

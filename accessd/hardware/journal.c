@@ -135,7 +135,10 @@ void journal_restore_box(struct box *box)
 		restore(box->thawer, PMG_FIELD_SOCKET_FREEZE, 0);
 }
 
-/* The file is not trusted: an entry counts only if this daemon could have written it itself. */
+/*
+ * The file is not trusted: an entry counts only if this daemon could have written it itself. The
+ * caller looks at the checksum.
+ */
 static struct field field_named(struct node *node, const struct journal_entry *entry)
 {
 	for_each_box (box, node)

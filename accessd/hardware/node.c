@@ -86,24 +86,24 @@ static void create_all_boxes(struct node *node)
 	}
 }
 
+/* 0 if there is none. */
 static uint32_t socket_freeze_of(const struct box *box)
 {
-	struct pmg_field field = pmg_field_of(box->unit, box->site, PMG_FIELD_SOCKET_FREEZE, 0, 0);
-
-	return field.mask ? field.address : 0;
+	return pmg_field_of(box->unit, box->site, PMG_FIELD_SOCKET_FREEZE, 0, 0).address;
 }
 
 /* The first box that depends on the same freeze register of the socket. */
 static struct box *find_thawer(struct box *box)
 {
 	uint32_t freeze = socket_freeze_of(box);
-	bool as_before = box->instance && socket_freeze_of(box - 1) == freeze;
-	struct box *first = !freeze ? box : as_before ? box[-1].thawer : box->node->boxes;
 
-	while (first < box &&
-	       (first->cpu->at.socket != box->cpu->at.socket || socket_freeze_of(first) != freeze))
-		first++;
-	return first;
+	if (box->instance && freeze && socket_freeze_of(box - 1) == freeze)
+		return box[-1].thawer;
+	for (struct box *other = box->node->boxes; freeze && other < box; other++)
+		if (other->cpu->at.socket == box->cpu->at.socket &&
+		    socket_freeze_of(other) == freeze)
+			return other;
+	return box;
 }
 
 static void link_siblings(struct box *box)
@@ -116,7 +116,7 @@ static void link_siblings(struct box *box)
 	}
 }
 
-void node_open(struct node *node, int flags)
+void node_open(struct node *node, int flags, uint32_t units)
 {
 	if (getrandom(&node->instance, sizeof(node->instance), 0) < 0)
 		fatal("the kernel gives no random numbers");
@@ -140,14 +140,11 @@ void node_open(struct node *node, int flags)
 		box->thawer = find_thawer(box);
 		if (box->unit->leaks.mask)
 			link_siblings(box);
-	}
-}
-
-void node_limit_units(struct node *node, uint32_t units)
-{
-	for_each_box (box, node)
+		/* It was opened all the same, so that the journal of an earlier daemon can be
+		 * undone. */
 		if (!(units & PMG_BIT(box->unit->id)) && box->state != WIRE_BOX_LACKING)
 			box_settle(box, FAULT_SWITCHED_OFF);
+	}
 }
 
 struct domains node_domains_of(const struct node *node, const struct wire_cpuset *cpus)

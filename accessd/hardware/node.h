@@ -57,11 +57,8 @@ struct node {
 	struct pmg_tag_pool *tag_pools; /* for each L3, and each part of it */
 };
 
-/* Opens the devices with @flags. */
-void node_open(struct node *node, int flags);
-
-/* Leaves every box of the other units alone from now on. */
-void node_limit_units(struct node *node, uint32_t units);
+/* Opens the devices with @flags. Only the boxes of @units, a bit for each, will be used. */
+void node_open(struct node *node, int flags, uint32_t units);
 
 /* The first of the unit's boxes in the domain that has @cpu. */
 static inline struct box *node_boxes_at(const struct node *node, const struct pmg_unit *unit,

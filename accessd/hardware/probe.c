@@ -57,33 +57,41 @@ static void count_something(struct box *box)
 	box_start(box);
 }
 
-bool probe_begin(struct box *box)
+/* All that are compared are probed together, or an old failure would stand beside a new success. */
+bool probe_begin(struct box *first)
 {
-	if (box->settled || (box->state != WIRE_BOX_FAILED && box->state != WIRE_BOX_BUSY))
-		return false;
-	bool again = box->probed_ns && now_ns() - box->probed_ns < SECOND;
-	box->probed_ns = now_ns();
-	box->probe_deadline = box->probed_ns + (again ? SHORT_PATIENCE : PATIENCE);
-	if (pmg_unit_programmable(box->unit))
-		count_something(box);
-	else
-		conclude(box, read_something(box));
-	return true;
+	bool begun = false;
+
+	for (struct box *box = first; box < first + pmg_unit_instances(first->unit); box++) {
+		if (box->settled || (box->state != WIRE_BOX_FAILED && box->state != WIRE_BOX_BUSY))
+			continue;
+		bool again = box->probed_ns && now_ns() - box->probed_ns < SECOND;
+		box->probed_ns = now_ns();
+		box->probe_deadline = box->probed_ns + (again ? SHORT_PATIENCE : PATIENCE);
+		if (pmg_unit_programmable(box->unit))
+			count_something(box);
+		else
+			conclude(box, read_something(box));
+		begun = true;
+	}
+	return begun;
 }
 
-/* Returns whether it is still waiting. */
+/* Returns whether it is still waiting. A unit with several probe events tries each in turn. */
 static bool look(struct box *box)
 {
 	/* On a busy node the time may be up before each of a unit's probes has had one turn. */
 	bool last_look = now_ns() >= box->probe_deadline && box->n_tries >= box->unit->n_probes;
 
 	box_sample(box);
-	if (box->probe->fault || box->probe->totals[0])
+	if (box->probe->fault || box->probe->totals[0]) {
 		conclude(box, box->probe->fault);
-	else if (last_look || (box->unit->n_probes && box->probe->running_ns >= MILLISECOND))
+	} else if (last_look) {
 		conclude(box, FAULT_NO_TICKS);
-	if (!box->probe && box->fault == FAULT_NO_TICKS && !last_look)
+	} else if (box->unit->n_probes && box->probe->running_ns >= MILLISECOND) {
+		tally_free(box->probe);
 		count_something(box);
+	}
 	return box->probe;
 }
 
@@ -95,7 +103,7 @@ static void compare_instances(struct box *box)
 
 	for (size_t i = 0; i < pmg_unit_instances(box->unit); i++)
 		any_ticks |= first[i].state == WIRE_BOX_LIVE || first[i].state == WIRE_BOX_BUSY;
-	if (any_ticks && box->maybe_phantom) {
+	if (any_ticks && box->maybe_phantom && fault_fits_phantom(box->fault)) {
 		box_settle(box, FAULT_PHANTOM);
 	} else if (any_ticks && box->fault == FAULT_NO_TICKS && !box->unit->never_empty) {
 		box->state = WIRE_BOX_UNPOPULATED;
@@ -120,6 +128,7 @@ void probes_finish(struct node *node)
 void probe_node(struct node *node)
 {
 	for_each_box (box, node)
-		probe_begin(box);
+		if (box->instance == 0)
+			probe_begin(box);
 	probes_finish(node);
 }

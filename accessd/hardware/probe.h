@@ -3,8 +3,11 @@
 
 #include "accessd/hardware/node.h"
 
-/* Begins only if the box has failed or was never probed, and returns whether it did. */
-bool probe_begin(struct box *box);
+/*
+ * Takes instance 0 of a domain, and begins with those of its instances that have failed or were
+ * never probed. Returns whether there were any.
+ */
+bool probe_begin(struct box *first);
 /* Waits for all probes that were begun, and judges their boxes. */
 void probes_finish(struct node *node);
 

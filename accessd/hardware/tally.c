@@ -52,8 +52,9 @@ static void retire(struct tally *tally)
 
 static void spoil_if(struct tally *tally, enum fault fault)
 {
-	if (fault)
-		retire(tally);
+	if (!fault)
+		return;
+	retire(tally);
 	tally->fault = fault;
 }
 
@@ -177,7 +178,7 @@ static void check_box(struct box *box)
 			spoil_if(tally, check_tally(tally, copies));
 	if (box->thawed)
 		check_freeze(box, PMG_FIELD_BOX_FREEZE);
-	if (box->thawed)
+	if (box->thawed) /* unless that has retired the last tally */
 		check_freeze(box, PMG_FIELD_SOCKET_FREEZE);
 }
 
@@ -226,6 +227,16 @@ static enum fault program(struct tally *tally)
 	return fault ?: count_read(box, tally->counter, UINT64_MAX, &tally->last.count);
 }
 
+/* Returns whether it was due, and has started. Programming is no part of its running time. */
+static bool start_if_due(struct tally *tally)
+{
+	if (tally->started || !tally->active_users)
+		return false;
+	spoil_if(tally, program(tally));
+	tally->last.ns = now_ns();
+	return !tally->fault;
+}
+
 void box_start(struct box *box)
 {
 	struct tally *fresh[PMG_MAX_COUNTERS];
@@ -236,19 +247,16 @@ void box_start(struct box *box)
 	/* A freeze bit that is write-only may have been set since, and the sample cannot tell. */
 	if (box->thawed)
 		clear_freezes(box);
-	for_each_tally (tally, box) {
-		if (tally->started || !tally->active_users)
-			continue;
-		tally->last.ns = box->read_ns;
-		spoil_if(tally, program(tally));
-		if (!tally->fault)
+	for_each_tally (tally, box)
+		if (start_if_due(tally))
 			fresh[n++] = tally;
-	}
 	if (n)
 		check_box(box);
 
-	/* What is wrong this soon is the box's own fault, not a neighbour's. */
 	while (n--) {
+		/* Its lease counts from the sample on, and has missed nothing. */
+		fresh[n]->last.ns = box->read_ns;
+		/* What is wrong this soon is the box's own fault, not a neighbour's. */
 		if (fresh[n]->fault == FAULT_REWRITTEN)
 			fresh[n]->fault = FAULT_DROPS_WRITES;
 		if (fresh[n]->fault == FAULT_DISABLED || fresh[n]->fault == FAULT_FROZEN)
@@ -263,13 +271,8 @@ void box_stop_idle(struct box *box)
 			stop(tally);
 }
 
-/* The time that programming takes is no part of a tally's running time. */
 void box_go_on(struct box *box)
 {
-	for_each_tally (tally, box) {
-		if (tally->started || !tally->active_users)
-			continue;
-		spoil_if(tally, program(tally));
-		tally->last.ns = now_ns();
-	}
+	for_each_tally (tally, box)
+		start_if_due(tally);
 }

@@ -54,7 +54,8 @@ static void add_claim(struct lease *lease, struct box *box)
 	struct claim *claim = &lease->claims[lease->n_claims];
 	bool lacking = fault_status(box->fault) == WIRE_LACKING;
 
-	*claim = (struct claim){ .lease = lease, box, lease->slots + lease->n_slots };
+	*claim = (struct claim){ .lease = lease, .box = box };
+	claim->slots = lease->slots + lease->n_slots;
 	for_each_event (event, lease->request) {
 		if (event->unit != box->unit->id)
 			continue;
@@ -109,10 +110,11 @@ static void probe_again(struct lease *lease)
 	bool probing = false;
 
 	for_each_slot (slot, lease) {
-		if (!slot->wanted || slot->claim->box == last || lease->all->paused)
+		struct box *first = slot->claim->box - slot->claim->box->instance;
+		if (!slot->wanted || first == last || lease->all->paused)
 			continue;
-		last = slot->claim->box;
-		probing |= probe_begin(last);
+		probing |= probe_begin(first);
+		last = first;
 	}
 	if (probing)
 		probes_finish(lease->all->node);
@@ -180,7 +182,8 @@ static enum wire_result start(struct lease *lease, struct refusal *why)
 }
 
 enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *request,
-			       const struct rights *rights, struct lease **out, struct refusal *why)
+			       const struct rights *rights, size_t max_values, struct lease **out,
+			       struct refusal *why)
 {
 	struct domains domains = node_domains_of(all->node, &request->cpus);
 	uint32_t units = 0;
@@ -201,7 +204,7 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 	if (n_values > WIRE_MAX_VALUES)
 		return refuse(why, WIRE_E_EVENT, "a lease may have %u values; this one needs %zu",
 			      WIRE_MAX_VALUES, n_values);
-	if (n_values > rights->max_values)
+	if (n_values > max_values)
 		return refuse(why, WIRE_E_BUSY,
 			      "your leases have too many values; end some of them");
 

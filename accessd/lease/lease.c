@@ -298,8 +298,11 @@ void leases_poll(struct leases *all)
 			journal_restore_box(box);
 		if (!LIST_EMPTY(&box->claims))
 			box_sample(box);
-		for_each_claim_on (claim, box)
+		for_each_claim_on (claim, box) {
 			collect(claim);
+			if (all->paused)
+				detach_all(claim, FAULT_PAUSED);
+		}
 	}
 	for_each_lease (lease, all)
 		note_joint_peak(lease);
@@ -322,12 +325,4 @@ void leases_resume(struct leases *all)
 			if (lease->n_suspended && lease->background == background)
 				for_each_claim (claim, lease)
 					resume(claim);
-}
-
-void leases_pause(struct leases *all)
-{
-	leases_poll(all);
-	for_each_lease (lease, all)
-		for_each_claim (claim, lease)
-			claim_suspend(claim, FAULT_PAUSED);
 }

@@ -14,8 +14,7 @@ struct rights {
 	bool background;
 	bool gone; /* ended, or outside every job: no CPU is theirs */
 	struct wire_cpuset cpus;
-	char cgroup[512];  /* only to show; it may be cut short */
-	size_t max_values; /* of one more lease */
+	char cgroup[512]; /* only to show; it may be cut short */
 };
 
 struct slot {
@@ -51,8 +50,8 @@ struct lease {
 	TAILQ_ENTRY(lease) link;
 	struct leases *all;
 	const struct wire_acquire *request; /* these two are the client's, and outlast it */
-	const struct rights *rights;
-	struct wire_lease key; /* its id and token */
+	const struct rights *rights;	    /* as of the last client_authorise() */
+	struct wire_lease key;		    /* its id and token */
 	bool background, manual;
 	unsigned pass; /* of a manual lease */
 	struct claim *claims;
@@ -77,7 +76,7 @@ struct leases {
  * was. The request's size has been checked; the rest is checked here.
  */
 enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *request,
-			       const struct rights *rights, struct lease **lease,
+			       const struct rights *rights, size_t max_values, struct lease **lease,
 			       struct refusal *why);
 void lease_free(struct lease *lease);
 
@@ -96,12 +95,10 @@ struct cause slot_report(const struct slot *slot, struct wire_value *value);
 /* Takes @manual to its @pass; or with NULL, all claims that rotate to their next. */
 void leases_change_pass(struct leases *all, struct lease *manual);
 
-/* Samples every box that counts. */
+/* Samples every box that counts; and while @all is paused, takes the counters from its leases. */
 void leases_poll(struct leases *all);
 /* Gives counters back to the claims that yielded or were paused, where there is room. */
 void leases_resume(struct leases *all);
-/* Takes the counters from every lease, once @all is paused. */
-void leases_pause(struct leases *all);
 
 /* Between the files of this folder. */
 static inline bool claim_rotates(const struct claim *claim)

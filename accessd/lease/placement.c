@@ -17,9 +17,9 @@ static void look_for_outsider(struct pmg_placement *p, struct box *box, unsigned
 			      bool on_sibling)
 {
 	uint64_t control = outsider_on(box, counter);
-	struct pmg_occupant occupant = { .counter = counter, on_sibling, .outside = true };
+	struct pmg_setting setting = { counter < PMG_FIXED(0) ? control : 0 };
+	struct pmg_occupant occupant = { setting, counter, on_sibling, .outside = true };
 
-	occupant.setting.config = counter < PMG_FIXED(0) ? control : 0;
 	if (control)
 		pmg_placement_occupy(p, occupant);
 }

@@ -108,7 +108,9 @@ bool peer_identify(struct peer *peer, int socket)
 	size += sizeof(gid_t);
 	*peer = (struct peer){ who.uid, who.pid, malloc(size), size / sizeof(gid_t) };
 	peer->process = open_process(peer, socket);
-	return peer->groups && memcpy(peer->groups, groups, size);
+	if (peer->groups)
+		memcpy(peer->groups, groups, size);
+	return peer->groups;
 }
 
 void peer_free(struct peer *peer)

@@ -213,7 +213,7 @@ static int on_key(void *context, const char *section, const char *name, const ch
 
 	while (key->name && (key->of_rule != of_rule || strcasecmp(name, key->name) != 0))
 		key++;
-	if (parser->why.code)
+	if (parser->why.code) /* the section's heading is to blame, and not this key */
 		parser->line = parser->section_line ?: parser->line;
 	else if (key->name)
 		take_words(parser, key, value);

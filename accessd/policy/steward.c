@@ -4,15 +4,18 @@
 
 #include "accessd/sandbox/sandbox.h"
 
-static int publish(const struct policy *policy, const char *hidden_socket, const char *socket)
+static void publish(const struct policy *policy, const char *hidden_socket, const char *socket)
 {
 	/* Its owner can remove it again, in a directory that is the owner's or is sticky. */
-	if (geteuid() == 0 && lchown(hidden_socket, policy->uid, policy->gid) < 0 && errno != EPERM)
-		return errno;
-	if (rename(hidden_socket, socket) < 0)
-		return errno;
+	bool owned = geteuid() != 0 || !lchown(hidden_socket, policy->uid, policy->gid) ||
+		     errno == EPERM;
+
+	if (!owned || rename(hidden_socket, socket) < 0) {
+		log_line("cannot create %s: %m", socket);
+		unlink(hidden_socket);
+		exit(EXIT_FAILURE);
+	}
 	privileges_drop(policy->uid, policy->gid);
-	return 0;
 }
 
 /* It removes a name only while the daemon waits for that: afterwards it may be the next one's. */
@@ -27,24 +30,22 @@ static void serve(int daemon, const char *config, const char *hidden_socket, con
 			policy_read(&policy, config, published);
 			send(daemon, &policy, sizeof(policy), MSG_NOSIGNAL);
 		} else if (!published) {
-			int error = publish(&policy, hidden_socket, socket);
-			published = !error;
-			if (error)
-				unlink(hidden_socket);
-			send(daemon, &error, sizeof(error), MSG_NOSIGNAL);
+			publish(&policy, hidden_socket, socket);
+			published = true;
+			send(daemon, &order, 1, MSG_NOSIGNAL);
 		}
 	}
 	if (published && order == STEWARD_QUIT)
 		unlink(socket);
 }
 
-/* The signals that end the daemon are blocked already, so the steward ends only when it does. */
+/* A daemon that serves has blocked its signals by now, so the steward ends only when it does. */
 int steward_start(const char *config, const char *hidden_socket, const char *socket)
 {
 	int ends[2];
-	pid_t pid = socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) ?: fork();
+	pid_t pid;
 
-	if (pid < 0)
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 || (pid = fork()) < 0)
 		fatal("cannot start a process: %m");
 	if (pid == 0) {
 		close(ends[0]);
@@ -53,6 +54,12 @@ int steward_start(const char *config, const char *hidden_socket, const char *soc
 	}
 	close(ends[1]);
 	return ends[0];
+}
+
+void steward_ask(int steward, enum steward_order order, void *answer, size_t size)
+{
+	if (!steward_send(steward, order) || !steward_receive(steward, answer, size))
+		fatal("the daemon's second process has ended, so it cannot start");
 }
 
 bool steward_send(int steward, enum steward_order order)

@@ -9,12 +9,15 @@
 
 enum steward_order {
 	STEWARD_READ = 'r',    /* answers with a struct policy */
-	STEWARD_PUBLISH = 'p', /* renames the socket to its public name; answers with an errno */
+	STEWARD_PUBLISH = 'p', /* renames the socket to its public name; answers with a byte */
 	STEWARD_QUIT = 'q',    /* removes the socket if it may, and ends */
 };
 
 /* Returns the socket to the steward. */
 int steward_start(const char *config, const char *hidden_socket, const char *socket);
+
+/* At start-up: waits for the answer, and exits if the steward has ended instead. */
+void steward_ask(int steward, enum steward_order order, void *answer, size_t size);
 
 bool steward_send(int steward, enum steward_order order);
 bool steward_receive(int steward, void *answer, size_t size);

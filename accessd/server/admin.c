@@ -28,8 +28,7 @@ static enum wire_result on_pause(struct call *call)
 
 	leases->paused = ((const struct wire_admin *)call->request)->op == WIRE_ADMIN_PAUSE;
 	call->daemon->authority.orders->paused = leases->paused;
-	if (leases->paused)
-		leases_pause(leases);
+	leases_poll(leases);
 	leases_resume(leases);
 	leases->freed = true;
 	log_line(leases->paused ? "paused: every counter is free for other tools" : "resumed");

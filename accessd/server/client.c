@@ -16,13 +16,12 @@ void daemon_init(struct daemon *daemon)
 static struct account *account_of(struct daemon *daemon, const struct peer *peer)
 {
 	uid_t uid = authority_knows(&daemon->authority, peer) ? peer->uid : STRANGERS;
-	uint64_t now = now_ns();
 	struct account **link, *idle = NULL;
 
 	for (link = &daemon->accounts; *link; link = &(*link)->next) {
 		if ((*link)->uid == uid)
 			return *link;
-		if (!(*link)->n_connections && (*link)->spent_until <= now)
+		if (!(*link)->n_connections && (*link)->spent_until <= now_ns())
 			idle = *link;
 	}
 	struct account *account = idle ?: (*link = calloc(1, sizeof(*account)));
@@ -55,16 +54,19 @@ static enum wire_result admit(struct daemon *daemon, struct client *client, stru
 
 struct client *client_new(struct daemon *daemon, int socket, struct refusal *why)
 {
-	struct client candidate = { .daemon = daemon, .socket = socket };
 	struct client *client = malloc(sizeof(*client));
 
-	if (admit(daemon, &candidate, why) || (!client && refuse_no_memory(why))) {
+	if (!client) {
+		refuse_no_memory(why);
+		return NULL;
+	}
+	*client = (struct client){ .daemon = daemon, .socket = socket };
+	if (admit(daemon, client, why)) {
 		log_within(&daemon->refusal_log, "refused a connection: %s", why->text);
-		peer_free(&candidate.peer);
+		peer_free(&client->peer);
 		free(client);
 		return NULL;
 	}
-	*client = candidate;
 	client->account->n_connections++;
 	TAILQ_INSERT_TAIL(&daemon->clients, client, link);
 	return client;
@@ -105,9 +107,12 @@ void client_release(struct client *client)
 
 enum wire_result client_authorise(struct client *client, struct refusal *why)
 {
-	struct rights *rights = &client->rights;
+	struct rights *rights = &client->rights, before = *rights;
 	enum wire_result result = authorise(&client->daemon->authority, &client->peer, rights, why);
-	size_t n_ended = client->lease ? lease_confine(client->lease) : 0;
+	/* Any request may come here, and must not cost as much as the whole lease. */
+	bool same = rights->grants == before.grants &&
+		    !memcmp(&rights->cpus, &before.cpus, sizeof(before.cpus));
+	size_t n_ended = client->lease && !same ? lease_confine(client->lease) : 0;
 
 	client->checked_ns = now_ns();
 	if (result || !(rights->grants & PMG_GRANT_CORE))

@@ -102,4 +102,4 @@ enum wire_result on_status(struct call *call);
 enum wire_result on_admin(struct call *call);
 
 /* Serves until SIGTERM or SIGINT arrives, then releases every lease. */
-bool server_run(struct daemon *daemon);
+void server_run(struct daemon *daemon);

@@ -70,10 +70,9 @@ enum wire_result on_info(struct call *call)
 		if (pmg_unit_absent(box->unit))
 			continue;
 		struct cause cause = { box->unit, box->instance, box->fault ?: tags_refused(box) };
-		struct wire_box record = { box->unit->id, box->state, box->instance, box->domain };
-		record.state = cause.fault == box->fault ? box->state : WIRE_BOX_FAILED;
-		record.reason = reply_reason(reply, &cause);
-		reply_record(reply, &record);
+		uint8_t state = cause.fault == box->fault ? box->state : WIRE_BOX_FAILED;
+		reply_record(reply, &(struct wire_box){ box->unit->id, state, box->instance,
+							box->domain, reply_reason(reply, &cause) });
 	}
 	call->n_touched = call->daemon->node.n_boxes / 64;
 	return WIRE_OK;
@@ -135,7 +134,7 @@ static void add_holder(struct call *call, const struct client *client)
 
 static void add_usage(struct call *call, struct box *box)
 {
-	struct wire_usage usage = { box->unit->id, .instance = box->instance, box->domain };
+	struct wire_usage usage = { box->unit->id, 0, box->instance, box->domain };
 
 	for_each_tally (tally, box) {
 		usage.leased |= tally->footprint;

@@ -214,11 +214,10 @@ static uint64_t keep_time(struct daemon *daemon)
 	if (polling) {
 		daemon_recheck(daemon);
 		leases_poll(&daemon->leases);
+		daemon->polled_ns = now_ns();
 	}
 	if (polling || daemon->leases.freed || (daemon->n_queued && now >= daemon->next_retry))
 		hand_on_counters(daemon, now);
-	if (polling)
-		daemon->polled_ns = now_ns();
 	if (now >= daemon->next_undelay)
 		undelay(daemon, now);
 	daemon->next_pass = rotate(daemon, now_ns());
@@ -228,7 +227,7 @@ static uint64_t keep_time(struct daemon *daemon)
 	return earlier(due, daemon->next_undelay);
 }
 
-static bool turn(struct daemon *daemon)
+static void turn(struct daemon *daemon)
 {
 	struct epoll_event events[64];
 	uint64_t due = keep_time(daemon), now = now_ns();
@@ -236,7 +235,7 @@ static bool turn(struct daemon *daemon)
 	int n = epoll_wait(daemon->epoll, events, PMG_COUNT(events), timeout_ms);
 
 	if (n < 0 && errno != EINTR)
-		return false;
+		fatal("cannot wait for events: %m");
 	if (TAILQ_EMPTY(&daemon->leases.list))
 		daemon->polled_ns = now_ns();
 	for (int i = 0; i < n; i++) {
@@ -250,23 +249,20 @@ static bool turn(struct daemon *daemon)
 		else
 			on_client(source, events[i].events);
 	}
-	return true;
 }
 
-bool server_run(struct daemon *daemon)
+void server_run(struct daemon *daemon)
 {
 	int *sources[] = { &daemon->listener, &daemon->signals, &daemon->steward };
-	bool healthy = true;
 
-	for (size_t i = 0; i < PMG_COUNT(sources) && healthy; i++)
-		healthy = watch(daemon, EPOLL_CTL_ADD, *sources[i], EPOLLIN, sources[i]);
+	for (size_t i = 0; i < PMG_COUNT(sources); i++)
+		if (!watch(daemon, EPOLL_CTL_ADD, *sources[i], EPOLLIN, sources[i]))
+			fatal("cannot watch the sockets: %m");
 	daemon->next_pass = NEVER;
-	while (healthy && !daemon->stopping)
-		healthy = turn(daemon);
-	if (!healthy)
-		log_line("cannot watch the sockets: %m");
+	while (!daemon->stopping)
+		turn(daemon);
 	while (!TAILQ_EMPTY(&daemon->clients))
 		drop(TAILQ_FIRST(&daemon->clients));
+	leases_poll(&daemon->leases); /* a last try at what could not be undone before */
 	rdpmc_lower(&daemon->rdpmc);
-	return healthy;
 }

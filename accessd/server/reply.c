@@ -17,19 +17,20 @@ static void append(struct reply *reply, struct buffer *buffer, const void *data,
 	buffer->size += size;
 }
 
-/* The first padding is the header's room. */
-static void pad(struct reply *reply)
+/* Sections start at multiples of 8 bytes, and the first comes after the header. */
+static void align(struct reply *reply)
 {
-	size_t size = reply->message.size ? -reply->message.size % 8 : sizeof(struct wire_header);
-
-	append(reply, &reply->message, &(uint64_t){ 0 }, size);
+	if (!reply->message.size)
+		append(reply, &reply->message, &(struct wire_header){ 0 },
+		       sizeof(struct wire_header));
+	append(reply, &reply->message, &(uint64_t){ 0 }, -reply->message.size % 8);
 }
 
 void reply_section(struct reply *reply, enum wire_kind kind, size_t stride)
 {
 	struct wire_section section = { kind, stride };
 
-	pad(reply);
+	align(reply);
 	reply->section = reply->message.size;
 	append(reply, &reply->message, &section, sizeof(section));
 }
@@ -51,16 +52,17 @@ void reply_print(struct reply *reply, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	reply->text.size -= reply->text.size > 0;
+	if (reply->text.size)
+		reply->text.size--; /* its NUL */
 	append(reply, &reply->text, text, strlen(text) + 1);
 }
 
 /* Offset 0 is the empty string. */
 uint32_t reply_text(struct reply *reply, const char *text)
 {
-	size_t start = reply->text.size ?: 1;
-
-	append(reply, &reply->text, "", start - reply->text.size);
+	if (!reply->text.size)
+		append(reply, &reply->text, "", 1);
+	size_t start = reply->text.size;
 	append(reply, &reply->text, text, strlen(text) + 1);
 	return start;
 }
@@ -78,13 +80,12 @@ uint32_t reply_reason(struct reply *reply, const struct cause *cause)
 
 struct buffer reply_finish(struct reply *reply, enum wire_result code)
 {
-	if (reply->message.size && !reply->text.size) /* records may refer to the empty string */
-		append(reply, &reply->text, "", 1);
-	if (reply->text.size) {
+	if (reply->message.size || reply->text.size) {
+		reply_print(reply, "%s", ""); /* records may refer to the empty string */
 		reply_section(reply, WIRE_TEXT, 1);
 		reply_records(reply, reply->text.data, reply->text.size);
 	}
-	pad(reply);
+	align(reply);
 	free(reply->text.data);
 	if (reply->failed) {
 		free(reply->message.data);

@@ -22,7 +22,7 @@ static enum wire_result acquire(struct call *call, struct client *client, struct
 {
 	struct daemon *daemon = client->daemon;
 	struct account *account = client->account;
-	struct rights *rights = &client->rights;
+	const struct rights *rights = &client->rights;
 
 	if (client_authorise(client, why))
 		return why->code;
@@ -30,8 +30,8 @@ static enum wire_result acquire(struct call *call, struct client *client, struct
 		return refuse(why, WIRE_E_BUSY,
 			      "uid %u has reached the limit of %u leases (max-leases); end some",
 			      rights->uid, daemon->authority.policy.max_leases);
-	rights->max_values = MAX_VALUES - account->n_values;
-	if (lease_acquire(&daemon->leases, client->request, rights, &client->lease, why)) {
+	if (lease_acquire(&daemon->leases, client->request, rights, MAX_VALUES - account->n_values,
+			  &client->lease, why)) {
 		call->n_touched = wire_cpuset_count(&client->request->cpus);
 		return why->code;
 	}
@@ -93,11 +93,11 @@ static enum wire_result on_acquire(struct call *call)
 }
 
 /* A program reads by token at every marker, so its owner's rights are checked only now and then. */
-static enum wire_result find_lease(struct call *call, size_t size)
+static enum wire_result find_lease(struct call *call)
 {
-	const struct wire_read *request = call->request;
+	const struct wire_read *request = call->request; /* a release is the header alone */
 	struct client *owner = call->client;
-	bool by_token = size == sizeof(*request) && !all_zero(request->token, 16);
+	bool by_token = request->header.code != WIRE_RELEASE && !all_zero(request->token, 16);
 
 	if (by_token)
 		TAILQ_FOREACH (owner, &call->daemon->clients, link)
@@ -113,21 +113,25 @@ static enum wire_result find_lease(struct call *call, size_t size)
 	return WIRE_OK;
 }
 
-static int compare_box_to_claim(const void *box, const void *claim)
+static int compare_box(const void *box, const void *claim)
 {
 	return (const struct box *)box - ((const struct claim *)claim)->box;
 }
 
 /* Its cost does not grow with the lease. */
-static void read_unit(struct call *call, const struct pmg_unit *unit, const struct cpu *cpu,
-		      uint32_t flags)
+static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flags)
 {
-	const struct box *boxes = node_boxes_at(&call->daemon->node, unit, cpu);
+	const struct node *node = &call->daemon->node;
+	const struct lease *lease = call->lease;
 
-	for (size_t i = 0; i < pmg_unit_instances(unit); i++) {
-		struct claim *claim = bsearch(boxes + i, call->lease->claims, call->lease->n_claims,
-					      sizeof(*claim), compare_box_to_claim);
-		if (claim) {
+	for_each_unit (unit, &node->pmu) {
+		bool wanted = cpu && !(unit->id == PMG_UNIT_CORE && (flags & WIRE_READ_NO_CORE));
+		for (size_t i = 0; wanted && i < pmg_unit_instances(unit); i++) {
+			struct claim *claim =
+				bsearch(node_boxes_at(node, unit, cpu) + i, lease->claims,
+					lease->n_claims, sizeof(*claim), compare_box);
+			if (!claim)
+				continue;
 			claim_sample(claim);
 			add_values(call, claim->slots, claim->n_slots, flags);
 		}
@@ -145,7 +149,6 @@ static void read_whole(struct call *call, uint32_t flags)
 static enum wire_result on_read(struct call *call)
 {
 	const struct wire_read *request = call->request;
-	const struct node *node = &call->daemon->node;
 	uint32_t flags = request->flags;
 	bool one_cpu = flags & WIRE_READ_ONE_CPU;
 
@@ -157,12 +160,10 @@ static enum wire_result on_read(struct call *call)
 
 	if (!(flags & WIRE_READ_QUIET))
 		reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
-	if (!one_cpu)
+	if (one_cpu)
+		read_one_cpu(call, call->daemon->node.numbered[request->cpu], flags);
+	else
 		read_whole(call, flags);
-	else if (node->numbered[request->cpu])
-		for_each_unit (unit, &node->pmu)
-			if (unit->id != PMG_UNIT_CORE || !(flags & WIRE_READ_NO_CORE))
-				read_unit(call, unit, node->numbered[request->cpu], flags);
 	return WIRE_OK;
 }
 
@@ -246,7 +247,9 @@ static enum wire_result dispatch(struct call *call, size_t size)
 	const struct handler *handler = &handlers[header->code];
 	if (size < handler->size || (size > handler->size && header->code != WIRE_ACQUIRE))
 		return refuse(&call->why, WIRE_E_REQUEST, "the request has the wrong size");
-	return (handler->on_lease ? find_lease(call, size) : WIRE_OK) ?: handler->serve(call);
+	if (handler->on_lease && find_lease(call))
+		return call->why.code;
+	return handler->serve(call);
 }
 
 /* A handler that refuses, or leaves its client waiting, has added nothing to the reply. */

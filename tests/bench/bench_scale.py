@@ -177,6 +177,17 @@ def crowd_costs(bench: Bench) -> dict[int, int]:
         return {n: crowd_cost(profiled, n) for n in (N_CLIENTS // 8, N_CLIENTS)}
 
 
+def greeting_cost(bench: Bench, n_cpus: int) -> int:
+    """Of one more greeting, to a client whose lease has that many CPUs."""
+    profiled = Profiled(bench, CROWDED)
+    with running(profiled.daemon), wire.Connection(profiled.daemon.socket) as client:
+        client.acquire(list(range(n_cpus)), EVENTS)
+        profiled.lap()
+        for _ in range(10):
+            client.ask(wire.request(wire.HELLO))
+        return profiled.lap() // 10
+
+
 def many_clients(bench: Bench, costs: dict[int, int]) -> None:
     rows = [[f"Among {n} clients", cost] for n, cost in costs.items()]
     print_table(["Connect, acquire, read and release", "Daemon's instructions"], rows)
@@ -216,3 +227,5 @@ def run(bench: Bench) -> None:
         bench.target(f"the daemon's MB on {name}, {N_CLIENTS} clients", memory(bench, name), 32)
     print()
     many_clients(bench, costs.result())
+    growth = greeting_cost(bench, MANY) / greeting_cost(bench, 1) - 1
+    bench.target("growth of a greeting's cost with the lease, in %", round(100 * growth, 1), 10)

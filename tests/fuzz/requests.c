@@ -590,7 +590,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	daemon_init(&server);
 	server.steward = -1;
 	make_policy(&server.authority.policy);
-	node_open(&server.node, O_RDWR);
+	node_open(&server.node, O_RDWR, UINT32_MAX);
 	journal_open(&server.node, directory);
 	authority_open(&server.authority, directory);
 	rdpmc_open(&server.rdpmc, directory, "socket-", true);

@@ -211,3 +211,31 @@ def test_likwid_finds_the_simulators_boxes_where_we_do(mount, model):
     rows = [row for row in csv.reader(report.splitlines()) if row[1:] and row[1] in events]
     truths = {counter: str(machine.truth(*event[1:])) for counter, event in events.items()}
     assert {row[1]: row[2] for row in rows} == truths, report
+
+
+@pytest.mark.parametrize("fault", ["writes-off", "drops-writes=cbo"])
+def test_a_fault_that_has_passed_leaves_no_slice_out_of_the_sum(make_daemon, connect, fault):
+    """The upper slices may be phantoms. Asking for slice 0 alone must not make them so."""
+    lookups = 0x0137
+    daemon = make_daemon(f"hsx cores=4 slices=8 {fault}")
+    daemon.machine(f"clear {fault}")
+    connect(daemon).acquire([0], [Event(SLICE, lookups, instance=0)]).release()
+    client = connect(daemon).acquire([0], [Event(SLICE, lookups)])
+    daemon.machine("tick --cpu 0 1000")
+    counts = client.read().outcomes
+    assert len(counts) == 8 and sum(counts) == daemon.machine.truth("cbo:0", lookups)
+
+
+def test_a_slice_that_cannot_be_written_is_no_phantom(make_daemon, connect):
+    """Slice 7 was busy at the start, and is first probed while writes are off."""
+    lookups = 0x0137
+    daemon = make_daemon("hsx cores=4 slices=8", start=False)
+    for counter in range(4):
+        daemon.machine(f"perf cbo:0:7 pmc{counter} 0x0137")
+    daemon.start()
+    for counter in range(4):
+        daemon.machine(f"perf cbo:0:7 pmc{counter} release")
+    daemon.machine("fault writes-off")
+    connect(daemon).ask(wire.acquire([0], [Event(SLICE, lookups)]))
+    daemon.machine("clear writes-off")
+    assert len(connect(daemon).acquire([0], [Event(SLICE, lookups)]).read().outcomes) == 8
