@@ -244,54 +244,55 @@ static void begin(enum wire_request code, size_t size)
 	packet.header = (struct wire_header){ size, WIRE_VERSION, code };
 }
 
+/* Events for fixed counters, with constraints, with errata, for one model, and with none of
+ * these. */
+static const struct {
+	uint8_t unit;
+	uint16_t code;
+	uint32_t extra;
+} known[] = {
+	{ 0, 0x00c0 },
+	{ 0, 0x003c },
+	{ 0, 0x0300 },
+	{ 0, 0x00c4 },
+	{ 0, 0x00c5 },
+	{ 0, 0x4f2e },
+	{ 0, 0x0148 },
+	{ 0, 0x08a3 },
+	{ 0, 0x01c0 },
+	{ 0, 0x01cd },
+	{ 0, 0x81d0 },
+	{ 0, 0x01d1 },
+	{ 0, 0x01b7 },
+	{ 1, 0x0304 },
+	{ 1, 0x0c04 },
+	{ 1, 0x0001 },
+	{ 1, 0x00ff },
+	{ 2, 0 },
+	{ 2, 3 },
+	{ 0, 0x01b7, 0x10001 },
+	{ 0, 0x01b7, 0x10002 },
+	{ 3, 0x0334, 0x20000 },
+	{ 3, 0x0334, 0x40000 },
+	{ 4, 0x4080 },
+	{ 6, 0x0301 },
+	{ 10, 1 },
+	{ 13, 0 },
+	{ 20, 0 },
+	{ 20, 1 },
+	{ 20, 4 },
+	{ 0, 0x0400 },
+	{ 0, 0x8100 },
+	{ 0, 0xff03 },
+	{ 1, 0xcf05 },
+	{ 15, 0xff04 },
+	{ 16, 0x3807 },
+	{ 17, 0 },
+	{ 19, 0 },
+};
+
 static struct wire_event make_event(void)
 {
-	/* Events for fixed counters, with constraints, with errata, for one model, and with none of
-	 * these. */
-	static const struct {
-		uint8_t unit;
-		uint16_t code;
-		uint32_t extra;
-	} known[] = {
-		{ 0, 0x00c0 },
-		{ 0, 0x003c },
-		{ 0, 0x0300 },
-		{ 0, 0x00c4 },
-		{ 0, 0x00c5 },
-		{ 0, 0x4f2e },
-		{ 0, 0x0148 },
-		{ 0, 0x08a3 },
-		{ 0, 0x01c0 },
-		{ 0, 0x01cd },
-		{ 0, 0x81d0 },
-		{ 0, 0x01d1 },
-		{ 0, 0x01b7 },
-		{ 1, 0x0304 },
-		{ 1, 0x0c04 },
-		{ 1, 0x0001 },
-		{ 1, 0x00ff },
-		{ 2, 0 },
-		{ 2, 3 },
-		{ 0, 0x01b7, 0x10001 },
-		{ 0, 0x01b7, 0x10002 },
-		{ 3, 0x0334, 0x20000 },
-		{ 3, 0x0334, 0x40000 },
-		{ 4, 0x4080 },
-		{ 6, 0x0301 },
-		{ 10, 1 },
-		{ 13, 0 },
-		{ 20, 0 },
-		{ 20, 1 },
-		{ 20, 4 },
-		{ 0, 0x0400 },
-		{ 0, 0x8100 },
-		{ 0, 0xff03 },
-		{ 1, 0xcf05 },
-		{ 15, 0xff04 },
-		{ 16, 0x3807 },
-		{ 17, 0 },
-		{ 19, 0 },
-	};
 	unsigned which = byte() % PMG_COUNT(known), how = byte();
 	struct wire_event event = { { known[which].code, { known[which].extra } },
 				    known[which].unit,
