@@ -1,8 +1,8 @@
 #include "accessd/summary.h"
 
 #include "accessd/device.h"
-#include "accessd/hardware/kernel.h"
 #include "accessd/hardware/tags.h"
+#include "accessd/machine/kernel.h"
 #include "accessd/server/daemon.h"
 
 #define say(checking, format, ...) \

@@ -1,7 +1,7 @@
 /* What the daemon tells its administrator about the machine. */
 #pragma once
 
-#include "accessd/hardware/node.h"
+#include "accessd/machine/node.h"
 #include "accessd/policy/policy.h"
 
 /*

@@ -1,7 +1,7 @@
 /* Liveness: a programmable box must keep what is written, and count something that always ticks. */
 #pragma once
 
-#include "accessd/hardware/node.h"
+#include "accessd/machine/node.h"
 
 /*
  * Takes instance 0 of a domain, and begins with those of its instances that have failed or were

@@ -1,8 +1,8 @@
 #include "accessd/hardware/registers.h"
 
 #include "accessd/device.h"
-#include "accessd/hardware/kernel.h"
 #include "accessd/hardware/tags.h"
+#include "accessd/machine/kernel.h"
 #include "arch/rdt.h"
 
 struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config)

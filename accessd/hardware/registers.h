@@ -1,7 +1,7 @@
 /* Every register access after start-up goes through here. Addresses come from arch/ alone. */
 #pragma once
 
-#include "accessd/hardware/node.h"
+#include "accessd/machine/node.h"
 #include "arch/counting/totals.h"
 #include "arch/field.h"
 

@@ -1,6 +1,6 @@
 #include "accessd/hardware/tags.h"
 
-#include "accessd/hardware/kernel.h"
+#include "accessd/machine/kernel.h"
 #include "arch/counting/tags.h"
 
 struct asker {

@@ -1,6 +1,6 @@
 /* Finds counters for a claim among those that other leases and outside tools leave. */
-#include "accessd/hardware/kernel.h"
 #include "accessd/lease/lease.h"
+#include "accessd/machine/kernel.h"
 
 static struct pmg_occupant occupant_of(const struct tally *tally, const struct claim *claim,
 				       unsigned pass)

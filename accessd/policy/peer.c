@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "accessd/device.h"
-#include "accessd/hardware/kernel.h"
+#include "accessd/machine/kernel.h"
 
 #ifndef SO_PEERPIDFD
 #define SO_PEERPIDFD 77

@@ -1,7 +1,7 @@
 /* The requests that only describe: the machine, its boxes, and who holds what. */
 #include "accessd/device.h"
-#include "accessd/hardware/kernel.h"
 #include "accessd/hardware/tags.h"
+#include "accessd/machine/kernel.h"
 #include "accessd/server/daemon.h"
 
 static void add_machine(struct reply *reply, const struct node *node, unsigned grants)

@@ -1,7 +1,7 @@
 /* Builds a reply. Running out of memory is remembered, so callers need not check each step. */
 #pragma once
 
-#include "accessd/hardware/fault.h"
+#include "accessd/machine/fault.h"
 
 struct buffer {
 	char *data;

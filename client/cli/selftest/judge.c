@@ -26,7 +26,7 @@ void line_judge(struct line *line, double measured)
 
 /*
  * The daemon's words for a unit that is there but dead, as opposed to absent, busy or forbidden.
- * tests/system/test_selftest.py holds them to accessd/hardware/fault.c.
+ * tests/system/test_selftest.py holds them to accessd/machine/fault.c.
  */
 static const char *const symptoms[] = {
 	"does not count",

@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 #include "accessd/device.h"
-#include "accessd/hardware/node.h"
+#include "accessd/machine/node.h"
 
 #define TABLE(bus) (0xc0000000 + ((uint64_t)(bus) << 16))
 #define CHANNEL(bus) (0xd0000800 + ((uint64_t)(bus) << 16))

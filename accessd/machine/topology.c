@@ -1,6 +1,6 @@
 /* Which CPUs are online, and which of them share a core, an L3, a die and a socket. */
-#include "accessd/hardware/kernel.h"
-#include "accessd/hardware/node.h"
+#include "accessd/machine/kernel.h"
+#include "accessd/machine/node.h"
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
 #define CPU_DIR "/sys/devices/system/cpu/cpu%u/"

@@ -1,7 +1,7 @@
 /* Opens the boxes that arch/ has to look for: in PCI space, in memory, or by a discovery table. */
 #include "accessd/device.h"
-#include "accessd/hardware/kernel.h"
-#include "accessd/hardware/node.h"
+#include "accessd/machine/kernel.h"
+#include "accessd/machine/node.h"
 
 struct search {
 	struct node *node;

@@ -1,4 +1,4 @@
-#include "accessd/hardware/fault.h"
+#include "accessd/machine/fault.h"
 
 /* A text may name one thing: the {box}, its {unit}, the {counter}, or the missing {grants}. */
 /* clang-format off */

@@ -1,9 +1,9 @@
-#include "accessd/hardware/node.h"
+#include "accessd/machine/node.h"
 
 #include <sys/random.h>
 
 #include "accessd/device.h"
-#include "accessd/hardware/kernel.h"
+#include "accessd/machine/kernel.h"
 #include "arch/counting/tags.h"
 #include "arch/field.h"
 

@@ -1,7 +1,7 @@
 /* The kernel's small text files. */
 #pragma once
 
-#include "accessd/hardware/fault.h"
+#include "accessd/machine/fault.h"
 
 /* The file of that path, until the next call; or NULL, with errno set. */
 PRINTF(1) char *kernel_text(const char *format, ...);

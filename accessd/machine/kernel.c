@@ -1,4 +1,4 @@
-#include "accessd/hardware/kernel.h"
+#include "accessd/machine/kernel.h"
 
 #include <ctype.h>
 #include <limits.h>

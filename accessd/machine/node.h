@@ -3,7 +3,7 @@
 
 #include <sys/queue.h>
 
-#include "accessd/hardware/fault.h"
+#include "accessd/machine/fault.h"
 #include "arch/model.h"
 
 struct cpu {
