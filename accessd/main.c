@@ -182,4 +182,5 @@ int main(int argc, char **argv)
 		return summary_check(&daemon.node, &daemon.authority.policy) ? 0 : EXIT_FAILURE;
 	}
 	serve(&daemon, &options);
+	return daemon.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -39,16 +39,16 @@ static enum pmg_fit solve(struct pmg_placement *p, struct box *box, uint32_t *lo
 	return p->n_occupants == n_known ? fit : solve(p, box, looked_at);
 }
 
-/* A lease that will not yield, if there is one. */
-static const struct lease *holder_of(const struct box *box, unsigned counter)
+/* The owner of a lease that will not yield, if there is one. */
+static const struct rights *holder_of(const struct box *box, unsigned counter)
 {
-	const struct lease *holder = NULL;
+	const struct rights *holder = NULL;
 
 	for_each_claim_on (claim, box)
 		for_each_slot (slot, claim)
 			if (slot->tally && !slot->tally->fault && slot->counter == counter &&
 			    (!holder || !claim->lease->background))
-				holder = claim->lease;
+				holder = claim->lease->rights;
 	return holder;
 }
 
@@ -61,13 +61,13 @@ static enum wire_result name_holder(const struct claim *claim, const struct pmg_
 				    struct refusal *why)
 {
 	const struct box *box = obstacle->on_sibling ? claim->box->sibling : claim->box;
-	const struct lease *holder = holder_of(box, obstacle->counter);
+	const struct rights *holder = holder_of(box, obstacle->counter);
 	const char *scope =
 		box->unit->scope == PMG_SCOPE_CPU ? "CPU" : pmg_scope_names[box->unit->scope];
 	char name[PMG_COUNTER_NAME_SIZE], who[64] = "outside pmugate";
 
 	pmg_counter_name(box->unit, box->instance, obstacle->counter, name);
-	if (holder == claim->lease)
+	if (holder == claim->lease->rights)
 		return refuse(why, WIRE_E_EVENT,
 			      "an erratum keeps these events from being counted on both CPU %u and "
 			      "its sibling %u; measure one thread of each core, or fewer events",
@@ -78,7 +78,7 @@ static enum wire_result name_holder(const struct claim *claim, const struct pmg_
 			      "fewer events, or have root set kernel.nmi_watchdog=0",
 			      name, box->domain);
 	if (holder)
-		sprintf(who, "by uid %u, pid %d", holder->rights->uid, holder->rights->pid);
+		snprintf(who, sizeof(who), "by uid %u, pid %d", holder->uid, holder->pid);
 	return refuse(why, WIRE_E_BUSY,
 		      "%s of %s %u is held %s%s; queue with --wait, or see 'pmugate status'", name,
 		      scope, box->domain, who,

@@ -54,7 +54,7 @@ struct daemon {
 	/* The event loop's. */
 	int epoll, listener, signals, steward;
 	uint64_t polled_ns, next_retry, next_undelay, next_pass;
-	bool stopping;
+	bool stopping, failed;
 };
 
 #define for_each_client(c, daemon) \
@@ -101,5 +101,5 @@ enum wire_result on_info(struct call *call);
 enum wire_result on_status(struct call *call);
 enum wire_result on_admin(struct call *call);
 
-/* Serves until SIGTERM or SIGINT arrives, then releases every lease. */
+/* Serves until SIGTERM or SIGINT arrives or waiting fails, then releases every lease. */
 void server_run(struct daemon *daemon);

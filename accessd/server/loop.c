@@ -234,8 +234,10 @@ static void turn(struct daemon *daemon)
 	int timeout_ms = due == NEVER ? -1 : due <= now ? 0 : (int)((due - now) / MILLISECOND + 1);
 	int n = epoll_wait(daemon->epoll, events, PMG_COUNT(events), timeout_ms);
 
-	if (n < 0 && errno != EINTR)
-		fatal("cannot wait for events: %m");
+	if (n < 0 && errno != EINTR) {
+		log_line("cannot wait for events: %m");
+		daemon->stopping = daemon->failed = true;
+	}
 	if (TAILQ_EMPTY(&daemon->leases.list))
 		daemon->polled_ns = now_ns();
 	for (int i = 0; i < n; i++) {
@@ -258,7 +260,6 @@ void server_run(struct daemon *daemon)
 	for (size_t i = 0; i < PMG_COUNT(sources); i++)
 		if (!watch(daemon, EPOLL_CTL_ADD, *sources[i], EPOLLIN, sources[i]))
 			fatal("cannot watch the sockets: %m");
-	daemon->next_pass = NEVER;
 	while (!daemon->stopping)
 		turn(daemon);
 	while (!TAILQ_EMPTY(&daemon->clients))

@@ -262,12 +262,11 @@ static struct buffer conclude(struct call *call, enum wire_result result)
 	client->account->spent_until = later(client->account->spent_until, now_ns()) + cost;
 	if (client_waits(client))
 		return (struct buffer){ 0 };
-	if (result != WIRE_OK) {
-		log_within(&call->daemon->refusal_log, "refused uid %u, pid %d: %s",
-			   client->peer.uid, client->peer.pid, call->why.text);
-		reply_print(&call->reply, "%s", call->why.text);
-	}
-	return reply_finish(&call->reply, result);
+	if (result == WIRE_OK)
+		return reply_finish(&call->reply, WIRE_OK);
+	log_within(&call->daemon->refusal_log, "refused uid %u, pid %d: %s", client->peer.uid,
+		   client->peer.pid, call->why.text);
+	return reply_refusal(&call->why);
 }
 
 struct buffer request_serve(struct client *client, const void *request, size_t size)

@@ -1,8 +1,11 @@
 """Clients, daemons and CPUs that go away, and what the journal makes of it."""
 
 import itertools
+import os
 import random
+import shutil
 import struct
+import subprocess
 
 import pytest
 from harness import ALL_GRANTS, wire
@@ -283,3 +286,18 @@ def test_a_daemon_that_starts_while_a_cpu_is_offline_keeps_its_entries(make_daem
     machine("clear offline=cpu:1")
     daemon.restart()
     assert machine.dump() == before
+
+
+@pytest.mark.skipif(
+    os.geteuid() != 0 or not shutil.which("strace") or bool(os.environ.get("PMUGATE_SANITIZE")),
+    reason="it takes root, strace, and a daemon without LeakSanitizer, which cannot be traced",
+)
+def test_a_daemon_that_cannot_wait_for_events_puts_the_registers_back(make_daemon, connect):
+    daemon = make_daemon()
+    before = daemon.machine("dump")
+    connect(daemon).acquire([0], EVENTS)
+    assert daemon.machine("dump") != before
+    inject = "-qq -o /dev/null -e inject=epoll_wait,epoll_pwait:error=EINVAL -p".split()
+    subprocess.run(["strace", *inject, str(daemon.process.pid)], check=True, timeout=30)
+    assert daemon.process.wait(30) == 1 and "cannot wait for events" in daemon.log
+    assert daemon.machine("dump") == before
