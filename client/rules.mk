@@ -2,13 +2,18 @@ PMUGATE := $(B)/bin/pmugate
 SONAME := libpmugate.so.1
 LIBRARY := $(B)/lib/$(SONAME)
 
-CLIENT_SOURCES := $(filter-out client/bindings/% client/examples/% client/marker/% client/pin/%, \
-	$(wildcard client/*/*.c client/*/*/*.c)) \
-	client/marker/perf.c
-COMMAND_OBJECTS := $(call objects,$(filter client/cli/%,$(CLIENT_SOURCES)))
-CLIENT_OBJECTS := $(call objects,$(filter-out client/cli/%,$(CLIENT_SOURCES)))
-# Only the command writes reports, so programs that use the library do not load jansson.
-LIBRARY_OBJECTS := $(filter-out $(addprefix $(B)/obj/client/,html/% lint/% merge/% report/% topdown/% regions/% marker/%),$(CLIENT_OBJECTS))
+# In this order: a folder includes only those before it. `make lint` checks that.
+LIBRARY_FOLDERS := base machine formula events groups plan result source session
+COMMAND_FOLDERS := analysis regions stored report cli
+
+objects_in = $(call objects,$(sort $(shell find $(addprefix client/,$(1)) -name '*.c')))
+
+# Only the command reads and writes JSON, so programs that use the library do not load jansson.
+LIBRARY_OBJECTS := $(call objects_in,$(LIBRARY_FOLDERS))
+CLIENT_OBJECTS := $(LIBRARY_OBJECTS) $(call objects_in,$(filter-out cli,$(COMMAND_FOLDERS))) \
+	$(call objects,client/marker/perf.c)
+# The self-test's kernels have a main() of their own.
+COMMAND_OBJECTS := $(filter-out %/selftest/kernels/main.o %/selftest/kernels/kernels.o,$(call objects_in,cli))
 LIBRARY_LIBS := -lm -ldl -pthread
 CLIENT_LIBS = $(call libs,jansson) $(LIBRARY_LIBS)
 

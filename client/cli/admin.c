@@ -2,12 +2,12 @@
 #include <string.h>
 #include <strings.h>
 
+#include "client/base/paths.h"
+#include "client/base/suggest.h"
 #include "client/cli/cli.h"
-#include "client/daemon/activity.h"
-#include "client/daemon/connection.h"
-#include "client/events/suggest.h"
-#include "client/lib/paths.h"
 #include "client/report/words.h"
+#include "client/source/daemon/activity.h"
+#include "client/source/daemon/connection.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
 

@@ -7,9 +7,9 @@
 #include <strings.h>
 
 #include "arch/unit.h"
-#include "client/events/suggest.h"
-#include "client/lib/error.h"
-#include "client/report/utf8.h"
+#include "client/base/error.h"
+#include "client/base/suggest.h"
+#include "client/base/utf8.h"
 
 #define MAX_OPTIONS 48
 

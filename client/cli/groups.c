@@ -1,9 +1,9 @@
 #include <string.h>
 
+#include "client/base/error.h"
+#include "client/cli/lint/lint.h"
 #include "client/cli/listing.h"
 #include "client/groups/group.h"
-#include "client/lib/error.h"
-#include "client/lint/lint.h"
 
 static const char help[] =
 	"Usage: pmugate groups [--arch ARCH] [--format text|json] [GROUP]\n"

@@ -1,6 +1,6 @@
 #include "client/cli/cli.h"
-#include "client/lib/session.h"
 #include "client/report/report.h"
+#include "client/session/session.h"
 
 static const char help[] =
 	"Usage: pmugate info [--format text|json]\n"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "client/events/suggest.h"
-#include "client/lib/session.h"
+#include "client/base/suggest.h"
+#include "client/session/session.h"
 
 static int unknown_model(const char *arch)
 {

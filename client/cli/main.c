@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "arch/unit.h"
+#include "client/base/error.h"
+#include "client/base/suggest.h"
 #include "client/cli/cli.h"
-#include "client/events/suggest.h"
-#include "client/lib/error.h"
 
 static const struct cli_command *const commands[] = {
 	&cli_stat,   &cli_topdown,  &cli_perfctr, &cli_report, &cli_monitor, &cli_info, &cli_status,

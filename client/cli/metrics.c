@@ -1,8 +1,8 @@
 #include <string.h>
 
+#include "client/base/error.h"
 #include "client/cli/listing.h"
-#include "client/lib/error.h"
-#include "client/metrics/metrics.h"
+#include "client/groups/metrics/metrics.h"
 
 static const char help[] =
 	"Usage: pmugate metrics [--arch ARCH] [--format text|json] [PATTERN]\n"

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
+#include "client/base/error.h"
 #include "client/cli/listing.h"
-#include "client/lib/error.h"
-#include "client/metrics/metrics.h"
+#include "client/groups/metrics/metrics.h"
 #include "client/plan/plan.h"
 
 #define MAX_SETS 256

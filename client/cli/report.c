@@ -4,9 +4,9 @@
 
 #include "client/cli/cli.h"
 #include "client/cli/run/output.h"
-#include "client/html/html.h"
-#include "client/merge/file.h"
+#include "client/report/html/html.h"
 #include "client/report/report.h"
+#include "client/stored/file.h"
 
 /* Fewer files are read before anyone could see it. */
 #define PROGRESS_STEP 100

@@ -1,7 +1,7 @@
-#include "client/topdown/topdown.h"
+#include "client/analysis/topdown.h"
 
 #include "client/cli/measure/measure.h"
-#include "client/lib/session.h"
+#include "client/session/session.h"
 
 #define DEFAULT_LEVEL 1
 

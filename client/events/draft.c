@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "arch/events/events.h"
-#include "client/catalog/catalog.h"
-#include "client/events/suggest.h"
+#include "client/base/suggest.h"
+#include "client/events/vendor/catalog.h"
 
 /* Suggests names in the spelling that the user seems to be typing. */
 static void offer_names(struct pmg_suggest *suggest, const struct pmg_model *model)

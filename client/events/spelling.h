@@ -2,8 +2,8 @@
 #pragma once
 
 #include "arch/events/events.h"
+#include "client/base/error.h"
 #include "client/events/event.h"
-#include "client/lib/error.h"
 
 /* An event as it is being read. */
 struct pmg_draft {

@@ -11,9 +11,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "client/base/error.h"
 #include "client/events/event.h"
 #include "client/formula/syntax.h"
-#include "client/lib/error.h"
 
 const struct pmg_operator pmg_operators[] = {
 	{ "+", PMG_OP_ADD, PMG_BINDS_SUM },

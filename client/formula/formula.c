@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/lib/error.h"
+#include "client/base/error.h"
 
 struct pmg_formula *pmg_formula_new(void)
 {

@@ -13,8 +13,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "client/base/error.h"
 #include "client/events/event.h"
-#include "client/lib/error.h"
 
 #define DIGITS "0123456789"
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"

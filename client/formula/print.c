@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "client/base/error.h"
 #include "client/formula/expression.h"
 #include "client/formula/syntax.h"
-#include "client/lib/error.h"
 
 /* The texts of the values on the stack lie one after the other; a step joins the last ones. */
 struct printer {

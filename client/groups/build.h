@@ -1,8 +1,8 @@
 /* The steps of making a group. Private to client/groups. */
 #pragma once
 
+#include "client/base/error.h"
 #include "client/groups/group.h"
-#include "client/lib/error.h"
 
 /* An empty group, named after the file @path, or "Custom" if that is NULL. NULL without memory. */
 struct pmg_group *pmg_group_new(const char *path);

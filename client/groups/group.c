@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "arch/events/events.h"
-#include "client/events/suggest.h"
-#include "client/lib/paths.h"
+#include "client/base/paths.h"
+#include "client/base/suggest.h"
 
 struct pmg_group *pmg_group_new(const char *path)
 {

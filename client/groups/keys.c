@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "client/lib/error.h"
+#include "client/base/error.h"
 
 #define RINGS (PMG_USER | PMG_KERNEL)
 

@@ -8,7 +8,7 @@
 #include <strings.h>
 
 #include "arch/events/events.h"
-#include "client/lib/paths.h"
+#include "client/base/paths.h"
 
 #define MAX_FILES 4096
 

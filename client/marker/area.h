@@ -12,7 +12,7 @@
 #include <time.h>
 
 #include "accessd/protocol.h"
-#include "client/lib/clock.h"
+#include "client/base/clock.h"
 
 /* Holds "NONCE:PATH": the nonce in hex, and the area's path, as /proc/PID/fd/N of the wrapper. */
 #define PMG_AREA_VARIABLE "PMUGATE_MARKERS"

@@ -7,7 +7,7 @@
 
 #include "client/marker/instructions.h"
 #include "client/marker/runtime.h"
-#include "client/perf/code.h"
+#include "client/source/perf/code.h"
 
 struct own_events {
 	const struct pmg_area_view *view; /* of the pass that they are open for */

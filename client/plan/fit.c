@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/lib/error.h"
+#include "client/base/error.h"
 #include "client/plan/pack.h"
 
 uint32_t pmg_held_counters(const struct pmg_plan_terms *terms, const struct pmg_unit *unit)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "arch/extra.h"
-#include "client/lib/error.h"
+#include "client/base/error.h"
 #include "client/plan/pack.h"
 
 /* Steps: such a problem has no quick exact answer, but those that people bring are small. */

@@ -1,4 +1,4 @@
-#include "client/lib/error.h"
+#include "client/base/error.h"
 #include "client/plan/pack.h"
 
 struct planner {

@@ -1,9 +1,9 @@
 /* The wrapper's part of the marker area: which counter is which column, for each CPU and pass. */
 #pragma once
 
-#include "client/daemon/lease.h"
-#include "client/perf/perf.h"
 #include "client/regions/path.h"
+#include "client/source/daemon/lease.h"
+#include "client/source/perf/perf.h"
 
 #define PMG_NO_COLUMN (-1)
 

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "client/daemon/lease.h"
 #include "client/regions/rdpru.h"
+#include "client/source/daemon/lease.h"
 
 #define AFFINITY_SETS (WIRE_MAX_CPUS / CPU_SETSIZE)
 #define BY_SOCKET "through the daemon's socket, one round trip at each boundary"

@@ -1,8 +1,8 @@
 /* Decides how a program's markers will read the core counters. */
 #pragma once
 
-#include "client/lib/session.h"
 #include "client/marker/area.h"
+#include "client/session/session.h"
 
 struct pmg_route {
 	enum pmg_path path;

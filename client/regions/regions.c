@@ -10,7 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "client/lib/paths.h"
+#include "client/base/paths.h"
 
 /* The seals keep the program from shrinking it, which would make our reads fault. */
 static int create_area(struct pmg_regions *regions)

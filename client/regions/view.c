@@ -5,9 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/lib/evaluate.h"
+#include "client/analysis/topdown.h"
 #include "client/regions/regions.h"
-#include "client/topdown/topdown.h"
+#include "client/result/evaluate.h"
 
 #define NO_PAIR "no pair was completed"
 #define NOT_MEASURED "the thread ran on a CPU that is not measured; pin it with -C, or widen -c"

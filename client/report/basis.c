@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "client/daemon/lease.h"
 #include "client/report/json.h"
+#include "client/source/daemon/lease.h"
 
 static void put_flag(FILE *out, const char *key, bool is_set)
 {

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/analysis/topdown.h"
+#include "client/base/utf8.h"
 #include "client/regions/regions.h"
 #include "client/report/report.h"
 #include "client/report/timeline.h"
-#include "client/report/utf8.h"
-#include "client/topdown/topdown.h"
 
 #define HEADER \
 	"kind,group,name,counter,scope,id,value,unit,status,coverage,reason,note,source,host,seconds,exit_status"

@@ -7,11 +7,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/analysis/topdown.h"
+#include "client/base/utf8.h"
 #include "client/regions/regions.h"
 #include "client/report/basis.h"
 #include "client/report/report.h"
-#include "client/report/utf8.h"
-#include "client/topdown/topdown.h"
 
 struct writer {
 	FILE *out;

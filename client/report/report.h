@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/lib/machine.h"
-#include "client/lib/result.h"
+#include "client/machine/machine.h"
+#include "client/result/result.h"
 
 #define PMG_RESULT_FORMAT 1
 

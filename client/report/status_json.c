@@ -1,6 +1,6 @@
-#include "client/daemon/activity.h"
 #include "client/report/json.h"
 #include "client/report/report.h"
+#include "client/source/daemon/activity.h"
 
 static json_t *describe_holder(const struct pmg_machine *machine,
 			       const struct pmg_activity *activity, const struct pmg_holder *holder)

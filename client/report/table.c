@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/report/utf8.h"
+#include "client/base/utf8.h"
 
 #define GAP 2
 /* With less room than this, a wrapped cell goes below its row. */

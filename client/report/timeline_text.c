@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <search.h>
 
+#include "client/base/utf8.h"
 #include "client/report/text/text.h"
 #include "client/report/timeline.h"
-#include "client/report/utf8.h"
 
 #define TIME_WIDTH 9
 #define METRIC_WIDTH 11 /* "unavailable" */

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/lib/result.h"
+#include "client/result/result.h"
 
 static char *group_digits(const char *plain, char *text)
 {

@@ -1,7 +1,7 @@
 /* Numbers and names as people read them. */
 #pragma once
 
-#include "client/lib/machine.h"
+#include "client/machine/machine.h"
 
 #define PMG_NUMBER_SIZE 40
 

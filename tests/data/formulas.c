@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "client/metrics/catalog.h"
+#include "client/groups/metrics/catalog.h"
 
 #define MAX_NAMES 4096
 

@@ -4,7 +4,7 @@
  * It prints the events' control words, and the nodes as NAME/PARENT. For each line of counts on
  * stdin it then prints a line of VALUE/VERDICT, where 1 is above the threshold.
  */
-#include "client/topdown/topdown.h"
+#include "client/analysis/topdown.h"
 
 #include <err.h>
 #include <inttypes.h>

@@ -5,8 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "client/lib/error.h"
-#include "client/lint/lint.h"
+#include "client/base/error.h"
+#include "client/cli/lint/lint.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

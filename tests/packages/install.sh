@@ -43,7 +43,7 @@ git -c advice.detachedHead=false clone --quiet "file://$(git rev-parse --show-to
 in_clone install DESTDIR="$staged/site"
 in_clone install DESTDIR="$staged/own" PREFIX=/home/alice/.local
 sed -i 's/^#define WIRE_VERSION .*/#define WIRE_VERSION 999/' "$clone/accessd/protocol.h"
-in_clone --assume-old=accessd/protocol.h --assume-new=client/daemon/connection.c build/bin/pmugate
+in_clone --assume-old=accessd/protocol.h --assume-new=client/source/daemon/connection.c build/bin/pmugate
 install -D "$clone/build/bin/pmugate" "$staged/own/home/alice/.local/bin/pmugate-next"
 rm -rf "$clone"
 

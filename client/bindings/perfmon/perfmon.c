@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "client/bindings/perfmon/set.h"
-#include "client/lib/session.h"
+#include "client/session/session.h"
 
 #define MAX_SETS 64
 

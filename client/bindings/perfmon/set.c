@@ -5,9 +5,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "client/daemon/lease.h"
 #include "client/groups/keys.h"
-#include "client/lib/session.h"
+#include "client/session/session.h"
+#include "client/source/daemon/lease.h"
 
 #define NO_EVENT (-1)
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/cli.h"
-#include "client/lib/session.h"
+#include "client/session/session.h"
 
 #define MAX_FINDINGS 64
 

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/base/paths.h"
 #include "client/cli/doctor/doctor.h"
-#include "client/lib/paths.h"
 
 #define ALLOW_WRITES "/sys/module/msr/parameters/allow_writes"
 #define LIKWID_LOCK "/var/run/likwid.lock"

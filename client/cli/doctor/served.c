@@ -1,6 +1,6 @@
 /* What a running daemon says. It has the last word: the caller may be in a container. */
+#include "client/base/paths.h"
 #include "client/cli/doctor/doctor.h"
-#include "client/lib/paths.h"
 #include "client/report/report.h"
 #include "client/report/words.h"
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "arch/extra.h"
-#include "client/catalog/pfm.h"
-#include "client/catalog/store.h"
-#include "client/lib/error.h"
+#include "client/base/error.h"
+#include "client/events/vendor/pfm.h"
+#include "client/events/vendor/store.h"
 
 struct search {
 	const struct pmg_pmu *pmu;

@@ -2,12 +2,12 @@
 #include <string.h>
 
 #include "arch/extra.h"
-#include "client/catalog/store.h"
+#include "client/base/error.h"
+#include "client/base/suggest.h"
 #include "client/cli/events/entries.h"
 #include "client/cli/import/import.h"
 #include "client/cli/listing.h"
-#include "client/events/suggest.h"
-#include "client/lib/error.h"
+#include "client/events/vendor/store.h"
 
 static const char help[] =
 	"Usage: pmugate events [--arch ARCH] [--format text|json] [PATTERN]\n"

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/base/paths.h"
 #include "client/cli/listing.h"
-#include "client/lib/paths.h"
-#include "client/metrics/metrics.h"
+#include "client/groups/metrics/metrics.h"
 
 struct output {
 	const char *suffix;

@@ -4,8 +4,8 @@
 #include <jansson.h>
 #include <limits.h>
 
-#include "client/catalog/store.h"
-#include "client/lib/error.h"
+#include "client/base/error.h"
+#include "client/events/vendor/store.h"
 #include "client/report/json.h"
 
 /* argv[0] is "import". Returns the exit status. */

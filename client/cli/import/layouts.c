@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/catalog/catalog.h"
+#include "client/events/vendor/catalog.h"
 
 #define TID_ENABLE PMG_BIT(19)
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "client/cli/import/import.h"
-#include "client/metrics/metrics.h"
+#include "client/groups/metrics/metrics.h"
 
 static void write_line(FILE *file, const char *keyword, const char *alias, const char *text)
 {

@@ -3,7 +3,7 @@
 #include "client/cli/measure/timeline.h"
 #include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
-#include "client/lib/session.h"
+#include "client/session/session.h"
 
 #define MIN_INTERVAL_MS 10
 #define MAX_TIME_MS (366 * 24 * 3600 * UINT64_C(1000))

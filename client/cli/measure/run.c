@@ -2,16 +2,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "client/analysis/topdown.h"
+#include "client/base/clock.h"
 #include "client/cli/measure/timeline.h"
 #include "client/cli/run/child.h"
 #include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
-#include "client/daemon/lease.h"
-#include "client/lib/clock.h"
-#include "client/lib/session.h"
-#include "client/perf/perf.h"
 #include "client/regions/regions.h"
-#include "client/topdown/topdown.h"
+#include "client/session/session.h"
+#include "client/source/daemon/lease.h"
+#include "client/source/perf/perf.h"
 
 struct measurement {
 	struct pmg_session *session;

@@ -4,11 +4,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "client/analysis/topdown.h"
+#include "client/base/clock.h"
 #include "client/cli/run/child.h"
 #include "client/cli/run/launcher.h"
-#include "client/lib/clock.h"
-#include "client/lib/session.h"
-#include "client/topdown/topdown.h"
+#include "client/session/session.h"
 
 #define NS_PER_MS 1000000
 

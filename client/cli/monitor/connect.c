@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "client/cli/monitor/monitor.h"
-#include "client/daemon/lease.h"
 #include "client/report/words.h"
+#include "client/source/daemon/lease.h"
 
 static const struct default_group {
 	const char *name;

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "client/base/utf8.h"
 #include "client/cli/monitor/monitor.h"
-#include "client/report/utf8.h"
 
 enum {
 	DOUBLE,

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "client/cli/monitor/monitor.h"
-#include "client/daemon/lease.h"
 #include "client/report/words.h"
+#include "client/source/daemon/lease.h"
 
 #define HOME_AND_CLEAR "\033[H\033[J"
 #define MAX_REASONS 16

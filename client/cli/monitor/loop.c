@@ -1,9 +1,9 @@
 /* The monitor's life: a lease, its intervals, and the gaps without one. */
 #include <string.h>
 
+#include "client/base/clock.h"
 #include "client/cli/monitor/monitor.h"
-#include "client/daemon/lease.h"
-#include "client/lib/clock.h"
+#include "client/source/daemon/lease.h"
 
 #define SECOND 1000000000ULL
 /* The daemon does not retry what it found dead or forbidden, so such a lease is taken afresh. */

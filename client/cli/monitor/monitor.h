@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "client/cli/cli.h"
-#include "client/lib/session/watch.h"
+#include "client/session/watch.h"
 
 struct monitor_request {
 	const struct monitor_format *format;

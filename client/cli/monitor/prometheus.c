@@ -3,9 +3,9 @@
 #include <search.h>
 #include <string.h>
 
+#include "client/base/utf8.h"
 #include "client/cli/monitor/monitor.h"
-#include "client/daemon/lease.h"
-#include "client/report/utf8.h"
+#include "client/source/daemon/lease.h"
 
 #define FLOPS "pmugate_flops_total", "Floating-point operations."
 #define ENERGY "pmugate_energy_joules_total", "Energy used."

@@ -3,8 +3,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "client/lib/error.h"
-#include "client/report/utf8.h"
+#include "client/base/error.h"
+#include "client/base/utf8.h"
 
 void grid_cell(struct grid *grid, const char *format, ...)
 {

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "arch/events/events.h"
+#include "client/base/paths.h"
 #include "client/cli/perfctr/perfctr.h"
 #include "client/groups/build.h"
-#include "client/lib/paths.h"
 
 #define XEONS "hsx,bdx,skx,clx,icx,spr,emr,gnr,srf"
 #define ZENS "zen1,zen2,zen3,zen4,zen5"

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "client/groups/build.h"
-#include "client/lib/session.h"
+#include "client/session/session.h"
 
 #define CPUS_SIZE (WIRE_MAX_CPUS * sizeof("65535"))
 

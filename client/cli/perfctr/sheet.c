@@ -1,6 +1,6 @@
 #include "client/cli/perfctr/sheet.h"
 
-#include "client/daemon/lease.h"
+#include "client/source/daemon/lease.h"
 
 #define NO_COLUMN SIZE_MAX
 #define ANY_INSTANCE UINT32_MAX

@@ -3,7 +3,7 @@
 
 #include "client/cli/perfctr/grid.h"
 #include "client/cli/perfctr/page.h"
-#include "client/daemon/lease.h"
+#include "client/source/daemon/lease.h"
 
 #define NUMBER_SIZE 48
 #define N_STATISTICS 4

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/run/child.h"
-#include "client/lib/session.h"
+#include "client/session/session.h"
 
 /* Whether @mask is good for --skip: up to 64 bits in hex, with or without 0x. */
 bool pinning_is_mask(const char *mask);

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "arch/unit.h"
+#include "client/base/clock.h"
+#include "client/base/error.h"
 #include "client/cli/selftest/selftest.h"
-#include "client/lib/clock.h"
-#include "client/lib/error.h"
 
 #define CORE_TOLERANCE 0.05
 #define MEMORY_TOLERANCE 0.30

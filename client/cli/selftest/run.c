@@ -8,10 +8,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "client/base/error.h"
+#include "client/base/paths.h"
 #include "client/cli/cli.h"
 #include "client/cli/selftest/selftest.h"
-#include "client/lib/error.h"
-#include "client/lib/paths.h"
 
 #define KERNELS_FROM_BIN "/../lib/pmugate/selftest-kernels"
 #define MESSAGE_PREFIX "pmugate: "

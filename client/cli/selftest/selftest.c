@@ -3,9 +3,9 @@
 #include <sched.h>
 #include <string.h>
 
+#include "client/base/clock.h"
+#include "client/base/error.h"
 #include "client/cli/cli.h"
-#include "client/lib/clock.h"
-#include "client/lib/error.h"
 
 #define EXIT_MISS 1
 

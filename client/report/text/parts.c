@@ -4,9 +4,9 @@
  */
 #include <ctype.h>
 
+#include "client/base/utf8.h"
 #include "client/regions/regions.h"
 #include "client/report/text/text.h"
-#include "client/report/utf8.h"
 
 #define MAX_COLUMNS 8
 /* What the row's label and the citation of a remark leave of the page. */

@@ -1,5 +1,5 @@
 /* The top-down tree with its bars, the bottleneck in words, and where the CPUs differ. */
-#include "client/topdown/topdown.h"
+#include "client/analysis/topdown.h"
 
 #include <ctype.h>
 #include <math.h>

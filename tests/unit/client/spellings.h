@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/base/error.h"
 #include "client/events/event.h"
-#include "client/lib/error.h"
 
 /* Controls less the enable bit. Each text gives one event, or is refused with these words. */
 struct spelling {

@@ -11,7 +11,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "client/daemon/connection.h"
+#include "client/source/daemon/connection.h"
 
 #define OK(size)                            \
 	{                                   \

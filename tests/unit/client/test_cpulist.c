@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/cpus/cpulist.h"
+#include "client/machine/cpulist.h"
 
 /*
  * Two sockets of four cores with two threads, numbered as Linux does: socket 0 has CPUs 0-3 and

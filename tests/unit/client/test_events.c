@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "arch/events/events.h"
+#include "client/base/error.h"
 #include "client/events/event.h"
-#include "client/lib/error.h"
 
 #define CORE PMG_UNIT_CORE
 #define IMC PMG_UNIT_IMC

@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "arch/unit.h"
+#include "client/base/error.h"
 #include "client/formula/formula.h"
-#include "client/lib/error.h"
 
 /* Events A to F. */
 static const struct pmg_quantity events[] = {

@@ -9,9 +9,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "client/base/error.h"
 #include "client/formula/expression.h"
-#include "client/lib/error.h"
-#include "client/metrics/metrics.h"
+#include "client/groups/metrics/metrics.h"
 
 #define HEADER PMG_METRICS_HEADER "\n"
 #define INTEL(formula) formula "\nDIALECT intel\nALIAS a r01\nALIAS smt HYPERTHREADING_ON"

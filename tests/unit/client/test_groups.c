@@ -8,8 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "client/base/error.h"
 #include "client/groups/group.h"
-#include "client/lib/error.h"
 
 #define EVENTS "EVENTSET\nFIXC0 INSTR_RETIRED_ANY\nPMC0:EDGEDETECT UOPS_ISSUED_ANY\n"
 #define METRIC(line) EVENTS "METRICS\n" line "\nSound FIXC0\n"

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 
 #include "arch/unit.h"
-#include "client/merge/stretch.h"
+#include "client/stored/stretch.h"
 
 /* In the time from @start to @end, a tally went from @from to @to. */
 #define SEEN(daemon, tally, start, end, from, to)                                              \

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/lib/error.h"
+#include "client/base/error.h"
 #include "client/plan/plan.h"
 
 #define FOUR "r1a1 r2a1 r4a1 r8a1 "

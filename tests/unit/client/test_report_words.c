@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/base/utf8.h"
 #include "client/report/table.h"
-#include "client/report/utf8.h"
 #include "client/report/words.h"
 
 #define BAD "\xef\xbf\xbd"

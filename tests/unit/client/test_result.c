@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <math.h>
 
-#include "client/lib/session.h"
+#include "client/session/session.h"
 #include "tests/unit/client/fake_daemon.h"
 
 #define SECOND UINT64_C(1000000000)
