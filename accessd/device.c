@@ -160,10 +160,10 @@ ssize_t device_read_file(int dir, const char *path, char *text, size_t size)
 		return -errno;
 	while (length < size && (n = read(fd, text + length, size - length)) > 0)
 		length += n;
-	int error = n < 0 ? -errno : -EFBIG;
+	int error = errno;
 	close(fd);
-	if (n < 0 || length == size)
-		return error;
-	text[length] = '\0';
-	return length;
+	if (n < 0)
+		return -error;
+	text[earlier(length, size - 1)] = '\0';
+	return length < size ? (ssize_t)length : -EFBIG;
 }

@@ -44,6 +44,6 @@ int device_write(int handle, uint64_t address, unsigned size, uint64_t value);
 
 /*
  * Reads a whole file of /sys or /proc, relative to @dir as openat() does, and ends it with a NUL.
- * Returns its length, or -EFBIG if it does not fit.
+ * Returns its length, or -EFBIG if it does not fit; @text then has as much as does.
  */
 ssize_t device_read_file(int dir, const char *path, char *text, size_t size);

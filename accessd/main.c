@@ -122,6 +122,7 @@ static void start(struct daemon *daemon, const struct options *options)
 	clear_name(hidden);
 	/* The filter counts on the msr devices coming before any other file that can be written. */
 	node_open(&daemon->node, O_RDWR, policy->units);
+	daemon->node.id = state_node_id(options->state_dir);
 	journal_open(&daemon->node, directory);
 	authority_open(&daemon->authority, directory);
 	daemon->leases.paused = daemon->authority.orders->paused;

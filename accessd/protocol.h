@@ -33,8 +33,8 @@ enum wire_request {
 	WIRE_HELLO = 1, /* header only -> MACHINE, CPUS, COUNTERS, UNITS, TEXT */
 	WIRE_INFO,	/* header only -> BOXES, TEXT */
 	WIRE_ACQUIRE,	/* wire_acquire -> LEASE, VALUES, TEXT; counting starts */
-	WIRE_READ,	/* wire_read -> VALUES, TEXT */
-	WIRE_RELEASE,	/* header only -> VALUES, TEXT: the last reading, before the undo */
+	WIRE_READ,	/* wire_read -> VALUES, TEXT; and BUSY if it restarts */
+	WIRE_RELEASE,	/* header only -> VALUES, BUSY, TEXT: the last reading, before the undo */
 	WIRE_STATUS,	/* header only -> HEALTH, HOLDERS, USAGE, TEXT */
 	WIRE_ADMIN,	/* wire_admin, from root -> TEXT, if there is something to say */
 	WIRE_SWITCH,	/* wire_read -> nothing: a manual lease goes to another pass */
@@ -112,7 +112,7 @@ struct wire_acquire {
 
 enum {
 	WIRE_READ_RESTART = 1 << 0, /* after this reading, counts and times start again from 0 */
-	WIRE_READ_QUIET = 1 << 1,   /* the reply has no sections */
+	WIRE_READ_QUIET = 1 << 1,   /* the reply has no values */
 	WIRE_READ_ONE_CPU = 1 << 2, /* only the boxes that see @cpu */
 	WIRE_READ_NO_CORE = 1 << 3, /* with that: but not its core PMU */
 };
@@ -171,6 +171,7 @@ enum wire_kind {
 	WIRE_HOLDERS,
 	WIRE_USAGE,
 	WIRE_PERMIT,
+	WIRE_BUSY,
 };
 
 struct wire_section {
@@ -189,6 +190,8 @@ struct wire_machine {
 	uint32_t grants; /* the caller's */
 	uint32_t flags;
 	uint64_t instance; /* random, and new at each start: tallies are numbered within it */
+	uint64_t node;	   /* names the node until its next boot, whatever its host name is */
+	char host[72];	   /* the daemon's host name */
 };
 
 enum {
@@ -252,6 +255,19 @@ enum wire_status {
 	WIRE_LACKING,
 };
 
+/* What kind of reason a value has. These numbers never change; later daemons may add more. */
+enum wire_fault {
+	WIRE_FAULT_NONE,
+	WIRE_FAULT_ABSENT,	/* this machine does not have it, or does not offer it */
+	WIRE_FAULT_UNREACHABLE, /* a driver, a capability, lockdown, the configuration; offline */
+	WIRE_FAULT_DEAD,	/* advertised, but it refuses accesses or does not count */
+	WIRE_FAULT_LOST,	/* no valid reading, saturated, or it may have wrapped unseen */
+	WIRE_FAULT_HELD,	/* others have the counter or the RMIDs, or pmugate is paused */
+	WIRE_FAULT_OTHER_PASS,
+	WIRE_FAULT_TAMPERED,
+	WIRE_FAULT_DENIED,
+};
+
 /*
  * One for each event and box, in the same order in every reply of a lease. A counted value with
  * running_ns below enabled_ns was counted for only part of the time, and its reason says why.
@@ -270,11 +286,19 @@ struct wire_value {
 	uint8_t status;
 	uint16_t flags;
 	uint64_t read_ns; /* when this box was read, by the daemon's clock */
+	uint16_t fault;	  /* enum wire_fault: WIRE_FAULT_NONE exactly if there is no @reason */
+	uint8_t reserved[6];
 };
 
 enum {
 	/* It lost its counter for a while, which may have counted something else meanwhile. */
 	WIRE_VALUE_INTERRUPTED = 1 << 0,
+};
+
+/* One for each served CPU that is online, in ascending order; none without /proc/stat. */
+struct wire_busy {
+	uint32_t cpu, reserved;
+	uint64_t busy_ns; /* since the boot, in user or system mode, outside interrupt handlers */
 };
 
 #define WIRE_LOCK_SIZE 256

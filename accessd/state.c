@@ -1,5 +1,6 @@
 #include "accessd/state.h"
 
+#include <limits.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -33,6 +34,30 @@ int state_open_directory(const char *path)
 	return fd;
 }
 
+static void read_boot_id(char *text, size_t size)
+{
+	if (device_read_file(AT_FDCWD, BOOT_ID, text, size) < 0)
+		fatal("cannot read the kernel's boot_id; is /proc mounted?");
+}
+
+/* FNV-1a, in 64 bits */
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+	for (; *text; text++)
+		hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
+	return hash;
+}
+
+uint64_t state_node_id(const char *path)
+{
+	char boot_id[48], real_path[PATH_MAX];
+
+	read_boot_id(boot_id, sizeof(boot_id));
+	if (!realpath(path, real_path))
+		fatal("cannot resolve %s: %m", path);
+	return hash_text(hash_text(UINT64_C(0xcbf29ce484222325), boot_id), real_path);
+}
+
 static void require(bool done, const char *name)
 {
 	if (!done)
@@ -44,8 +69,7 @@ void *state_map(int directory, const char *name, size_t record_size, size_t *n_r
 	struct header header = { "pmugate", STATE_FORMAT, record_size, "" }, found = { 0 };
 	struct stat status;
 
-	if (device_read_file(AT_FDCWD, BOOT_ID, header.boot_id, sizeof(header.boot_id)) < 0)
-		fatal("cannot read the kernel's boot_id; is /proc mounted?");
+	read_boot_id(header.boot_id, sizeof(header.boot_id));
 	int fd = openat(directory, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	require(fd >= 0 && pread(fd, &found, sizeof(found), 0) >= 0 && !fstat(fd, &status), name);
 	bool keep = !memcmp(&found, &header, sizeof(found)) && status.st_size <= MAX_FILE_SIZE;

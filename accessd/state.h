@@ -9,6 +9,9 @@
 /* Creates the directory if need be, and locks it for good. */
 int state_open_directory(const char *path);
 
+/* Names this boot and this directory: every daemon that takes over the state gets the same. */
+uint64_t state_node_id(const char *path);
+
 /*
  * Maps a file of at least @n_records records, and sets that to the number which it has. They are
  * all zeros if the file was written in another boot.

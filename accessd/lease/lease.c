@@ -61,12 +61,6 @@ static void detach_all(struct claim *claim, enum fault why)
 	claim->why_suspended = why;
 }
 
-static bool may_pass(enum fault fault)
-{
-	return fault_status(fault) == WIRE_DISTURBED || fault == FAULT_OFFLINE ||
-	       fault == FAULT_LATE || (fault >= FAULT_RESCTRL && fault <= FAULT_TAG_CAP);
-}
-
 static void take_gain(struct slot *slot)
 {
 	const struct pmg_level *level = &bank_of(slot)->level;
@@ -113,7 +107,7 @@ static void collect(struct claim *claim)
 			take_gain(slot);
 		catch_up(slot);
 
-		if (tally->fault && claim->lease->background && may_pass(tally->fault)) {
+		if (tally->fault && claim->lease->background && fault_passes(tally->fault)) {
 			slot->fault = tally->fault;
 			back_off = true;
 		} else if (tally->fault) {
@@ -248,6 +242,7 @@ struct cause slot_report(const struct slot *slot, struct wire_value *value)
 	};
 	if (!fault && slot->running_ns < enabled_ns)
 		fault = claim->interrupted ? claim->why_suspended : FAULT_OTHER_PASS;
+	value->fault = fault_code(fault);
 	return (struct cause){ box->unit, box->instance, fault, slot->counter,
 			       slot->missing_grants };
 }

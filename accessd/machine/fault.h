@@ -3,7 +3,7 @@
 
 #include "accessd/base.h"
 
-/* The order matters: fault.c, and may_pass() in lease.c, test for ranges. */
+/* Each has a row in the table of fault.c. Their order means nothing. */
 enum fault {
 	FAULT_NONE,
 	/* The device */
@@ -64,7 +64,11 @@ struct cause {
 	uint16_t grants; /* that are missing */
 };
 
+enum wire_fault fault_code(enum fault fault);
 enum wire_status fault_status(enum fault fault);
+
+/* Whether it may go away by itself, so that a background lease should try again later. */
+bool fault_passes(enum fault fault);
 
 /* Whether a box that the chip lacks could fail in this way, unlike one that we cannot reach. */
 bool fault_fits_phantom(enum fault fault);

@@ -6,9 +6,11 @@
 
 #include "accessd/device.h"
 
+/* The file that was read last. */
+static char contents[4 << 20];
+
 char *kernel_text(const char *format, ...)
 {
-	static char text[4 << 20];
 	char path[PATH_MAX];
 	va_list args;
 
@@ -16,9 +18,9 @@ char *kernel_text(const char *format, ...)
 	bool fits = vsnprintf(path, sizeof(path), format, args) < (int)sizeof(path);
 	va_end(args);
 	ssize_t length =
-		fits ? device_read_file(AT_FDCWD, path, text, sizeof(text)) : -ENAMETOOLONG;
+		fits ? device_read_file(AT_FDCWD, path, contents, sizeof(contents)) : -ENAMETOOLONG;
 	errno = length < 0 ? -length : 0;
-	return length < 0 ? NULL : text;
+	return length < 0 ? NULL : contents;
 }
 
 int parse_cpus(struct wire_cpuset *cpus, char *text)
@@ -71,6 +73,30 @@ enum fault kernel_owns_tags(void)
 		looked_ns = now_ns();
 	}
 	return fault;
+}
+
+/* The lines of the CPUs come first. The line of interrupts after them may be too long to fit. */
+char *kernel_cpu_times(void)
+{
+	ssize_t length = device_read_file(AT_FDCWD, "/proc/stat", contents, sizeof(contents));
+
+	return length >= 0 || length == -EFBIG ? contents : NULL;
+}
+
+/* A line is "cpuN user nice system idle ...", in clock ticks. That of the sum has no N. */
+bool parse_next_busy(struct wire_busy *busy, char **text)
+{
+	for (char *line; (line = strsep(text, "\n")) && !strncmp(line, "cpu", 3);) {
+		uint64_t ticks = 0;
+		if (!isdigit((unsigned char)line[3]))
+			continue;
+		*busy = (struct wire_busy){ .cpu = strtoul(line + 3, &line, 10) };
+		for (int column = 0; column < 3; column++)
+			ticks += strtoull(line, &line, 10);
+		busy->busy_ns = ticks * (SECOND / sysconf(_SC_CLK_TCK));
+		return true;
+	}
+	return false;
 }
 
 bool kernel_watchdog_on(void)

@@ -11,6 +11,11 @@ int parse_cpus(struct wire_cpuset *cpus, char *text);
 /* and a text that starts with a number. */
 long parse_count(const char *text, long fallback);
 
+/* The start of /proc/stat, as kernel_text() gives a file. */
+char *kernel_cpu_times(void);
+/* Takes the next CPU's line off that text. Returns false if none is left. */
+bool parse_next_busy(struct wire_busy *busy, char **text);
+
 /* Why these addresses, or the RDT registers, are the kernel's; FAULT_NONE only if they are not. */
 enum fault kernel_owns_memory(uint64_t address, size_t size);
 enum fault kernel_owns_tags(void);

@@ -14,7 +14,7 @@ static const char *const plain_calls[] = {
 	"epoll_wait", "epoll_pwait", "epoll_ctl", "poll", "ppoll",
 	"accept4", "getsockopt", "recvfrom", "sendto",
 	/* registers, and the kernel's files */
-	"pread64", "read", "close", "fstat", "newfstatat",
+	"pread64", "read", "close", "fstat", "newfstatat", "uname",
 	/* the C library */
 	"brk", "munmap", "mremap", "madvise", "futex", "getrandom", "getpid", "gettid",
 	"clock_gettime", "nanosleep", "clock_nanosleep",

@@ -9,6 +9,7 @@ static void add_machine(struct reply *reply, const struct node *node, unsigned g
 	const struct pmg_pmu *pmu = &node->pmu;
 	struct wire_machine machine = { .release = PMG_VERSION,
 					.instance = node->instance,
+					.node = node->id,
 					.base_hz = pmu->base_hz,
 					.grants = grants,
 					.flags = kernel_watchdog_on() ? WIRE_MACHINE_WATCHDOG : 0 };
@@ -16,6 +17,7 @@ static void add_machine(struct reply *reply, const struct node *node, unsigned g
 	snprintf(machine.source, sizeof(machine.source), "%s", device_source);
 	snprintf(machine.arch, sizeof(machine.arch), "%s", pmu->model ? pmu->model->name : "");
 	snprintf(machine.brand, sizeof(machine.brand), "%s", pmu->brand);
+	gethostname(machine.host, sizeof(machine.host) - 1);
 	reply_only(reply, WIRE_MACHINE, &machine);
 }
 

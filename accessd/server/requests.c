@@ -1,4 +1,5 @@
 /* Checks a request's form and dispatches it; and the requests that concern a lease. */
+#include "accessd/machine/kernel.h"
 #include "accessd/server/daemon.h"
 
 /* For each uid: a 512-rank job in which every rank measures 16 events on 512 CPUs. */
@@ -16,6 +17,22 @@ static void add_values(struct call *call, const struct slot *slots, size_t n, ui
 		value.reason = reply_reason(&call->reply, &cause);
 		reply_record(&call->reply, &value);
 	}
+}
+
+/* The kernel takes long to write these times, so they are read outside the measured interval. */
+static void add_busy(struct call *call)
+{
+	const struct node *node = &call->daemon->node;
+	char *text = kernel_cpu_times();
+	struct wire_busy busy;
+
+	if (!text)
+		return;
+	reply_section(&call->reply, WIRE_BUSY, sizeof(busy));
+	while (parse_next_busy(&busy, &text))
+		if (wire_cpuset_has(&node->served, busy.cpu))
+			reply_record(&call->reply, &busy);
+	call->n_touched += node->n_cpus / 4;
 }
 
 static enum wire_result acquire(struct call *call, struct client *client, struct refusal *why)
@@ -158,6 +175,8 @@ static enum wire_result on_read(struct call *call)
 		return refuse(&call->why, WIRE_E_REQUEST,
 			      "only a lease's owner can restart it, and only whole");
 
+	if (flags & WIRE_READ_RESTART)
+		add_busy(call);
 	if (!(flags & WIRE_READ_QUIET))
 		reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
 	if (one_cpu)
@@ -183,6 +202,7 @@ static enum wire_result on_release(struct call *call)
 {
 	reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
 	read_whole(call, 0);
+	add_busy(call);
 	client_hold_rdpmc(call->client, false);
 	client_release(call->client);
 	return WIRE_OK;

@@ -111,7 +111,7 @@ bool pmg_remote_read(struct pmg_area *area, unsigned cpu, bool core, struct read
 		at += sizeof(section);
 		if (length > size - at)
 			break;
-		if (section.kind == WIRE_VALUES && section.stride >= sizeof(struct wire_value)) {
+		if (section.kind == WIRE_VALUES && section.stride >= PMG_VALUE_START) {
 			*reading = (struct reading){ connection.reply + at, section.count,
 						     section.stride };
 			return true;
@@ -129,7 +129,7 @@ bool pmg_reading_count(struct reading *reading, const struct pmg_area_column *co
 	size_t next = reading->next;
 
 	for (size_t tries = 0; tries < reading->n; tries++) {
-		memcpy(&value, reading->values + next * reading->stride, sizeof(value));
+		memcpy(&value, reading->values + next * reading->stride, PMG_VALUE_START);
 		if (++next == reading->n)
 			next = 0;
 		if (value.event == column->event && value.instance == column->instance) {

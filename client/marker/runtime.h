@@ -152,6 +152,9 @@ void pmg_names_forked(void);
 
 /* remote.c: hold the mutex. */
 
+/* Markers use only the fields of a wire_value that every daemon sends. */
+#define PMG_VALUE_START offsetof(struct wire_value, fault)
+
 struct reading {
 	const char *values; /* until the next request */
 	size_t n, stride, next;

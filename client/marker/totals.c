@@ -95,7 +95,7 @@ static void void_doubtful(const struct query *query, const struct place *place)
 		return;
 	}
 	for (size_t i = 0; i < reading.n; i++) {
-		memcpy(&value, reading.values + i * reading.stride, sizeof(value));
+		memcpy(&value, reading.values + i * reading.stride, PMG_VALUE_START);
 		if (value.status != WIRE_LACKING &&
 		    (value.status != WIRE_COUNTED || (value.flags & WIRE_VALUE_INTERRUPTED) ||
 		     may_have_wrapped(query, place, &value)))

@@ -203,6 +203,7 @@ enum sim_quantity {
 	SIM_CORE_MICROJOULES,
 	SIM_L3_FILLED,	/* bytes that stay in the L3, under the CPU's RMID */
 	SIM_L3_EVICTED, /* bytes that every RMID of that L3 loses first */
+	SIM_BUSY_NS,	/* what the kernel books in /proc/stat */
 	/* These are done by each socket. */
 	SIM_MEMORY_READ_BYTES,
 	SIM_MEMORY_WRITE_BYTES,
@@ -250,6 +251,8 @@ int sim_work_steadily(struct sim *sim, const struct sim_cpuset *cpus, enum sim_r
 		      const struct sim_profile *profile, uint64_t nanoseconds);
 /* The same for @ticks on one CPU. */
 void sim_tick(struct sim *sim, unsigned cpu, enum sim_ring ring, uint64_t ticks);
+/* Books time in /proc/stat, as work does only if it has SIM_BUSY_NS. */
+void sim_add_busy(struct sim *sim, unsigned cpu, uint64_t nanoseconds);
 
 /* What tests see and do from outside. None of it is traced, counted or judged. */
 

@@ -136,7 +136,7 @@ def test_the_symptoms_of_a_dead_unit_are_the_daemons_words():
     judge = (SOURCE / "client/cli/selftest/judge.c").read_text()
     symptoms = re.findall(r'"(.+)"', judge.split("symptoms[] = {")[1].split("}")[0])
     table = (SOURCE / "accessd/machine/fault.c").read_text()
-    messages = re.findall(r'\[FAULT_(\w+)\] = "(.*)"', table)
+    messages = re.findall(r'\[FAULT_(\w+)\] = [^"]*"(.*)"', table)
     dead = {fault for fault, text in messages if any(words in text for words in symptoms)}
     assert dead == {"ALL_ONES", "DROPS_WRITES", "STAYS_FROZEN", "NO_TICKS"}
 

@@ -17,6 +17,12 @@ static const size_t record_sizes[PMG_REPLY_KINDS] = {
 	[WIRE_PERMIT] = sizeof(struct wire_permit),
 };
 
+/* The first release's records, where they have grown since. What they lack reads as 0. */
+static const size_t shortest_sizes[PMG_REPLY_KINDS] = {
+	[WIRE_MACHINE] = offsetof(struct wire_machine, node),
+	[WIRE_VALUES] = offsetof(struct wire_value, fault),
+};
+
 int pmg_reply_index(struct pmg_reply *reply, struct pmg_error *err)
 {
 	for (size_t at = sizeof(struct wire_header); at < reply->size;) {
@@ -31,7 +37,8 @@ int pmg_reply_index(struct pmg_reply *reply, struct pmg_error *err)
 			return pmg_malformed(err, "a section runs past the end");
 
 		if (section.kind < PMG_REPLY_KINDS && record_sizes[section.kind] && section.count) {
-			if (section.stride < record_sizes[section.kind])
+			if (section.stride <
+			    (shortest_sizes[section.kind] ?: record_sizes[section.kind]))
 				return pmg_malformed(err, "records are too short");
 			if (reply->sections[section.kind].count)
 				return pmg_malformed(err, "a section comes twice");
@@ -52,7 +59,10 @@ void pmg_reply_record(const struct pmg_reply *reply, enum wire_kind kind, size_t
 		      void *record)
 {
 	const struct pmg_records *records = &reply->sections[kind];
-	memcpy(record, records->data + index * records->stride, record_sizes[kind]);
+	size_t size = records->stride < record_sizes[kind] ? records->stride : record_sizes[kind];
+
+	memset(record, 0, record_sizes[kind]);
+	memcpy(record, records->data + index * records->stride, size);
 }
 
 size_t pmg_reply_text_size(const struct pmg_reply *reply)

@@ -7,6 +7,7 @@
 
 #define CPUS "/sys/devices/system/cpu"
 #define NODES "/sys/devices/system/node"
+#define TICK_NS 10000000 /* USER_HZ is 100 */
 
 enum content {
 	/* Sets of CPUs */
@@ -29,6 +30,7 @@ enum content {
 	ALLOW_WRITES,
 	RDPMC_SWITCH,
 	IOMEM,
+	CPU_TIMES,
 };
 
 /* A path holds a %u unless there is one such file in the machine. */
@@ -64,6 +66,7 @@ static const struct file {
 	{ "/sys/kernel/security/lockdown", LOCKDOWN, ONCE, 0444 },
 	{ "/sys/module/msr/parameters/allow_writes", ALLOW_WRITES, ONCE, 0600 },
 	{ "/proc/iomem", IOMEM, ONCE, 0444 },
+	{ "/proc/stat", CPU_TIMES, ONCE, 0444 },
 	{ SIM_RDPMC_SWITCH, RDPMC_SWITCH, ONCE, 0600 },
 };
 
@@ -141,6 +144,40 @@ static void add_neighbours(struct text *text, const struct sim *sim, enum conten
 	text_add_cpus(text, sim, &cpus);
 }
 
+static unsigned long long busy_ticks(const struct sim *sim, unsigned cpu, enum sim_ring ring)
+{
+	return sim->cpus[cpu].done[ring].amount[SIM_BUSY_NS] / TICK_NS;
+}
+
+/* The columns that are not busy time grow too, so that a reader who adds them is caught. */
+static void add_times(struct text *text, unsigned long long user, unsigned long long system)
+{
+	unsigned long long nice = user / 4, other = 7 + user + system;
+
+	text_add(text, " %llu %llu %llu", user - nice, nice, system);
+	text_add(text, " %llu %llu %llu %llu %llu 0 0\n", other, other, other, other, other);
+}
+
+static void add_cpu_times(struct text *text, const struct sim *sim)
+{
+	unsigned long long user = 0, system = 0;
+
+	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
+		user += busy_ticks(sim, cpu, SIM_USER);
+		system += busy_ticks(sim, cpu, SIM_KERNEL);
+	}
+	text_add(text, "cpu ");
+	add_times(text, user, system);
+	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
+		if (!sim_cpu_online(sim, cpu))
+			continue;
+		text_add(text, "cpu%u", cpu);
+		add_times(text, busy_ticks(sim, cpu, SIM_USER), busy_ticks(sim, cpu, SIM_KERNEL));
+	}
+	text_add(text,
+		 "intr 0 0 0\nctxt 0\nbtime 1\nprocesses 1\nprocs_running 1\nprocs_blocked 0");
+}
+
 static void add_content(struct text *text, const struct sim *sim, enum content content,
 			unsigned number)
 {
@@ -185,6 +222,9 @@ static void add_content(struct text *text, const struct sim *sim, enum content c
 		text_add(text, "  01000000-01ffffff : Kernel code\n%llx-%llx : Reserved",
 			 (unsigned long long)memory_base(0),
 			 (unsigned long long)memory_base(sim->options.sockets) - 1);
+		break;
+	case CPU_TIMES:
+		add_cpu_times(text, sim);
 		break;
 	case RDPMC_SWITCH:
 		text_add(text, "%d", (int)sim->settings[SIM_RDPMC]);
@@ -244,7 +284,7 @@ bool sim_file_covered(const struct sim *sim, const char *path)
 	if (path_is_within(path, "/sys/fs/cgroup") || cgroup_covers(sim, path))
 		return cgroup_covers(sim, path);
 	return path_is_within(path, "/sys") || strcmp(path, SIM_NMI_WATCHDOG) == 0 ||
-	       strcmp(path, "/proc/iomem") == 0;
+	       strcmp(path, "/proc/iomem") == 0 || strcmp(path, "/proc/stat") == 0;
 }
 
 /* The handle of the function whose numa_node this is, or -ENOENT. */

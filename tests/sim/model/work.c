@@ -201,3 +201,11 @@ void sim_tick(struct sim *sim, unsigned cpu, enum sim_ring ring, uint64_t ticks)
 	core_run(sim, cpu, ring, &profile);
 	run_socket(sim, sim_cpu_place(sim, cpu).socket, &profile);
 }
+
+void sim_add_busy(struct sim *sim, unsigned cpu, uint64_t nanoseconds)
+{
+	LOCK(sim);
+
+	if (sim_cpu_online(sim, cpu))
+		sim->cpus[cpu].done[SIM_USER].amount[SIM_BUSY_NS] += nanoseconds;
+}

@@ -8,7 +8,7 @@
 enum {
 	CONFIG_SIZE = 4096,
 	CONFIG_PUBLIC_SIZE = 64,
-	TEXT_LIMIT = 1 << 16,
+	TEXT_LIMIT = 1 << 17,
 };
 
 static bool capable(const struct access *access, unsigned capability)

@@ -102,6 +102,7 @@ static const char *const quantities[] = {
 	[SIM_CORE_MICROJOULES] = "core-joules",
 	[SIM_L3_FILLED] = "l3-fill",
 	[SIM_L3_EVICTED] = "l3-evict",
+	[SIM_BUSY_NS] = "busy-ns",
 	[SIM_LINK_BYTES] = "link-bytes",
 	[SIM_PACKAGE_C2] = "package-c2",
 	[SIM_PACKAGE_C3] = "package-c3",

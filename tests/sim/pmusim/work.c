@@ -42,7 +42,7 @@ struct job {
 	struct sim_profile profile;
 	struct sim_cpuset cpus;
 	enum sim_ring ring;
-	uint64_t nanoseconds, mhz;
+	uint64_t nanoseconds, spin_ns, mhz;
 	bool detached;
 };
 
@@ -62,6 +62,26 @@ static void parse_work(const char *word, struct job *job)
 			job->profile.amount[i] += cycles / 1000 * dram_bound.amount[i];
 	} else {
 		parse_quantity(word, &job->profile);
+	}
+}
+
+static uint64_t own_cpu_time(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+	return (uint64_t)used.tv_sec * BILLION + used.tv_nsec;
+}
+
+/* Uses real CPU time, so that the parent sees it as the command's own. Each CPU takes its turn. */
+static void spin(struct sim *sim, const struct job *job)
+{
+	for (unsigned cpu = 0; job->spin_ns && cpu < sim_cpu_count(sim); cpu++) {
+		if (!job->cpus.has[cpu])
+			continue;
+		for (uint64_t end = own_cpu_time() + job->spin_ns; own_cpu_time() < end;)
+			continue;
+		sim_add_busy(sim, cpu, job->spin_ns);
 	}
 }
 
@@ -89,6 +109,8 @@ static void run_job(struct sim *sim, char **words, void (*parse)(const char *wor
 			parse_cpus(sim, *++words, &job.cpus);
 		else if (strcmp(*words, "--over") == 0 && words[1])
 			job.nanoseconds = parse_scaled(*++words, BILLION);
+		else if (strcmp(*words, "--spin") == 0 && words[1])
+			job.spin_ns = parse_scaled(*++words, BILLION);
 		else if (strcmp(*words, "--detach") == 0)
 			job.detached = true;
 		else if (strcmp(*words, "--kernel") == 0)
@@ -99,6 +121,9 @@ static void run_job(struct sim *sim, char **words, void (*parse)(const char *wor
 	if (!amount[SIM_REF_CYCLES])
 		amount[SIM_REF_CYCLES] =
 			(__uint128_t)amount[SIM_CYCLES] * nominal / (job.mhz ?: nominal);
+	if (job.detached)
+		amount[SIM_BUSY_NS] = job.nanoseconds;
+	spin(sim, &job);
 	start(sim, &job);
 }
 

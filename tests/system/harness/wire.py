@@ -26,7 +26,9 @@ KERNEL_MODE, ANY_THREAD = 1 << 17, 1 << 21
 BACKGROUND = RESTART = 1
 MANUAL, ONE_CPU, NO_CORE = 2, 4, 8
 INTERRUPTED = 1
-HOLDERS, PERMIT = 10, 12
+QUIET = 2
+MACHINE, HOLDERS, PERMIT, BUSY = 2, 10, 12, 13
+ABSENT, UNREACHABLE, DEAD, LOST, HELD, OTHER_PASS, TAMPERED, DENIED = range(1, 9)
 
 
 class Event(NamedTuple):
@@ -63,6 +65,8 @@ class Value(NamedTuple):
     counter: int
     status: int
     flags: int
+    read_ns: int
+    fault: int
 
 
 @dataclass
@@ -78,7 +82,12 @@ class Reply:
     @property
     def values(self) -> list[Value]:
         assert self.code == OK, self.text()
-        return [Value(*struct.unpack_from("=5Q2I2H2BH", row)) for row in self.sections[VALUES]]
+        return [Value(*struct.unpack_from("=5Q2I2H2BHQH", row)) for row in self.sections[VALUES]]
+
+    @property
+    def busy(self) -> dict[int, int]:
+        """Nanoseconds, by CPU."""
+        return dict(struct.unpack_from("=I4xQ", row) for row in self.sections[BUSY])
 
     @property
     def outcomes(self) -> list[int | str]:
@@ -193,6 +202,11 @@ class Connection:
 
     def release(self) -> Reply:
         return self.ask(request(RELEASE))
+
+    def node(self) -> tuple[int, str]:
+        """The node's id and host name."""
+        node, host = struct.unpack_from("=Q72s", self.ask(request(HELLO)).sections[MACHINE][0], 136)
+        return node, host.split(b"\0")[0].decode()
 
     def holders(self) -> list[int]:
         """The id of each lease, and 0 for each request that waits."""
