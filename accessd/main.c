@@ -12,7 +12,7 @@
 
 #include "accessd/hardware/journal.h"
 #include "accessd/hardware/probe.h"
-#include "accessd/policy/steward.h"
+#include "accessd/policy/helper.h"
 #include "accessd/sandbox/sandbox.h"
 #include "accessd/server/daemon.h"
 #include "accessd/state.h"
@@ -100,13 +100,13 @@ static int listen_hidden(const struct options *options)
 	return fd;
 }
 
-/* This comes first, so that the steward inherits no device. */
+/* This comes first, so that the helper inherits no device. */
 static void read_policy(struct daemon *daemon, const struct options *options)
 {
 	struct policy *policy = &daemon->authority.policy;
 
-	daemon->steward = steward_start(options->config, options->hidden.sun_path, options->socket);
-	steward_ask(daemon->steward, STEWARD_READ, policy, sizeof(*policy));
+	daemon->helper = helper_start(options->config, options->hidden.sun_path, options->socket);
+	helper_ask(daemon->helper, HELPER_READ, policy, sizeof(*policy));
 	if (policy->error.code)
 		exit_with(EX_CONFIG, "%s", policy->error.text);
 }
@@ -152,13 +152,13 @@ static void serve(struct daemon *daemon, const struct options *options)
 	if (!daemon->leases.paused)
 		probe_node(&daemon->node);
 	summary_describe(&daemon->node, false);
-	steward_ask(daemon->steward, STEWARD_PUBLISH, &(char){ 0 }, 1);
+	helper_ask(daemon->helper, HELPER_PUBLISH, &(char){ 0 }, 1);
 	log_line("ready on %s%s", options->socket, daemon->leases.paused ? ", and paused" : "");
 
 	server_run(daemon);
-	/* The socket is gone by the time that we are: the steward's end closes when it exits. */
-	if (steward_send(daemon->steward, STEWARD_QUIT))
-		while (recv(daemon->steward, &(char){ 0 }, 1, 0) > 0)
+	/* The socket is gone by the time that we are: the helper's end closes when it exits. */
+	if (helper_send(daemon->helper, HELPER_QUIT))
+		while (recv(daemon->helper, &(char){ 0 }, 1, 0) > 0)
 			;
 }
 

@@ -1,7 +1,7 @@
 #include "accessd/summary.h"
 
 #include "accessd/device.h"
-#include "accessd/hardware/tags.h"
+#include "accessd/hardware/rmids.h"
 #include "accessd/machine/kernel.h"
 #include "accessd/server/daemon.h"
 
@@ -62,8 +62,8 @@ static enum fault inspect(struct box *box, enum fault on_writing)
 			   field_of(box, PMG_FIELD_SOCKET_FREEZE, 0, 0).at.mask;
 	uint64_t count;
 
-	if (box->unit->tags.count) /* to read a count by its tag is to write */
-		return on_writing ?: tags_refused(box);
+	if (box->unit->rmids.count) /* to read a count by its RMID is to write */
+		return on_writing ?: rmids_refused(box);
 	enum fault fault = count_read(box, __builtin_ctz(box->unit->counters), UINT64_MAX, &count);
 	if (fault || !pmg_unit_programmable(box->unit))
 		return fault;

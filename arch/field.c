@@ -28,8 +28,8 @@ struct pmg_field pmg_field_of(const struct pmg_unit *unit, struct pmg_site site,
 		return socket_freeze_field(unit, site);
 	if (kind == PMG_FIELD_BOX_FREEZE && counter == 0)
 		field = freeze_field(&unit->box_freeze);
-	if (kind == PMG_FIELD_TAG && counter == 0 && unit->tags.count)
-		field = (struct pmg_field){ PMG_RDT_ASSOCIATION, PMG_RDT_TAG_BITS, value };
+	if (kind == PMG_FIELD_RMID && counter == 0 && unit->rmids.count)
+		field = (struct pmg_field){ PMG_RDT_ASSOCIATION, PMG_RDT_RMID_BITS, value };
 	if (kind == PMG_FIELD_EXTRA && counter < PMG_MAX_EXTRAS)
 		field = (struct pmg_field){ unit->extras[counter].address,
 					    unit->extras[counter].bits, value };
@@ -83,7 +83,7 @@ bool pmg_field_plausible(const struct pmg_unit *unit, enum pmg_field_kind kind, 
 
 	if (!field.mask || counter >= PMG_MAX_COUNTERS)
 		return false;
-	if (kind == PMG_FIELD_TAG)
+	if (kind == PMG_FIELD_RMID)
 		return !before;
 	if (kind != PMG_FIELD_CONTROL)
 		return after == field.value;
@@ -133,7 +133,7 @@ void pmg_writes_add(struct pmg_writes *writes, const struct pmg_unit *unit, stru
 	for_each_counter (counter, unit->counters)
 		if (pmg_preload_address(unit, site, counter))
 			pmg_writes_add_one(writes, pmg_preload_address(unit, site, counter));
-	if (unit->tags.count && unit->counters)
+	if (unit->rmids.count && unit->counters)
 		pmg_writes_add_one(writes, PMG_RDT_QUERY);
 }
 

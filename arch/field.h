@@ -10,11 +10,11 @@ enum pmg_field_kind {
 	PMG_FIELD_BOX_FREEZE,
 	PMG_FIELD_SOCKET_FREEZE,
 	PMG_FIELD_EXTRA, /* one for each of pmg_unit.extras, numbered in place of a counter */
-	PMG_FIELD_TAG,
+	PMG_FIELD_RMID,
 	PMG_N_FIELD_KINDS,
 };
 
-/* @value is a control's config, an extra register's, or a tag. The mask is 0 if there is no such
+/* @value is a control's config, an extra register's, or an RMID. The mask is 0 if there is no such
  * field. */
 struct pmg_field pmg_field_of(const struct pmg_unit *unit, struct pmg_site site,
 			      enum pmg_field_kind kind, unsigned counter, uint64_t value);

@@ -17,11 +17,11 @@ const struct pmg_unit pmg_rdt = {
 		{ OCCUPANCY(3, PMG_KEEP_PEAK, false) },
 		{ OCCUPANCY(4, PMG_KEEP_JOINT_PEAK, true) },
 	},
-	.tags = { .count = PMG_RDT_MAX_TAGS, .parts = 1, .bytes = 1, .exact = PMG_RDT_MAX_TAGS },
+	.rmids = { .count = PMG_RDT_MAX_RMIDS, .parts = 1, .bytes = 1, .exact = PMG_RDT_MAX_RMIDS },
 	.wrap_ms = 4000, /* 24 bits of 24 KiB, at 100 GB/s from one CPU */
 };
 
-/* By the number of tags. */
+/* By the number of RMIDs. */
 static const struct {
 	uint8_t count, exact;
 	double factor;
@@ -42,15 +42,15 @@ void pmg_rdt_adapt(struct pmg_unit *unit, const struct pmg_machine_reader *reade
 	uint32_t events = pmg_cpuid(reader, 0xf, 1, EDX), highest = pmg_cpuid(reader, 0xf, 1, ECX);
 	unsigned more_bits = pmg_cpuid(reader, 0xf, 1, EAX) & 0xff;
 
-	unit->tags.count = highest < PMG_RDT_MAX_TAGS ? highest + 1 : PMG_RDT_MAX_TAGS;
-	unit->tags.bytes = pmg_cpuid(reader, 0xf, 1, EBX);
+	unit->rmids.count = highest < PMG_RDT_MAX_RMIDS ? highest + 1 : PMG_RDT_MAX_RMIDS;
+	unit->rmids.bytes = pmg_cpuid(reader, 0xf, 1, EBX);
 	for (struct pmg_bank *bank = unit->banks; bank->name; bank++) {
-		if (!present || !unit->tags.bytes || !(events & PMG_BIT(bank->query - 1)))
+		if (!present || !unit->rmids.bytes || !(events & PMG_BIT(bank->query - 1)))
 			unit->counters &= ~PMG_BIT(bank->first);
 		if (!bank->level.mask)
 			bank->bits = more_bits && more_bits <= 38 ? 24 + more_bits : bits;
 	}
-	/* Tags are drained by their occupancy, so nothing works without that. */
+	/* RMIDs are drained by their occupancy, so nothing works without that. */
 	if (!(unit->counters & PMG_BIT(PMG_RDT_OCCUPANCY)))
 		unit->counters = 0;
 }
@@ -58,9 +58,9 @@ void pmg_rdt_adapt(struct pmg_unit *unit, const struct pmg_machine_reader *reade
 void pmg_rdt_correct_traffic(struct pmg_unit *unit)
 {
 	for (size_t i = 0; i < PMG_COUNT(corrections); i++) {
-		if (corrections[i].count == unit->tags.count) {
-			unit->tags.exact = corrections[i].exact;
-			unit->tags.correction = corrections[i].factor;
+		if (corrections[i].count == unit->rmids.count) {
+			unit->rmids.exact = corrections[i].exact;
+			unit->rmids.correction = corrections[i].factor;
 		}
 	}
 }
@@ -68,27 +68,28 @@ void pmg_rdt_correct_traffic(struct pmg_unit *unit)
 /* Until a bit is cleared the nodes' counts run together, so that bit is treated as a freeze. */
 void pmg_rdt_split(struct pmg_unit *unit, unsigned nodes_per_l3)
 {
-	if (nodes_per_l3 < 2 || unit->tags.count <= nodes_per_l3)
+	if (nodes_per_l3 < 2 || unit->rmids.count <= nodes_per_l3)
 		return;
-	unit->tags.parts = nodes_per_l3;
-	unit->tags.count /= nodes_per_l3;
-	unit->tags.bytes /= nodes_per_l3;
+	unit->rmids.parts = nodes_per_l3;
+	unit->rmids.count /= nodes_per_l3;
+	unit->rmids.bytes /= nodes_per_l3;
 	unit->socket_freeze = (struct pmg_freeze){ MSR_SNC_CONFIG, .frozen = PMG_BIT(0) };
 }
 
-uint64_t pmg_rdt_query(const struct pmg_unit *unit, unsigned counter, uint32_t tag,
+uint64_t pmg_rdt_query(const struct pmg_unit *unit, unsigned counter, uint32_t rmid,
 		       unsigned numa_node)
 {
-	uint64_t physical = tag + numa_node % unit->tags.parts * unit->tags.count;
+	uint64_t physical = rmid + numa_node % unit->rmids.parts * unit->rmids.count;
 
 	return physical << 32 | pmg_bank_of(unit, counter)->query;
 }
 
-uint64_t pmg_rdt_bytes(const struct pmg_unit *unit, unsigned counter, uint32_t tag, uint64_t counts)
+uint64_t pmg_rdt_bytes(const struct pmg_unit *unit, unsigned counter, uint32_t rmid,
+		       uint64_t counts)
 {
-	if (!unit->tags.count)
+	if (!unit->rmids.count)
 		return counts;
-	if (tag <= unit->tags.exact || pmg_bank_of(unit, counter)->level.mask)
-		return counts * unit->tags.bytes;
-	return (uint64_t)((double)counts * unit->tags.bytes * unit->tags.correction + 0.5);
+	if (rmid <= unit->rmids.exact || pmg_bank_of(unit, counter)->level.mask)
+		return counts * unit->rmids.bytes;
+	return (uint64_t)((double)counts * unit->rmids.bytes * unit->rmids.correction + 0.5);
 }

@@ -145,7 +145,7 @@ struct pmg_bank {
 	 * hold since the two were last zeroed, so each reading zeroes them, and rdpmc is of no use.
 	 */
 	bool has_shares;
-	uint8_t query; /* see pmg_unit.tags */
+	uint8_t query; /* see pmg_unit.rmids */
 	/* A level is no count: its value is a reading's bits of @mask, or @top less those. */
 	struct pmg_level {
 		uint64_t mask;	/* 0 for a count */
@@ -214,12 +214,12 @@ enum pmg_access {
 };
 #define PMG_WINDOW 0x100 /* no box in memory spans more bytes */
 
-/* Counts that a cache keeps for each tag (RMID), and not for each CPU: see arch/rdt.h. */
-struct pmg_tags {
+/* Counts that a cache keeps for each RMID, and not for each CPU: see arch/rdt.h. */
+struct pmg_rmids {
 	uint32_t count; /* for each part of a cache; 0 in other units */
 	uint32_t parts; /* a cache has several under sub-NUMA clustering */
 	uint32_t bytes; /* of one count */
-	uint32_t exact; /* the traffic of a higher tag must be multiplied by @correction */
+	uint32_t exact; /* the traffic of a higher RMID must be multiplied by @correction */
 	double correction;
 };
 
@@ -281,7 +281,7 @@ struct pmg_unit {
 
 	uint32_t global_enable; /* a register with an enable bit for each counter, or 0 */
 	struct pmg_freeze box_freeze, socket_freeze;
-	struct pmg_tags tags;
+	struct pmg_rmids rmids;
 
 	/*
 	 * If not 0, counts start here, so that being zeroed shows as a step of over half the range.

@@ -10,7 +10,7 @@ static struct journal_entry *entry_at(const struct box *box, enum pmg_field_kind
 {
 	if (kind <= PMG_FIELD_GLOBAL_ENABLE)
 		return &box->journal[2 * counter + kind];
-	if (kind == PMG_FIELD_TAG)
+	if (kind == PMG_FIELD_RMID)
 		return &box->journal[FIELDS_PER_BOX - 1];
 	return &box->journal[2 * PMG_MAX_COUNTERS + kind - 2 + counter];
 }
@@ -61,7 +61,7 @@ enum fault field_set(struct field field)
 	if (field.kind == PMG_FIELD_CONTROL &&
 	    pmg_control_in_use(field.box->unit, field.counter, content))
 		return FAULT_TAKEN;
-	if (field.kind == PMG_FIELD_TAG && before)
+	if (field.kind == PMG_FIELD_RMID && before)
 		return FAULT_HELD_OUTSIDE;
 	if (before != field.at.value && extra_in_use(field))
 		return FAULT_TAKEN;
@@ -84,7 +84,7 @@ static bool relied_on(struct field field, uint64_t before)
 		return any_running(owner, owner->unit->counters, 0);
 	if (field.kind == PMG_FIELD_SOCKET_FREEZE && (before & owner->unit->socket_freeze.frozen))
 		for_each_box (box, owner->node)
-			if (box->thawer == owner && any_running(box, box->unit->counters, 0))
+			if (box->freeze_owner == owner && any_running(box, box->unit->counters, 0))
 				return true;
 	return false;
 }
@@ -129,10 +129,10 @@ void journal_restore_box(struct box *box)
 		for_each_counter (counter, box->unit->counters)
 			journal_restore_counter(box, counter);
 		restore(box, PMG_FIELD_BOX_FREEZE, 0);
-		restore(box, PMG_FIELD_TAG, 0);
+		restore(box, PMG_FIELD_RMID, 0);
 	}
-	if (!box->thawer->n_thawed)
-		restore(box->thawer, PMG_FIELD_SOCKET_FREEZE, 0);
+	if (!box->freeze_owner->n_unfrozen)
+		restore(box->freeze_owner, PMG_FIELD_SOCKET_FREEZE, 0);
 }
 
 /*

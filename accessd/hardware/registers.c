@@ -1,13 +1,13 @@
 #include "accessd/hardware/registers.h"
 
 #include "accessd/device.h"
-#include "accessd/hardware/tags.h"
+#include "accessd/hardware/rmids.h"
 #include "accessd/machine/kernel.h"
 #include "arch/rdt.h"
 
 struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config)
 {
-	struct box *owner = kind == PMG_FIELD_SOCKET_FREEZE ? box->thawer : box;
+	struct box *owner = kind == PMG_FIELD_SOCKET_FREEZE ? box->freeze_owner : box;
 
 	return (struct field){ owner, kind, counter,
 			       pmg_field_of(box->unit, box->site, kind, counter, config) };
@@ -99,8 +99,8 @@ enum fault register_write(struct field field, uint64_t content)
 /* The two registers are anyone's to use, so the question is read back after the answer. */
 static enum fault ask(struct box *box, unsigned counter, uint32_t address, uint64_t *answer)
 {
-	uint64_t query = pmg_rdt_query(box->unit, counter, box->tag, box->cpu->numa_node), asked;
-	enum fault fault = tags_refused(box) ?: write_msr(box, PMG_RDT_QUERY, query);
+	uint64_t query = pmg_rdt_query(box->unit, counter, box->rmid, box->cpu->numa_node), asked;
+	enum fault fault = rmids_refused(box) ?: write_msr(box, PMG_RDT_QUERY, query);
 
 	fault = fault ?: read_at(box, PMG_ACCESS_MSR, address, 8, answer);
 	fault = fault ?: read_at(box, PMG_ACCESS_MSR, PMG_RDT_QUERY, 8, &asked);
@@ -124,7 +124,7 @@ enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t
 		enum fault fault = bank->query ? ask(box, counter, address, count)
 					       : read_at(box, unit->access, address, 8, count);
 		if (fault == FAULT_NO_READING && last == UINT64_MAX && !tries)
-			continue; /* AMD starts to follow a tag when it is first asked about it */
+			continue; /* AMD starts to follow an RMID when it is first asked about it */
 		if (fault)
 			return fault;
 		if (bank->saturates && *count >= mask)

@@ -13,7 +13,7 @@ struct field {
 	struct pmg_field at;
 };
 
-/* @config is a control's, the value of an extra register, or a tag. */
+/* @config is a control's, the value of an extra register, or an RMID. */
 struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config);
 
 /* These read and write the whole register that the field is in. No field reads as 0. */

@@ -1,6 +1,6 @@
 #include "accessd/hardware/tally.h"
 
-#include "accessd/hardware/tags.h"
+#include "accessd/hardware/rmids.h"
 
 struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_setting *setting)
 {
@@ -42,11 +42,11 @@ static void retire(struct tally *tally)
 
 	LIST_REMOVE(tally, link);
 	stop(tally);
-	if (box->thawed && LIST_EMPTY(&box->tallies)) {
-		box->thawed = false;
-		box->thawer->n_thawed--;
+	if (box->unfrozen && LIST_EMPTY(&box->tallies)) {
+		box->unfrozen = false;
+		box->freeze_owner->n_unfrozen--;
 		journal_restore_box(box);
-		tag_release(box);
+		rmid_release(box);
 	}
 }
 
@@ -94,7 +94,7 @@ static enum fault advance(struct tally *tally)
 					     [PMG_STEP_INVALID] = FAULT_NO_READING };
 	struct box *box = tally->box;
 	const struct pmg_bank *bank = pmg_bank_of(box->unit, tally->counter);
-	struct pmg_reading next = { box->read_ns, .tag = box->tag };
+	struct pmg_reading next = { box->read_ns, .rmid = box->rmid };
 	enum fault fault = take_reading(tally, &next);
 
 	if (!fault)
@@ -138,8 +138,8 @@ static enum fault check_tally(const struct tally *tally, struct register_copy *c
 	struct box *box = tally->box;
 	enum fault fault = FAULT_NONE;
 
-	if (box->tag)
-		fault = check_need(box, (struct pmg_need){ PMG_FIELD_TAG, 0, box->tag }, copies);
+	if (box->rmid)
+		fault = check_need(box, (struct pmg_need){ PMG_FIELD_RMID, 0, box->rmid }, copies);
 	for (size_t i = 0; i < tally->n_needs && !fault; i++)
 		fault = check_need(box, tally->needs[i], copies);
 	if (fault || !box->sibling || tally->counter >= PMG_FIXED(0))
@@ -163,7 +163,7 @@ static void check_freeze(struct box *box, enum pmg_field_kind kind)
 	if (!fault && !(content & field.at.mask & ~field.at.value))
 		return;
 	for_each_box (other, box->node)
-		if (field.box == (kind == PMG_FIELD_BOX_FREEZE ? other : other->thawer))
+		if (field.box == (kind == PMG_FIELD_BOX_FREEZE ? other : other->freeze_owner))
 			for_each_tally (tally, other)
 				if (tally->started)
 					spoil_if(tally, fault ?: FAULT_FROZEN);
@@ -176,9 +176,9 @@ static void check_box(struct box *box)
 	for_each_tally (tally, box)
 		if (tally->started)
 			spoil_if(tally, check_tally(tally, copies));
-	if (box->thawed)
+	if (box->unfrozen)
 		check_freeze(box, PMG_FIELD_BOX_FREEZE);
-	if (box->thawed) /* unless that has retired the last tally */
+	if (box->unfrozen) /* unless that has retired the last tally */
 		check_freeze(box, PMG_FIELD_SOCKET_FREEZE);
 }
 
@@ -199,14 +199,14 @@ static enum fault clear_freezes(struct box *box)
 	return fault ?: field_set(field_of(box, PMG_FIELD_BOX_FREEZE, 0, 0));
 }
 
-static enum fault thaw(struct box *box)
+static enum fault unfreeze(struct box *box)
 {
-	if (box->thawed)
+	if (box->unfrozen)
 		return FAULT_NONE;
-	if (box->thawer->n_thawed)
+	if (box->freeze_owner->n_unfrozen)
 		check_freeze(box, PMG_FIELD_SOCKET_FREEZE);
-	box->thawed = true;
-	box->thawer->n_thawed++;
+	box->unfrozen = true;
+	box->freeze_owner->n_unfrozen++;
 	return clear_freezes(box);
 }
 
@@ -214,11 +214,11 @@ static enum fault thaw(struct box *box)
 static enum fault program(struct tally *tally)
 {
 	struct box *box = tally->box;
-	enum fault fault = tags_refused(box) ?: thaw(box);
+	enum fault fault = rmids_refused(box) ?: unfreeze(box);
 
 	tally->started = true;
-	if (box->unit->tags.count && !box->tag)
-		fault = fault ?: tag_assign(box, tally->uid);
+	if (box->unit->rmids.count && !box->rmid)
+		fault = fault ?: rmid_assign(box, tally->uid);
 	for (const struct pmg_need *it = tally->needs; it < tally->needs + tally->n_needs; it++)
 		fault = fault ?: field_set(field_of(box, it->kind, it->counter, it->value));
 	if (pmg_bank_of(box->unit, tally->counter)->has_shares)
@@ -245,7 +245,7 @@ void box_start(struct box *box)
 	box_sample(box);
 	box_stop_idle(box);
 	/* A freeze bit that is write-only may have been set since, and the sample cannot tell. */
-	if (box->thawed)
+	if (box->unfrozen)
 		clear_freezes(box);
 	for_each_tally (tally, box)
 		if (start_if_due(tally))

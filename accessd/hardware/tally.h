@@ -20,9 +20,9 @@ struct tally {
 	size_t n_needs;
 	struct pmg_turns turns; /* of all its users */
 	unsigned users;
-	unsigned firm_users;   /* those that will not yield */
-	unsigned active_users; /* those whose pass it is */
-	uint32_t footprint;    /* @counter, and its partner if it has one */
+	unsigned foreground_users; /* those that will not yield */
+	unsigned active_users;	   /* those whose pass it is */
+	uint32_t footprint;	   /* @counter, and its partner if it has one */
 	uint8_t counter;
 	bool started;
 	enum fault fault; /* a spoiled tally has given up its counter, and never counts again */

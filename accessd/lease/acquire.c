@@ -55,30 +55,31 @@ static void add_claim(struct lease *lease, struct box *box)
 	bool lacking = fault_status(box->fault) == WIRE_LACKING;
 
 	*claim = (struct claim){ .lease = lease, .box = box };
-	claim->slots = lease->slots + lease->n_slots;
-	for_each_event (event, lease->request) {
-		if (event->unit != box->unit->id)
+	claim->events = lease->events + lease->n_events;
+	for_each_asked (asked, lease->request) {
+		if (asked->unit != box->unit->id)
 			continue;
-		claim->n_passes = later(claim->n_passes, event->pass + 1);
-		bool for_all = event->instance == WIRE_ALL_INSTANCES;
-		if (for_all ? lacking : event->instance != box->instance)
+		claim->n_passes = later(claim->n_passes, asked->pass + 1);
+		bool for_all = asked->instance == WIRE_ALL_INSTANCES;
+		if (for_all ? lacking : asked->instance != box->instance)
 			continue;
-		struct slot *slot = &claim->slots[claim->n_slots++];
-		*slot = (struct slot){ claim, event, .counter = WIRE_NO_COUNTER, .wanted = true };
-		slot->share = pmg_share_of(box->unit, event->setting.config);
-		if (!slot_permitted(slot))
-			slot_end(slot, FAULT_NO_GRANT);
+		struct lease_event *event = &claim->events[claim->n_events++];
+		*event = (struct lease_event){ claim, asked, .counter = WIRE_NO_COUNTER,
+					       .wanted = true };
+		event->share = pmg_share_of(box->unit, asked->setting.config);
+		if (!event_permitted(event))
+			event_end(event, FAULT_NO_GRANT);
 	}
-	if (!claim->n_slots)
+	if (!claim->n_events)
 		return;
 	lease->n_claims++;
-	lease->n_slots += claim->n_slots;
+	lease->n_events += claim->n_events;
 	lease->all->n_claims[box->unit->id]++;
 	lease->all->n_rotating += claim_rotates(claim);
 	LIST_INSERT_HEAD(&box->claims, claim, link);
 }
 
-/* A lease without claims. It has room for @n_values slots, and for a claim that stays empty. */
+/* A lease without claims. It has room for @n_values events, and for a claim that stays empty. */
 static struct lease *lease_new(struct leases *all, const struct wire_acquire *request,
 			       const struct rights *rights, size_t n_values)
 {
@@ -94,10 +95,10 @@ static struct lease *lease_new(struct leases *all, const struct wire_acquire *re
 		.background = rights->background || (request->flags & WIRE_ACQUIRE_BACKGROUND),
 		.manual = request->flags & WIRE_ACQUIRE_MANUAL,
 		.claims = calloc(earlier(n_values, all->node->n_boxes) + 1, sizeof(struct claim)),
-		.slots = calloc(n_values, sizeof(*lease->slots)),
+		.events = calloc(n_values, sizeof(*lease->events)),
 	};
 	TAILQ_INSERT_TAIL(&all->list, lease, link);
-	if (lease->claims && lease->slots && getrandom(lease->key.token, 16, 0) == 16)
+	if (lease->claims && lease->events && getrandom(lease->key.token, 16, 0) == 16)
 		return lease;
 	lease_free(lease);
 	return NULL;
@@ -109,9 +110,9 @@ static void probe_again(struct lease *lease)
 	struct box *last = NULL;
 	bool probing = false;
 
-	for_each_slot (slot, lease) {
-		struct box *first = slot->claim->box - slot->claim->box->instance;
-		if (!slot->wanted || first == last || lease->all->paused)
+	for_each_event (event, lease) {
+		struct box *first = event->claim->box - event->claim->box->instance;
+		if (!event->wanted || first == last || lease->all->paused)
 			continue;
 		probing |= probe_begin(first);
 		last = first;
@@ -119,11 +120,11 @@ static void probe_again(struct lease *lease)
 	if (probing)
 		probes_finish(lease->all->node);
 
-	for_each_slot (slot, lease) {
-		const struct box *box = slot->claim->box;
-		bool offered = pmg_part_offers(box->unit, slot->event->setting.config);
-		if (slot->wanted && (box->fault || !offered))
-			slot_end(slot, box->fault ?: FAULT_NOT_OFFERED);
+	for_each_event (event, lease) {
+		const struct box *box = event->claim->box;
+		bool offered = pmg_part_offers(box->unit, event->asked->setting.config);
+		if (event->wanted && (box->fault || !offered))
+			event_end(event, box->fault ?: FAULT_NOT_OFFERED);
 	}
 }
 
@@ -133,10 +134,10 @@ static enum wire_result check_measurable(const struct lease *lease, struct refus
 	struct cause worst = { 0 };
 	char text[CAUSE_TEXT_SIZE];
 
-	for_each_slot (slot, lease) {
-		if (slot->wanted)
+	for_each_event (event, lease) {
+		if (event->wanted)
 			return WIRE_OK;
-		struct cause cause = slot_report(slot, &(struct wire_value){ 0 });
+		struct cause cause = event_report(event, &(struct wire_value){ 0 });
 		if (!worst.fault || fault_result(cause.fault) > fault_result(worst.fault))
 			worst = cause;
 	}
@@ -189,11 +190,11 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 	uint32_t units = 0;
 	size_t n_values = 0;
 
-	for_each_event (event, request) {
-		if (check_event(all->node, event, why))
+	for_each_asked (asked, request) {
+		if (check_event(all->node, asked, why))
 			return why->code;
-		const struct pmg_unit *unit = &all->node->pmu.units[event->unit];
-		size_t n = event->instance == WIRE_ALL_INSTANCES ? pmg_unit_instances(unit) : 1;
+		const struct pmg_unit *unit = &all->node->pmu.units[asked->unit];
+		size_t n = asked->instance == WIRE_ALL_INSTANCES ? pmg_unit_instances(unit) : 1;
 		n_values += n * wire_cpuset_count(&domains.indexes[unit->scope]);
 		units |= PMG_BIT(unit->id);
 	}

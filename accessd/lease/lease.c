@@ -4,79 +4,80 @@
 #include "accessd/hardware/journal.h"
 
 /* A disturbed background claim stays away for 1, 2, 4 ... 64 seconds. */
-#define MAX_SETBACKS 6
+#define MAX_BACKOFFS 6
 
-static void catch_up(struct slot *slot)
+static void catch_up(struct lease_event *event)
 {
-	slot->seen = slot->tally->totals[slot->share];
-	slot->seen_ns = slot->tally->running_ns;
+	event->seen = event->tally->totals[event->share];
+	event->seen_ns = event->tally->running_ns;
 }
 
-static const struct pmg_bank *bank_of(const struct slot *slot)
+static const struct pmg_bank *bank_of(const struct lease_event *event)
 {
-	return pmg_bank_of(slot->tally->box->unit, slot->tally->counter);
+	return pmg_bank_of(event->tally->box->unit, event->tally->counter);
 }
 
-void slot_attach(struct slot *slot, struct tally *tally)
+void event_attach(struct lease_event *event, struct tally *tally)
 {
-	struct pmg_turns turns = claim_turns(slot->claim, slot->event->pass);
+	struct pmg_turns turns = claim_turns(event->claim, event->asked->pass);
 
-	slot->tally = tally;
-	slot->counter = tally->counter;
-	catch_up(slot);
-	tally->uid = slot->claim->lease->rights->uid;
+	event->tally = tally;
+	event->counter = tally->counter;
+	catch_up(event);
+	tally->uid = event->claim->lease->rights->uid;
 	pmg_turns_add(&tally->turns, &turns);
 	tally->users++;
-	tally->firm_users += !slot->claim->lease->background;
+	tally->foreground_users += !event->claim->lease->background;
 }
 
-static void detach(struct slot *slot)
+static void detach(struct lease_event *event)
 {
-	struct tally *tally = slot->tally;
+	struct tally *tally = event->tally;
 
 	if (!tally)
 		return;
-	slot->tally = NULL;
-	tally->active_users -= slot->active;
-	slot->active = false;
-	tally->firm_users -= !slot->claim->lease->background;
-	slot->claim->lease->all->freed |= tally->started;
+	event->tally = NULL;
+	tally->active_users -= event->active;
+	event->active = false;
+	tally->foreground_users -= !event->claim->lease->background;
+	event->claim->lease->all->freed |= tally->started;
 	if (--tally->users == 0)
 		tally_free(tally);
 }
 
-void slot_end(struct slot *slot, enum fault fault)
+void event_end(struct lease_event *event, enum fault fault)
 {
-	detach(slot);
-	slot->fault = fault;
-	slot->wanted = false;
+	detach(event);
+	event->fault = fault;
+	event->wanted = false;
 }
 
 static void detach_all(struct claim *claim, enum fault why)
 {
-	for_each_slot (slot, claim)
-		detach(slot);
+	for_each_event (event, claim)
+		detach(event);
 	claim->lease->n_suspended += !claim->suspended;
 	claim->suspended = claim->interrupted = true;
 	claim->why_suspended = why;
 }
 
-static void take_gain(struct slot *slot)
+static void take_gain(struct lease_event *event)
 {
-	const struct pmg_level *level = &bank_of(slot)->level;
-	uint64_t total = slot->tally->totals[slot->share];
+	const struct pmg_level *level = &bank_of(event)->level;
+	uint64_t total = event->tally->totals[event->share];
 
-	slot->running_ns += slot->tally->running_ns - slot->seen_ns;
+	event->running_ns += event->tally->running_ns - event->seen_ns;
 	if (!level->mask)
-		slot->count += total - slot->seen;
+		event->count += total - event->seen;
 	else if (level->keep == PMG_KEEP_LAST ||
-		 (level->keep == PMG_KEEP_PEAK && total > slot->count))
-		slot->count = total;
+		 (level->keep == PMG_KEEP_PEAK && total > event->count))
+		event->count = total;
 }
 
-static bool keeps_joint_peak(const struct slot *slot)
+static bool keeps_joint_peak(const struct lease_event *event)
 {
-	return slot->tally && slot->running_ns && bank_of(slot)->level.keep == PMG_KEEP_JOINT_PEAK;
+	return event->tally && event->running_ns &&
+	       bank_of(event)->level.keep == PMG_KEEP_JOINT_PEAK;
 }
 
 /* Just after all of the lease was collected. */
@@ -86,41 +87,41 @@ static void note_joint_peak(struct lease *lease)
 
 	if (!lease->all->n_claims[PMG_UNIT_RDT])
 		return;
-	for_each_slot (slot, lease)
-		if (keeps_joint_peak(slot))
-			rise += slot->seen - slot->count;
-	for_each_slot (slot, lease)
-		if (rise > 0 && keeps_joint_peak(slot))
-			slot->count = slot->seen;
+	for_each_event (event, lease)
+		if (keeps_joint_peak(event))
+			rise += event->seen - event->count;
+	for_each_event (event, lease)
+		if (rise > 0 && keeps_joint_peak(event))
+			event->count = event->seen;
 }
 
-/* Moves what the tallies have gained, or the news that they were spoiled, into the slots. */
+/* Moves what the tallies have gained, or the news that they were spoiled, into the events. */
 static void collect(struct claim *claim)
 {
 	bool back_off = false;
 
-	for_each_slot (slot, claim) {
-		struct tally *tally = slot->tally;
+	for_each_event (event, claim) {
+		struct tally *tally = event->tally;
 		if (!tally)
 			continue;
-		if (slot->active)
-			take_gain(slot);
-		catch_up(slot);
+		if (event->active)
+			take_gain(event);
+		catch_up(event);
 
 		if (tally->fault && claim->lease->background && fault_passes(tally->fault)) {
-			slot->fault = tally->fault;
+			event->fault = tally->fault;
 			back_off = true;
 		} else if (tally->fault) {
-			slot_end(slot, tally->fault);
+			event_end(event, tally->fault);
 		}
 	}
 	if (!back_off)
 		return;
 	detach_all(claim, FAULT_NO_ROOM);
-	if (now_ns() > claim->retry_ns + (SECOND << (MAX_SETBACKS + 2)))
-		claim->setbacks = 0;
-	claim->retry_ns = now_ns() + (SECOND << claim->setbacks);
-	claim->setbacks += claim->setbacks < MAX_SETBACKS;
+	if (now_ns() > claim->retry_ns + (SECOND << (MAX_BACKOFFS + 2)))
+		claim->n_backoffs = 0;
+	claim->retry_ns = now_ns() + (SECOND << claim->n_backoffs);
+	claim->n_backoffs += claim->n_backoffs < MAX_BACKOFFS;
 }
 
 /* The caller has sampled the box. */
@@ -135,11 +136,11 @@ static void follow_pass(struct claim *claim)
 	const struct lease *lease = claim->lease;
 	unsigned pass = lease->manual ? lease->pass : lease->all->tick % claim->n_passes;
 
-	for_each_slot (slot, claim) {
-		bool active = slot->tally && slot->event->pass == pass;
-		if (slot->tally)
-			slot->tally->active_users += active - slot->active;
-		slot->active = active;
+	for_each_event (event, claim) {
+		bool active = event->tally && event->asked->pass == pass;
+		if (event->tally)
+			event->tally->active_users += active - event->active;
+		event->active = active;
 	}
 }
 
@@ -150,9 +151,9 @@ void claim_start(struct claim *claim)
 	box_start(claim->box);
 	claim->lease->n_suspended -= claim->suspended;
 	claim->suspended = false;
-	for_each_slot (slot, claim)
-		if (slot->tally)
-			catch_up(slot);
+	for_each_event (event, claim)
+		if (event->tally)
+			catch_up(event);
 	collect(claim);
 }
 
@@ -204,55 +205,55 @@ void leases_change_pass(struct leases *all, struct lease *manual)
 
 void lease_restart(struct lease *lease)
 {
-	for_each_slot (slot, lease) {
-		slot->claim->since_ns = slot->claim->box->read_ns;
-		slot->claim->interrupted = slot->claim->suspended;
-		slot->count = slot->running_ns = 0;
-		slot->fault = slot->wanted ? FAULT_NONE : slot->fault;
+	for_each_event (event, lease) {
+		event->claim->since_ns = event->claim->box->read_ns;
+		event->claim->interrupted = event->claim->suspended;
+		event->count = event->running_ns = 0;
+		event->fault = event->wanted ? FAULT_NONE : event->fault;
 	}
 }
 
-struct cause slot_report(const struct slot *slot, struct wire_value *value)
+struct cause event_report(const struct lease_event *event, struct wire_value *value)
 {
-	const struct claim *claim = slot->claim;
+	const struct claim *claim = event->claim;
 	const struct box *box = claim->box;
-	const struct tally *tally = slot->tally;
+	const struct tally *tally = event->tally;
 	uint64_t enabled_ns = box->read_ns - claim->since_ns;
-	enum fault fault = slot->fault;
+	enum fault fault = event->fault;
 
-	if (!fault && !tally && !slot->running_ns)
+	if (!fault && !tally && !event->running_ns)
 		fault = claim->why_suspended;
 	if (!fault && tally && tally->started && !tally->totals[0] &&
-	    (bank_of(slot)->must_move || (bank_of(slot)->zero_is_absent && !tally->last.count)))
+	    (bank_of(event)->must_move || (bank_of(event)->zero_is_absent && !tally->last.count)))
 		fault = FAULT_READS_ZERO;
 
 	*value = (struct wire_value){
-		.count = fault ? 0 : slot->count,
+		.count = fault ? 0 : event->count,
 		.enabled_ns = enabled_ns,
-		.running_ns = fault ? 0 : slot->running_ns,
-		.tally = tally ? tally->id + slot->share : 0,
-		.total = tally ? tally->totals[slot->share] : 0,
+		.running_ns = fault ? 0 : event->running_ns,
+		.tally = tally ? tally->id + event->share : 0,
+		.total = tally ? tally->totals[event->share] : 0,
 		.read_ns = box->read_ns,
 		.domain = box->domain,
-		.event = slot->event - claim->lease->request->events,
+		.event = event->asked - claim->lease->request->events,
 		.instance = box->instance,
-		.counter = slot->counter + (tally ? slot->share : 0),
+		.counter = event->counter + (tally ? event->share : 0),
 		.status = fault_status(fault),
 		.flags = claim->interrupted ? WIRE_VALUE_INTERRUPTED : 0,
 	};
-	if (!fault && slot->running_ns < enabled_ns)
+	if (!fault && event->running_ns < enabled_ns)
 		fault = claim->interrupted ? claim->why_suspended : FAULT_OTHER_PASS;
 	value->fault = fault_code(fault);
-	return (struct cause){ box->unit, box->instance, fault, slot->counter,
-			       slot->missing_grants };
+	return (struct cause){ box->unit, box->instance, fault, event->counter,
+			       event->missing_grants };
 }
 
-bool slot_permitted(struct slot *slot)
+bool event_permitted(struct lease_event *event)
 {
-	unsigned needed = pmg_grants_for(slot->claim->box->unit, slot->event->setting.config);
+	unsigned needed = pmg_grants_for(event->claim->box->unit, event->asked->setting.config);
 
-	slot->missing_grants = needed & ~slot->claim->lease->rights->grants;
-	return !slot->missing_grants;
+	event->missing_grants = needed & ~event->claim->lease->rights->grants;
+	return !event->missing_grants;
 }
 
 size_t lease_confine(struct lease *lease)
@@ -261,11 +262,11 @@ size_t lease_confine(struct lease *lease)
 	enum fault outside = lease->rights->gone ? FAULT_CALLER_GONE : FAULT_LEFT_CPUSET;
 	size_t n_ended = 0;
 
-	for_each_slot (slot, lease) {
-		if (!slot->wanted ||
-		    (slot_permitted(slot) && box_among(slot->claim->box, &domains)))
+	for_each_event (event, lease) {
+		if (!event->wanted ||
+		    (event_permitted(event) && box_among(event->claim->box, &domains)))
 			continue;
-		slot_end(slot, slot->missing_grants ? FAULT_REVOKED : outside);
+		event_end(event, event->missing_grants ? FAULT_REVOKED : outside);
 		n_ended++;
 	}
 	return n_ended;
@@ -274,22 +275,22 @@ size_t lease_confine(struct lease *lease)
 void lease_free(struct lease *lease)
 {
 	for_each_claim (claim, lease) {
-		for_each_slot (slot, claim)
-			detach(slot);
+		for_each_event (event, claim)
+			detach(event);
 		lease->all->n_claims[claim->box->unit->id]--;
 		lease->all->n_rotating -= claim_rotates(claim);
 		LIST_REMOVE(claim, link);
 	}
 	TAILQ_REMOVE(&lease->all->list, lease, link);
 	free(lease->claims);
-	free(lease->slots);
+	free(lease->events);
 	free(lease);
 }
 
 void leases_poll(struct leases *all)
 {
 	for_each_box (box, all->node) {
-		if (!box->thawed) /* what could not be undone while its CPU was offline */
+		if (!box->unfrozen) /* what could not be undone while its CPU was offline */
 			journal_restore_box(box);
 		if (!LIST_EMPTY(&box->claims))
 			box_sample(box);

@@ -1,6 +1,7 @@
 /*
  * A lease is a client's measurement. It has a claim on each box that it uses, and a claim has a
- * slot for each event. A slot that counts is attached to a tally.
+ * lease_event for each event that was asked of that box. An event that counts is attached to a
+ * tally.
  */
 #pragma once
 
@@ -17,9 +18,9 @@ struct rights {
 	char cgroup[512]; /* only to show; it may be cut short */
 };
 
-struct slot {
+struct lease_event {
 	struct claim *claim;
-	const struct wire_event *event; /* in the request */
+	const struct wire_event *asked; /* in the request */
 	struct tally *tally;
 	uint64_t count, running_ns; /* collected since the last restart */
 	uint64_t seen, seen_ns;	    /* the tally's totals at the last collection */
@@ -35,13 +36,13 @@ struct claim {
 	LIST_ENTRY(claim) link; /* of the box */
 	struct lease *lease;
 	struct box *box;
-	struct slot *slots;
-	unsigned n_slots;
+	struct lease_event *events;
+	unsigned n_events;
 	unsigned n_passes;
 	bool suspended;
 	bool interrupted;	  /* since the last restart */
 	enum fault why_suspended; /* the last time */
-	uint8_t setbacks;
+	uint8_t n_backoffs;
 	uint64_t retry_ns;
 	uint64_t since_ns;
 };
@@ -56,8 +57,8 @@ struct lease {
 	unsigned pass; /* of a manual lease */
 	struct claim *claims;
 	size_t n_claims, n_suspended;
-	struct slot *slots;
-	size_t n_slots;
+	struct lease_event *events;
+	size_t n_events;
 };
 
 struct leases {
@@ -80,17 +81,17 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 			       struct refusal *why);
 void lease_free(struct lease *lease);
 
-/* These bring the slots up to date. */
+/* These bring the events up to date. */
 void claim_sample(struct claim *claim);
 void lease_sample(struct lease *lease);
 /* Makes the last sample the baseline. */
 void lease_restart(struct lease *lease);
 
-/* Ends the slots that its rights no longer cover, and returns how many those are. */
+/* Ends the events that its rights no longer cover, and returns how many those are. */
 size_t lease_confine(struct lease *lease);
 
 /* As of the last sample. It fills all but the reason, and returns the cause of that. */
-struct cause slot_report(const struct slot *slot, struct wire_value *value);
+struct cause event_report(const struct lease_event *event, struct wire_value *value);
 
 /* Takes @manual to its @pass; or with NULL, all claims that rotate to their next. */
 void leases_change_pass(struct leases *all, struct lease *manual);
@@ -113,19 +114,19 @@ static inline struct pmg_turns claim_turns(const struct claim *claim, unsigned p
 	return (struct pmg_turns){ clock, PMG_BIT(pass), claim->n_passes };
 }
 
-void slot_attach(struct slot *slot, struct tally *tally);
+void event_attach(struct lease_event *event, struct tally *tally);
 /* By the grants of its lease. It notes those that are missing. */
-bool slot_permitted(struct slot *slot);
-void slot_end(struct slot *slot, enum fault fault);
+bool event_permitted(struct lease_event *event);
+void event_end(struct lease_event *event, enum fault fault);
 void claim_suspend(struct claim *claim, enum fault why);
 void claim_start(struct claim *claim);
 
-/* Reserves counters for the wanted slots, and writes no register. */
+/* Reserves counters for the wanted events, and writes no register. */
 enum wire_result claim_place(struct claim *claim, struct refusal *why);
 /* Suspends the background claims that are in the way of a claim that was placed. */
 void claim_make_room(struct claim *claim);
 
-#define for_each_event(e, request)                           \
+#define for_each_asked(e, request)                           \
 	for (const struct wire_event *e = (request)->events; \
 	     e < (request)->events + (request)->n_events; e++)
 #define for_each_lease(l, all) \
@@ -134,5 +135,5 @@ void claim_make_room(struct claim *claim);
 	for (struct claim *c = LIST_FIRST(&(box)->claims); c; c = LIST_NEXT(c, link))
 #define for_each_claim(c, lease) \
 	for (struct claim *c = (lease)->claims; c < (lease)->claims + (lease)->n_claims; c++)
-#define for_each_slot(s, owner) \
-	for (struct slot *s = (owner)->slots; s < (owner)->slots + (owner)->n_slots; s++)
+#define for_each_event(s, owner) \
+	for (struct lease_event *s = (owner)->events; s < (owner)->events + (owner)->n_events; s++)

@@ -9,7 +9,7 @@ static struct pmg_occupant occupant_of(const struct tally *tally, const struct c
 
 	return (struct pmg_occupant){ tally->setting, tally->counter,
 				      .on_sibling = tally->box != claim->box,
-				      .yields = !tally->firm_users,
+				      .yields = !tally->foreground_users,
 				      .away = !pmg_turns_overlap(&tally->turns, &turns) };
 }
 
@@ -45,8 +45,8 @@ static const struct rights *holder_of(const struct box *box, unsigned counter)
 	const struct rights *holder = NULL;
 
 	for_each_claim_on (claim, box)
-		for_each_slot (slot, claim)
-			if (slot->tally && !slot->tally->fault && slot->counter == counter &&
+		for_each_event (event, claim)
+			if (event->tally && !event->tally->fault && event->counter == counter &&
 			    (!holder || !claim->lease->background))
 				holder = claim->lease->rights;
 	return holder;
@@ -86,20 +86,21 @@ static enum wire_result name_holder(const struct claim *claim, const struct pmg_
 }
 
 /* An event that an outsider keeps from its fixed counter ends alone. */
-static enum wire_result reserve(struct slot *slot, struct pmg_placement *p, struct refusal *why)
+static enum wire_result reserve(struct lease_event *event, struct pmg_placement *p,
+				struct refusal *why)
 {
-	int i = pmg_placement_add(p, &slot->event->setting, 0), counter = p->wants[i].counter;
+	int i = pmg_placement_add(p, &event->asked->setting, 0), counter = p->wants[i].counter;
 
 	if (counter < 0) {
-		uint32_t fitting = pmg_counters_for(p->unit, slot->event->setting.config);
-		slot->counter = __builtin_ctz(fitting & ~PMG_GENERAL_COUNTERS);
-		slot_end(slot, watchdog_holds(p->unit, slot->counter) ? FAULT_WATCHDOG
-								      : FAULT_HELD_OUTSIDE);
+		uint32_t fitting = pmg_counters_for(p->unit, event->asked->setting.config);
+		event->counter = __builtin_ctz(fitting & ~PMG_GENERAL_COUNTERS);
+		event_end(event, watchdog_holds(p->unit, event->counter) ? FAULT_WATCHDOG
+									 : FAULT_HELD_OUTSIDE);
 		return WIRE_OK;
 	}
-	struct tally *tally = tally_get(slot->claim->box, counter, &p->settings[i]);
+	struct tally *tally = tally_get(event->claim->box, counter, &p->settings[i]);
 	if (tally)
-		slot_attach(slot, tally);
+		event_attach(event, tally);
 	return tally ? WIRE_OK : refuse_no_memory(why);
 }
 
@@ -111,10 +112,10 @@ static enum wire_result place_pass(struct claim *claim, unsigned pass, struct re
 	bool fits = true;
 
 	pmg_placement_init(&p, box->unit);
-	for_each_slot (slot, claim)
-		if (slot->wanted && slot->event->pass == pass)
-			fits &= pmg_placement_add(&p, &slot->event->setting,
-						  slot->event->counter) >= 0;
+	for_each_event (event, claim)
+		if (event->wanted && event->asked->pass == pass)
+			fits &= pmg_placement_add(&p, &event->asked->setting,
+						  event->asked->counter) >= 0;
 	if (!fits || !pmg_placement_solve(&p))
 		return refuse(why, WIRE_E_EVENT,
 			      "these events do not fit the counters of the unit '%s' at once; "
@@ -131,8 +132,8 @@ static enum wire_result place_pass(struct claim *claim, unsigned pass, struct re
 		fit = solve(&p, box, &looked_at);
 	if (!fit)
 		return name_holder(claim, pmg_placement_obstacle(&p), why);
-	for_each_slot (slot, claim)
-		if (slot->wanted && slot->event->pass == pass && reserve(slot, &p, why))
+	for_each_event (event, claim)
+		if (event->wanted && event->asked->pass == pass && reserve(event, &p, why))
 			return why->code;
 	return WIRE_OK;
 }
@@ -153,10 +154,10 @@ enum wire_result claim_place(struct claim *claim, struct refusal *why)
 
 static bool in_the_way(const struct tally *tally, const struct claim *claim)
 {
-	for_each_slot (slot, claim) {
-		struct pmg_occupant occupant = occupant_of(tally, claim, slot->event->pass);
-		if (slot->tally && pmg_occupant_clashes(claim->box->unit, &occupant,
-							&slot->tally->setting, slot->counter))
+	for_each_event (event, claim) {
+		struct pmg_occupant occupant = occupant_of(tally, claim, event->asked->pass);
+		if (event->tally && pmg_occupant_clashes(claim->box->unit, &occupant,
+							 &event->tally->setting, event->counter))
 			return true;
 	}
 	return false;
@@ -172,9 +173,9 @@ void claim_make_room(struct claim *claim)
 			continue;
 		box_sample(near);
 		for_each_claim_on (other, near)
-			for_each_slot (slot, other)
-				if (slot->tally && !slot->tally->fault &&
-				    in_the_way(slot->tally, claim))
+			for_each_event (event, other)
+				if (event->tally && !event->tally->fault &&
+				    in_the_way(event->tally, claim))
 					claim_suspend(other, FAULT_NO_ROOM);
 	}
 }

@@ -62,7 +62,7 @@ enum fault kernel_owns_memory(uint64_t address, size_t size)
 }
 
 /* One look serves a sweep over all CPUs. */
-enum fault kernel_owns_tags(void)
+enum fault kernel_owns_rmids(void)
 {
 	static uint64_t looked_ns;
 	static enum fault fault;

@@ -18,7 +18,7 @@ bool parse_next_busy(struct wire_busy *busy, char **text);
 
 /* Why these addresses, or the RDT registers, are the kernel's; FAULT_NONE only if they are not. */
 enum fault kernel_owns_memory(uint64_t address, size_t size);
-enum fault kernel_owns_tags(void);
+enum fault kernel_owns_rmids(void);
 
 bool kernel_watchdog_on(void);
 /* The setting that forbids writes, or @otherwise. Only root can see allow_writes. */

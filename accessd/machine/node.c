@@ -3,8 +3,8 @@
 #include <sys/random.h>
 
 #include "accessd/device.h"
+#include "accessd/hardware/rmid_pool.h"
 #include "accessd/machine/kernel.h"
-#include "arch/counting/tags.h"
 #include "arch/field.h"
 
 static void read_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
@@ -93,12 +93,12 @@ static uint32_t socket_freeze_of(const struct box *box)
 }
 
 /* The first box that depends on the same freeze register of the socket. */
-static struct box *find_thawer(struct box *box)
+static struct box *find_freeze_owner(struct box *box)
 {
 	uint32_t freeze = socket_freeze_of(box);
 
 	if (box->instance && freeze && socket_freeze_of(box - 1) == freeze)
-		return box[-1].thawer;
+		return box[-1].freeze_owner;
 	for (struct box *other = box->node->boxes; freeze && other < box; other++)
 		if (other->cpu->at.socket == box->cpu->at.socket &&
 		    socket_freeze_of(other) == freeze)
@@ -132,12 +132,12 @@ void node_open(struct node *node, int flags, uint32_t units)
 	reader.cores_per_socket = n[PMG_SCOPE_CORE] / n[PMG_SCOPE_SOCKET];
 	reader.nodes_per_l3 = node->n_numa_nodes / n[PMG_SCOPE_L3];
 	pmg_pmu_detect(&node->pmu, &reader);
-	size_t n_pools = n[PMG_SCOPE_L3] * node->pmu.units[PMG_UNIT_RDT].tags.parts;
-	node->tag_pools = calloc_or_exit(n_pools, sizeof(*node->tag_pools));
+	size_t n_pools = n[PMG_SCOPE_L3] * node->pmu.units[PMG_UNIT_RDT].rmids.parts;
+	node->rmid_pools = calloc_or_exit(n_pools, sizeof(*node->rmid_pools));
 	create_all_boxes(node);
 	boxes_find(node, flags);
 	for_each_box (box, node) {
-		box->thawer = find_thawer(box);
+		box->freeze_owner = find_freeze_owner(box);
 		if (box->unit->leaks.mask)
 			link_siblings(box);
 		/* It was opened all the same, so that the journal of an earlier daemon can be

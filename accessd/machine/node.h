@@ -28,12 +28,12 @@ struct box {
 	struct pmg_site site;
 	int pci;		      /* a handle, for a box in PCI space */
 	struct device_window *window; /* for one in memory */
-	uint32_t tag;		      /* while it has one: see tags.h */
+	uint32_t rmid;		      /* while it has one: see RMIDs.h */
 	struct cpu *cpu;	      /* through which the MSRs of its domain are reached */
 	struct box *sibling;	      /* the other thread of the core, where counts can leak */
-	struct box *thawer; /* the box that holds the socket's freeze open; else this one */
-	unsigned n_thawed;  /* on that box: how many boxes rely on it */
-	bool thawed;	    /* this box is one of them, and holds its own freeze open */
+	struct box *freeze_owner; /* the box that holds the socket's freeze open; else this one */
+	unsigned n_unfrozen;	  /* on that box: how many boxes rely on it */
+	bool unfrozen;		  /* this box is one of them, and holds its own freeze open */
 
 	struct journal_entry *journal; /* FIELDS_PER_BOX of them */
 	bool changed;		       /* some of those may be in use */
@@ -55,7 +55,7 @@ struct node {
 	int last_msr;	       /* the highest handle */
 	uint64_t id, instance; /* wire_machine.node and .instance */
 	uint64_t n_tallies_ever;
-	struct pmg_tag_pool *tag_pools; /* for each L3, and each part of it */
+	struct rmid_pool *rmid_pools; /* for each L3, and each part of it */
 };
 
 /* Opens the devices with @flags. Only the boxes of @units, a bit for each, will be used. */

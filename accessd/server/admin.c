@@ -1,8 +1,8 @@
 /* Root's requests: grants, pausing, and the configuration. */
-#include "accessd/policy/steward.h"
+#include "accessd/policy/helper.h"
 #include "accessd/server/daemon.h"
 
-#define STEWARD_GONE "the process that reads the configuration is gone; restart the daemon"
+#define HELPER_GONE "the process that reads the configuration is gone; restart the daemon"
 
 static enum wire_result on_grant(struct call *call)
 {
@@ -38,8 +38,8 @@ static enum wire_result on_pause(struct call *call)
 /* A directory service may be slow, so the answer comes later, through daemon_reload(). */
 static enum wire_result on_reload(struct call *call)
 {
-	if (!steward_send(call->daemon->steward, STEWARD_READ))
-		return refuse(&call->why, WIRE_E_UNAVAILABLE, STEWARD_GONE);
+	if (!helper_send(call->daemon->helper, HELPER_READ))
+		return refuse(&call->why, WIRE_E_UNAVAILABLE, HELPER_GONE);
 	call->client->awaits_reload = ++call->daemon->n_reloads_asked;
 	return WIRE_OK;
 }
@@ -50,9 +50,9 @@ void daemon_reload(struct daemon *daemon, struct refusal *verdict)
 	struct policy *old = &daemon->authority.policy;
 
 	daemon->n_reloads_done++;
-	if (!steward_receive(daemon->steward, &new, sizeof(new))) {
+	if (!helper_receive(daemon->helper, &new, sizeof(new))) {
 		daemon->n_reloads_done = UINT64_MAX;
-		refuse(verdict, WIRE_E_UNAVAILABLE, STEWARD_GONE);
+		refuse(verdict, WIRE_E_UNAVAILABLE, HELPER_GONE);
 	} else if (new.error.code) {
 		refuse(verdict, WIRE_E_REQUEST, "%.600s; the old policy stays", new.error.text);
 	} else if (new.uid != old->uid || new.units != old->units ||

@@ -95,7 +95,7 @@ void client_release(struct client *client)
 {
 	if (client->lease) {
 		client->account->n_leases--;
-		client->account->n_values -= client->lease->n_slots;
+		client->account->n_values -= client->lease->n_events;
 		lease_free(client->lease);
 	}
 	client->daemon->n_queued -= client->queued;

@@ -52,7 +52,7 @@ struct daemon {
 	struct log_budget grant_log, refusal_log;
 
 	/* The event loop's. */
-	int epoll, listener, signals, steward;
+	int epoll, listener, signals, helper;
 	uint64_t polled_ns, next_retry, next_undelay, next_pass;
 	bool stopping, failed;
 };
@@ -91,7 +91,7 @@ struct buffer request_serve(struct client *client, const void *request, size_t s
 /* Tries a queued acquire again, likewise. */
 struct buffer request_retry(struct client *client);
 
-/* Takes the steward's answer to a reload, and fills @verdict if that fails. */
+/* Takes the helper's answer to a reload, and fills @verdict if that fails. */
 void daemon_reload(struct daemon *daemon, struct refusal *verdict);
 
 void policy_print(struct reply *reply, const struct policy *policy, const struct node *node);

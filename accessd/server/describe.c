@@ -1,6 +1,6 @@
 /* The requests that only describe: the machine, its boxes, and who holds what. */
 #include "accessd/device.h"
-#include "accessd/hardware/tags.h"
+#include "accessd/hardware/rmids.h"
 #include "accessd/machine/kernel.h"
 #include "accessd/server/daemon.h"
 
@@ -71,7 +71,7 @@ enum wire_result on_info(struct call *call)
 	for_each_box (box, &call->daemon->node) {
 		if (pmg_unit_absent(box->unit))
 			continue;
-		struct cause cause = { box->unit, box->instance, box->fault ?: tags_refused(box) };
+		struct cause cause = { box->unit, box->instance, box->fault ?: rmids_refused(box) };
 		uint8_t state = cause.fault == box->fault ? box->state : WIRE_BOX_FAILED;
 		reply_record(reply, &(struct wire_box){ box->unit->id, state, box->instance,
 							box->domain, reply_reason(reply, &cause) });
@@ -126,10 +126,10 @@ static void add_holder(struct call *call, const struct client *client)
 				   cpu_list(&call->daemon->node, &client->request->cpus)),
 	};
 
-	for_each_event (event, client->request)
-		holder.units |= PMG_BIT(event->unit % PMG_MAX_UNITS);
-	for (size_t i = 0; i < lease->n_slots; i++)
-		holder.n_counters += lease->slots[i].tally != NULL;
+	for_each_asked (asked, client->request)
+		holder.units |= PMG_BIT(asked->unit % PMG_MAX_UNITS);
+	for (size_t i = 0; i < lease->n_events; i++)
+		holder.n_counters += lease->events[i].tally != NULL;
 	reply_record(&call->reply, &holder);
 	call->n_touched += 1 + holder.n_counters / 256;
 }
@@ -140,7 +140,7 @@ static void add_usage(struct call *call, struct box *box)
 
 	for_each_tally (tally, box) {
 		usage.leased |= tally->footprint;
-		usage.background |= tally->firm_users ? 0 : tally->footprint;
+		usage.background |= tally->foreground_users ? 0 : tally->footprint;
 	}
 	for_each_counter (counter, box->unit->counters & ~usage.leased) {
 		struct field control = field_of(box, PMG_FIELD_CONTROL, counter, 0);

@@ -4,7 +4,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
-#include "accessd/policy/steward.h"
+#include "accessd/policy/helper.h"
 #include "accessd/server/daemon.h"
 
 /* A tool outside pmugate does not tell us when it lets a counter go. */
@@ -134,17 +134,17 @@ static void on_signal(struct daemon *daemon)
 		return;
 	if (signal.ssi_signo != SIGHUP)
 		daemon->stopping = true;
-	else if (steward_send(daemon->steward, STEWARD_READ))
+	else if (helper_send(daemon->helper, HELPER_READ))
 		daemon->n_reloads_asked++;
 }
 
-static void on_steward(struct daemon *daemon, uint32_t events)
+static void on_helper(struct daemon *daemon, uint32_t events)
 {
 	struct refusal verdict = { WIRE_OK, "" };
 
 	daemon_reload(daemon, &verdict);
 	if (events & (EPOLLHUP | EPOLLERR))
-		watch(daemon, EPOLL_CTL_DEL, daemon->steward, 0, NULL);
+		watch(daemon, EPOLL_CTL_DEL, daemon->helper, 0, NULL);
 	for_each_client (client, daemon) {
 		if (client->awaits_reload && client->awaits_reload <= daemon->n_reloads_done) {
 			client->awaits_reload = 0;
@@ -246,8 +246,8 @@ static void turn(struct daemon *daemon)
 			on_listener(daemon);
 		else if (source == &daemon->signals)
 			on_signal(daemon);
-		else if (source == &daemon->steward)
-			on_steward(daemon, events[i].events);
+		else if (source == &daemon->helper)
+			on_helper(daemon, events[i].events);
 		else
 			on_client(source, events[i].events);
 	}
@@ -255,7 +255,7 @@ static void turn(struct daemon *daemon)
 
 void server_run(struct daemon *daemon)
 {
-	int *sources[] = { &daemon->listener, &daemon->signals, &daemon->steward };
+	int *sources[] = { &daemon->listener, &daemon->signals, &daemon->helper };
 
 	for (size_t i = 0; i < PMG_COUNT(sources); i++)
 		if (!watch(daemon, EPOLL_CTL_ADD, *sources[i], EPOLLIN, sources[i]))

@@ -7,13 +7,14 @@
 /* A request costs as much as one more for each so many values. */
 #define VALUES_PER_REQUEST 4
 
-static void add_values(struct call *call, const struct slot *slots, size_t n, uint32_t flags)
+static void add_values(struct call *call, const struct lease_event *events, size_t n,
+		       uint32_t flags)
 {
 	struct wire_value value;
 
 	call->n_touched += n;
 	for (size_t i = 0; i < n && !(flags & WIRE_READ_QUIET); i++) {
-		struct cause cause = slot_report(&slots[i], &value);
+		struct cause cause = event_report(&events[i], &value);
 		value.reason = reply_reason(&call->reply, &cause);
 		reply_record(&call->reply, &value);
 	}
@@ -56,12 +57,12 @@ static enum wire_result acquire(struct call *call, struct client *client, struct
 	const struct lease *lease = client->lease;
 	client->since_ns = now_ns();
 	account->n_leases++;
-	account->n_values += lease->n_slots;
+	account->n_values += lease->n_events;
 	log_within(&daemon->grant_log, "granted lease %" PRIu64 " to uid %u, pid %d: %zu values",
-		   lease->key.id, rights->uid, rights->pid, lease->n_slots);
+		   lease->key.id, rights->uid, rights->pid, lease->n_events);
 	reply_only(&call->reply, WIRE_LEASE, &lease->key);
 	reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
-	add_values(call, lease->slots, lease->n_slots, 0);
+	add_values(call, lease->events, lease->n_events, 0);
 	return WIRE_OK;
 }
 
@@ -150,7 +151,7 @@ static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flag
 			if (!claim)
 				continue;
 			claim_sample(claim);
-			add_values(call, claim->slots, claim->n_slots, flags);
+			add_values(call, claim->events, claim->n_events, flags);
 		}
 	}
 }
@@ -158,7 +159,7 @@ static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flag
 static void read_whole(struct call *call, uint32_t flags)
 {
 	lease_sample(call->lease);
-	add_values(call, call->lease->slots, call->lease->n_slots, flags);
+	add_values(call, call->lease->events, call->lease->n_events, flags);
 	if (flags & WIRE_READ_RESTART)
 		lease_restart(call->lease);
 }
@@ -194,7 +195,7 @@ static enum wire_result on_switch(struct call *call)
 		return refuse(&call->why, WIRE_E_REQUEST, "only a manual lease can be switched");
 	call->lease->pass = request->pass;
 	leases_change_pass(&call->daemon->leases, call->lease);
-	call->n_touched = call->lease->n_slots;
+	call->n_touched = call->lease->n_events;
 	return WIRE_OK;
 }
 

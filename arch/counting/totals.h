@@ -7,7 +7,7 @@ struct pmg_reading {
 	uint64_t ns;
 	uint64_t count;
 	uint64_t shares; /* see pmg_bank.has_shares */
-	uint32_t tag;	 /* see pmg_unit.tags */
+	uint32_t rmid;	 /* see pmg_unit.rmids */
 };
 
 /* The count or the level, and then its shares. */

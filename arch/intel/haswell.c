@@ -142,7 +142,7 @@ static const struct pmg_unit hsx_qpi = { QPI(hsx_links) }, bdx_qpi = { QPI(bdx_l
 static const struct pmg_unit hsx_sbox = { SBOX(2) }, bdx_sbox = { SBOX(4) };
 /* clang-format on */
 
-/* Haswell counts no traffic by tag, so Broadwell's erratum cannot touch it. */
+/* Haswell counts no traffic by RMID, so Broadwell's erratum cannot touch it. */
 static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 {
 	pmg_intel_adapt(pmu, reader);

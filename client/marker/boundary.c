@@ -147,7 +147,7 @@ static ALWAYS_INLINE int end_with_rdpmc(struct place *place, struct thread *thre
 static void excuse_switches(struct place *place, struct thread *thread, uint64_t before)
 {
 	if (place->is_remote)
-		thread->own_switches += pmg_switches_count(thread, place) - before;
+		thread->boundary_switches += pmg_switches_count(thread, place) - before;
 }
 
 /* The same steps, with room between them for the daemon, for rdpru and for asking the kernel. */
@@ -160,7 +160,7 @@ static int begin_slowly(struct place *place, struct thread *thread)
 		return begin_anew(place->region);
 	place->record->open = 1;
 	uint64_t switches = pmg_switches_count(thread, place);
-	place->interruptions = count_interruption(thread) + switches - thread->own_switches;
+	place->interruptions = count_interruption(thread) + switches - thread->boundary_switches;
 	pmg_remote_begin(pmg_area(), place);
 	excuse_switches(place, thread, switches);
 
@@ -184,7 +184,7 @@ static int end_slowly(struct place *place, struct thread *thread)
 		return end_unmatched(place->region);
 	pmg_thread_refresh(thread);
 	bool there = key_now(thread) == place->key;
-	uint64_t interruptions = count_interruption(thread) - thread->own_switches;
+	uint64_t interruptions = count_interruption(thread) - thread->boundary_switches;
 	uint64_t ticks = read_ends(place, record, place->n_rdpmc, true);
 	uint64_t switches = pmg_switches_count(thread, place);
 	pmg_thread_refresh(thread);
@@ -205,7 +205,7 @@ static int end_slowly(struct place *place, struct thread *thread)
 }
 
 /* The key is the turn alone, since the thread's own events go with it from CPU to CPU. */
-static int begin_own(struct place *place, struct thread *thread)
+static int begin_perf_source(struct place *place, struct thread *thread)
 {
 	int saved_errno = errno;
 
@@ -213,12 +213,12 @@ static int begin_own(struct place *place, struct thread *thread)
 		return begin_anew(place->region);
 	place->record->open = 1;
 	place->start_ticks = pmg_ticks();
-	pmg_own_begin(place);
+	pmg_perf_source_begin(place);
 	errno = saved_errno;
 	return 0;
 }
 
-static int end_own(struct place *place, struct thread *thread)
+static int end_perf_source(struct place *place, struct thread *thread)
 {
 	struct pmg_record *record = place->record;
 	int saved_errno = errno;
@@ -228,7 +228,7 @@ static int end_own(struct place *place, struct thread *thread)
 	record->open = 0;
 	if (key_now(thread) != place->key)
 		return leave_out(place, thread);
-	pmg_own_end(place);
+	pmg_perf_source_end(place);
 	uint64_t ticks = pmg_ticks() - place->start_ticks;
 	record->sums[0][~record->calls % 2] = record->sums[0][record->calls % 2] + ticks;
 	record->unwatched++;
@@ -289,9 +289,9 @@ void pmg_place_choose_functions(struct place *place, const struct thread *thread
 {
 	bool makes_calls_anyway = place->is_remote || thread->rseq == &thread->stand_in;
 
-	if (thread->has_own_events) {
-		place->begin = begin_own;
-		place->end = end_own;
+	if (thread->has_perf_events) {
+		place->begin = begin_perf_source;
+		place->end = end_perf_source;
 		return;
 	}
 	place->asks_for_switches = !thread->sees_all_switches;

@@ -120,7 +120,7 @@ static void choose_reading(struct pmg_area *area, struct place *place, const str
 	size_t n_columns = 0;
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 		n_columns += view->parts[scope].n;
-	place->is_remote = n_columns > place->n_rdpmc && !thread->has_own_events;
+	place->is_remote = n_columns > place->n_rdpmc && !thread->has_perf_events;
 	pmg_place_choose_functions(place, thread);
 }
 
@@ -194,7 +194,7 @@ struct place *pmg_place_bind(struct pmg_area *area, struct thread *thread,
 		if (last)
 			last->next_of_region = place;
 	}
-	if (thread->has_own_events && !pmg_own_open(area, place->view))
+	if (thread->has_perf_events && !pmg_perf_source_open(area, place->view))
 		return NULL;
 	place->key = thread->key;
 	place->turn = thread->key - cpu;

@@ -58,7 +58,7 @@ struct place {
 		};
 		union {
 			uint64_t mask;
-			uint64_t missed; /* see own.c */
+			uint64_t missed; /* see perf_source.c */
 		};
 		uint32_t rdpmc;
 		bool by_rdpru;
@@ -75,10 +75,10 @@ struct thread {
 	uint64_t interruptions;
 	const volatile uint32_t *switches; /* changes with those that rseq misses, if it can */
 
-	bool has_own_events;		    /* so it is always on CPU 0, and watches nothing */
+	bool has_perf_events;		    /* so it is always on CPU 0, and watches nothing */
 	bool sees_all_switches;		    /* without a system call */
 	struct perf_event_mmap_page *event; /* that holds @switches, or NULL */
-	uint64_t own_switches;		    /* while its boundaries waited for the daemon */
+	uint64_t boundary_switches;	    /* while its boundaries waited for the daemon */
 	uint32_t number;
 	uint32_t key; /* of its places that have one */
 	struct place *all;
@@ -136,14 +136,14 @@ void pmg_places_follow(struct thread *thread);
 
 void pmg_place_choose_functions(struct place *place, const struct thread *thread);
 
-/* own.c */
+/* perf_source.c */
 
 /* Gives the calling thread the events of @view in place of any others. False without memory. */
-bool pmg_own_open(struct pmg_area *area, const struct pmg_area_view *view);
-void pmg_own_close(bool is_mapped);
+bool pmg_perf_source_open(struct pmg_area *area, const struct pmg_area_view *view);
+void pmg_perf_source_close(bool is_mapped);
 /* The end fills the spare half of the record's sums. */
-void pmg_own_begin(struct place *place);
-void pmg_own_end(struct place *place);
+void pmg_perf_source_begin(struct place *place);
+void pmg_perf_source_end(struct place *place);
 
 /* names.c */
 

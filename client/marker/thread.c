@@ -57,7 +57,7 @@ static void find_rseq(struct thread *thread)
 
 void pmg_thread_refresh(struct thread *thread)
 {
-	if (thread->rseq == &thread->stand_in && !thread->has_own_events)
+	if (thread->rseq == &thread->stand_in && !thread->has_perf_events)
 		thread->stand_in.cpu_id = (uint32_t)sched_getcpu() % PMG_TURN;
 }
 
@@ -81,7 +81,7 @@ static void on_thread_exit(void *state)
 		if (place->record->open)
 			pmg_remote_abandon(pmg_area(), place);
 	pmg_switches_unwatch(state); /* not after a fork, which does not copy the mapping */
-	pmg_own_close(true);
+	pmg_perf_source_close(true);
 	free_thread(state);
 }
 
@@ -114,8 +114,8 @@ struct thread *pmg_thread(struct pmg_area *area)
 	thread->rseq = &thread->stand_in;
 	thread->turn = &area->turn;
 	thread->number = __atomic_fetch_add(&area->n_threads, 1, __ATOMIC_RELAXED);
-	thread->has_own_events = area->path == PMG_PATH_THREAD;
-	if (!thread->has_own_events)
+	thread->has_perf_events = area->path == PMG_PATH_THREAD;
+	if (!thread->has_perf_events)
 		find_rseq(thread);
 	pmg_switches_watch(thread);
 
@@ -129,6 +129,6 @@ void pmg_thread_forget(void)
 	if (pmg_self == &newcomer)
 		return;
 	pthread_setspecific(at_exit, NULL);
-	pmg_own_close(false);
+	pmg_perf_source_close(false);
 	free_thread(pmg_self);
 }

@@ -99,7 +99,7 @@ static void print_widths(const struct pmg_pmu *pmu)
 	       !!(core->client_bits & PMG_ANY_THREAD));
 	if (rdt && rdt->counters)
 		printf("\"tags\": %u, \"tag bytes\": %u, \"traffic bits\": %u, ",
-		       (unsigned)rdt->tags.count, (unsigned)rdt->tags.bytes,
+		       (unsigned)rdt->rmids.count, (unsigned)rdt->rmids.bytes,
 		       pmg_bank_of(rdt, PMG_RDT_TOTAL)->bits);
 }
 

@@ -589,7 +589,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 	make_machine();
 	daemon_init(&server);
-	server.steward = -1;
+	server.helper = -1;
 	make_policy(&server.authority.policy);
 	node_open(&server.node, O_RDWR, UINT32_MAX);
 	journal_open(&server.node, directory);

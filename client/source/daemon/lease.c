@@ -144,7 +144,7 @@ static struct pmg_count convert(const struct pmg_unit *unit, const struct pmg_ev
 						     : "the daemon gave no reason";
 	} else if (!bank || (unit->quantity && bank->scale == 0)) {
 		count.value.reason = "the daemon did not describe the counter that it used";
-	} else if (count.level && count.interrupted && unit->tags.count) {
+	} else if (count.level && count.interrupted && unit->rmids.count) {
 		count.value.status = PMG_DISTURBED;
 		count.value.reason =
 			"monitoring was interrupted, and lost sight of the lines that were in the cache";

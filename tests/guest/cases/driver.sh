@@ -96,9 +96,9 @@ drops_privileges() {
 	says files '^lrwx.* /dev/cpu/0/msr$'
 	says files '^lrwx.* /dev/cpu/1/msr$'
 
-	steward=$(grep -ls "^PPid:\s$daemon$" /proc/[0-9]*/status | cut -d/ -f3)
-	is_unprivileged "$steward"
-	ls -l "/proc/$steward/fd" >files.out
+	helper=$(grep -ls "^PPid:\s$daemon$" /proc/[0-9]*/status | cut -d/ -f3)
+	is_unprivileged "$helper"
+	ls -l "/proc/$helper/fd" >files.out
 	says files socket:
 	omits files '/dev/cpu|/dev/mem|/sys/|/state'
 

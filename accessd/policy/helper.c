@@ -1,4 +1,4 @@
-#include "accessd/policy/steward.h"
+#include "accessd/policy/helper.h"
 
 #include <sys/socket.h>
 
@@ -25,8 +25,8 @@ static void serve(int daemon, const char *config, const char *hidden_socket, con
 	bool published = false;
 	char order = 0;
 
-	while (recv(daemon, &order, 1, 0) == 1 && order != STEWARD_QUIT) {
-		if (order == STEWARD_READ) {
+	while (recv(daemon, &order, 1, 0) == 1 && order != HELPER_QUIT) {
+		if (order == HELPER_READ) {
 			policy_read(&policy, config, published);
 			send(daemon, &policy, sizeof(policy), MSG_NOSIGNAL);
 		} else if (!published) {
@@ -35,12 +35,12 @@ static void serve(int daemon, const char *config, const char *hidden_socket, con
 			send(daemon, &order, 1, MSG_NOSIGNAL);
 		}
 	}
-	if (published && order == STEWARD_QUIT)
+	if (published && order == HELPER_QUIT)
 		unlink(socket);
 }
 
-/* A daemon that serves has blocked its signals by now, so the steward ends only when it does. */
-int steward_start(const char *config, const char *hidden_socket, const char *socket)
+/* A daemon that serves has blocked its signals by now, so the helper ends only when it does. */
+int helper_start(const char *config, const char *hidden_socket, const char *socket)
 {
 	int ends[2];
 	pid_t pid;
@@ -56,18 +56,18 @@ int steward_start(const char *config, const char *hidden_socket, const char *soc
 	return ends[0];
 }
 
-void steward_ask(int steward, enum steward_order order, void *answer, size_t size)
+void helper_ask(int helper, enum helper_order order, void *answer, size_t size)
 {
-	if (!steward_send(steward, order) || !steward_receive(steward, answer, size))
+	if (!helper_send(helper, order) || !helper_receive(helper, answer, size))
 		fatal("the daemon's second process has ended, so it cannot start");
 }
 
-bool steward_send(int steward, enum steward_order order)
+bool helper_send(int helper, enum helper_order order)
 {
-	return send(steward, &(char){ order }, 1, MSG_NOSIGNAL) == 1;
+	return send(helper, &(char){ order }, 1, MSG_NOSIGNAL) == 1;
 }
 
-bool steward_receive(int steward, void *answer, size_t size)
+bool helper_receive(int helper, void *answer, size_t size)
 {
-	return recv(steward, answer, size, 0) == (ssize_t)size;
+	return recv(helper, answer, size, 0) == (ssize_t)size;
 }

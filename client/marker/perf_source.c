@@ -9,10 +9,10 @@
 #include "client/marker/runtime.h"
 #include "client/source/perf/code.h"
 
-struct own_events {
+struct perf_events {
 	const struct pmg_area_view *view; /* of the pass that they are open for */
 	size_t n;
-	struct own_event {
+	struct perf_event {
 		int fd; /* or -1 */
 		bool is_software;
 		uint64_t id;
@@ -20,29 +20,29 @@ struct own_events {
 	} events[];
 };
 
-static __thread struct own_events *own;
+static __thread struct perf_events *opened;
 
 /* A fork copies the descriptors, which count the parent, and not the mappings. */
-void pmg_own_close(bool is_mapped)
+void pmg_perf_source_close(bool is_mapped)
 {
-	for (size_t i = 0; own && i < own->n; i++) {
-		if (own->events[i].page && is_mapped)
-			munmap((void *)own->events[i].page, (size_t)sysconf(_SC_PAGESIZE));
-		if (own->events[i].fd >= 0)
-			close(own->events[i].fd);
+	for (size_t i = 0; opened && i < opened->n; i++) {
+		if (opened->events[i].page && is_mapped)
+			munmap((void *)opened->events[i].page, (size_t)sysconf(_SC_PAGESIZE));
+		if (opened->events[i].fd >= 0)
+			close(opened->events[i].fd);
 	}
-	free(own);
-	own = NULL;
+	free(opened);
+	opened = NULL;
 }
 
-static void open_event(struct own_event *event, const struct pmg_perf_code *code, int *leader)
+static void open_event(struct perf_event *event, const struct pmg_perf_code *code, int *leader)
 {
 	struct perf_event_attr attr = pmg_perf_attr(code);
 	struct pmg_perf_reading first;
 	bool is_software = code->type == PERF_TYPE_SOFTWARE;
 
-	*event = (struct own_event){ pmg_perf_event_open(&attr, 0, is_software ? -1 : *leader),
-				     is_software };
+	*event = (struct perf_event){ pmg_perf_event_open(&attr, 0, is_software ? -1 : *leader),
+				      is_software };
 	if (event->fd >= 0 && pmg_perf_event_read(event->fd, &first))
 		event->id = first.id;
 	if (event->fd < 0 || is_software)
@@ -56,24 +56,24 @@ static void open_event(struct own_event *event, const struct pmg_perf_code *code
 #endif
 }
 
-bool pmg_own_open(struct pmg_area *area, const struct pmg_area_view *view)
+bool pmg_perf_source_open(struct pmg_area *area, const struct pmg_area_view *view)
 {
 	const struct pmg_area_part *part = &view->parts[PMG_SCOPE_CPU];
 	const struct pmg_area_column *columns = pmg_at(area, part->columns);
 	int leader = -1;
 
-	if (own && own->view == view)
+	if (opened && opened->view == view)
 		return true;
-	pmg_own_close(true);
-	own = calloc(1, sizeof(*own) + part->n * sizeof(own->events[0]));
-	if (!own)
+	pmg_perf_source_close(true);
+	opened = calloc(1, sizeof(*opened) + part->n * sizeof(opened->events[0]));
+	if (!opened)
 		return false;
-	*own = (struct own_events){ view, part->n };
+	*opened = (struct perf_events){ view, part->n };
 	for (int leads = 1; leads >= 0; leads--) {
 		for (size_t i = 0; i < part->n; i++) {
 			const struct pmg_perf_code *code = pmg_at(area, columns[i].rdpmc);
 			if (code->leads == leads)
-				open_event(&own->events[i], code, &leader);
+				open_event(&opened->events[i], code, &leader);
 		}
 	}
 	return true;
@@ -101,7 +101,7 @@ static bool read_page(volatile struct perf_event_mmap_page *page, uint64_t *coun
 }
 
 /* @missed is the time that it has been without a counter, or PMG_SUM_UNREAD. */
-static uint64_t read_event(const struct own_event *event, uint64_t *missed)
+static uint64_t read_event(const struct perf_event *event, uint64_t *missed)
 {
 	struct pmg_perf_reading reading = { 0 };
 
@@ -115,16 +115,16 @@ static uint64_t read_event(const struct own_event *event, uint64_t *missed)
 }
 
 /* Hardware events are read nearest to the region, so that they see the least of the reading. */
-void pmg_own_begin(struct place *place)
+void pmg_perf_source_begin(struct place *place)
 {
 	for (int software = 1; software >= 0; software--)
-		for (size_t i = 0; i < own->n; i++)
-			if (own->events[i].is_software == software)
+		for (size_t i = 0; i < opened->n; i++)
+			if (opened->events[i].is_software == software)
 				place->columns[i].start =
-					read_event(&own->events[i], &place->columns[i].missed);
+					read_event(&opened->events[i], &place->columns[i].missed);
 }
 
-static uint64_t sum_after(const struct own_event *event, const struct column *column, uint64_t sum)
+static uint64_t sum_after(const struct perf_event *event, const struct column *column, uint64_t sum)
 {
 	uint64_t missed, count = read_event(event, &missed);
 
@@ -135,14 +135,14 @@ static uint64_t sum_after(const struct own_event *event, const struct column *co
 	return missed == column->missed ? sum + (count - column->start) : PMG_SUM_PARTIAL;
 }
 
-void pmg_own_end(struct place *place)
+void pmg_perf_source_end(struct place *place)
 {
 	struct pmg_record *record = place->record;
 
 	for (int software = 0; software <= 1; software++)
-		for (size_t i = 0; i < own->n; i++)
-			if (own->events[i].is_software == software)
+		for (size_t i = 0; i < opened->n; i++)
+			if (opened->events[i].is_software == software)
 				record->sums[i + 1][~record->calls % 2] =
-					sum_after(&own->events[i], &place->columns[i],
+					sum_after(&opened->events[i], &place->columns[i],
 						  record->sums[i + 1][record->calls % 2]);
 }
