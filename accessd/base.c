@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdarg.h>
 
+#include "accessd/device.h"
+
 /* 20 lines a second, after a burst of 400. */
 #define LINE_COST (50 * MILLISECOND)
 #define LINE_BURST (400 * LINE_COST)
@@ -65,10 +67,7 @@ void *calloc_or_exit(size_t n, size_t size)
 	return memory;
 }
 
-uint64_t clock_ns(clockid_t clock)
+uint64_t now_ns(void)
 {
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
+	return device_clock_ns(CLOCK_MONOTONIC);
 }

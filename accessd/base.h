@@ -45,8 +45,8 @@ struct log_budget {
 bool log_affords(struct log_budget *budget);
 #define log_within(budget, ...) (log_affords(budget) ? log_line(__VA_ARGS__) : (void)0)
 
-uint64_t clock_ns(clockid_t clock);
-#define now_ns() clock_ns(CLOCK_MONOTONIC)
+/* The monotonic clock. */
+uint64_t now_ns(void);
 
 static inline uint64_t earlier(uint64_t a, uint64_t b)
 {

@@ -11,6 +11,26 @@
 
 const char device_source[] = "accessd";
 
+uint64_t device_clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+void device_sleep(uint64_t ns)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = (long)ns }, NULL);
+}
+
+int device_wait(int epoll, struct epoll_event *events, int max_events, int timeout_ms)
+{
+	int n = epoll_wait(epoll, events, max_events, timeout_ms);
+
+	return n < 0 ? -errno : n;
+}
+
 int device_open_file(const char *path, int flags)
 {
 	int fd = open(path, flags | O_CLOEXEC);

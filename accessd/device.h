@@ -1,14 +1,23 @@
 /*
- * The daemon's only way to the hardware and to the kernel's view of it. A function that returns
- * a number gives -errno on failure. The tests link a model of a machine in place of device.c.
+ * The daemon's only way to the hardware, to the kernel's view of it, and to time. A function that
+ * returns int or ssize_t gives -errno on failure. The tests link a model of a machine in place of
+ * device.c.
  */
 #pragma once
+
+#include <sys/epoll.h>
 
 #include "accessd/base.h"
 #include "arch/machine/finder.h"
 
 /* What results call their source. */
 extern const char device_source[];
+
+uint64_t device_clock_ns(clockid_t clock);
+/* For less than a second. No client is served meanwhile. */
+void device_sleep(uint64_t ns);
+/* As epoll_wait(). */
+int device_wait(int epoll, struct epoll_event *events, int max_events, int timeout_ms);
 
 /* Fills EAX, EBX, ECX and EDX as seen on that CPU. */
 int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);

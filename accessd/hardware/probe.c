@@ -1,5 +1,6 @@
 #include "accessd/hardware/probe.h"
 
+#include "accessd/device.h"
 #include "accessd/hardware/tally.h"
 
 #define PATIENCE (50 * MILLISECOND)
@@ -118,7 +119,7 @@ void probes_finish(struct node *node)
 		for_each_box (box, node)
 			waiting |= box->probe && look(box);
 		if (waiting)
-			nanosleep(&(struct timespec){ .tv_nsec = MILLISECOND }, NULL);
+			device_sleep(MILLISECOND);
 	}
 	for_each_box (box, node)
 		if (box->state == WIRE_BOX_FAILED && !box->settled)

@@ -4,6 +4,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
+#include "accessd/device.h"
 #include "accessd/policy/helper.h"
 #include "accessd/server/daemon.h"
 
@@ -200,9 +201,10 @@ static uint64_t rotate(struct daemon *daemon, uint64_t now)
 	if (now < daemon->next_pass)
 		return daemon->next_pass == NEVER ? now + SHORTEST_PASS : daemon->next_pass;
 	/* On a crowded node, time spent waiting for a CPU must not stretch the pass. */
-	uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	uint64_t began = device_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	leases_change_pass(&daemon->leases, NULL);
-	return later(10 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began), SHORTEST_PASS) + now_ns();
+	uint64_t took = device_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
+	return now_ns() + later(10 * took, SHORTEST_PASS);
 }
 
 /* Does what is due, and returns when the next thing will be. */
@@ -227,15 +229,26 @@ static uint64_t keep_time(struct daemon *daemon)
 	return earlier(due, daemon->next_undelay);
 }
 
+/* Rounded up, so that the daemon does not wake before anything is due. */
+static int milliseconds_until(uint64_t due)
+{
+	uint64_t now = now_ns();
+
+	if (due == NEVER)
+		return -1;
+	if (due <= now)
+		return 0;
+	return (int)((due - now + MILLISECOND - 1) / MILLISECOND);
+}
+
 static void turn(struct daemon *daemon)
 {
 	struct epoll_event events[64];
-	uint64_t due = keep_time(daemon), now = now_ns();
-	int timeout_ms = due == NEVER ? -1 : due <= now ? 0 : (int)((due - now) / MILLISECOND + 1);
-	int n = epoll_wait(daemon->epoll, events, PMG_COUNT(events), timeout_ms);
+	int timeout_ms = milliseconds_until(keep_time(daemon));
+	int n = device_wait(daemon->epoll, events, PMG_COUNT(events), timeout_ms);
 
-	if (n < 0 && errno != EINTR) {
-		log_line("cannot wait for events: %m");
+	if (n < 0 && n != -EINTR) {
+		log_line("cannot wait for events: %s", strerror(-n));
 		daemon->stopping = daemon->failed = true;
 	}
 	if (TAILQ_EMPTY(&daemon->leases.list))

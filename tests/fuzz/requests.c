@@ -52,8 +52,8 @@ static void fail(const char *condition, int line)
 
 /* Stand-ins. A client's socket and pid are the index of its user. */
 
-typeof(clock_ns) __wrap_clock_ns;
-uint64_t __wrap_clock_ns(clockid_t clock)
+typeof(device_clock_ns) __wrap_device_clock_ns;
+uint64_t __wrap_device_clock_ns(clockid_t clock)
 {
 	(void)clock;
 	return time_ns += 1000;

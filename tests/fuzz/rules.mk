@@ -4,7 +4,7 @@ FUZZ_CC ?= clang
 RUNS ?= 100000
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
-FUZZ_WRAP_requests := clock_ns peer_identify peer_confinement
+FUZZ_WRAP_requests := device_clock_ns peer_identify peer_confinement
 FUZZ_FLAGS_requests := -max_len=128 -entropic=0
 
 FUZZ_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -20,18 +20,65 @@
 const char device_source[] = "simulator";
 
 static struct sim *attached;
+static struct sim_follower follower;
 
 /* The first call comes before the daemon gives up its uid and its system calls. */
 static struct sim *machine(void)
 {
-	int r = attached ? 0 : sim_attach(NULL, &attached);
+	if (attached)
+		return attached;
 
+	int r = sim_attach(NULL, &attached);
+
+	if (r == 0 && sim_options(attached)->simulated_clock)
+		r = sim_follow(attached, &follower);
 	if (r < 0) {
 		fprintf(stderr, "no simulated machine at $%s: %s; make one with `pmusim create`\n",
 			SIM_STATE_VARIABLE, strerror(-r));
 		exit(EXIT_FAILURE);
 	}
 	return attached;
+}
+
+static bool time_is_simulated(void)
+{
+	return sim_options(machine())->simulated_clock;
+}
+
+/* A simulated clock stands still while the daemon works, so it serves as its CPU time too. */
+uint64_t device_clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	if (time_is_simulated())
+		return sim_now(machine());
+	clock_gettime(clock, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+/* A test that waits for the daemon's answer cannot advance the clock, so the daemon does. */
+void device_sleep(uint64_t ns)
+{
+	if (time_is_simulated())
+		sim_skip(machine(), ns);
+	else
+		nanosleep(&(struct timespec){ .tv_nsec = (long)ns }, NULL);
+}
+
+int device_wait(int epoll, struct epoll_event *events, int max_events, int timeout_ms)
+{
+	if (time_is_simulated()) {
+		uint64_t due = timeout_ms < 0 ? SIM_NEVER : now_ns() + timeout_ms * MILLISECOND;
+		int ready = sim_wait(machine(), &follower, &(struct pollfd){ epoll, POLLIN }, due);
+
+		if (ready <= 0)
+			return ready;
+		timeout_ms = 0;
+	}
+
+	int n = epoll_wait(epoll, events, max_events, timeout_ms);
+
+	return n < 0 ? -errno : n;
 }
 
 void __wrap_filter_install(void);

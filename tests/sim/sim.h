@@ -3,10 +3,12 @@
  * same hardware, which outlives them all. It shares nothing with arch/, so that it can disagree.
  *
  * Functions that return int give -errno on failure. After sim_attach() none allocates, and none
- * makes a system call but futex and clock_gettime. Link $(SIM_OBJECTS) with $(SIM_LIBS).
+ * makes a system call but futex and clock_gettime, unless it follows or advances the clock.
+ * Link $(SIM_OBJECTS) with $(SIM_LIBS).
  */
 #pragma once
 
+#include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -39,8 +41,9 @@ struct sim_options {
 	bool hbm;
 	bool table_gaps; /* an empty entry, of each kind in turn, precedes every box */
 	bool wrong_upi_entries, wrong_cha_entries, imc_in_ram;
-	bool no_slice_count; /* its MSR reads 0 */
-	bool no_pci_nodes;   /* a function's numa_node is -1 */
+	bool no_slice_count;  /* its MSR reads 0 */
+	bool no_pci_nodes;    /* a function's numa_node is -1 */
+	bool simulated_clock; /* time stands still until it is advanced */
 	bool cgroup_v1;
 	bool no_rdt;
 	unsigned rmids;	   /* of an L3; 0 is the model's own */
@@ -67,6 +70,32 @@ unsigned sim_cpu_count(const struct sim *sim);
 /* CPUs are numbered as Linux does: socket after socket, with the siblings in the upper half. */
 struct sim_place sim_cpu_place(const struct sim *sim, unsigned cpu);
 bool sim_cpu_online(const struct sim *sim, unsigned cpu);
+
+/* Time, in nanoseconds. All but sim_now() need a machine with a simulated clock. */
+
+#define SIM_CLOCK_START UINT64_C(1000000000000)
+#define SIM_NEVER UINT64_MAX
+
+/* Without a simulated clock, this is the host's CLOCK_MONOTONIC. */
+uint64_t sim_now(const struct sim *sim);
+/* Returns once that much time has passed, and all followers have done what fell due in it. */
+int sim_advance(struct sim *sim, uint64_t nanoseconds);
+/* Moves the clock at once, past any deadline. */
+void sim_skip(struct sim *sim, uint64_t nanoseconds);
+
+struct sim_follower {
+	uint64_t id;
+	unsigned index;
+	int bell; /* a socket, by which the others wake it */
+};
+
+/* From now until the process ends, sim_advance() moves the clock only while it is in sim_wait(). */
+int sim_follow(struct sim *sim, struct sim_follower *self);
+/*
+ * As poll() on one descriptor, which may be -1, until the clock shows @due. The only system calls
+ * are futex, ppoll, sendto and recvfrom, which the daemon's filter allows.
+ */
+int sim_wait(struct sim *sim, const struct sim_follower *self, struct pollfd *fd, uint64_t due);
 
 /* Instructions. Both may be called from the handler of the fault that they raised. */
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/un.h>
 
 #include "tests/sim/sim.h"
 
@@ -17,6 +18,7 @@
 #define MAX_SHARES 8
 #define MAX_PLAIN_MSRS 32
 #define MAX_STEADY 8
+#define MAX_SLEEPERS 32
 #define MAX_CGROUPS 256
 #define TRACE_LENGTH 65536
 #define MAX_VIOLATIONS 64
@@ -232,7 +234,22 @@ struct rdt {
 	} rmids[4 * SIM_MAX_CPUS]; /* those that have been used */
 };
 
-/* Work that is spread over real time. */
+/* A process that follows the simulated clock, or one that advances it. */
+struct sleeper {
+	uint64_t id; /* 0 if the entry is free */
+	uint64_t due;
+	uint64_t idle_in, rung_in; /* rounds */
+	bool advances;
+	struct sockaddr_un bell;
+};
+
+struct clock {
+	_Atomic uint64_t now, round;
+	uint64_t made_at, last_id;
+	struct sleeper sleepers[MAX_SLEEPERS];
+};
+
+/* Work that is spread over time. */
 struct steady {
 	struct sim_cpuset cpus;
 	enum sim_ring ring;
@@ -290,6 +307,7 @@ struct sim {
 	unsigned model, boxes_per_socket;
 	uint64_t settings[SIM_FIRST_UNIT_FAULT];
 	uint64_t idle_since;
+	struct clock clock;
 
 	struct steady steady[MAX_STEADY];
 	struct cpu cpus[SIM_MAX_CPUS];
@@ -310,7 +328,6 @@ void state_unlock(struct sim **sim);
 #define LOCK(sim) \
 	struct sim *locked __attribute__((cleanup(state_unlock), unused)) = state_lock(sim)
 
-uint64_t state_now(void);
 /* Nanoseconds that a unit has idled since it was last asked. */
 uint64_t state_idle_time(struct sim *sim, uint64_t *idled_at);
 /* The other thread of the core, or @cpu itself. */
@@ -390,6 +407,10 @@ uint64_t events_of_profile(const struct event *events, uint64_t encoding,
 			   const struct sim_profile *profile);
 bool events_fit(const struct constraint *constraints, uint64_t encoding, unsigned counter);
 void profile_add(struct sim_profile *total, const struct sim_profile *more);
+
+/* clock.c */
+
+void clock_reset(struct sim *sim);
 
 /* core.c */
 

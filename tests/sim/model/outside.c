@@ -270,7 +270,7 @@ static int set_machine_fault(struct sim *sim, enum sim_fault fault, uint64_t val
 	if (fault == SIM_LEFT_BY_LIKWID && value)
 		leave_as_likwid_does(sim);
 	if (fault == SIM_STILL)
-		sim->idle_since = state_now();
+		sim->idle_since = sim_now(sim);
 	sim->settings[fault] = value;
 	return 0;
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "tests/sim/zen/zen.h"
@@ -87,7 +86,8 @@ static void power_on(struct sim *sim, const struct sim_options *options)
 		sim->options.tables = 1;
 	sim->model = find_model(options->model);
 	sim->settings[SIM_RDPMC] = 1;
-	sim->idle_since = state_now();
+	clock_reset(sim);
+	sim->idle_since = sim_now(sim);
 	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++)
 		core_reset(sim, cpu);
 	for (unsigned socket = 0; model_of(sim)->uncore && socket < options->sockets; socket++)
@@ -169,14 +169,6 @@ void state_unlock(struct sim **sim)
 	pthread_mutex_unlock(&(*sim)->mutex);
 }
 
-uint64_t state_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
-
 uint64_t state_idle_time(struct sim *sim, uint64_t *idled_at)
 {
 	if (sim->settings[SIM_STILL])
@@ -184,7 +176,7 @@ uint64_t state_idle_time(struct sim *sim, uint64_t *idled_at)
 
 	uint64_t from = *idled_at > sim->idle_since ? *idled_at : sim->idle_since;
 
-	*idled_at = state_now();
+	*idled_at = sim_now(sim);
 	return *idled_at > from ? *idled_at - from : 0;
 }
 

@@ -162,8 +162,8 @@ int sim_work_steadily(struct sim *sim, const struct sim_cpuset *cpus, enum sim_r
 	for (struct steady *steady = sim->steady; steady < sim->steady + MAX_STEADY; steady++) {
 		if (steady->elapsed < steady->length)
 			continue;
-		*steady = (struct steady){ *cpus, ring, prepare(sim, profile), .start = state_now(),
-					   .length = nanoseconds ?: 1 };
+		*steady = (struct steady){ *cpus, ring, prepare(sim, profile),
+					   .start = sim_now(sim), .length = nanoseconds ?: 1 };
 		return 0;
 	}
 	return -EBUSY;
@@ -172,14 +172,16 @@ int sim_work_steadily(struct sim *sim, const struct sim_cpuset *cpus, enum sim_r
 /* Whoever looks at the machine does this first, so no process has to be scheduled on time. */
 void work_catch_up(struct sim *sim)
 {
+	uint64_t least_step = sim->options.simulated_clock ? 1 : STEADY_STEP_NS;
+
 	for (struct steady *steady = sim->steady; steady < sim->steady + MAX_STEADY; steady++) {
 		if (steady->elapsed == steady->length)
 			continue;
 
-		uint64_t elapsed = state_now() - steady->start;
+		uint64_t elapsed = sim_now(sim) - steady->start;
 		struct sim_profile due;
 
-		if (elapsed < steady->length && elapsed - steady->elapsed < STEADY_STEP_NS)
+		if (elapsed < steady->length && elapsed - steady->elapsed < least_step)
 			continue;
 		steady->elapsed = elapsed < steady->length ? elapsed : steady->length;
 		for (unsigned i = 0; i < SIM_QUANTITIES; i++)

@@ -2,7 +2,7 @@
 # miss one of them skip.
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 
-sim: $(B)/tests/libpmusim-preload.so $(B)/tests/pmusim-probe mounted-if-fuse
+sim: $(B)/tests/libpmusim-clock.so $(B)/tests/libpmusim-preload.so $(B)/tests/pmusim-probe mounted-if-fuse
 
 # Decided in a recipe, since `make setup test` installs libfuse3 after the rules have been read.
 .PHONY: mounted-if-fuse
@@ -20,8 +20,9 @@ $(B)/tests/pmusim-probe: $(call objects,tests/sim/mounted/preload/probe.c)
 	$(LINK) -pthread -ldl
 
 # The library is loaded into programs that have no sanitizer, so it has objects of its own.
-PRELOAD_OBJECTS := $(patsubst $(B)/obj/%,$(B)/obj/preload/%,$(SIM_OBJECTS) \
-	$(call objects,$(addprefix tests/sim/mounted/preload/,instructions.c perf.c rdpru.c signals.c)))
+preload_objects = $(patsubst $(B)/obj/%,$(B)/obj/preload/%,$(SIM_OBJECTS) $(call objects,$(1)))
+PRELOAD_OBJECTS := $(call preload_objects, \
+	$(addprefix tests/sim/mounted/preload/,instructions.c perf.c rdpru.c signals.c))
 
 $(B)/obj/preload/%.o: %.c Makefile | $(filter setup,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
@@ -31,5 +32,9 @@ $(B)/tests/libpmusim-preload.so: $(PRELOAD_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) -shared -Wl,-z,initfirst,-z,defs $(filter-out $(SANITIZERS),$(ALL_LDFLAGS)) -o $@ $^ \
 		$(SIM_LIBS) -ldl
+
+$(B)/tests/libpmusim-clock.so: $(call preload_objects,tests/sim/follower.c)
+	@mkdir -p $(@D)
+	$(CC) -shared -Wl,-z,defs $(filter-out $(SANITIZERS),$(ALL_LDFLAGS)) -o $@ $^ $(SIM_LIBS)
 
 endif

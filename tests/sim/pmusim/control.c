@@ -35,6 +35,7 @@ static bool parse_option(const char *word, struct sim_options *options)
 		{ "identity-nodes", .flag = &options->identity_nodes },
 		{ "rmids", &options->rmids },
 		{ "no-rdt", .flag = &options->no_rdt },
+		{ "simulated-clock", .flag = &options->simulated_clock },
 		{ "cgroup-v1", .flag = &options->cgroup_v1 },
 		{ "real-cgroups", .flag = &options->real_cgroups },
 	};

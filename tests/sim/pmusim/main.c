@@ -17,6 +17,9 @@ static const struct command {
 	{ "clear", "FAULT...|trace", "end faults, or forget the accesses", 1, MANY, run_clear },
 	{ "tick", "[HOW]... N", "run N ticks", 1, 7, run_tick },
 	{ "work", "[HOW]... QUANTITY=AMOUNT...", "run a profile", 1, MANY, run_work },
+	{ "advance", "SECONDS", "let simulated time pass", 1, 1, run_advance },
+	{ "stall", "SECONDS", "the same, while no process gets to run", 1, 1, run_stall },
+	{ "now", "", "the machine's time, in nanoseconds", 0, 0, run_now },
 	{ "truth", "TARGET [ENCODING [user|kernel|both] [extraI=N]...]",
 	  "the true count, or joules", 1, 5, run_truth },
 	{ "peek", "TARGET ADDRESS", "read a register from outside", 2, 2, run_peek },
@@ -52,7 +55,7 @@ static void print_help(void)
 	       "  numa=1 (in a socket) ccxs=2 (zen) dies=2 (zen1)\n"
 	       "  tables=1 table-gaps wrong-upi-entries wrong-cha-entries imc-in-ram no-slice-count\n"
 	       "  no-pci-nodes (from spr on) hbm (spr, emr)\n"
-	       "  rmids=N no-rdt\n"
+	       "  rmids=N no-rdt simulated-clock\n"
 	       "HOW:\n  --cpu LIST --kernel --over SECONDS --detach --spin SECONDS\n"
 	       "TARGET:\n  cpu[:CPU] BOX[:SOCKET[:INSTANCE]]; * is all\n"
 	       "BOX:\n  imc package dram pcu ubox; cbo ha qpi sbox (hsx, bdx); cha m2m upi iio (from skx on)\n"

@@ -44,6 +44,9 @@ void run_rmcgroup(struct sim *sim, char **words);
 /* work.c */
 void run_tick(struct sim *sim, char **words);
 void run_work(struct sim *sim, char **words);
+void run_advance(struct sim *sim, char **words);
+void run_stall(struct sim *sim, char **words);
+void run_now(struct sim *sim, char **words);
 
 /* access.c */
 void run_cpuid(struct sim *sim, char **words);

@@ -1,5 +1,6 @@
-/* Commands that run work on the machine. */
+/* Commands that run work on the machine, and that let its time pass. */
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
@@ -85,18 +86,35 @@ static void spin(struct sim *sim, const struct job *job)
 	}
 }
 
+static void advance(struct sim *sim, uint64_t nanoseconds)
+{
+	if (!sim_options(sim)->simulated_clock)
+		usage_error("this machine has the host's time; create it with simulated-clock");
+	check(sim_advance(sim, nanoseconds), "advance");
+}
+
+static void pass_time(struct sim *sim, uint64_t nanoseconds)
+{
+	struct timespec rest = { nanoseconds / BILLION, nanoseconds % BILLION };
+
+	if (sim_options(sim)->simulated_clock) {
+		advance(sim, nanoseconds);
+		return;
+	}
+	while (nanosleep(&rest, &rest) < 0 && errno == EINTR)
+		continue;
+}
+
 static void start(struct sim *sim, const struct job *job)
 {
-	struct timespec rest = { job->nanoseconds / BILLION, job->nanoseconds % BILLION };
-
 	if (!job->nanoseconds) {
 		sim_work(sim, &job->cpus, job->ring, &job->profile);
 		return;
 	}
 	check(sim_work_steadily(sim, &job->cpus, job->ring, &job->profile, job->nanoseconds),
 	      "--over");
-	while (!job->detached && nanosleep(&rest, &rest) < 0 && errno == EINTR)
-		continue;
+	if (!job->detached)
+		pass_time(sim, job->nanoseconds);
 }
 
 static void run_job(struct sim *sim, char **words, void (*parse)(const char *word, struct job *job))
@@ -135,4 +153,25 @@ void run_tick(struct sim *sim, char **words)
 void run_work(struct sim *sim, char **words)
 {
 	run_job(sim, words, parse_work);
+}
+
+void run_advance(struct sim *sim, char **words)
+{
+	advance(sim, parse_scaled(words[0], BILLION));
+}
+
+/* The followers finish what they are doing before, and catch up after. */
+void run_stall(struct sim *sim, char **words)
+{
+	uint64_t nanoseconds = parse_scaled(words[0], BILLION);
+
+	advance(sim, 0);
+	sim_skip(sim, nanoseconds);
+	advance(sim, 0);
+}
+
+void run_now(struct sim *sim, char **words)
+{
+	(void)words;
+	printf("%" PRIu64 "\n", sim_now(sim));
 }

@@ -19,7 +19,7 @@ TIMEOUT = 60
 class Build:
     """A copy of what users run, since they may be unable to reach the build directory."""
 
-    PARTS = ("bin", "lib", "share", "tests/pmusim", "tests/marked")
+    PARTS = ("bin", "lib", "share", "tests/pmusim", "tests/marked", "tests/libpmusim-clock.so")
 
     def __init__(self, root: Path) -> None:
         (root / "tests").mkdir()

@@ -96,9 +96,15 @@ class Daemon:
     def spawn(
         self, arguments: str, command: Sequence[object] = (), uid: int = USER, **options: Any
     ) -> subprocess.Popen[str]:
-        """Starts `pmugate ARGUMENTS [-- COMMAND...]`. Only root can choose another uid."""
+        """Starts `pmugate ARGUMENTS [-- COMMAND...]`. Only root can choose another uid.
+
+        On a machine with a simulated clock, pmugate follows that clock too.
+        """
         words = [self.machine.build.pmugate, *shlex.split(arguments)]
         env = {**self.env, **options.pop("env", {})}
+        if self.machine.has_clock:
+            library = self.machine.build.root / "tests/libpmusim-clock.so"
+            env["LD_PRELOAD"] = f"{env.get('LD_PRELOAD', '')}:{library}".lstrip(":")
         options.setdefault("cwd", self.machine.directory)
         return spawn([*words, "--", *command] if command else words, env, uid, **options)
 

@@ -18,6 +18,7 @@ class Machine:
         self.state = directory / "machine"
         self.env = {"PMUSIM_STATE": str(self.state)}
         self.is_zen = spec.startswith("zen")
+        self.has_clock = "simulated-clock" in spec.split()
         self.directory.chmod(0o1777)
         self(f"create {spec}")
 
@@ -33,6 +34,14 @@ class Machine:
         done = self.attempt(line)
         assert done.returncode == 0, f"pmusim {line}: {done.stderr}"
         return done.stdout
+
+    def advance(self, seconds: float) -> None:
+        """On a simulated clock. Returns once the daemon has done all that fell due."""
+        self(f"advance {seconds}")
+
+    def now(self) -> int:
+        """The machine's time in nanoseconds."""
+        return self.number("now")
 
     def number(self, line: str) -> int:
         return int(self(line), 0)

@@ -113,6 +113,7 @@ void device_close(int handle)
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* clang-format off */
 int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]) { abort(); }
+uint64_t device_clock_ns(clockid_t clock) { abort(); }
 int device_open_msr(unsigned cpu, int flags) { abort(); }
 int device_write(int handle, uint64_t address, unsigned size, uint64_t value) { abort(); }
 void device_store(struct device_window *window, uint32_t offset, uint32_t value) { abort(); }
