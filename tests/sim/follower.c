@@ -1,13 +1,17 @@
 /*
- * libpmusim-clock.so makes the pmugate command follow the simulated clock of the machine in
- * $PMUSIM_STATE. It stands in for the functions by which the command tells the time and waits.
- * Any other program that inherits the library, and a forked child, keeps the host's time.
+ * libpmusim-clock.so gives programs the simulated clock of the machine in $PMUSIM_STATE.
+ *
+ * The pmugate command follows that clock: this library stands in for the functions by which it
+ * tells the time and waits. The tests' program with markers only reads the clock. In both, the TSC
+ * shows that time too. Any other program that inherits the library keeps the host's time.
  */
 #undef _FORTIFY_SOURCE /* which would define poll() */
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -24,6 +28,7 @@
 
 static struct sim *machine; /* NULL in a process that keeps the host's time */
 static struct sim_follower self;
+static bool follows;
 
 static uint64_t nanoseconds(const struct timespec *time)
 {
@@ -57,14 +62,14 @@ EXPORT int clock_gettime(clockid_t clock, struct timespec *time)
 EXPORT int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
 			   struct timespec *left)
 {
-	if (!machine || clock != CLOCK_MONOTONIC || flags != TIMER_ABSTIME)
+	if (!follows || clock != CLOCK_MONOTONIC || flags != TIMER_ABSTIME)
 		return syscall(SYS_clock_nanosleep, clock, flags, time, left) < 0 ? errno : 0;
 	return -sim_wait(machine, &self, &(struct pollfd){ .fd = -1 }, nanoseconds(time));
 }
 
 EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout_ms)
 {
-	if (!machine || count != 1)
+	if (!follows || count != 1)
 		return (int)syscall(SYS_poll, fds, count, timeout_ms);
 	if (timeout_ms < 0)
 		return wait_until(fds, SIM_NEVER);
@@ -75,7 +80,7 @@ EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct times
 {
 	static const struct timespec at_once;
 
-	if (machine) {
+	if (follows) {
 		uint64_t due = timeout ? sim_now(machine) + nanoseconds(timeout) : SIM_NEVER;
 		int pending = signalfd(-1, set, SFD_CLOEXEC);
 
@@ -88,28 +93,88 @@ EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct times
 	return (int)syscall(SYS_rt_sigtimedwait, set, info, timeout, _NSIG / 8);
 }
 
+/* RDTSC and RDTSCP fault, since the process has given up the TSC. */
+static void on_segv(int number, siginfo_t *info, void *context)
+{
+	static const uint8_t rdtsc[] = { 0x0f, 0x31 }, rdtscp[] = { 0x0f, 0x01, 0xf9 };
+	greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+	const void *code = (const void *)registers[REG_RIP];
+	uint64_t ticks = (__uint128_t)sim_now(machine) * sim_nominal_mhz(machine) / 1000;
+
+	if (info->si_code == SI_KERNEL && memcmp(code, rdtsc, sizeof(rdtsc)) == 0) {
+		registers[REG_RIP] += sizeof(rdtsc);
+	} else if (info->si_code == SI_KERNEL && memcmp(code, rdtscp, sizeof(rdtscp)) == 0) {
+		registers[REG_RIP] += sizeof(rdtscp);
+		registers[REG_RCX] = 0;
+	} else {
+		signal(number, SIG_DFL);
+		raise(number);
+		return;
+	}
+	registers[REG_RAX] = (uint32_t)ticks;
+	registers[REG_RDX] = (greg_t)(ticks >> 32);
+}
+
+static int set_tsc(int mode)
+{
+	return syscall(SYS_prctl, PR_SET_TSC, mode, 0, 0, 0) < 0 ? -errno : 0;
+}
+
+static int emulate_tsc(void)
+{
+	struct sigaction action = { .sa_sigaction = on_segv, .sa_flags = SA_SIGINFO };
+
+	sigaction(SIGSEGV, &action, NULL);
+	return set_tsc(PR_TSC_SIGSEGV);
+}
+
+/* The markers do not work in a thread that is known to have given up the TSC. */
+EXPORT int prctl(int option, ...)
+{
+	unsigned long argument[4];
+	va_list list;
+
+	va_start(list, option);
+	for (int i = 0; i < 4; i++)
+		argument[i] = va_arg(list, unsigned long);
+	va_end(list);
+	if (machine && option == PR_GET_TSC) {
+		*(int *)argument[0] = PR_TSC_ENABLE;
+		return 0;
+	}
+	return (int)syscall(SYS_prctl, option, argument[0], argument[1], argument[2], argument[3]);
+}
+
+/* In a child of the command. The dynamic loader of the next program needs the real TSC. */
 static void stop_following(void)
 {
-	if (machine)
-		close(self.bell);
+	if (!follows)
+		return;
+	set_tsc(PR_TSC_ENABLE);
+	close(self.bell);
 	machine = NULL;
+	follows = false;
 }
 
 __attribute__((constructor)) static void start(void)
 {
-	struct sim *sim;
+	bool is_command = strcmp(program_invocation_short_name, "pmugate") == 0;
 
-	if (strcmp(program_invocation_short_name, "pmugate") != 0)
+	if (!is_command && strcmp(program_invocation_short_name, "marked") != 0)
 		return;
 
-	int r = sim_attach(NULL, &sim) ?: sim_follow(sim, &self);
+	int r = sim_attach(NULL, &machine);
 
+	if (r == 0)
+		r = emulate_tsc();
+	if (r == 0 && is_command)
+		r = sim_follow(machine, &self);
 	if (r < 0) {
-		dprintf(STDERR_FILENO, "libpmusim-clock: cannot follow the clock of $%s: %s\n",
+		dprintf(STDERR_FILENO, "libpmusim-clock: cannot use the clock of $%s: %s\n",
 			SIM_STATE_VARIABLE, strerror(-r));
 		_exit(EXIT_SETUP);
 	}
-	machine = sim;
+	follows = is_command;
 	pthread_atfork(NULL, NULL, stop_following);
 }
 

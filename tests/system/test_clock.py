@@ -2,6 +2,7 @@
 
 import pytest
 from harness import ALL_GRANTS, wire
+from harness.marked import TWO_SOCKETS, Marked
 from harness.scenes import BRANCHES, INSTRUCTIONS, PORTS
 from harness.wire import core
 
@@ -76,3 +77,12 @@ def test_the_command_follows_the_clock(make_daemon):
     daemon = make_daemon("skx simulated-clock")
     result = daemon.stat("-c 0 -e instructions", "work --over 1000 instructions=7")
     assert (result["seconds"], result.total("instructions")) == (pytest.approx(1000), 7)
+
+
+@pytest.mark.parametrize("switch", [0, 2], ids=["socket", "rdpmc"])
+def test_markers_read_the_clock(make_daemon, switch):
+    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc={switch} simulated-clock")
+    steps = "pin=0 advance=1 begin=a advance=20 end=a fork [ begin=b advance=300 end=b ]"
+    result = Marked(daemon, "-c 0 -e instructions", steps).finish()
+    seconds = [result.row("a")["seconds"], result.row("b")["seconds"], result["seconds"]]
+    assert seconds == pytest.approx([0.02, 0.3, 0.321])

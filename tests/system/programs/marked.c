@@ -171,6 +171,12 @@ static int nap(struct step step)
 	return poll(NULL, 0, (int)step.number);
 }
 
+/* Lets so many milliseconds of a simulated clock pass. */
+static int advance(struct step step)
+{
+	return sim_advance(sim, step.number * UINT64_C(1000000));
+}
+
 static int say(struct step step)
 {
 	puts(step.text);
@@ -308,6 +314,7 @@ static const struct action {
 	{ "reset", reset },
 	{ "next", next_group },
 	{ "nap", nap },
+	{ "advance", advance },
 	{ "say", say },
 	{ "raise", send_signal },
 	{ "repeat", repeat },
