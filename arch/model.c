@@ -32,17 +32,28 @@ const struct pmg_unit *pmg_model_unit(const struct pmg_model *model, unsigned id
 	return *unit;
 }
 
+struct pmg_unit pmg_unit_nominal(const struct pmg_model *model, unsigned id)
+{
+	struct pmg_unit unit = *pmg_model_unit(model, id);
+
+	if (unit.counters)
+		return unit;
+	for (unsigned counter = 0; counter < PMG_MAX_COUNTERS; counter++)
+		if (pmg_bank_of(&unit, counter))
+			unit.counters |= PMG_BIT(counter) & ~model->lacks[id];
+	return unit;
+}
+
 void pmg_pmu_nominal(struct pmg_pmu *pmu, const struct pmg_model *model)
 {
 	*pmu = (struct pmg_pmu){ .model = model };
-	for (const struct pmg_unit *const *table = model->units; *table; table++) {
-		struct pmg_unit *unit = &pmu->units[(*table)->id];
-		*unit = **table;
-		for (unsigned counter = 0; counter < PMG_MAX_COUNTERS && !(*table)->counters;
-		     counter++)
-			if (pmg_bank_of(unit, counter))
-				unit->counters |= PMG_BIT(counter) & ~model->lacks[unit->id];
-	}
+	for (const struct pmg_unit *const *table = model->units; *table; table++)
+		pmu->units[(*table)->id] = pmg_unit_nominal(model, (*table)->id);
+}
+
+bool pmg_unit_is_reduced(const struct pmg_pmu *pmu, unsigned id)
+{
+	return pmg_unit_nominal(pmu->model, id).counters & ~pmu->units[id].counters;
 }
 
 uint32_t pmg_cpuid(const struct pmg_machine_reader *reader, uint32_t leaf, uint32_t subleaf,

@@ -70,6 +70,10 @@ const struct pmg_unit *pmg_model_unit(const struct pmg_model *model, unsigned id
 
 /* The largest part of a model with SMT on, as `pmugate plan` assumes it. */
 void pmg_pmu_nominal(struct pmg_pmu *pmu, const struct pmg_model *model);
+/* One unit of that part. The model must have it. */
+struct pmg_unit pmg_unit_nominal(const struct pmg_model *model, unsigned id);
+/* Whether this machine lacks some counters that the unit has on that part, as a guest may. */
+bool pmg_unit_is_reduced(const struct pmg_pmu *pmu, unsigned id);
 
 /* By CPUID alone; NULL if none fits. */
 const struct pmg_model *pmg_model_identify(const struct pmg_machine_reader *reader);

@@ -48,6 +48,18 @@ static const struct pmg_constraint *constraint_on(const struct pmg_unit *unit, u
 	return NULL;
 }
 
+uint64_t pmg_counted_as(const struct pmg_unit *unit, uint64_t config)
+{
+	uint64_t rings = config & (PMG_USER | PMG_KERNEL);
+
+	for (size_t i = 0; i < PMG_COUNT(unit->stand_ins) && unit->stand_ins[i].event; i++) {
+		const struct pmg_stand_in *it = &unit->stand_ins[i];
+		if (config == (it->event | rings) && !(unit->counters & PMG_BIT(it->fixed)))
+			return it->general | rings;
+	}
+	return config;
+}
+
 uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config)
 {
 	if (!pmg_unit_programmable(unit))
@@ -61,20 +73,13 @@ uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config)
 		if (unit->selection.needs[i] && !(config & unit->selection.needs[i]))
 			return 0;
 
-	const struct pmg_constraint *row = constraint_on(unit, config);
+	const struct pmg_constraint *row = constraint_on(unit, pmg_counted_as(unit, config));
 	uint32_t usable = unit->counters & ~(config & PMG_KERNEL ? 0 : unit->need_kernel);
 	if (!row)
 		return PMG_GENERAL_COUNTERS & usable;
 	if (unit->missing & PMG_BIT(row - unit->constraints))
 		return 0;
 	return row->counters & usable & (row->paired ? usable >> 1 : UINT32_MAX);
-}
-
-bool pmg_part_offers(const struct pmg_unit *unit, uint64_t config)
-{
-	if (!pmg_unit_programmable(unit) && config < PMG_MAX_COUNTERS && pmg_bank_of(unit, config))
-		return pmg_counters_for(unit, config);
-	return unit->counters;
 }
 
 uint32_t pmg_footprint(const struct pmg_unit *unit, uint64_t config, unsigned counter)

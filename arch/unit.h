@@ -167,6 +167,12 @@ struct pmg_constraint {
 	uint8_t span;
 };
 
+/* On a machine without the fixed counter of @event, @general counts the same on a general one. */
+struct pmg_stand_in {
+	uint16_t event, general;
+	uint8_t fixed;
+};
+
 /* A register that all counters of a box share. Its value is pmg_setting.extra[source]. */
 struct pmg_extra {
 	uint32_t address;
@@ -254,6 +260,7 @@ struct pmg_unit {
 	const struct pmg_constraint *constraints; /* the first match holds */
 	size_t n_constraints;
 	uint32_t missing; /* bit i: this part lacks the event of constraint i */
+	struct pmg_stand_in stand_ins[2];
 
 	struct pmg_extra extras[PMG_MAX_EXTRAS];
 	const struct pmg_extra_use *uses;
@@ -328,8 +335,8 @@ const struct pmg_bank *pmg_bank_of(const struct pmg_unit *unit, unsigned counter
 /* The counters that can count @config; 0 if none can, or if it has a bit that no client may set. */
 uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config);
 
-/* False if only this part lacks the unit or the counter, which is no fault of one who asks. */
-bool pmg_part_offers(const struct pmg_unit *unit, uint64_t config);
+/* The encoding that this machine counts @config with: its stand-in, or else @config itself. */
+uint64_t pmg_counted_as(const struct pmg_unit *unit, uint64_t config);
 
 /* The counters that @config takes on @counter: that one, and its partner if it has one. */
 uint32_t pmg_footprint(const struct pmg_unit *unit, uint64_t config, unsigned counter);

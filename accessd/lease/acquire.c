@@ -20,8 +20,14 @@ static enum wire_result check_event(const struct node *node, const struct wire_e
 		return refuse(why, WIRE_E_EVENT,
 			      "%s has no such unit or instance; see 'pmugate info'",
 			      node->pmu.model->title);
-	const char *fault = pmg_setting_fault(unit, &event->setting);
-	if (fault && pmg_part_offers(unit, event->setting.config))
+	if (!pmg_setting_fault(unit, &event->setting))
+		return WIRE_OK;
+
+	/* What only this machine cannot count is no mistake of the caller's, and ends alone. */
+	struct pmg_unit nominal = pmg_unit_nominal(node->pmu.model, unit->id);
+	nominal.counters |= node->pmu.model->lacks[unit->id];
+	const char *fault = pmg_setting_fault(&nominal, &event->setting);
+	if (fault)
 		return refuse(why, WIRE_E_EVENT,
 			      "the unit '%s' of this machine cannot count the encoding %#llx: %s",
 			      unit->name, (unsigned long long)event->setting.config, fault);
@@ -48,11 +54,33 @@ static enum wire_result check_cpus(const struct node *node, const struct wire_cp
 	return WIRE_OK;
 }
 
-/* An instance that the chip lacks is reported only to those who name it. */
+/* Whether the chip has no instance of the box's unit in the box's domain. */
+static bool lacks_all_instances(const struct box *box)
+{
+	const struct box *first = box - box->instance;
+
+	for (size_t i = 0; i < pmg_unit_instances(box->unit); i++)
+		if (fault_status(first[i].fault) != WIRE_LACKING)
+			return false;
+	return true;
+}
+
+/*
+ * An instance that the chip lacks is reported only to those who name it. If it lacks them all,
+ * the first one says so, since every event has a value in every domain.
+ */
+static bool box_answers(const struct box *box, const struct wire_event *asked)
+{
+	if (asked->instance != WIRE_ALL_INSTANCES)
+		return asked->instance == box->instance;
+	if (fault_status(box->fault) != WIRE_LACKING)
+		return true;
+	return box->instance == 0 && lacks_all_instances(box);
+}
+
 static void add_claim(struct lease *lease, struct box *box)
 {
 	struct claim *claim = &lease->claims[lease->n_claims];
-	bool lacking = fault_status(box->fault) == WIRE_LACKING;
 
 	*claim = (struct claim){ .lease = lease, .box = box };
 	claim->events = lease->events + lease->n_events;
@@ -60,8 +88,7 @@ static void add_claim(struct lease *lease, struct box *box)
 		if (asked->unit != box->unit->id)
 			continue;
 		claim->n_passes = later(claim->n_passes, asked->pass + 1);
-		bool for_all = asked->instance == WIRE_ALL_INSTANCES;
-		if (for_all ? lacking : asked->instance != box->instance)
+		if (!box_answers(box, asked))
 			continue;
 		struct lease_event *event = &claim->events[claim->n_events++];
 		*event = (struct lease_event){ claim, asked, .counter = WIRE_NO_COUNTER,
@@ -119,12 +146,27 @@ static void probe_again(struct lease *lease)
 	}
 	if (probing)
 		probes_finish(lease->all->node);
+}
 
+/* Why this machine cannot count the event, if it cannot. */
+static enum fault fault_of_machine(const struct lease_event *event)
+{
+	const struct box *box = event->claim->box;
+
+	if (fault_status(box->fault) == WIRE_LACKING && lacks_all_instances(box))
+		return FAULT_NO_INSTANCE;
+	if (box->fault)
+		return box->fault;
+	return pmg_setting_fault(box->unit, &event->asked->setting) ? FAULT_NOT_OFFERED
+								    : FAULT_NONE;
+}
+
+static void end_uncountable(struct lease *lease)
+{
 	for_each_event (event, lease) {
-		const struct box *box = event->claim->box;
-		bool offered = pmg_part_offers(box->unit, event->asked->setting.config);
-		if (event->wanted && (box->fault || !offered))
-			event_end(event, box->fault ?: FAULT_NOT_OFFERED);
+		enum fault fault = event->wanted ? fault_of_machine(event) : FAULT_NONE;
+		if (fault)
+			event_end(event, fault);
 	}
 }
 
@@ -167,6 +209,7 @@ static enum wire_result place(struct lease *lease, struct refusal *why)
 static enum wire_result start(struct lease *lease, struct refusal *why)
 {
 	probe_again(lease);
+	end_uncountable(lease);
 	if (check_measurable(lease, why) || place(lease, why) || check_measurable(lease, why))
 		return why->code;
 

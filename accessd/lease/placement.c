@@ -104,6 +104,42 @@ static enum wire_result reserve(struct lease_event *event, struct pmg_placement 
 	return tally ? WIRE_OK : refuse_no_memory(why);
 }
 
+/* Whether the event fits an idle box beside those in @kept, which it then joins. */
+static bool fits_beside(struct pmg_placement *kept, const struct lease_event *event)
+{
+	size_t n_before = kept->n;
+
+	if (pmg_placement_add(kept, &event->asked->setting, event->asked->counter) >= 0 &&
+	    pmg_placement_solve(kept))
+		return true;
+	kept->n = n_before;
+	return false;
+}
+
+/*
+ * On a machine with fewer counters than its model has, the events for which none is left end alone.
+ * Those that have a fixed counter on other machines are the last to be given a general one.
+ */
+static void end_surplus(struct claim *claim, unsigned pass)
+{
+	const struct pmg_unit *unit = claim->box->unit;
+	struct pmg_unit nominal = pmg_unit_nominal(claim->box->node->pmu.model, unit->id);
+	struct pmg_placement kept;
+
+	pmg_placement_init(&kept, unit);
+	if (pmg_watchdog_counters(unit) && kernel_watchdog_on())
+		pmg_placement_occupy_watchdog(&kept);
+	for (int turn_of_fixed = 0; turn_of_fixed <= 1; turn_of_fixed++) {
+		for_each_event (event, claim) {
+			uint32_t usual = pmg_counters_for(&nominal, event->asked->setting.config);
+			bool usually_fixed = usual & ~PMG_GENERAL_COUNTERS;
+			if (event->wanted && event->asked->pass == pass &&
+			    usually_fixed == turn_of_fixed && !fits_beside(&kept, event))
+				event_end(event, FAULT_TOO_FEW);
+		}
+	}
+}
+
 static enum wire_result place_pass(struct claim *claim, unsigned pass, struct refusal *why)
 {
 	struct box *box = claim->box;
@@ -111,6 +147,8 @@ static enum wire_result place_pass(struct claim *claim, unsigned pass, struct re
 	uint32_t looked_at = 0;
 	bool fits = true;
 
+	if (pmg_unit_is_reduced(&box->node->pmu, box->unit->id))
+		end_surplus(claim, pass);
 	pmg_placement_init(&p, box->unit);
 	for_each_event (event, claim)
 		if (event->wanted && event->asked->pass == pass)

@@ -16,6 +16,7 @@ static const struct pmg_unit srf_core = {
 	INTEL_WIDE_CORE, .constraints = PMG_TABLE(srf_constraints),
 	.extras = { INTEL_OFFCORE_EXTRAS(0x000ff3ffffffffff) }, .uses = PMG_TABLE(srf_uses),
 	.alternates = { PMG_EVENT(0xb7, 0x01), PMG_EVENT(0xb7, 0x02) },
+	.stand_ins = { INTEL_REF_CYCLES_STAND_IN },
 };
 
 /* DRAM energy is stuck near 0 on some parts. */

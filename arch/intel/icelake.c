@@ -19,7 +19,7 @@ static const struct pmg_extra_use core_uses[] = { INTEL_OFFCORE_USES, { 0xff, 0x
 static const struct pmg_unit core = {
 	INTEL_WIDE_CORE, INTEL_SLOTS(4), .constraints = PMG_TABLE(constraints), INTEL_OFFCORE_ALTERNATES,
 	.extras = { INTEL_OFFCORE_EXTRAS(0x3fffffbfff), { 0x3f7, 0x7fff17, 0 } },
-	.uses = PMG_TABLE(core_uses), .alone = PMG_BIT(2),
+	.uses = PMG_TABLE(core_uses), .alone = PMG_BIT(2), .stand_ins = { INTEL_SLOTS_STAND_IN },
 };
 
 static const struct pmg_unit energy = {

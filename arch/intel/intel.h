@@ -53,6 +53,10 @@ extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_icx, pmg_s
 	INTEL_EXACTLY(PMG_SLOTS, PMG_BIT(PMG_FIXED(3))), \
 	{ ~(PMG_USER | PMG_KERNEL | PMG_EVENT(0, (n_shares) - 1)), PMG_SHARE(0), PMG_BIT(PMG_FIXED(3)) }
 
+/* Event 0x3c with mask 1 counts at the TSC's rate from Sapphire Rapids on, and far slower before. */
+#define INTEL_REF_CYCLES_STAND_IN { PMG_REF_CYCLES, PMG_EVENT(0x3c, 0x01), PMG_FIXED(2) }
+#define INTEL_SLOTS_STAND_IN { PMG_SLOTS, PMG_EVENT(0xa4, 0x01), PMG_FIXED(3) }
+
 /* Offcore responses, with an extra register for each of their two events. */
 #define INTEL_OFFCORE_EXTRAS(bits) { 0x1a6, (bits), 0 }, { 0x1a7, (bits), 0 }
 #define INTEL_OFFCORE_USE(code, extra) /* it takes both a request and a response */ \

@@ -25,6 +25,7 @@ const struct pmg_unit pmg_spr_core = {
 	.extras = { INTEL_OFFCORE_EXTRAS(0x3fffffffff), { 0x3f7, 0x7fff1f, 0 } },
 	.uses = PMG_TABLE(core_uses), .alone = PMG_BIT(2),
 	.alternates = { PMG_EVENT(0x2a, 0x01), PMG_EVENT(0x2b, 0x01) },
+	.stand_ins = { INTEL_REF_CYCLES_STAND_IN, INTEL_SLOTS_STAND_IN },
 };
 
 static const struct pmg_unit energy = {

@@ -38,6 +38,7 @@ int pmg_placement_add(struct pmg_placement *p, const struct pmg_setting *setting
 
 	if (pmg_share_of(p->unit, setting->config))
 		counted.config = (setting->config & ~UINT64_C(0xffff)) | PMG_SLOTS;
+	counted.config = pmg_counted_as(p->unit, counted.config);
 	for (size_t i = 0; i < p->n; i++)
 		if (pmg_setting_equal(&p->asked[i], &counted))
 			return (int)i;
@@ -53,6 +54,13 @@ void pmg_placement_occupy(struct pmg_placement *p, struct pmg_occupant occupant)
 	/* Those that are away only steer preferences, so they leave room for the others. */
 	if (p->n_occupants < PMG_MAX_OCCUPANTS / (occupant.away ? 2 : 1))
 		p->occupants[p->n_occupants++] = occupant;
+}
+
+void pmg_placement_occupy_watchdog(struct pmg_placement *p)
+{
+	for_each_counter (counter, pmg_watchdog_counters(p->unit))
+		pmg_placement_occupy(p,
+				     (struct pmg_occupant){ .counter = counter, .outside = true });
 }
 
 static bool stands_alone(const struct pmg_unit *unit, const struct pmg_setting *setting)

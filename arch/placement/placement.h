@@ -45,6 +45,8 @@ void pmg_placement_init(struct pmg_placement *placement, const struct pmg_unit *
 int pmg_placement_add(struct pmg_placement *placement, const struct pmg_setting *setting,
 		      unsigned named);
 void pmg_placement_occupy(struct pmg_placement *placement, struct pmg_occupant occupant);
+/* Leaves the kernel's NMI watchdog the counter that it takes. */
+void pmg_placement_occupy_watchdog(struct pmg_placement *placement);
 
 enum pmg_fit {
 	PMG_FIT_NONE,

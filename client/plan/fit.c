@@ -21,9 +21,8 @@ static bool add(struct pmg_placement *p, const struct pmg_event *event)
 /* The second thread of a core has to get round the first, where counts leak between them. */
 static enum pmg_fit solve(const struct pmg_plan_terms *terms, struct pmg_placement *p)
 {
-	for_each_counter (counter, pmg_held_counters(terms, p->unit))
-		pmg_placement_occupy(p,
-				     (struct pmg_occupant){ .counter = counter, .outside = true });
+	if (terms->watchdog)
+		pmg_placement_occupy_watchdog(p);
 
 	enum pmg_fit fit = pmg_placement_solve(p);
 	if (!fit || !terms->siblings || !p->unit->leaks.mask)

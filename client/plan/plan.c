@@ -51,7 +51,10 @@ static int list_items(struct planner *p, struct pmg_error *err)
 	return 0;
 }
 
-/* The different ones of @unit among @n items from @first on, or among those that @chosen names. */
+/*
+ * The different ones of @unit among @n items from @first on, or among those that @chosen names.
+ * An event that this machine cannot count takes no counter, so it is left out.
+ */
 static struct pmg_item_set gather(struct planner *p, unsigned unit, size_t first,
 				  const unsigned *chosen, size_t n, unsigned *members)
 {
@@ -59,7 +62,9 @@ static struct pmg_item_set gather(struct planner *p, unsigned unit, size_t first
 
 	for (size_t i = 0; i < n; i++) {
 		unsigned item = p->items[first + (chosen ? chosen[i] : i)].first_equal;
-		if (p->items[item].event->unit != unit || p->seen[item])
+		const struct pmg_event *event = p->items[item].event;
+		if (event->unit != unit || p->seen[item] ||
+		    !pmg_counters_for(&p->terms->pmu->units[unit], event->setting.config))
 			continue;
 		p->seen[item] = true;
 		members[set.n++] = item;
@@ -74,7 +79,7 @@ static struct pmg_item_set gather(struct planner *p, unsigned unit, size_t first
  * replay makes no estimates, so it does find them a place. So do metrics that were asked for by
  * name: without cycles, top-down would have no value at all.
  */
-static bool fits_at_once(const struct planner *p, unsigned unit, struct pmg_item_set set)
+static bool fits_at_once(const struct planner *p, struct pmg_item_set set)
 {
 	enum pmg_fit enough = p->terms->mode == PMG_PLAN_REPLAY || p->terms->all_or_nothing
 				      ? PMG_FIT_ALL
@@ -84,15 +89,14 @@ static bool fits_at_once(const struct planner *p, unsigned unit, struct pmg_item
 		if (p->groups[g]->needs_every_event)
 			enough = PMG_FIT_ALL;
 
-	return !p->terms->pmu->units[unit].counters ||
-	       pmg_set_fit(p->terms, p->items, set, 0) >= enough;
+	return pmg_set_fit(p->terms, p->items, set, 0) >= enough;
 }
 
 static int check_range(struct planner *p, size_t first, size_t n, struct pmg_error *err)
 {
 	for (unsigned unit = 0; unit < PMG_MAX_UNITS; unit++) {
 		struct pmg_item_set set = gather(p, unit, first, NULL, n, p->scratch);
-		if (!fits_at_once(p, unit, set))
+		if (!fits_at_once(p, set))
 			return pmg_set_conflict(p->terms, p->items, set, err);
 	}
 	return 0;
@@ -105,6 +109,25 @@ int pmg_plan_check(const struct pmg_pmu *pmu, const struct pmg_group *group, str
 	struct planner p PMG_CLEANUP(planner_clear) = { &terms, groups, 1 };
 
 	return list_items(&p, err) ?: check_range(&p, 0, p.n_items, err);
+}
+
+/* If only this machine has too few counters for a group, the daemon counts as much as fits. */
+static int check_group(struct planner *p, size_t first, size_t n, struct pmg_error *err)
+{
+	const struct pmg_plan_terms *terms = p->terms;
+	struct pmg_plan_terms usual = *terms;
+	struct pmg_pmu largest = *terms->pmu;
+
+	for_each_unit (unit, terms->pmu)
+		if (pmg_unit_is_reduced(terms->pmu, unit->id))
+			largest.units[unit->id] = pmg_unit_nominal(largest.model, unit->id);
+	if (check_range(p, first, n, NULL) == 0)
+		return 0;
+	usual.pmu = &largest;
+	p->terms = &usual;
+	int r = check_range(p, first, n, err);
+	p->terms = terms;
+	return r;
 }
 
 static int split_by_group(struct planner *p, struct pmg_error *err)
@@ -120,7 +143,7 @@ static int split_by_group(struct planner *p, struct pmg_error *err)
 		size_t n = p->groups[g]->events.count;
 		struct pmg_error why;
 
-		if (check_range(p, first, n, &why) < 0)
+		if (check_group(p, first, n, &why) < 0)
 			return pmg_fail(
 				err, -EINVAL,
 				"with -m a group must fit the counters at once, and %s does "
@@ -171,7 +194,7 @@ static int split_unit(struct planner *p, unsigned unit, struct pmg_error *err)
 {
 	struct pmg_item_set all = gather(p, unit, 0, NULL, p->n_items, p->scratch);
 
-	int r = p->n_items < 2 || fits_at_once(p, unit, all) ? 1 : pack_with_ratios(p, unit, all);
+	int r = p->n_items < 2 || fits_at_once(p, all) ? 1 : pack_with_ratios(p, unit, all);
 	if (r == -E2BIG)
 		r = pmg_pack(p->terms, p->items, all, NULL, 0);
 	if (r == -E2BIG)

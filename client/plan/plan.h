@@ -36,7 +36,7 @@ struct pmg_plan {
 
 /*
  * @groups must outlive the plan. Returns 0, -ENOMEM, or -EINVAL past a limit. An event that no
- * counter takes is put into pass 0, for the daemon to refuse. Clear the plan in either case.
+ * counter takes is put into pass 0, for the daemon to report. Clear the plan in either case.
  */
 int pmg_plan_make(struct pmg_plan *plan, const struct pmg_plan_terms *terms,
 		  struct pmg_group *const *groups, size_t n_groups, struct pmg_error *err);

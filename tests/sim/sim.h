@@ -28,11 +28,12 @@ struct sim;
 /* The machine */
 
 struct sim_options {
-	char model[16];			  /* as `pmusim --help` lists them */
-	unsigned sockets, cores, threads; /* cores per socket, threads per core */
-	unsigned width;			  /* of the core counters; 0 is the model's own */
-	unsigned fused;			  /* further cores of a socket, which are off for good */
-	unsigned slices;		  /* of the L3 in a socket; 0 is one for each core */
+	char model[16];			     /* as `pmusim --help` lists them */
+	unsigned sockets, cores, threads;    /* cores per socket, threads per core */
+	unsigned width;			     /* of the core counters; 0 is the model's own */
+	unsigned fewer_general, fewer_fixed; /* core counters that a hypervisor keeps back */
+	unsigned fused;			     /* further cores of a socket, which are off for good */
+	unsigned slices;		     /* of the L3 in a socket; 0 is one for each core */
 	unsigned ccxs, dies, numa; /* L3s, dies and NUMA nodes in a socket; 0 is the default */
 	bool tsx_erratum;	   /* PMC3 gives garbage unless TSX_FORCE_ABORT is set */
 	bool latched_freeze;	   /* the global freeze bit reads back */

@@ -166,10 +166,10 @@ def test_release_keeps_an_enable_that_perf_now_needs(make_daemon, connect):
 def test_the_tsx_erratum_keeps_pmc3_unused(make_daemon, connect):
     daemon = make_daemon("skx tsx-erratum")
     client = connect(daemon)
-    assert client.ask(wire.acquire([0], core(*PORTS[:4]))).code == wire.E_EVENT
-    client.acquire([0], [event._replace(counter=3) for event in core(*PORTS[:3])])
+    client.acquire([0], [event._replace(counter=3) for event in core(*PORTS[:4])])
     daemon.machine("tick --cpu 0 1000")
-    assert client.release().outcomes == truths(daemon.machine, *PORTS[:3])
+    *counted, fourth = client.release().outcomes
+    assert counted == truths(daemon.machine, *PORTS[:3]) and "fewer counters here" in fourth
     assert not [line for line in writes(daemon.machine) if line.split()[2] in ("0x189", "0x10f")]
 
 

@@ -82,6 +82,7 @@ struct pmg_metric_facts {
 	unsigned sockets, cores, cpus; /* of the whole machine */
 	bool core_wide;		       /* all siblings of each measured core are measured */
 	bool in_regions;	       /* a top-down tree is wanted for each marker region */
+	bool lacks_shares;	       /* there is no PERF_METRICS, as in a guest */
 };
 
 void pmg_metric_facts_of(struct pmg_metric_facts *facts, const struct pmg_selection *selection);

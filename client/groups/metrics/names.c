@@ -23,6 +23,7 @@ enum fact {
 	SMT_ON,
 	CORE_WIDE,
 	IN_REGIONS,
+	NO_SHARES,
 	N_FACTS
 };
 
@@ -39,6 +40,7 @@ static const struct constant {
 	{ "HYPERTHREADING_ON", SMT_ON },
 	{ "#core_wide", CORE_WIDE },
 	{ "#in_regions", IN_REGIONS },
+	{ "#no_perf_metrics", NO_SHARES },
 	{ "#has_pmem", ZERO },
 	{ "THREADS_PER_CORE", THREADS_PER_CORE },
 	{ "CORES_PER_SOCKET", CORES_PER_SOCKET },
@@ -84,6 +86,8 @@ void pmg_metric_facts_of(struct pmg_metric_facts *facts, const struct pmg_select
 		/* With SMT on, the formulas for whole cores count the sibling thread too. */
 		.core_wide = machine->n_cpus == machine->n_domains[PMG_SCOPE_CORE] ||
 			     (machine->grants & PMG_GRANT_UNCORE),
+		.lacks_shares = !pmg_counters_for(&machine->pmu.units[PMG_UNIT_CORE],
+						  PMG_SHARE(0) | PMG_USER),
 	};
 	for (size_t i = 0; i < selection->n_domains[PMG_SCOPE_CORE]; i++)
 		facts->core_wide &= !selection->domains[PMG_SCOPE_CORE][i].has_others;
@@ -110,6 +114,7 @@ static double fact_of(const struct pmg_metric_facts *facts, enum fact fact)
 		[SMT_ON] = smt_on,
 		[CORE_WIDE] = facts->core_wide,
 		[IN_REGIONS] = facts->in_regions,
+		[NO_SHARES] = facts->in_regions || facts->lacks_shares,
 	};
 
 	return values[fact];

@@ -11,26 +11,38 @@ struct setting {
 	bool any_thread;
 };
 
+static unsigned less(unsigned count, unsigned hidden)
+{
+	return count > hidden ? count - hidden : 0;
+}
+
 unsigned core_general_counters(const struct sim *sim)
 {
+	bool has_eight = sim->options.threads == 1 || model_of(sim)->pmu_version >= 5;
+
 	if (!model_of(sim)->pmu_version)
 		return 0;
 	if (zen_of(sim))
-		return ZEN_COUNTERS;
-	return sim->options.threads == 1 || model_of(sim)->pmu_version >= 5 ? 8 : 4;
+		return less(ZEN_COUNTERS, zen_has_v2(sim) ? sim->options.fewer_general : 0);
+	return less(has_eight ? 8 : 4, sim->options.fewer_general);
 }
 
 unsigned core_fixed_counters(const struct sim *sim)
 {
 	if (!model_of(sim)->pmu_version || zen_of(sim))
 		return 0;
-	return model_of(sim)->shares ? 4 : 3;
+	return less(model_of(sim)->shares ? 4 : 3, sim->options.fewer_fixed);
+}
+
+bool core_has_shares(const struct sim *sim)
+{
+	return core_fixed_counters(sim) == 4;
 }
 
 uint64_t core_all_counters(const struct sim *sim)
 {
 	return LOW_BITS(core_general_counters(sim)) | LOW_BITS(core_fixed_counters(sim)) << 32 |
-	       (model_of(sim)->shares ? GLOBAL_SHARES : 0);
+	       (core_has_shares(sim) ? GLOBAL_SHARES : 0);
 }
 
 uint64_t core_asleep(const struct cpu *cpu)

@@ -144,6 +144,7 @@ struct model {
 	uint32_t signature, max_leaf;
 	unsigned mhz, pmu_version, l2_kib, l2_ways;
 	bool avx512, sibling_leak, no_smt;
+	bool fast_bus_cycles;		 /* event 0x3c with mask 1 counts at the rate of the TSC */
 	unsigned pipeline_width, shares; /* slots in a cycle; bytes of PERF_METRICS */
 	bool upper_need_kernel;		 /* general counters 4-7 count nothing in user mode alone */
 	const struct event *events;
@@ -416,6 +417,8 @@ void clock_reset(struct sim *sim);
 
 unsigned core_general_counters(const struct sim *sim);
 unsigned core_fixed_counters(const struct sim *sim);
+/* Whether it has PERF_METRICS. */
+bool core_has_shares(const struct sim *sim);
 void core_reset(struct sim *sim, unsigned cpu);
 void core_run(struct sim *sim, unsigned cpu, enum sim_ring ring, const struct sim_profile *profile);
 void core_idle(struct sim *sim, unsigned cpu);

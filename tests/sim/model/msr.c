@@ -80,7 +80,7 @@ bool msr_is_core_pmu(const struct sim *sim, uint32_t address)
 		return zen_is_core_pmu(sim, address);
 	return select_at(sim, address) >= 0 || counter_at(sim, address) >= 0 ||
 	       (version && address >= MSR_FIXED_CONTROL && address <= MSR_STATUS_RESET) ||
-	       (model_of(sim)->shares && address == MSR_SHARES) ||
+	       (core_has_shares(sim) && address == MSR_SHARES) ||
 	       (version >= 4 && address == MSR_IN_USE);
 }
 
@@ -247,7 +247,7 @@ int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 	} else if (address == MSR_PLATFORM_INFO) {
 		*value = model_of(sim)->mhz / 100 << 8;
 	} else if (address == MSR_CAPABILITIES && model_of(sim)->pmu_version) {
-		*value = FULL_WIDTH_WRITES | (model_of(sim)->shares ? HAS_SHARES : 0);
+		*value = FULL_WIDTH_WRITES | (core_has_shares(sim) ? HAS_SHARES : 0);
 	} else if (is_uncore_global(sim, address)) {
 		*value = sim->sockets[socket].global_control;
 	} else if (plain_at(sim, address) >= 0) {

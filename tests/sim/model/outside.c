@@ -235,14 +235,15 @@ int sim_perf_release(struct sim *sim, const struct sim_target *target, unsigned 
 
 void outside_set_watchdog(struct sim *sim, bool on)
 {
-	unsigned slot = zen_of(sim) ? 0 : SIM_FIXED + 1;
+	unsigned slot = core_fixed_counters(sim) > 1 ? SIM_FIXED + 1 : 0;
 
 	if (on == sim->settings[SIM_WATCHDOG] || !core_general_counters(sim))
 		return;
 	sim->settings[SIM_WATCHDOG] = on;
 	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
 		if (on)
-			take_core_counter(sim, cpu, slot, ZEN_CYCLES);
+			take_core_counter(sim, cpu, slot,
+					  zen_of(sim) ? ZEN_CYCLES : SIM_EVENT_CYCLES);
 		else
 			release(&sim->cpus[cpu].counters[slot], slot >= SIM_FIXED, CONTROL_ENABLE);
 	}

@@ -58,7 +58,7 @@ static void dump_cpu(struct sim *sim, unsigned cpu, FILE *out)
 	dump_msr(sim, cpu, MSR_ASSOCIATION, out);
 	dump_msr(sim, cpu, MSR_SNC_CONFIG, out);
 	if (zen_of(sim)) {
-		for (unsigned i = 0; i < ZEN_COUNTERS; i++)
+		for (unsigned i = 0; i < core_general_counters(sim); i++)
 			dump_msr(sim, cpu, ZEN_CORE + 2 * i, out);
 		dump_msr(sim, cpu, ZEN_GLOBAL_CONTROL, out);
 		dump_msr(sim, cpu, ZEN_HWCR, out);

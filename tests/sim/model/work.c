@@ -45,6 +45,8 @@ static struct sim_profile prepare(const struct sim *sim, const struct sim_profil
 	lines.amount[SIM_HBM_WRITE_BYTES] /= HBM_BURST_BYTES;
 	lines.amount[SIM_BUS_CYCLES] =
 		(__uint128_t)lines.amount[SIM_REF_CYCLES] * 100 / sim_nominal_mhz(sim);
+	if (model_of(sim)->fast_bus_cycles)
+		lines.amount[SIM_BUS_CYCLES] = lines.amount[SIM_REF_CYCLES];
 	work_add_occupancy(sim, &lines);
 	if (zen_of(sim))
 		add_zen_amounts(zen_of(sim), lines.amount);

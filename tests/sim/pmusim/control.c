@@ -22,6 +22,8 @@ static bool parse_option(const char *word, struct sim_options *options)
 		{ "dies", &options->dies },
 		{ "numa", &options->numa },
 		{ "width", &options->width },
+		{ "fewer-general", &options->fewer_general },
+		{ "fewer-fixed", &options->fewer_fixed },
 		{ "tables", &options->tables },
 		{ "hbm", .flag = &options->hbm },
 		{ "table-gaps", .flag = &options->table_gaps },

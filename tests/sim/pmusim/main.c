@@ -56,6 +56,7 @@ static void print_help(void)
 	       "  tables=1 table-gaps wrong-upi-entries wrong-cha-entries imc-in-ram no-slice-count\n"
 	       "  no-pci-nodes (from spr on) hbm (spr, emr)\n"
 	       "  rmids=N no-rdt simulated-clock\n"
+	       "  fewer-general=0 (Intel, and from zen4 on) fewer-fixed=0\n"
 	       "HOW:\n  --cpu LIST --kernel --over SECONDS --detach --spin SECONDS\n"
 	       "TARGET:\n  cpu[:CPU] BOX[:SOCKET[:INSTANCE]]; * is all\n"
 	       "BOX:\n  imc package dram pcu ubox; cbo ha qpi sbox (hsx, bdx); cha m2m upi iio (from skx on)\n"

@@ -110,7 +110,7 @@ static struct leaf perfmon_v2(struct sim *sim, unsigned cpu)
 			leaf.ecx |= BIT(i);
 	leaf.ebx = __builtin_popcount(leaf.ecx) * types[ZEN_BOX_UMC].counters << 16 |
 		   advertises(sim, cpu, ZEN_BOX_FABRIC) * types[ZEN_BOX_FABRIC].counters << 10 |
-		   advertises_core(sim, cpu) * ZEN_COUNTERS;
+		   advertises_core(sim, cpu) * core_general_counters(sim);
 	return leaf;
 }
 

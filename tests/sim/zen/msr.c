@@ -41,16 +41,17 @@ static uint32_t unalias(uint32_t address)
 }
 
 /* The counter whose control (0) or count (1) this is, or -1. */
-static int slot_at(uint32_t address, unsigned which)
+static int slot_at(const struct sim *sim, uint32_t address, unsigned which)
 {
 	uint32_t offset = unalias(address) - ZEN_CORE;
 
-	return offset < 2 * ZEN_COUNTERS && offset % 2 == which ? (int)offset / 2 : -1;
+	return offset < 2 * core_general_counters(sim) && offset % 2 == which ? (int)offset / 2
+									      : -1;
 }
 
 bool zen_is_core_pmu(const struct sim *sim, uint32_t address)
 {
-	return slot_at(address, 0) >= 0 || slot_at(address, 1) >= 0 ||
+	return slot_at(sim, address, 0) >= 0 || slot_at(sim, address, 1) >= 0 ||
 	       (zen_has_v2(sim) && address >= GLOBAL_STATUS && address <= STATUS_SET);
 }
 
@@ -70,9 +71,9 @@ uint32_t zen_rdpmc_address(uint32_t index)
 	}
 }
 
-static uint64_t read_pmu(const struct cpu *cpu, uint32_t address)
+static uint64_t read_pmu(const struct sim *sim, const struct cpu *cpu, uint32_t address)
 {
-	int control = slot_at(address, 0), count = slot_at(address, 1);
+	int control = slot_at(sim, address, 0), count = slot_at(sim, address, 1);
 
 	if (control >= 0)
 		return cpu->counters[control].control;
@@ -108,7 +109,7 @@ int zen_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 	const struct cpu *state = &sim->cpus[cpu];
 
 	if (zen_is_core_pmu(sim, address))
-		*value = read_pmu(state, address);
+		*value = read_pmu(sim, state, address);
 	else if (address == MSR_TSC)
 		*value = state->counters[ZEN_MPERF].value + state->idle_tsc + core_asleep(state);
 	else if (address == ZEN_HWCR)
@@ -122,13 +123,13 @@ int zen_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 
 static int write_pmu(struct sim *sim, struct cpu *cpu, uint32_t address, uint64_t value)
 {
-	int control = slot_at(address, 0), count = slot_at(address, 1);
+	int control = slot_at(sim, address, 0), count = slot_at(sim, address, 1);
 
 	if (control >= 0 && !(value & ~(ALLOWED_BITS | CONTROL_INTERRUPT | HOST_AND_GUEST)))
 		cpu->counters[control].control = value;
 	else if (count >= 0)
 		cpu->counters[count].value = value & LOW_BITS(sim->options.width);
-	else if (address == ZEN_GLOBAL_CONTROL && !(value >> ZEN_COUNTERS))
+	else if (address == ZEN_GLOBAL_CONTROL && !(value >> core_general_counters(sim)))
 		cpu->global_control = value;
 	else if (address == STATUS_CLEAR)
 		cpu->global_status &= ~value;
@@ -171,8 +172,8 @@ enum verdict zen_judge(struct sim *sim, unsigned cpu, uint32_t address, uint64_t
 	const struct cpu *state = &sim->cpus[cpu];
 	struct box *box = box_at_msr(sim, cpu, address);
 
-	if (slot_at(address, 0) >= 0) {
-		uint64_t new_bits = armed(value) & ~armed(read_pmu(state, address));
+	if (slot_at(sim, address, 0) >= 0) {
+		uint64_t new_bits = armed(value) & ~armed(read_pmu(sim, state, address));
 
 		if (new_bits)
 			return new_bits & CONTROL_INTERRUPT ? SETS_INTERRUPT : SETS_FORBIDDEN;
