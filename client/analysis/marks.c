@@ -56,25 +56,31 @@ const struct pmg_mark *pmg_topdown_mark_of(const struct pmg_result *result,
 	return find_mark(result, value);
 }
 
-static double value_of(const void *context, const char *name)
+static int find_node(const void *tree, const char *name)
 {
-	const struct pmg_slice *slice = context;
-	int node = pmg_topdown_find(slice->tree, name);
-	const struct pmg_value *value = node < 0 ? NULL : pmg_slice_value(slice, (size_t)node);
-
-	return value && pmg_has_number(value) ? value->value : NAN;
+	return pmg_topdown_find(tree, name);
 }
 
 static void mark_thresholds(const struct pmg_slice *slice)
 {
 	const struct pmg_topdown *tree = slice->tree;
+	struct pmg_number shares[PMG_MAX_TOPDOWN_NODES];
 
 	for (size_t i = 0; i < tree->n_nodes; i++) {
 		const struct pmg_value *value = pmg_slice_value(slice, i);
-		if (value && pmg_has_number(value))
-			find_mark(slice->result, value)->is_above =
-				pmg_metric_verdict(tree->metrics, tree->nodes[i].metric, value_of,
-						   slice) == PMG_VERDICT_ABOVE;
+		shares[i] = pmg_number_exact(value ? value->value : NAN);
+	}
+	for (size_t i = 0; i < tree->n_nodes; i++) {
+		struct pmg_formula *threshold PMG_CLEANUP(pmg_formula_freep) = NULL;
+		if (isnan(shares[i].value) ||
+		    pmg_metric_threshold(tree->metrics, tree->nodes[i].metric,
+					 &(struct pmg_formula_names){ find_node, tree },
+					 &threshold) < 0)
+			continue;
+		struct pmg_number above =
+			pmg_formula_evaluate(threshold, &(struct pmg_formula_inputs){ shares });
+		find_mark(slice->result, pmg_slice_value(slice, i))->is_above =
+			above.status == PMG_OK && above.value != 0;
 	}
 }
 
@@ -87,7 +93,7 @@ static const struct pmg_value *worst_child(const struct pmg_slice *slice,
 	for (size_t i = 0; i < slice->tree->n_nodes; i++) {
 		const struct pmg_node *node = &slice->tree->nodes[i];
 		const struct pmg_value *value = pmg_slice_value(slice, i);
-		if (node->parent != parent || !value || !pmg_has_number(value))
+		if (node->parent != parent || !value || !pmg_value_has_number(value))
 			continue;
 		if (*node->metric->threshold && !find_mark(slice->result, value)->is_above)
 			continue;
@@ -116,7 +122,7 @@ static void mark_value(struct pmg_result *result, struct pmg_value *value,
 	struct pmg_mark *mark = find_mark(result, value);
 
 	mark->node = node;
-	if (!pmg_has_number(value))
+	if (!pmg_value_has_number(value))
 		return;
 	mark->is_out_of_range = value->value < -TOLERANCE || value->value > 100 + TOLERANCE;
 	if (mark->is_out_of_range)

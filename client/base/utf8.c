@@ -31,8 +31,7 @@ size_t pmg_utf8_decode(const char *text, uint32_t *character)
 	return length;
 }
 
-/* The C0 and C1 controls, line separators, and those that reverse the direction of text. */
-static bool is_control(uint32_t c)
+bool pmg_utf8_is_control(uint32_t c)
 {
 	return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
 	       (c >= 0x2066 && c <= 0x2069);
@@ -48,7 +47,7 @@ static char *clean_copy(const char *text, bool for_terminal)
 	while (*text) {
 		uint32_t c;
 		size_t length = pmg_utf8_decode(text, &c);
-		if (length && !(for_terminal && is_control(c))) {
+		if (length && !(for_terminal && pmg_utf8_is_control(c))) {
 			end = mempcpy(end, text, length);
 			text += length;
 		} else if (for_terminal) {

@@ -1,11 +1,15 @@
 /* Names come from users' files and command lines, so they can hold any bytes. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* The length of the character at @text, or 0 if that is not valid UTF-8. */
 size_t pmg_utf8_decode(const char *text, uint32_t *character);
+
+/* The C0 and C1 controls, line separators, and those that reverse the direction of text. */
+bool pmg_utf8_is_control(uint32_t character);
 
 /* A copy, to be freed, with U+FFFD for each invalid byte. NULL if memory runs out. */
 char *pmg_utf8_repair(const char *text);

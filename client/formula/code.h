@@ -62,8 +62,7 @@ const struct pmg_function *pmg_function_find(const char *name);
 const struct pmg_function *pmg_function_of(const struct pmg_step *step);
 
 /* One step on its operands. An event or a variable is not for this function. */
-struct pmg_quantity pmg_step_apply(const struct pmg_step *step,
-				   const struct pmg_quantity *operands);
+struct pmg_number pmg_step_apply(const struct pmg_step *step, const struct pmg_number *operands);
 
 struct pmg_formula *pmg_formula_new(void);
 

@@ -6,51 +6,28 @@
 static const char by_zero[] = "undefined: division by zero";
 static const char not_finite[] = "undefined: the formula has no finite value";
 
-static bool has_number(const struct pmg_quantity *x)
+static struct pmg_number undefined(const char *reason)
 {
-	return x->status <= PMG_QUALITY_SCALED;
-}
-
-static struct pmg_quantity undefined(const char *reason)
-{
-	return (struct pmg_quantity){ NAN, PMG_QUALITY_UNAVAILABLE, .reason = reason };
-}
-
-/* That an input is missing tells more than that some other part is undefined. */
-static unsigned badness(const struct pmg_quantity *x)
-{
-	if (x->reason == by_zero || x->reason == not_finite)
-		return 2 * PMG_QUALITY_SCALED + 1;
-	return 2 * x->status;
-}
-
-static void weigh(struct pmg_quantity *result, const struct pmg_quantity *input)
-{
-	if (badness(input) > badness(result)) {
-		result->status = input->status;
-		result->reason = input->reason;
-	}
-	if (input->status == PMG_QUALITY_SCALED && input->coverage < result->coverage)
-		result->coverage = input->coverage;
+	return pmg_number_missing(PMG_UNAVAILABLE, PMG_FAULT_UNDEFINED, reason);
 }
 
 /* Each value is checked, since a later step could hide the fault: 1/(1/0) is 0. */
-static struct pmg_quantity checked(struct pmg_quantity x)
+static struct pmg_number checked(struct pmg_number x)
 {
-	if (!has_number(&x))
-		return (struct pmg_quantity){ NAN, x.status, .reason = x.reason };
+	if (!pmg_has_number(&x))
+		return pmg_number_missing(x.status, x.fault, x.reason);
 	return isfinite(x.value) ? x : undefined(not_finite);
 }
 
-static struct pmg_quantity taken_from(const struct pmg_quantity *input, double value)
+static struct pmg_number taken_from(const struct pmg_number *input, double value)
 {
-	struct pmg_quantity result = { value, .coverage = 1 };
+	struct pmg_number result = { value, .coverage = 1 };
 
-	weigh(&result, input);
+	pmg_number_inherit(&result, input);
 	return checked(result);
 }
 
-static double reduce(const struct pmg_step *step, const struct pmg_quantity *x)
+static double reduce(const struct pmg_step *step, const struct pmg_number *x)
 {
 	double values[PMG_FORMULA_STACK];
 
@@ -59,7 +36,7 @@ static double reduce(const struct pmg_step *step, const struct pmg_quantity *x)
 	return step->reduce(values, step->operands);
 }
 
-static double execute(const struct pmg_step *step, const struct pmg_quantity *x)
+static double execute(const struct pmg_step *step, const struct pmg_number *x)
 {
 	double a = step->operands > 0 ? x[0].value : 0, b = step->operands > 1 ? x[1].value : 0;
 
@@ -104,19 +81,19 @@ static double execute(const struct pmg_step *step, const struct pmg_quantity *x)
 	}
 }
 
-static struct pmg_quantity choose(const struct pmg_quantity *x)
+static struct pmg_number choose(const struct pmg_number *x)
 {
-	if (!has_number(&x[1]))
+	if (!pmg_has_number(&x[1]))
 		return x[1];
 
-	struct pmg_quantity result = x[x[1].value != 0 ? 0 : 2];
-	weigh(&result, &x[1]);
+	struct pmg_number result = x[x[1].value != 0 ? 0 : 2];
+	pmg_number_inherit(&result, &x[1]);
 	return result;
 }
 
-struct pmg_quantity pmg_step_apply(const struct pmg_step *step, const struct pmg_quantity *x)
+struct pmg_number pmg_step_apply(const struct pmg_step *step, const struct pmg_number *x)
 {
-	struct pmg_quantity result = { .coverage = 1 };
+	struct pmg_number result = { .coverage = 1 };
 	enum pmg_opcode opcode = step->opcode;
 
 	if (opcode == PMG_OP_SELECT)
@@ -124,11 +101,11 @@ struct pmg_quantity pmg_step_apply(const struct pmg_step *step, const struct pmg
 	for (unsigned i = 0; i < step->operands; i++) {
 		bool decides = opcode == (x[i].value != 0 ? PMG_OP_OR : PMG_OP_AND);
 
-		if (decides && has_number(&x[i]))
+		if (decides && pmg_has_number(&x[i]))
 			return taken_from(&x[i], opcode == PMG_OP_OR);
-		weigh(&result, &x[i]);
+		pmg_number_inherit(&result, &x[i]);
 	}
-	if (has_number(&result)) {
+	if (pmg_has_number(&result)) {
 		if ((opcode == PMG_OP_DIVIDE || opcode == PMG_OP_REMAINDER) && x[1].value == 0)
 			return undefined(by_zero);
 		result.value = execute(step, x);
@@ -136,20 +113,20 @@ struct pmg_quantity pmg_step_apply(const struct pmg_step *step, const struct pmg
 	return checked(result);
 }
 
-struct pmg_quantity pmg_formula_evaluate(const struct pmg_formula *formula,
-					 const struct pmg_formula_inputs *inputs)
+struct pmg_number pmg_formula_evaluate(const struct pmg_formula *formula,
+				       const struct pmg_formula_inputs *inputs)
 {
-	struct pmg_quantity stack[PMG_FORMULA_STACK], result = undefined(not_finite);
-	struct pmg_quantity *top = stack;
+	struct pmg_number stack[PMG_FORMULA_STACK], result = undefined(not_finite);
+	struct pmg_number *top = stack;
 
 	for (size_t i = 0; i < formula->n_steps; i++) {
 		const struct pmg_step *step = &formula->steps[i];
 
 		top -= step->operands;
 		if (step->opcode == PMG_OP_EVENT || step->opcode == PMG_OP_VARIABLE) {
-			const struct pmg_quantity *input =
-				step->opcode == PMG_OP_EVENT ? &inputs->events[step->index]
-							     : &inputs->variables[step->index];
+			const struct pmg_number *input = step->opcode == PMG_OP_EVENT
+								 ? &inputs->events[step->index]
+								 : &inputs->variables[step->index];
 			result = taken_from(input, input->value);
 		} else {
 			result = pmg_step_apply(step, top);

@@ -193,8 +193,12 @@ static int emit_use(struct parser *p, enum pmg_use_kind kind, const char *name, 
 	int r = p->binder->bind(p->binder->context, &use, &meaning, p->err);
 	if (r < 0)
 		return r;
-	if (meaning.is_event)
-		return emit(p, (struct pmg_step){ PMG_OP_EVENT, .index = meaning.event });
+	if (meaning.is_event) {
+		r = emit(p, (struct pmg_step){ PMG_OP_EVENT, .index = meaning.event });
+		if (r < 0 || meaning.divisor == 0)
+			return r;
+		return emit_number(p, meaning.divisor) ?: emit_operator(p, PMG_OP_DIVIDE, 2);
+	}
 	if (!meaning.expression.text)
 		return emit_number(p, meaning.number);
 

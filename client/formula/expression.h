@@ -34,6 +34,7 @@ struct pmg_use {
 struct pmg_meaning {
 	bool is_event;
 	unsigned event;
+	double divisor; /* of the event, unless it is 0 */
 	double number;
 	struct pmg_expression expression;
 };

@@ -11,6 +11,18 @@ struct pmg_formula *pmg_formula_new(void)
 	return calloc(1, sizeof(struct pmg_formula));
 }
 
+struct pmg_formula *pmg_formula_copy(const struct pmg_formula *formula)
+{
+	struct pmg_formula *copy PMG_CLEANUP(pmg_formula_freep) = pmg_formula_new();
+
+	for (size_t i = 0; copy && i < formula->n_steps; i++)
+		if (pmg_formula_emit(copy, formula->steps[i], NULL) < 0)
+			return NULL;
+	if (!copy || pmg_formula_finish(copy, NULL) < 0)
+		return NULL;
+	return PMG_TAKE(copy);
+}
+
 void pmg_formula_free(struct pmg_formula *formula)
 {
 	if (!formula)
@@ -66,7 +78,7 @@ static bool is_constant(const struct pmg_step *step)
 void pmg_formula_fold(struct pmg_formula *formula)
 {
 	const struct pmg_step *step = &formula->steps[formula->n_steps - 1];
-	struct pmg_quantity operands[3];
+	struct pmg_number operands[3];
 	size_t ends[3];
 
 	if (step->operands == 0 || step->operands > 3)
@@ -75,18 +87,17 @@ void pmg_formula_fold(struct pmg_formula *formula)
 		ends[i] = i + 1 == step->operands ? formula->n_steps - 1
 						  : start_of(formula, ends[i + 1]);
 		const struct pmg_step *last = &formula->steps[ends[i] - 1];
-		operands[i] = is_constant(last)
-				      ? (struct pmg_quantity){ .value = last->number }
-				      : (struct pmg_quantity){ .status = PMG_QUALITY_UNAVAILABLE };
+		operands[i] = is_constant(last) ? (struct pmg_number){ .value = last->number }
+						: (struct pmg_number){ .status = PMG_UNAVAILABLE };
 	}
 
-	struct pmg_quantity result = pmg_step_apply(step, operands);
-	if (result.status == PMG_QUALITY_OK) {
+	struct pmg_number result = pmg_step_apply(step, operands);
+	if (result.status == PMG_OK) {
 		formula->n_steps = start_of(formula, formula->n_steps);
 		formula->steps[formula->n_steps++] =
 			(struct pmg_step){ PMG_OP_NUMBER, .number = result.value };
 	} else if (step->opcode == PMG_OP_SELECT && step->operands == 3 &&
-		   operands[1].status == PMG_QUALITY_OK) {
+		   operands[1].status == PMG_OK) {
 		size_t end = ends[operands[1].value != 0 ? 0 : 2];
 		keep_only(formula, start_of(formula, end), end);
 	}

@@ -4,26 +4,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-struct pmg_error;
+#include "client/formula/number.h"
+
 struct pmg_formula;
 
 #define PMG_MAX_FORMULA_TEXT 16384
 #define PMG_MAX_FORMULA_DEPTH 64 /* of parentheses, signs and powers */
-
-/* From best to worst. */
-enum pmg_quality {
-	PMG_QUALITY_OK,
-	PMG_QUALITY_SCALED,
-	PMG_QUALITY_DISTURBED,
-	PMG_QUALITY_UNAVAILABLE,
-};
-
-struct pmg_quantity {
-	double value; /* has a meaning only if ok or scaled */
-	enum pmg_quality status;
-	double coverage;    /* of a scaled value: the share of the time that was counted */
-	const char *reason; /* of one that is not ok; borrowed, never freed */
-};
 
 /* What a formula may name besides events. */
 enum pmg_variable {
@@ -40,8 +26,8 @@ enum pmg_variable {
 };
 
 struct pmg_formula_inputs {
-	const struct pmg_quantity *events; /* by index; only those that the formula uses are read */
-	struct pmg_quantity variables[PMG_N_VARIABLES];
+	const struct pmg_number *events; /* by index; only those that the formula uses are read */
+	struct pmg_number variables[PMG_N_VARIABLES];
 };
 
 /* How a front end learns what a name stands for. */
@@ -71,6 +57,9 @@ int pmg_formula_compile_printed(const char *text, const struct pmg_formula_names
 /* Event i becomes event map[i]. Only the entries of events that it uses are read. */
 void pmg_formula_renumber(struct pmg_formula *formula, const unsigned *map);
 
+/* NULL if memory runs out. */
+struct pmg_formula *pmg_formula_copy(const struct pmg_formula *formula);
+
 void pmg_formula_free(struct pmg_formula *formula);
 
 static inline void pmg_formula_freep(struct pmg_formula **formula)
@@ -91,5 +80,5 @@ bool pmg_formula_is_proportional(const struct pmg_formula *formula);
  * zero, or any step that is not finite, makes it unavailable. What a condition leaves out is no
  * input. Allocates nothing.
  */
-struct pmg_quantity pmg_formula_evaluate(const struct pmg_formula *formula,
-					 const struct pmg_formula_inputs *inputs);
+struct pmg_number pmg_formula_evaluate(const struct pmg_formula *formula,
+				       const struct pmg_formula_inputs *inputs);

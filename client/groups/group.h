@@ -8,6 +8,19 @@
 #define PMG_MAX_GROUP_METRICS 512
 #define PMG_MAX_GROUP_FLAWS 256
 
+/* How the values of several CPUs, sockets or threads make a total. */
+enum pmg_combine {
+	PMG_COMBINE_UNSAID,  /* the schema decides */
+	PMG_COMBINE_FORMULA, /* the formula, of the summed counts and the total time */
+	PMG_COMBINE_MEAN,    /* the formula, of the average part's counts and time */
+	PMG_COMBINE_SUM,     /* of the parts' values */
+	PMG_COMBINE_HIGHEST, /* of the parts' values */
+	PMG_N_COMBINES,
+};
+
+/* The words after COMBINE in a group file. That of PMG_COMBINE_UNSAID is empty. */
+extern const char *const pmg_combine_names[PMG_N_COMBINES];
+
 struct pmg_group_metric {
 	char *name; /* without its [unit] */
 	char *unit; /* "" if it has none */
@@ -16,6 +29,7 @@ struct pmg_group_metric {
 	/* Its event indices are those of the group. NULL if the text is faulty: @fault says how. */
 	struct pmg_formula *formula;
 	char *fault;
+	enum pmg_combine combine;
 	bool is_of_whole_core; /* one thread's value would be just half of its core's */
 	bool lacks_event;      /* the fault is not its own, but one of the group's flaws */
 	unsigned line;
@@ -82,8 +96,8 @@ int pmg_group_load_text(const char *path, char **text, size_t *size, struct pmg_
 void pmg_group_free(struct pmg_group *group);
 
 /* As pmg_formula_evaluate(); a faulty metric is unavailable, with its fault as the reason. */
-struct pmg_quantity pmg_group_evaluate(const struct pmg_group_metric *metric,
-				       const struct pmg_formula_inputs *inputs);
+struct pmg_number pmg_group_evaluate(const struct pmg_group_metric *metric,
+				     const struct pmg_formula_inputs *inputs);
 
 /* The group files on the search path, sorted by name. Of equal names, only the first found. */
 struct pmg_group_files {

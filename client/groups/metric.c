@@ -10,6 +10,11 @@
 /* How far back in a metric's name we look for the start of its formula. */
 #define MAX_STRAY_TEXT 256
 
+const char *const pmg_combine_names[PMG_N_COMBINES] = {
+	[PMG_COMBINE_UNSAID] = "", [PMG_COMBINE_FORMULA] = "formula", [PMG_COMBINE_MEAN] = "mean",
+	[PMG_COMBINE_SUM] = "sum", [PMG_COMBINE_HIGHEST] = "highest",
+};
+
 /* Cuts the unit out of "Bandwidth [MBytes/s]" or "DP [MFLOP/s] (AVX assumed)". */
 static char *take_unit(char *name)
 {
@@ -178,10 +183,10 @@ int pmg_group_compile(struct pmg_group *group, const struct pmg_model *model, st
 	return 0;
 }
 
-struct pmg_quantity pmg_group_evaluate(const struct pmg_group_metric *metric,
-				       const struct pmg_formula_inputs *inputs)
+struct pmg_number pmg_group_evaluate(const struct pmg_group_metric *metric,
+				     const struct pmg_formula_inputs *inputs)
 {
 	if (!metric->formula)
-		return (struct pmg_quantity){ NAN, PMG_QUALITY_UNAVAILABLE, 0, metric->fault };
+		return (struct pmg_number){ NAN, PMG_UNAVAILABLE, 0, metric->fault };
 	return pmg_formula_evaluate(metric->formula, inputs);
 }

@@ -167,20 +167,20 @@ static struct pmg_count count_at(const struct builder *b, const struct place *pl
 		count.value.reason = NOT_MEASURED;
 		count.value.counter = "";
 		count.value.id = tally ? tally->domain : count.value.id;
-	} else if (!place->has_pairs && pmg_has_number(&count.value) && count.level) {
+	} else if (!place->has_pairs && pmg_value_has_number(&count.value) && count.level) {
 		count.value.status = PMG_UNAVAILABLE;
 		count.value.value = NAN;
 		count.value.reason = NO_PAIR;
-	} else if (place->repeats_cpu && pmg_has_number(&count.value) && count.level) {
+	} else if (place->repeats_cpu && pmg_value_has_number(&count.value) && count.level) {
 		count.value.status = PMG_UNAVAILABLE;
 		count.value.value = NAN;
 		count.value.reason = SAME_CPU;
 		count.lacking = true;
-	} else if (!place->has_pairs && pmg_has_number(&count.value)) {
+	} else if (!place->has_pairs && pmg_value_has_number(&count.value)) {
 		count.value.value = 0;
 		count.value.count = count.raw = 0;
 		count.value.reason = NO_PAIR;
-	} else if (place->has_left_out && !count.level && pmg_has_number(&count.value)) {
+	} else if (place->has_left_out && !count.level && pmg_value_has_number(&count.value)) {
 		count.value.note = NOTE_LEFT_OUT;
 	}
 	count.lacking |= !place->has_pairs;
@@ -282,7 +282,7 @@ static int make_values(const struct builder *b)
 	}
 	/* NO_PAIR has explained the metrics. The count itself is a true 0. */
 	for (size_t i = 0; i < result->n_counts; i++)
-		if (pmg_has_number(&result->counts[i].value))
+		if (pmg_value_has_number(&result->counts[i].value))
 			result->counts[i].value.reason = "";
 
 	size_t *metric_owners PMG_AUTO_FREE = calloc(result->n_metrics + 1, sizeof(size_t));

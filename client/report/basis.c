@@ -37,7 +37,7 @@ static void put_reading(FILE *out, const struct pmg_count *count, unsigned pass)
 static struct pmg_count as_one_reading(struct pmg_count count)
 {
 	count.tally = count.read_ns = 0;
-	count.was_read = pmg_has_number(&count.value);
+	count.was_read = pmg_value_has_number(&count.value);
 	count.running_ns = count.enabled_ns = count.enabled_ns ?: count.was_read;
 	if (count.value.status == PMG_SCALED) {
 		count.raw = (uint64_t)(count.value.value * count.value.coverage);
@@ -77,7 +77,7 @@ static void put_extreme(FILE *out, const char *key, const struct pmg_value *valu
 {
 	fprintf(out, ", \"%s\": {\"id\": %" PRIu32 ", \"status\": \"%s\"", key, value->id,
 		pmg_status_name(value->status));
-	if (pmg_has_number(value) && value->is_count)
+	if (pmg_value_has_number(value) && value->is_count)
 		fprintf(out, ", \"value\": %" PRIu64, value->count);
 	else
 		pmg_json_put_real(out, ", \"value\": ", value->value);

@@ -129,7 +129,7 @@ static void put_sample_cells(struct writer *w, const struct pmg_sample *sample)
 static void put_row(struct writer *w, const char *kind, const struct pmg_value *value)
 {
 	const struct pmg_result *result = w->report->result;
-	bool has_number = pmg_has_number(value);
+	bool has_number = pmg_value_has_number(value);
 
 	fputs(w->report->sample ? "sample_" : "", w->out);
 	fputs(kind, w->out);

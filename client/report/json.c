@@ -112,7 +112,7 @@ static void put_value(struct writer *w, const struct pmg_value *value, bool is_m
 	put_text(w, ", \"scope\": ", value->scope);
 	fprintf(w->out, ", \"id\": %" PRIu32 ", \"value\": ", value->id);
 
-	if (!pmg_has_number(value))
+	if (!pmg_value_has_number(value))
 		put(w, json_null());
 	else if (value->is_count) /* jansson's integers are signed, and a count has all 64 bits */
 		fprintf(w->out, "%" PRIu64, value->count);

@@ -122,7 +122,7 @@ static void print_cell(FILE *out, const struct column *column)
 	char number[PMG_NUMBER_SIZE];
 	const char *text = pmg_text_number(value, number);
 
-	if (pmg_has_number(value) && strlen(text) > (size_t)column->width) {
+	if (pmg_value_has_number(value) && strlen(text) > (size_t)column->width) {
 		snprintf(number, sizeof(number), "%s%.4e", value->status == PMG_SCALED ? "~" : "",
 			 value->value);
 		text = number;

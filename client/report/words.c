@@ -44,36 +44,6 @@ char *pmg_format_real(double value, char text[PMG_NUMBER_SIZE])
 	return group_digits(plain, text);
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-	unsigned x = *(const unsigned *)a, y = *(const unsigned *)b;
-
-	return (x > y) - (x < y);
-}
-
-char *pmg_format_ranges(const unsigned *numbers, size_t n)
-{
-	const size_t size = n * sizeof("4294967295") + 1;
-	unsigned *sorted PMG_AUTO_FREE = calloc(n + 1, sizeof(*sorted));
-	char *text = sorted ? calloc(size, 1) : NULL;
-	if (!text || !n)
-		return text;
-
-	memcpy(sorted, numbers, n * sizeof(*sorted));
-	qsort(sorted, n, sizeof(*sorted), compare_numbers);
-
-	size_t length = 0;
-	for (size_t i = 0; i < n; i++) {
-		unsigned first = sorted[i];
-		while (i + 1 < n && sorted[i + 1] - sorted[i] <= 1)
-			i++;
-		length += snprintf(text + length, size - length, "%s%u", length ? "," : "", first);
-		if (sorted[i] != first)
-			length += snprintf(text + length, size - length, "-%u", sorted[i]);
-	}
-	return text;
-}
-
 char *pmg_format_counters(const struct pmg_unit *unit, uint32_t set, char text[PMG_COUNTERS_SIZE])
 {
 	size_t length = 0;

@@ -1,6 +1,7 @@
 /* Numbers and names as people read them. */
 #pragma once
 
+#include "client/base/ranges.h"
 #include "client/machine/machine.h"
 
 #define PMG_NUMBER_SIZE 40
@@ -9,9 +10,6 @@
 char *pmg_format_count(uint64_t count, char text[PMG_NUMBER_SIZE]);
 /* At least four significant digits and two decimals; an exponent for the huge and the tiny. */
 char *pmg_format_real(double value, char text[PMG_NUMBER_SIZE]);
-
-/* "0-3,8", to be freed. The numbers may come in any order. NULL if memory runs out. */
-char *pmg_format_ranges(const unsigned *numbers, size_t n);
 
 #define PMG_COUNTERS_SIZE ((size_t)PMG_MAX_COUNTERS * (2 * PMG_COUNTER_NAME_SIZE + 16))
 /* A set of counters as "PMC0-PMC3, FIXC1", by their names in the first instance. */

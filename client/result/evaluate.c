@@ -52,7 +52,7 @@ int pmg_result_evaluate(struct pmg_result *result, size_t index, const struct pm
 		return 0;
 
 	struct event *events PMG_AUTO_FREE = calloc(2 * n_events, sizeof(*events));
-	struct pmg_quantity *inputs PMG_AUTO_FREE = calloc(n_events, sizeof(*inputs));
+	struct pmg_number *inputs PMG_AUTO_FREE = calloc(n_events, sizeof(*inputs));
 	if (!events || !inputs)
 		return pmg_no_memory(err);
 

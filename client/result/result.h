@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/unit.h"
+#include "client/base/array.h"
 #include "client/base/error.h"
 
 #define PMG_SCOPE_ALL_NAME "all"
@@ -49,11 +50,6 @@ struct pmg_total {
 	struct pmg_value min, max;
 };
 
-/* A run of entries in one of the result's arrays. */
-struct pmg_span {
-	size_t first, n;
-};
-
 struct pmg_result_group {
 	const char *name;
 	struct pmg_span counts;	 /* by event, then domain, then instance */
@@ -96,7 +92,7 @@ struct pmg_result {
 	bool out_of_memory; /* a string was lost, so the result must not be handed out */
 };
 
-static inline bool pmg_has_number(const struct pmg_value *value)
+static inline bool pmg_value_has_number(const struct pmg_value *value)
 {
 	return value->status <= PMG_SCALED;
 }

@@ -22,10 +22,6 @@ __attribute__((format(printf, 2, 3))) const char *pmg_pool_format(struct pmg_poo
 								  const char *format, ...);
 void pmg_pool_clear(struct pmg_pool *pool);
 
-/* Appends a zeroed item to a malloc()ed array that doubles. NULL if memory runs out. */
-#define PMG_APPEND(array, n) ((__typeof__(array))pmg_append(&(array), &(n), sizeof(*(array))))
-void *pmg_append(void *array, size_t *n, size_t size);
-
 /* The result of a timeline that has none. NULL if it has no sample, is damaged, or is a pipe. */
 json_t *pmg_sum_of_samples(FILE *stream);
 

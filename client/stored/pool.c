@@ -63,17 +63,3 @@ void pmg_pool_clear(struct pmg_pool *pool)
 	tdestroy(pool->strings, free);
 	pool->strings = NULL;
 }
-
-void *pmg_append(void *array, size_t *n, size_t size)
-{
-	char *items;
-
-	memcpy(&items, array, sizeof(items));
-	if (!(*n & (*n - 1))) { /* full at 0 and at each power of two */
-		items = reallocarray(items, *n ? 2 * *n : 1, size);
-		if (!items)
-			return NULL;
-		memcpy(array, &items, sizeof(items));
-	}
-	return memset(items + (*n)++ * size, 0, size);
-}

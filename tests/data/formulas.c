@@ -38,19 +38,39 @@ static int find(const void *context, const char *name)
 	return pmg_fail(&err, -ENOENT, "no value was given");
 }
 
-static double shown_value(const void *context, const char *name)
+static int find_shown(const void *context, const char *name)
 {
 	char key[PMG_MAX_EVENT_TEXT + 2];
 
 	snprintf(key, sizeof(key), "=%s", name);
 	int index = find(context, key);
 	check(index, key);
-	return table[index].value;
+	return index;
+}
+
+/* 0 if it is not known, 1 below the threshold, and 2 above. */
+static int compare_with_threshold(const struct pmg_metrics *metrics,
+				  const struct pmg_metric *metric)
+{
+	static struct pmg_number shown[MAX_NAMES];
+	struct pmg_formula *threshold PMG_CLEANUP(pmg_formula_freep) = NULL;
+	const struct pmg_formula_names names = { find_shown };
+
+	if (pmg_metric_threshold(metrics, metric, &names, &threshold) < 0)
+		return 0;
+	for (size_t i = 0; i < n_names; i++)
+		shown[i] = pmg_number_exact(table[i].value);
+
+	struct pmg_number above =
+		pmg_formula_evaluate(threshold, &(struct pmg_formula_inputs){ shown });
+	if (above.status != PMG_OK)
+		return 0;
+	return above.value != 0 ? 2 : 1;
 }
 
 static double evaluate(const struct pmg_formula *formula, const struct pmg_metric_facts *facts)
 {
-	static struct pmg_quantity events[MAX_NAMES];
+	static struct pmg_number events[MAX_NAMES];
 	struct pmg_formula_inputs inputs = { .events = events };
 
 	for (size_t i = 0; i < n_names; i++)
@@ -89,7 +109,7 @@ static void compute(const struct pmg_metrics *metrics, const struct pmg_metric_f
 	check(pmg_formula_compile_printed(text, &names, &again, &err), text);
 
 	printf("%s\t%.17g\t%.17g\t%d", metric->name, evaluate(bound.formula, facts),
-	       evaluate(again, facts), pmg_metric_verdict(metrics, metric, shown_value, NULL));
+	       evaluate(again, facts), compare_with_threshold(metrics, metric));
 	events = pmg_formula_events(bound.formula, &count);
 	for (size_t i = 0; i < count; i++)
 		printf("\t%s", labels[events[i]]);

@@ -13,32 +13,37 @@
 #include <string.h>
 
 static struct pmg_topdown tree;
-static double values[PMG_MAX_TOPDOWN_NODES];
+static struct pmg_number values[PMG_MAX_TOPDOWN_NODES];
 
-static double value_of(const void *context, const char *name)
+static int find_node(const void *context, const char *name)
 {
-	int node = pmg_topdown_find(context, name);
+	return pmg_topdown_find(context, name);
+}
 
-	return node < 0 ? NAN : values[node];
+static bool is_above(const struct pmg_metric *metric)
+{
+	struct pmg_formula *threshold PMG_CLEANUP(pmg_formula_freep) = NULL;
+	const struct pmg_formula_names names = { find_node, &tree };
+
+	return pmg_metric_threshold(tree.metrics, metric, &names, &threshold) == 0 &&
+	       pmg_is_above(threshold, values);
 }
 
 static void evaluate(const struct pmg_group *group, char *line)
 {
-	static struct pmg_quantity counts[PMG_MAX_EVENTS];
+	static struct pmg_number counts[PMG_MAX_EVENTS];
 	const struct pmg_formula_inputs inputs = { .events = counts };
 
 	for (size_t i = 0; i < group->events.count; i++)
-		counts[i] = (struct pmg_quantity){ .value = strtod(line, &line), .coverage = 1 };
+		counts[i] = (struct pmg_number){ .value = strtod(line, &line), .coverage = 1 };
 	for (size_t i = 0; i < tree.n_nodes; i++) {
-		struct pmg_quantity result = pmg_group_evaluate(&group->metrics[i], &inputs);
-		if (result.status != PMG_QUALITY_OK)
+		struct pmg_number result = pmg_group_evaluate(&group->metrics[i], &inputs);
+		if (result.status != PMG_OK)
 			errx(1, "%s: %s", group->metrics[i].name, result.reason);
-		values[i] = result.value;
+		values[i] = result;
 	}
 	for (size_t i = 0; i < tree.n_nodes; i++)
-		printf("%.17g/%d ", values[i],
-		       pmg_metric_verdict(tree.metrics, tree.nodes[i].metric, value_of, &tree) ==
-			       PMG_VERDICT_ABOVE);
+		printf("%.17g/%d ", values[i].value, is_above(tree.nodes[i].metric));
 	puts("");
 }
 

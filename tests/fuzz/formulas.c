@@ -11,13 +11,13 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const char *const labels[] = { "a", "b", "if", "NaN", "1/x=2/", "#time" };
-static const struct pmg_quantity events[PMG_COUNT(labels)] = {
+static const struct pmg_number events[PMG_COUNT(labels)] = {
 	{ 6 },
 	{ 0 },
-	{ -2.5, PMG_QUALITY_SCALED, 0.5 },
+	{ -2.5, PMG_SCALED, 0.5 },
 	{ 1e300 },
-	{ 1, PMG_QUALITY_DISTURBED, 0, "rewritten" },
-	{ 1, PMG_QUALITY_UNAVAILABLE, 0, "absent" },
+	{ 1, PMG_DISTURBED, 0, "rewritten" },
+	{ 1, PMG_UNAVAILABLE, 0, "absent" },
 };
 
 static int find_any(const void *context, const char *name)
@@ -56,10 +56,10 @@ static void check_round_trip(struct pmg_formula *formula)
 	    pmg_formula_compile_printed(text, &names, &again, NULL) < 0)
 		abort();
 
-	struct pmg_quantity a = pmg_formula_evaluate(formula, &inputs);
-	struct pmg_quantity b = pmg_formula_evaluate(again, &inputs);
-	bool has_number = a.status <= PMG_QUALITY_SCALED;
-	if (has_number != (b.status <= PMG_QUALITY_SCALED) || (has_number && a.value != b.value))
+	struct pmg_number a = pmg_formula_evaluate(formula, &inputs);
+	struct pmg_number b = pmg_formula_evaluate(again, &inputs);
+	bool has_number = a.status <= PMG_SCALED;
+	if (has_number != (b.status <= PMG_SCALED) || (has_number && a.value != b.value))
 		abort();
 	pmg_formula_free(formula);
 }

@@ -16,13 +16,13 @@ static const char start[] = "EVENTSET\nFIXC0 INSTR_RETIRED_ANY\nPMC0:EDGEDETECT 
 
 static void evaluate(const struct pmg_group *group)
 {
-	static const struct pmg_quantity counts[PMG_MAX_EVENTS] = { { 3 }, { 5 }, { 7 } };
+	static const struct pmg_number counts[PMG_MAX_EVENTS] = { { 3 }, { 5 }, { 7 } };
 	const struct pmg_formula_inputs inputs = { .events = counts };
 
 	for (size_t i = 0; i < group->n_metrics; i++) {
-		struct pmg_quantity value = pmg_group_evaluate(&group->metrics[i], &inputs);
+		struct pmg_number value = pmg_group_evaluate(&group->metrics[i], &inputs);
 
-		if (value.status != PMG_QUALITY_OK && !value.reason)
+		if (value.status != PMG_OK && !value.reason)
 			abort();
 	}
 }

@@ -67,13 +67,13 @@ static void classify(const struct pmg_lint *lint, enum kind *kinds)
 /* The metric's value if the events in @is_doubled count 2, and all else is 1. */
 static double value_with(const struct pmg_group_metric *metric, const bool *is_doubled)
 {
-	struct pmg_quantity counts[PMG_MAX_EVENTS];
+	struct pmg_number counts[PMG_MAX_EVENTS];
 	struct pmg_formula_inputs inputs = { .events = counts };
 	size_t count;
 	const unsigned *events = pmg_formula_events(metric->formula, &count);
 
 	for (size_t i = 0; i < count; i++)
-		counts[events[i]] = (struct pmg_quantity){ .value = is_doubled[events[i]] ? 2 : 1 };
+		counts[events[i]] = (struct pmg_number){ .value = is_doubled[events[i]] ? 2 : 1 };
 	for (size_t i = 0; i < PMG_N_VARIABLES; i++)
 		inputs.variables[i].value = 1;
 	return fabs(pmg_formula_evaluate(metric->formula, &inputs).value);

@@ -77,7 +77,7 @@ static void end_line(FILE *out, const struct sample *sample, double number)
 
 static void print_value(FILE *out, const struct sample *sample, struct pmg_value value)
 {
-	if (pmg_has_number(&value)) {
+	if (pmg_value_has_number(&value)) {
 		begin_line(out, sample, value.name, &value);
 		end_line(out, sample, value.value);
 	}
@@ -87,7 +87,7 @@ static void print_value(FILE *out, const struct sample *sample, struct pmg_value
 	value.unit = NULL;
 	begin_line(out, sample, "pmugate_coverage", &value);
 	print_tag(out, "metric", value.name);
-	end_line(out, sample, pmg_has_number(&value) ? value.coverage : 0);
+	end_line(out, sample, pmg_value_has_number(&value) ? value.coverage : 0);
 	begin_line(out, sample, "pmugate_status", &value);
 	print_tag(out, "metric", value.name);
 	print_tag(out, "status", pmg_status_name(value.status));

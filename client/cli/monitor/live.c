@@ -44,7 +44,7 @@ static void add_row(struct view *view, const struct known_metric *as, struct val
 	pmg_table_cell(view->table, "%s", as->name);
 	pmg_table_cell(view->table, "%s", as->detail);
 	for (const struct pmg_value *v = values.first; v < values.first + values.n; v++) {
-		if (pmg_has_number(v))
+		if (pmg_value_has_number(v))
 			pmg_table_cell(view->table, "%s%s", v->status == PMG_SCALED ? "~" : "",
 				       pmg_format_real(v->value * as->factor, text));
 		else

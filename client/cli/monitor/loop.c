@@ -115,7 +115,7 @@ static bool has_lasting_fault(const struct pmg_result *result)
 {
 	for (size_t i = 0; i < result->n_counts; i++) {
 		const struct pmg_count *count = &result->counts[i];
-		if (!pmg_has_number(&count->value) && !count->lacking && !count->interrupted)
+		if (!pmg_value_has_number(&count->value) && !count->lacking && !count->interrupted)
 			return true;
 	}
 	return false;

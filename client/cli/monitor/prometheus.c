@@ -184,17 +184,17 @@ static void print_value(struct page *page, const struct known_metric *as,
 		return;
 	series->last_sample = sample->number;
 
-	if (pmg_has_number(value)) {
+	if (pmg_value_has_number(value)) {
 		series->total = (as->adds_up ? series->total : 0) + value->value * as->factor;
 		end_line(begin_line(&page->main, as, series->labels), (double)series->total);
 	}
-	if (pmg_has_number(value) && as->adds_up) {
+	if (pmg_value_has_number(value) && as->adds_up) {
 		series->seconds += sample->result->seconds;
 		end_line(begin_aside(page, SECONDS, series), (double)series->seconds);
 	}
 	if (value->status != PMG_OK) {
 		end_line(begin_aside(page, COVERAGE, series),
-			 pmg_has_number(value) ? value->coverage : 0);
+			 pmg_value_has_number(value) ? value->coverage : 0);
 
 		FILE *out = begin_aside(page, STATUS, series);
 		print_label(out, "status", pmg_status_name(value->status));

@@ -40,7 +40,7 @@ void page_tell_of_rows(const struct page *page, const struct sheet_rows *rows)
 						  ? "scaled, and so an estimate"
 						  : pmg_status_name(value->status),
 					  value->reason);
-			if (value && *value->note && pmg_has_number(value))
+			if (value && *value->note && pmg_value_has_number(value))
 				page_tell(page->options, "%s: %s: %s", group, row->name,
 					  value->note);
 		}
@@ -51,7 +51,7 @@ long double page_number(const struct pmg_value *value)
 {
 	if (!value)
 		return 0;
-	if (!pmg_has_number(value))
+	if (!pmg_value_has_number(value))
 		return NAN;
 	return value->is_count ? (long double)value->count : value->value;
 }

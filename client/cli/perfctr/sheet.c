@@ -140,7 +140,7 @@ static void fill_event(const struct builder *b, struct sheet_row *row, size_t in
 
 		if (column != NO_COLUMN)
 			row->cells[column] =
-				row->cells[column] || pmg_has_number(value) ? &no_box : value;
+				row->cells[column] || pmg_value_has_number(value) ? &no_box : value;
 	}
 	for (size_t i = span.first; i < span.first + span.n; i++)
 		if (is_in(&b->result->counts[i], instance) && b->count_columns[i] != NO_COLUMN)

@@ -106,17 +106,20 @@ int pmg_metrics_group(const struct pmg_metrics *metrics, const struct pmg_metric
 int pmg_metrics_open(const struct pmg_model *model, const struct pmg_metric_facts *facts,
 		     const char *names, struct pmg_group **out, struct pmg_error *err);
 
-enum pmg_verdict {
-	PMG_VERDICT_UNKNOWN, /* it has no threshold, a faulty one, or a value is missing */
-	PMG_VERDICT_BELOW,
-	PMG_VERDICT_ABOVE,
-};
-
 /*
- * Applies the threshold of @metric. @value_of gives a metric's value as a result shows it, or NAN.
- * A missing value does not matter where the rest decides, as in "true | missing".
+ * Compiles the threshold of @metric to a formula that is not 0 above it. Its inputs are metrics as
+ * a result shows them, numbered by @names. Returns 0, -ENOMEM, or -EINVAL if there is none or it is
+ * faulty.
  */
-enum pmg_verdict pmg_metric_verdict(const struct pmg_metrics *metrics,
-				    const struct pmg_metric *metric,
-				    double (*value_of)(const void *context, const char *name),
-				    const void *context);
+int pmg_metric_threshold(const struct pmg_metrics *metrics, const struct pmg_metric *metric,
+			 const struct pmg_formula_names *names, struct pmg_formula **out);
+
+/* Whether the threshold is known to be passed. A missing input need not matter: "1 | missing". */
+static inline bool pmg_is_above(const struct pmg_formula *threshold,
+				const struct pmg_number *inputs)
+{
+	struct pmg_number above =
+		pmg_formula_evaluate(threshold, &(struct pmg_formula_inputs){ .events = inputs });
+
+	return pmg_has_number(&above) && above.value != 0;
+}

@@ -22,7 +22,7 @@ static bool has_number(const struct pmg_slice *slice, size_t node)
 {
 	const struct pmg_value *value = pmg_slice_value(slice, node);
 
-	return value && pmg_has_number(value);
+	return value && pmg_value_has_number(value);
 }
 
 static const char *part_noun(const struct pmg_slice *slice, size_t n)
@@ -35,7 +35,7 @@ static void share_cell(struct pmg_table *table, const struct pmg_value *value)
 	const char *sign = value->status == PMG_SCALED ? "~" : "";
 	double size = fabs(value->value);
 
-	if (!pmg_has_number(value))
+	if (!pmg_value_has_number(value))
 		pmg_table_cell(table, "%s", pmg_status_name(value->status));
 	else if (size >= 1e4) /* One absurd share must not widen every row. */
 		pmg_table_cell(table, "%s%.1e", sign, value->value);
@@ -85,7 +85,7 @@ static void bar_cell(struct pmg_table *table, const struct pmg_value *value,
 
 	if (mark->is_out_of_range) {
 		strcpy(bar, "!! out of range");
-	} else if (pmg_has_number(value)) {
+	} else if (pmg_value_has_number(value)) {
 		memset(bar, '.', BAR_WIDTH);
 		memset(bar, '#',
 		       (size_t)lround(fmin(fmax(value->value, 0), 100) * BAR_WIDTH / 100));
@@ -105,7 +105,7 @@ static void add_node(struct pmg_text *text, struct pmg_table *table, const struc
 	share_cell(table, value);
 	bar_cell(table, value, mark);
 	pmg_table_cell(table, "%s", mark->is_bottleneck ? "<==" : mark->is_above ? "*" : "");
-	if (with_range && pmg_has_number(&total->min)) {
+	if (with_range && pmg_value_has_number(&total->min)) {
 		share_cell(table, &total->min);
 		share_cell(table, &total->max);
 	} else {

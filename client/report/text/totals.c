@@ -17,7 +17,7 @@ const char *pmg_text_number(const struct pmg_value *value, char text[PMG_NUMBER_
 {
 	char plain[PMG_NUMBER_SIZE];
 
-	if (!pmg_has_number(value))
+	if (!pmg_value_has_number(value))
 		return pmg_status_name(value->status);
 	snprintf(text, PMG_NUMBER_SIZE, "%s%.38s", value->status == PMG_SCALED ? "~" : "",
 		 value->is_count ? pmg_format_count(value->count, plain)
@@ -133,7 +133,7 @@ static const char *why_part_is_missing(const struct pmg_result *result,
 {
 	for (size_t i = 0; i < result->n_metrics; i++) {
 		const struct pmg_value *part = &result->metrics[i];
-		if (!pmg_has_number(part) && strcmp(part->name, total->name) == 0 &&
+		if (!pmg_value_has_number(part) && strcmp(part->name, total->name) == 0 &&
 		    strcmp(part->group, total->group) == 0)
 			return part->reason;
 	}
@@ -169,7 +169,7 @@ static const char *telling_counter(const struct pmg_result *result,
 static void add_total(struct pmg_text *text, struct pmg_table *table, const struct pmg_total *total,
 		      const char *counter)
 {
-	bool has_range = total->n_parts > 1 && pmg_has_number(&total->min);
+	bool has_range = total->n_parts > 1 && pmg_value_has_number(&total->min);
 	char number[PMG_NUMBER_SIZE], missing[80] = "";
 	struct pmg_value value = total->value;
 

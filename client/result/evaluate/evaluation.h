@@ -10,7 +10,7 @@
 
 /* The counts of one event in one domain. Starts as all zeros. */
 struct sum {
-	struct pmg_quantity quantity;
+	struct pmg_number quantity;
 	uint64_t count;
 	size_t n_present; /* instances that the chip has */
 	size_t n_timed;
@@ -31,8 +31,8 @@ struct evaluation {
 	const struct pmg_group *group;
 	const char *group_name;
 	struct event *events;
-	struct event *parts;	     /* of the events, for the metric at hand */
-	struct pmg_quantity *inputs; /* one for each event */
+	struct event *parts;	   /* of the events, for the metric at hand */
+	struct pmg_number *inputs; /* one for each event */
 };
 
 static inline size_t n_domains(const struct evaluation *ev, unsigned scope)
@@ -48,24 +48,24 @@ static inline struct pmg_value placed(struct pmg_value value, const struct evalu
 	return value;
 }
 
-static inline struct pmg_value filled(struct pmg_value value, struct pmg_quantity quantity)
+static inline struct pmg_value filled(struct pmg_value value, struct pmg_number quantity)
 {
 	value.status = (enum pmg_status)quantity.status;
-	bool has_number = pmg_has_number(&value);
+	bool has_number = pmg_value_has_number(&value);
 	value.value = has_number ? quantity.value : NAN;
 	value.coverage = value.status == PMG_SCALED ? quantity.coverage : has_number;
 	value.reason = value.status == PMG_OK || !quantity.reason ? "" : quantity.reason;
 	return value;
 }
 
-static inline struct pmg_quantity known(double value)
+static inline struct pmg_number known(double value)
 {
-	return (struct pmg_quantity){ .value = value, .coverage = 1 };
+	return (struct pmg_number){ .value = value, .coverage = 1 };
 }
 
-static inline struct pmg_quantity unknown(const char *reason)
+static inline struct pmg_number unknown(const char *reason)
 {
-	return (struct pmg_quantity){ .status = PMG_QUALITY_UNAVAILABLE, .reason = reason };
+	return (struct pmg_number){ .status = PMG_UNAVAILABLE, .reason = reason };
 }
 
 /* The event's sums in each domain of @scope, which is its own or a wider one. */

@@ -121,7 +121,7 @@ static size_t n_averaged(const struct evaluation *ev, const struct metric *metri
 
 /* The variables that tell how much of the machine a metric's counts were summed over. */
 static void set_extent(const struct evaluation *ev, const struct metric *metric, unsigned scope,
-		       size_t domain, double divisor, struct pmg_quantity *variables)
+		       size_t domain, double divisor, struct pmg_number *variables)
 {
 	double n_parts = scope == SCOPE_ALL ? (double)n_averaged(ev, metric) : 1;
 	const struct event *widest = &ev->events[metric->events[0]];
@@ -149,8 +149,8 @@ static void set_extent(const struct evaluation *ev, const struct metric *metric,
 				 : known(n_parts / divisor);
 }
 
-static struct pmg_quantity compute(const struct evaluation *ev, const struct metric *metric,
-				   unsigned scope, size_t domain)
+static struct pmg_number compute(const struct evaluation *ev, const struct metric *metric,
+				 unsigned scope, size_t domain)
 {
 	const struct pmg_machine *machine = ev->selection->machine;
 	bool average = scope == SCOPE_ALL && !adds_up(metric->definition);
@@ -160,7 +160,7 @@ static struct pmg_quantity compute(const struct evaluation *ev, const struct met
 	for (size_t i = 0; i < metric->n_events; i++) {
 		const struct event *event = &ev->events[metric->events[i]];
 		const struct sum *sum = &event->sums[scope][domain];
-		struct pmg_quantity *input = &ev->inputs[metric->events[i]];
+		struct pmg_number *input = &ev->inputs[metric->events[i]];
 		*input = sum->n_present ? sum->quantity : known(0);
 		input->value /= event->counts->averaged ? 1 : divisor;
 		seconds += sum->seconds;
@@ -229,12 +229,12 @@ static void add_up_parts(struct pmg_value *total, const struct pmg_value *parts,
 {
 	double sum = 0;
 
-	for (size_t i = 0; i < n && pmg_has_number(total); i++) {
+	for (size_t i = 0; i < n && pmg_value_has_number(total); i++) {
 		sum += parts[i].value;
-		if (!pmg_has_number(&parts[i]))
+		if (!pmg_value_has_number(&parts[i]))
 			*total = filled(*total, unknown(parts[i].reason));
 	}
-	if (pmg_has_number(total))
+	if (pmg_value_has_number(total))
 		total->value = sum;
 }
 

@@ -4,15 +4,10 @@
 #define NOTE_AVERAGE "it is the average of the last readings"
 #define NOTE_HIGHEST "it is the highest of peaks that need not have come at one time"
 
-_Static_assert((int)PMG_QUALITY_OK == PMG_OK && (int)PMG_QUALITY_SCALED == PMG_SCALED &&
-		       (int)PMG_QUALITY_DISTURBED == PMG_DISTURBED &&
-		       (int)PMG_QUALITY_UNAVAILABLE == PMG_UNAVAILABLE,
-	       "a status passes through formulas unchanged");
-
 static void sum_add(struct sum *sum, const struct pmg_count *count)
 {
 	const struct pmg_value *value = &count->value;
-	struct pmg_quantity *quantity = &sum->quantity;
+	struct pmg_number *quantity = &sum->quantity;
 
 	if (count->lacking) {
 		if (!sum->n_present)
@@ -27,10 +22,10 @@ static void sum_add(struct sum *sum, const struct pmg_count *count)
 	}
 
 	if ((int)value->status > (int)quantity->status) {
-		quantity->status = (enum pmg_quality)value->status;
+		quantity->status = (enum pmg_status)value->status;
 		quantity->reason = value->reason;
 	}
-	if (!pmg_has_number(value))
+	if (!pmg_value_has_number(value))
 		return;
 	quantity->coverage = fmin(quantity->coverage, value->coverage);
 	if (count->averaged && count->peak) {
@@ -88,7 +83,7 @@ static struct pmg_value sum_value(const struct evaluation *ev, const struct even
 
 	value = filled(value, sum->n_present ? sum->quantity : unknown(sum->quantity.reason));
 	value.counter = "";
-	value.is_count = pmg_has_number(&value) && event->counts[0].scale == 0;
+	value.is_count = pmg_value_has_number(&value) && event->counts[0].scale == 0;
 	value.count = value.is_count ? sum->count : 0;
 	return value;
 }
@@ -111,11 +106,11 @@ void pmg_total_add(struct pmg_total *total, const struct pmg_value *part)
 {
 	bool is_first = !total->n_parts++;
 
-	if (is_first || (pmg_has_number(part) && !pmg_has_number(&total->min)))
+	if (is_first || (pmg_value_has_number(part) && !pmg_value_has_number(&total->min)))
 		total->min = total->max = *part;
 	total->part_scope = part->scope;
 
-	if (!pmg_has_number(part)) {
+	if (!pmg_value_has_number(part)) {
 		total->n_missing++;
 		return;
 	}
@@ -135,7 +130,7 @@ int pmg_total_event(const struct evaluation *ev, struct event *event, struct pmg
 
 	*total = (struct pmg_total){ .value = sum_value(ev, event, SCOPE_ALL, 0) };
 	if (event->counts->averaged && event->sums[SCOPE_ALL]->n_present > 1 &&
-	    pmg_has_number(&total->value))
+	    pmg_value_has_number(&total->value))
 		total->value.note = event->counts->peak ? NOTE_HIGHEST : NOTE_AVERAGE;
 	for (size_t i = 0; i < n_domains(ev, event->scope); i++) {
 		struct pmg_value part = sum_value(ev, event, event->scope, i);

@@ -4,16 +4,16 @@
 
 #include "client/stored/compute/scene.h"
 
-static void gather(struct pmg_quantity *sum, struct pmg_quantity part, double weight, bool is_first)
+static void gather(struct pmg_number *sum, struct pmg_number part, double weight, bool is_first)
 {
 	if (is_first)
-		*sum = (struct pmg_quantity){ .coverage = 1 };
+		*sum = (struct pmg_number){ .coverage = 1 };
 	if (part.status > sum->status) {
 		sum->status = part.status;
 		sum->reason = part.reason;
 	}
 	sum->value += part.value * weight;
-	if (part.status == PMG_QUALITY_SCALED)
+	if (part.status == PMG_SCALED)
 		sum->coverage = fmin(sum->coverage, part.coverage);
 }
 
@@ -72,8 +72,7 @@ void pmg_gather_cell(struct gathered *g, struct pmg_cell part, const struct pmg_
 
 /* @events has room for those of the group. */
 static struct pmg_cell job_metric(const struct pmg_merge *merge, const struct section *section,
-				  size_t index, const struct gathered *g,
-				  struct pmg_quantity *events)
+				  size_t index, const struct gathered *g, struct pmg_number *events)
 {
 	const struct pmg_group_metric *metric = &section->group.metrics[index];
 	struct pmg_formula_inputs inputs = { events };
@@ -97,7 +96,7 @@ static struct pmg_cell job_metric(const struct pmg_merge *merge, const struct se
 			inputs.variables[i].value /= g->weight;
 	}
 
-	struct pmg_quantity value = pmg_formula_evaluate(metric->formula, &inputs);
+	struct pmg_number value = pmg_formula_evaluate(metric->formula, &inputs);
 	struct pmg_cell cell = pmg_cell_missing(value.status && value.reason ? value.reason : "");
 	cell.status = (uint8_t)value.status;
 	cell.note = g->cell.note;
@@ -111,7 +110,7 @@ static struct pmg_cell job_metric(const struct pmg_merge *merge, const struct se
 struct pmg_cell *pmg_gathered_totals(struct pmg_merge *merge, const struct gathered *gathered)
 {
 	struct pmg_cell *cells = pmg_pool_alloc(&merge->pool, merge->job.n_columns, sizeof(*cells));
-	struct pmg_quantity *events PMG_AUTO_FREE = calloc(merge->n_events + 1, sizeof(*events));
+	struct pmg_number *events PMG_AUTO_FREE = calloc(merge->n_events + 1, sizeof(*events));
 
 	merge->pool.out_of_memory |= !events;
 	if (!cells || !events)

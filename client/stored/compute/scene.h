@@ -12,8 +12,8 @@ struct gathered {
 	size_t n_cells;
 	double weight;
 	bool is_average;
-	struct pmg_quantity variables[PMG_N_VARIABLES];
-	struct pmg_quantity *events; /* in the order of pmg_formula_events() */
+	struct pmg_number variables[PMG_N_VARIABLES];
+	struct pmg_number *events; /* in the order of pmg_formula_events() */
 };
 
 struct scene {

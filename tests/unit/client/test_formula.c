@@ -13,18 +13,18 @@
 #include "client/formula/formula.h"
 
 /* Events A to F. */
-static const struct pmg_quantity events[] = {
-	{ 6, PMG_QUALITY_OK, 1 },
-	{ 0, PMG_QUALITY_OK, 1 },
-	{ 8, PMG_QUALITY_SCALED, 0.5 },
-	{ 2, PMG_QUALITY_SCALED, 0.25 },
-	{ 1, PMG_QUALITY_DISTURBED, 0, "rewritten" },
-	{ 1, PMG_QUALITY_UNAVAILABLE, 0, "absent" },
+static const struct pmg_number events[] = {
+	{ 6, PMG_OK, 1 },
+	{ 0, PMG_OK, 1 },
+	{ 8, PMG_SCALED, 0.5 },
+	{ 2, PMG_SCALED, 0.25 },
+	{ 1, PMG_DISTURBED, 0, "rewritten" },
+	{ 1, PMG_UNAVAILABLE, 0, "absent" },
 };
 
 static struct formula_case {
 	const char *text;
-	struct pmg_quantity want;
+	struct pmg_number want;
 	const char *fault;
 } cases[] = {
 	{ "1+2*3", { 7 } },
@@ -40,13 +40,13 @@ static struct formula_case {
 	{ "A/time", { 3 } },
 	{ "max(1,A,3)+min(4,2)+sqrt(9)", { 11 } },
 	{ "median(9,1,2,4)+AVG(1,3)", { 5 } },
-	{ "A+C", { 14, PMG_QUALITY_SCALED, 0.5 } },
-	{ "C/D", { 4, PMG_QUALITY_SCALED, 0.25 } },
-	{ "C+0*E", { 0, PMG_QUALITY_DISTURBED, 0, "rewritten" } },
-	{ "E/B+F", { 0, PMG_QUALITY_UNAVAILABLE, 0, "absent" } },
-	{ "A*inverseClock", { 0, PMG_QUALITY_UNAVAILABLE, 0, "no clock" } },
-	{ "1/(A/B)", { 0, PMG_QUALITY_UNAVAILABLE, 0, "division by zero" } },
-	{ "min(1,log(B))", { 0, PMG_QUALITY_UNAVAILABLE, 0, "no finite value" } },
+	{ "A+C", { 14, PMG_SCALED, 0.5 } },
+	{ "C/D", { 4, PMG_SCALED, 0.25 } },
+	{ "C+0*E", { 0, PMG_DISTURBED, 0, "rewritten" } },
+	{ "E/B+F", { 0, PMG_UNAVAILABLE, 0, "absent" } },
+	{ "A*inverseClock", { 0, PMG_UNAVAILABLE, 0, "no clock" } },
+	{ "1/(A/B)", { 0, PMG_UNAVAILABLE, 0, "division by zero" } },
+	{ "min(1,log(B))", { 0, PMG_UNAVAILABLE, 0, "no finite value" } },
 	{ "1<2", .fault = "expected an operator at '<2'" },
 	{ "(A", .fault = "expected ')'" },
 	{ "A+", .fault = "at the end" },
@@ -70,7 +70,7 @@ static void check_formula(void **state)
 	const struct pmg_formula_inputs inputs = {
 		events,
 		{ [PMG_VAR_TIME] = { 2 },
-		  [PMG_VAR_INVERSE_CLOCK] = { 0, PMG_QUALITY_UNAVAILABLE, 0, "no clock" } },
+		  [PMG_VAR_INVERSE_CLOCK] = { 0, PMG_UNAVAILABLE, 0, "no clock" } },
 	};
 	struct pmg_formula *formula;
 	struct pmg_error err;
@@ -82,7 +82,7 @@ static void check_formula(void **state)
 		return;
 	}
 
-	struct pmg_quantity got = pmg_formula_evaluate(formula, &inputs);
+	struct pmg_number got = pmg_formula_evaluate(formula, &inputs);
 	assert_int_equal(got.status, c->want.status);
 	if (c->want.reason)
 		assert_true(isnan(got.value) && strstr(got.reason, c->want.reason));

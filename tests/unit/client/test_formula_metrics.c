@@ -17,12 +17,12 @@
 #define INTEL(formula) formula "\nDIALECT intel\nALIAS a r01\nALIAS smt HYPERTHREADING_ON"
 
 /* The raw events r01 to r05. */
-static const struct pmg_quantity counts[] = {
-	[1] = { 6, PMG_QUALITY_OK, 1 },
-	[2] = { 0, PMG_QUALITY_OK, 1 },
-	[3] = { 8, PMG_QUALITY_SCALED, 0.5 },
-	[4] = { 1, PMG_QUALITY_DISTURBED, 0, "rewritten" },
-	[5] = { 1, PMG_QUALITY_UNAVAILABLE, 0, "absent" },
+static const struct pmg_number counts[] = {
+	[1] = { 6, PMG_OK, 1 },
+	[2] = { 0, PMG_OK, 1 },
+	[3] = { 8, PMG_SCALED, 0.5 },
+	[4] = { 1, PMG_DISTURBED, 0, "rewritten" },
+	[5] = { 1, PMG_UNAVAILABLE, 0, "absent" },
 };
 
 static const struct pmg_metric_facts facts = { .sockets = 2, .cores = 8, .cpus = 16 };
@@ -31,7 +31,7 @@ static struct metric_case {
 	const char *text; /* what follows FORMULA */
 	double value;
 	size_t n_events;
-	enum pmg_quality status;
+	enum pmg_status status;
 	const char *message; /* a part of the reason or, with no events, of the fault */
 } cases[] = {
 	{ "r01 - 2 - 3 * -r01 / 9", 6, 1 },
@@ -44,13 +44,13 @@ static struct metric_case {
 	{ "(1 if r01 else 2) if r02 else 3", 3, 2 },
 	{ "min(r01, 4) + max(r01, 4)", 10, 1 },
 	{ "d_ratio(r01, r02) + d_ratio(r01, 4)", 1.5, 2 },
-	{ "r01 / r02", NAN, 2, PMG_QUALITY_UNAVAILABLE, "division by zero" },
-	{ "r01 / r02 + r04", NAN, 3, PMG_QUALITY_DISTURBED, "rewritten" },
+	{ "r01 / r02", NAN, 2, PMG_UNAVAILABLE, "division by zero" },
+	{ "r01 / r02 + r04", NAN, 3, PMG_DISTURBED, "rewritten" },
 	{ "r01 / r02 if r02 else 7", 7, 2 },
 	{ "r01 if r01 > 0 else r05", 6, 2 },
 	{ "r01 if r02 < 1 else r03", 6, 3 },
-	{ "r01 if r03 else r02", 6, 3, PMG_QUALITY_SCALED },
-	{ "r01 if r05 else r01", NAN, 2, PMG_QUALITY_UNAVAILABLE, "absent" },
+	{ "r01 if r03 else r02", 6, 3, PMG_SCALED },
+	{ "r01 if r05 else r01", NAN, 2, PMG_UNAVAILABLE, "absent" },
 	{ "r01 if #SMT_on else NO_SUCH + #none", 6, 1 },
 	{ "r05 if #core_wide & r04 else r01", 6, 1 },
 	{ "r01 if has_event(r01) else r05", 6, 1 },
@@ -63,7 +63,7 @@ static struct metric_case {
 	{ "r05\n@skx FORMULA r04\n@hsx,bdx formula\tr01\r", 6, 1 },
 	{ INTEL("a if a > = 6 && smt else #NA"), 6, 1 },
 	{ INTEL("a[0] * DURATIONTIMEINMILLISECONDS"), 12000, 1 },
-	{ INTEL("#NA if a else 1"), NAN, 1, PMG_QUALITY_UNAVAILABLE, "undefined" },
+	{ INTEL("#NA if a else 1"), NAN, 1, PMG_UNAVAILABLE, "undefined" },
 	{ "r01 + NO_SUCH", .message = "NO_SUCH" },
 	{ "r01 + #none", .message = "'#none' is no constant" },
 	{ "r01 +", .message = "at the end" },
@@ -99,7 +99,7 @@ static int make_group(const char *text, struct pmg_group **group, struct pmg_err
 static void check_value(const struct metric_case *c, const struct pmg_group *group,
 			const struct pmg_formula *formula)
 {
-	struct pmg_quantity events[PMG_COUNT(counts)];
+	struct pmg_number events[PMG_COUNT(counts)];
 	struct pmg_formula_inputs inputs = { events,
 					     { [PMG_VAR_TIME] = { 2 },
 					       [PMG_VAR_INVERSE_CLOCK] = { 1e-3 },
@@ -109,7 +109,7 @@ static void check_value(const struct metric_case *c, const struct pmg_group *gro
 	for (size_t i = 0; i < group->events.count; i++)
 		events[i] = counts[group->events.items[i].setting.config & 0xff];
 
-	struct pmg_quantity result = pmg_formula_evaluate(formula, &inputs);
+	struct pmg_number result = pmg_formula_evaluate(formula, &inputs);
 	assert_int_equal(result.status, c->status);
 	if (c->message)
 		assert_non_null(strstr(result.reason, c->message));
@@ -210,22 +210,26 @@ static void names_the_faulty_line(void **state)
 	}
 }
 
-static double shown(const void *context, const char *name)
+static int find_shown(const void *context, const char *name)
 {
-	return ((const double *)context)[*name == 'n'];
+	(void)context;
+	return *name == 'n';
 }
 
 static void thresholds_do_without_a_value_that_cannot_matter(void **state)
 {
 	static const struct {
 		double values[2];
-		enum pmg_verdict verdict;
+		enum pmg_status status;
+		bool is_above;
 	} rows[] = {
-		{ { 11, 3 }, PMG_VERDICT_ABOVE },
-		{ { 9, 3 }, PMG_VERDICT_BELOW },
-		{ { 9, NAN }, PMG_VERDICT_BELOW },
-		{ { 11, NAN }, PMG_VERDICT_UNKNOWN },
+		{ { 11, 3 }, PMG_OK, true },
+		{ { 9, 3 }, PMG_OK, false },
+		{ { 9, NAN }, PMG_OK, false },
+		{ { 11, NAN }, PMG_UNAVAILABLE, false },
 	};
+	const struct pmg_formula_names names = { find_shown };
+	struct pmg_formula *threshold;
 	struct pmg_metrics *metrics;
 
 	(void)state;
@@ -234,10 +238,18 @@ static void thresholds_do_without_a_value_that_cannot_matter(void **state)
 			       "METRIC n\nFORMULA r02",
 			       &metrics, NULL),
 			 0);
-	for (size_t i = 0; i < PMG_COUNT(rows); i++)
-		assert_int_equal(pmg_metric_verdict(metrics, pmg_metrics_find(metrics, "M"), shown,
-						    rows[i].values),
-				 rows[i].verdict);
+	assert_int_equal(
+		pmg_metric_threshold(metrics, pmg_metrics_find(metrics, "M"), &names, &threshold),
+		0);
+	for (size_t i = 0; i < PMG_COUNT(rows); i++) {
+		const struct pmg_number shown[] = { pmg_number_exact(rows[i].values[0]),
+						    pmg_number_exact(rows[i].values[1]) };
+		const struct pmg_formula_inputs inputs = { .events = shown };
+
+		assert_int_equal(pmg_formula_evaluate(threshold, &inputs).status, rows[i].status);
+		assert_int_equal(pmg_is_above(threshold, shown), rows[i].is_above);
+	}
+	pmg_formula_free(threshold);
 	pmg_metrics_free(metrics);
 }
 

@@ -67,8 +67,8 @@ static struct shipped_case {
 	{ "hsx", "ENERGY", "Power DRAM", 5e4 },
 };
 
-static const struct pmg_quantity counts[] = { { 1e1 }, { 1e2 }, { 1e3 }, { 1e4 },
-					      { 1e5 }, { 1e6 }, { 1e7 } };
+static const struct pmg_number counts[] = { { 1e1 }, { 1e2 }, { 1e3 }, { 1e4 },
+					    { 1e5 }, { 1e6 }, { 1e7 } };
 static const struct pmg_formula_inputs inputs = {
 	counts, { [PMG_VAR_TIME] = { 2 }, [PMG_VAR_INVERSE_CLOCK] = { 5e-10 } }
 };
@@ -86,16 +86,16 @@ static void check_file(void **state)
 	if (r < 0)
 		return;
 
-	struct pmg_quantity first = pmg_group_evaluate(&group->metrics[0], &inputs);
+	struct pmg_number first = pmg_group_evaluate(&group->metrics[0], &inputs);
 	assert_string_equal(group->name, "T");
 	if (c->fault) {
-		assert_int_equal(first.status, PMG_QUALITY_UNAVAILABLE);
+		assert_int_equal(first.status, PMG_UNAVAILABLE);
 		assert_non_null(strstr(first.reason, c->fault));
 		assert_true(pmg_group_evaluate(&group->metrics[1], &inputs).value == 10);
 	} else {
 		assert_string_equal(group->metrics[0].name, "Long rate");
 		assert_string_equal(group->metrics[0].unit, "1/s");
-		assert_true(first.status == PMG_QUALITY_OK && first.value == 10);
+		assert_true(first.status == PMG_OK && first.value == 10);
 	}
 	pmg_group_free(group);
 }

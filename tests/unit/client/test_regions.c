@@ -334,7 +334,7 @@ static void scribbling_breaks_no_report(void **state)
 
 		for (size_t i = 0; view.result && i < view.result->n_counts; i++) {
 			const struct pmg_value *value = pmg_result_count(view.result, i);
-			assert_true(!pmg_has_number(value) ||
+			assert_true(!pmg_value_has_number(value) ||
 				    (!regions.harvest.damage && value->count <= WHOLE_RUN));
 		}
 		struct pmg_report report = { regions.last, (char *[]){ NULL }, .regions = &regions,
