@@ -2,10 +2,12 @@
  * libpmusim-clock.so gives programs the simulated clock of the machine in $PMUSIM_STATE.
  *
  * The pmugate command follows that clock: this library stands in for the functions by which it
- * tells the time and waits. The tests' program with markers only reads the clock. In both, the TSC
- * shows that time too. Any other program that inherits the library keeps the host's time.
+ * tells the time and waits, and for the TSC. Any other program that inherits the library keeps the
+ * host's time, unless it calls pmusim_use_clock().
  */
 #undef _FORTIFY_SOURCE /* which would define poll() */
+#include "tests/sim/follower.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -156,25 +158,31 @@ static void stop_following(void)
 	follows = false;
 }
 
-__attribute__((constructor)) static void start(void)
+static void require(int result)
 {
-	bool is_command = strcmp(program_invocation_short_name, "pmugate") == 0;
-
-	if (!is_command && strcmp(program_invocation_short_name, "marked") != 0)
+	if (result >= 0)
 		return;
+	dprintf(STDERR_FILENO, "libpmusim-clock: cannot use the clock of $%s: %s\n",
+		SIM_STATE_VARIABLE, strerror(-result));
+	_exit(EXIT_SETUP);
+}
 
-	int r = sim_attach(NULL, &machine);
+void pmusim_use_clock(void)
+{
+	require(sim_attach(NULL, &machine));
+	require(emulate_tsc());
+}
 
-	if (r == 0)
-		r = emulate_tsc();
-	if (r == 0 && is_command)
-		r = sim_follow(machine, &self);
-	if (r < 0) {
-		dprintf(STDERR_FILENO, "libpmusim-clock: cannot use the clock of $%s: %s\n",
-			SIM_STATE_VARIABLE, strerror(-r));
-		_exit(EXIT_SETUP);
-	}
-	follows = is_command;
+__attribute__((constructor)) static void start(int argc, char **argv)
+{
+	if (strcmp(program_invocation_short_name, "pmugate") != 0)
+		return;
+	/* The selftest only waits for other pmugate commands, and those follow the clock. */
+	if (argc > 1 && strcmp(argv[1], "selftest") == 0)
+		return;
+	pmusim_use_clock();
+	require(sim_follow(machine, &self));
+	follows = true;
 	pthread_atfork(NULL, NULL, stop_following);
 }
 

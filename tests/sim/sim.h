@@ -372,5 +372,6 @@ int sim_print_trace(struct sim *sim, FILE *out);      /* the latest device acces
 int sim_print_accesses(struct sim *sim, FILE *out);   /* their number, by kind */
 int sim_print_violations(struct sim *sim, FILE *out); /* writes that no counter tool may make */
 int sim_print_spoiled(struct sim *sim, FILE *out);    /* perf's counters with a wrong count */
+int sim_print_followers(struct sim *sim, FILE *out); /* of the clock, by pid; some may have ended */
 /* Empties the trace and zeroes the access counts. Violations stay. */
 void sim_clear_trace(struct sim *sim);

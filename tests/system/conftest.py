@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import signal
 import tempfile
 from contextlib import ExitStack
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 pytest.register_assert_rewrite("harness")
 
@@ -22,29 +20,6 @@ from harness.mounted import MountedDaemon, Namespace
 # A shell's background job starts with these ignored, and what the tests run would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
-
-# These sample or rotate by the host's clock, so a busy host can spoil an estimate or a deadline.
-# Such a test gets two more tries, each with a warning in the summary.
-BY_THE_CLOCK = """
-    amd_groups limits monitor multiplexing passes ranks rdt report_command scopes seams selftest
-    server_groups sharing timeline topdown
-""".split()
-
-
-def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-    if item.path.stem[len("test_") :] not in BY_THE_CLOCK:
-        return None
-    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    for tries_left in (2, 1, 0):
-        reports = runtestprotocol(item, nextitem=nextitem, log=False)
-        failure = "".join(report.longreprtext for report in reports if report.failed)
-        if not failure or not tries_left or re.search("Sanitizer:|runtime error:", failure):
-            break
-        item.warn(pytest.PytestWarning(f"tried again after: {failure[-500:]}"))
-    for report in reports:
-        item.ihook.pytest_runtest_logreport(report=report)
-    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-    return True
 
 
 def public_directory(stack: ExitStack) -> Path:

@@ -5,12 +5,10 @@ import pty
 import re
 import select
 import shlex
-import signal
-import time
 
 import pytest
 from harness import wire
-from harness.build import finish, spawn
+from harness.build import finish, spawn, wait_until
 from harness.monitor import (
     ODD_MEASUREMENT,
     ODD_METRIC,
@@ -24,22 +22,23 @@ from harness.monitor import (
     read_page,
     values,
 )
-from harness.running import until
 from harness.scenes import PORTS
 
 # Without SMT there are eight counters, so that nothing rotates.
-EXACT = "skx threads=1"
+EXACT = "skx threads=1 simulated-clock"
+ROTATING = "skx simulated-clock"
+# The date at which a simulated clock shows 0, in nanoseconds.
+EPOCH = (1893456000 - 1000) * 10**9
 WORK = (
     "work --cpu 0 instructions=3e9 cycles=2e9 dp-scalar=1e6 dp-256=1e6 sp-128=1e6 "
     "memory-read=384e6 memory-write=192e6 package-joules=50 dram-joules=5"
 )
 
 
-def sample_where(monitor, condition):
-    for _ in range(1000):
-        if condition(points := next_sample(monitor)):
-            return points
-    pytest.fail("no such sample came")
+def sample_of(daemon, monitor, line="advance 0.02"):
+    """The pmusim line takes the rest of an interval."""
+    daemon.machine(line)
+    return next_sample(monitor)
 
 
 def stop(monitor):
@@ -49,34 +48,20 @@ def stop(monitor):
     return done
 
 
-def in_one_interval(daemon, work):
-    """Does the work while the daemon, and so the monitor's next reading, is held up."""
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        daemon.machine(work)
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
-
-
 def test_line_protocol_has_clustercockpits_names_and_units(make_daemon):
     daemon = make_daemon(EXACT)
     with monitoring(daemon, "-t 20ms --host n01 --cluster alpha") as monitor:
-        next_sample(monitor)
-        in_one_interval(daemon, WORK)
-        points = sample_where(monitor, lambda p: any(values(p, "flops_dp")))
+        sample_of(daemon, monitor)
+        points = sample_of(daemon, monitor, f"{WORK} --over 0.02")
     first = {p.name: p for p in points if p.tags.get("type-id") == "0"}
     common = {"hostname": "n01", "cluster": "alpha", "type-id": "0", "source": "simulator"}
     assert first["mem_bw"].tags == {**common, "type": "socket", "unit": "GB/s"}
     assert first["flops_any"].tags == {**common, "type": "hwthread", "unit": "GFlops/s"}
     assert len(pick(points, "flops_any")) == 4 and len(pick(points, "pwr_pkg")) == 2
-    assert abs(points[0].time / 1e9 - time.time()) < 600
-    # One unit's rates share their time, and the units' times differ by a moment.
-    dp = first["flops_dp"].value
-    assert first["flops_sp"].value == pytest.approx(dp * 4 / 5)
-    assert first["flops_any"].value == pytest.approx(dp * 14 / 5)
-    assert first["mem_bw"].value == pytest.approx(dp * 576 / 5, rel=0.5)
-    assert first["pwr_pkg"].value == pytest.approx(dp * 50 / 5e-3, rel=0.5)
-    assert first["pwr_dram"].value == pytest.approx(first["pwr_pkg"].value / 10, rel=0.01)
+    assert {point.time for point in points} == {EPOCH + daemon.machine.now()}
+    rates = {"flops_dp": 0.25, "flops_sp": 0.2, "flops_any": 0.7, "mem_bw": 28.8}
+    rates.update(pwr_pkg=2500, pwr_dram=250)
+    assert {name: first[name].value for name in rates} == pytest.approx(rates)
     assert first["ipc"].value == 1.5
     assert not pick(points, "ipc", type_id="1")
     assert pick(points, "pmugate_status", metric="ipc", type_id="1")
@@ -91,21 +76,22 @@ def test_line_protocol_has_clustercockpits_names_and_units(make_daemon):
     ],
 )
 def test_the_defaults_follow_the_cpu(make_daemon, spec, names):
-    daemon = make_daemon(spec)
+    daemon = make_daemon(f"{spec} simulated-clock")
     daemon.machine("tick --cpu 0 --over 60 --detach 6e7")
-    done = daemon.pmugate("monitor -c 0 -t 30ms -n 1")
+    done = daemon.pmugate_for(0.03, "monitor -c 0 -t 30ms -n 1")
     assert done.returncode == 0, done.stderr
     found = [parse_line(line).name for line in done.stdout.splitlines()]
     assert [name for name in found if not name.startswith("pmugate_")] == names.split()
 
 
 def test_the_defaults_follow_the_grants_and_rotate(make_daemon):
-    done = make_daemon("skx", "[everyone]\nallow = core\n").pmugate("monitor -t 20ms -n 1")
+    daemon = make_daemon(ROTATING, "[everyone]\nallow = core\n")
+    done = daemon.pmugate_for(0.02, "monitor -t 20ms -n 1")
     points = [parse_line(line) for line in done.stdout.splitlines()]
     assert "MEM is left out: it needs the grant 'uncore'" in done.stderr
     assert "mem_bw" not in done.stdout and len(pick(points, "flops_any")) == 8
     shares = [values(points, "pmugate_coverage", metric=m)[0] for m in ("flops_dp", "flops_sp")]
-    assert min(shares) > 0 and sum(shares) <= 1
+    assert shares == [0.5, 0.5]
     assert len(pick(points, "pmugate_status", metric="flops_any", status="scaled")) == 8
 
 
@@ -114,70 +100,73 @@ def test_counters_are_exact_and_go_on_after_a_restart(make_daemon):
     page = daemon.machine.directory / "node.prom"
 
     def shows(name, value, **labels):
-        until(lambda: values(read_page(page), name, id="0", **labels) == [value])
+        assert values(read_page(page), name, id="0", **labels) == [value]
 
     with monitoring(daemon, f"-t 10ms -o {page}") as monitor:
         for n in (1, 2):
+            daemon.machine.advance(0.01)
             shows("pmugate_up", 0)
             points = read_page(page)
             assert pick(points, "pmugate_status", series="all")[0].tags["reason"]
             assert not pick(points, "pmugate_memory_bytes_total")
             daemon.start()
+            daemon.machine.advance(0.02)
             shows("pmugate_up", 1)
-            daemon.machine(WORK)
+            daemon.machine(f"{WORK} + advance 0.01")
             shows("pmugate_memory_bytes_total", n * 576e6)
             shows("pmugate_flops_total", n * 5e6, precision="double")
             shows("pmugate_events_total", n * 3e9, event="INST_RETIRED.ANY")
             shows("pmugate_energy_joules_total", pytest.approx(n * 50, abs=1e-3), domain="package")
             assert all(p.tags["source"] == "simulator" for p in read_page(page))
             daemon.kill()
+        daemon.machine.advance(0.01)
         shows("pmugate_up", 0)
         assert stop(monitor).stderr.count("waiting to monitor") == 3
     assert not list(page.parent.glob("node.prom*"))
 
 
-@pytest.mark.parametrize("spec", ["skx", EXACT])
+@pytest.mark.parametrize("spec", [ROTATING, EXACT])
 def test_a_job_takes_the_counters_and_hands_them_back(make_daemon, connect, spec):
     daemon = make_daemon(spec)
     machine = daemon.machine
     before = machine.dump()
     job = connect(daemon)
     with monitoring(daemon, "-c 0,1 -t 20ms") as monitor:
-        next_sample(monitor)
+        sample_of(daemon, monitor)
+        machine.advance(0.015)
         # One message each way, with no flag and no wait.
         assert job.ask(wire.acquire([0], wire.core(*PORTS[:4]))).code == wire.OK
-        taken = time.time_ns()
-        machine("tick --cpu 0 1000")
-        gap = sample_where(monitor, lambda p: not pick(p, "flops_dp", type_id="0"))
+        gap = sample_of(daemon, monitor, "tick --cpu 0 --over 0.005 1000")
+        assert not pick(gap, "flops_dp", type_id="0")
         # Not even the interval in which it happened is made up from its first part.
         assert not pick(gap, "pmugate_status", type_id="0", status="scaled")
         assert values(gap, "pmugate_coverage", metric="flops_dp", type_id="0") == [0]
         status = pick(gap, "pmugate_status", metric="flops_dp", type_id="0")[0]
         assert "no free counter" in status.tags["reason"]
         assert pick(gap, "flops_dp", type_id="1") and pick(gap, "mem_bw")
-        assert not pick(sample_where(monitor, lambda p: p[0].time > taken), "flops_dp", type_id="0")
+        assert not pick(sample_of(daemon, monitor), "flops_dp", type_id="0")
 
         assert job.release().outcomes == [machine.truth("cpu:0", port) for port in PORTS[:4]]
-        sample_where(monitor, lambda p: pick(p, "flops_dp", type_id="0"))
-        result = daemon.stat("-c 0 -g BRANCH", "tick --cpu 0 1000")
+        sample_of(daemon, monitor)
+        assert pick(sample_of(daemon, monitor), "flops_dp", type_id="0")
+        result = daemon.stat("-c 0 -g BRANCH", "tick --cpu 0 --over 0.001 1000")
         assert result.total("BR_INST_RETIRED.ALL_BRANCHES") * 2 == machine.truth("cpu:0", 0xC4)
         stop(monitor)
-    until(lambda: machine.dump() == before)
+    machine.advance(0)
+    assert machine.dump() == before
 
 
 def test_an_interval_that_a_job_cut_into_has_no_estimate(make_daemon, connect):
     daemon = make_daemon(EXACT)
     job = connect(daemon)
     with monitoring(daemon, "-c 0 -t 20ms") as monitor:
-        next_sample(monitor)
-        monitor.send_signal(signal.SIGSTOP)
-        os.waitpid(monitor.pid, os.WUNTRACED)
-        job.acquire([0], wire.core(*PORTS[:4])).release()
-        job.holders()
-        monitor.send_signal(signal.SIGCONT)
-        points = sample_where(monitor, lambda p: pick(p, "pmugate_status", metric="flops_dp"))
-        assert not pick(points, "flops_dp")
-        assert pick(next_sample(monitor), "flops_dp")
+        daemon.machine.advance(0.005)
+        job.acquire([0], wire.core(*PORTS[:4]))
+        daemon.machine.advance(0.005)
+        job.release()
+        points = sample_of(daemon, monitor, "advance 0.01")
+        assert pick(points, "pmugate_status", metric="flops_dp") and not pick(points, "flops_dp")
+        assert pick(sample_of(daemon, monitor), "flops_dp")
 
 
 def test_names_stay_text(make_daemon):
@@ -197,7 +186,7 @@ def test_names_stay_text(make_daemon):
 
 @pytest.mark.parametrize("name", ["node.lp", "node.prom"])
 def test_a_full_disk_drops_whole_samples(make_daemon, name):
-    daemon = make_daemon()
+    daemon = make_daemon(ROTATING)
     path = daemon.machine.directory / name
 
     def limit(size):
@@ -206,11 +195,13 @@ def test_a_full_disk_drops_whole_samples(make_daemon, name):
 
     with monitoring(daemon, f"-c 0 -t 10ms -o {path}") as monitor:
         assert monitor.stderr
-        until(lambda: path.exists() and path.stat().st_size)
+        daemon.machine.advance(0.01)
         limit(path.stat().st_size + 100 if name == "node.lp" else 100)
+        daemon.machine.advance(0.02)
         assert "samples are dropped" in monitor.stderr.readline()
         assert path.exists() == (name == "node.lp")
         limit("unlimited")
+        daemon.machine.advance(0.01)
         assert "again; dropped samples" in monitor.stderr.readline()
         assert path.exists()
         stop(monitor)
@@ -227,7 +218,7 @@ def test_a_closed_pipe_ends_it_and_a_full_one_does_not_hold_it(make_daemon):
         assert monitor.wait(60) == 74 and "Broken pipe" in monitor.stderr.read()
     reader, writer = os.pipe()
     with monitoring(daemon, "-t 0 -n 1000000", stdout=writer) as monitor:
-        until(lambda: not select.select([], [writer], [], 0)[1])
+        wait_until(lambda: not select.select([], [writer], [], 0)[1])
         stop(monitor)
     os.close(writer)
     with open(reader) as pipe:
@@ -235,10 +226,10 @@ def test_a_closed_pipe_ends_it_and_a_full_one_does_not_hold_it(make_daemon):
 
 
 def test_a_terminal_shows_each_socket(make_daemon):
-    daemon = make_daemon("skx", "[everyone]\nallow = core uncore\n")
+    daemon = make_daemon(ROTATING, "[everyone]\nallow = core uncore\n")
     daemon.machine("work --cpu 0 --over 60 --detach instructions=3e11 cycles=2e11")
     master, terminal = pty.openpty()
-    done = daemon.pmugate("monitor -t 20ms -n 2", stdout=terminal)
+    done = daemon.pmugate_for(0.04, "monitor -t 20ms -n 2", stdout=terminal)
     assert done.returncode == 0, done.stderr
     os.write(terminal, b"END")
     shown = b""
@@ -249,7 +240,7 @@ def test_a_terminal_shows_each_socket(make_daemon):
     _, _, frame = shown.decode().split("\033[H\033[J")
     assert "(simulated)" in frame and re.search(r"Socket 0 +Socket 1", frame)
     assert re.search(r"Memory bandwidth +GB/s +0 +0\r", frame)
-    assert re.search(r"IPC +1\.(50|49)\d* +none", frame)
+    assert re.search(r"IPC +1\.500* +none", frame)
     assert re.search(r"Package power +W +none \[1\] +none \[1\]", frame)
     assert re.search(r"\[1\] .*grant 'energy'", frame)
 

@@ -156,7 +156,7 @@ def test_the_events_of_a_metric_share_a_perf_group(host):
 
 
 def test_topdown(host):
-    if host.need_model() == "zen1":
+    if host.need_model() in ("zen1", "zen2", "zen3"):
         pytest.skip("this host's CPU has no top-down events")
     done = host.run("topdown --source perf", percent=100)
     assert done.returncode == 0 and "the command's own threads" in done.stderr

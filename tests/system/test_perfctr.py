@@ -82,7 +82,8 @@ def test_plain_numbers_count_within_a_cpuset(daemon):
     assert rows(text, "Event") == [["Counter", "HWThread 1"]]
 
 
-def test_a_scaled_value_is_said_to_be(daemon):
+def test_a_scaled_value_is_said_to_be(make_daemon):
+    daemon = make_daemon(f"{TWO_SOCKETS} simulated-clock")
     done = perfctr(daemon, f"-c 0 -O {TOO_MANY}", "tick --cpu 0 --over 0.15 1e5")
     assert "is scaled, and so an estimate" in done.stderr
     assert len(rows(done.stdout, "STRUCT")) == 6
@@ -131,14 +132,17 @@ def test_the_ending_of_a_file_chooses_its_shape(daemon):
         assert mark in (folder / name.replace("%r", "X")).read_text()
 
 
-def test_a_timeline_adds_up(daemon):
-    done = perfctr(
-        daemon, f"-c 0,1 -g {INSTRUCTIONS}:FIXC0 -t 20000us -O", f"{WORK} + tick --cpu 3 --over 0.1 1"
-    )
+def test_a_timeline_adds_up(make_daemon):
+    daemon = make_daemon(f"{TWO_SOCKETS} simulated-clock")
+    done = perfctr(daemon, f"-c 0,1 -g {INSTRUCTIONS}:FIXC0 -t 20000us -O", f"{WORK} --over 0.05")
     assert "# HWThreads: 0|1\n# GID|EventCount|CpuCount|Total runtime [s]|INSTR_" in done.stdout
     samples = rows(done.stderr, "1")
-    assert len(samples) > 1 and all(row[:2] == ["3", "2"] and len(row) == 9 for row in samples)
-    assert [sum(int(row[i]) for row in samples) for i in (3, 4, 5)] == [3000, 0, 1500]
+    assert all(row[:2] == ["3", "2"] and len(row) == 9 for row in samples)
+    assert [[float(cell) for cell in row[2:6]] for row in samples] == [
+        [0.02, 1200, 0, 600],
+        [0.04, 1200, 0, 600],
+        [0.05, 600, 0, 300],
+    ]
 
 
 def test_the_stethoscope_needs_no_command(daemon):

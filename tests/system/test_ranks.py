@@ -9,13 +9,12 @@ from pathlib import Path
 import pytest
 from harness import USER, Result
 from harness.build import finish, spawn
-from harness.running import Running, status, until
-from harness.scenes import INSTRUCTIONS, needs_root
+from harness.running import Running, status
+from harness.scenes import CAS_READS, INSTRUCTIONS, needs_root
 
 ROOT = Path(__file__).parents[2]
 HOST = socket.gethostname()
 STEP = "SLURM_JOB_ID=77 SLURM_STEP_ID=0 SLURM_PROCID=3 SLURM_LOCALID=1"
-IMC_CONTROL = 0xD8
 
 
 def environment(words):
@@ -138,7 +137,7 @@ def test_a_node_that_cannot_measure_does_not_stop_the_job(make_daemon, spec, con
 
 
 def test_192_ranks_rotate_two_uncore_groups_on_the_same_counters(make_daemon):
-    daemon = make_daemon("skx sockets=4 cores=24")
+    daemon = make_daemon("skx sockets=4 cores=24 simulated-clock")
     machine = daemon.machine
     groups = {
         "CAS": "CAS_COUNT.RD CAS_COUNT.WR CAS_COUNT.ALL RPQ_INSERTS",
@@ -154,26 +153,18 @@ def test_192_ranks_rotate_two_uncore_groups_on_the_same_counters(make_daemon):
         for rank in ranks:
             rank.started()
         assert [lease["state"] for lease in status(daemon)["leases"]] == ["counting"] * 192
-        for _ in range(4):  # in several passes, however long those are on a loaded host
-            control = machine.peek("imc:0:0", IMC_CONTROL)
-            machine("tick --cpu 0,24,48,72 1e6")
-            until(lambda: machine.peek("imc:0:0", IMC_CONTROL) != control)
+        machine("tick --cpu 0,24,48,72 --over 0.04 4e6")
     finally:
         ended = [finish(rank.process) for rank in ranks]
     results = [Result(done.stdout) for done in ended]
 
     assert results[24].total("instructions") == machine.truth("cpu:24", INSTRUCTIONS)
-    sockets: dict[int, list[float]] = {}
-    for result in results:
-        reads = result.counts("UNC_M_CAS_COUNT.RD")[0]
-        activates = result.counts("UNC_M_ACT_COUNT.WR")[0]
-        assert (reads["status"], activates["status"]) == ("scaled", "scaled")
+    truths = [machine.truth(f"imc:{socket}", CAS_READS) for socket in range(4)]
+    for cpu, result in enumerate(results):
+        reads, activates = result.counts("UNC_M_CAS_COUNT.RD"), result.counts("UNC_M_ACT_COUNT.WR")
         # Had each rank waited for a turn of its own, these would be 1/192 together.
-        assert reads["coverage"] + activates["coverage"] > 0.5
-        # All work fell into every rank's window, so those of a socket have counted the same.
-        counted = [row["value"] * row["coverage"] for row in (reads, activates)]
-        assert counted == pytest.approx(sockets.setdefault(reads["id"], counted), abs=2)
-    assert len(sockets) == 4 and all(any(counted) for counted in sockets.values())
+        assert {(row["status"], row["coverage"]) for row in reads + activates} == {("scaled", 0.5)}
+        assert sum(row["value"] for row in reads) == truths[cpu % 96 // 24]
 
 
 class Scripts:

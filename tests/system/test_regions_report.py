@@ -45,12 +45,13 @@ def test_threads_are_numbered_by_the_list_and_summed(daemon):
         assert only(select(total["counts"], event=event))["value"] == 1200
 
 
-def test_time_is_the_regions_own(daemon):
-    result = Marked(daemon, "-c 0 -g MEM", "pin=0 nap=20 begin=a nap=20 end=a nap=20").finish()
+def test_time_is_the_regions_own(make_daemon):
+    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=2 simulated-clock")
+    steps = "pin=0 advance=10 begin=a advance=20 end=a advance=40"
+    result = Marked(daemon, "-c 0 -g MEM", steps).finish()
     row = result.row("a")
-    assert 0 < row["seconds"] < result["seconds"]
-    runtime = only(select(row["metrics"], name="Runtime"))
-    assert runtime["value"] == pytest.approx(row["seconds"], abs=1e-8)
+    runtime = only(select(row["metrics"], name="Runtime"))["value"]
+    assert [row["seconds"], runtime, result["seconds"]] == pytest.approx([0.02, 0.02, 0.07])
 
 
 def test_text_sums_threads_unless_asked(daemon):
@@ -104,8 +105,9 @@ def test_warnings(daemon, kind, count, steps):
 
 
 def test_only_a_short_region_is_called_short(make_daemon):
-    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=1")
-    steps = "pin=0 repeat=500 [ begin=brief end=brief ] begin=long nap=20 end=long"
+    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=1 simulated-clock")
+    # A pair through the daemon is taken to cost 40 microseconds.
+    steps = "pin=0 repeat=2 [ begin=brief end=brief ] begin=long advance=1 end=long"
     result = Marked(daemon, ONE, steps).finish()
     assert "in 'brief';" in warnings(result)["short"]["text"]
     assert "rdpmc = on-demand" in result["markers"]["text"]

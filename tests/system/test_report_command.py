@@ -21,7 +21,7 @@ ODD_NAME = '=1+1,"b"\n</script>'
 
 @pytest.fixture
 def daemon(make_daemon):
-    return make_daemon("skx rdpmc=2")
+    return make_daemon("skx rdpmc=2 simulated-clock")
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def begin(daemon, arguments, rank, size=2):
 
 def one_rank(daemon, arguments="-c 0 -g MEM", rank=0, size=2):
     run = begin(daemon, arguments, rank, size)
-    daemon.machine("tick --cpu 0,1 1000")
+    daemon.machine("tick --cpu 0,1 --over 1 1000")
     return run.end().json
 
 
@@ -93,7 +93,7 @@ def marked(daemon, arguments, steps, **env):
 @pytest.mark.parametrize("cpus", [("0", "1"), ("0,1", "0,1")], ids=["bound", "unbound"])
 def test_staggered_ranks_count_everything_once(daemon, report, cpus):
     def tick(cpu, n):
-        daemon.machine(f"tick --cpu {cpu} {n}")
+        daemon.machine(f"tick --cpu {cpu} --over 1 {n}")
 
     first = begin(daemon, f"-c {cpus[0]} -g MEM", 0, 3)
     tick(0, 1000)
@@ -111,7 +111,8 @@ def test_staggered_ranks_count_everything_once(daemon, report, cpus):
     assert Result(json.dumps(job)).total(READS) == total(job, event=READS)["value"] == reads
     retired = truth("cpu:0", INSTRUCTIONS) + truth("cpu:1", INSTRUCTIONS)
     assert total(job, event=RETIRED)["value"] == retired
-    assert total(job, name=BANDWIDTH)["value"] == pytest.approx(64e-6 * reads / job["seconds"])
+    assert job["seconds"] == pytest.approx(4)
+    assert total(job, name=BANDWIDTH)["value"] == pytest.approx(64e-6 * reads / 4)
     assert [rank["rank"] for rank in job["ranks"]] == [0, 1, 2] and not job["merged"]["warnings"]
 
 
@@ -125,22 +126,29 @@ def test_a_marker_warning_counts_ranks_only_if_there_are_several(daemon, report)
 
 
 def test_overlap_on_different_counters_is_an_estimate(daemon, report):
-    first, second = begin(daemon, "-c 0 -g MEM", 0), begin(daemon, "-c 1 -g MEM", 1)
-    daemon.machine("tick --cpu 0,1 100000")
-    results = [first.end().json, second.end().json]
+    first = begin(daemon, "-c 0 -g MEM", 0)
+    daemon.machine("tick --cpu 0,1 --over 3 --detach 300000 + advance 1")
+    second = begin(daemon, "-c 1 -g MEM", 1)
+    daemon.machine.advance(1)
+    results = [first.end().json]
+    daemon.machine.advance(1)
+    results.append(second.end().json)
     for count in results[1]["counts"]:
         count["readings"][0]["tally"] += 10**6
     reads = total(merged(report, *results), event=READS)
     assert reads["status"] == "scaled" and "overlap" in reads["reason"]
-    assert 0.99 <= reads["value"] / daemon.machine.truth("imc:0", CAS_READS) < 2
+    assert reads["value"] == pytest.approx(daemon.machine.truth("imc:0", CAS_READS))
 
 
 def test_ranks_that_rotate_together_are_not_doubled(daemon, report):
     groups = "-c 0 -g L2 -g L3 -g BRANCH -g TLB_DATA -g TLB_INSTR -g MEM"
-    outer, inner = begin(daemon, groups, 0), begin(daemon, groups, 1)
-    for _ in range(8):
-        daemon.machine("tick --cpu 0 1000")
-    results = [inner.end().json, outer.end().json]
+    outer = begin(daemon, groups, 0)
+    daemon.machine.advance(0.015)
+    inner = begin(daemon, groups, 1)
+    daemon.machine("tick --cpu 0 --over 0.08 8000")
+    results = [inner.end().json]
+    daemon.machine.advance(0.015)
+    results.append(outer.end().json)
     assert results[0]["passes"] > 1
     job = merged(report, *results)
     assert job["totals"]["counts"][0]["value"] == daemon.machine.truth("cpu:0", INSTRUCTIONS)
@@ -149,7 +157,8 @@ def test_ranks_that_rotate_together_are_not_doubled(daemon, report):
 
 
 def test_a_timeline_reads_as_its_last_line(daemon, report, tmp_path):
-    text = daemon.pmugate("stat -c 0 -g MEM -t 10ms --format json -o -", ["sleep", "0.03"]).stdout
+    work = daemon.machine.command("tick --cpu 0 --over 0.035 1000")
+    text = daemon.pmugate("stat -c 0 -g MEM -t 10ms --format json -o -", work).stdout
     last = text.splitlines()[-1]
     (tmp_path / "whole").write_text(text)
     assert report("whole") == report(json.loads(last))
@@ -186,19 +195,15 @@ def test_a_rank_without_a_daemon_is_listed(daemon, report):
     "arguments", ["stat -m -c 0-3 -g MEM --per-cpu", "stat -c 0 -g MEM -g L2", "topdown -c 0,1"]
 )
 def test_one_file_reads_as_it_was_printed(daemon, report, arguments):
-    def shape(text):
-        """Times differ from run to run. Counts do not, unless they are estimates."""
-        words = [word for word in text.split() if word.strip("-")]
-        return [word for word in words if not any(c in word for c in ".~%") or word[0].isalpha()]
-
-    steps = shlex.split("threads=2 [ pin begin=a work=600 end=a ]")
+    pair = "begin=a work=600 meet only=0 [ advance=10 ] meet end=a"
+    steps = shlex.split(f"threads=2 [ pin {pair} ]")
     arguments += "" if " -m " in arguments else " --replay"  # so that no pass is missed
     stored = json.loads(marked(daemon, f"{arguments} --format json", steps))
     options = ["--per-cpu"] if "--per-cpu" in arguments else []
     again, first = (
         text.split("Pre-empted")[0] for text in (report(*options, stored), marked(daemon, arguments, steps))
     )
-    assert shape(again) == shape(first)
+    assert again == first
     assert merged(report, stored) == stored
     rows = list(csv.DictReader(io.StringIO(report("--format", "csv", stored))))
     counts = [row["value"] for row in rows if row["kind"] == "count"]
@@ -212,7 +217,7 @@ def test_one_file_reads_as_it_was_printed(daemon, report, arguments):
 
 def test_regions_across_ranks_keep_their_names(daemon, report):
     def rank(i):
-        steps = [f"pin={i}", f"begin={ODD_NAME}", f"work={600 + i}", f"end={ODD_NAME}"]
+        steps = [f"pin={i}", f"begin={ODD_NAME}", f"work={600 + i}", "advance=10", f"end={ODD_NAME}"]
         arguments = f"stat -m -c {i} -g MEM --format json"
         return json.loads(marked(daemon, arguments, steps, **launched(i, 2)))
 
@@ -293,6 +298,6 @@ def test_software_events_beside_the_daemons_add_up(daemon, report):
 
 
 def test_joint_peaks_of_ranks_come_with_a_warning(make_daemon, report):
-    daemon = make_daemon("spr")
+    daemon = make_daemon("spr simulated-clock")
     ranks = [one_rank(daemon, f"-c {rank} -g L3_OCCUPANCY", rank) for rank in (0, 1)]
     assert "joint peaks" in only(merged(report, *ranks)["merged"]["warnings"])

@@ -13,8 +13,9 @@ WORK = "instructions=3000000000 cycles=1500000000 ref-cycles=1050000000"
 
 
 def report(daemon: Daemon, arguments: str, work: str = "tick 1000") -> str:
-    daemon.machine("fault still")
-    done = daemon.pmugate(f"stat {arguments}", daemon.machine.command(work))
+    """Of a run that takes a second."""
+    command = daemon.machine.command(f"fault still + {work} + advance 1")
+    done = daemon.pmugate(f"stat {arguments}", command)
     assert done.returncode == 0, done.stderr
     return done.stderr
 
@@ -25,7 +26,8 @@ def rows(text: str) -> list[list[str]]:
 
 
 def test_one_cpu_has_no_extremes(make_daemon):
-    text = report(make_daemon(), "-c 2 -g MEM", f"work --cpu 2 {WORK} memory-read=6400000000")
+    daemon = make_daemon("skx simulated-clock")
+    text = report(daemon, "-c 2 -g MEM", f"work --cpu 2 {WORK} memory-read=6400000000")
     assert "SIMULATED" in text and "Min" not in text
     for row in (
         ["Group MEM (simulated)"],
@@ -35,12 +37,13 @@ def test_one_cpu_has_no_extremes(make_daemon):
         ["UNC_M_CAS_COUNT.RD", "100,000,000"],
         ["CPI", "0.5000"],
         ["Memory read data volume [GBytes]", "6.400"],
+        ["Memory read bandwidth [MBytes/s]", "6,400.00"],
     ):
         assert row in rows(text)
 
 
 def test_256_cpus_fit_one_screen(make_daemon):
-    daemon = make_daemon("skx sockets=4 cores=32 threads=2")
+    daemon = make_daemon("skx sockets=4 cores=32 threads=2 simulated-clock")
     work = f"work --cpu 0-254 {WORK} + work --cpu 7 instructions=1000000000"
     text = report(daemon, "-c 0-255 -g MEM", work)
     table = rows(text)
@@ -57,7 +60,7 @@ def test_256_cpus_fit_one_screen(make_daemon):
 
 
 def test_the_formats_agree(make_daemon):
-    daemon = make_daemon("skx absent=imc:1")
+    daemon = make_daemon("skx absent=imc:1 simulated-clock")
     arguments = "-c 0,2 -g MEM --format"
     work = f"work --cpu 0,2 {WORK} memory-read=6400"
     result = Result(report(daemon, f"{arguments} json", work))
@@ -81,7 +84,7 @@ def test_the_formats_agree(make_daemon):
 
 
 def test_a_users_names_stay_text(make_daemon):
-    daemon = make_daemon()
+    daemon = make_daemon("skx simulated-clock")
     group = daemon.machine.directory / "mine.txt"
     group.write_bytes(b'EVENTSET\nFIXC0 INSTR_RETIRED_ANY\n\nMETRICS\n=A1,"\xb5" FIXC0\n')
     group.chmod(0o644)

@@ -8,11 +8,11 @@ STALLING = "work --cpu 0,4 dram-bound=1000000000"  # on both threads of core 0: 
 
 
 def test_top_down_has_values_beside_the_watchdog(make_daemon):
-    daemon = make_daemon("skx watchdog")
+    daemon = make_daemon("skx watchdog simulated-clock")
     work = daemon.machine.command("work --cpu 0,4 --over 0.2 dram-bound=1000000000")
     result = Result(daemon.pmugate("topdown -c 0,4 --format json -o -", work).stdout)
     assert {row["status"] for row in result["metrics"]} == {"scaled"}
-    assert result.metric("Retiring")["value"] == pytest.approx(15, rel=0.05)
+    assert result.metric("Retiring")["value"] == pytest.approx(15)
 
 
 def test_a_metric_of_whole_cores_is_not_split_between_their_threads(make_daemon):

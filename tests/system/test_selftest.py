@@ -47,7 +47,7 @@ def node(make_daemon):
     need_cpus(0)
 
     def make(spec, *config):
-        daemon = make_daemon(spec, *config)
+        daemon = make_daemon(f"{spec} simulated-clock", *config)
         daemon.machine("work --over 1000 --detach package-joules=40000")
         return daemon
 
@@ -80,6 +80,9 @@ def test_a_healthy_xeon_passes_everything(node):
     assert set(passed) == both(*CORE, *MEMORY, "power") | {("power rise", "whole run")}
     for key in both(*CORE, *MEMORY):
         assert passed[key]["measured"] == pytest.approx(passed[key]["expected"]), key
+    # The kernel that loads the CPU takes half a joule in a fifth of a second.
+    watts = [passed[key]["measured"] for key in (*both("power"), ("power rise", "whole run"))]
+    assert watts == pytest.approx([42.5, 42.5, 2.5], abs=1e-3)
     assert (report["format"], report["source"], report["cpu"]) == (1, "simulator", 0)
     assert report["release"] == report["daemon_release"]
     assert (report["machine"]["arch"], report["machine"]["linux"]) == ("skx", platform.release())
@@ -145,7 +148,7 @@ def test_other_programs_traffic_is_taken_off_or_named(node):
     daemon = node("skx")
     daemon.machine("work --over 1000 --detach memory-read=1e13")
     line = lines(selftest(daemon), "passed")["memory bytes", "whole run"]
-    assert abs(line["measured"] - line["expected"]) < line["background"] / 2
+    assert [line["measured"], line["background"]] == pytest.approx([line["expected"], 2e9])
 
     daemon.machine("work --over 100 --detach memory-read=1e16")
     line = lines(selftest(daemon), "skipped")["memory bytes", "whole run"]
@@ -241,8 +244,9 @@ def shipped(make_machine):
 
 
 @x86_only
-def test_real_kernels_cannot_pass_on_counters_that_do_not_see_them(node, shipped):
-    done = finish(spawn([shipped, "selftest", "-C", "0"], node("hsx", CORE_ONLY).env))
+def test_real_kernels_cannot_pass_on_counters_that_do_not_see_them(make_daemon, shipped):
+    need_cpus(0)
+    done = finish(spawn([shipped, "selftest", "-C", "0"], make_daemon("hsx", CORE_ONLY).env))
     assert done.returncode == 1 and "0 passed, 4 missed" in done.stdout, done.stdout
 
 

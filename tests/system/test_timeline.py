@@ -8,14 +8,19 @@ import signal
 import subprocess
 
 import pytest
-from harness.build import finish
+from harness.build import finish, wait_until
 from harness.marked import TWO_SOCKETS, Marked
 from harness.result import only, select
-from harness.scenes import CAS_READS, INSTRUCTIONS, PORTS, wait_until
+from harness.scenes import CAS_READS, INSTRUCTIONS, PORTS
 
 ANY = "INST_RETIRED.ANY"
 READS = "UNC_M_CAS_COUNT.RD"
-WORK = "tick --cpu 0 --over 0.1 1e6"
+WORK = "tick --cpu 0 --over 0.095 95e4"
+
+
+@pytest.fixture
+def daemon(make_daemon):
+    return make_daemon("skx simulated-clock")
 
 
 def parse(text):
@@ -29,14 +34,23 @@ def parse(text):
     return head, lines, result
 
 
-def timeline(daemon, arguments, command=()):
-    done = daemon.pmugate(f"{arguments} --format json", command)
+def timeline(daemon, arguments, work=None):
+    """Of a pmusim line, or of a --duration below a second."""
+    arguments += " --format json"
+    if work:
+        done = daemon.pmugate(arguments, daemon.machine.command(work))
+    else:
+        done = daemon.pmugate_for(1, arguments)
     assert done.returncode == 0, done.stderr
     return parse(done.stderr)
 
 
 def series(samples, **where):
     return [only(select(sample["counts"], **where)) for sample in samples]
+
+
+def ends_in_ms(samples):
+    return [round(sample["end"] * 1000, 6) for sample in samples]
 
 
 def counted(count):
@@ -50,19 +64,12 @@ def assert_adds_up(samples, result):
 
 
 class Live:
-    """A timeline into a file, with no command."""
+    """A timeline into a file, with no command. It has taken three samples."""
 
     def __init__(self, daemon, arguments):
         self.path = daemon.machine.directory / "live.jsonl"
         self.process = daemon.spawn(f"stat {arguments} -t 10ms --duration 1m -o {self.path}")
-        self.wait_for_samples()
-
-    def lines(self):
-        return self.path.read_text().count("\n") if self.path.exists() else 0
-
-    def wait_for_samples(self):
-        seen = self.lines()
-        wait_until(lambda: self.lines() >= seen + 3)
+        daemon.machine.advance(0.03)
 
     def end(self, how=signal.SIGINT):
         self.process.send_signal(how)
@@ -70,14 +77,15 @@ class Live:
         return parse(self.path.read_text())
 
 
-def test_samples_add_up_to_the_truth(make_daemon):
-    daemon = make_daemon()
+def test_samples_add_up_to_the_truth(daemon):
     machine = daemon.machine
-    head, samples, result = timeline(daemon, "stat -c 0,1 -g MEM -t 10ms", machine.command(WORK))
+    head, samples, result = timeline(daemon, "stat -c 0,1 -g MEM -t 10ms", WORK)
     assert (head["interval"], head["source"]) == (0.01, "simulator")
+    assert ends_in_ms(samples) == [*range(10, 100, 10), 95]
     assert_adds_up(samples, result)
+    in_5_ms = machine.truth("cpu:0", INSTRUCTIONS) / 19
     instructions = [count["value"] for count in series(samples, event=ANY, id=0)]
-    assert sum(instructions) == machine.truth("cpu:0", INSTRUCTIONS) > max(instructions)
+    assert instructions == [2 * in_5_ms] * 9 + [in_5_ms]
     reads = [only(select(s["totals"]["counts"], event=READS))["value"] for s in samples]
     assert sum(reads) == machine.truth("imc:0", CAS_READS)
     for sample, n in zip(samples, reads):
@@ -85,71 +93,64 @@ def test_samples_add_up_to_the_truth(make_daemon):
         assert volume["value"] == pytest.approx(n * 64e-9)
 
 
-def test_passes_that_take_turns_add_up_in_what_was_counted(make_daemon):
-    daemon = make_daemon()
+def test_passes_that_take_turns_add_up_in_what_was_counted(daemon):
     events = ",".join(f"r{encoding:x}" for encoding in PORTS)
-    _, samples, result = timeline(daemon, f"stat -c 0 -e {events} -t 25ms", daemon.machine.command(WORK))
+    _, samples, result = timeline(daemon, f"stat -c 0 -e {events} -t 25ms", WORK)
     assert {count["status"] for count in result["counts"]} == {"scaled"}
-    assert sum(counted(count) for count in result["counts"]) > 0
+    truths = [daemon.machine.truth("cpu:0", encoding) for encoding in PORTS]
+    assert [count["value"] for count in result["counts"]] == pytest.approx(truths)
     assert_adds_up(samples, result)
 
 
-def test_a_level_is_read_and_not_subtracted(make_daemon):
-    _, samples, _ = timeline(make_daemon(), "stat -c 0 -e TEMP_CORE -t 10ms --duration 50ms")
-    assert {count["value"] for count in series(samples)} == {45}
+def test_a_level_is_read_and_not_subtracted(daemon):
+    _, samples, _ = timeline(daemon, "stat -c 0 -e TEMP_CORE -t 10ms --duration 50ms")
+    assert [count["value"] for count in series(samples)] == [45] * 5
 
 
-def test_a_stall_is_told_and_later_deadlines_keep_their_places(make_daemon):
-    daemon = make_daemon()
+def test_a_stall_is_told_and_later_deadlines_keep_their_places(daemon):
     live = Live(daemon, f"-c 0 -e {ANY}")
-    live.process.send_signal(signal.SIGSTOP)
-    daemon.machine(WORK)
-    live.process.send_signal(signal.SIGCONT)
-    live.wait_for_samples()
+    daemon.machine("stall 0.055 + tick --cpu 0 --over 0.02 1000")
     _, samples, result = live.end()
     assert live.done.returncode == result["exit_status"] == 128 + signal.SIGINT
     assert live.done.stderr.count("cannot keep up") == 1
-    assert max(sample["missed"] for sample in samples) >= 5
+    assert ends_in_ms(samples) == [10, 20, 30, 85, 90, 100, 105]
+    assert [sample["missed"] for sample in samples] == [0, 0, 0, 4, 0, 0, 0]
     assert_adds_up(samples, result)
-    deadlines = 0
-    for sample in samples[:-1]:
-        deadlines += 1 + sample["missed"]
-        assert sample["end"] >= deadlines * 0.01
 
 
-def test_every_deadline_is_a_sample_or_is_missed(make_daemon):
-    _, samples, result = timeline(make_daemon(), "stat -c 0 -t 10ms --duration 200ms")
-    assert 19 <= sum(1 + sample["missed"] for sample in samples) <= result["seconds"] / 0.01 + 1
+def test_every_deadline_is_a_sample(daemon):
+    _, samples, result = timeline(daemon, "stat -c 0 -t 10ms --duration 200ms")
+    assert ends_in_ms(samples) == list(range(10, 201, 10))
+    assert not any(sample["missed"] for sample in samples)
+    assert result["seconds"] == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize("status", ["disturbed", "unavailable"])
-def test_trouble_spares_the_samples_before_it(make_daemon, status):
-    daemon = make_daemon()
+def test_trouble_spares_the_samples_before_it(daemon, status):
     live = Live(daemon, "-c 0 -e r1a1")
     if status == "disturbed":
         for control in range(0x186, 0x18A):
             daemon.machine.poke("cpu:0", control, 0x4100C4)
     else:
         daemon.stop()
-    live.wait_for_samples()
+    daemon.machine.advance(0.025)
     _, samples, result = live.end()
     counts = series(samples)
-    statuses = [count["status"] for count in counts]
-    assert statuses[0] == "ok" and set(statuses[statuses.index(status) :]) == {status}
+    assert [count["status"] for count in counts] == ["ok"] * 3 + [status] * 3
     assert counts[-1]["value"] is None and counts[-1]["reason"]
     assert result["counts"][0]["status"] == status
 
 
-def test_the_file_parses_after_a_kill(make_daemon):
-    _, samples, result = Live(make_daemon(), "-g MEM").end(signal.SIGKILL)
-    assert samples and result is None
+def test_the_file_parses_after_a_kill(daemon):
+    _, samples, result = Live(daemon, "-g MEM").end(signal.SIGKILL)
+    assert (len(samples), result) == (3, None)
 
 
 def test_a_killed_timeline_does_not_explain_a_total_by_its_last_sample(make_daemon):
-    daemon = make_daemon("zen3")
+    daemon = make_daemon("zen3 simulated-clock")
     path = daemon.machine.directory / "turns.jsonl"
     arguments = f"stat -c 0 -g MEM -t 50ms --duration 300ms --format json -o {path}"
-    assert daemon.pmugate(arguments).returncode == 0
+    assert daemon.pmugate_for(1, arguments).returncode == 0
     *lines, _ = map(json.loads, path.read_text().splitlines())
     for count in lines[-1]["counts"]:
         for reading in count["readings"]:
@@ -163,9 +164,9 @@ def test_a_killed_timeline_does_not_explain_a_total_by_its_last_sample(make_daem
 
 
 def test_a_killed_timeline_tells_traffic_and_peaks_from_levels(make_daemon):
-    daemon = make_daemon("spr")
+    daemon = make_daemon("spr simulated-clock")
     path = daemon.machine.directory / "whole.jsonl"
-    work = daemon.machine.command("work --cpu 0,1 --over 0.1 l3-fill=8e6 local-read=64e6")
+    work = daemon.machine.command("work --cpu 0,1 --over 0.11 l3-fill=8e6 local-read=64e6")
     arguments = f"stat -c 0,1 -g L3_OCCUPANCY -g MEM_RDT -t 20ms --format json -o {path}"
     assert daemon.pmugate(arguments, work).returncode == 0
     *lines, last = path.read_text().splitlines(keepends=True)
@@ -179,11 +180,9 @@ def test_a_killed_timeline_tells_traffic_and_peaks_from_levels(make_daemon):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_report_takes_the_result_or_adds_up_the_samples(make_daemon, how):
-    daemon = make_daemon()
+def test_report_takes_the_result_or_adds_up_the_samples(daemon, how):
     live = Live(daemon, "-c 0 -g MEM -e TEMP_CORE")
-    daemon.machine(WORK)
-    live.wait_for_samples()
+    daemon.machine(f"{WORK} + advance 0.008")
     live.end(how)
     with live.path.open("a") as file:
         file.write('{"type": "sam' if how == signal.SIGKILL else "")
@@ -200,10 +199,12 @@ def test_report_takes_the_result_or_adds_up_the_samples(make_daemon, how):
 
 
 def test_regions_follow_the_samples(make_daemon):
-    program = Marked(make_daemon(TWO_SOCKETS), f"-C 0 -e {ANY} -t 10ms", "begin=a nap=30 end=a")
+    daemon = make_daemon(f"{TWO_SOCKETS} simulated-clock")
+    program = Marked(daemon, f"-C 0 -e {ANY} -t 10ms", "begin=a advance=35 end=a")
     assert finish(program.process).returncode == 0
     _, samples, result = parse(program.output.read_text())
     assert [region["name"] for region in result["regions"]] == ["a"]
+    assert ends_in_ms(samples) == [10, 20, 30, 35]
     assert_adds_up(samples, result)
 
 
@@ -211,34 +212,43 @@ def test_perf_counts_0_for_a_command_that_sleeps(make_daemon):
     daemon = make_daemon()
     if daemon.pmugate("stat --source perf -e task-clock", ["true"]).returncode:
         pytest.skip("this host refuses perf_event_open")
-    _, samples, result = timeline(daemon, "stat --source perf -e task-clock -t 10ms", ["sleep", "0.2"])
+    path = daemon.machine.directory / "sleeping.jsonl"
+    arguments = f"stat --source perf -e task-clock -t 10ms -o {path}"
+    process = daemon.spawn(arguments, ["cat"], stdin=subprocess.PIPE)
+
+    def has_slept():
+        whole_lines = path.read_text().split("\n")[1:-1] if path.exists() else []
+        counts = series([json.loads(line) for line in whole_lines])
+        return (0, "ok") in [(count["value"], count["status"]) for count in counts]
+
+    wait_until(has_slept)
+    assert finish(process).returncode == 0
+    _, samples, result = parse(path.read_text())
     assert_adds_up(samples, result)
-    assert (0, "ok") in [(count["value"], count["status"]) for count in series(samples)]
     done = daemon.pmugate("stat --source perf -e task-clock --duration 1s")
     assert done.returncode == 69 and "give a command" in done.stderr
 
 
-def test_topdown_marks_each_sample(make_daemon):
-    daemon = make_daemon()
-    _, samples, _ = timeline(daemon, "topdown -c 0 -t 20ms", daemon.machine.command(WORK))
+def test_topdown_marks_each_sample(daemon):
+    _, samples, _ = timeline(daemon, "topdown -c 0 -t 20ms", WORK)
+    assert len(samples) == 5
     assert all("bottleneck" in metric for s in samples for metric in s["totals"]["metrics"])
 
 
-def test_with_no_daemon_one_sample_says_why(make_daemon):
-    daemon = make_daemon()
+def test_with_no_daemon_one_sample_says_why(daemon):
     daemon.stop()
-    _, (sample,), result = timeline(daemon, "stat --keep-going -t 10ms", ["sleep", "0.03"])
+    _, (sample,), result = timeline(daemon, "stat --keep-going -t 10ms", "advance 0.03")
     assert sample["counts"][0]["reason"] == result["counts"][0]["reason"] != ""
 
 
-def test_names_stay_text_in_every_format(make_daemon):
-    daemon = make_daemon()
+def test_names_stay_text_in_every_format(daemon):
     name = '=1+1,"<b>"\n\x1b[2J'
     path = daemon.machine.directory / f"{name}.txt"
     path.write_text(f'EVENTSET\n{ANY}\nMETRICS\n=a,"</script>" {ANY}\n')
     path.chmod(0o644)
     arguments = f"stat -c 0 -g '{path}' -t 10ms"
-    head, samples, _ = timeline(daemon, arguments, ["sh", "-c", "sleep 0.03", name])
+    command = ["sh", "-c", f"{daemon.machine.build.pmusim} advance 0.015", name]
+    head, samples, _ = parse(daemon.pmugate(f"{arguments} --format json", command).stderr)
     assert head["command"][-1] == samples[0]["metrics"][0]["group"] == name
 
     text = daemon.pmugate(f"{arguments} --format csv", daemon.machine.command(WORK)).stderr
@@ -249,22 +259,23 @@ def test_names_stay_text_in_every_format(make_daemon):
     assert sum(parts) == int(only(select(rows, kind="count"))["value"]) > 0
 
     for option in "", "--per-cpu":
-        assert "\x1b" not in daemon.pmugate(f"{arguments} --duration 20ms {option}").stderr
+        assert "\x1b" not in daemon.pmugate_for(1, f"{arguments} --duration 20ms {option}").stderr
 
 
 def test_text_has_a_row_a_sample_on_256_cpus(make_daemon):
-    daemon = make_daemon("skx sockets=4 cores=32 threads=2")
+    daemon = make_daemon("skx sockets=4 cores=32 threads=2 simulated-clock")
     text = daemon.pmugate(f"stat -c 0-255 -e {ANY} -t 50ms", daemon.machine.command(WORK)).stderr
     assert "over 256 CPUs (simulated)" in text
     rows = [line.split() for line in text.split("\n\n")[1].splitlines()[2:]]
     total = sum(int(row[1].replace(",", "")) for row in rows)
-    assert total == daemon.machine.truth("cpu:0", INSTRUCTIONS)
+    assert (len(rows), total) == (2, daemon.machine.truth("cpu:0", INSTRUCTIONS))
 
 
-def test_a_reader_that_leaves_costs_the_samples_but_not_the_report(make_daemon):
-    process = make_daemon().spawn("stat -c 0 -t 10ms -o -", ["sh", "-c", "read x"], stdin=subprocess.PIPE)
+def test_a_reader_that_leaves_costs_the_samples_but_not_the_report(daemon):
+    process = daemon.spawn("stat -c 0 -t 10ms -o -", ["sh", "-c", "read x"], stdin=subprocess.PIPE)
     os.read(process.stdout.fileno(), 1)
     process.stdout.close()
+    daemon.machine.advance(0.01)
     assert "the timeline ends here" in process.stderr.readline()
     process.stdin.write("\n")
     process.stdin.close()
@@ -272,8 +283,7 @@ def test_a_reader_that_leaves_costs_the_samples_but_not_the_report(make_daemon):
     process.stderr.close()
 
 
-def test_usage_errors(make_daemon):
-    daemon = make_daemon()
+def test_usage_errors(daemon):
     for arguments, word in {
         "-t 9ms -- true": "10ms",
         "-t 1s": "--duration",

@@ -18,9 +18,9 @@
 /* How often a process that advances the clock looks for followers that have died. */
 #define ROLL_CALL_NS 5000000
 
-#define for_each_sleeper(sleeper, clock)                                        \
-	for (struct sleeper *sleeper = (clock)->sleepers;                       \
-	     sleeper < (clock)->sleepers + COUNT((clock)->sleepers); sleeper++) \
+#define for_each_sleeper(sleeper, clock)                               \
+	for (struct sleeper *sleeper = (clock)->sleepers;              \
+	     sleeper < (clock)->sleepers + (clock)->n_used; sleeper++) \
 		if (sleeper->id)
 
 uint64_t sim_now(const struct sim *sim)
@@ -98,32 +98,42 @@ static void move_if_idle(struct clock *clock, const struct sim_follower *self)
 	}
 }
 
+static bool find_room(const struct clock *clock, struct sim_follower *self)
+{
+	for (self->index = 0; self->index < COUNT(clock->sleepers); self->index++)
+		if (!clock->sleepers[self->index].id)
+			return true;
+	return false;
+}
+
 static int add_sleeper(struct sim *sim, struct sim_follower *self, bool advances, uint64_t length)
 {
 	LOCK(sim);
 	struct clock *clock = &sim->clock;
 	struct sleeper added = { .id = ++clock->last_id,
+				 .pid = getpid(),
 				 .due = clock->now + length,
 				 .advances = advances,
 				 .bell = { AF_UNIX } };
 
 	/* An abstract name, which goes when its process does. */
 	snprintf(added.bell.sun_path + 1, sizeof(added.bell.sun_path) - 1, "pmusim %d %lx %lx",
-		 getpid(), (unsigned long)clock->made_at, (unsigned long)added.id);
+		 added.pid, (unsigned long)clock->made_at, (unsigned long)added.id);
 	if (bind(self->bell, (struct sockaddr *)&added.bell, sizeof(added.bell)) < 0)
 		return -errno;
 
-	for_each_sleeper (sleeper, clock)
-		ring(clock, sleeper, self->bell);
-	for (self->index = 0; self->index < COUNT(clock->sleepers); self->index++) {
-		if (clock->sleepers[self->index].id)
-			continue;
-		clock->sleepers[self->index] = added;
-		clock->round++;
-		self->id = added.id;
-		return 0;
+	if (!find_room(clock, self)) {
+		for_each_sleeper (sleeper, clock)
+			ring(clock, sleeper, self->bell);
+		if (!find_room(clock, self))
+			return -EBUSY;
 	}
-	return -EBUSY;
+	if (self->index == clock->n_used)
+		clock->n_used++;
+	clock->sleepers[self->index] = added;
+	clock->round++;
+	self->id = added.id;
+	return 0;
 }
 
 static int join(struct sim *sim, struct sim_follower *self, bool advances, uint64_t length)
@@ -242,6 +252,16 @@ void sim_skip(struct sim *sim, uint64_t nanoseconds)
 
 	atomic_fetch_add(&sim->clock.now, nanoseconds);
 	sim->clock.round++;
+}
+
+int sim_print_followers(struct sim *sim, FILE *out)
+{
+	LOCK(sim);
+
+	for_each_sleeper (sleeper, &sim->clock)
+		if (!sleeper->advances)
+			fprintf(out, "%d\n", sleeper->pid);
+	return 0;
 }
 
 void clock_reset(struct sim *sim)

@@ -18,7 +18,7 @@
 #define MAX_SHARES 8
 #define MAX_PLAIN_MSRS 32
 #define MAX_STEADY 8
-#define MAX_SLEEPERS 32
+#define MAX_SLEEPERS 256
 #define MAX_CGROUPS 256
 #define TRACE_LENGTH 65536
 #define MAX_VIOLATIONS 64
@@ -240,6 +240,7 @@ struct sleeper {
 	uint64_t id; /* 0 if the entry is free */
 	uint64_t due;
 	uint64_t idle_in, rung_in; /* rounds */
+	pid_t pid;
 	bool advances;
 	struct sockaddr_un bell;
 };
@@ -247,6 +248,7 @@ struct sleeper {
 struct clock {
 	_Atomic uint64_t now, round;
 	uint64_t made_at, last_id;
+	unsigned n_used; /* no entry from here on ever was */
 	struct sleeper sleepers[MAX_SLEEPERS];
 };
 

@@ -20,6 +20,7 @@ static const struct command {
 	{ "advance", "SECONDS", "let simulated time pass", 1, 1, run_advance },
 	{ "stall", "SECONDS", "the same, while no process gets to run", 1, 1, run_stall },
 	{ "now", "", "the machine's time, in nanoseconds", 0, 0, run_now },
+	{ "followers", "", "the processes that follow its clock", .print = sim_print_followers },
 	{ "truth", "TARGET [ENCODING [user|kernel|both] [extraI=N]...]",
 	  "the true count, or joules", 1, 5, run_truth },
 	{ "peek", "TARGET ADDRESS", "read a register from outside", 2, 2, run_peek },

@@ -6,13 +6,15 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 BUILD = Path(os.environ.get("PMUGATE_BUILD", Path(__file__).parents[3] / "build")).resolve()
 IS_ROOT = os.geteuid() == 0
 # Under root, a uid with no passwd entry.
 USER = 54321 if IS_ROOT else os.geteuid()
+# Only a test that has failed waits this long.
 TIMEOUT = 60
 
 
@@ -62,3 +64,10 @@ def finish(process: subprocess.Popen[str]) -> subprocess.CompletedProcess[str]:
         process.wait()
         raise
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.003)

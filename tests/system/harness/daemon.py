@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 from typing import Any, Sequence
 
-from .build import BUILD, IS_ROOT, TIMEOUT, USER, finish, spawn
+from .build import BUILD, IS_ROOT, TIMEOUT, USER, finish, spawn, wait_until
 from .machine import Machine
 from .result import Result
 
@@ -98,7 +98,7 @@ class Daemon:
     ) -> subprocess.Popen[str]:
         """Starts `pmugate ARGUMENTS [-- COMMAND...]`. Only root can choose another uid.
 
-        On a machine with a simulated clock, pmugate follows that clock too.
+        On a machine with a simulated clock, pmugate follows that clock when this returns.
         """
         words = [self.machine.build.pmugate, *shlex.split(arguments)]
         env = {**self.env, **options.pop("env", {})}
@@ -106,12 +106,25 @@ class Daemon:
             library = self.machine.build.root / "tests/libpmusim-clock.so"
             env["LD_PRELOAD"] = f"{env.get('LD_PRELOAD', '')}:{library}".lstrip(":")
         options.setdefault("cwd", self.machine.directory)
-        return spawn([*words, "--", *command] if command else words, env, uid, **options)
+        process = spawn([*words, "--", *command] if command else words, env, uid, **options)
+        if self.machine.has_clock and words[1:2] != ["selftest"]:
+            wait_until(lambda: process.pid in self.machine.followers() or process.poll() is not None)
+        return process
 
     def pmugate(
         self, arguments: str, command: Sequence[object] = (), uid: int = USER, **options: Any
     ) -> subprocess.CompletedProcess[str]:
         return finish(self.spawn(arguments, command, uid, **options))
+
+    def pmugate_for(
+        self, seconds: float, arguments: str, **options: Any
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs pmugate without a command, while so much simulated time passes."""
+        process = self.spawn(arguments, **options)
+        advancing = spawn(self.machine.command(f"advance {seconds}"), self.machine.env)
+        done = finish(process)
+        assert finish(advancing).returncode == 0
+        return done
 
     def stat(self, arguments: str, work: str, uid: int = USER) -> Result:
         """Measures the pmusim line `work`, as in stat("-c 0 -g MEM", "tick --cpu 0 1000")."""

@@ -43,6 +43,9 @@ class Machine:
         """The machine's time in nanoseconds."""
         return self.number("now")
 
+    def followers(self) -> list[int]:
+        return [int(pid) for pid in self("followers").split()]
+
     def number(self, line: str) -> int:
         return int(self(line), 0)
 

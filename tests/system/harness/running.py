@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import subprocess
-import time
-from typing import Any, Callable
+from typing import Any
 
-from .build import TIMEOUT, USER, finish
+from .build import USER, finish
+from .build import wait_until as until
 from .daemon import Daemon
 from .result import Result, Row
 
@@ -41,10 +41,3 @@ def status(daemon: Daemon, uid: int = USER) -> Row:
     assert done.returncode == 0, done.stderr
     document: Row = json.loads(done.stdout)
     return document
-
-
-def until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + TIMEOUT
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)

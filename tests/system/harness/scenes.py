@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import subprocess
-import time
-from typing import Callable
 
 import pytest
 
-from .build import IS_ROOT, TIMEOUT, USER, finish
+from .build import IS_ROOT, USER, finish
+from .build import wait_until as wait_until
 from .daemon import Daemon
 from .machine import Machine
 from .result import Result
@@ -20,13 +19,6 @@ needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root can act as severa
 PORTS = [0xA1 | 1 << (8 + port) for port in range(8)]
 CAS_READS, CAS_WRITES = 0x0304, 0x0C04
 INSTRUCTIONS, CYCLES, REF_CYCLES, BRANCHES = 0x00C0, 0x003C, 0x0300, 0x00C4
-
-
-def wait_until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + TIMEOUT / 4
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.003)
 
 
 def writes(machine: Machine) -> list[str]:

@@ -1,20 +1,20 @@
 /*
  * The selftest's kernels for the simulator: in place of running, they tell it what they would have
  * done. The amounts are stated here a second time, from the assembly, and none comes from checks.c.
- * On hardware these do no work, so they could not pass.
+ * They need a simulated clock. On hardware they do no work, so they could not pass.
  */
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "client/cli/selftest/kernels/kernels.h"
+#include "tests/sim/follower.h"
 #include "tests/sim/sim.h"
 
 #define ROUNDS_PER_MICROJOULE 1000
 /* Long enough for counters that take turns to have many. */
-#define STREAM_NS 200000000
-#define OTHER_NS 10000000
+#define KERNEL_NS 200000000
+#define NS_PER_MS 1000000
 
 struct declared {
 	struct kernel kernel;
@@ -46,27 +46,22 @@ static void declare(const struct kernel *kernel, uint64_t rounds)
 	struct sim_profile profile = ((const struct declared *)kernel)->round;
 	struct sim_cpuset cpus = { 0 };
 	struct sim *sim = attach();
-	bool takes_turns = profile.amount[SIM_MEMORY_READ_BYTES] &&
-			   (strcmp(sim_options(sim)->model, "zen2") == 0 ||
-			    strcmp(sim_options(sim)->model, "zen3") == 0);
 
 	for (unsigned i = 0; i < SIM_QUANTITIES; i++)
 		profile.amount[i] *= rounds;
 	profile.amount[SIM_PACKAGE_MICROJOULES] = rounds / ROUNDS_PER_MICROJOULE;
 	cpus.has[sched_getcpu()] = true;
 
-	if (!takes_turns)
-		sim_work(sim, &cpus, SIM_USER, &profile);
-	else if (sim_work_steadily(sim, &cpus, SIM_USER, &profile, STREAM_NS) < 0)
+	if (sim_work_steadily(sim, &cpus, SIM_USER, &profile, KERNEL_NS) < 0 ||
+	    sim_advance(sim, KERNEL_NS) < 0)
 		abort();
-	if (takes_turns || rounds > 100000000)
-		usleep((takes_turns ? STREAM_NS : OTHER_NS) / 1000);
 }
 
 static void rest(const struct kernel *kernel, uint64_t rounds)
 {
 	(void)kernel;
-	usleep(rounds * 100); /* a tenth of the time */
+	if (sim_advance(attach(), rounds * NS_PER_MS) < 0)
+		abort();
 }
 
 /* The simulator takes a fused multiply-add as two instructions of its width, as Intel counts it. */
@@ -91,8 +86,12 @@ static const struct declared kernels[] = {
 };
 /* clang-format on */
 
+/* Empty marker pairs are timed without a kernel, and so by the host's TSC. */
 const struct kernel *kernel_find(const char *name)
 {
+	if (!pmusim_use_clock)
+		abort();
+	pmusim_use_clock();
 	for (const struct declared *declared = kernels; declared->kernel.name; declared++)
 		if (strcmp(declared->kernel.name, name) == 0)
 			return &declared->kernel;

@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "client/pmugate-marker.h"
+#include "tests/sim/follower.h"
 #include "tests/sim/sim.h"
 
 #define MAX_VALUES 32
@@ -365,6 +366,8 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 	if (sim_attach(NULL, &sim) < 0)
 		errx(1, "$" SIM_STATE_VARIABLE " names no machine");
+	if (pmusim_use_clock)
+		pmusim_use_clock();
 	run(argv + 1);
 	return 0;
 }
