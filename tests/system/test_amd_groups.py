@@ -162,13 +162,13 @@ def test_memory_traffic_does_not_depend_on_numa_domains(make_daemon, model, doma
 
 @pytest.mark.parametrize("model", ["zen2", "zen3"])
 def test_trap_7_eight_channels_take_turns_on_four_counters(make_daemon, model):
-    daemon = make_daemon(model)
-    work = f"work --cpu 0 --over 0.5 cycles=2e9 instructions=1e9 {MEMORY}"
+    daemon = make_daemon(f"{model} simulated-clock")
+    work = f"work --cpu 0 --over 0.1 cycles=2e9 instructions=1e9 {MEMORY}"
     result = daemon.stat("-c 0 -g MEM", work)
     volume = totals(result)["Memory data volume"]
     assert len([row for row in result["counts"] if row["status"] == "scaled"]) == 8
-    # Half of the channels would give 4.6. The tolerance is for a busy host.
-    assert (volume["status"], volume["value"]) == ("scaled", pytest.approx(9.216, rel=0.3))
+    # Half of the channels would give 4.6.
+    assert (volume["status"], volume["value"]) == ("scaled", pytest.approx(9.216))
     assert [2] == exact(result, "CPI")
 
 
@@ -186,9 +186,11 @@ def test_operational_intensity_and_energy(make_daemon, model):
 def test_trap_10_kernel_time_skews_no_ratio(make_daemon, listed, model):
     user = "work --cpu 0 instructions=4e9 cycles=2e9 mhz=3000"
     kernel = "work --cpu 0 --kernel instructions=1e9 cycles=6e9 mhz=3000"
-    found = totals(make_daemon(model).stat("-c 0 -g CLOCK", f"{user} + {kernel}"))
+    daemon = make_daemon(model)
+    daemon.machine("fault still")
+    found = totals(daemon.stat("-c 0 -g CLOCK", f"{user} + {kernel}"))
     assert (found["CPI"]["value"], found["IPC"]["value"]) == (0.5, 2)
-    assert found["Clock"]["value"] == pytest.approx(3000, rel=0.01)
+    assert found["Clock"]["value"] == pytest.approx(3000)
     free_running = {
         name
         for name, group in listed(model).items()

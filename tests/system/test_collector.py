@@ -98,16 +98,21 @@ def test_values_are_those_between_the_two_reads(daemon, collect):
         ]
 
     expected: list = []
+    joules: list = []
+
+    def energies():
+        return [machine.joules(f"package:{socket}") for socket in (1, 0)]
 
     def work():
-        old = truths()
+        old, old_energies = truths(), energies()
         machine("tick --cpu 1 1000 + tick --cpu 2,3 70 + work --cpu 3 package-joules=12")
         expected.extend([b - a for a, b in zip(*pair)] for pair in zip(old, truths()))
+        joules.extend(b - a for a, b in zip(old_energies, energies()))
 
     values = collector.turn(MIXED, work, before=lambda: machine("tick --cpu 0-3 999"))
 
     assert values[:3] == expected and expected[1][1] and expected[2][2]
-    assert values[3][0] == values[3][2] == 0 and 12 <= values[3][1] < 20
+    assert values[3] == pytest.approx([0, joules[0], 0, joules[1]])
     assert collector.seconds > 0
     assert machine.dump() == registers
 

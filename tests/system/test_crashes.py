@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from harness import ALL_GRANTS, wire
-from harness.build import finish
+from harness.build import TIMEOUT, finish
 from harness.scenes import BRANCHES, CAS_READS, INSTRUCTIONS, Run, wait_until, writes
 from harness.wire import core, imc
 
@@ -298,6 +298,6 @@ def test_a_daemon_that_cannot_wait_for_events_puts_the_registers_back(make_daemo
     connect(daemon).acquire([0], EVENTS)
     assert daemon.machine("dump") != before
     inject = "-qq -o /dev/null -e inject=epoll_wait,epoll_pwait:error=EINVAL -p".split()
-    subprocess.run(["strace", *inject, str(daemon.process.pid)], check=True, timeout=30)
-    assert daemon.process.wait(30) == 1 and "cannot wait for events" in daemon.log
+    subprocess.run(["strace", *inject, str(daemon.process.pid)], check=True, timeout=TIMEOUT)
+    assert daemon.process.wait(TIMEOUT) == 1 and "cannot wait for events" in daemon.log
     assert daemon.machine("dump") == before

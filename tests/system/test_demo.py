@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 import shutil
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Callable
 
 import pytest
 from harness import BUILD, Build
-from harness.build import finish, spawn
+from harness.build import finish, spawn, wait_until
 
 
 def running_in_session(session: int) -> list[Path]:
@@ -35,10 +34,7 @@ def demo(build: Build) -> Callable[[object], str]:
         process = spawn([script, build.root], {"PMUGATE_SOCKET": str(socket)}, cwd=build.root)
         done = finish(process)
         assert done.returncode == 0, done.stderr
-        deadline = time.monotonic() + 10
-        while left := running_in_session(process.pid):
-            assert time.monotonic() < deadline, left
-            time.sleep(0.01)
+        wait_until(lambda: not running_in_session(process.pid))
         # The first part is real, and what it can count depends on the host.
         _, banner, real, rest = re.split(r"={80}\n", done.stdout, maxsplit=3)
         assert "REAL." in banner and "SIMULATED" not in real

@@ -189,7 +189,7 @@ def test_ratios_are_those_of_the_vendors_events(make_daemon, model):
 
 @pytest.mark.parametrize("model", ["hsx", "skx"])
 def test_no_time_exceeds_the_wall_time_under_turbo(make_daemon, model):
-    daemon = make_daemon(model)
+    daemon = make_daemon(f"{model} simulated-clock")
     checked: "set[str]" = set()
     for group in json.loads(daemon.pmugate("groups --format json").stdout)["groups"]:
         names = {metric["name"] for metric in group.get("metrics", []) if metric["unit"] == "s"}
@@ -199,11 +199,10 @@ def test_no_time_exceeds_the_wall_time_under_turbo(make_daemon, model):
         # Core cycles over the nominal clock would be 0.2 s or more.
         work = "work --cpu 0,2 --over 0.1 cycles=5e8 instructions=1e8 mhz=5000"
         result = daemon.stat(f"-c 0,2 -g {group['name']}", work)
-        assert totals(result)["Clock"]["value"] == pytest.approx(5000, rel=1e-3)
+        assert totals(result)["Clock"]["value"] == pytest.approx(5000)
         for row in result["metrics"] + result["totals"]["metrics"]:
             if row["unit"] == "s":
-                wall = result.metric("Runtime", id=row.get("id", 0))["value"]
-                assert 0.0999 < row["value"] <= max(wall, result["seconds"]) * 1.01, row
+                assert row["value"] == pytest.approx(0.1), row
     assert "Runtime unhalted" in checked
 
 
@@ -211,22 +210,22 @@ def test_no_time_exceeds_the_wall_time_under_turbo(make_daemon, model):
 @pytest.mark.parametrize("fused", [0, 4])
 def test_cstate_leaves_out_cores_that_are_fused_off(make_daemon, model, fused):
     daemon = make_daemon(f"{model} cores=8 fused={fused}")
+    daemon.machine("fault still")
     for c3, c6 in [(1, 2), (0, 0), (0, 8)]:
         work = f"work --cpu 0,8 uncore-clocks=1e12 c3-cores={c3} c6-cores={c6}"
         result = daemon.stat("-c 0,8 -g CSTATE", work)
         for name, cores in {"cstate_c0": 8 - c3 - c6, "cstate_c3": c3, "cstate_c6": c6}.items():
             rows = result.metrics(name, scope="socket", unit="cores") + [totals(result)[name]]
-            assert [row["value"] for row in rows] == pytest.approx(
-                [cores, cores, 2 * cores], abs=0.01
-            ), name
+            assert [row["value"] for row in rows] == [cores, cores, 2 * cores], name
 
 
 def test_cstate_knows_that_sockets_differ_when_cores_are_offline(make_daemon):
     daemon = make_daemon("hsx cores=4 threads=1 fused=2 offline=cpu:7")
+    daemon.machine("fault still")
     result = daemon.stat("-c 0,4 -g CSTATE", "work --cpu 0,4 uncore-clocks=1e12 c6-cores=3")
     asleep = [row["value"] for row in result.metrics("cstate_c6")]
-    assert asleep == pytest.approx([3, 2], abs=0.01)
-    assert totals(result)["cstate_c6"]["value"] == pytest.approx(5, abs=0.01)
+    assert asleep == [3, 2]
+    assert totals(result)["cstate_c6"]["value"] == 5
 
 
 @pytest.mark.parametrize("model", MODELS)

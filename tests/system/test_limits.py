@@ -5,12 +5,11 @@ import os
 import resource
 import socket
 import struct
-import time
 from contextlib import ExitStack, suppress
 
 import pytest
 from harness import ALL_GRANTS, USER, wire
-from harness.build import finish, spawn
+from harness.build import TIMEOUT, finish, spawn
 from harness.scenes import (
     BRANCHES,
     CAS_READS,
@@ -97,7 +96,6 @@ def test_one_user_cannot_take_all_the_descriptors(make_daemon, connect, crowd):
     daemon.start()
     victim = connect(daemon, OTHER_USER).acquire([1], core(BRANCHES))
     last = crowd(daemon, 100)[-1]
-    last.socket.settimeout(5)
     assert last.receive().code == wire.E_BUSY
     assert_exact(daemon, victim)
     connect(daemon, OTHER_USER).acquire([0], core(BRANCHES))
@@ -118,19 +116,19 @@ def test_leases_are_limited_for_each_uid(make_daemon, connect, crowd):
 
 @needs_root
 def test_past_its_rate_a_uid_is_delayed_and_others_are_not(make_daemon, connect, crowd):
-    daemon = make_daemon("skx", "[daemon]\nmax-rate = 100\n" + ALL_GRANTS)
+    daemon = make_daemon("skx simulated-clock", "[daemon]\nmax-rate = 100\n" + ALL_GRANTS)
     other, clients = connect(daemon, OTHER_USER), crowd(daemon, 130)
-    began = time.monotonic()
     for client in clients:
         client.socket.send(HELLO)
-    assert all(client.receive().code == wire.OK for client in clients)
     # A second's worth is free, and new connections bring no new allowance.
-    assert time.monotonic() - began >= 0.28
+    for seconds, n_served in (0, 101), (0.1, 111), (0.18, 129), (0.01, 130):
+        daemon.machine.advance(seconds)
+        assert sum(client.has_reply() for client in clients) == n_served
+    assert all(client.receive().code == wire.OK for client in clients)
 
     for client in clients:
         for _ in range(50):
             client.socket.send(HELLO)
-    other.socket.settimeout(10)  # the backlog takes a minute
     assert_exact(daemon, other.acquire([1], core(BRANCHES)))
 
 
@@ -146,7 +144,7 @@ def test_a_client_that_never_reads_stalls_only_itself(make_daemon, connect):
                 deaf.socket.send(wire.read())
                 sent += 1
         assert_exact(daemon, other)
-    deaf.socket.settimeout(10)
+    deaf.socket.settimeout(TIMEOUT)
     # Its replies were held back whole, and its other requests were left unread.
     assert sent > 20 and all(len(deaf.receive().values) == 254 * 16 for _ in range(10))
     deaf.socket.close()

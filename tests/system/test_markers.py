@@ -184,17 +184,18 @@ def test_a_thread_on_an_unmeasured_cpu_has_no_values(daemon):
 
 
 def test_energy_is_exact_over_several_wraps(make_daemon):
-    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=2", "[daemon]\npoll-ms = 1\n" + ALL_GRANTS)
-    steps = "pin=0 begin=a repeat=12 [ work=50000000000 nap=20 ] end=a"  # it wraps at 262,144 J
+    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=2 simulated-clock")
+    # The daemon polls every 10 s, and the register wraps at 262,144 J.
+    steps = "pin=0 begin=a repeat=12 [ work=50000000000 advance=10000 ] end=a"
     result = Marked(daemon, "-c 0 -g ENERGY", steps).finish()
     assert result.sum("a", "PWR_PKG_ENERGY") == pytest.approx(600000, abs=0.001)
 
 
 @both_paths
 def test_narrow_core_counters_are_exact_or_flagged(make_daemon, switch):
-    machine = f"{TWO_SOCKETS} rdpmc={switch} width=32"
+    machine = f"{TWO_SOCKETS} rdpmc={switch} width=32 simulated-clock"
     daemon = make_daemon(machine, "[daemon]\npoll-ms = 1\n" + ALL_GRANTS)
-    step = f"work={1 << 29} nap=20"
+    step = f"work={1 << 29} advance=20"
     steps = f"pin=0 repeat=9 [ handle=short [ {step} ] ] handle=long [ repeat=9 [ {step} ] ]"
     result = Marked(daemon, ONE, f"{steps} read=long").finish()
     assert result.printed[0].split("=")[-1] in ("nan", str(9 << 29))

@@ -2,18 +2,19 @@
 
 import signal
 import subprocess
-import time
 
 import pytest
 from harness import ALL_GRANTS, USER
 from harness.build import finish
 from harness.marked import INSTRUCTIONS_EVENT, READS_EVENT, TWO_SOCKETS, Marked
-from harness.scenes import needs_root, wait_until
+from harness.scenes import needs_root
 
+MACHINE = f"{TWO_SOCKETS} simulated-clock"
 ON_DEMAND = "[daemon]\nrdpmc = on-demand\n"
 EVENTS = f"-c 0 -e {INSTRUCTIONS_EVENT},{READS_EVENT}"
 PAIR = "begin=a work=6 end=a"
-LOOP = f"pin=0 {PAIR} say=looping until [ {PAIR} ] fork [ {PAIR} ] {PAIR} read=a say=survived"
+ENDING = f"fork [ {PAIR} ] {PAIR} read=a say=survived"
+LOOP = f"pin=0 {PAIR} advance=1 say=looping until [ {PAIR} ] {ENDING}"
 DOUBTED = f" {INSTRUCTIONS_EVENT}=nan {READS_EVENT}=nan"
 
 
@@ -24,10 +25,15 @@ def looping(daemon):
 
 
 def assert_goes_on(daemon, run):
-    time.sleep(0.12)  # the daemon tries twice to lower the switch
+    daemon.machine.advance(0.12)  # the daemon tries twice to lower the switch
     assert daemon.machine.rdpmc_switch() == 2
     run.tell()
     assert run.hear().endswith(DOUBTED) and run.hear() == "survived"
+
+
+def assert_switch_falls(daemon):
+    daemon.machine.advance(0.05)
+    assert daemon.machine.rdpmc_switch() == 1
 
 
 def assert_no_values(result, reason):
@@ -38,18 +44,18 @@ def assert_no_values(result, reason):
 
 @needs_root
 def test_a_revocation(make_daemon):
-    daemon = make_daemon(TWO_SOCKETS, ON_DEMAND)
+    daemon = make_daemon(MACHINE, ON_DEMAND)
     daemon.pmugate(f"admin grant {USER} core uncore", uid=0)
     run = looping(daemon)
     daemon.pmugate(f"admin revoke {USER}", uid=0)
     assert_goes_on(daemon, run)
     assert_no_values(run.finish(), "revoked")
-    wait_until(lambda: daemon.machine.rdpmc_switch() == 1)
+    assert_switch_falls(daemon)
 
 
 @needs_root
 def test_a_pause(make_daemon):
-    daemon = make_daemon(TWO_SOCKETS, ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon(MACHINE, ON_DEMAND + ALL_GRANTS)
     run = looping(daemon)
     daemon.pmugate("admin pause", uid=0)
     daemon.pmugate("admin resume", uid=0)
@@ -58,24 +64,25 @@ def test_a_pause(make_daemon):
 
 
 def test_the_wrappers_death(make_daemon):
-    daemon = make_daemon(TWO_SOCKETS, ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon(MACHINE, ON_DEMAND + ALL_GRANTS)
     before, run = daemon.machine.dump(), looping(daemon)
     run.process.kill()
     run.process.wait()
     assert_goes_on(daemon, run)
     finish(run.process)
-    wait_until(lambda: daemon.machine.dump() == before and daemon.machine.rdpmc_switch() == 1)
+    assert_switch_falls(daemon)
+    assert daemon.machine.dump() == before
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_the_daemons_death_and_return(make_daemon, how):
-    daemon = make_daemon(TWO_SOCKETS, ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon(MACHINE, ON_DEMAND + ALL_GRANTS)
     run = looping(daemon)
     daemon.stop(how)
     daemon.start()
     assert_goes_on(daemon, run)
     assert_no_values(run.finish(), "lost the connection")
-    wait_until(lambda: daemon.machine.rdpmc_switch() == 1)
+    assert_switch_falls(daemon)
 
 
 def test_a_program_that_closes_our_descriptors(make_daemon):
@@ -85,7 +92,7 @@ def test_a_program_that_closes_our_descriptors(make_daemon):
 
 
 def test_the_lock_outlasts_its_descriptor(make_daemon):
-    daemon = make_daemon(TWO_SOCKETS, ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon(MACHINE, ON_DEMAND + ALL_GRANTS)
     if subprocess.getoutput(f"stat -f -c %T {daemon.directory}") == "overlayfs":
         pytest.skip("on overlayfs a mapping does not keep a lock")
     run = Marked(daemon, EVENTS, LOOP.replace("say=looping", "close say=looping"))
@@ -96,7 +103,7 @@ def test_the_lock_outlasts_its_descriptor(make_daemon):
 
 
 def test_a_first_region_after_the_switch_has_fallen(make_daemon):
-    daemon = make_daemon(TWO_SOCKETS, ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon(MACHINE, ON_DEMAND + ALL_GRANTS)
     run = Marked(daemon, EVENTS, f"pin=0 say=waiting until [ ] {PAIR} say=survived")
     run.hear()
     daemon.stop()

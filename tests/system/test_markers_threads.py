@@ -46,12 +46,14 @@ def test_no_pair_is_counted_while_another_thread_changes_the_group(make_daemon):
     groups = [PORTS[:4], PORTS[4:]]
     lists = [",".join(f"r{port:x}:PMC{i}" for i, port in enumerate(ports)) for ports in groups]
     loops = "only=0 [ repeat=2000 [ handle=a [ tick=1 ] ] ] only=1 [ repeat=100 [ next nap=1 ] ]"
-    steps = f"threads=2 [ pin meet {loops} ]"
+    # However the two were scheduled, each group has a pair in the end.
+    last = "only=0 [ repeat=2 [ handle=a [ tick=1 ] next ] ]"
+    steps = f"threads=2 [ pin meet {loops} meet {last} ]"
     result = Marked(daemon, f"-c 0,1 -g {lists[0]} -g {lists[1]}", steps).finish()
     assert result["markers"]["passes"] == 2
     calls = 0
     for ports in groups:
-        rates = [daemon.machine.truth("cpu:0", port) // 2000 for port in ports]
+        rates = [daemon.machine.truth("cpu:0", port) // 2002 for port in ports]
         (ticks,) = {result.sum("a", f"r{port:x}") / rate for port, rate in zip(ports, rates)}
         calls += ticks
     assert calls == sum(row["calls"] for row in result.rows("a")) > 0

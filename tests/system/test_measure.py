@@ -5,10 +5,10 @@ import io
 import itertools
 import re
 import signal
-import time
 
 import pytest
 from harness import IS_ROOT, USER, wire
+from harness.build import wait_until
 
 CAS = {"UNC_M_CAS_COUNT.RD": 0x0304, "UNC_M_CAS_COUNT.WR": 0x0C04}
 FIXED = {"INST_RETIRED.ANY": 0x00C0, "CPU_CLK_UNHALTED.THREAD": 0x003C}
@@ -76,24 +76,13 @@ def test_an_unknown_intel_cpu_has_the_architectural_events_alone(make_daemon):
     assert daemon.pmugate(f"stat -c 0 -e {L1D_STALLS}", ["true"]).returncode == 65
 
 
-def wait_for_poll(machine):
-    """Two more reads of every counter in use have surely begun after this call did."""
-    before = sum(machine.accesses().values())
-    deadline = time.monotonic() + 30
-    while sum(machine.accesses().values()) < before + 8:
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
 @pytest.mark.parametrize("target,config,unit", [("package", 0, 2**-14), ("dram", 3, 2**-16)])
 def test_energy_that_wraps_three_times_is_exact(make_daemon, target, config, unit):
-    daemon = make_daemon("skx", "[daemon]\npoll-ms = 5\n[everyone]\nallow = core energy\n")
-    step = 3 << 30
+    daemon = make_daemon("skx simulated-clock", "[everyone]\nallow = core energy\n")
+    step = 3 << 30  # in the 10 s between two polls
     with wire.Connection(daemon.socket) as client:
         assert client.ask(wire.acquire([0], [wire.Event(wire.ENERGY, config)])).code == wire.OK
-        for _ in range(5):
-            daemon.machine(f"work --cpu 0 {target}-joules={step * unit}")
-            wait_for_poll(daemon.machine)
+        daemon.machine(f"work --cpu 0 --over 50 {target}-joules={5 * step * unit}")
         (value,) = client.ask(wire.request(wire.RELEASE)).values
     assert (value.status, value.amount) == (wire.COUNTED, 5 * step) and 5 * step > 3 << 32
 
@@ -224,9 +213,7 @@ def test_registers_end_as_they_began(make_daemon, model, state, ending):
             assert daemon.stop(signal.SIGTERM) == 0
         else:
             client.socket.close()
-            deadline = time.monotonic() + 30
-            while daemon.machine.dump() != before and time.monotonic() < deadline:
-                time.sleep(0.005)
+            wait_until(lambda: daemon.machine.dump() == before)
         assert daemon.machine.dump() == before
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from harness import USER
 from harness.build import finish, spawn
-from harness.mounted import ROOT, built, need_cpus, preload_env, public
+from harness.mounted import ROOT, built, likwid_workload, need_cpus, preload_env, public
 
 SKX = "skx cores=1 threads=1"
 MSR, CPUID = "/dev/cpu/1/msr", "/dev/cpu/1/cpuid"
@@ -226,9 +226,7 @@ def test_likwid_reports_the_true_counts(mount, group, mode):
     need_cpus(0, 1)
     namespace = mount(f"{SKX} identity-nodes still")
     machine = namespace.machine
-    # LIKWID splits quoted arguments, and stalls on a workload that ends at once.
-    work = machine.directory / "work"
-    work.write_text(f"sleep 0.1; {machine.build.pmusim} tick --cpu 0,1 1000; sleep 0.1\n")
+    work = likwid_workload(machine, "tick --cpu 0,1 1000")
     report = namespace.output(f"likwid-perfctr -M {mode} -C 0,1 -g {group} -O sh {work}".split())
 
     counters = LIKWID_GROUPS[group]

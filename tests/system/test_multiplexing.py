@@ -2,15 +2,13 @@
 
 import csv
 import io
-import os
 import signal
 import subprocess
-import time
 
 import pytest
 from harness.build import finish
 from harness.marked import TWO_SOCKETS, Marked
-from harness.result import Result
+from harness.result import Result, only, select
 from harness.scenes import CAS_READS, CYCLES, INSTRUCTIONS, OTHER_USER, PORTS, Run
 
 TWELVE = PORTS + [0x01C2, 0x02C2, 0x010E, 0x0151]
@@ -50,70 +48,51 @@ def statuses(result):
     return [count["status"] for count in result["counts"]]
 
 
-def test_three_steady_passes_are_within_2_percent_beside_an_exact_user(make_daemon):
-    daemon = make_daemon()
-    machine = daemon.machine
-    *rate, per_tick = rates(machine, TWELVE + [INSTRUCTIONS])
-    # The measurement must lie within the workload, which takes longer on a loaded host.
-    for seconds in 1, 4, 16:
-        reads = machine.truth("imc:0", CAS_READS)
-        other = Run(daemon, f"-c 0 -e {ANY},UNC_M_CAS_COUNT.RD", OTHER_USER)
-        begun = time.monotonic()
-        machine(f"tick --cpu 0 --over {seconds} --detach {seconds}e8")
-        ends = time.monotonic() + seconds
-        arguments = f"stat -c 0 -e {raw(TWELVE)},{ANY} --format json"
-        result = report(daemon.pmugate(arguments, ["sleep", seconds * 0.7]))
-        within = time.monotonic() < begun + seconds
-        time.sleep(max(0, ends - time.monotonic()))
-        exact = other.finish()
-        assert exact.total(ANY) == seconds * 10**8 * per_tick
-        assert exact.total("UNC_M_CAS_COUNT.RD") == machine.truth("imc:0", CAS_READS) - reads
-        expected = pytest.approx([n * 1e8 * result["seconds"] for n in rate], rel=0.02)
-        if within and values(result, TWELVE) == expected:
-            break
-    assert within and values(result, TWELVE) == expected
+def test_three_steady_passes_give_the_truth_beside_an_exact_user(make_daemon):
+    daemon = make_daemon("skx simulated-clock")
+    truth = daemon.machine.truth
+    other = Run(daemon, f"-c 0 -e {ANY},UNC_M_CAS_COUNT.RD", OTHER_USER)
+    result = daemon.stat(f"-c 0 -e {raw(TWELVE)},{ANY}", "tick --cpu 0 --over 0.3 3e7")
+    exact = other.finish()
+    assert exact.total(ANY) == result.total(ANY) == truth("cpu:0", INSTRUCTIONS)
+    assert exact.total("UNC_M_CAS_COUNT.RD") == truth("imc:0", CAS_READS)
+    assert values(result, TWELVE) == [truth("cpu:0", encoding) for encoding in TWELVE]
     assert result["passes"] == 3 and statuses(result) == ["scaled"] * 12 + ["ok"]
-    coverage = sum(count["coverage"] for count in result["counts"][:12])
-    # Four counters, less the time that the changes of pass take, which the sanitizers stretch.
-    assert coverage == pytest.approx(4, rel=0.05) or (os.environ.get("PMUGATE_SANITIZE") and 3 < coverage)
-    assert coverage < 4.01
+    assert [count["coverage"] for count in result["counts"][:12]] == pytest.approx([1 / 3] * 12)
 
 
 def test_a_ratio_is_of_the_pass_that_has_its_events(make_daemon):
-    daemon = make_daemon()
+    daemon = make_daemon("skx simulated-clock")
     events = raw(PORTS[:7]).split(",")
     a, b, c, d, e, f, g = events
     path = group_file(daemon, events, [f"One ({b}+{d}+{f})/{a}", f"Two ({c}+{e}+{g})/{a}"])
     rate = rates(daemon.machine, PORTS[:7])
     # One burst falls into one pass. Over the divisor of all passes, its ratio would be doubled.
-    command = ["sh", "-c", 'sleep 0.05; "$@"; sleep 0.05', "-"]
-    command += daemon.machine.command("tick --cpu 0 1000003")
-    expected = {"One": sum(rate[1::2]) / rate[0], "Two": sum(rate[2::2]) / rate[0]}
-    for _ in range(5):  # since it may come just while the passes change
-        result = report(daemon.pmugate(f"stat -c 0 -g {path} --format json", command))
+    found = {}
+    for before, after in (0.005, 0.015), (0.015, 0.005):
+        work = f"advance {before} + tick --cpu 0 1000003 + advance {after}"
+        result = daemon.stat(f"-c 0 -g {path}", work)
         assert (result["passes"], result.total(a)) == (2, 1000003 * rate[0])
-        found = {m["name"]: m["value"] for m in result["metrics"] if m["status"] == "scaled"}
-        if len(found) == 1 and found == pytest.approx({n: expected[n] for n in found}, rel=0.1):
-            return
-    pytest.fail(f"{found} is not one of {expected}")
+        ratio = only(select(result["metrics"], status="scaled"))
+        found[ratio["name"]] = ratio["value"]
+    expected = {"One": sum(rate[1::2]) / rate[0], "Two": sum(rate[2::2]) / rate[0]}
+    assert found == pytest.approx(expected)
 
 
 def test_a_pass_that_never_ran_is_unavailable(make_daemon):
-    daemon = make_daemon()
     many = [0xC4 | umask << 8 for umask in range(256)]
-    result = report(daemon.pmugate(f"stat -c 0 -e {raw(many)} --format json", ["true"]))
-    missed = [count for count in result["counts"] if count["status"] == "unavailable"]
-    assert result["passes"] == 64 and missed
+    result = make_daemon("skx simulated-clock").stat(f"-c 0 -e {raw(many)}", "advance 0.025")
+    missed = select(result["counts"], status="unavailable")
+    assert (result["passes"], len(missed)) == (64, 256 - 3 * 4)
     assert all(count["value"] is None and "--replay" in count["reason"] for count in missed)
 
 
 def test_passes_leave_room_for_the_cycles_that_the_watchdog_displaced(make_daemon):
-    daemon = make_daemon("skx watchdog")
-    arguments = f"stat -c 0 -e {raw(PORTS)},cycles --format json"
-    result = report(daemon.pmugate(arguments, ["sleep", "0.2"]))
+    daemon = make_daemon("skx watchdog simulated-clock")
+    result = daemon.stat(f"-c 0 -e {raw(PORTS)},cycles", "advance 0.03")
     assert (result["passes"], statuses(result)) == (3, ["scaled"] * 9)
     (rate,) = rates(daemon.machine, [CYCLES])
-    result = daemon.stat(f"-c 0 -e {raw(PORTS[:4])},cycles --replay", "tick --cpu 0 10")
+    result = daemon.stat(f"-c 0 -e {raw(PORTS[:4])},cycles --replay", "tick --cpu 0 --over 1 10")
     assert (result["runs"], result.total("cycles")) == (2, 10 * rate)
     assert daemon.machine.spoiled() == []
 
@@ -151,20 +130,17 @@ def replay(daemon, script, more="", **options):
 
 
 def test_a_replay_is_exact_and_of_one_run(make_daemon):
-    daemon = make_daemon()
+    daemon = make_daemon("skx simulated-clock")
     *rate, per_tick = rates(daemon.machine, TWELVE + [INSTRUCTIONS])
     before, reads = daemon.machine.dump(), daemon.machine.truth("imc:0", CAS_READS)
     path = group_file(daemon, ["r151"], ["Rate r151/time", "Time [s] time"])
-    begun = time.monotonic()
-    done = finish(replay(daemon, '"$@"; sleep 0.05; echo ran', f"-e UNC_M_CAS_COUNT.RD -g {path}"))
+    done = finish(replay(daemon, '"$@" --over 0.05; echo ran', f"-e UNC_M_CAS_COUNT.RD -g {path}"))
     result = report(done)
     assert (done.stdout, result["runs"], set(statuses(result))) == ("ran\n" * 3, 3, {"ok"})
     assert [count["value"] for count in result["counts"][:13]] == [10 * n for n in rate + [per_tick]]
     assert 3 * result.total("UNC_M_CAS_COUNT.RD") == daemon.machine.truth("imc:0", CAS_READS) - reads
-    assert 0.05 <= result["seconds"] <= (time.monotonic() - begun) / 3
-    assert result.metric("Rate")["value"] * result.metric("Time")["value"] == pytest.approx(
-        10 * rate[-1]
-    )
+    found = [result["seconds"], result.metric("Time")["value"], result.metric("Rate")["value"]]
+    assert found == pytest.approx([0.05, 0.05, 10 * rate[-1] / 0.05])
     assert not any(count.get("note") for count in result["counts"])
     assert daemon.machine.dump() == before
 
@@ -229,21 +205,22 @@ def cool(machine, cpu, degrees, address=CORE_HEAT):
 
 
 def test_temperatures_are_neither_summed_nor_scaled(make_daemon):
-    daemon = make_daemon("skx sockets=1 cores=2 threads=1")
+    daemon = make_daemon("skx sockets=1 cores=2 threads=1 simulated-clock")
     cool(daemon.machine, 1, 10)
     path = group_file(daemon, ["TEMP_CORE", "TEMP_PKG"], ["Heat [C] TEMP_CORE", "Gap TEMP_PKG-TEMP_CORE"])
     arguments = f"stat -c 0,1 -g {path} -e {raw(PORTS)}"
-    result = report(daemon.pmugate(f"{arguments} --format json", ["sleep", "0.03"]))
+    command = daemon.machine.command("advance 0.03")
+    result = report(daemon.pmugate(f"{arguments} --format json", command))
     rows = [(c["scope"], c["id"], c["value"], c["status"]) for c in result.counts("TEMP_CORE")]
     assert rows == [("core", 0, 45, "ok"), ("core", 1, 35, "ok")]
     assert (result.metric("Gap")["scope"], result.metric("Gap")["value"]) == ("socket", 47 - 40)
 
-    text = daemon.pmugate(arguments, ["true"]).stderr
+    text = daemon.pmugate(arguments, command).stderr
     for name in "TEMP_CORE", "Heat":
         (line,) = [line.split() for line in text.splitlines() if f"{name} [C]" in line]
         assert [float(word) for word in line[2:5]] == [40, 35, 45]
     assert "2 cores" in text
-    table = daemon.pmugate(f"{arguments} --format csv", ["true"]).stderr
+    table = daemon.pmugate(f"{arguments} --format csv", command).stderr
     records = csv.DictReader(io.StringIO(table))
     heat = {(r["scope"], float(r["value"])) for r in records if r["name"] == "TEMP_CORE"}
     assert heat - {("all", 40)} == {("core", 45), ("core", 35)}

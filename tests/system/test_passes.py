@@ -1,9 +1,8 @@
 """Tokens, readings of one CPU, and leases with several passes, at the level of the protocol."""
 
-import time
-
 import pytest
 from harness import ALL_GRANTS, USER, wire
+from harness.build import finish
 from harness.scenes import (
     BRANCHES,
     CAS_READS,
@@ -11,15 +10,13 @@ from harness.scenes import (
     OTHER_USER,
     PORTS,
     needs_root,
-    wait_until,
     writes,
 )
 from harness.wire import MANUAL, core, imc, passes
 
 TWO_PASSES = passes(core(*PORTS[:4]), core(*PORTS[4:]))
 LEAKING = [0x81D0, 0x82D0, 0x01D1, 0x02D1]
-# A prime, so that a count with anything foreign in it is no multiple of its own event's burst.
-BURST = 1000003
+BURST = 1000
 
 
 def rates(machine, encodings, cpu=0):
@@ -33,19 +30,9 @@ def times(n, amounts):
     return [n * amount for amount in amounts]
 
 
-def burst_until_all_have_counted(machine, client, cpus="0"):
-    """Returns the number of bursts."""
-    before, n = client.read().outcomes, 0
-    while any(now == then for now, then in zip(client.read().outcomes, before)):
-        machine(f"tick --cpu {cpus} {BURST}")
-        n += 1
-        assert n < 500, client.read().outcomes
-    return n
-
-
-def assert_own_bursts(counts, event_rates, at_most):
-    for count, rate in zip(counts, event_rates):
-        assert count % (BURST * rate) == 0 and 0 < count // (BURST * rate) <= at_most
+def burst_in_both_passes(machine, cpus="0"):
+    """A pass lasts 10 ms."""
+    machine(" + ".join([f"tick --cpu {cpus} {BURST}", "advance 0.01"] * 2))
 
 
 def test_a_token_reads_the_lease_but_cannot_restart_or_end_it(make_daemon, connect):
@@ -167,56 +154,55 @@ def test_a_dormant_counter_that_perf_takes_is_left_to_it(make_daemon, connect):
 
 
 def test_a_background_lease_returns_after_perf_took_a_dormant_counter(make_daemon, connect):
-    daemon = make_daemon("skx", "[daemon]\npoll-ms = 10\n" + ALL_GRANTS)
+    daemon = make_daemon("skx simulated-clock", "[daemon]\npoll-ms = 10\n" + ALL_GRANTS)
     events = passes(core(INSTRUCTIONS), core(BRANCHES))
     monitor = connect(daemon).acquire([0], events, MANUAL | wire.BACKGROUND)
     daemon.machine("perf cpu:0 pmc3 0xc5")
     monitor.switch(1)
-    assert "took PMC3" in monitor.read().outcomes[1]
-    wait_until(lambda: monitor.read(wire.RESTART).outcomes[1] == 0)
+    assert "took PMC3" in monitor.read(wire.RESTART).outcomes[1]
+    daemon.machine("advance 1 + work branches=7")
+    assert monitor.read().outcomes[1] == 7
 
 
 def test_equal_leases_rotate_on_the_same_counters(make_daemon, connect):
-    daemon = make_daemon()
+    daemon = make_daemon("skx simulated-clock")
     machine, before = daemon.machine, daemon.machine.dump()
     rate = rates(machine, PORTS)
     first = connect(daemon).acquire([0], TWO_PASSES)
-    time.sleep(0.015)
+    machine.advance(0.015)
     second = connect(daemon, OTHER_USER).acquire([0], TWO_PASSES)
-    n = burst_until_all_have_counted(machine, first)
+    burst_in_both_passes(machine)
     reply = first.release()
-    assert_own_bursts(reply.outcomes, rate, n)
-    assert second.read().outcomes == reply.outcomes
+    assert second.read().outcomes == reply.outcomes == times(BURST, rate)
     one, other = reply.values[0], reply.values[4]
-    assert one.running_ns + other.running_ns <= one.enabled_ns
-    n += burst_until_all_have_counted(machine, second)
-    assert_own_bursts(second.release().outcomes, rate, n)
+    assert (one.running_ns, other.running_ns, one.enabled_ns) == (20e6, 15e6, 35e6)
+    burst_in_both_passes(machine)
+    assert second.release().outcomes == times(2 * BURST, rate)
     assert machine.dump() == before
-    machine("clear trace")
-    time.sleep(0.03)
+    machine("clear trace + advance 3600")
     assert machine.trace() == []
 
 
 def test_a_lease_beside_a_rotation_is_exact(make_daemon, connect):
-    daemon = make_daemon()
+    daemon = make_daemon("skx simulated-clock")
     rate = rates(daemon.machine, PORTS)
     exact = connect(daemon).acquire([0], core(PORTS[0], PORTS[7]))
     rotating = connect(daemon).acquire([0], passes(core(*PORTS[:3]), core(*PORTS[3:5])))
     assert connect(daemon).ask(wire.acquire([0], core(PORTS[1]))).code == wire.E_BUSY
-    n = burst_until_all_have_counted(daemon.machine, rotating)
-    assert_own_bursts(rotating.release().outcomes, rate, n)
+    burst_in_both_passes(daemon.machine)
+    assert rotating.release().outcomes == times(BURST, rate[:5])
     reply = exact.release()
-    assert reply.outcomes == times(n * BURST, [rate[0], rate[7]])
-    assert all(value.running_ns == value.enabled_ns for value in reply.values)
+    assert reply.outcomes == times(2 * BURST, [rate[0], rate[7]])
+    assert all(value.running_ns == value.enabled_ns == 20e6 for value in reply.values)
 
 
 def test_haswell_siblings_rotate_without_leaking(make_daemon, connect):
-    daemon = make_daemon("hsx sockets=1 cores=1 threads=2")
+    daemon = make_daemon("hsx sockets=1 cores=1 threads=2 simulated-clock")
     encodings = LEAKING[:2] + PORTS[:4]
     rate = rates(daemon.machine, encodings, 0) + rates(daemon.machine, encodings, 1)
     client = connect(daemon).acquire([0, 1], passes(core(*LEAKING[:2]), core(*PORTS[:4])))
-    n = burst_until_all_have_counted(daemon.machine, client, "0,1")
-    assert_own_bursts(client.release().outcomes, rate, n)
+    burst_in_both_passes(daemon.machine, "0,1")
+    assert client.release().outcomes == times(BURST, rate)
 
 
 def test_a_dormant_leaking_event_keeps_others_off_the_sibling(make_daemon, connect):
@@ -228,38 +214,38 @@ def test_a_dormant_leaking_event_keeps_others_off_the_sibling(make_daemon, conne
 
 @pytest.mark.parametrize("by", ["a job", pytest.param("a pause", marks=needs_root)])
 def test_a_rotation_gives_way_and_goes_on(make_daemon, connect, by):
-    daemon = make_daemon()
+    daemon = make_daemon("skx simulated-clock")
     machine, before = daemon.machine, daemon.machine.dump()
     rate = rates(machine, PORTS + LEAKING)
     client = connect(daemon).acquire([0], TWO_PASSES, wire.BACKGROUND * (by == "a job"))
-    n = burst_until_all_have_counted(machine, client)
+    burst_in_both_passes(machine)
     if by == "a job":
         job = connect(daemon).acquire([0], core(*LEAKING))
     else:
         daemon.pmugate("admin pause", uid=0)
         assert machine.dump() == before
-    machine("clear trace + tick --cpu 0 5")
-    time.sleep(0.03)
+    machine("clear trace + tick --cpu 0 5 + advance 0.03")
     assert writes(machine) == []
     if by == "a job":
         assert job.release().outcomes == times(5, rate[8:])
     else:
         daemon.pmugate("admin resume", uid=0)
-    n += burst_until_all_have_counted(machine, client)
+    machine.advance(0)
+    burst_in_both_passes(machine)
     reply = client.release()
-    assert_own_bursts(reply.outcomes, rate, n)
+    assert reply.outcomes == times(2 * BURST, rate[:8])
     assert all(value.flags == wire.INTERRUPTED for value in reply.values)
     assert machine.dump() == before
 
 
 @pytest.mark.parametrize("n_writes", [1, 4, 6, 11])
 def test_a_daemon_killed_in_a_rotation_is_cleaned_up_after(make_daemon, connect, n_writes):
-    daemon = make_daemon()
+    daemon = make_daemon("skx simulated-clock")
     machine = daemon.machine
     machine("poke cpu:0 0x38f 0 + poke cpu:0 0x189 0x1300c4")
     before = machine.dump()
     connect(daemon).acquire([0], TWO_PASSES)
-    machine(f"fault kill-after={n_writes}")
-    wait_until(lambda: not daemon.running)
+    machine(f"fault kill-after={n_writes} + advance 0.02")
+    assert finish(daemon.process).returncode == 137
     daemon.start()
     assert machine.dump() == before

@@ -4,7 +4,6 @@ import fcntl
 import os
 import signal
 import struct
-import time
 from pathlib import Path
 
 import pytest
@@ -24,12 +23,13 @@ def hold(path):
 
 
 def assert_stays_raised(daemon):
-    time.sleep(0.12)  # the daemon tries twice in this time
+    daemon.machine.advance(0.12)  # the daemon tries twice in this time
     assert daemon.machine.rdpmc_switch() == 2
 
 
 def assert_falls(daemon, lock):
-    wait_until(lambda: daemon.machine.rdpmc_switch() == 1)
+    daemon.machine.advance(0.05)
+    assert daemon.machine.rdpmc_switch() == 1
     assert Path(lock).read_bytes() == b"\0"
 
 
@@ -53,7 +53,7 @@ def test_the_switch_is_left_alone(make_daemon, connect, setting, config, may_rai
 
 
 def test_it_falls_when_the_last_client_has_let_go(make_daemon, connect):
-    daemon = make_daemon("skx", ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon("skx simulated-clock", ON_DEMAND + ALL_GRANTS)
     first, second = connect(daemon).acquire([0], core(BRANCHES)), connect(daemon, OTHER_USER)
     for _ in range(2):
         setting, lock = first.rdpmc()
@@ -70,7 +70,7 @@ def test_it_falls_when_the_last_client_has_let_go(make_daemon, connect):
 
 @pytest.mark.parametrize("event", ["disconnect", pytest.param("revocation", marks=needs_root)])
 def test_it_falls_when_the_last_holder_is_gone(make_daemon, connect, event):
-    daemon = make_daemon("skx", ON_DEMAND + ALL_GRANTS * (event == "disconnect"))
+    daemon = make_daemon("skx simulated-clock", ON_DEMAND + ALL_GRANTS * (event == "disconnect"))
     if event == "revocation":
         daemon.pmugate(f"admin grant {USER} core", uid=0)
     client = connect(daemon)
@@ -88,7 +88,7 @@ def test_it_falls_when_the_last_holder_is_gone(make_daemon, connect, event):
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 @pytest.mark.parametrize("later", [ON_DEMAND, ""], ids=["on-demand", "never"])
 def test_a_holder_outlives_the_daemon(make_daemon, connect, how, later):
-    daemon = make_daemon("skx", ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon("skx simulated-clock", ON_DEMAND + ALL_GRANTS)
     _, lock = connect(daemon).rdpmc()
     with hold(lock):
         daemon.stop(how)
@@ -101,7 +101,7 @@ def test_a_holder_outlives_the_daemon(make_daemon, connect, how, later):
 
 
 def test_without_a_holder_it_falls_at_sigterm_or_at_the_next_start(make_daemon, connect):
-    daemon = make_daemon("skx", ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon("skx simulated-clock", ON_DEMAND + ALL_GRANTS)
     _, lock = connect(daemon).rdpmc()
     daemon.kill()
     assert daemon.machine.rdpmc_switch() == 2
@@ -113,17 +113,17 @@ def test_without_a_holder_it_falls_at_sigterm_or_at_the_next_start(make_daemon, 
 
 
 def test_a_holder_that_ends_just_before_sigterm_is_noticed(make_daemon, connect):
-    daemon = make_daemon("skx", ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon("skx simulated-clock", ON_DEMAND + ALL_GRANTS)
     client = connect(daemon)
     with hold(client.rdpmc()[1]):
         client.socket.close()
-        time.sleep(0.01)
+        daemon.machine.advance(0)
     daemon.stop()
     assert daemon.machine.rdpmc_switch() == 1
 
 
 def test_a_switch_that_root_has_changed_since_is_not_put_back(make_daemon, connect):
-    daemon = make_daemon("skx", ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon("skx simulated-clock", ON_DEMAND + ALL_GRANTS)
     connect(daemon).rdpmc()
     daemon.machine("fault rdpmc=0")
     daemon.stop()
@@ -131,7 +131,7 @@ def test_a_switch_that_root_has_changed_since_is_not_put_back(make_daemon, conne
 
 
 def test_without_its_lock_file_the_next_daemon_leaves_the_switch_up(make_daemon, connect):
-    daemon = make_daemon("skx", ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon("skx simulated-clock", ON_DEMAND + ALL_GRANTS)
     _, lock = connect(daemon).rdpmc()
     with hold(lock):
         daemon.stop()
@@ -142,7 +142,7 @@ def test_without_its_lock_file_the_next_daemon_leaves_the_switch_up(make_daemon,
 
 
 def test_a_request_from_a_later_client_is_refused(make_daemon, connect):
-    daemon = make_daemon("skx", ON_DEMAND + ALL_GRANTS)
+    daemon = make_daemon("skx simulated-clock", ON_DEMAND + ALL_GRANTS)
     reply = connect(daemon).ask(wire.request(wire.RDPMC, struct.pack("=II", 1, 1)))
     assert (reply.code, daemon.machine.rdpmc_switch()) == (wire.E_REQUEST, 1)
 
@@ -152,10 +152,18 @@ def test_the_shipped_daemon_does_it_under_its_filter(mount, make_mounted_daemon,
     with connect(daemon) as client:
         setting, lock = client.rdpmc()
         holder = hold(lock)
+
+    def switch_after_a_try():
+        """The daemon tries to lower it in each turn of its loop."""
+        client = connect(daemon)
+        for _ in range(2):
+            client.holders()
+        return daemon.machine.rdpmc_switch()
+
     with holder:
-        assert setting == 2
-        assert_stays_raised(daemon)
+        assert setting == switch_after_a_try() == 2
         daemon.kill()
         daemon.start()
-        assert_stays_raised(daemon)
-    assert_falls(daemon, lock)
+        assert switch_after_a_try() == 2
+    wait_until(lambda: daemon.machine.rdpmc_switch() == 1)
+    assert Path(lock).read_bytes() == b"\0"

@@ -1,18 +1,18 @@
 """Resource monitoring: L3 occupancy and memory traffic by RMID, on Intel and AMD."""
 
 import json
-import time
 
 import pytest
 from harness import wire
 from harness.marked import Marked
 from harness.result import only, select
-from harness.running import Running, until
+from harness.running import Running
 from harness.scenes import OTHER_USER, needs_root, writes
 
 ASSOCIATION, SNC_CONFIG = 0xC8F, 0xCA0
 LAST, TOTAL, LOCAL, PEAK, JOINT = (wire.Event(wire.RDT, counter) for counter in range(5))
 CHUNK = 9 << 18  # a whole number of counts on every simulated model
+REST = 0.1  # seconds until the daemon looks again at RMIDs that it found in use
 ONE_SOCKET = "sockets=1 cores=4 threads=1"
 
 
@@ -95,12 +95,11 @@ def test_occupancy_is_a_level_with_a_peak_of_each_cpu_and_a_joint_one(make_daemo
 
 
 def test_the_daemon_samples_by_itself_and_only_joint_peaks_add_up(make_daemon):
-    daemon = make_daemon("bdx")
+    daemon = make_daemon("bdx simulated-clock")
     running = Running(daemon, "-c 0,1 -g L3_OCCUPANCY").started()
     work(daemon, 0, l3_fill=5)
     work(daemon, 1, l3_fill=1)
-    daemon.machine("clear trace")
-    until(lambda: any(line.startswith("msr-read cpu:1 0xc8e") for line in daemon.machine.trace()))
+    daemon.machine.advance(1)
     work(daemon, 1, l3_evict=5, l3_fill=3)
     result = running.end()
     totals = [total(result, f"L3_OCCUPANCY{end}") for end in ("", "_PEAK", "_JOINT_PEAK")]
@@ -214,26 +213,28 @@ def leave_lines(daemon, client, cpus):
 
 
 def test_an_rmid_is_held_back_until_it_has_drained_even_by_the_next_daemon(make_daemon, connect):
-    daemon = make_daemon(f"bdx {ONE_SOCKET} rmids=4")
+    daemon = make_daemon(f"bdx {ONE_SOCKET} rmids=4 simulated-clock")
     leave_lines(daemon, connect(daemon), [0, 1])
     daemon.restart()
     assert connect(daemon).acquire([1], [LAST]).read().outcomes == [0]
     client = connect(daemon)
     assert "every RMID is in use" in refusal(client)
     work(daemon, 3, l3_evict=1)
-    until(lambda: is_granted(client))
+    daemon.machine.advance(REST)
+    assert is_granted(client)
     assert client.read().outcomes == [0]
 
 
 @needs_root
 def test_one_user_cannot_leave_all_rmids_to_drain(make_daemon, connect):
-    daemon = make_daemon(f"bdx {ONE_SOCKET} rmids=8")
+    daemon = make_daemon(f"bdx {ONE_SOCKET} rmids=8 simulated-clock")
     client = connect(daemon)
     leave_lines(daemon, client, range(4))
     assert "your earlier measurements" in refusal(client)
     assert is_granted(connect(daemon, OTHER_USER))
     work(daemon, 3, l3_evict=1)
-    until(lambda: client.ask(wire.acquire([2], [LAST])).code == wire.OK)
+    daemon.machine.advance(REST)
+    assert client.ask(wire.acquire([2], [LAST])).code == wire.OK
 
 
 def test_quick_runs_that_leave_nothing_never_meet_the_cap(make_daemon, connect):
@@ -257,12 +258,14 @@ def test_the_rmids_of_another_tool_are_left_alone(make_daemon, connect):
 
 @needs_root
 def test_occupancy_does_not_outlast_a_pause(make_daemon):
-    daemon = make_daemon("bdx")
+    daemon = make_daemon("bdx simulated-clock")
     running = Running(daemon, "-c 0 -e L3_OCCUPANCY").started()
     work(daemon, 0, l3_fill=1)
+    daemon.machine.advance(1)
     for order in ("pause", "resume"):
         assert daemon.pmugate(f"admin {order}", uid=0).returncode == 0
-    until(lambda: rmid(daemon, 0))
+    daemon.machine.advance(1)
+    assert rmid(daemon, 0)
     assert running.end().count("L3_OCCUPANCY")["status"] == "disturbed"
 
 
@@ -272,12 +275,11 @@ def unit_findings(daemon):
 
 
 def change_mounts(daemon, command):
-    daemon.machine(command)
-    time.sleep(0.002)  # the daemon looks at most once a millisecond
+    daemon.machine(f"{command} + advance 0.002")  # the daemon looks at most once a millisecond
 
 
 def test_nothing_is_written_while_resctrl_is_mounted(make_daemon, connect):
-    daemon = make_daemon("spr numa=2 resctrl")
+    daemon = make_daemon("spr numa=2 resctrl simulated-clock")
     client = connect(daemon)
     assert "resctrl is mounted" in refusal(client)
     assert "resctrl is mounted" in only(unit_findings(daemon))["message"]
@@ -287,7 +289,7 @@ def test_nothing_is_written_while_resctrl_is_mounted(make_daemon, connect):
 
 
 def test_an_unreadable_list_of_mounts_does_not_pass_for_one_without_resctrl(make_daemon, connect):
-    daemon = make_daemon("spr")
+    daemon = make_daemon("spr simulated-clock")
     daemon.machine("clear trace")
     change_mounts(daemon, "fault no-mounts")
     client = connect(daemon)
@@ -298,15 +300,17 @@ def test_an_unreadable_list_of_mounts_does_not_pass_for_one_without_resctrl(make
 
 
 def test_mounting_resctrl_ends_a_measurement_but_not_a_monitor(make_daemon, connect):
-    daemon = make_daemon("zen4")
+    daemon = make_daemon("zen4 simulated-clock")
     client = connect(daemon).acquire([0], [LAST, TOTAL])
     connect(daemon).acquire([1], [LAST], wire.BACKGROUND)
     change_mounts(daemon, "fault resctrl")
     assert all("resctrl is mounted" in outcome for outcome in client.read().outcomes)
     assert rmid(daemon, 0) == 0 and only(unit_findings(daemon))["level"] == "warning"
-    until(lambda: not rmid(daemon, 1))
+    daemon.machine.advance(1)
+    assert rmid(daemon, 1) == 0
     change_mounts(daemon, "clear resctrl")
-    until(lambda: rmid(daemon, 1))
+    daemon.machine.advance(1)
+    assert rmid(daemon, 1) != 0
 
 
 @pytest.mark.parametrize("grants", ["rdt", "uncore", "core kernel energy any-cpu"])

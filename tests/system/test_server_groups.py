@@ -122,9 +122,10 @@ def test_metrics_are_those_of_intels_events(make_daemon, model):
 @each_model
 def test_cstate_counts_each_core_once(make_daemon, model):
     daemon = make_daemon(f"{model} cores=8 fused=2")
+    daemon.machine("fault still")
     found = values(daemon.stat("-c 0,8 -g CSTATE", "work --cpu 0,8 uncore-clocks=1e12 c6-cores=3"))
     cores = [found[f"cstate_c{state}"] for state in (0, 3, 6)]
-    assert cores == pytest.approx([10, 0, 6], abs=0.01)
+    assert cores == pytest.approx([10, 0, 6])
 
 
 def test_hbm_is_apart_from_ddr_and_unavailable_without_it(make_daemon):

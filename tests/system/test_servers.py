@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import itertools
 import re
-import time
 from pathlib import Path
 
 import pytest
 from harness import wire
-from harness.build import finish
+from harness.build import finish, wait_until
 from harness.wire import Event, core, imc
 
 MODELS = ["icx", "spr", "emr", "gnr", "srf"]
@@ -228,21 +227,17 @@ def test_a_kill_after_any_write_is_undone(make_daemon, model):
 
 @pytest.mark.parametrize("model, pages", [("icx", 12), ("spr", 8)])
 def test_the_shipped_daemon_maps_its_boxes_and_counts(mount, make_mounted_daemon, model, pages):
-    daemon = make_mounted_daemon(mount(f"{model} {SMALL} table-gaps"))
+    daemon = make_mounted_daemon(mount(f"{model} {SMALL} table-gaps", "--no-preload"))
     process = Path(f"/proc/{daemon.process.pid}")
     ranges = re.findall(r"^(\w+)-(\w+) .* /dev/mem$", (process / "maps").read_text(), re.M)
     assert sum(int(end, 16) - int(start, 16) for start, end in ranges) == pages * 4096
     assert "/dev/mem" not in [str(fd.resolve()) for fd in (process / "fd").iterdir()]
 
-    def wait_for(condition):
-        deadline = time.monotonic() + 10
-        while not condition():
-            assert time.monotonic() < deadline
-
-    # The file follows the model with a delay.
+    # The file follows the model with a delay, which on a busy host can outlast the daemon's probes.
     reads = CAS[model][0]
     with wire.Connection(daemon.socket) as client:
-        client.acquire([0], imc(reads))
-        wait_for(lambda: sum(line.endswith(f"{reads:04x}") for line in daemon.machine.dump()) == 8)
+        wait_until(lambda: client.ask(wire.acquire([0], imc(reads))).code == wire.OK)
+        wait_until(lambda: sum(line.endswith(f"{reads:04x}") for line in daemon.machine.dump()) == 8)
+        client.read(wire.RESTART)
         daemon.machine("work memory-read=64000")
-        wait_for(lambda: sums(client.read()) == [1000])
+        wait_until(lambda: sums(client.read()) == [1000])

@@ -1,8 +1,6 @@
 """Several leases at once: side by side, on one counter, in the queue and in the background."""
 
 import re
-import select
-import time
 
 import pytest
 from harness import ALL_GRANTS, USER, wire
@@ -24,10 +22,6 @@ FULL, OTHER_FULL = core(*PORTS[:4]), core(*PORTS[4:])
 
 def truths(machine, encodings, target="cpu:0"):
     return [machine.truth(target, encoding) for encoding in encodings]
-
-
-def has_reply(client):
-    return bool(select.select([client.socket], [], [], 0)[0])
 
 
 def enqueue(client, observer, events, wait=60000):
@@ -127,7 +121,7 @@ def test_the_queue_is_served_in_order(make_daemon, connect):
     for i, waiter in enumerate(waiters):
         enqueue(waiter, observer, core(*(port | (i + 1) << 24 for port in PORTS[:4])))
     for i, waiter in enumerate(waiters):
-        assert not any(map(has_reply, waiters[i:]))
+        assert not any(later.has_reply() for later in waiters[i:])
         holder.release()
         assert waiter.receive().code == wire.OK
         assert observer.holders().count(0) == len(waiters) - i - 1
@@ -147,11 +141,13 @@ def test_a_waiter_counts_only_from_its_grant(make_daemon, connect):
 
 
 def test_a_wait_that_runs_out_names_the_holder(make_daemon, connect):
-    daemon = make_daemon()
+    daemon = make_daemon("skx simulated-clock")
     holder, waiter = connect(daemon).acquire([0], FULL), connect(daemon)
-    began = time.monotonic()
-    reply = waiter.ask(wire.acquire([0], OTHER_FULL, wait=150))
-    assert time.monotonic() - began >= 0.15
+    waiter.socket.send(wire.acquire([0], OTHER_FULL, wait=200))
+    daemon.machine.advance(0.199)
+    assert not waiter.has_reply()
+    daemon.machine.advance(0.001)
+    reply = waiter.receive()
     assert reply.code == wire.E_BUSY and f"pid {holder.pid};" in reply.text()
     assert waiter.holders() == [1]
 
@@ -181,24 +177,21 @@ def test_a_waiter_notices_that_perf_has_let_go(make_daemon, connect):
 @pytest.mark.parametrize("by", ["request", pytest.param("policy", marks=needs_root)])
 def test_a_background_lease_yields_and_resumes_with_its_coverage(make_daemon, connect, by):
     rule = f"[user {USER}]\npriority = background\n" if by == "policy" else ""
-    daemon = make_daemon("skx", ALL_GRANTS + rule)
+    daemon = make_daemon("skx simulated-clock", ALL_GRANTS + rule)
     machine = daemon.machine
     monitor = connect(daemon).acquire([0, 1], FULL, wire.BACKGROUND * (by == "request"))
-    machine("tick --cpu 0,1 1")
+    machine("tick --cpu 0,1 --over 1 1")
     rates = truths(machine, PORTS)
     job = connect(daemon, OTHER_USER).acquire([0], OTHER_FULL)
-    began = time.monotonic_ns()
-    machine("tick --cpu 0,1 10")
-    away = time.monotonic_ns() - began
+    machine("tick --cpu 0,1 --over 2 10")
     assert job.release().outcomes == [10 * rate for rate in rates[4:]]
-    job.holders()  # by this reply, the freed counters have been handed on
-    machine("tick --cpu 0,1 100")
+    machine("tick --cpu 0,1 --over 4 100")
 
     reply = monitor.read(wire.RESTART)
     assert reply.outcomes[:4] == [101 * rate for rate in rates[:4]]
     assert reply.outcomes[4:] == truths(machine, PORTS[:4], "cpu:1")
     for value in reply.values[:4]:
-        assert 0 < value.running_ns <= value.enabled_ns - away
+        assert (value.running_ns, value.enabled_ns) == (5e9, 7e9)
         assert "no free counter" in reply.text(value.reason)
     for value in reply.values[4:] + monitor.read().values:
         assert (value.running_ns, value.reason) == (value.enabled_ns, 0)
@@ -237,15 +230,16 @@ def test_a_refused_lease_makes_no_background_lease_yield(make_daemon, connect):
 
 
 def test_a_disturbed_background_lease_backs_off_and_returns(make_daemon, connect):
-    daemon = make_daemon("skx", "[daemon]\npoll-ms = 10\n" + ALL_GRANTS)
+    daemon = make_daemon("skx simulated-clock", "[daemon]\npoll-ms = 10\n" + ALL_GRANTS)
     machine = daemon.machine
     monitor = connect(daemon).acquire([0], FULL[:2], wire.BACKGROUND)
-    began = time.monotonic()
     machine("perf cpu:0 pmc3 0xc4")
     assert monitor.read(wire.RESTART).outcomes[0].startswith("disturbed")
     # Three counters are free all the while.
-    wait_until(lambda: monitor.read(wire.RESTART).outcomes == [0, 0])
-    assert time.monotonic() - began >= 1
+    machine.advance(0.999)
+    assert all("no free counter" in outcome for outcome in monitor.read(wire.RESTART).outcomes)
+    machine.advance(0.001)
+    assert monitor.read(wire.RESTART).outcomes == [0, 0]
     machine("tick --cpu 0 1000")
     assert monitor.read().outcomes == truths(machine, PORTS[:2])
     assert machine.spoiled() == []

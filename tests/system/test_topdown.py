@@ -57,12 +57,12 @@ def daemon(make_daemon):
 
 @pytest.mark.parametrize("threads", [1, 2], ids=["smt-off", "smt-on"])
 def test_haswell_that_stalls_on_dram(make_daemon, threads):
-    daemon = make_daemon(f"hsx threads={threads}")
+    daemon = make_daemon(f"hsx threads={threads} simulated-clock")
     result = measure(daemon, "--level 3 -c 0", stalling(seconds=1))
     assert path(totals(result)) == path(result["metrics"]) == TO_DRAM
     # 76 % of the cycles wait past L2, for 3 hits of L3 and 8 misses that weigh 7 each.
-    assert result.metric("DRAM_Bound")["value"] == pytest.approx(76 * 56 / 59, abs=8)
-    assert result.metric("L1_Bound")["value"] == pytest.approx(0.5, abs=5)
+    assert result.metric("DRAM_Bound")["value"] == pytest.approx(76 * 56 / 59, rel=1e-4)
+    assert result.metric("L1_Bound")["value"] == pytest.approx(0.5, rel=1e-4)
     node = result.metric("DRAM_Bound")
     assert (node["level"], node["parent"], node["unit"]) == (3, "Memory_Bound", "%")
     assert node["status"] == "scaled"
@@ -124,7 +124,8 @@ def test_text_is_a_tree_with_bars(daemon):
         assert re.search(r"\n  " + row, text), text
 
 
-def test_estimates_are_explained_once(daemon):
+def test_estimates_are_explained_once(make_daemon):
+    daemon = make_daemon("hsx threads=1 simulated-clock")
     text = topdown(daemon, "-l 2 -c 0", stalling(seconds=0.2))
     assert re.search(r"Memory_Bound +~", text) and text.count("scaled from") == 1
 

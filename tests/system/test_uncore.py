@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 from harness import wire
-from harness.mounted import need_cpus
+from harness.mounted import likwid_workload, need_cpus
 from harness.scenes import writes
 from harness.wire import HOME, IIO, IMC, LINK, PCU, SBOX, SLICE, UBOX, Event
 
@@ -204,8 +204,7 @@ def test_likwid_finds_the_simulators_boxes_where_we_do(mount, model):
     need_cpus(0, 1)
     namespace = mount(f"{model} cores=1 threads=1 identity-nodes still")
     machine, events = namespace.machine, LIKWID_EVENTS[model]
-    work = machine.directory / "work"
-    work.write_text(f"sleep 0.1; {machine.build.pmusim} tick 1000; sleep 0.1\n")
+    work = likwid_workload(machine, "tick 1000")
     names = ",".join(f"{event[0]}:{counter}" for counter, event in events.items())
     report = namespace.output(f"likwid-perfctr -M 0 -C 0 -g {names} -O sh {work}".split())
     rows = [row for row in csv.reader(report.splitlines()) if row[1:] and row[1] in events]

@@ -15,7 +15,7 @@ IS_ROOT = os.geteuid() == 0
 # Under root, a uid with no passwd entry.
 USER = 54321 if IS_ROOT else os.geteuid()
 # Only a test that has failed waits this long.
-TIMEOUT = 60
+TIMEOUT = 120
 
 
 class Build:

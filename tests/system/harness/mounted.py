@@ -46,6 +46,19 @@ def need_cpus(*cpus: int) -> None:
         pytest.skip(f"needs to run on CPUs {cpus} of the host")
 
 
+def likwid_workload(machine: Machine, line: str) -> Path:
+    """A script for likwid-perfctr, which splits quoted arguments, that runs a pmusim line.
+
+    LIKWID starts its command, stops it, and lets it go on once the counters run. So the work waits
+    for the control of the fixed counters. The last pause only saves time: LIKWID idles for 30
+    seconds if it misses the command's end.
+    """
+    pmusim, script = machine.build.pmusim, machine.directory / "work"
+    wait = f"until [ $(($({pmusim} peek cpu:0 0x38d))) != 0 ]; do sleep 0.01; done"
+    script.write_text(f"{wait}\n{pmusim} {line}\nsleep 0.1\n")
+    return script
+
+
 class Namespace:
     """Stays up until the end of its `with` block. `options` are those of pmusim-mount."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import select
 import socket
 import struct
 import subprocess
@@ -159,6 +160,11 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self.socket.close()
         self.end_process()
+
+    def has_reply(self) -> bool:
+        poll = select.poll()
+        poll.register(self.socket, select.POLLIN)
+        return bool(poll.poll(0))
 
     def receive(self) -> Reply:
         packets = [self.socket.recv(1 << 20)]
