@@ -97,7 +97,7 @@ int cli_option(int argc, char **argv, const char *letters, const struct option *
 	char all_letters[2 * MAX_OPTIONS];
 	bool in_order = letters[0] == '+';
 	snprintf(all_letters, sizeof(all_letters), "%s:h%s", in_order ? "+" : "",
-		 letters + in_order);
+		 in_order ? letters + 1 : letters);
 
 	int option = getopt_long(argc, argv, all_letters, all_options, NULL);
 	switch (option) {
@@ -113,22 +113,29 @@ int cli_option(int argc, char **argv, const char *letters, const struct option *
 	}
 }
 
-enum cli_format cli_format(const char *name, unsigned allowed)
+static const char *const format_names[] = { "text", "json", "csv", "html", "influx", "prometheus" };
+
+const char *cli_format_names(unsigned formats)
 {
-	static const char *const names[] = { "text", "json", "csv" };
-	char choices[64] = "";
+	static char names[64];
 	size_t length = 0;
 
-	for (unsigned i = 0; i < PMG_COUNT(names); i++) {
-		if (!(allowed & 1U << i))
+	for (unsigned i = 0; i < PMG_COUNT(format_names); i++) {
+		if (!(formats & 1U << i))
 			continue;
-		if (strcasecmp(name, names[i]) == 0)
-			return 1U << i;
-		const char *separator = allowed >> (i + 1) ? ", " : " or ";
-		length += snprintf(choices + length, sizeof(choices) - length, "%s%s",
-				   length ? separator : "", names[i]);
+		const char *separator = formats >> (i + 1) ? ", " : " or ";
+		length += snprintf(names + length, sizeof(names) - length, "%s%s",
+				   length ? separator : "", format_names[i]);
 	}
-	exit(cli_usage("there is no format '%s' here; choose %s", name, choices));
+	return names;
+}
+
+enum cli_format cli_format(const char *name, unsigned allowed)
+{
+	for (unsigned i = 0; i < PMG_COUNT(format_names); i++)
+		if (allowed & 1U << i && strcasecmp(name, format_names[i]) == 0)
+			return 1U << i;
+	exit(cli_usage("there is no format '%s' here; choose %s", name, cli_format_names(allowed)));
 }
 
 enum cli_format cli_only_format(int argc, char **argv)

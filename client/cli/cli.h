@@ -57,7 +57,13 @@ enum cli_format {
 	CLI_TEXT = 1 << 0,
 	CLI_JSON = 1 << 1,
 	CLI_CSV = 1 << 2,
+	CLI_HTML = 1 << 3,
+	CLI_INFLUX = 1 << 4,
+	CLI_PROMETHEUS = 1 << 5,
 };
+
+/* A set of formats in words, such as "text, json or csv". It lasts until the next call. */
+const char *cli_format_names(unsigned formats);
 
 /* The value of --format, which must be one of the set @allowed; else it ends as cli_option(). */
 enum cli_format cli_format(const char *name, unsigned allowed);

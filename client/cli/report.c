@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "client/cli/cli.h"
+#include "client/cli/run/filename.h"
 #include "client/cli/run/output.h"
 #include "client/report/html/html.h"
 #include "client/report/report.h"
@@ -11,6 +12,7 @@
 /* Fewer files are read before anyone could see it. */
 #define PROGRESS_STEP 100
 #define MOST_REFUSALS 10
+#define FORMATS (CLI_TEXT | CLI_JSON | CLI_CSV | CLI_HTML)
 
 struct request {
 	const struct format *format;
@@ -65,16 +67,16 @@ static int again_csv(FILE *out, struct pmg_file *file, const struct request *req
 }
 
 static const struct format {
-	const char *name;
+	enum cli_format id;
 	int (*write)(FILE *, const struct pmg_job *, const struct request *, struct pmg_error *);
 	/* For the result of one run, if that is not written as a job. */
 	int (*again)(FILE *, struct pmg_file *, const struct request *, struct pmg_error *);
 	int diff; /* enum pmg_diff_format, or -1 */
 } formats[] = {
-	{ "text", write_text, again_text, PMG_DIFF_TEXT },
-	{ "json", write_json, again_json, PMG_DIFF_JSON },
-	{ "csv", write_csv, again_csv, PMG_DIFF_CSV },
-	{ "html", write_html, NULL, -1 },
+	{ CLI_TEXT, write_text, again_text, PMG_DIFF_TEXT },
+	{ CLI_JSON, write_json, again_json, PMG_DIFF_JSON },
+	{ CLI_CSV, write_csv, again_csv, PMG_DIFF_CSV },
+	{ CLI_HTML, write_html, NULL, -1 },
 };
 
 static void merge_freep(struct pmg_merge **merge)
@@ -230,36 +232,34 @@ static int produce(const struct request *request, char **words, size_t n, FILE *
 	return request->diff ? compare(request, words, out) : report(request, words, n, out);
 }
 
-/* The report is whole before its file is touched, which may be one of those that it is made of. */
 static int produce_file(const struct request *request, char **words, size_t n)
 {
 	struct output output;
-	char *text PMG_AUTO_FREE = NULL;
-	size_t length = 0;
-	int r = output_prepare(&output, request->output);
-	if (r < 0)
-		return cli_fail(CLI_EXIT_USAGE, "cannot write to %s: %s", request->output,
-				strerror(-r));
+	bool writes_result = request->format->id == CLI_JSON && !request->diff;
+	int status = output_for_report(&output, request->output, writes_result);
+	if (status)
+		return status;
 
-	FILE *memory = open_memstream(&text, &length);
-	int status = memory ? produce(request, words, n, memory) : 0;
-	if (!memory || (ferror(memory) | fclose(memory)))
-		status = cli_fail(CLI_EXIT_SYSTEM, "out of memory for the report");
-	r = status ? 0 : output_write(&output, text, length);
+	int r = output_begin(&output);
+	if (r == 0)
+		status = produce(request, words, n, output.stream);
+	if (r == 0 && !status)
+		r = output_keep(&output);
 	output_close(&output);
-	return r < 0 ? cli_fail(CLI_EXIT_OUTPUT, "cannot write to %s: %s", request->output,
-				strerror(-r))
-		     : status;
+	if (r < 0)
+		return cli_fail(CLI_EXIT_OUTPUT, "cannot write to %s: %s", output.name,
+				strerror(-r));
+	return status;
 }
 
-static int choose_format(struct request *request, const char *name)
+static int choose_format(struct request *request, enum cli_format format)
 {
-	for (size_t i = 0; i < PMG_COUNT(formats); i++) {
-		request->format = &formats[i];
-		if (strcasecmp(name, formats[i].name) == 0)
-			return 0;
-	}
-	return cli_usage("unknown format '%s'; choose text, json, csv or html", name);
+	int status = filename_format(request->output, FORMATS, &format);
+
+	for (size_t i = 0; i < PMG_COUNT(formats); i++)
+		if (formats[i].id == format)
+			request->format = &formats[i];
+	return status;
 }
 
 static int read_ceiling(const char *text, double *ceiling)
@@ -294,6 +294,7 @@ static int run(int argc, char **argv)
 		{ 0 },
 	};
 	struct request request = { formats };
+	enum cli_format format = 0;
 	int status = 0;
 
 	for (int option; !status && (option = cli_option(argc, argv, "o:", options)) != -1;) {
@@ -303,12 +304,13 @@ static int run(int argc, char **argv)
 		if (option == 'o')
 			request.output = optarg;
 		else if (option == FORMAT)
-			status = choose_format(&request, optarg);
+			format = cli_format(optarg, FORMATS);
 		else if (option == FLOPS)
 			status = read_ceiling(optarg, &request.ceilings.gflops);
 		else if (option == BANDWIDTH)
 			status = read_ceiling(optarg, &request.ceilings.gbytes_per_second);
 	}
+	status = status ?: choose_format(&request, format);
 	if (status)
 		return status;
 
@@ -335,7 +337,7 @@ const struct cli_command cli_report = {
 		"that several ranks saw is counted once. A FILE may be a quoted pattern.\n"
 		"\n"
 		"Options:\n"
-		"      --format FORMAT     text (default), json, csv or html\n"
+		"      --format FORMAT     text, json, csv or html (default: as FILE ends, or text)\n"
 		"  -o, --output FILE       write there, not to stdout\n"
 		"      --all, --per-cpu    in text, show every host and rank; of one result, every CPU\n"
 		"      --any-job           merge results of different jobs or steps too\n"

@@ -155,7 +155,8 @@ Prints a stored JSON result again, or merges those of a job's ranks. A socket
 that several ranks saw is counted once. *--format* may also be *csv* or *html*.
 
 *-o*, *--output* _file_
-	Write there, not to stdout.
+	Write there, not to stdout, in the format that the name ends in. The result or
+	timeline of a run is never replaced.
 
 *--all*, *--per-cpu*
 	In text, show every host and rank; of one result, every CPU.

@@ -222,5 +222,5 @@ def test_without_a_daemon_the_job_runs_and_the_node_stays_up(slurm, mpich, make_
     done = jobs.run(f"srun -n 2 --exclusive --mpi=pmi2 {stat} -- {mpich} true")
     assert sorted(done.stdout.splitlines()) == ["rank 0 of 2", "rank 1 of 2"]
     assert done.stderr.count("going on without counters") == 2
-    assert "rank 1 and others would overwrite" in done.stderr
+    assert "rank 1 writes" in done.stderr
     assert "no grant" in jobs.said and "not revoked" in jobs.said

@@ -83,30 +83,32 @@ def test_a_bad_name_is_refused_before_the_command_runs(stat):
         assert message in done.stderr
 
 
-def test_the_ending_chooses_the_format_unless_an_option_does(stat):
+def test_the_ending_chooses_the_format(stat):
     for arguments, like in ("-o a.%r.json", "json"), ("-o a.CSV", "csv"), ("-o a.txt", "text"):
         start = stat(f"--format {like} -o -")[0].stdout[:10]
         assert [text[:10] for text in stat(arguments)[1].values()] == [start]
-    assert not stat("-o a.json --format text")[1]["a.json"].startswith("{")
+    assert stat("-o a.txt --format json")[1]["a.txt"].startswith("{")
 
 
-def test_ranks_that_would_overwrite_one_file_are_told(stat):
-    for pattern, variables, told in [
-        ("run.%j", STEP, True),
-        ("run.%%r", STEP, True),
-        ("run.%h", STEP, True),
-        ("run.%h", f"{STEP} PMIX_RANK=3", True),
-        ("run.%h", f"{STEP} SLURM_LOCALID=0", False),
-        ("run.%h", f"{STEP} OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_LOCAL_RANK=0", False),
-        ("run.%p", STEP, False),
-        ("run.003", STEP, False),  # from a wrapper script
-        ("run", "PMI_RANK=0", False),
-        ("/dev/null", STEP, False),
-        ("-", STEP, False),
+def test_ranks_that_would_overwrite_one_file_get_their_own(stat):
+    for pattern, variables, name, told in [
+        ("run.json", STEP, "run.3.json", True),
+        ("./run", STEP, "run.3", True),
+        ("%j.txt", STEP, "77.3.txt", True),
+        ("%%r.csv", STEP, "%r.3.csv", True),
+        ("%h.txt", STEP, f"{HOST}.3.txt", True),
+        ("%h.txt", f"{STEP} PMIX_RANK=3", f"{HOST}.3.txt", True),
+        ("%h", f"{STEP} SLURM_LOCALID=0", HOST, False),
+        ("%h", f"{STEP} OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_LOCAL_RANK=0", HOST, False),
+        ("run.003", STEP, "run.003", False),  # from a wrapper script
+        ("run", "PMI_RANK=0", "run", False),
+        ("/dev/null", STEP, None, False),
+        ("-", STEP, None, False),
     ]:
-        done, _ = stat(f"-o {pattern}", variables)
-        assert done.returncode == 0
+        done, files = stat(f"-o {pattern}", variables)
+        assert (done.returncode, list(files)) == (0, [name] if name else []), (pattern, variables)
         assert ("put %r in the name" in done.stderr) == told, (pattern, variables)
+    assert stat("-o run.%p", STEP)[0].stderr == ""
 
 
 def test_a_rank_keeps_its_binding_and_its_descriptors(daemon):

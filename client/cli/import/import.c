@@ -7,14 +7,14 @@
 
 #include "client/base/paths.h"
 #include "client/cli/listing.h"
+#include "client/cli/run/replace.h"
 #include "client/groups/metrics/metrics.h"
 
-struct output {
+struct converted {
 	const char *suffix;
 	char *text;
 	size_t size;
 	int count;
-	char path[PATH_MAX + 64], temporary[PATH_MAX + 80];
 };
 
 struct import {
@@ -52,8 +52,8 @@ static int write_events(FILE *file, const struct pmg_model *model, const json_t 
 	return json_object_size(seen);
 }
 
-static int convert(const struct pmg_model *model, const json_t *entries, struct output *events,
-		   struct output *metrics, int *n_refused, struct pmg_error *err)
+static int convert(const struct pmg_model *model, const json_t *entries, struct converted *events,
+		   struct converted *metrics, int *n_refused, struct pmg_error *err)
 {
 	FILE *file = open_memstream(&events->text, &events->size);
 	if (!file)
@@ -68,7 +68,7 @@ static int convert(const struct pmg_model *model, const json_t *entries, struct 
 }
 
 /* A file that does not load would take the built-in metrics down with it. */
-static int check_metrics(const struct pmg_model *model, const struct output *file,
+static int check_metrics(const struct pmg_model *model, const struct converted *file,
 			 struct pmg_error *err)
 {
 	struct pmg_metrics *metrics PMG_CLEANUP(pmg_metrics_freep) = NULL;
@@ -77,7 +77,7 @@ static int check_metrics(const struct pmg_model *model, const struct output *fil
 				 err);
 }
 
-static int make_folders(const char *folder, mode_t mask)
+static int make_folders(const char *folder)
 {
 	char path[PATH_MAX];
 
@@ -85,56 +85,52 @@ static int make_folders(const char *folder, mode_t mask)
 		if (folder[end] && folder[end] != '/')
 			continue;
 		snprintf(path, sizeof(path), "%.*s", (int)end, folder);
-		if (access(path, F_OK) < 0 && mkdir(path, 0777 & ~mask) < 0 && errno != EEXIST)
-			return -1;
+		if (access(path, F_OK) < 0 && mkdir(path, 0777) < 0 && errno != EEXIST)
+			return -errno;
 	}
 	return 0;
 }
 
-static bool stage(const struct import *import, const struct pmg_model *model, struct output *output)
+static int write_beside(const struct import *import, const struct pmg_model *model,
+			const struct converted *file, struct replacement *new)
 {
-	snprintf(output->path, sizeof(output->path), "%s/%s.%s", import->folder, model->name,
-		 output->suffix);
-	snprintf(output->temporary, sizeof(output->temporary), "%s.XXXXXX", output->path);
+	char path[PATH_MAX + 64];
 
-	int fd = mkstemp(output->temporary);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-	if (fd < 0)
-		output->temporary[0] = '\0';
-	if (!file)
-		return false;
-
-	bool written = fchmod(fd, 0666 & ~import->mask) == 0 &&
-		       fwrite(output->text, 1, output->size, file) == output->size &&
-		       fflush(file) == 0 && fsync(fd) == 0;
-	return fclose(file) == 0 && written;
+	snprintf(path, sizeof(path), "%s/%s.%s", import->folder, model->name, file->suffix);
+	int r = replacement_begin(new, path, REPLACE_LINK);
+	if (r == 0)
+		r = write_all(new->fd, file->text, file->size);
+	if (r == 0 && (fchmod(new->fd, 0666 & ~import->mask) < 0 || fsync(new->fd) < 0))
+		r = -errno;
+	return r;
 }
 
-/* What the source has nothing of stays as it is. Returns the exit status. */
-static int save(const struct import *import, const struct pmg_model *model, struct output files[2])
+/* A file stays as it is if the source has nothing for it. Returns the exit status. */
+static int save(const struct import *import, const struct pmg_model *model,
+		const struct converted files[2])
 {
-	bool is_good = make_folders(import->folder, import->mask) == 0;
+	struct replacement new[2] = { { .fd = -1 }, { .fd = -1 } };
+	int r = make_folders(import->folder);
 
-	for (size_t i = 0; is_good && i < 2; i++)
-		is_good = !files[i].count || stage(import, model, &files[i]);
-	for (size_t i = 0; is_good && i < 2; i++)
-		is_good = !files[i].count || rename(files[i].temporary, files[i].path) == 0;
-	if (is_good)
-		return 0;
-
-	int status =
-		cli_fail(CLI_EXIT_OUTPUT, "cannot write to %s: %m; name a folder with --output",
-			 import->folder);
+	for (size_t i = 0; r == 0 && i < 2; i++)
+		if (files[i].count)
+			r = write_beside(import, model, &files[i], &new[i]);
+	for (size_t i = 0; r == 0 && i < 2; i++)
+		if (files[i].count)
+			r = replacement_keep(&new[i]);
 	for (size_t i = 0; i < 2; i++)
-		if (files[i].temporary[0])
-			unlink(files[i].temporary);
-	return status;
+		replacement_close(&new[i]);
+	if (r < 0)
+		return cli_fail(CLI_EXIT_OUTPUT,
+				"cannot write to %s: %s; name a folder with --output",
+				import->folder, strerror(-r));
+	return 0;
 }
 
 /* Returns the exit status, and sets @found if the tree has anything for the model. */
 static int import_model(const struct import *import, const struct pmg_model *model, bool *found)
 {
-	struct output files[2] = { { .suffix = "events" }, { .suffix = "metrics" } };
+	struct converted files[2] = { { .suffix = "events" }, { .suffix = "metrics" } };
 	json_auto_t *entries = json_array();
 	struct pmg_error err;
 	int n_refused = 0, status = 0;
@@ -202,6 +198,7 @@ int cli_import(int argc, char **argv)
 	int status = read_options(argc, argv, &import);
 	if (status)
 		return status;
+	umask(import.mask);
 
 	int r = import_tree_open(&import.tree, argv[optind], &err);
 	if (r < 0)

@@ -1,4 +1,4 @@
-#include <unistd.h>
+#include <string.h>
 
 #include "client/cli/measure/measure.h"
 #include "client/report/timeline.h"
@@ -12,27 +12,32 @@ int measure_write(const struct measure_request *request, FILE *out, const struct
 					    : pmg_report_text(out, report);
 }
 
-/* The report is whole before its file is touched, and goes to stderr if the file fails. */
-bool measure_deliver(const struct measure_request *request, const struct pmg_report *report,
-		     const struct output *output)
+static int write_report(const struct measure_request *request, const struct pmg_report *report,
+			struct output *output)
 {
-	char *text = NULL;
-	size_t length = 0;
-	FILE *memory = open_memstream(&text, &length);
-	int r = memory ? (request->write ?: measure_write)(request, memory, report) : -ENOMEM;
+	int r = output->stream ? 0 : output_begin(output);
 
-	if (!memory || fclose(memory) != 0 || r < 0) {
+	if (r == 0 && (request->write ?: measure_write)(request, output->stream, report) == -ENOMEM)
+		r = -ENOMEM;
+	if (r == 0)
+		r = output_keep(output);
+	int closed = output_close(output);
+	return r ?: closed;
+}
+
+/* The report goes to stderr if its file fails. */
+bool measure_deliver(const struct measure_request *request, const struct pmg_report *report,
+		     struct output *output)
+{
+	int r = write_report(request, report, output);
+
+	if (r == -ENOMEM) {
 		cli_warn("out of memory for the report");
-		free(text);
-		return false;
-	}
-
-	r = output_write(output, text, length);
-	if (r < 0) {
+	} else if (r < 0) {
 		cli_warn("cannot write the report to %s: %s; here it is", output->name,
 			 strerror(-r));
-		output_write(&(struct output){ .fd = STDERR_FILENO }, text, length);
+		output_for_stderr(output);
+		write_report(request, report, output);
 	}
-	free(text);
 	return r == 0;
 }

@@ -20,7 +20,6 @@ struct measure_request {
 	enum cli_format format;
 	bool format_given;
 	const char *output;
-	char output_name[PATH_MAX]; /* what @output points to once its placeholders are replaced */
 	bool markers;
 	bool per_cpu;
 	bool keep_going;
@@ -146,4 +145,4 @@ int measure_write(const struct measure_request *request, FILE *out,
 		  const struct pmg_report *report);
 /* Returns whether the report has reached @output. */
 bool measure_deliver(const struct measure_request *request, const struct pmg_report *report,
-		     const struct output *output);
+		     struct output *output);

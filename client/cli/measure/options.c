@@ -5,6 +5,7 @@
 #include "client/cli/run/pinning.h"
 #include "client/session/session.h"
 
+#define FORMATS (CLI_TEXT | CLI_JSON | CLI_CSV)
 #define MIN_INTERVAL_MS 10
 #define MAX_TIME_MS (366 * 24 * 3600 * UINT64_C(1000))
 
@@ -70,7 +71,7 @@ int measure_option(struct measure_request *request, int option)
 					 optarg);
 		break;
 	case OPTION_FORMAT:
-		request->format = cli_format(optarg, CLI_TEXT | CLI_JSON | CLI_CSV);
+		request->format = cli_format(optarg, FORMATS);
 		request->format_given = true;
 		break;
 	case OPTION_PER_CPU:
@@ -96,16 +97,14 @@ int measure_option(struct measure_request *request, int option)
 	return 0;
 }
 
-static int name_output(struct measure_request *request)
+static int choose_format(struct measure_request *request)
 {
-	const char *pattern = request->output;
+	enum cli_format format = request->format_given ? request->format : 0;
 
-	if (!pattern)
-		return 0;
-	if (!request->format_given)
-		request->format = filename_format(pattern);
-	request->output = request->output_name;
-	return filename_expand(pattern, request->output_name);
+	/* A front end that writes its own report has its own rule. */
+	int status = request->write ? 0 : filename_format(request->output, FORMATS, &format);
+	request->format = format ?: CLI_TEXT;
+	return status;
 }
 
 int measure_operands(struct measure_request *request, char **argv)
@@ -118,5 +117,5 @@ int measure_operands(struct measure_request *request, char **argv)
 	request->command = argv + optind;
 	if (!request->command[0] && !request->duration_ms)
 		return cli_usage("no command to measure; put one after --, or give --duration");
-	return timeline_check(request) ?: name_output(request);
+	return timeline_check(request) ?: choose_format(request);
 }

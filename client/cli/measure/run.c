@@ -165,7 +165,7 @@ static int collect(struct measurement *m, const struct measure_request *request,
 
 /* Returns 0, or the exit status after a message. */
 static int open_timeline(struct measurement *m, const struct measure_request *request,
-			 const struct output *output)
+			 struct output *output)
 {
 	struct pmg_result *names PMG_CLEANUP(pmg_result_freep) = NULL;
 	struct pmg_error err;
@@ -199,6 +199,7 @@ static int run(struct measurement *m, const struct measure_request *request, str
 
 	timeline_begin(&m->timeline);
 	child->timer = timeline_tick;
+	child->started = request->interval_ms ? timeline_keep : NULL;
 	child->context = &m->timeline;
 	int status = request->duration_ms ? child_idle(child) : child_run(child, &start_error);
 	if (start_error)
@@ -208,9 +209,8 @@ static int run(struct measurement *m, const struct measure_request *request, str
 }
 
 static int run_and_report(struct measurement *m, const struct measure_request *request,
-			  struct child *child, const struct output *output)
+			  struct child *child, struct output *output)
 {
-	static const struct output spare = { "stderr", STDERR_FILENO };
 	struct pmg_error err;
 	bool ran = false;
 
@@ -254,13 +254,16 @@ static int run_and_report(struct measurement *m, const struct measure_request *r
 	if (report.in_timeline) {
 		timeline_end(&m->timeline, result);
 		/* What follows a torn sample would not parse, so the report goes to stderr. */
-		output = m->timeline.failed ? &spare : &m->timeline.output;
+		if (m->timeline.failed) {
+			output_close(output);
+			output_for_stderr(output);
+		}
 	}
 	bool whole = measure_deliver(request, &report, output) && !m->timeline.failed;
 	return whole || status ? status : CLI_EXIT_OUTPUT;
 }
 
-static int measure(const struct measure_request *request, const struct output *output)
+static int measure(const struct measure_request *request, struct output *output)
 {
 	struct child child;
 	int r = child_prepare(&child, request->command);
@@ -284,7 +287,6 @@ static int measure(const struct measure_request *request, const struct output *o
 		cli_warn("-c has no effect: the perf source counts the command wherever it runs");
 
 	int status = run_and_report(&m, request, &child, output);
-	timeline_close(&m.timeline);
 	pmg_regions_free(m.regions);
 	pmg_session_free(m.session);
 	return status;
@@ -293,12 +295,11 @@ static int measure(const struct measure_request *request, const struct output *o
 int measure_run(const struct measure_request *request)
 {
 	struct output output;
-	int r = output_prepare(&output, request->output);
-	if (r < 0)
-		return cli_fail(CLI_EXIT_USAGE, "cannot write to '%s': %s; choose another -o FILE",
-				request->output, strerror(-r));
+	int status = output_for_run(&output, request->output, request->format);
+	if (status)
+		return status;
 
-	int status = measure(request, &output);
+	status = measure(request, &output);
 	output_close(&output);
 	return status;
 }

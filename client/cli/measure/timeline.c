@@ -89,12 +89,12 @@ static int emit(struct timeline *timeline, const struct pmg_result *result,
 	int r = (sample ? write_sample : write_head)(timeline, memory, &report);
 	if (fclose(memory) != 0 || r < 0)
 		return -ENOMEM;
-	return output_write(&timeline->output, text, length);
+	return output_write(timeline->output, text, length);
 }
 
 static void give_up(struct timeline *timeline, int code)
 {
-	cli_warn("cannot write a sample to %s: %s; the timeline ends here", timeline->output.name,
+	cli_warn("cannot write a sample to %s: %s; the timeline ends here", timeline->output->name,
 		 strerror(-code));
 	timeline->failed = true;
 }
@@ -122,8 +122,7 @@ static void emit_taken(struct timeline *timeline)
 		emit_sample(timeline, result, end);
 }
 
-int timeline_open(struct timeline *timeline, const struct output *output,
-		  const struct pmg_result *names)
+int timeline_open(struct timeline *timeline, struct output *output, const struct pmg_result *names)
 {
 	struct pmg_error err;
 
@@ -131,16 +130,21 @@ int timeline_open(struct timeline *timeline, const struct output *output,
 	if (r < 0)
 		return cli_error(r, &err);
 
-	r = output_open(output, &timeline->output) ?: emit(timeline, names, NULL);
+	timeline->output = output;
+	r = output_begin(output) ?: emit(timeline, names, NULL);
 	if (r < 0)
 		return cli_fail(CLI_EXIT_OUTPUT, "cannot write to %s: %s; choose another -o FILE",
 				output->name, strerror(-r));
 	return 0;
 }
 
-void timeline_close(struct timeline *timeline)
+void timeline_keep(void *context)
 {
-	output_close(&timeline->output);
+	struct timeline *timeline = context;
+
+	int r = output_keep(timeline->output);
+	if (r < 0)
+		give_up(timeline, r);
 }
 
 /* Keeping time */
@@ -155,7 +159,7 @@ static void note_missed(struct timeline *timeline, uint64_t missed)
 {
 	timeline->next.missed = missed;
 	/* Samples on stderr say it themselves, and must stay fit for parsing. */
-	if (missed && !timeline->warned && timeline->output.fd != STDERR_FILENO)
+	if (missed && !timeline->warned && timeline->output->fd != STDERR_FILENO)
 		cli_warn("cannot keep up with -t, so some samples cover several intervals; use a "
 			 "longer one, or fewer CPUs and events");
 	timeline->warned |= missed != 0;

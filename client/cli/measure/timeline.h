@@ -7,7 +7,7 @@
 struct timeline {
 	const struct measure_request *request;
 	struct pmg_session *session; /* NULL if nothing is counted */
-	struct output output;	     /* stays open; the final report goes there too */
+	struct output *output;	     /* stays open; the final report goes there too */
 	uint64_t began_ns;
 	uint64_t n_due; /* the next deadline is so many intervals after @began_ns */
 	struct pmg_sample next;
@@ -20,11 +20,12 @@ struct timeline {
 int timeline_check(const struct measure_request *request);
 
 /*
- * Replaces the output file with the head; @names is a result with no numbers. Returns 0, or the
- * exit status after a message. Release the timeline with timeline_close() in either case.
+ * Writes the head; @names is a result with no numbers. Returns 0, or the exit status after a
+ * message.
  */
-int timeline_open(struct timeline *timeline, const struct output *output,
-		  const struct pmg_result *names);
+int timeline_open(struct timeline *timeline, struct output *output, const struct pmg_result *names);
+/* Replaces the old file, now that the command has started. */
+void timeline_keep(void *timeline);
 
 /* Deadlines count from here, so call it right after the baseline. */
 void timeline_begin(struct timeline *timeline);
@@ -34,5 +35,3 @@ int64_t timeline_tick(void *timeline);
 
 /* Writes the last sample, which ends with @result. */
 void timeline_end(struct timeline *timeline, const struct pmg_result *result);
-
-void timeline_close(struct timeline *timeline);

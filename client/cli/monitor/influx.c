@@ -153,4 +153,4 @@ static int print(FILE *out, const struct sample *sample)
 	return 0;
 }
 
-const struct monitor_format monitor_influx = { .name = "influx", .print = print };
+const struct monitor_format monitor_influx = { .print = print };

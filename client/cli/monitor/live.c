@@ -103,4 +103,4 @@ static int print(FILE *out, const struct sample *sample)
 	return 0;
 }
 
-const struct monitor_format monitor_live = { .name = "text", .print = print, .by_socket = true };
+const struct monitor_format monitor_live = { .print = print, .by_socket = true };

@@ -5,6 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "client/cli/run/filename.h"
+
+#define FORMATS (CLI_TEXT | CLI_INFLUX | CLI_PROMETHEUS)
 #define MAX_NAME 255
 #define MIN_INTERVAL_MS 10
 #define MAX_INTERVAL_MS (24ULL * 3600 * 1000)
@@ -38,21 +41,7 @@ enum {
 	OPTION_HOST
 };
 
-static int take_format(struct monitor_request *request, const char *name)
-{
-	static const struct monitor_format *const formats[] = { &monitor_influx,
-								&monitor_prometheus,
-								&monitor_live };
-
-	for (size_t i = 0; i < PMG_COUNT(formats); i++) {
-		request->format = formats[i];
-		if (strcasecmp(name, formats[i]->name) == 0)
-			return 0;
-	}
-	return cli_usage("there is no format '%s' here; choose influx, prometheus or text", name);
-}
-
-static int take_option(struct monitor_request *request, int option)
+static int take_option(struct monitor_request *request, enum cli_format *format, int option)
 {
 	switch (option) {
 	case 'g':
@@ -73,7 +62,8 @@ static int take_option(struct monitor_request *request, int option)
 			return cli_usage("--samples takes a number from 1, not '%s'", optarg);
 		return 0;
 	case OPTION_FORMAT:
-		return take_format(request, optarg);
+		*format = cli_format(optarg, FORMATS);
+		return 0;
 	default:
 		*(option == OPTION_HOST ? &request->host : &request->cluster) = optarg;
 		if (!*optarg || strlen(optarg) > MAX_NAME)
@@ -83,19 +73,22 @@ static int take_option(struct monitor_request *request, int option)
 	}
 }
 
-static const struct monitor_format *default_format(const char *output)
+static const struct monitor_format *writer_of(enum cli_format format, const char *output)
 {
-	const char *suffix = output ? strrchr(output, '.') : NULL;
-
-	if (suffix && strcmp(suffix, ".prom") == 0)
+	if (format == CLI_PROMETHEUS)
 		return &monitor_prometheus;
-	return !output && isatty(STDOUT_FILENO) ? &monitor_live : &monitor_influx;
+	if (format == CLI_TEXT || (!format && !output && isatty(STDOUT_FILENO)))
+		return &monitor_live;
+	return &monitor_influx;
 }
 
-static int settle(struct monitor_request *request)
+static int settle(struct monitor_request *request, enum cli_format format)
 {
-	if (!request->format)
-		request->format = default_format(request->output);
+	int status = filename_format(request->output, FORMATS, &format);
+	if (status)
+		return status;
+
+	request->format = writer_of(format, request->output);
 	if (request->format->replaces && !request->output)
 		return cli_usage("--format prometheus needs -o, with a file that ends in .prom in "
 				 "node_exporter's textfile directory");
@@ -121,6 +114,7 @@ static int run(int argc, char **argv)
 		{ "host", required_argument, NULL, OPTION_HOST },
 		{ 0 },
 	};
+	enum cli_format format = 0;
 	char host[HOST_NAME_MAX + 1] = "";
 	const char **groups PMG_AUTO_FREE = calloc((size_t)argc, sizeof(*groups));
 	struct monitor_request request = { .groups = groups,
@@ -132,7 +126,7 @@ static int run(int argc, char **argv)
 	gethostname(host, sizeof(host) - 1);
 	host[strcspn(host, ".")] = '\0';
 	for (int option; (option = cli_option(argc, argv, "g:c:t:n:o:", options)) != -1;) {
-		int status = take_option(&request, option);
+		int status = take_option(&request, &format, option);
 		if (status)
 			return status;
 	}
@@ -140,7 +134,7 @@ static int run(int argc, char **argv)
 		return cli_usage(
 			"unexpected argument '%s'; to measure a command, use `pmugate stat`",
 			argv[optind]);
-	return settle(&request) ?: monitor_run(&request);
+	return settle(&request, format) ?: monitor_run(&request);
 }
 
 const struct cli_command cli_monitor = {

@@ -28,7 +28,6 @@ struct sample {
 };
 
 struct monitor_format {
-	const char *name;
 	int (*print)(FILE *out, const struct sample *sample); /* 0 or -ENOMEM */
 	bool replaces;					      /* a sample is the whole file */
 	bool by_socket;

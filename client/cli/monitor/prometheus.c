@@ -316,6 +316,4 @@ static int print(FILE *out, const struct sample *sample)
 	return page.out_of_memory ? -ENOMEM : 0;
 }
 
-const struct monitor_format monitor_prometheus = { .name = "prometheus",
-						   .print = print,
-						   .replaces = true };
+const struct monitor_format monitor_prometheus = { .print = print, .replaces = true };

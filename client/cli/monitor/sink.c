@@ -1,13 +1,13 @@
 /* Where samples go. No reader sees half a line, whatever happens to the disk or to the monitor. */
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "client/cli/monitor/monitor.h"
+#include "client/cli/run/output.h"
 
 static const int ending_signals[] = { SIGTERM, SIGINT, SIGHUP };
 
@@ -49,21 +49,6 @@ static void catch_signals(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-/* Moves @text past what was written. */
-static int write_up_to(int fd, const char **text, const char *end)
-{
-	while (*text < end) {
-		ssize_t n = write(fd, *text, (size_t)(end - *text));
-		if (n >= 0)
-			*text += n;
-		else if (errno == EAGAIN)
-			poll(&(struct pollfd){ fd, POLLOUT }, 1, -1);
-		else if (errno != EINTR)
-			return -errno;
-	}
-	return 0;
-}
-
 /* A pipe takes up to PIPE_BUF bytes whole or not at all. */
 static int send_lines(const char *text, size_t size)
 {
@@ -72,7 +57,9 @@ static int send_lines(const char *text, size_t size)
 
 	while (r == 0 && text < end) {
 		const char *last = end - text > PIPE_BUF ? memrchr(text, '\n', PIPE_BUF) : NULL;
-		r = write_up_to(sink.fd, &text, last ? last + 1 : end);
+		const char *next = last ? last + 1 : end;
+		r = write_all(sink.fd, text, (size_t)(next - text));
+		text = next;
 	}
 	return r;
 }
@@ -85,46 +72,33 @@ static int open_to_append(void)
 /* The file is opened for each sample, so that it can be rotated with no signal. */
 static int append(const char *text, size_t size)
 {
-	const char *at = text;
 	int fd = sink.path ? open_to_append() : sink.fd;
 	if (fd < 0)
 		return -errno;
 
-	int r = write_up_to(fd, &at, text + size);
-	if (r < 0 && at > text) {
-		off_t start = lseek(fd, text - at, SEEK_CUR);
-		if (start < 0 || ftruncate(fd, start) < 0)
-			cli_warn("half a sample stays in the output: %s", strerror(errno));
-	}
+	off_t start = lseek(fd, 0, SEEK_END);
+	int r = write_all(fd, text, size);
+	if (r < 0 && lseek(fd, 0, SEEK_CUR) > start &&
+	    (ftruncate(fd, start) < 0 || lseek(fd, start, SEEK_SET) < 0))
+		cli_warn("half a sample stays in the output: %s", strerror(errno));
 	if (sink.path && close(fd) < 0 && r == 0)
 		r = -errno;
 	return r;
 }
 
-/* node_exporter reads only names that end in .prom. Returns a descriptor, or -errno. */
-static int open_draft(char draft[PATH_MAX])
-{
-	if (snprintf(draft, PATH_MAX, "%s.XXXXXX", sink.path) >= PATH_MAX)
-		return -ENAMETOOLONG;
-	int fd = mkostemp(draft, O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
-}
-
 static int replace(const char *text, size_t size)
 {
-	char draft[PATH_MAX];
-	int fd = open_draft(draft);
-	if (fd < 0)
-		return fd;
+	struct replacement page;
 
+	int r = replacement_begin(&page, sink.path, REPLACE_LINK);
 	/* node_exporter runs as another user. */
-	int r = fchmod(fd, 0644) < 0 ? -errno : write_up_to(fd, &text, text + size);
-	if (close(fd) < 0 && r == 0)
+	if (r == 0 && fchmod(page.fd, 0644) < 0)
 		r = -errno;
-	if (r == 0 && rename(draft, sink.path) < 0)
-		r = -errno;
-	if (r < 0)
-		unlink(draft);
+	if (r == 0)
+		r = write_all(page.fd, text, size);
+	if (r == 0)
+		r = replacement_keep(&page);
+	replacement_close(&page);
 	return r;
 }
 
@@ -147,7 +121,7 @@ static int fail(int code)
 
 static int check_replaceable(void)
 {
-	char draft[PATH_MAX];
+	struct replacement trial;
 	struct stat status;
 
 	if (lstat(sink.path, &status) == 0 && !S_ISREG(status.st_mode))
@@ -156,12 +130,9 @@ static int check_replaceable(void)
 			"%s is no plain file, so it is not replaced; give -o a name such as "
 			"DIRECTORY/pmugate.prom",
 			sink.path);
-	int fd = open_draft(draft);
-	if (fd < 0)
-		return fail(fd);
-	unlink(draft);
-	close(fd);
-	return 0;
+	int r = replacement_begin(&trial, sink.path, REPLACE_LINK);
+	replacement_close(&trial);
+	return r < 0 ? fail(r) : 0;
 }
 
 int sink_open(const struct monitor_request *request)
@@ -171,6 +142,10 @@ int sink_open(const struct monitor_request *request)
 	sink.path = request->output;
 	sink.is_file = sink.replaces = request->format->replaces;
 	catch_signals();
+
+	int refusal = sink.path ? output_refuse_stored(sink.path) : 0;
+	if (refusal)
+		return refusal;
 	if (sink.replaces)
 		return check_replaceable();
 

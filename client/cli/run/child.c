@@ -207,6 +207,8 @@ int child_idle(struct child *child)
 	int number;
 
 	child_cancel(child);
+	if (child->started)
+		child->started(child->context);
 	while ((number = await_signal(child, &signal)) != CHILD_TIME_IS_UP)
 		if (number && means_stop(number))
 			return EXIT_SIGNAL_BASE + number;
@@ -220,6 +222,10 @@ int child_run(struct child *child, int *start_error)
 
 	/* This fails only if the child is dead already, which waitpid() will tell. */
 	send_all(child->gate, &(size_t){ 0 }, sizeof(size_t));
+	/* An exec that succeeds closes the gate without a word. */
+	if (child->started &&
+	    TEMP_FAILURE_RETRY(recv(child->gate, start_error, sizeof(*start_error), MSG_PEEK)) == 0)
+		child->started(child->context);
 
 	while ((ended = waitpid(child->pid, &status, WNOHANG)) == 0) {
 		siginfo_t signal;

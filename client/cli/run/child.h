@@ -18,10 +18,11 @@ enum {
 
 struct child {
 	pid_t pid;
-	int gate; /* variables and the word to go travel out; an errno comes back if the exec fails
-		   */
-	bool told_to_stop;  /* by a signal that we got while it ran */
-	child_timer *timer; /* optional */
+	/* Variables and the word to go travel out; an errno comes back if the exec fails. */
+	int gate;
+	bool told_to_stop;		/* by a signal that we got while it ran */
+	child_timer *timer;		/* optional */
+	void (*started)(void *context); /* optional: called once the exec has succeeded */
 	void *context;
 };
 

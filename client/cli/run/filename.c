@@ -1,13 +1,14 @@
 #include "client/cli/run/filename.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/unit.h"
 #include "client/cli/run/launcher.h"
 
 #define UNKNOWN "X" /* as in LIKWID */
@@ -69,24 +70,40 @@ static bool has_number(const char *text, long number)
 	return false;
 }
 
-/*
- * The file cannot tell, since ranks start at different times and hosts, so the name has to. A
- * wrapper script may have put the rank or its pid there. The first of those who share a name is
- * not warned: it may be the only rank that is measured.
- */
-static bool is_shared(const char *pattern, const char *name)
+enum filename_sharing filename_sharing(const char *pattern)
 {
-	struct stat file;
+	long rank = launcher_rank();
 
-	if (launcher_rank() <= 0 || has_placeholder(pattern, 'r') || has_placeholder(pattern, 'p'))
-		return false;
-	if (has_number(pattern, launcher_rank()) || has_number(pattern, getpid()))
-		return false;
-	if (has_placeholder(pattern, 'h') && launcher_local_rank() <= 0)
-		return false;
-	if (strcmp(name, "-") == 0 || strncmp(name, "/dev/", strlen("/dev/")) == 0)
-		return strncmp(name, "/dev/shm/", strlen("/dev/shm/")) == 0;
-	return stat(name, &file) < 0 || S_ISREG(file.st_mode);
+	if (rank < 0 || launcher_size() == 1)
+		return FILENAME_OWN;
+	if (has_placeholder(pattern, 'r') || has_placeholder(pattern, 'p'))
+		return FILENAME_OWN;
+	/* A wrapper script may have put the rank or its pid there, or the number is a coincidence.
+	 */
+	if (has_number(pattern, rank) || has_number(pattern, getpid()))
+		return FILENAME_PERHAPS_SHARED;
+	/* The first of those who share a name keeps it: it may be the only rank that is measured.
+	 */
+	if (rank == 0 || (has_placeholder(pattern, 'h') && launcher_local_rank() <= 0))
+		return FILENAME_PERHAPS_SHARED;
+	return FILENAME_SHARED;
+}
+
+/* From the last dot of the file's own name on, or else the end of @name. */
+static const char *suffix_of(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+
+	return dot && !strchr(dot, '/') ? dot : strchr(name, '\0');
+}
+
+int filename_with_rank(const char *name, char result[PATH_MAX])
+{
+	const char *suffix = suffix_of(name);
+	int length = snprintf(result, PATH_MAX, "%.*s.%ld%s", (int)(suffix - name), name,
+			      launcher_rank(), suffix);
+
+	return length < PATH_MAX ? 0 : -ENAMETOOLONG;
 }
 
 int filename_expand(const char *pattern, char name[PATH_MAX])
@@ -105,20 +122,33 @@ int filename_expand(const char *pattern, char name[PATH_MAX])
 			return cli_usage("the name after -o may have %d bytes at most",
 					 PATH_MAX - 1);
 	}
-	if (is_shared(pattern, name))
-		cli_warn(
-			"rank %ld and others would overwrite each other's '%s'; put %%r in the name",
-			launcher_rank(), name);
 	return 0;
 }
 
-enum cli_format filename_format(const char *pattern)
+int filename_format(const char *name, unsigned allowed, enum cli_format *format)
 {
-	const char *ending = strrchr(pattern, '.');
+	/* .txt is not among these, since every format is text of some kind. */
+	static const struct {
+		const char *suffix;
+		enum cli_format format; /* 0 for one that no command writes */
+	} known[] = {
+		{ ".json", CLI_JSON },	     { ".jsonl", CLI_JSON }, { ".csv", CLI_CSV },
+		{ ".html", CLI_HTML },	     { ".htm", CLI_HTML },   { ".lp", CLI_INFLUX },
+		{ ".prom", CLI_PROMETHEUS }, { ".xml", 0 },
+	};
 
-	if (!ending)
-		return CLI_TEXT;
-	if (strcasecmp(ending, ".json") == 0 || strcasecmp(ending, ".jsonl") == 0)
-		return CLI_JSON;
-	return strcasecmp(ending, ".csv") == 0 ? CLI_CSV : CLI_TEXT;
+	for (size_t i = 0; name && i < PMG_COUNT(known); i++) {
+		if (strcasecmp(suffix_of(name), known[i].suffix) != 0)
+			continue;
+		if (!(known[i].format & allowed))
+			return cli_usage(
+				"a %s file cannot be written here, only %s; put another name after -o",
+				known[i].suffix, cli_format_names(allowed));
+		if (*format && *format != known[i].format)
+			return cli_usage(
+				"--format %s does not go with a name that ends in %s; leave it out, or put another name after -o",
+				cli_format_names(*format), known[i].suffix);
+		*format = known[i].format;
+	}
+	return 0;
 }

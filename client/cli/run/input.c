@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "client/cli/run/replace.h"
+
 #define CHUNK 65536
 
 int input_open(struct input *input)
@@ -39,14 +41,6 @@ int input_open(struct input *input)
 	return input->source < 0 ? -errno : 0;
 }
 
-static bool write_all(int fd, const char *data, size_t size)
-{
-	for (ssize_t n; size; data += n, size -= (size_t)n)
-		if ((n = write(fd, data, size)) < 0)
-			return false;
-	return true;
-}
-
 /* SIGTERM waits meanwhile, so that nothing is taken from the source and then lost. */
 static void spool_more(const struct input *input, char *buffer, const sigset_t *term)
 {
@@ -56,8 +50,11 @@ static void spool_more(const struct input *input, char *buffer, const sigset_t *
 	ssize_t n = read(input->source, buffer, CHUNK);
 	if (n == 0)
 		_exit(0);
-	if (n < 0 ? errno != EAGAIN : !write_all(input->spool, buffer, (size_t)n))
+	if (n < 0 && errno != EAGAIN)
 		_exit(errno);
+	int r = n > 0 ? write_all(input->spool, buffer, (size_t)n) : 0;
+	if (r < 0)
+		_exit(-r);
 	sigprocmask(SIG_UNBLOCK, term, NULL);
 }
 
@@ -79,7 +76,7 @@ static _Noreturn void feed(const struct input *input, int out)
 			_exit(errno);
 		if (n == 0)
 			spool_more(input, buffer, &term);
-		else if (!write_all(out, buffer, (size_t)n))
+		else if (write_all(out, buffer, (size_t)n) < 0)
 			_exit(0);
 		offset += n;
 	}
