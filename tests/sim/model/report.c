@@ -20,21 +20,30 @@ static const char *const verdicts[] = {
 	[CHANGES_CLASS] = "changes the class of service",
 };
 
-/* Prints from a copy, so that a slow reader does not hold up the machine. */
-static int print_copy(struct sim *sim, FILE *out, void (*print)(struct sim *sim, FILE *out))
+/* Prints into memory first, so that a slow reader does not hold up the machine. */
+static int print_locked(struct sim *sim, FILE *out, void (*print)(struct sim *sim, FILE *out))
 {
-	struct sim *copy = malloc(sizeof(*copy));
+	char *text = NULL;
+	size_t length = 0;
+	FILE *memory = open_memstream(&text, &length);
 
-	if (!copy)
+	if (!memory)
 		return -ENOMEM;
 	{
 		LOCK(sim);
-		memcpy(copy, sim, sizeof(*copy));
+		uint64_t was_still = sim->settings[SIM_STILL];
+
+		sim->settings[SIM_STILL] = true; /* or reading a register would count idle time */
+		print(sim, memory);
+		sim->settings[SIM_STILL] = was_still;
 	}
-	copy->settings[SIM_STILL] = true;
-	print(copy, out);
-	free(copy);
-	return 0;
+
+	int r = fclose(memory) == 0 ? 0 : -ENOMEM;
+
+	if (r == 0)
+		fwrite(text, 1, length, out);
+	free(text);
+	return r;
 }
 
 static void print_box_name(const struct sim *sim, const struct box *box, FILE *out)
@@ -201,27 +210,27 @@ static void print_spoiled(struct sim *sim, FILE *out)
 
 int sim_print_dump(struct sim *sim, FILE *out)
 {
-	return print_copy(sim, out, print_dump);
+	return print_locked(sim, out, print_dump);
 }
 
 int sim_print_trace(struct sim *sim, FILE *out)
 {
-	return print_copy(sim, out, print_trace);
+	return print_locked(sim, out, print_trace);
 }
 
 int sim_print_accesses(struct sim *sim, FILE *out)
 {
-	return print_copy(sim, out, print_accesses);
+	return print_locked(sim, out, print_accesses);
 }
 
 int sim_print_violations(struct sim *sim, FILE *out)
 {
-	return print_copy(sim, out, print_violations);
+	return print_locked(sim, out, print_violations);
 }
 
 int sim_print_spoiled(struct sim *sim, FILE *out)
 {
-	return print_copy(sim, out, print_spoiled);
+	return print_locked(sim, out, print_spoiled);
 }
 
 void sim_clear_trace(struct sim *sim)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import select
 import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Callable, Mapping, Sequence
 
@@ -37,6 +39,18 @@ class Build:
         self.pmusim = root / "tests/pmusim"
 
 
+class Process(subprocess.Popen):  # type: ignore[type-arg]
+    def wait(self, timeout: float | None = None) -> int:
+        """With a timeout, Popen polls for the end, and that adds a millisecond to each command."""
+        if timeout and self.returncode is None:
+            with suppress(OSError), open(os.pidfd_open(self.pid), "rb", buffering=0) as pidfd:
+                ending = select.poll()
+                ending.register(pidfd, select.POLLIN)
+                ending.poll(timeout * 1000)
+                timeout = 1
+        return super().wait(timeout)
+
+
 def spawn(
     command: Sequence[object], env: Mapping[str, str], uid: int = USER, **options: Any
 ) -> subprocess.Popen[str]:
@@ -46,7 +60,7 @@ def spawn(
     kept = {k: v for k, v in os.environ.items() if k == "PATH" or k.endswith("SAN_OPTIONS")}
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     options = {**pipes, **options}
-    return subprocess.Popen(
+    return Process(
         [str(word) for word in command],
         env={**kept, **env},
         text=True,
@@ -70,4 +84,4 @@ def wait_until(condition: Callable[[], object]) -> None:
     deadline = time.monotonic() + TIMEOUT
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.003)
+        time.sleep(0.001)

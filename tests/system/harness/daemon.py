@@ -7,11 +7,10 @@ import shlex
 import signal
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import Any, Sequence
 
-from .build import BUILD, IS_ROOT, TIMEOUT, USER, finish, spawn, wait_until
+from .build import BUILD, IS_ROOT, USER, finish, spawn, wait_until
 from .machine import Machine
 from .result import Result
 
@@ -72,11 +71,8 @@ class Daemon:
         # A killed daemon leaves its socket, which the next one has to cope with.
         stale = self._socket_identity()
         self.process = self.launch(*options)
-        deadline = time.monotonic() + TIMEOUT
-        while self._socket_identity() in (None, stale):
-            assert self.running, f"the daemon exited with {self.process.returncode}:\n{self.log}"
-            assert time.monotonic() < deadline, f"the daemon made no socket:\n{self.log}"
-            time.sleep(0.002)
+        wait_until(lambda: self._socket_identity() not in (None, stale) or not self.running)
+        assert self.running, f"the daemon exited with {self.process.returncode}:\n{self.log}"
         if self.machine.is_zen:
             self.machine("fault quiet")
 
