@@ -222,6 +222,13 @@ struct wire_counter {
 struct wire_unit {
 	uint32_t unit;
 	uint32_t instances; /* the most that any domain has */
+	uint32_t flags;
+	uint32_t missing; /* as in pmg_unit */
+};
+
+enum {
+	WIRE_UNIT_ABSENT = 1 << 0, /* this part does not have it, and it has no boxes */
+	WIRE_UNIT_OF_DIE = 1 << 1, /* its scope is the die, whatever the model's table says */
 };
 
 enum wire_box_state {

@@ -81,12 +81,34 @@ static struct signature read_signature(const struct pmg_machine_reader *reader)
 				   (regs[0] >> 4 & 0xf) | (regs[0] >> 12 & 0xf0), regs[0] & 0xf };
 }
 
-static bool fits(const struct pmg_model *model, struct signature cpu)
+static const struct pmg_parts *parts_of(const struct pmg_model *model, struct signature cpu)
 {
 	for (size_t i = 0; i < PMG_COUNT(model->numbers) && model->numbers[i].last; i++)
 		if (cpu.number >= model->numbers[i].first && cpu.number <= model->numbers[i].last)
-			return cpu.family == model->family && cpu.stepping >= model->min_stepping;
-	return !model->family;
+			return &model->numbers[i];
+	return NULL;
+}
+
+static bool fits(const struct pmg_model *model, struct signature cpu)
+{
+	if (!model->family)
+		return true;
+	return cpu.family == model->family && cpu.stepping >= model->min_stepping &&
+	       parts_of(model, cpu);
+}
+
+static void adapt_to_parts(struct pmg_pmu *pmu, const struct pmg_parts *parts)
+{
+	if (!parts)
+		return;
+	for (unsigned id = 0; id < PMG_MAX_UNITS; id++) {
+		if (parts->without & PMG_BIT(id)) {
+			pmu->units[id].optional = true;
+			pmu->units[id].counters = 0;
+		}
+	}
+	if (parts->adapt)
+		parts->adapt(pmu);
 }
 
 const struct pmg_model *pmg_model_identify(const struct pmg_machine_reader *reader)
@@ -127,6 +149,7 @@ bool pmg_pmu_detect(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader
 	if (model) {
 		pmg_pmu_nominal(pmu, model);
 		model->adapt(pmu, reader);
+		adapt_to_parts(pmu, parts_of(model, read_signature(reader)));
 	}
 	read_brand(pmu->brand, reader);
 	if (!model) {

@@ -17,7 +17,10 @@ struct pmg_machine_reader {
 	void (*cpuid)(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
 	uint64_t (*msr)(void *context, uint32_t address);
 	void *context;
-	unsigned cores_per_socket, nodes_per_l3;
+	/* As the kernel shows the machine. */
+	unsigned cores_per_die;
+	unsigned nodes_per_l3; /* 0 if its NUMA nodes are not the hardware's */
+	bool several_dies;     /* in a package */
 };
 
 enum pmg_cpuid_register {
@@ -31,6 +34,13 @@ enum pmg_cpuid_register {
 uint32_t pmg_cpuid(const struct pmg_machine_reader *reader, uint32_t leaf, uint32_t subleaf,
 		   enum pmg_cpuid_register reg);
 
+/* A range of model numbers, and how those parts differ from the model's tables. */
+struct pmg_parts {
+	uint8_t first, last;
+	uint32_t without;		    /* a bit for each unit that they do not have */
+	void (*adapt)(struct pmg_pmu *pmu); /* after the model's; it may be NULL */
+};
+
 struct pmg_model {
 	const char *name;   /* "skx" */
 	const char *likwid; /* the name of LIKWID's group directory, or NULL */
@@ -38,13 +48,13 @@ struct pmg_model {
 	const char *vendor;
 	const char *alias; /* another directory of LIKWID's for the same registers */
 	uint8_t family, min_stepping;
-	struct {
-		uint8_t first, last;
-	} numbers[4];
+	bool mixes_precisions; /* its FLOP event cannot tell single precision from double */
+	struct pmg_parts numbers[6];
 	const struct pmg_unit
 		*units[PMG_MAX_UNITS]; /* in any order; each as on the largest part, SMT on */
 	uint32_t lacks[PMG_MAX_UNITS]; /* by id: counters of a shared table that this model lacks */
 	struct pmg_bus_map buses;
+	uint16_t slice_map_id; /* the PCI function that has a bit for each L3 slice, or 0 */
 	/* Fits the tables to the machine: counter counts and widths, scales, errata. */
 	void (*adapt)(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader);
 	/* Corrects the kernel's idea of where the reader's CPU is. It may be NULL. */

@@ -68,6 +68,8 @@ void pmg_rdt_correct_traffic(struct pmg_unit *unit)
 /* Until a bit is cleared the nodes' counts run together, so that bit is treated as a freeze. */
 void pmg_rdt_split(struct pmg_unit *unit, unsigned nodes_per_l3)
 {
+	if (!nodes_per_l3)
+		pmg_unit_withhold(unit, UINT32_MAX, PMG_DOUBT_NUMA);
 	if (nodes_per_l3 < 2 || unit->rmids.count <= nodes_per_l3)
 		return;
 	unit->rmids.parts = nodes_per_l3;

@@ -82,6 +82,34 @@ uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config)
 	return row->counters & usable & (row->paired ? usable >> 1 : UINT32_MAX);
 }
 
+bool pmg_channel_is_lacking(const struct pmg_unit *unit, uint64_t config)
+{
+	const struct pmg_constraint *row = constraint_on(unit, config);
+
+	return row && row->of_channel && (unit->missing & PMG_BIT(row - unit->constraints));
+}
+
+void pmg_unit_withhold(struct pmg_unit *unit, uint32_t counters, enum pmg_doubt doubt)
+{
+	if (!(unit->counters & counters))
+		return;
+	unit->counters &= ~counters;
+	unit->doubt = doubt;
+	unit->optional = false; /* listings are to show it, with the reason */
+}
+
+void pmg_core_fit_wrap(struct pmg_unit *core)
+{
+	const uint64_t most_per_ms = PMG_BIT(28); /* 64 events in each cycle, at over 4 GHz */
+
+	for_each_counter (counter, core->counters) {
+		unsigned bits = pmg_bank_of(core, counter)->bits;
+		uint64_t half_range_ms = bits ? PMG_BIT(bits - 1) / most_per_ms : 0;
+		if (half_range_ms < core->wrap_ms)
+			core->wrap_ms = half_range_ms;
+	}
+}
+
 uint32_t pmg_footprint(const struct pmg_unit *unit, uint64_t config, unsigned counter)
 {
 	const struct pmg_constraint *row = unit->partner ? constraint_on(unit, config) : NULL;

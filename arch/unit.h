@@ -165,6 +165,7 @@ struct pmg_constraint {
 	uint32_t counters;
 	bool paired; /* it takes the next counter too, with pmg_unit.partner there */
 	uint8_t span;
+	bool of_channel; /* it counts one DRAM channel, so on a part without that it adds 0 */
 };
 
 /* On a machine without the fixed counter of @event, @general counts the same on a general one. */
@@ -229,6 +230,16 @@ struct pmg_rmids {
 	double correction;
 };
 
+/* Why counters that a machine has are left out: their numbers could be wrong, unseen. */
+enum pmg_doubt {
+	PMG_DOUBT_NONE,
+	PMG_DOUBT_NUMA,	       /* the kernel's nodes are not the hardware's */
+	PMG_DOUBT_CACHE,       /* CPUID shares an L3 among more cores than any part has */
+	PMG_DOUBT_CHANNELS,    /* no source tells which events are this part's DRAM channels */
+	PMG_DOUBT_DRAM_ENERGY, /* real machines of the model have shown impossible figures */
+	PMG_N_DOUBTS,
+};
+
 struct pmg_machine_reader;
 
 struct pmg_unit {
@@ -250,13 +261,17 @@ struct pmg_unit {
 	uint32_t instance_step; /* between the MSRs of two instances */
 	size_t n_doubtful;	/* the last so many are phantoms unless they tick */
 	size_t n_lacking;	/* and of those, the last so many are known not to be there */
+	size_t n_real;		/* if so many answer, the others that are listed are phantoms */
+	bool drops_if_inactive; /* an instance that is not in use reads 0 and ignores writes */
+	bool lists_absent;	/* the firmware's tables may list instances that PCI space lacks */
 	bool never_empty;	/* an instance that does not tick is broken, not unpopulated */
 	/* Where domains differ: how many instances the reader's CPU has. */
 	size_t (*count_instances)(const struct pmg_unit *unit,
 				  const struct pmg_machine_reader *reader);
 
 	struct pmg_bank banks[PMG_MAX_BANKS];
-	uint32_t counters; /* those that can be used; a table may leave it 0 for all */
+	uint32_t counters;    /* those that can be used; a table may leave it 0 for all */
+	enum pmg_doubt doubt; /* why some or all were taken out of @counters */
 	const struct pmg_constraint *constraints; /* the first match holds */
 	size_t n_constraints;
 	uint32_t missing; /* bit i: this part lacks the event of constraint i */
@@ -337,6 +352,15 @@ uint32_t pmg_counters_for(const struct pmg_unit *unit, uint64_t config);
 
 /* The encoding that this machine counts @config with: its stand-in, or else @config itself. */
 uint64_t pmg_counted_as(const struct pmg_unit *unit, uint64_t config);
+
+/* Whether @config counts a DRAM channel that this part lacks. */
+bool pmg_channel_is_lacking(const struct pmg_unit *unit, uint64_t config);
+
+/* Leaves @counters out, since their numbers could be wrong. */
+void pmg_unit_withhold(struct pmg_unit *unit, uint32_t counters, enum pmg_doubt doubt);
+
+/* Shortens a core's wrap_ms to suit counters that are narrower than usual. */
+void pmg_core_fit_wrap(struct pmg_unit *core);
 
 /* The counters that @config takes on @counter: that one, and its partner if it has one. */
 uint32_t pmg_footprint(const struct pmg_unit *unit, uint64_t config, unsigned counter);

@@ -96,17 +96,38 @@ static bool look(struct box *box)
 	return box->probe;
 }
 
+/* Whether the box has failed as one that the chip lacks would, and the chip may lack it. */
+static bool is_phantom(const struct box *box, size_t n_ticking, size_t n_silent)
+{
+	const struct pmg_unit *unit = box->unit;
+
+	if (!fault_fits_phantom(box->fault))
+		return false;
+	if (box->maybe_phantom || (unit->drops_if_inactive && box->fault == FAULT_DROPS_WRITES))
+		return true;
+	/* A silent box keeps what is written, so it is harmless in a sum, be it real or not. */
+	return box->fault != FAULT_NO_TICKS &&
+	       (n_ticking == unit->n_real || n_ticking + n_silent == unit->n_real);
+}
+
 /* A box that has failed is judged beside the other instances of its domain. */
 static void compare_instances(struct box *box)
 {
 	const struct box *first = box - box->instance;
-	bool any_ticks = false;
+	size_t n_ticking = 0, n_silent = 0;
 
-	for (size_t i = 0; i < pmg_unit_instances(box->unit); i++)
-		any_ticks |= first[i].state == WIRE_BOX_LIVE || first[i].state == WIRE_BOX_BUSY;
-	if (any_ticks && box->maybe_phantom && fault_fits_phantom(box->fault)) {
+	for (const struct box *it = first; it < first + pmg_unit_instances(box->unit); it++) {
+		if (it->state == WIRE_BOX_LIVE || it->state == WIRE_BOX_BUSY)
+			n_ticking++;
+		else if (!it->maybe_phantom &&
+			 (it->state == WIRE_BOX_UNPOPULATED || it->fault == FAULT_NO_TICKS))
+			n_silent++;
+	}
+	if (!n_ticking)
+		return;
+	if (is_phantom(box, n_ticking, n_silent)) {
 		box_settle(box, FAULT_PHANTOM);
-	} else if (any_ticks && box->fault == FAULT_NO_TICKS && !box->unit->never_empty) {
+	} else if (box->fault == FAULT_NO_TICKS && !box->unit->never_empty) {
 		box->state = WIRE_BOX_UNPOPULATED;
 		box->fault = FAULT_NONE;
 	}

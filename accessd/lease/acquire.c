@@ -153,12 +153,15 @@ static enum fault fault_of_machine(const struct lease_event *event)
 {
 	const struct box *box = event->claim->box;
 
-	if (fault_status(box->fault) == WIRE_LACKING && lacks_all_instances(box))
+	if (event->asked->instance == WIRE_ALL_INSTANCES && lacks_all_instances(box))
 		return FAULT_NO_INSTANCE;
 	if (box->fault)
 		return box->fault;
-	return pmg_setting_fault(box->unit, &event->asked->setting) ? FAULT_NOT_OFFERED
-								    : FAULT_NONE;
+	if (pmg_channel_is_lacking(box->unit, event->asked->setting.config))
+		return FAULT_NO_CHANNEL;
+	if (pmg_setting_fault(box->unit, &event->asked->setting))
+		return fault_of_doubt(box->unit->doubt);
+	return FAULT_NONE;
 }
 
 static void end_uncountable(struct lease *lease)

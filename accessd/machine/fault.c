@@ -27,6 +27,18 @@ static const struct fault_row faults[N_FAULTS] = {
 		"the CPU or a hypervisor does not offer this counter of {box}" },
 	[FAULT_TOO_FEW] = { WIRE_FAULT_ABSENT, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, LASTS,
 		"{box} has fewer counters here than on other machines of this model, and none is left; count fewer events at once" },
+	[FAULT_NO_CHANNEL] = { WIRE_FAULT_ABSENT, WIRE_LACKING, WIRE_E_UNAVAILABLE, LASTS,
+		"this chip has no such memory channel" },
+	[FAULT_UNKNOWN_CHANNELS] = { WIRE_FAULT_ABSENT, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, LASTS,
+		"it is not known what the events of {unit} count on this part, so no number is given" },
+	[FAULT_UNREAL_NUMA] = { WIRE_FAULT_UNREACHABLE, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, LASTS,
+		"{unit} depends on sub-NUMA clustering, which this kernel hides; boot without numa=off, numa=fake and the like" },
+	[FAULT_ODD_CACHE] = { WIRE_FAULT_ABSENT, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, LASTS,
+		"CPUID shares an L3 among more cores than this model can, so {unit} would count only some; a hypervisor may show several caches as one" },
+	[FAULT_DRAM_ENERGY] = { WIRE_FAULT_ABSENT, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, LASTS,
+		"on this model only the energy of the package and the cores can be trusted; for DRAM, see the kernel's /sys/class/powercap" },
+	[FAULT_DEAD_TABLE] = { WIRE_FAULT_UNREACHABLE, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, LASTS,
+		"a discovery table of this socket is empty, so a sum might miss a {unit}; try a firmware update" },
 	[FAULT_NO_SOCKET] = { WIRE_FAULT_UNREACHABLE, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, LASTS,
 		"a {unit} is on a PCI bus whose socket cannot be told" },
 	[FAULT_BAD_TABLE] = { WIRE_FAULT_UNREACHABLE, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, LASTS,
@@ -133,6 +145,19 @@ bool fault_passes(enum fault fault)
 bool fault_fits_phantom(enum fault fault)
 {
 	return faults[fault].code == WIRE_FAULT_DEAD;
+}
+
+enum fault fault_of_doubt(enum pmg_doubt doubt)
+{
+	static const enum fault of_doubt[PMG_N_DOUBTS] = {
+		[PMG_DOUBT_NONE] = FAULT_NOT_OFFERED,
+		[PMG_DOUBT_NUMA] = FAULT_UNREAL_NUMA,
+		[PMG_DOUBT_CACHE] = FAULT_ODD_CACHE,
+		[PMG_DOUBT_CHANNELS] = FAULT_UNKNOWN_CHANNELS,
+		[PMG_DOUBT_DRAM_ENERGY] = FAULT_DRAM_ENERGY,
+	};
+
+	return of_doubt[doubt];
 }
 
 const char *cause_text(const struct cause *cause, char text[CAUSE_TEXT_SIZE])

@@ -13,6 +13,12 @@ enum fault {
 	FAULT_NO_INSTANCE,
 	FAULT_NOT_OFFERED,
 	FAULT_TOO_FEW,
+	FAULT_NO_CHANNEL,
+	FAULT_UNKNOWN_CHANNELS,
+	FAULT_UNREAL_NUMA,
+	FAULT_ODD_CACHE,
+	FAULT_DRAM_ENERGY,
+	FAULT_DEAD_TABLE,
 	FAULT_NO_SOCKET,
 	FAULT_BAD_TABLE,
 	FAULT_NO_MMIO,
@@ -77,6 +83,8 @@ bool fault_fits_phantom(enum fault fault);
 
 /* What to answer if nothing at all can be measured because of it. */
 enum wire_result fault_result(enum fault fault);
+
+enum fault fault_of_doubt(enum pmg_doubt doubt);
 
 #define CAUSE_TEXT_SIZE 256
 const char *cause_text(const struct cause *cause, char text[CAUSE_TEXT_SIZE]);

@@ -61,6 +61,8 @@ static void create_boxes(struct node *node, const struct pmg_unit *unit, struct 
 			box_settle(box, FAULT_LACKING);
 		else if (cpu->msr < 0)
 			box_settle(box, fault_of_open(cpu->msr));
+		else if (!unit->counters && unit->doubt)
+			box_settle(box, fault_of_doubt(unit->doubt));
 		else if ((!unit->counters || !n_present) && pmg_unit_programmable(unit))
 			box_settle(box, kernel_write_fault(FAULT_NOT_OFFERED));
 		else if (!unit->counters || !n_present)
@@ -92,7 +94,7 @@ static uint32_t socket_freeze_of(const struct box *box)
 	return pmg_field_of(box->unit, box->site, PMG_FIELD_SOCKET_FREEZE, 0, 0).address;
 }
 
-/* The first box that depends on the same freeze register of the socket. */
+/* The first box that depends on the same freeze register, of which each die has its own. */
 static struct box *find_freeze_owner(struct box *box)
 {
 	uint32_t freeze = socket_freeze_of(box);
@@ -100,7 +102,7 @@ static struct box *find_freeze_owner(struct box *box)
 	if (box->instance && freeze && socket_freeze_of(box - 1) == freeze)
 		return box[-1].freeze_owner;
 	for (struct box *other = box->node->boxes; freeze && other < box; other++)
-		if (other->cpu->at.socket == box->cpu->at.socket &&
+		if (other->cpu->at.index[PMG_SCOPE_DIE] == box->cpu->at.index[PMG_SCOPE_DIE] &&
 		    socket_freeze_of(other) == freeze)
 			return other;
 	return box;
@@ -129,8 +131,10 @@ void node_open(struct node *node, int flags, uint32_t units)
 
 	const size_t *n = node->n_domains;
 	struct pmg_machine_reader reader = cpu_reader(node->cpus);
-	reader.cores_per_socket = n[PMG_SCOPE_CORE] / n[PMG_SCOPE_SOCKET];
-	reader.nodes_per_l3 = node->n_numa_nodes / n[PMG_SCOPE_L3];
+	reader.cores_per_die = n[PMG_SCOPE_CORE] / n[PMG_SCOPE_DIE];
+	reader.several_dies = n[PMG_SCOPE_DIE] > n[PMG_SCOPE_SOCKET];
+	if (node->numa_is_real) /* with interleaved memory, one node has several caches */
+		reader.nodes_per_l3 = later(node->n_numa_nodes / n[PMG_SCOPE_L3], 1);
 	pmg_pmu_detect(&node->pmu, &reader);
 	size_t n_pools = n[PMG_SCOPE_L3] * node->pmu.units[PMG_UNIT_RDT].rmids.parts;
 	node->rmid_pools = calloc_or_exit(n_pools, sizeof(*node->rmid_pools));

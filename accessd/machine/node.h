@@ -49,6 +49,8 @@ struct node {
 	struct cpu *numbered[WIRE_MAX_CPUS]; /* the same, by number; NULL in the gaps */
 	struct wire_cpuset served;
 	size_t n_domains[PMG_N_SCOPES], n_numa_nodes;
+	bool numa_is_real; /* the kernel's nodes are the firmware's: not switched off, not faked */
+	bool has_offline_cpus;
 	struct box *boxes; /* by unit, then domain, then instance */
 	size_t n_boxes;
 	struct box *first_box[PMG_MAX_UNITS];

@@ -3,6 +3,7 @@
 #include "accessd/machine/node.h"
 
 #define ONLINE_CPUS "/sys/devices/system/cpu/online"
+#define PRESENT_CPUS "/sys/devices/system/cpu/present"
 #define CPU_DIR "/sys/devices/system/cpu/cpu%u/"
 #define NUMA_DIR "/sys/devices/system/node"
 
@@ -24,6 +25,18 @@ static struct pmg_location locate(unsigned id)
 	return cpu.at;
 }
 
+static bool numa_is_overridden(void)
+{
+	static const char *const options[] = { "numa=off", "numa=fake", "numa=noacpi", "acpi=off" };
+	char *rest = kernel_text("/proc/cmdline");
+
+	for (char *word; (word = strsep(&rest, " \n"));)
+		for (size_t i = 0; i < PMG_COUNT(options); i++)
+			if (strncmp(word, options[i], strlen(options[i])) == 0)
+				return true;
+	return false;
+}
+
 /* A kernel without NUMA support lists no nodes; then each socket is one. */
 static void read_numa_nodes(struct node *node)
 {
@@ -39,6 +52,7 @@ static void read_numa_nodes(struct node *node)
 			if (wire_cpuset_has(&cpus, cpu->at.cpu))
 				cpu->numa_node = id;
 	}
+	node->numa_is_real = node->n_numa_nodes && !numa_is_overridden();
 }
 
 void topology_read(struct node *node)
@@ -59,4 +73,8 @@ void topology_read(struct node *node)
 		node->numbered[list[i].cpu] = &node->cpus[i];
 	}
 	read_numa_nodes(node);
+
+	struct wire_cpuset present;
+	parse_cpus(&present, kernel_text(PRESENT_CPUS));
+	node->has_offline_cpus = wire_cpuset_count(&present) > node->n_cpus;
 }

@@ -37,8 +37,15 @@ static void add_cpus(struct reply *reply, const struct node *node, const struct 
 static void add_units(struct reply *reply, const struct pmg_pmu *pmu)
 {
 	reply_section(reply, WIRE_UNITS, sizeof(struct wire_unit));
-	for_each_unit (unit, pmu)
-		reply_record(reply, &(struct wire_unit){ unit->id, pmg_unit_instances(unit) });
+	for_each_unit (unit, pmu) {
+		struct wire_unit record = { unit->id, pmg_unit_instances(unit),
+					    .missing = unit->missing };
+		if (pmg_unit_absent(unit))
+			record.flags |= WIRE_UNIT_ABSENT;
+		if (unit->scope == PMG_SCOPE_DIE)
+			record.flags |= WIRE_UNIT_OF_DIE;
+		reply_record(reply, &record);
+	}
 
 	reply_section(reply, WIRE_COUNTERS, sizeof(struct wire_counter));
 	for_each_unit (unit, pmu) {

@@ -32,11 +32,20 @@ static void adapt_programmable(struct pmg_pmu *pmu, const struct pmg_machine_rea
 		fabric->counters = 0;
 	if (!has(reader, 0x80000001, ECX, 28))
 		pmu->units[PMG_UNIT_L3].counters = 0;
+}
 
-	/* Three bits cannot name one of Zen 5c's 16 cores: it offers only the whole cache. */
+static void adapt_l3(struct pmg_unit *l3, const struct pmg_machine_reader *reader)
+{
+	const uint64_t all_cores = PMG_BIT(47);
 	unsigned threads = (pmg_cpuid(reader, 0x8000001e, 0, EBX) >> 8 & 0xff) + 1;
-	if ((pmg_cpuid(reader, 0x8000001d, 3, EAX) >> 14 & 0xfff) + 1 > 8 * threads)
-		pmu->units[PMG_UNIT_L3].selection.needs[1] = PMG_BIT(47);
+	unsigned cores = ((pmg_cpuid(reader, 0x8000001d, 3, EAX) >> 14 & 0xfff) + 1) / threads;
+	unsigned most_cores = l3->client_bits & all_cores ? 16 : 4;
+
+	/* A hypervisor may show several caches as one, of which we would count only a part. */
+	if (cores > most_cores)
+		pmg_unit_withhold(l3, UINT32_MAX, PMG_DOUBT_CACHE);
+	else if (cores > 8) /* three bits cannot name one of Zen 5c's 16 cores */
+		l3->selection.needs[1] = all_cores;
 }
 
 /* The counters of one channel; 0 where they do not divide evenly, as no source tells the step. */
@@ -103,6 +112,7 @@ static uint64_t nominal_hz(const struct pmg_model *model, const struct pmg_machi
 void pmg_amd_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 {
 	adapt_programmable(pmu, reader);
+	adapt_l3(&pmu->units[PMG_UNIT_L3], reader);
 	if (pmg_pmu_unit(pmu, PMG_UNIT_IMC))
 		adapt_channels(&pmu->units[PMG_UNIT_IMC], reader);
 	adapt_clocks(&pmu->units[PMG_UNIT_CLOCKS], reader);

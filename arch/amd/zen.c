@@ -100,8 +100,17 @@ static const uint64_t zen4_channels[] = {
 	NEW_CHANNEL(6), NEW_CHANNEL(7), NEW_CHANNEL(8), NEW_CHANNEL(9), NEW_CHANNEL(10), NEW_CHANNEL(11),
 };
 
+#define FURTHER_CHANNEL(c) { AMD_CODE_BITS, OLD_CHANNEL(c) & AMD_CODE_BITS, PMG_GENERAL_COUNTERS, .of_channel = true }
+
+static const struct pmg_constraint further_channels[] = {
+	FURTHER_CHANNEL(2), FURTHER_CHANNEL(3), FURTHER_CHANNEL(4),
+	FURTHER_CHANNEL(5), FURTHER_CHANNEL(6), FURTHER_CHANNEL(7),
+};
+
 static const struct pmg_unit zen1_fabric = { FABRIC(PMG_SCOPE_DIE, 4, 0xf0000ffff, zen1_channels) };
-static const struct pmg_unit zen2_fabric = { FABRIC(PMG_SCOPE_SOCKET, 4, 0xf0000ffff, zen2_channels) };
+static const struct pmg_unit zen2_fabric = {
+	FABRIC(PMG_SCOPE_SOCKET, 4, 0xf0000ffff, zen2_channels), .constraints = PMG_TABLE(further_channels),
+};
 static const struct pmg_unit zen4_fabric = { FABRIC(PMG_SCOPE_SOCKET, 16, 0x3f0f00ffff, zen4_channels) };
 
 /* Channels are numbered by their rank among the active ones. Bits 9:8 choose reads or writes. */
@@ -112,30 +121,49 @@ static const struct pmg_unit umc = {
 	.client_bits = 0x3ff, .enable = PMG_BIT(31), .probe = PMG_EVENT(0x00, 0), .start = PMG_BIT(40),
 };
 
+/* A desktop part has two channels, and the events of the third and fourth count something else. */
+static void adapt_desktop(struct pmg_pmu *pmu)
+{
+	pmu->units[PMG_UNIT_FABRIC].missing = PMG_BITS(PMG_COUNT(further_channels) - 1, 0);
+	pmu->units[PMG_UNIT_FABRIC].n_probes = 2;
+}
+
+/* The parts with graphics have other fabrics again, of which no measurement is known. */
+static void adapt_mobile(struct pmg_pmu *pmu)
+{
+	pmg_unit_withhold(&pmu->units[PMG_UNIT_FABRIC], UINT32_MAX, PMG_DOUBT_CHANNELS);
+}
+
+#define DESKTOP(first, last) { (first), (last), .adapt = adapt_desktop }
+#define MOBILE(first, last) { (first), (last), .adapt = adapt_mobile }
+
 #define ZEN(number) \
 	.name = "zen" #number, .title = "AMD Zen " #number, .vendor = "AuthenticAMD", \
 	.adapt = pmg_amd_adapt, .locate = pmg_amd_locate
 #define FREE_RUNNING &clocks, &energy, &core_energy
 
 const struct pmg_model pmg_zen1 = {
-	ZEN(1), .likwid = "zen", .family = 0x17, .numbers = { { 0x00, 0x2f }, { 0x50, 0x5f } },
+	ZEN(1), .likwid = "zen", .family = 0x17,
+	.numbers = { { 0x00, 0x0f }, MOBILE(0x10, 0x2f), MOBILE(0x50, 0x5f) },
 	.units = { &zen1_core, &zen1_l3, &zen1_fabric, FREE_RUNNING },
 	.lacks = { [PMG_UNIT_CLOCKS] = PMG_BIT(3) }, /* erratum 1054: IRPERF is inaccurate */
 };
 
 const struct pmg_model pmg_zen2 = {
-	ZEN(2), .likwid = "zen2", .family = 0x17,
-	.numbers = { { 0x30, 0x4f }, { 0x60, 0x7f }, { 0x90, 0x91 }, { 0xa0, 0xaf } },
+	ZEN(2), .mixes_precisions = true, .likwid = "zen2", .family = 0x17,
+	.numbers = { { 0x30, 0x3f }, MOBILE(0x40, 0x4f), MOBILE(0x60, 0x6f), DESKTOP(0x70, 0x7f),
+		     MOBILE(0x90, 0x91), MOBILE(0xa0, 0xaf) },
 	.units = { &zen1_core, &zen1_l3, &zen2_fabric, &pmg_rdt, FREE_RUNNING },
 };
 
 const struct pmg_model pmg_zen3 = {
-	ZEN(3), .likwid = "zen3", .family = 0x19, .numbers = { { 0x00, 0x0f }, { 0x20, 0x5f } },
+	ZEN(3), .mixes_precisions = true, .likwid = "zen3", .family = 0x19,
+	.numbers = { { 0x00, 0x0f }, DESKTOP(0x20, 0x2f), { 0x30, 0x3f }, MOBILE(0x40, 0x5f) },
 	.units = { &zen3_core, &zen3_l3, &zen2_fabric, &pmg_rdt, FREE_RUNNING },
 };
 
 const struct pmg_model pmg_zen4 = {
-	ZEN(4), .likwid = "zen4", .alias = "zen4c", .family = 0x19,
+	ZEN(4), .mixes_precisions = true, .likwid = "zen4", .alias = "zen4c", .family = 0x19,
 	.numbers = { { 0x10, 0x1f }, { 0x60, 0xaf } },
 	.units = { &zen4_core, &zen3_l3, &zen4_fabric, &umc, &pmg_rdt, FREE_RUNNING },
 };

@@ -5,7 +5,7 @@
 
 /* clang-format off */
 static const struct pmg_constraint srf_constraints[] = {
-	INTEL_FIXED_EVENTS,
+	INTEL_ARCHITECTURAL_EVENTS, NO_EVENT_0,
 	INTEL_EVENT(0xd0, 0x05, 0), INTEL_EVENT(0xd0, 0x06, 0), /* latencies need PEBS */
 };
 
@@ -39,6 +39,7 @@ static const struct pmg_unit b2cmi = {
 };
 static const struct pmg_unit upi = {
 	NEW_PCI_BOX(PMG_UNIT_LINK, "upi", "UPI link", "UPI@C#", 0, 0x38), DISCOVERED(8, 6), FREEZE,
+	.lists_absent = true,
 };
 
 static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
@@ -49,10 +50,22 @@ static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 	pmu->units[PMG_UNIT_ENERGY].counters &= ~PMG_BIT(4); /* no source tells the platform's unit */
 }
 
+/* One real machine had its DRAM energy stuck, and another took 200 W for it while idle. */
+static void adapt_gnr(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
+{
+	adapt(pmu, reader);
+	pmg_unit_withhold(&pmu->units[PMG_UNIT_ENERGY], PMG_BIT(3), PMG_DOUBT_DRAM_ENERGY);
+}
+
 #define GRANITE(number, core) \
-	INTEL_SERVER(number), INTEL_LACKS_SLEEP(0), .adapt = adapt, \
+	INTEL_SERVER(number), INTEL_LACKS_SLEEP(0), \
 	.units = { &(core), &imc, &cha, &pcu, &ubox, &b2cmi, &upi, &iio, &energy, INTEL_SENSORS }
 
-const struct pmg_model pmg_gnr = { GRANITE(0xad, pmg_spr_core), .name = "gnr", .likwid = "GNR", .title = "Granite Rapids" };
-const struct pmg_model pmg_srf = { GRANITE(0xaf, srf_core), .name = "srf", .likwid = "SRF", .title = "Sierra Forest" };
+const struct pmg_model pmg_gnr = {
+	GRANITE(0xad, pmg_spr_core), INTEL_XEON_D(0xae),
+	.name = "gnr", .likwid = "GNR", .title = "Granite Rapids", .adapt = adapt_gnr,
+};
+const struct pmg_model pmg_srf = {
+	GRANITE(0xaf, srf_core), .name = "srf", .likwid = "SRF", .title = "Sierra Forest", .adapt = adapt,
+};
 /* clang-format on */

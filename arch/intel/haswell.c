@@ -8,7 +8,7 @@
 #define STALL_CYCLES(code) { 0xffff | PMG_INVERT, PMG_EVENT(code, 0x01) | PMG_INVERT, 0xf }
 
 #define SHARED_CONSTRAINTS \
-	INTEL_FIXED_EVENTS, \
+	INTEL_ARCHITECTURAL_EVENTS, NO_EVENT_0, \
 	INTEL_EVENT(0x48, 0x01, 0x4), /* L1D_PEND_MISS.PENDING */ \
 	{ 0x08ff, 0x08a3, 0x4 },      /* CYCLE_ACTIVITY with an L1D miss pending */ \
 	{ 0x02ff, 0x02a3, 0xf },      /* the rest of CYCLE_ACTIVITY, but for unit mask 1 */ \
@@ -50,7 +50,10 @@ static const struct pmg_unit bdx_core = { CORE(bdx_constraints), .need_kernel = 
 
 #define FREEZE .socket_freeze = { .address = 0x700, .frozen = PMG_BIT(31), .thaw = PMG_BIT(29) }
 
-/* Parts with one memory controller may list the first channel of a second, and only that. */
+/*
+ * A socket has four channels, on one controller or two, and may list more. Parts with one
+ * controller may list the first channel of a second, and only that.
+ */
 #define CHANNELS(ids) \
 	{ 0x14, 0, (ids) | 0xb0 }, { 0x14, 1, (ids) | 0xb1 }, \
 	{ 0x15, 0, (ids) | 0xb4 }, { 0x15, 1, (ids) | 0xb5 }, \
@@ -64,8 +67,8 @@ static const struct pmg_instance hsx_channels[] = { CHANNELS(0x2f00) }, bdx_chan
 static const struct pmg_instance hsx_agents[] = { HOME_AGENTS(0x2f00) }, bdx_agents[] = { HOME_AGENTS(0x6f00) };
 static const struct pmg_instance hsx_links[] = { LINKS(0x2f00) }, bdx_links[] = { LINKS(0x6f00) };
 
-static const struct pmg_unit hsx_imc = { INTEL_IMC, FREEZE, .instances = PMG_TABLE(hsx_channels) };
-static const struct pmg_unit bdx_imc = { INTEL_IMC, FREEZE, .instances = PMG_TABLE(bdx_channels) };
+static const struct pmg_unit hsx_imc = { INTEL_IMC, FREEZE, .n_real = 4, .instances = PMG_TABLE(hsx_channels) };
+static const struct pmg_unit bdx_imc = { INTEL_IMC, FREEZE, .n_real = 4, .instances = PMG_TABLE(bdx_channels) };
 
 #define OCCUPANCIES INTEL_CODE(0x11, 0x1), INTEL_CODE(0x36, 0x1), INTEL_CODE(0x3e, 0x1)
 
@@ -150,6 +153,11 @@ static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 	pmg_rdt_correct_traffic(&pmu->units[PMG_UNIT_RDT]);
 }
 
+static void adapt_broadwell_de(struct pmg_pmu *pmu)
+{
+	pmu->units[PMG_UNIT_IMC].n_real = 2;
+}
+
 const struct pmg_model pmg_hsx = {
 	.name = "hsx",
 	.likwid = "haswellEP",
@@ -167,6 +175,8 @@ const struct pmg_model pmg_bdx = {
 	.likwid = "broadwellEP",
 	.title = "Broadwell-EP",
 	INTEL_SERVER(0x4f),
+	.numbers[1] = { 0x56, 0x56, .without = PMG_BIT(PMG_UNIT_LINK) | PMG_BIT(PMG_UNIT_SBOX),
+			.adapt = adapt_broadwell_de },
 	.lacks = { [PMG_UNIT_CORE_SLEEP] = PMG_BIT(1) },
 	.units = { &bdx_core, &bdx_imc, &bdx_cbo, &bdx_pcu, &bdx_ubox, &bdx_ha, &bdx_qpi, &bdx_sbox,
 		   INTEL_FREE_RUNNING },

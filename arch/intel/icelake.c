@@ -1,11 +1,11 @@
-/* Ice Lake-SP. Constraints are the stricter of Linux's and Intel's event lists. */
+/* Ice Lake-SP and Ice Lake-D. Constraints are the stricter of Linux's and Intel's event lists. */
 #include "arch/intel/uncore.h"
 
 #define MSR_SLICE_COUNT 0x702
 
 /* clang-format off */
 static const struct pmg_constraint constraints[] = {
-	INTEL_SLOTS_EVENTS(4), INTEL_FIXED_EVENTS,
+	INTEL_ARCHITECTURAL_EVENTS, INTEL_SLOTS_EVENTS(4), NO_EVENT_0,
 	INTEL_CODE(0xcd, 0), /* MEM_TRANS_RETIRED needs PEBS */
 	INTEL_EVENT(0xa3, 0x04, 0xff), INTEL_EVENT(0xa3, 0x10, 0xff), INTEL_EVENT(0xa3, 0x14, 0xff),
 	INTEL_CODES(0x03, 0x0a, 0xf), INTEL_CODES(0x1f, 0x28, 0xf), INTEL_CODE(0x32, 0xf),
@@ -33,8 +33,13 @@ static const struct pmg_unit energy = {
 #define CONTROLLER(m, at) \
 	{ 0x00, 1, 0x3451, .twin_id = 0x344a, .twin_slot = 0x0c + (m), .pointer = 0xd8 + 4 * (m), .offset = (at) }
 #define CHANNELS(m) CONTROLLER(m, 0x22800), CONTROLLER(m, 0x26800)
+#define THIRD_CHANNEL(m) CONTROLLER(m, 0x2a800)
 
-static const struct pmg_instance channels[] = { CHANNELS(0), CHANNELS(1), CHANNELS(2), CHANNELS(3) };
+/* A controller has three places for channels. The third ones come last, to keep LIKWID's numbers. */
+static const struct pmg_instance channels[] = {
+	CHANNELS(0), CHANNELS(1), CHANNELS(2), CHANNELS(3),
+	THIRD_CHANNEL(0), THIRD_CHANNEL(1), THIRD_CHANNEL(2), THIRD_CHANNEL(3),
+};
 static const struct pmg_instance controllers[] = {
 	CONTROLLER(0, 0x2290), CONTROLLER(1, 0x2290), CONTROLLER(2, 0x2290), CONTROLLER(3, 0x2290),
 };
@@ -42,6 +47,7 @@ static const struct pmg_instance controllers[] = {
 static const struct pmg_unit imc = {
 	UNCORE_UNIT(PMG_UNIT_IMC, "imc", "memory channel"), MMIO_CHANNEL("MBOX"), BOX_CONTROL(0), FREEZE,
 	.instances = PMG_TABLE(channels), .constraints = PMG_TABLE(pmg_intel_imc_constraints),
+	.n_doubtful = 4, .drops_if_inactive = true,
 };
 
 /* Lines of 64 bytes that were read, and written. */
@@ -112,7 +118,8 @@ static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 }
 
 const struct pmg_model pmg_icx = {
-	INTEL_SERVER(0x6a), .name = "icx", .likwid = "ICX", .title = "Ice Lake-SP", .adapt = adapt,
+	INTEL_SERVER(0x6a), INTEL_XEON_D(0x6c),
+	.name = "icx", .likwid = "ICX", .title = "Ice Lake-SP", .adapt = adapt,
 	.units = { &core, &imc, &imc_free, &cha, &pcu, &ubox, &m2m, &upi, &iio, &energy, INTEL_SENSORS },
 	.buses = { .ubox_id = 0x3450, .node_id = 0xc0, .node_map = 0xd4, .ubox_is_above = true },
 	INTEL_LACKS_SLEEP(0),

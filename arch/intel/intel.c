@@ -6,19 +6,11 @@
 #define MSR_PERF_CAPABILITIES 0x345
 #define MSR_RAPL_UNITS 0x606
 
-/*
- * The first seven rows are in the order of CPUID 0xA's list of missing events. Other events are
- * refused: we do not know their constraints, and on the wrong counter they would count 0.
- */
+#define N_LISTED_EVENTS 7 /* of INTEL_ARCHITECTURAL_EVENTS */
+
+/* Other events are refused: on the wrong counter they would count 0, and we do not know which. */
 static const struct pmg_constraint architectural_events[] = {
-	INTEL_EXACTLY(PMG_EVENT(0x3c, 0), PMG_GENERAL_COUNTERS | PMG_BIT(PMG_FIXED(1))),
-	INTEL_EXACTLY(PMG_EVENT(0xc0, 0), PMG_GENERAL_COUNTERS | PMG_BIT(PMG_FIXED(0))),
-	INTEL_EVENT(0x3c, 0x01, PMG_GENERAL_COUNTERS),
-	INTEL_EVENT(0x2e, 0x4f, PMG_GENERAL_COUNTERS),
-	INTEL_EVENT(0x2e, 0x41, PMG_GENERAL_COUNTERS),
-	INTEL_EVENT(0xc4, 0x00, PMG_GENERAL_COUNTERS),
-	INTEL_EVENT(0xc5, 0x00, PMG_GENERAL_COUNTERS),
-	INTEL_EXACTLY(PMG_REF_CYCLES, PMG_BIT(PMG_FIXED(2))),
+	INTEL_ARCHITECTURAL_EVENTS,
 	{ 0, 0, 0 },
 };
 
@@ -33,6 +25,15 @@ static uint32_t fit_bank(struct pmg_bank *bank, unsigned count, unsigned bits)
 		return 0;
 	bank->bits = bits;
 	return (PMG_BIT(count < bank->count ? count : bank->count) - 1) << bank->first;
+}
+
+/* A hypervisor lets a counter with such an event stand still. */
+static uint32_t missing_events(const struct pmg_machine_reader *reader)
+{
+	unsigned n_listed = pmg_cpuid(reader, 0xa, 0, EAX) >> 24;
+	uint32_t unlisted = n_listed < N_LISTED_EVENTS ? UINT32_MAX << n_listed : 0;
+
+	return (pmg_cpuid(reader, 0xa, 0, EBX) | unlisted) & PMG_BITS(N_LISTED_EVENTS - 1, 0);
 }
 
 static void adapt_core(struct pmg_unit *core, const struct pmg_machine_reader *reader)
@@ -50,6 +51,8 @@ static void adapt_core(struct pmg_unit *core, const struct pmg_machine_reader *r
 		core->counters |= slots;
 	if ((eax & 0xff) < 2) /* before version 2 there is no global control */
 		core->counters = 0;
+	core->missing = missing_events(reader);
+	pmg_core_fit_wrap(core);
 	if (edx & PMG_BIT(15)) /* AnyThread is withdrawn */
 		core->client_bits &= ~PMG_ANY_THREAD;
 	core->start = PMG_BIT((general->bits < fixed->bits ? general->bits : fixed->bits) - 3);
@@ -87,6 +90,13 @@ static void adapt_heat(struct pmg_unit *heat, const struct pmg_machine_reader *r
 		heat->counters = 0;
 }
 
+void pmg_intel_split_dies(struct pmg_pmu *pmu)
+{
+	for (struct pmg_unit *unit = pmu->units; unit < pmu->units + PMG_MAX_UNITS; unit++)
+		if (unit->scope == PMG_SCOPE_SOCKET)
+			unit->scope = PMG_SCOPE_DIE;
+}
+
 void pmg_intel_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 {
 	adapt_core(&pmu->units[PMG_UNIT_CORE], reader);
@@ -97,13 +107,15 @@ void pmg_intel_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reade
 			adapt_heat(&pmu->units[id], reader);
 	if (pmg_pmu_unit(pmu, PMG_UNIT_RDT))
 		pmg_rdt_adapt(&pmu->units[PMG_UNIT_RDT], reader, 24);
+	if (reader->several_dies)
+		pmg_intel_split_dies(pmu);
 	pmu->base_hz = (reader->msr(reader->context, MSR_PLATFORM_INFO) >> 8 & 0xff) * 100000000;
 }
 
 void pmg_intel_fit_slices(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader, size_t told)
 {
 	struct pmg_unit *slices = &pmu->units[PMG_UNIT_SLICE];
-	size_t sure = told ? told : reader->cores_per_socket;
+	size_t sure = told ? told : reader->cores_per_die;
 
 	slices->n_doubtful = sure < slices->n_instances ? slices->n_instances - sure : 0;
 	slices->n_lacking = told ? slices->n_doubtful : 0;
@@ -113,11 +125,7 @@ void pmg_intel_fit_slices(struct pmg_pmu *pmu, const struct pmg_machine_reader *
 
 static void adapt_architectural(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 {
-	unsigned listed = pmg_cpuid(reader, 0xa, 0, EAX) >> 24;
-
 	pmg_intel_adapt(pmu, reader);
-	pmu->units[PMG_UNIT_CORE].missing =
-		(pmg_cpuid(reader, 0xa, 0, EBX) | UINT32_MAX << (listed < 7 ? listed : 7)) & 0x7f;
 
 	/* Only the models that we know are sure to have a bus clock of 100 MHz. */
 	pmu->base_hz = (uint64_t)(pmg_cpuid(reader, 0x16, 0, EAX) & 0xffff) * 1000000;

@@ -14,12 +14,19 @@ extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_icx, pmg_s
 #define INTEL_EXACTLY(config, counters) \
 	{ ~(PMG_USER | PMG_KERNEL | PMG_ANY_THREAD), (config), (counters) }
 
-/* Event code 0 counts nothing on a general counter. */
-#define INTEL_FIXED_EVENTS \
+/*
+ * Every core's constraints begin with these. The first seven are in the order of CPUID 0xA's list
+ * of missing events.
+ */
+#define INTEL_ARCHITECTURAL_EVENTS \
 	INTEL_EXACTLY(PMG_EVENT(0x3c, 0), PMG_GENERAL_COUNTERS | PMG_BIT(PMG_FIXED(1))), \
 	INTEL_EXACTLY(PMG_EVENT(0xc0, 0), PMG_GENERAL_COUNTERS | PMG_BIT(PMG_FIXED(0))), \
-	INTEL_EXACTLY(PMG_REF_CYCLES, PMG_BIT(PMG_FIXED(2))), \
-	INTEL_CODE(0x00, 0)
+	INTEL_EVENT(0x3c, 0x01, PMG_GENERAL_COUNTERS), \
+	INTEL_EVENT(0x2e, 0x4f, PMG_GENERAL_COUNTERS), INTEL_EVENT(0x2e, 0x41, PMG_GENERAL_COUNTERS), \
+	INTEL_EVENT(0xc4, 0x00, PMG_GENERAL_COUNTERS), INTEL_EVENT(0xc5, 0x00, PMG_GENERAL_COUNTERS), \
+	INTEL_EXACTLY(PMG_REF_CYCLES, PMG_BIT(PMG_FIXED(2)))
+/* It counts nothing on a general counter. */
+#define NO_EVENT_0 INTEL_CODE(0x00, 0)
 
 /*
  * A client may set the event, unit mask, rings, edge, AnyThread, invert and counter mask. It may
@@ -85,13 +92,18 @@ extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_icx, pmg_s
 #define INTEL_LACKS_SLEEP(core_states) \
 	.lacks = { [PMG_UNIT_CORE_SLEEP] = (core_states) | PMG_BIT(3) | PMG_BIT(7), \
 		   [PMG_UNIT_SOCKET_SLEEP] = PMG_BIT(3) | PMG_BIT(7) }
-#define INTEL_SERVER(number) .vendor = "GenuineIntel", .family = 6, .numbers = { { (number), (number) } }
+#define INTEL_SERVER(number) .vendor = "GenuineIntel", .family = 6, .numbers[0] = { (number), (number) }
+/* A Xeon D is the same design for one socket, so it has no links. */
+#define INTEL_XEON_D(number) .numbers[1] = { (number), (number), .without = PMG_BIT(PMG_UNIT_LINK) }
 /* clang-format on */
 
 extern const struct pmg_unit pmg_intel_energy, pmg_intel_clocks, pmg_intel_core_sleep,
 	pmg_intel_socket_sleep, pmg_intel_core_heat, pmg_intel_socket_heat;
 
 void pmg_intel_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader);
+
+/* For a package of several dies, each of which has an uncore and energy counters of its own. */
+void pmg_intel_split_dies(struct pmg_pmu *pmu);
 
 /* There can be more slices than cores. If the chip has not @told, those that tick are counted. */
 void pmg_intel_fit_slices(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader,

@@ -5,12 +5,13 @@
 
 /* clang-format off */
 static const struct pmg_constraint core_constraints[] = {
-	INTEL_SLOTS_EVENTS(8), INTEL_FIXED_EVENTS,
+	INTEL_ARCHITECTURAL_EVENTS, INTEL_SLOTS_EVENTS(8), NO_EVENT_0,
 	INTEL_CODE(0x2e, 0xff), INTEL_CODE(0x3c, 0xff),
 	INTEL_CODES(0x01, 0x8f, 0xf), INTEL_CODES(0xd0, 0xdf, 0xf),
 	INTEL_EVENT(0xa3, 0x04, 0xff), INTEL_EVENT(0xa3, 0x10, 0xff), INTEL_CODE(0xa3, 0xf),
 	INTEL_EVENT(0xa4, 0x04, 0x1), INTEL_EVENT(0xa4, 0x08, 0x1), /* TOPDOWN's bad speculation */
 	INTEL_CODE(0xcd, 0), /* MEM_TRANS_RETIRED needs PEBS */
+	INTEL_CODE(0xce, 0x1), /* AMX_OPS_RETIRED */
 };
 
 static const struct pmg_extra_use core_uses[] = {
@@ -72,7 +73,7 @@ static void adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 }
 
 #define SAPPHIRE(number) \
-	INTEL_SERVER(number), INTEL_LACKS_SLEEP(0), .adapt = adapt, \
+	INTEL_SERVER(number), INTEL_LACKS_SLEEP(0), .adapt = adapt, .slice_map_id = 0x325b, \
 	.units = { &pmg_spr_core, &imc, &hbm, &cha, &pcu, &ubox, &m2m, &upi, &iio, &energy, INTEL_SENSORS }, \
 	.buses = { .ubox_id = 0x3250, .node_id = 0xc0, .node_map = 0xd4, .ubox_is_above = true }
 

@@ -13,7 +13,6 @@
 	.box_freeze = { .address = (control), .frozen = PMG_BIT(0), .reset = PMG_BITS(9, 8) }
 /* An address of 0 is taken from the discovery table. */
 #define NEW_FREEZE(at) .socket_freeze = { .address = (at), .frozen = PMG_BIT(0) }
-#define NO_EVENT_0 INTEL_CODE(0x00, 0)
 #define DISCOVERED(type, most) .discovered = true, .box_type = (type), .n_instances = (most)
 
 #define NEW_CHANNEL(id_, name_, title_, counters, type, most) \

@@ -1,13 +1,15 @@
 /*
- * Skylake-SP and Cascade Lake, which have the same registers. Constraints are the stricter of
- * Linux's and Intel's event lists; those to counters 0-3 matter only with SMT off.
+ * Skylake-SP, Cascade Lake and Cooper Lake, which have the same registers. Constraints are the
+ * stricter of Linux's and Intel's event lists; those to counters 0-3 matter only with SMT off.
  */
 #include "arch/intel/uncore.h"
 
 #define MSR_SLICE_COUNT 0x702
+#define LEVEL_DIE 5 /* in CPUID 0x1F */
 
 static const struct pmg_constraint constraints[] = {
-	INTEL_FIXED_EVENTS,
+	INTEL_ARCHITECTURAL_EVENTS,
+	NO_EVENT_0,
 	{ 0xffff | PMG_INVERT, 0x01c0 | PMG_INVERT, 0 }, /* TOTAL_CYCLES_PS needs PEBS */
 	INTEL_EVENT(0xc0, 0x01, 0x2),			 /* INST_RETIRED.PREC_DIST */
 	INTEL_EVENT(0xa3, 0x14, 0xf),			 /* CYCLE_ACTIVITY.STALLS_MEM_ANY */
@@ -79,15 +81,19 @@ static const struct pmg_unit m2m = {
 	.client_bits = UNCORE_BITS, BOX_CONTROL(0x258), FREEZE,
 };
 
-static const struct pmg_instance links[] = { { 0x0e, 0, 0x2058 }, { 0x0f, 0, 0x2058 }, { 0x10, 0, 0x2058 } };
+#define LINKS(function) { 0x0e, (function), 0x2058 }, { 0x0f, (function), 0x2058 }, { 0x10, (function), 0x2058 }
+
+/* Cooper Lake, which is Cascade Lake's model from stepping 10 on, has a second link in each slot. */
+static const struct pmg_instance skx_links[] = { LINKS(0) }, clx_links[] = { LINKS(0), LINKS(4) };
 
 /* No tool that runs on these parts writes the extended unit mask, so we do not trust it either. */
-static const struct pmg_unit upi = {
-	UNCORE_UNIT(PMG_UNIT_LINK, "upi", "UPI link"),
-	.access = PMG_ACCESS_PCI, .instances = PMG_TABLE(links),
-	.banks = { PCI_COUNTERS("SBOX@C#", 0x350, 8, 0x318) },
-	.client_bits = UNCORE_BITS, .probe = PMG_EVENT(0x01, 0), BOX_CONTROL(0x378), FREEZE,
-};
+#define UPI(table) \
+	UNCORE_UNIT(PMG_UNIT_LINK, "upi", "UPI link"), \
+	.access = PMG_ACCESS_PCI, .instances = PMG_TABLE(table), \
+	.banks = { PCI_COUNTERS("SBOX@C#", 0x350, 8, 0x318) }, \
+	.client_bits = UNCORE_BITS, .probe = PMG_EVENT(0x01, 0), BOX_CONTROL(0x378), FREEZE
+
+static const struct pmg_unit skx_upi = { UPI(skx_links) }, clx_upi = { UPI(clx_links), .n_doubtful = 3 };
 
 static const struct pmg_constraint iio_constraints[] = {
 	INTEL_CODE(0x83, 0x3),
@@ -104,9 +110,9 @@ static const struct pmg_unit iio = {
 	.client_bits = UNCORE_BITS | PMG_BITS(46, 32), .probe = PMG_EVENT(0x01, 0), BOX_CONTROL(0xa40), FREEZE,
 };
 
-#define SKYLAKE_SERVER \
+#define SKYLAKE_SERVER(upi) \
 	INTEL_SERVER(0x55), INTEL_LACKS_SLEEP(PMG_BIT(1)), \
-	.units = { &core, &imc, &cha, &pcu, &ubox, &m2m, &upi, &iio, INTEL_FREE_RUNNING }, \
+	.units = { &core, &imc, &cha, &pcu, &ubox, &m2m, &(upi), &iio, INTEL_FREE_RUNNING }, \
 	.buses = { .ubox_id = 0x2014, .node_id = 0xc0, .node_map = 0xd4 }
 /* clang-format on */
 
@@ -115,6 +121,9 @@ static void adapt_clx(struct pmg_pmu *pmu, const struct pmg_machine_reader *read
 	pmg_intel_adapt(pmu, reader);
 	pmg_intel_fit_slices(pmu, reader, reader->msr(reader->context, MSR_SLICE_COUNT) & 0x3f);
 	pmg_rdt_correct_traffic(&pmu->units[PMG_UNIT_RDT]);
+	/* The Xeon 9200 has two dies even if all CPUs of the second are offline. */
+	if ((pmg_cpuid(reader, 0x1f, 2, ECX) >> 8 & 0xff) == LEVEL_DIE)
+		pmg_intel_split_dies(pmu);
 }
 
 /* Errata make resource monitoring unreliable on these steppings, and Linux turns it off too. */
@@ -125,11 +134,11 @@ static void adapt_skx(struct pmg_pmu *pmu, const struct pmg_machine_reader *read
 }
 
 const struct pmg_model pmg_skx = {
-	SKYLAKE_SERVER,	       .name = "skx",	   .likwid = "skylakeX",
-	.title = "Skylake-SP", .adapt = adapt_skx,
+	SKYLAKE_SERVER(skx_upi), .name = "skx",	     .likwid = "skylakeX",
+	.title = "Skylake-SP",	 .adapt = adapt_skx,
 };
 
 const struct pmg_model pmg_clx = {
-	SKYLAKE_SERVER,		 .name = "clx",	    .likwid = "CLX",
+	SKYLAKE_SERVER(clx_upi), .name = "clx",	    .likwid = "CLX",
 	.title = "Cascade Lake", .min_stepping = 5, .adapt = adapt_clx,
 };

@@ -8,6 +8,9 @@
 #define USUAL_FUNCTION 0x09a7
 #define VENDOR_CAPABILITY 0x23
 #define LAST_BAR 5
+#define FIRST_CAPABILITY 0x34 /* the register that points at it */
+#define EXPRESS_CAPABILITY 0x10
+#define INTEGRATED_ENDPOINT 9
 
 /* The uncore's MSRs; a function's space past its header; and memory above the first megabyte. */
 static const struct {
@@ -181,6 +184,8 @@ static enum pmg_search add_entry(struct walk *walk, const struct entry *entry)
 		box.address = entry->address;
 	if (walk->unit->access == PMG_ACCESS_PCI) {
 		box.function = function_at(walk->reader, entry->address);
+		if (!box.function && walk->unit->lists_absent)
+			return PMG_SEARCH_DONE;
 		box.address &= PMG_BITS(30, 0);
 		box.site.offset = entry->address & 0xfff;
 	}
@@ -210,18 +215,61 @@ static void adopt_freeze(struct walk *walk, const struct entry *global)
 	}
 }
 
-static enum pmg_search read_table(struct walk *walk, uint64_t address)
+/* Whether the function is a part of a CPU, and not of a card. */
+static bool is_integrated(const struct pmg_bus_reader *reader,
+			  const struct pmg_pci_function *function)
+{
+	uint32_t at, header;
+
+	if (!reader->config(reader->context, function, FIRST_CAPABILITY, &at))
+		return false;
+	/* The list may be a loop, and a function's space has room for 48 capabilities. */
+	for (int i = 0; i < 48 && (at & 0xfc); i++, at = header >> 8) {
+		if (!reader->config(reader->context, function, at & 0xfc, &header))
+			return false;
+		if ((header & 0xff) == EXPRESS_CAPABILITY)
+			return (header >> 20 & 0xf) == INTEGRATED_ENDPOINT;
+	}
+	return false;
+}
+
+static enum pmg_search find_socket(struct walk *walk, const struct pmg_pci_function *function)
+{
+	walk->socket = walk->reader->socket(walk->reader->context, function);
+	if (walk->socket >= 0)
+		return PMG_SEARCH_DONE;
+	return pmg_socket_by_ubox(&walk->pmu->model->buses, walk->reader, function, &walk->socket);
+}
+
+/* A sleeping GPU has been seen to claim a table. A CPU's own may hide some of a socket's boxes. */
+static enum pmg_search skip_dead_table(struct walk *walk, const struct pmg_pci_function *function)
+{
+	if (!is_integrated(walk->reader, function))
+		return PMG_SEARCH_DONE;
+
+	enum pmg_search result = find_socket(walk, function);
+	if (!result)
+		walk->found->incomplete |= PMG_BIT(walk->socket % 64);
+	return result;
+}
+
+static enum pmg_search read_table(struct walk *walk, const struct pmg_pci_function *function,
+				  uint64_t address)
 {
 	const struct pmg_bus_reader *reader = walk->reader;
-	enum pmg_search result = PMG_SEARCH_DONE;
 	uint64_t words[3];
 
 	if (address < spaces[1].first || address >= spaces[1].end)
 		return PMG_SEARCH_BAD_TABLE;
 	if (!reader->memory(reader->context, address, words))
 		return PMG_SEARCH_UNREADABLE;
+	if (is_empty(words))
+		return skip_dead_table(walk, function);
+	enum pmg_search result = find_socket(walk, function);
+	if (result)
+		return result;
 	uint64_t stride = (words[0] >> 8 & 0xff) * 8, n_entries = words[0] >> 16 & 0x3ff;
-	if (is_empty(words) || stride < sizeof(words))
+	if (stride < sizeof(words))
 		return PMG_SEARCH_BAD_TABLE;
 	struct entry entry = decode(words);
 	adopt_freeze(walk, &entry);
@@ -257,13 +305,7 @@ static enum pmg_search follow_capability(struct walk *walk, const struct pmg_pci
 		return PMG_SEARCH_UNREADABLE;
 	if (low & 1) /* an I/O port, or a function that does not answer */
 		return PMG_SEARCH_BAD_TABLE;
-
-	walk->socket = reader->socket(reader->context, function);
-	enum pmg_search result = walk->socket >= 0
-					 ? PMG_SEARCH_DONE
-					 : pmg_socket_by_ubox(&walk->pmu->model->buses, reader,
-							      function, &walk->socket);
-	return result ? result : read_table(walk, (uint64_t)high << 32 | (low & ~0xfU));
+	return read_table(walk, function, (uint64_t)high << 32 | (low & ~0xfU));
 }
 
 /* Most functions have no extended space, so only the @usual ones must be readable there. */

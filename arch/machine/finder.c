@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define MEMORY_BASE 0xd0 /* the register of that function which its pointers are relative to */
+#define SLICE_MAP 0x9c	 /* two registers of pmg_model.slice_map_id */
 
 static int by_address(const void *left, const void *right)
 {
@@ -124,6 +125,7 @@ enum pmg_search pmg_find_boxes(struct pmg_pmu *pmu, enum pmg_unit_id id,
 	enum pmg_search result = PMG_SEARCH_DONE;
 
 	found->n = 0;
+	found->incomplete = 0;
 	if (unit->discovered)
 		return pmg_discover(pmu, unit, reader, found);
 	for_each_intel_function (function, reader) {
@@ -136,4 +138,21 @@ enum pmg_search pmg_find_boxes(struct pmg_pmu *pmu, enum pmg_unit_id id,
 		}
 	}
 	return result;
+}
+
+size_t pmg_count_slices(const struct pmg_model *model, const struct pmg_bus_reader *reader)
+{
+	size_t most = 0;
+
+	for_each_intel_function (function, reader) {
+		uint32_t low, high;
+		if (!model->slice_map_id || function->id != model->slice_map_id)
+			continue;
+		if (!reader->config(reader->context, function, SLICE_MAP, &low) ||
+		    !reader->config(reader->context, function, SLICE_MAP + 4, &high))
+			return 0;
+		size_t n = __builtin_popcount(low) + __builtin_popcount(high);
+		most = n > most ? n : most;
+	}
+	return most;
 }

@@ -16,7 +16,7 @@ struct pmg_bus_reader {
 	bool (*config)(void *context, const struct pmg_pci_function *function, uint32_t offset,
 		       uint32_t *value);
 	bool (*memory)(void *context, uint64_t address, uint64_t words[3]);
-	/* That of the function's NUMA node, or -1. */
+	/* That of the function's NUMA node, or -1. Where units belong to dies, it is the die. */
 	int (*socket)(void *context, const struct pmg_pci_function *function);
 	void *context;
 };
@@ -35,6 +35,7 @@ struct pmg_finding {
 struct pmg_findings {
 	size_t n;
 	struct pmg_finding boxes[PMG_MAX_FINDINGS];
+	uint64_t incomplete; /* a bit for each socket that has a dead table of its own */
 };
 
 /* Any but the first spoils the unit on every socket: a sum might miss or double a box. */
@@ -57,6 +58,9 @@ void pmg_pci_sort(struct pmg_pci_function *functions, size_t n);
 /* A discovery table also fits @pmu to what it says of the counters and the socket's freeze. */
 enum pmg_search pmg_find_boxes(struct pmg_pmu *pmu, enum pmg_unit_id id,
 			       const struct pmg_bus_reader *reader, struct pmg_findings *found);
+
+/* How many L3 slices the largest socket has by its fuses, or 0 if that cannot be told. */
+size_t pmg_count_slices(const struct pmg_model *model, const struct pmg_bus_reader *reader);
 
 /* Between the files of this folder. */
 #define PMG_PCI_INTEL 0x8086

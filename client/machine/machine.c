@@ -82,7 +82,12 @@ static int parse_units(const struct pmg_reply *reply, struct pmg_machine *machin
 		if (record.unit >= PMG_MAX_UNITS)
 			return pmg_malformed(err, "an impossible unit");
 		machine->instances[record.unit] = record.instances;
+		units[record.unit].missing = record.missing;
+		units[record.unit].optional = record.flags & WIRE_UNIT_ABSENT;
+		if (record.flags & WIRE_UNIT_OF_DIE)
+			units[record.unit].scope = PMG_SCOPE_DIE;
 	}
+	pmg_core_fit_wrap(&units[PMG_UNIT_CORE]);
 	return 0;
 }
 

@@ -26,7 +26,10 @@ struct pmg_selection {
 struct pmg_selection *pmg_selection_new(const struct pmg_machine *machine,
 					const struct pmg_cpulist *list);
 
-/* The online cores of the socket of @cpu or, if that is NULL, the mean of the measured sockets. */
+/*
+ * The online cores of the socket of @cpu or, if that is NULL, the mean of the measured sockets.
+ * Where each die has a power unit of its own, a die stands for the socket.
+ */
 double pmg_selection_cores(const struct pmg_selection *selection, const struct pmg_cpu *cpu);
 
 /* The index of the domain with this number, or -1 if it is not measured. */

@@ -107,7 +107,7 @@ int main(int argc, char **argv)
 {
 	static struct pmg_pmu pmu;
 	uint32_t first = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
-	struct pmg_machine_reader reader = { read_cpuid, read_msr, &first };
+	struct pmg_machine_reader reader = { read_cpuid, read_msr, &first, .nodes_per_l3 = 1 };
 	size_t n_cpus = read_lines();
 
 	printf("{");

@@ -42,9 +42,16 @@ struct sim_options {
 	bool hbm;
 	bool table_gaps; /* an empty entry, of each kind in turn, precedes every box */
 	bool wrong_upi_entries, wrong_cha_entries, imc_in_ram;
-	bool no_slice_count;  /* its MSR reads 0 */
-	bool no_pci_nodes;    /* a function's numa_node is -1 */
-	bool simulated_clock; /* time stands still until it is advanced */
+	bool two_dies;	     /* the kernel shows each pair of sockets as the dies of one package */
+	bool third_channel;  /* each controller of an Ice Lake uses its first and third place */
+	bool dead_gpu_table; /* a card claims a discovery table, which reads as all ones */
+	unsigned dead_table; /* this table of socket 0, counted from 1, does so too */
+	bool numa_off, numa_fake; /* the kernel was booted so, whatever @numa the hardware has */
+	bool one_l3;		  /* a Zen's CPUID shares one L3 among all cores of a socket */
+	unsigned missing_events;  /* the architectural events that CPUID 0xA calls absent */
+	bool no_slice_count;	  /* its MSR reads 0 */
+	bool no_pci_nodes;	  /* a function's numa_node is -1 */
+	bool simulated_clock;	  /* time stands still until it is advanced */
 	bool cgroup_v1;
 	bool no_rdt;
 	unsigned rmids;	   /* of an L3; 0 is the model's own */
@@ -350,6 +357,7 @@ enum sim_fault {
 	SIM_UNPOPULATED,
 	SIM_DOUBLED, /* a box counts everything twice */
 	SIM_PHANTOM, /* listed but dead, with the instances after it absent */
+	SIM_HIDDEN,  /* absent, but still in the discovery table */
 	SIM_SHORT_READS,
 	SIM_TEAR, /* each running counter carries once, right after its low dword is read */
 	SIM_FAULTS,

@@ -139,7 +139,7 @@ def test_ice_lakes_free_running_counts(make_daemon):
     assert measure(make_daemon("icx"), events, work) == [100, 10]
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ["icx", "spr", "emr", "srf"])
 def test_trap_5_each_model_has_its_dram_energy_unit(make_daemon, model):
     daemon = make_daemon(f"{model} {SMALL}")
     result = daemon.stat("-c 0 -g ENERGY", "work dram-joules=30 package-joules=200")
@@ -225,7 +225,7 @@ def test_a_kill_after_any_write_is_undone(make_daemon, model):
     assert len(kinds) == n - 1 and set(kinds) == {"msr-write", "pci-write", "memory-write"}
 
 
-@pytest.mark.parametrize("model, pages", [("icx", 12), ("spr", 8)])
+@pytest.mark.parametrize("model, pages", [("icx", 16), ("spr", 8)])
 def test_the_shipped_daemon_maps_its_boxes_and_counts(mount, make_mounted_daemon, model, pages):
     daemon = make_mounted_daemon(mount(f"{model} {SMALL} table-gaps", "--no-preload"))
     process = Path(f"/proc/{daemon.process.pid}")

@@ -3,10 +3,13 @@
 The rule: an event that this machine cannot count never costs the others.
 """
 
+import json
+
 import pytest
 
 from harness import Result, wire
 from harness.marked import Marked
+from harness.result import only, select
 
 WORK = "work --cpu 0 instructions=1000 cycles=4000 ref-cycles=3000 branches=200 dp-256=70"
 INSTRUCTIONS, CYCLES = "INST_RETIRED.ANY", "CPU_CLK_UNHALTED.THREAD"
@@ -14,6 +17,7 @@ REF_CYCLES = "CPU_CLK_UNHALTED.REF_TSC"
 
 
 def assert_unavailable(rows, reason):
+    assert rows
     for row in rows:
         assert (row["value"], row["status"]) == (None, "unavailable"), row
         assert reason in row["reason"], row
@@ -80,3 +84,170 @@ def test_hbm_events_on_a_chip_without_it_end_alone(make_daemon, hbm):
     result = make_daemon("spr").stat(f"-c 0 -g MEM {hbm}", f"{WORK} memory-read=64e6")
     assert result.total("UNC_M_CAS_COUNT.RD") == 1e6
     assert_unavailable(result.counts("UNC_MCHBM_CAS_COUNT.RD"), "this chip has no HBM channel")
+
+
+def test_an_event_that_cpuid_calls_absent_is_not_counted_as_zero(make_daemon):
+    result = make_daemon("spr missing-events=0x40").stat("-c 0 -g BRANCH", WORK)
+    assert_unavailable([result.count("BR_MISP_RETIRED.ALL_BRANCHES")], "does not offer")
+    assert result.total("BR_INST_RETIRED.ALL_BRANCHES") == 200
+
+
+def test_amx_operations_go_on_the_only_counter_that_counts_them(make_daemon):
+    daemon = make_daemon("spr")
+    count = daemon.stat("-c 0 -e r01ce", "tick --cpu 0 1000").total("r01ce")
+    assert count == daemon.machine.truth("cpu:0", 0x01CE) > 0
+
+
+@pytest.mark.parametrize("width", [32, 36, 40, 64])
+def test_counters_of_any_width_are_read_before_they_wrap(make_daemon, connect, width):
+    daemon = make_daemon(f"skx sockets=1 width={width} simulated-clock")
+    client = connect(daemon).acquire([0], wire.core(0xC0, 0xC4))
+    daemon.machine("work --over 3 instructions=7e11 branches=6e11")
+    assert client.release().outcomes == [7 * 10**11, 6 * 10**11]
+
+
+# Memory channels and links
+
+
+def each(faults, box, *instances):
+    return " ".join(f"{fault}={box}:*:{i}" for fault in faults.split() for i in instances)
+
+
+def memory_volume(daemon, cpu=0):
+    result = daemon.stat(f"-c {cpu} -g MEM", f"work --cpu {cpu} memory-read=6.4e9")
+    return only(select(result["totals"]["metrics"], name="Memory data volume"))
+
+
+@pytest.mark.parametrize(
+    "machine",
+    [
+        f"bdx {each('absent', 'imc', 2, 3)} {each('unpopulated all-ones', 'imc', 6, 7)}",
+        f"bdx {each('unpopulated drops-writes', 'imc', 2, 3, 6, 7)} unpopulated=imc:*:5",
+        f"hsx {each('unpopulated all-ones', 'imc', 4, 5, 6, 7)}",
+        f"bdx-de sockets=1 {each('unpopulated all-ones', 'imc', 2, 3)}",
+        "icx third-channel",
+        f"icx {each('unpopulated drops-writes', 'imc', 1, 2, 3)}",
+        "icx-d sockets=1 third-channel",
+        "gnr-d sockets=1",
+        "spr dead-gpu-table",
+        "gnr dead-gpu-table tables=3",
+        "spr numa-fake",
+        "zen2-desktop sockets=1",
+        "zen3-desktop sockets=1",
+    ],
+)
+def test_all_memory_traffic_is_counted_once(make_daemon, machine):
+    volume = memory_volume(make_daemon(machine))
+    assert (volume["value"], volume["status"]) == (pytest.approx(6.4, rel=1e-12), "ok")
+
+
+@pytest.mark.parametrize(
+    "machine, reason",
+    [
+        (f"bdx {each('absent', 'imc', 2, 3, 6, 7)} all-ones=imc:*:5", "all ones"),
+        ("icx all-ones=imc:*:1", "all ones"),
+        ("gnr tables=3 dead-table=2", "might miss"),
+        ("gnr numa-fake", "socket cannot be told"),
+        ("zen3-mobile sockets=1", "not known"),
+    ],
+)
+def test_a_sum_that_may_be_incomplete_has_no_number(make_daemon, machine, reason):
+    assert_unavailable([memory_volume(make_daemon(machine))], reason)
+
+
+def test_a_dead_table_spoils_only_its_own_socket(make_daemon):
+    assert memory_volume(make_daemon("spr dead-table=1"), 2)["value"] == pytest.approx(6.4)
+
+
+@pytest.mark.parametrize(
+    "machine, n_links",
+    [("cpx", 6), ("clx", 3), ("gnr hidden=upi:0:1 hidden=upi:0:4", 4), ("srf hidden=upi:0:0", 5)],
+)
+def test_every_link_that_is_there_is_counted(make_daemon, machine, n_links):
+    result = make_daemon(machine).stat("-c 0 -g UPI", "work link-bytes=6.4e9")
+    assert len(result.counts("UNC_UPI_TxL_FLITS.ALL_DATA")) == n_links
+    assert result.metric("Link send data volume")["value"] == pytest.approx(6.4)
+
+
+def test_a_hidden_box_that_is_no_link_still_spoils_its_sum(make_daemon, connect):
+    client = connect(make_daemon("gnr hidden=b2cmi:0:1")).acquire([0], [wire.Event(wire.HOME, 1)])
+    assert [value.instance for value in client.read().values if value.status] == [1]
+
+
+@pytest.mark.parametrize("model, links", [("bdx-de", "QPI"), ("icx-d", "UPI"), ("gnr-d", "UPI")])
+def test_a_xeon_d_has_no_links_and_that_is_no_fault(make_daemon, model, links):
+    daemon = make_daemon(f"{model} sockets=1")
+    info = json.loads(daemon.pmugate("info --format json").stdout)
+    assert info["machine"]["arch"] == model[:3]
+    assert not {"qpi", "upi", "sbox"} & {unit["name"] for unit in info["units"]}
+    assert "failed" not in {box["state"] for unit in info["units"] for box in unit["boxes"]}
+    assert daemon.stat(f"-c 0 -g {links}", WORK).total(INSTRUCTIONS) == 1000
+
+
+def test_slices_that_no_msr_counts_are_not_probed_for(make_daemon):
+    daemon = make_daemon("emr sockets=1 slices=7 no-slice-count")
+    addresses = {int(line.split()[2], 16) for line in daemon.machine.trace() if "msr-" in line}
+    assert max(address for address in addresses if 0x2000 <= address < 0x2400) < 0x2070
+
+
+def test_without_its_table_a_frozen_uncore_gives_no_number(make_daemon):
+    """Sierra Forest counts only once its global control is cleared, which only the table names."""
+    events = "-c 0 -e INST_RETIRED.ANY,UNC_U_CLOCKTICKS"
+    result = make_daemon("srf left-by-likwid no-mmio").stat(events, WORK)
+    assert_unavailable(result.counts("UNC_U_CLOCKTICKS"), "does not count")
+    assert make_daemon("srf left-by-likwid").stat(events, WORK).total("UNC_U_CLOCKTICKS") > 0
+
+
+# Two dies in a package
+
+TWO_DIES = "clx sockets=4 cores=2 threads=1 two-dies"
+
+
+def test_each_die_of_a_package_has_its_own_uncore_and_energy(make_daemon):
+    work = " + ".join(
+        f"work --cpu {2 * die} memory-read={die + 1}e9 package-joules={die + 1}00"
+        for die in range(4)
+    )
+    result = make_daemon(TWO_DIES).stat("-c 0-7 -g MEM -g ENERGY", work)
+    volumes = result.metrics("Memory data volume")
+    assert [(row["scope"], row["id"]) for row in volumes] == [("die", die) for die in range(4)]
+    assert [row["value"] for row in volumes] == pytest.approx([1, 2, 3, 4])
+    assert result.total("PWR_PKG_ENERGY") == pytest.approx(1000)
+
+
+def test_sleeping_cores_are_counted_by_the_die(make_daemon):
+    daemon = make_daemon(f"{TWO_DIES} fused=4")
+    daemon.machine("fault still")
+    result = daemon.stat("-c 0 -g CSTATE", "work uncore-clocks=1e6 c6-cores=1")
+    assert result.metric("cstate_c6")["value"] == pytest.approx(1)
+
+
+def test_with_the_second_dies_offline_no_die_is_taken_for_another(make_daemon):
+    offline = " ".join(f"offline=cpu:{cpu}" for cpu in (2, 3, 6, 7))
+    volume = memory_volume(make_daemon(f"{TWO_DIES} {offline}"), 4)
+    assert_unavailable([volume], "socket cannot be told")
+
+
+# Units whose meaning is in doubt
+
+
+@pytest.mark.parametrize("machine", ["spr numa=2 numa-off", "icx numa-fake", "gnr numa-off"])
+def test_rdt_needs_the_hardwares_own_numa_nodes(make_daemon, machine):
+    daemon = make_daemon(machine, "[everyone]\nallow = core rdt\n")
+    result = daemon.stat("-c 0 -g BRANCH -g MEM_RDT", WORK)
+    assert_unavailable([row for row in result["counts"] if "MBM" in row["event"]], "numa=off")
+    assert result.total("BR_INST_RETIRED.ALL_BRANCHES") == 200
+
+
+@pytest.mark.parametrize("machine", ["zen2 cores=12", "zen4 cores=24"])
+def test_several_caches_shown_as_one_are_not_counted_as_one(make_daemon, machine):
+    daemon = make_daemon(f"{machine} sockets=1 threads=1 one-l3")
+    result = daemon.stat("-c 0 -g L3CACHE", WORK)
+    assert_unavailable(select(result["counts"], scope="l3"), "several caches as one")
+    assert result.total("ex_ret_instr") == 1000
+
+
+def test_granite_rapids_gives_no_dram_energy(make_daemon):
+    result = make_daemon("gnr").stat("-c 0 -g ENERGY", "work package-joules=200 dram-joules=30")
+    assert result.total("PWR_PKG_ENERGY") == pytest.approx(200)
+    assert_unavailable(result.counts("PWR_DRAM_ENERGY"), "powercap")

@@ -20,6 +20,7 @@ static const size_t record_sizes[PMG_REPLY_KINDS] = {
 /* The first release's records, where they have grown since. What they lack reads as 0. */
 static const size_t shortest_sizes[PMG_REPLY_KINDS] = {
 	[WIRE_MACHINE] = offsetof(struct wire_machine, node),
+	[WIRE_UNITS] = offsetof(struct wire_unit, flags),
 	[WIRE_VALUES] = offsetof(struct wire_value, fault),
 };
 

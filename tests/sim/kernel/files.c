@@ -30,6 +30,7 @@ enum content {
 	ALLOW_WRITES,
 	RDPMC_SWITCH,
 	IOMEM,
+	COMMAND_LINE,
 	CPU_TIMES,
 };
 
@@ -65,6 +66,7 @@ static const struct file {
 	{ SIM_NMI_WATCHDOG, WATCHDOG, ONCE, 0644 },
 	{ "/sys/kernel/security/lockdown", LOCKDOWN, ONCE, 0444 },
 	{ "/sys/module/msr/parameters/allow_writes", ALLOW_WRITES, ONCE, 0600 },
+	{ "/proc/cmdline", COMMAND_LINE, ONCE, 0444 },
 	{ "/proc/iomem", IOMEM, ONCE, 0444 },
 	{ "/proc/stat", CPU_TIMES, ONCE, 0444 },
 	{ SIM_RDPMC_SWITCH, RDPMC_SWITCH, ONCE, 0600 },
@@ -117,14 +119,29 @@ bool path_is_within(const char *path, const char *directory)
 	return strncmp(path, directory, length) == 0 && (!path[length] || path[length] == '/');
 }
 
+static unsigned dies_in_package(const struct sim *sim)
+{
+	return sim->options.two_dies ? 2 : sim->options.dies;
+}
+
+/* Faking makes two nodes of each. Their CPUs are the same, and only their memory is divided. */
+static unsigned count_nodes(const struct sim *sim)
+{
+	unsigned real = sim->options.sockets * sim->options.numa;
+
+	if (sim->options.numa_off)
+		return 1;
+	return sim->options.numa_fake ? 2 * real : real;
+}
+
 static unsigned domain_of(const struct sim *sim, enum content content, unsigned cpu)
 {
 	struct sim_place place = sim_cpu_place(sim, cpu);
 	const unsigned domains[] = {
-		[OF_SOCKET] = place.socket,
+		[OF_SOCKET] = place.die / dies_in_package(sim),
 		[OF_L3] = place.l3,
 		[OF_DIE_CPUS] = place.die,
-		[OF_NODE] = place.node,
+		[OF_NODE] = sim->options.numa_off ? 0 : place.node,
 	};
 
 	return domains[content];
@@ -136,6 +153,8 @@ static void add_neighbours(struct text *text, const struct sim *sim, enum conten
 	unsigned domain = content == OF_NODE ? number : domain_of(sim, content, number);
 	struct sim_cpuset cpus = { 0 };
 
+	if (content == OF_NODE && sim->options.numa_fake)
+		domain /= 2;
 	if (content == OF_CORE)
 		cpus.has[number] = cpus.has[state_sibling(sim, number)] = true;
 	else
@@ -189,10 +208,10 @@ static void add_content(struct text *text, const struct sim *sim, enum content c
 		add_range(text, 0, sim_cpu_count(sim) - 1);
 		break;
 	case NODE_LIST:
-		add_range(text, 0, sim->options.sockets * sim->options.numa - 1);
+		add_range(text, 0, count_nodes(sim) - 1);
 		break;
 	case SOCKET_ID:
-		text_add(text, "%u", sim_cpu_place(sim, number).socket);
+		text_add(text, "%u", domain_of(sim, OF_SOCKET, number));
 		break;
 	case CORE_ID:
 		text_add(text, "%u", sim_cpu_place(sim, number).core);
@@ -201,7 +220,7 @@ static void add_content(struct text *text, const struct sim *sim, enum content c
 		text_add(text, "%u", sim_cpu_place(sim, number).l3);
 		break;
 	case DIE_ID:
-		text_add(text, "%u", sim_cpu_place(sim, number).die % sim->options.dies);
+		text_add(text, "%u", sim_cpu_place(sim, number).die % dies_in_package(sim));
 		break;
 	case IS_ONLINE:
 		text_add(text, "%d", sim_cpu_online(sim, number));
@@ -226,6 +245,10 @@ static void add_content(struct text *text, const struct sim *sim, enum content c
 	case CPU_TIMES:
 		add_cpu_times(text, sim);
 		break;
+	case COMMAND_LINE:
+		text_add(text, "ro%s%s quiet", sim->options.numa_off ? " numa=off" : "",
+			 sim->options.numa_fake ? " numa=fake=2U" : "");
+		break;
 	case RDPMC_SWITCH:
 		text_add(text, "%d", (int)sim->settings[SIM_RDPMC]);
 		break;
@@ -237,8 +260,7 @@ static unsigned copies(const struct sim *sim, const struct file *file)
 {
 	if (file->per == ONCE)
 		return 1;
-	return file->per == PER_NODE ? sim->options.sockets * sim->options.numa
-				     : sim_cpu_count(sim);
+	return file->per == PER_NODE ? count_nodes(sim) : sim_cpu_count(sim);
 }
 
 static bool exists(const struct sim *sim, const struct file *file, unsigned number)
@@ -284,7 +306,8 @@ bool sim_file_covered(const struct sim *sim, const char *path)
 	if (path_is_within(path, "/sys/fs/cgroup") || cgroup_covers(sim, path))
 		return cgroup_covers(sim, path);
 	return path_is_within(path, "/sys") || strcmp(path, SIM_NMI_WATCHDOG) == 0 ||
-	       strcmp(path, "/proc/iomem") == 0 || strcmp(path, "/proc/stat") == 0;
+	       strcmp(path, "/proc/cmdline") == 0 || strcmp(path, "/proc/iomem") == 0 ||
+	       strcmp(path, "/proc/stat") == 0;
 }
 
 /* The handle of the function whose numa_node this is, or -ENOENT. */

@@ -28,6 +28,11 @@ static uint32_t apic_id(const struct sim *sim, unsigned cpu)
 	return place.socket << package_bits(sim) | place.core << SMT_BITS | place.thread;
 }
 
+static uint32_t max_leaf(const struct sim *sim)
+{
+	return sim->options.two_dies ? 0x1f : model_of(sim)->max_leaf;
+}
+
 static uint32_t at_most(uint64_t value, uint32_t limit)
 {
 	return value < limit ? value : limit;
@@ -89,12 +94,13 @@ static struct leaf pmu(const struct sim *sim)
 	return (struct leaf){
 		.eax = (version < 5 ? 7 : 8) << 24 | width << 16 | core_general_counters(sim) << 8 |
 		       version,
+		.ebx = sim->options.missing_events,
 		.ecx = version < 5 ? 0 : LOW_BITS(core_fixed_counters(sim)),
 		.edx = (version < 5 ? 0 : NO_ANY_THREAD) | width << 5 | core_fixed_counters(sim),
 	};
 }
 
-static struct leaf topology(const struct sim *sim, unsigned cpu, uint32_t level)
+static struct leaf topology(const struct sim *sim, unsigned cpu, uint32_t leaf, uint32_t level)
 {
 	unsigned threads = sim->options.threads;
 	uint32_t id = apic_id(sim, cpu);
@@ -103,6 +109,9 @@ static struct leaf topology(const struct sim *sim, unsigned cpu, uint32_t level)
 		return (struct leaf){ SMT_BITS, threads, 0x100, id };
 	if (level == 1)
 		return (struct leaf){ package_bits(sim), threads * sim->options.cores, 0x201, id };
+	if (level == 2 && leaf == 0x1f && sim->options.two_dies)
+		return (struct leaf){ package_bits(sim) + 1, 2 * threads * sim->options.cores,
+				      0x502, id };
 	return (struct leaf){ 0, 0, level & 0xff, id };
 }
 
@@ -123,7 +132,7 @@ static struct leaf answer(const struct sim *sim, unsigned cpu, uint32_t leaf, ui
 
 	switch (leaf) {
 	case 0: /* "GenuineIntel" */
-		return (struct leaf){ model->max_leaf, 0x756e6547, 0x6c65746e, 0x49656e69 };
+		return (struct leaf){ max_leaf(sim), 0x756e6547, 0x6c65746e, 0x49656e69 };
 	case 1:
 		return features(sim, cpu);
 	case 4:
@@ -136,7 +145,7 @@ static struct leaf answer(const struct sim *sim, unsigned cpu, uint32_t leaf, ui
 		return pmu(sim);
 	case 0xb:
 	case 0x1f:
-		return topology(sim, cpu, subleaf);
+		return topology(sim, cpu, leaf, subleaf);
 	case 0x15: /* The ratio to a 25 MHz crystal, whose rate the older parts do not state. */
 		return (struct leaf){ 2, model->mhz * 2 / 25, is_discoverable(sim) ? 25000000 : 0 };
 	case 0x16:
@@ -166,8 +175,8 @@ int sim_cpuid(struct sim *sim, unsigned cpu, uint32_t leaf, uint32_t subleaf, ui
 		return 0;
 	}
 	/* Intel answers a leaf that it lacks with its highest basic one. */
-	if (leaf > model_of(sim)->max_leaf && (leaf < 0x80000000 || leaf > 0x80000008))
-		leaf = model_of(sim)->max_leaf;
+	if (leaf > max_leaf(sim) && (leaf < 0x80000000 || leaf > 0x80000008))
+		leaf = max_leaf(sim);
 
 	struct leaf result = answer(sim, cpu, leaf, subleaf);
 

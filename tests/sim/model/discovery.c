@@ -15,6 +15,9 @@ uint32_t discovery_read_config(unsigned socket, unsigned table, unsigned offset)
 	const uint32_t dwords[][2] = {
 		{ 0x018, (uint32_t)memory_of_table(socket, table) | is_64_bits | prefetchable },
 		{ 0x01c, memory_of_table(socket, table) >> 32 },
+		{ 0x034, 0x40 }, /* power management, then PCI Express with the kind of function */
+		{ 0x040, 0x00036001 },
+		{ 0x060, table == GPU_TABLE ? 0x00020010 : 0x00920010 },
 		{ 0x100, 0x14010001 },
 		{ 0x140, 0x18010023 },
 		{ 0x144, 0x01018086 },
@@ -71,7 +74,7 @@ static void describe(struct sim *sim, const struct box *box, unsigned id, uint64
 	const struct box_type *type = type_of(sim, box);
 	uint64_t space = type->page ? IN_MEMORY : type->places ? IN_PCI : IN_MSRS;
 
-	if (box->faults & BIT(SIM_ABSENT))
+	if (box->faults & BIT(SIM_ABSENT) && !(box->faults & BIT(SIM_HIDDEN)))
 		return;
 	words[0] = space << 62 | (type->counter - type->box_control) << 24 | type->width << 16 |
 		   (type->control - type->box_control) << 8 | type->counters;
@@ -96,6 +99,8 @@ uint64_t discovery_read(struct sim *sim, unsigned socket, unsigned table, unsign
 	unsigned entries = 0, id = 0, type = 0;
 	uint64_t words[STRIDE] = { 0 };
 
+	if (socket == 0 && table + 1 == sim->options.dead_table)
+		return UINT64_MAX;
 	for (unsigned i = 0; i < sim->boxes_per_socket; i++) {
 		const struct box *box = &sim->sockets[socket].boxes[i];
 

@@ -22,6 +22,10 @@ uint64_t memory_of_box(const struct sim *sim, const struct box *box)
 	uint64_t controller = box->instance / type->per_controller;
 	uint64_t channel = box->instance % type->per_controller;
 
+	if (box->instance >= type->instances - type->n_spare) {
+		controller = box->instance - (type->instances - type->n_spare);
+		channel = type->per_controller;
+	}
 	return memory_base(box->socket) + type->page + controller * CONTROLLER_BYTES +
 	       channel * CHANNEL_BYTES;
 }
@@ -90,6 +94,9 @@ uint64_t sim_memory_load(struct sim *sim, uint64_t address, unsigned size)
 	struct box *box = locate(sim, address, &access);
 
 	access.value = load(sim, box, &access) & (size == 8 ? UINT64_MAX : UINT32_MAX);
+	/* Nothing says that a discovery table answers a load of more than a dword. */
+	if (size == 8 && access.where % HANDLES_OF_SOCKET >= TABLE_HANDLE)
+		access.value = UINT64_MAX;
 	device_record(sim, access);
 	return access.value;
 }

@@ -9,7 +9,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define BIT(n) (UINT64_C(1) << (n))
-#define LOW_BITS(n) (BIT(n) - 1)
+#define LOW_BITS(n) ((n) < 64 ? BIT((n) % 64) - 1 : UINT64_MAX)
 
 #define MAX_BOXES 192 /* in a socket */
 #define BOX_FIXED 16  /* the slot of a box's fixed counter */
@@ -87,8 +87,10 @@ struct box_type {
 	/* Or they are in memory, with registers that are offsets in a page. */
 	uint32_t page; /* that of instance 0, from the start of the socket's range */
 	unsigned per_controller;
-	bool listed; /* in the discovery table, as a @kind */
+	unsigned n_spare; /* the last so many instances are each controller's third place */
+	bool listed;	  /* in the discovery table, as a @kind */
 	unsigned kind;
+	bool is_link;	   /* a Xeon D has none */
 	bool is_hbm;	   /* it takes the option */
 	bool free_running; /* counter i has no control, and always counts encoding i */
 	unsigned bus;	   /* in 64ths of the socket's range of buses */
@@ -136,7 +138,8 @@ struct uncore {
 	uint64_t freeze, unfreeze;
 	/* From Sapphire Rapids on: discovery tables, other box-control bits, and no enable bit. */
 	bool discoverable;
-	uint32_t slice_count; /* the MSR that tells it */
+	struct pci_place slice_map; /* a function with a bit for each slice */
+	uint32_t slice_count;	    /* the MSR that tells it */
 };
 
 struct model {
@@ -144,6 +147,7 @@ struct model {
 	uint32_t signature, max_leaf;
 	unsigned mhz, pmu_version, l2_kib, l2_ways;
 	bool avx512, sibling_leak, no_smt;
+	bool no_links;
 	bool fast_bus_cycles;		 /* event 0x3c with mask 1 counts at the rate of the TSC */
 	unsigned pipeline_width, shares; /* slots in a cycle; bytes of PERF_METRICS */
 	bool upper_need_kernel;		 /* general counters 4-7 count nothing in user mode alone */
@@ -170,7 +174,8 @@ struct plain_msr {
 };
 
 extern const struct model sim_models[];
-extern const struct uncore sim_hsx_uncore, sim_bdx_uncore, sim_skx_uncore;
+extern const struct uncore sim_hsx_uncore, sim_bdx_uncore, sim_bdx_de_uncore, sim_skx_uncore,
+	sim_cpx_uncore;
 extern const struct uncore sim_icx_uncore, sim_spr_uncore, sim_gnr_uncore;
 extern const struct event sim_icx_events[], sim_spr_events[], sim_srf_events[];
 extern const struct constraint sim_icx_constraints[], sim_spr_constraints[], sim_srf_constraints[];
@@ -355,7 +360,7 @@ static inline unsigned domains_of(const struct sim *sim, const struct box_type *
 
 static inline unsigned instances_of(const struct sim *sim, const struct box_type *type)
 {
-	if (type->is_hbm && !sim->options.hbm)
+	if ((type->is_hbm && !sim->options.hbm) || (type->is_link && model_of(sim)->no_links))
 		return 0;
 	if (type->domain)
 		return type->instances * domains_of(sim, type);
@@ -503,9 +508,11 @@ static inline bool box_is_empty(const struct box *box)
 enum {
 	UBOX_HANDLE = MAX_BOXES,
 	MEMORY_HANDLE,
+	SLICE_MAP_HANDLE,
 	TABLE_HANDLE,
-	HANDLES_OF_SOCKET = TABLE_HANDLE + SIM_MAX_TABLES,
+	HANDLES_OF_SOCKET = TABLE_HANDLE + SIM_MAX_TABLES + 1,
 };
+#define GPU_TABLE SIM_MAX_TABLES /* the number of a card's table, on socket 0 */
 
 bool device_drops_writes(unsigned faults);
 

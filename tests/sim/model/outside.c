@@ -288,6 +288,8 @@ static int set_box_fault(const struct walk *walk, enum sim_fault fault, bool on)
 
 	if (fault == SIM_OFFLINE || (!type->places && fault >= SIM_PHANTOM))
 		return -EINVAL;
+	if (fault == SIM_HIDDEN)
+		set_flag(&box->faults, SIM_ABSENT, on);
 	if (fault == SIM_TEAR)
 		box->tears_armed = on ? LOW_BITS(BOX_FIXED + 1) : 0;
 	if (fault == SIM_PHANTOM) {

@@ -41,8 +41,12 @@ static bool is_function(struct sim *sim, unsigned handle)
 	if (!model_of(sim)->uncore || zen_of(sim) ||
 	    handle / HANDLES_OF_SOCKET >= sim->options.sockets)
 		return false;
+	if (handle == TABLE_HANDLE + GPU_TABLE)
+		return sim->options.dead_gpu_table;
 	if (index >= TABLE_HANDLE)
 		return is_discoverable(sim) && index - TABLE_HANDLE < sim->options.tables;
+	if (index == SLICE_MAP_HANDLE)
+		return model_of(sim)->uncore->slice_map.id;
 	if (index >= UBOX_HANDLE)
 		return index == UBOX_HANDLE ? model_of(sim)->uncore->ubox.id
 					    : model_of(sim)->uncore->memory.id;
@@ -60,11 +64,16 @@ struct sim_pci_function pci_describe(struct sim *sim, unsigned handle)
 	if (box) {
 		place = type_of(sim, box)->places[box->instance];
 		bus = type_of(sim, box)->bus;
+	} else if (index == SLICE_MAP_HANDLE) {
+		place = uncore->slice_map;
 	} else if (index >= TABLE_HANDLE) {
 		place = (struct pci_place){ 3, 0, TABLE_ID };
 		bus = 8 * (index - TABLE_HANDLE);
 		node += (index - TABLE_HANDLE) % sim->options.numa;
 	}
+	/* Faked nodes leave a device the firmware's number, and without NUMA there is only one. */
+	if (sim->options.numa_off)
+		node = 0;
 	return (struct sim_pci_function){
 		.handle = handle,
 		.bus = bus_of(sim, socket, bus),
@@ -163,12 +172,26 @@ static uint32_t read_pointers(unsigned socket, unsigned offset)
 	return controller < CONTROLLERS ? (controller + 1) * CONTROLLER_BYTES >> 12 | BIT(20) : 0;
 }
 
+/* Slices that are fused off leave gaps. */
+static uint32_t read_slice_map(const struct sim *sim, unsigned offset)
+{
+	uint64_t map = LOW_BITS(sim->options.slices);
+
+	if (sim->options.slices <= 32)
+		map <<= 30;
+	if (offset == 0x9c)
+		return map;
+	return offset == 0xa0 ? map >> 32 : 0;
+}
+
 static uint32_t read_other(const struct sim *sim, unsigned handle, unsigned offset)
 {
 	unsigned socket = handle / HANDLES_OF_SOCKET, index = handle % HANDLES_OF_SOCKET;
 
 	if (index >= TABLE_HANDLE)
 		return discovery_read_config(socket, index - TABLE_HANDLE, offset);
+	if (index == SLICE_MAP_HANDLE)
+		return read_slice_map(sim, offset);
 	return index == UBOX_HANDLE ? read_ubox(sim, socket, offset)
 				    : read_pointers(socket, offset);
 }

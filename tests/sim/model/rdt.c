@@ -25,6 +25,7 @@ static const struct monitor {
 	{ "bdx", 64, 0x8000, 3, 24, 24, .miscounts = true },
 	{ "skx", 144, 0x12000, 3, 24, 24, .miscounts = true },
 	{ "clx", 192, 0x18000, 3, 24, 24, .miscounts = true },
+	{ "cpx", 192, 0x18000, 3, 24, 24, .miscounts = true },
 	{ "icx", 288, 0x12000, 3, 32, 32, .has_snc = true },
 	{ "spr", 288, 0x12000, 3, 32, 32, .has_snc = true },
 	{ "emr", 288, 0x12000, 3, 32, 32, .has_snc = true },
@@ -50,7 +51,7 @@ static const struct {
 static const struct monitor *monitor_of(const struct sim *sim)
 {
 	for (unsigned i = 0; i < COUNT(monitors) && !sim->options.no_rdt; i++)
-		if (strcmp(monitors[i].model, model_of(sim)->name) == 0)
+		if (strncmp(monitors[i].model, model_of(sim)->name, strlen(monitors[i].model)) == 0)
 			return &monitors[i];
 	return NULL;
 }

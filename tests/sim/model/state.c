@@ -24,7 +24,7 @@ static bool options_are_valid(const struct sim_options *o)
 	return o->sockets >= 1 && o->sockets <= SIM_MAX_SOCKETS && o->threads >= 1 &&
 	       o->threads <= 2 && o->cores >= 1 &&
 	       o->cores <= SIM_MAX_CPUS / o->sockets / o->threads && o->tables <= SIM_MAX_TABLES &&
-	       (o->width == 0 || (o->width >= 32 && o->width <= 48));
+	       (o->width == 0 || (o->width >= 32 && o->width <= 64));
 }
 
 /* A Zen has by default the fewest CCXs that hold its cores, and at least two if it can. */
@@ -47,6 +47,16 @@ static bool divide_socket(const struct zen *zen, struct sim_options *o)
 	       o->cores + o->ccxs <= MAX_BOXES - ZEN_OTHER_BOXES;
 }
 
+/* Of a controller's three places for channels, one is not in use. */
+static bool is_inactive(const struct sim *sim, const struct box_type *type, unsigned instance)
+{
+	bool is_third = instance >= type->instances - type->n_spare;
+
+	if (type->n_spare && sim->options.third_channel)
+		return !is_third && instance % 2;
+	return type->n_spare && is_third;
+}
+
 static void add_boxes(struct sim *sim, unsigned socket)
 {
 	const struct box_type *types = model_of(sim)->uncore->boxes;
@@ -59,6 +69,11 @@ static void add_boxes(struct sim *sim, unsigned socket)
 
 			*box = (struct box){ .socket = socket, .type = type, .instance = instance };
 			box->works_unseen = zen_of(sim);
+			if (is_inactive(sim, &types[type], instance))
+				box->faults = BIT(SIM_UNPOPULATED) | BIT(SIM_DROPS_WRITES);
+			if (zen_of(sim) && zen_of(sim)->is_desktop && types[type].is_channel &&
+			    instance >= 2)
+				box->faults = BIT(SIM_UNPOPULATED);
 			/* Energy has been counting since power-on. */
 			if (types[type].energy_shift)
 				box->counters[BOX_FIXED].value = 0x1234567 * (socket + type + 1);

@@ -149,6 +149,26 @@ static const struct residency hsx_residencies[] = {
 	.filters = sim_##extras##_filters, .residencies = icx_residencies,                        \
 	.uncore = &sim_##boxes##_uncore
 
+/* clang-format off */
+#define BROADWELL \
+	.max_leaf = 0x14, .pmu_version = 3, .l2_kib = 256, .l2_ways = 8, .upper_need_kernel = true, \
+	.events = bdx_events, .constraints = bdx_constraints, .filters = hsx_filters, \
+	.residencies = hsx_residencies, .core_wide = 0x02b1 /* UOPS_EXECUTED.CORE */
+#define SKYLAKE \
+	.max_leaf = 0x16, .pmu_version = 4, .l2_kib = 1024, .l2_ways = 16, .avx512 = true, \
+	.events = skx_events, .constraints = skx_constraints, .filters = skx_filters, \
+	.residencies = skx_residencies, .core_wide = 0x02b1
+#define ICE_LAKE \
+	.max_leaf = 0x1b, .l2_kib = 1280, .l2_ways = 20, .pipeline_width = 5, .shares = 4, \
+	.avx512 = true, WIDE(icx, icx, icx)
+#define RAPIDS(generation) \
+	.l2_kib = 2048, .l2_ways = 16, .pipeline_width = 6, .shares = 8, .avx512 = true, \
+	.fast_bus_cycles = true, WIDE(spr, generation, generation)
+#define RYZEN(n) \
+	.max_leaf = 0x10, .pmu_version = 1, .l2_kib = 512, .l2_ways = 8, .events = sim_zen_events, \
+	.uncore = &sim_zen_uncore[(n) - 1], .zen = &sim_ryzen[(n) - 2]
+/* clang-format on */
+
 const struct model sim_models[] = {
 	{
 		.name = "hsx",
@@ -167,69 +187,26 @@ const struct model sim_models[] = {
 		.core_wide = 0x02b1, /* UOPS_EXECUTED.CORE */
 		.uncore = &sim_hsx_uncore,
 	},
-	{
-		.name = "bdx",
-		.brand = "Intel(R) Xeon(R) CPU E5-2699 v4 @ 2.20GHz",
-		.signature = 0x406f1,
-		.max_leaf = 0x14,
-		.mhz = 2200,
-		.pmu_version = 3,
-		.l2_kib = 256,
-		.l2_ways = 8,
-		.upper_need_kernel = true,
-		.events = bdx_events,
-		.constraints = bdx_constraints,
-		.filters = hsx_filters,
-		.residencies = hsx_residencies,
-		.core_wide = 0x02b1, /* UOPS_EXECUTED.CORE */
-		.uncore = &sim_bdx_uncore,
-	},
-	{
-		.name = "skx",
-		.brand = "Intel(R) Xeon(R) Platinum 8160 CPU @ 2.10GHz",
-		.signature = 0x50654,
-		.max_leaf = 0x16,
-		.mhz = 2100,
-		.pmu_version = 4,
-		.l2_kib = 1024,
-		.l2_ways = 16,
-		.avx512 = true,
-		.events = skx_events,
-		.constraints = skx_constraints,
-		.filters = skx_filters,
-		.residencies = skx_residencies,
-		.core_wide = 0x02b1, /* UOPS_EXECUTED.CORE */
-		.uncore = &sim_skx_uncore,
-	},
-	{
-		.name = "clx",
-		.brand = "Intel(R) Xeon(R) Gold 6248 CPU @ 2.50GHz",
-		.signature = 0x50657,
-		.max_leaf = 0x16,
-		.mhz = 2500,
-		.pmu_version = 4,
-		.l2_kib = 1024,
-		.l2_ways = 16,
-		.avx512 = true,
-		.events = skx_events,
-		.constraints = skx_constraints,
-		.filters = skx_filters,
-		.residencies = skx_residencies,
-		.core_wide = 0x02b1, /* UOPS_EXECUTED.CORE */
-		.uncore = &sim_skx_uncore,
-	},
-	{ "icx", "Intel(R) Xeon(R) Platinum 8360Y CPU @ 2.40GHz", 0x606a6, .max_leaf = 0x1b,
-	  .mhz = 2400, .l2_kib = 1280, .l2_ways = 20, .pipeline_width = 5, .shares = 4,
-	  .avx512 = true, WIDE(icx, icx, icx) },
+	{ "bdx", "Intel(R) Xeon(R) CPU E5-2699 v4 @ 2.20GHz", 0x406f1, .mhz = 2200, BROADWELL,
+	  .uncore = &sim_bdx_uncore },
+	{ "bdx-de", "Intel(R) Xeon(R) CPU D-1541 @ 2.10GHz", 0x50663, .mhz = 2100, BROADWELL,
+	  .uncore = &sim_bdx_de_uncore },
+	{ "skx", "Intel(R) Xeon(R) Platinum 8160 CPU @ 2.10GHz", 0x50654, .mhz = 2100, SKYLAKE,
+	  .uncore = &sim_skx_uncore },
+	{ "clx", "Intel(R) Xeon(R) Gold 6248 CPU @ 2.50GHz", 0x50657, .mhz = 2500, SKYLAKE,
+	  .uncore = &sim_skx_uncore },
+	{ "cpx", "Intel(R) Xeon(R) Platinum 8380H CPU @ 2.90GHz", 0x5065b, .mhz = 2900, SKYLAKE,
+	  .uncore = &sim_cpx_uncore },
+	{ "icx", "Intel(R) Xeon(R) Platinum 8360Y CPU @ 2.40GHz", 0x606a6, .mhz = 2400, ICE_LAKE },
+	{ "icx-d", "Intel(R) Xeon(R) D-2796NT CPU @ 2.00GHz", 0x606c1, .mhz = 2000, ICE_LAKE,
+	  .no_links = true },
 	{ "spr", "Intel(R) Xeon(R) Platinum 8480+", 0x806f8, .max_leaf = 0x20, .mhz = 2000,
-	  .l2_kib = 2048, .l2_ways = 16, .pipeline_width = 6, .shares = 8, .avx512 = true,
-	  .fast_bus_cycles = true, WIDE(spr, spr, spr) },
+	  RAPIDS(spr) },
 	{ "emr", "INTEL(R) XEON(R) PLATINUM 8592+", 0xc06f2, .max_leaf = 0x20, .mhz = 1900,
-	  .l2_kib = 2048, .l2_ways = 16, .pipeline_width = 6, .shares = 8, .avx512 = true,
-	  .fast_bus_cycles = true, WIDE(spr, spr, spr) },
-	{ "gnr", "Intel(R) Xeon(R) 6980P", 0xa06d1, .max_leaf = 0x24, .mhz = 2000, .l2_kib = 2048,
-	  .l2_ways = 16, .pipeline_width = 6, .shares = 8, .avx512 = true, .fast_bus_cycles = true,
-	  WIDE(spr, gnr, gnr) },
+	  RAPIDS(spr) },
+	{ "gnr", "Intel(R) Xeon(R) 6980P", 0xa06d1, .max_leaf = 0x24, .mhz = 2000, RAPIDS(gnr) },
+	{ "gnr-d", "Intel(R) Xeon(R) 6726P-B", 0xa06e1, .max_leaf = 0x24, .mhz = 2300, RAPIDS(gnr),
+	  .no_links = true },
 	{ "srf", "Intel(R) Xeon(R) 6780E", 0xa06f3, .max_leaf = 0x23, .mhz = 2200, .l2_kib = 4096,
 	  .l2_ways = 16, .pipeline_width = 6, .no_smt = true, .fast_bus_cycles = true,
 	  WIDE(srf, srf, gnr) },
@@ -243,6 +220,10 @@ const struct model sim_models[] = {
 	  ZEN(4, 1024, sim_zen4_events) },
 	{ "zen5", "AMD EPYC 9755 128-Core Processor", 0xb00f21, .max_leaf = 0x10, .mhz = 2700,
 	  ZEN(5, 1024, sim_zen4_events) },
+	{ "zen2-desktop", "AMD Ryzen 9 3900X 12-Core Processor", 0x870f10, .mhz = 3800, RYZEN(2) },
+	{ "zen3-desktop", "AMD Ryzen 9 5950X 16-Core Processor", 0xa20f10, .mhz = 3400, RYZEN(3) },
+	{ "zen3-mobile", "AMD Ryzen 5 5600GE with Radeon Graphics", 0xa50f00, .mhz = 3400,
+	  RYZEN(3) },
 	{
 		.name = "unknown",
 		.brand = "Genuine Intel(R) CPU 0000 @ 2.00GHz",

@@ -105,7 +105,7 @@ static uint32_t icx_iio_offset(unsigned n)
 	.box_control = (box), .counter = (box) + 8, .counter_step = 8, .control = (first_control), \
 	.control_step = 8, .event_bits = EVENT_BITS | BITS(top, 32)
 #define M2M(unit, where, table, top) FUNCTIONS(unit, where, table, 0x438, 0x468, top)
-#define UPI(where) FUNCTIONS("upi", where, upi_events, 0x318, 0x350, 55)
+#define UPI(where) FUNCTIONS("upi", where, upi_events, 0x318, 0x350, 55), .is_link = true
 
 #define NEW_MSRS(base) MSRS(base, (base) + 2, (base) + 8), .msr_stride = 0x10
 #define NEW_CHA(most) \
@@ -121,7 +121,7 @@ static uint32_t icx_iio_offset(unsigned n)
 	.fixed_counter = (counter)
 
 static const struct box_type icx_boxes[] = {
-	{ CHANNELS("imc", 8, CONTROLLER_BYTES + 0x22000, 2, icx_imc_events) },
+	{ CHANNELS("imc", 12, CONTROLLER_BYTES + 0x22000, 2, icx_imc_events), .n_spare = 4 },
 	{ ENERGY(package, 0x611, 14) },
 	{ ENERGY(dram, 0x619, 16) },
 	{ .name = "imc-free", .instances = 4, .page = CONTROLLER_BYTES + 0x2000, .per_controller = 1,
@@ -177,7 +177,7 @@ const struct uncore sim_icx_uncore = {
 
 const struct uncore sim_spr_uncore = {
 	spr_boxes, .ubox = { 0, 0, 0x3250 }, .memory = { 0, 1, 0x3251 }, .ubox_bus = BUS,
-	.node_id = 0xc0, .node_map = 0xd4, .slice_count = 0x2ffe,
+	.node_id = 0xc0, .node_map = 0xd4, .slice_count = 0x2ffe, .slice_map = { 0x1e, 3, 0x325b },
 	.global = 0x2ff0, .freeze = BIT(0), .discoverable = true,
 };
 

@@ -109,6 +109,14 @@ static const struct pci_place skx_m2ms[] = { { 0x08, 0, 0x2066 }, { 0x09, 0, 0x2
 static const struct pci_place hsx_links[] = { { 0x08, 2, 0x2f32 }, { 0x09, 2, 0x2f33 }, { 0x0a, 2, 0x2f3a } };
 static const struct pci_place bdx_links[] = { { 0x08, 2, 0x6f32 }, { 0x09, 2, 0x6f33 }, { 0x0a, 2, 0x6f3a } };
 static const struct pci_place skx_links[] = { { 0x0e, 0, 0x2058 }, { 0x0f, 0, 0x2058 }, { 0x10, 0, 0x2058 } };
+static const struct pci_place cpx_links[] = {
+	{ 0x0e, 0, 0x2058 }, { 0x0f, 0, 0x2058 }, { 0x10, 0, 0x2058 },
+	{ 0x0e, 4, 0x2058 }, { 0x0f, 4, 0x2058 }, { 0x10, 4, 0x2058 },
+};
+static const struct pci_place bdx_de_agents[] = { { 0x12, 1, 0x6f30 } };
+static const struct pci_place bdx_de_channels[] = {
+	{ 0x14, 0, 0x6fb0 }, { 0x14, 1, 0x6fb1 }, { 0x15, 0, 0x6fb4 }, { 0x15, 1, 0x6fb5 },
+};
 /* clang-format on */
 
 static const struct pci_place hsx_channels[] = {
@@ -188,60 +196,41 @@ static const struct box_type bdx_boxes[] = {
 	{ 0 },
 };
 
-static const struct box_type skx_boxes[] = {
-	{ IMC(skx_channels), .bus = 29 },
+static const struct box_type bdx_de_boxes[] = {
+	{ IMC(bdx_de_channels), .bus = 64 },
 	{ ENERGY(package, 0x611, 14) },
 	{ ENERGY(dram, 0x619, 16) },
-	{ SLICE(cha, 28, BITS(26, 17) | BITS(12, 0), CHA_REQUESTS),
-	  .constraints = cha_constraints },
-	{ PCU },
+	{ CBO(16), .constraints = bdx_cbo_constraints },
+	{ PCU, .constraints = bdx_pcu_constraints },
 	{ UBOX(48) },
-	{ PCI(m2m, skx_m2ms, 0x258, 0x228, 8, 0x200), .bus = 29, .event_bits = EVENT_BITS },
-	{ PCI(upi, skx_links, 0x378, 0x350, 8, 0x318), .bus = 46, .event_bits = EVENT_BITS },
-	{ .name = "iio",
-	  .instances = 6,
-	  .msr_stride = 0x20,
-	  MSRS(0xa40, 0xa48, 0xa41),
-	  .counters = 4,
-	  .width = 48,
-	  .event_bits = EVENT_BITS | BITS(46, 32),
-	  .events = iio_events,
-	  .constraints = iio_constraints },
+	{ HA(bdx_de_agents) },
 	{ 0 },
 };
 
-const struct uncore sim_hsx_uncore = {
-	.boxes = hsx_boxes,
-	.ubox = { 0x10, 5, 0x2f1e },
-	.ubox_bus = 64,
-	.node_id = 0x40,
-	.node_map = 0x54,
-	.global = 0x700,
-	.freeze = BIT(31),
-	.slice_count = 0x702,
-	.unfreeze = BIT(29),
-};
+/* clang-format off */
+#define SKYLAKE_BOXES(links) \
+	{ IMC(skx_channels), .bus = 29 }, { ENERGY(package, 0x611, 14) }, { ENERGY(dram, 0x619, 16) }, \
+	{ SLICE(cha, 28, BITS(26, 17) | BITS(12, 0), CHA_REQUESTS), .constraints = cha_constraints }, \
+	{ PCU }, { UBOX(48) }, \
+	{ PCI(m2m, skx_m2ms, 0x258, 0x228, 8, 0x200), .bus = 29, .event_bits = EVENT_BITS }, \
+	{ PCI(upi, links, 0x378, 0x350, 8, 0x318), .bus = 46, .event_bits = EVENT_BITS }, \
+	{ .name = "iio", .instances = 6, .msr_stride = 0x20, MSRS(0xa40, 0xa48, 0xa41), .counters = 4, \
+	  .width = 48, .event_bits = EVENT_BITS | BITS(46, 32), .events = iio_events, \
+	  .constraints = iio_constraints }
 
-const struct uncore sim_bdx_uncore = {
-	.boxes = bdx_boxes,
-	.ubox = { 0x10, 5, 0x6f1e },
-	.ubox_bus = 64,
-	.node_id = 0x40,
-	.node_map = 0x54,
-	.global = 0x700,
-	.freeze = BIT(31),
-	.slice_count = 0x702,
-	.unfreeze = BIT(29),
-};
+static const struct box_type skx_boxes[] = { SKYLAKE_BOXES(skx_links), { 0 } };
+static const struct box_type cpx_boxes[] = { SKYLAKE_BOXES(cpx_links), { 0 } };
 
-const struct uncore sim_skx_uncore = {
-	.boxes = skx_boxes,
-	.ubox = { 0x08, 0, 0x2014 },
-	.ubox_bus = 0,
-	.node_id = 0xc0,
-	.node_map = 0xd4,
-	.global = 0x700,
-	.freeze = BIT(63),
-	.slice_count = 0x702,
-	.unfreeze = BIT(61),
-};
+#define RING(ubox_id) \
+	.ubox = { 0x10, 5, (ubox_id) }, .ubox_bus = 64, .node_id = 0x40, .node_map = 0x54, \
+	.global = 0x700, .freeze = BIT(31), .unfreeze = BIT(29), .slice_count = 0x702
+#define MESH \
+	.ubox = { 0x08, 0, 0x2014 }, .ubox_bus = 0, .node_id = 0xc0, .node_map = 0xd4, \
+	.global = 0x700, .freeze = BIT(63), .unfreeze = BIT(61), .slice_count = 0x702
+/* clang-format on */
+
+const struct uncore sim_hsx_uncore = { hsx_boxes, RING(0x2f1e) };
+const struct uncore sim_bdx_uncore = { bdx_boxes, RING(0x6f1e) };
+const struct uncore sim_bdx_de_uncore = { bdx_de_boxes, RING(0x6f1e) };
+const struct uncore sim_skx_uncore = { skx_boxes, MESH };
+const struct uncore sim_cpx_uncore = { cpx_boxes, MESH };

@@ -51,13 +51,16 @@ static void print_help(void)
 	for (const struct command *c = commands; c < commands + COUNT(commands); c++)
 		printf("  %-10s %-50s %s\n", c->name, c->arguments, c->summary);
 	printf("\nMODEL:\n  hsx bdx skx clx icx spr emr gnr srf zen1 zen2 zen3 zen4 zen5 unknown nopmu\n"
+	       "  bdx-de cpx icx-d gnr-d zen2-desktop zen3-desktop zen3-mobile\n"
 	       "OPTION:\n  sockets=2 cores=2 threads=2 width=48 (up to %d sockets and %d CPUs)\n"
 	       "  fused=0 slices=CORES tsx-erratum latched-freeze identity-nodes cgroup-v1 real-cgroups\n"
 	       "  numa=1 (in a socket) ccxs=2 (zen) dies=2 (zen1)\n"
 	       "  tables=1 table-gaps wrong-upi-entries wrong-cha-entries imc-in-ram no-slice-count\n"
 	       "  no-pci-nodes (from spr on) hbm (spr, emr)\n"
 	       "  rmids=N no-rdt simulated-clock\n"
-	       "  fewer-general=0 (Intel, and from zen4 on) fewer-fixed=0\n"
+	       "  fewer-general=0 (Intel, and from zen4 on) fewer-fixed=0 missing-events=MASK\n"
+	       "  two-dies (clx) third-channel (icx) dead-gpu-table dead-table=N (from spr on)\n"
+	       "  numa-off numa-fake one-l3 (zen)\n"
 	       "HOW:\n  --cpu LIST --kernel --over SECONDS --detach --spin SECONDS\n"
 	       "TARGET:\n  cpu[:CPU] BOX[:SOCKET[:INSTANCE]]; * is all\n"
 	       "BOX:\n  imc package dram pcu ubox; cbo ha qpi sbox (hsx, bdx); cha m2m upi iio (from skx on)\n"

@@ -37,6 +37,7 @@ static const struct {
 	{ "all-ones", SIM_ALL_ONES, 1 },
 	{ "unpopulated", SIM_UNPOPULATED, 1 },
 	{ "phantom", SIM_PHANTOM, 1 },
+	{ "hidden", SIM_HIDDEN, 1 },
 	{ "short-reads", SIM_SHORT_READS, 1 },
 	{ "doubled", SIM_DOUBLED, 1 },
 	{ "wrong-umask", SIM_WRONG_UMASK, 0 },

@@ -58,13 +58,14 @@ static struct leaf extended_features(struct sim *sim, unsigned cpu)
 static struct leaf cache(const struct sim *sim, uint32_t subleaf)
 {
 	unsigned threads = sim->options.threads;
+	unsigned l3_threads = sim->options.one_l3 ? threads * sim->options.cores : ccx_threads(sim);
 	const struct {
 		unsigned type, level, ways, kib, sharing;
 	} caches[] = {
 		{ 1, 1, 8, 32, threads },
 		{ 2, 1, 8, 32, threads },
 		{ 3, 2, model_of(sim)->l2_ways, model_of(sim)->l2_kib, threads },
-		{ 3, 3, 16, zen_of(sim)->l3_mib * 1024, ccx_threads(sim) },
+		{ 3, 3, 16, zen_of(sim)->l3_mib * 1024, l3_threads },
 	};
 
 	if (subleaf >= COUNT(caches))

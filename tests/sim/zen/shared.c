@@ -96,6 +96,9 @@ static uint64_t from_channel(const struct sim *sim, const struct box *fabric, ui
 	unsigned code = zen_of(sim)->first_channel + 0x40 * channel;
 
 	(void)fabric;
+	if (zen_of(sim)->is_desktop && channel < 2 &&
+	    (encoding & ZEN_CODE) == ZEN_EVENT(code + 0x80, 0))
+		code += 0x80;
 	return events_of_profile(zen_of(sim)->channel_events, encoding ^ ZEN_EVENT(code, 0),
 				 profile);
 }

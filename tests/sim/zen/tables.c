@@ -140,4 +140,8 @@ const struct zen sim_zen[] = {
 	{ 4, 8, 32, 6, BIT(63) | 8 << 8 | 96, zen2_flops, zen3_fills, 0x01f, zen4_channel },
 	{ 5, 8, 32, 8, BIT(63) | 540, zen5_flops, zen5_fills, 0x01f, zen4_channel },
 };
+const struct zen sim_ryzen[] = {
+	{ 2, 4, 16, 6, BIT(63) | 8 << 8 | 152, zen2_flops, zen1_fills, 0x007, zen1_channel, true },
+	{ 3, 8, 32, 6, BIT(63) | 8 << 8 | 136, zen2_flops, zen3_fills, 0x007, zen1_channel, true },
+};
 /* clang-format on */

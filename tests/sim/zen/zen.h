@@ -41,9 +41,10 @@ struct zen {
 	/* DRAM channel 0 on the fabric. Each further one adds 0x40 to the event. */
 	unsigned first_channel;
 	const struct event *channel_events;
+	bool is_desktop; /* two channels; the events of the next two count traffic a second time */
 };
 
-extern const struct zen sim_zen[5];
+extern const struct zen sim_zen[5], sim_ryzen[2];
 extern const struct uncore sim_zen_uncore[5];
 extern const struct event sim_zen_events[], sim_zen4_events[];
 

@@ -91,7 +91,8 @@ uint64_t device_load(struct device_window *window, uint32_t offset, unsigned siz
 		0x10300, 0x3fe0, 0, 0x4000000008304004, CHANNEL(at >> 16 & 1), 6
 	};
 
-	return table[(at & 0xffff) / size];
+	assert_int_equal(size, 4);
+	return (uint32_t)(table[(at & 0xffff) / 8] >> 8 * (at % 8));
 }
 
 ssize_t device_read_file(int dir, const char *path, char *text, size_t size)
@@ -129,9 +130,10 @@ static void check_case(void **state)
 
 	node = (struct node){ .cpus = PMG_TABLE(cpus), .boxes = boxes, n_sockets * N_CHANNELS };
 	node.n_domains[PMG_SCOPE_SOCKET] = n_sockets;
+	node.numa_is_real = true;
 	pmg_pmu_nominal(&node.pmu, pmg_model_find("gnr"));
 	for (int i = 0; i < 2; i++)
-		cpus[i] = (struct cpu){ .at.socket = c->cpu_sockets[i],
+		cpus[i] = (struct cpu){ .at.domain[PMG_SCOPE_SOCKET] = c->cpu_sockets[i],
 					.numa_node = c->cpu_nodes[i] };
 	for (size_t i = 0; i < node.n_boxes; i++)
 		boxes[i] = (struct box){ &node, &node.pmu.units[PMG_UNIT_IMC], i / N_CHANNELS,
