@@ -304,19 +304,3 @@ void clients_leave(void)
 	for (struct client *client = clients; client < clients + N_CLIENTS; client++)
 		hang_up(client);
 }
-
-/*
- * The first answer may overtake a hang-up in the same turn of the event loop. The second comes
- * after that turn, and after freed counters have been handed on.
- */
-void clients_settle(void)
-{
-	static int fd;
-	struct wire_header header;
-
-	fd = fd ?: dial();
-	for (int i = 0; i < 2; i++) {
-		send_request(fd, &header, WIRE_HELLO, sizeof(header));
-		CHECK(receive(fd).result == WIRE_OK);
-	}
-}

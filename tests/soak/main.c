@@ -6,6 +6,8 @@
 
 /* After so many operations everyone leaves, and the registers must be as they began. */
 #define ROUND 2500
+/* The simulated time that the machine works between two bursts of requests. */
+#define STEP_NS 1000000
 
 struct sim *sim;
 
@@ -68,15 +70,29 @@ static void check_registers(const char *before)
 	free(after);
 }
 
+static void run_steadily(const struct sim_cpuset *cpus, enum sim_ring ring, unsigned ticks)
+{
+	struct sim_profile profile = { .amount[SIM_TICKS] = ticks };
+
+	CHECK(!sim_work_steadily(sim, cpus, ring, &profile, STEP_NS));
+}
+
 /* Every CPU runs, so that a counter that stops for a single step is wrong. */
 static void work(void)
 {
-	struct sim_cpuset all;
+	struct sim_cpuset all, one = { 0 };
 
 	memset(&all, true, sizeof(all));
-	sim_work(sim, &all, SIM_USER,
-		 &(struct sim_profile){ .amount[SIM_TICKS] = 1 + below(2000) });
-	sim_tick(sim, below(sim_cpu_count(sim)), SIM_KERNEL, 1 + below(1000));
+	one.has[below(sim_cpu_count(sim))] = true;
+	run_steadily(&all, SIM_USER, 1 + below(2000));
+	run_steadily(&one, SIM_KERNEL, 1 + below(1000));
+	CHECK(!sim_advance(sim, STEP_NS));
+}
+
+/* Returns once the daemon has finished all that the clients have caused. */
+static void settle(void)
+{
+	CHECK(!sim_advance(sim, 0));
 }
 
 static void run_round(unsigned long end)
@@ -84,13 +100,13 @@ static void run_round(unsigned long end)
 	while (n_done < end) {
 		n_done += clients_act(end - n_done);
 		if (!below(4)) {
-			clients_settle();
+			settle();
 			outsiders_act();
 		}
 		work();
 	}
 	clients_leave();
-	clients_settle();
+	settle();
 	outsiders_leave();
 }
 

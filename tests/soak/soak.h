@@ -21,8 +21,6 @@ void note(const char *outcome);
 /* Some clients act at once. Returns how many: at least one, and at most @limit. */
 unsigned clients_act(unsigned limit);
 void clients_leave(void);
-/* Returns once the daemon has finished all that the clients have caused. */
-void clients_settle(void);
 
 /* outsiders.c. The daemon must be idle: no tool can share a register at the same instant. */
 

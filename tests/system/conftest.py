@@ -22,6 +22,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """The longest tests go first, so that no worker is left alone with them at the end."""
+    items.sort(key=lambda item: item.path.stem != "test_soak")
+
+
 def public_directory(stack: ExitStack) -> Path:
     """Unlike tmp_path, it is open to other uids and short enough to hold a socket."""
     path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pmg", dir="/tmp")))

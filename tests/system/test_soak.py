@@ -44,7 +44,7 @@ def footprint(daemon: Daemon) -> tuple[int, int]:
 
 @pytest.mark.parametrize("model", ["hsx", "skx"])
 def test_every_value_is_exact_or_flagged(make_daemon, model):
-    daemon = make_daemon(f"{model} sockets=2 cores=4 threads=2 latched-freeze", CONFIG)
+    daemon = make_daemon(f"{model} sockets=2 cores=4 threads=2 latched-freeze simulated-clock", CONFIG)
     registers = daemon.machine.dump()
     soak(daemon, SEED + 1, 5000)
     warm_memory, warm_descriptors = footprint(daemon)
@@ -60,8 +60,7 @@ def test_every_value_is_exact_or_flagged(make_daemon, model):
     assert daemon.machine.dump() == registers
 
     memory, descriptors = footprint(daemon)
-    # The soak's own last connection, a socket and a /proc directory, may be yet to be closed.
-    assert descriptors <= warm_descriptors + 2
+    assert descriptors == warm_descriptors
     # One small block for each lease would be 700 KiB. ASan keeps freed blocks, and finds leaks itself.
     assert memory <= warm_memory + 300 or os.environ.get("PMUGATE_SANITIZE")
     # The log allows a burst, which only the full run outweighs.
