@@ -151,6 +151,10 @@ static void mirror_box(struct sim *sim, const struct box *box, char *shared, cha
 	const struct box_type *type = type_of(sim, box);
 	uint64_t page = memory_of_box(sim, box);
 
+	/* A write that was dropped only later would look like an outsider's, so these keep theirs.
+	 */
+	if (box->faults & BIT(SIM_DROPS_WRITES))
+		return;
 	for (uint64_t i = 0; i < type->counters; i++) {
 		if (type->control)
 			mirror_control(sim, page + type->control + i * type->control_step, shared,

@@ -222,8 +222,25 @@ static void a_socket_has_several_tables_each_with_its_freeze(void **state)
 	machine.tables[2][0][1] = 0xc0000082;
 	assert_int_equal(find("gnr", PMG_UNIT_IMC), PMG_SEARCH_DONE);
 	assert_int_equal(found.boxes[2].site.freeze, 0);
-	machine.tables[2][0][1] = ONES;
-	assert_int_equal(find("gnr", PMG_UNIT_IMC), PMG_SEARCH_BAD_TABLE);
+}
+
+static void a_dead_table_is_skipped_and_a_cpus_own_leaves_its_socket_incomplete(void **state)
+{
+	(void)state;
+	for (unsigned i = 0; i < 2; i++) {
+		add_table(0x10 * i, 1);
+		put(i, 0, IMC(CHANNEL(i)));
+	}
+	machine.tables[0][0][1] = ONES;
+	machine.config[0][0x34 / 4] = 0x40;
+	machine.config[0][0x40 / 4] = 0x4001; /* a list of capabilities that is a loop */
+	assert_int_equal(find("gnr", PMG_UNIT_IMC), PMG_SEARCH_DONE);
+	expect(0, 1, 0, CHANNEL(1));
+	assert_int_equal(found.incomplete, 0);
+
+	machine.config[0][0x40 / 4] = 0x00920010; /* PCI Express, and integrated */
+	assert_int_equal(find("gnr", PMG_UNIT_IMC), PMG_SEARCH_DONE);
+	assert_int_equal(found.incomplete, 1 << 1);
 }
 
 static void only_msrs_may_serve_two_sockets(void **state)
@@ -335,9 +352,10 @@ static void ice_lakes_channels_are_above_4_gib(void **state)
 	config[0xdc / 4] = 0x180;
 	config[0xe0 / 4] = config[0xe4 / 4] = UINT32_MAX;
 	assert_int_equal(find("icx", PMG_UNIT_IMC), PMG_SEARCH_DONE);
-	assert_int_equal(found.n, 4);
+	assert_int_equal(found.n, 6);
 	expect(0, 1, 0, 0x2000922800);
 	expect(3, 1, 3, 0x20009a6800);
+	expect(5, 1, 9, 0x20009aa800);
 	assert_true(!found.boxes[1].maybe_phantom && found.boxes[2].maybe_phantom);
 
 	config[0xd8 / 4] = UINT32_MAX; /* of a controller that is there */
@@ -351,6 +369,7 @@ int main(void)
 	const struct CMUnitTest machines[] = {
 		TEST(the_first_entry_gives_the_layout_if_it_can_be_one),
 		TEST(a_socket_has_several_tables_each_with_its_freeze),
+		TEST(a_dead_table_is_skipped_and_a_cpus_own_leaves_its_socket_incomplete),
 		TEST(only_msrs_may_serve_two_sockets),
 		TEST(more_boxes_than_the_model_has_are_refused),
 		TEST(a_loop_of_capabilities_is_walked_once),
