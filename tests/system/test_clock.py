@@ -75,8 +75,9 @@ def test_a_daemon_that_was_killed_does_not_hold_the_clock(make_daemon):
 
 def test_the_command_follows_the_clock(make_daemon):
     daemon = make_daemon("skx simulated-clock")
-    result = daemon.stat("-c 0 -e instructions", "work --over 1000 instructions=7")
-    assert (result["seconds"], result.total("instructions")) == (pytest.approx(1000), 7)
+    result = daemon.stat("-c 0 -g MEM", "work --over 2 memory-read=64e9")
+    bandwidth = result.metric("Memory bandwidth")["value"]
+    assert [result["seconds"], bandwidth] == pytest.approx([2, 32000])
 
 
 @pytest.mark.parametrize("switch", [0, 2], ids=["socket", "rdpmc"])
