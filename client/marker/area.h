@@ -16,7 +16,7 @@
 
 /* Holds "NONCE:PATH": the nonce in hex, and the area's path, as /proc/PID/fd/N of the wrapper. */
 #define PMG_AREA_VARIABLE "PMUGATE_MARKERS"
-#define PMG_AREA_VERSION 3
+#define PMG_AREA_VERSION 4
 #define PMG_AREA_SIZE (512U << 20) /* sparse */
 #define PMG_AREA_BUCKETS 4096
 #define PMG_AREA_MAX_RDPMC 12
@@ -113,34 +113,46 @@ struct pmg_block {
 /* Each name is there once, whichever processes use it. */
 struct pmg_name {
 	struct pmg_block block;
-	uint32_t shared; /* for the program's own look-ups */
+	uint32_t shared, threads; /* lists of its records, for the program's own look-ups */
 	char text[];
 };
 
 /*
  * With the scope PMG_SCOPE_CPU, the totals of one thread on one CPU. With a wider scope, those of
  * the domain over the time in which at least one of its threads was in the region, so that they
- * are counted once; only the fields up to @lost and the sums have a meaning there.
+ * are counted once; only the fields up to @n, those from @calls to @last_in, and the sums have a
+ * meaning there.
  */
 struct pmg_record {
 	struct pmg_block block;
 	uint32_t name; /* offset */
 	uint32_t scope, domain, pass;
-	uint32_t n;	/* columns: those of that part of the view */
-	uint64_t calls; /* with 0, the sums mean nothing */
-	uint32_t open;
-	uint32_t lost; /* the daemon could not be asked, so the columns that it reads are short */
+	uint32_t n; /* columns: those of that part of the view */
 
 	uint32_t thread; /* in the order of first use, over all processes */
 	uint32_t pid;
 	uint32_t path; /* the socket, if the process could not take the wrapper's */
 	uint32_t reserved;
-	uint64_t migrated, preempted;
+	uint64_t migrated;
+	uint64_t switched;   /* pairs left out because the group changed */
+	uint64_t restarted;  /* begins while it was open */
+	uint64_t unmatched;  /* ends while it was not */
+	uint64_t first_tick; /* the begin of the first pair in the sums */
+	/*
+	 * The thread holds this during a pair that the daemon reads. It is robust, so the kernel
+	 * releases it if the thread dies or execs, and others can tell that without a system call.
+	 */
+	pthread_mutex_t inside;
+
+	/* What every pair touches lies together from here on. */
+	uint64_t calls; /* with 0, the sums and the ticks mean nothing */
+	uint32_t open;	/* of a wider scope: the threads inside, and any that have died there */
+	uint32_t lost;	/* the daemon could not be asked, so the columns that it reads are short */
+	uint32_t last_in; /* of a wider scope: the offset of the record that entered it last */
+	uint64_t preempted;
 	uint64_t unwatched; /* pairs in the sums that may have been pre-empted unseen */
-	uint64_t switched;  /* pairs left out because the group changed */
-	uint64_t restarted; /* begins while it was open */
-	uint64_t unmatched; /* ends while it was not */
 	uint64_t longest;   /* pair, in ticks */
+	uint64_t last_tick; /* the end of the last pair in the sums */
 
 	/*
 	 * Ticks, then each column. sums[i][calls % 2] is valid. A pair writes the other half and
@@ -149,6 +161,18 @@ struct pmg_record {
 	 */
 	_Alignas(16) uint64_t sums[][2];
 };
+
+/* Makes a mutex of the area: robust, and shared by processes. */
+static inline void pmg_mutex_init(pthread_mutex_t *mutex)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(mutex, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+}
 
 /* A steady clock of unknown rate. */
 static inline uint64_t pmg_ticks(void)

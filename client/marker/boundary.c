@@ -76,8 +76,13 @@ static ALWAYS_INLINE void commit(const struct place *place, uint64_t interruptio
 {
 	struct pmg_record *record = place->record;
 
-	if (unlikely(ticks > record->longest))
+	/* A first pair always takes this branch. */
+	if (unlikely(ticks >= record->longest)) {
 		record->longest = ticks;
+		if (!record->calls)
+			record->first_tick = place->start_ticks;
+	}
+	record->last_tick = place->start_ticks + ticks;
 	record->preempted += place->interruptions != interruptions;
 	/* The count goes last: a crash before it leaves the old sums valid. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);

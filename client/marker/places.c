@@ -4,11 +4,6 @@
 
 #include "client/marker/names.h"
 
-static uint32_t offset_of(const struct pmg_area *area, const void *block)
-{
-	return (uint32_t)((const char *)block - (const char *)area);
-}
-
 /* Zeroed, and no part of the area until publish(). NULL if the area is full. */
 static void *reserve(struct pmg_area *area, enum pmg_block_kind kind, size_t size)
 {
@@ -22,10 +17,9 @@ static void *reserve(struct pmg_area *area, enum pmg_block_kind kind, size_t siz
 
 static void publish(struct pmg_area *area, struct pmg_block *block, uint32_t *list)
 {
-	block->next = list ? *list : 0;
+	block->next = *list;
 	__atomic_store_n(&area->end, area->end + block->size, __ATOMIC_RELEASE);
-	if (list)
-		__atomic_store_n(list, offset_of(area, block), __ATOMIC_RELEASE);
+	__atomic_store_n(list, pmg_offset_of(area, block), __ATOMIC_RELEASE);
 }
 
 static struct pmg_name *name_in_area(struct pmg_area *area, struct pmg_region *region)
@@ -59,7 +53,7 @@ static struct pmg_record *reserve_record(struct pmg_area *area, const struct pmg
 		reserve(area, PMG_BLOCK_RECORD, sizeof(*record) + n_numbers * sizeof(uint64_t));
 
 	if (record)
-		*record = (struct pmg_record){ record->block, offset_of(area, name),
+		*record = (struct pmg_record){ record->block, pmg_offset_of(area, name),
 					       scope,	      part->domain,
 					       pass,	      part->n };
 	return record;
@@ -100,7 +94,8 @@ static bool add_records(struct pmg_area *area, struct place *place, const struct
 	place->record->thread = thread->number;
 	place->record->pid = (uint32_t)getpid();
 	place->record->path = pmg_process_path();
-	publish(area, &place->record->block, NULL);
+	pmg_mutex_init(&place->record->inside);
+	publish(area, &place->record->block, &name->threads);
 	return true;
 }
 

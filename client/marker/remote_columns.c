@@ -32,6 +32,64 @@ static void ask(struct pmg_area *area, const struct place *place, struct reading
 			reading);
 }
 
+/* Whether the thread of @record is alive and in a pair. Hold the area's mutex. */
+static bool is_inside(struct pmg_record *record)
+{
+	if (!record->open)
+		return false;
+
+	int error = pthread_mutex_trylock(&record->inside);
+	if (error == EBUSY)
+		return true;
+	if (error == EOWNERDEAD)
+		pthread_mutex_consistent(&record->inside);
+	pthread_mutex_unlock(&record->inside);
+	return false;
+}
+
+static bool adds_to(struct pmg_area *area, const struct pmg_record *record,
+		    const struct pmg_record *shared)
+{
+	const struct pmg_area_view *views = pmg_at(area, area->views);
+
+	if (record->pass != shared->pass || record->domain >= area->n_cpus)
+		return false;
+
+	const struct pmg_area_part *part =
+		&views[record->pass * area->n_cpus + record->domain].parts[shared->scope];
+	return part->n && part->domain == shared->domain;
+}
+
+/* Threads that have died in the region must not keep their domain's totals running. */
+static void close_if_deserted(struct pmg_area *area, struct pmg_record *shared)
+{
+	const struct pmg_name *name = pmg_at(area, shared->name);
+	struct pmg_record *record;
+
+	if (!shared->open || is_inside(pmg_at(area, shared->last_in)))
+		return;
+	for (uint32_t at = name->threads; at; at = record->block.next) {
+		record = pmg_at(area, at);
+		if (adds_to(area, record, shared) && is_inside(record))
+			return;
+	}
+	shared->open = 0;
+}
+
+static void enter(struct pmg_area *area, struct pmg_record *shared, const struct place *place,
+		  struct reading *reading)
+{
+	if (!shared->open) {
+		marks_of(shared)[0] = pmg_ticks();
+		for (size_t i = 0; i < shared->n; i++)
+			marks_of(shared)[i + 1] = total_of(area, shared, place, reading, i);
+	}
+	shared->last_in = pmg_offset_of(area, place->record);
+	/* The count goes last, since it makes others follow @last_in, even if we are killed here.
+	 */
+	__atomic_store_n(&shared->open, shared->open + 1, __ATOMIC_RELEASE);
+}
+
 void pmg_remote_begin(struct pmg_area *area, struct place *place)
 {
 	struct reading reading;
@@ -40,21 +98,23 @@ void pmg_remote_begin(struct pmg_area *area, struct place *place)
 	if (!place->is_remote)
 		return;
 	pmg_lock(area);
-	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
-		needed |= place->shared[scope] && !place->shared[scope]->open;
+	for (int scope = 0; scope < PMG_N_SCOPES; scope++) {
+		if (!place->shared[scope])
+			continue;
+		close_if_deserted(area, place->shared[scope]);
+		needed |= !place->shared[scope]->open;
+	}
 	if (needed)
 		ask(area, place, &reading);
 
 	for (size_t i = place->n_rdpmc; i < place->record->n; i++)
 		place->columns[i].start = total_of(area, place->record, place, &reading, i);
-	for (int scope = 0; scope < PMG_N_SCOPES; scope++) {
-		struct pmg_record *shared = place->shared[scope];
-		if (!shared || shared->open++)
-			continue;
-		marks_of(shared)[0] = pmg_ticks();
-		for (size_t i = 0; i < shared->n; i++)
-			marks_of(shared)[i + 1] = total_of(area, shared, place, &reading, i);
-	}
+	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
+		if (place->shared[scope])
+			enter(area, place->shared[scope], place, &reading);
+	/* It is free: others take it only under the area's mutex, or have died holding both. */
+	if (pthread_mutex_trylock(&place->record->inside) == EOWNERDEAD)
+		pthread_mutex_consistent(&place->record->inside);
 	pmg_unlock(area);
 }
 
@@ -104,15 +164,19 @@ bool pmg_remote_end(struct pmg_area *area, struct place *place)
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 		if (place->shared[scope])
 			leave(area, place->shared[scope], place, &reading, ticks);
+	pthread_mutex_unlock(&record->inside);
 	pmg_unlock(area);
 	return true;
 }
 
 void pmg_remote_abandon(struct pmg_area *area, struct place *place)
 {
+	if (!place->is_remote)
+		return;
 	pmg_lock(area);
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 		if (place->shared[scope])
 			place->shared[scope]->open--;
+	pthread_mutex_unlock(&place->record->inside);
 	pmg_unlock(area);
 }

@@ -108,6 +108,11 @@ static inline void *pmg_at(struct pmg_area *area, uint32_t offset)
 	return (char *)area + offset;
 }
 
+static inline uint32_t pmg_offset_of(const struct pmg_area *area, const void *block)
+{
+	return (uint32_t)((const char *)block - (const char *)area);
+}
+
 /* thread.c */
 
 /* The caller's, made if need be; NULL if memory runs out or it may not read the TSC. */

@@ -194,6 +194,7 @@ static void reset_record(struct pmg_record *record)
 	memset(record->sums, 0, (record->n + 1) * sizeof(record->sums[0]));
 	record->migrated = record->preempted = record->unwatched = 0;
 	record->switched = record->longest = 0;
+	record->first_tick = record->last_tick = 0;
 }
 
 int pmg_region_reset(struct pmg_region *region)

@@ -67,17 +67,6 @@ static int name_socket(struct pmg_area *image, struct pmg_error *err)
 	return 0;
 }
 
-static void make_mutex(pthread_mutex_t *mutex)
-{
-	pthread_mutexattr_t attributes;
-
-	pthread_mutexattr_init(&attributes);
-	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(mutex, &attributes);
-	pthread_mutexattr_destroy(&attributes);
-}
-
 int pmg_regions_share(struct pmg_regions *regions, const struct pmg_session *session,
 		      struct pmg_error *err)
 {
@@ -104,7 +93,7 @@ int pmg_regions_share(struct pmg_regions *regions, const struct pmg_session *ses
 	image->wrapper_pid = (uint32_t)getpid();
 	pmg_clocks_read(&image->start_ticks, &image->start_ns);
 	memcpy(regions->area, image, image->first_block);
-	make_mutex(&regions->area->mutex);
+	pmg_mutex_init(&regions->area->mutex);
 	return 0;
 }
 

@@ -41,6 +41,30 @@ def test_threads_that_share_a_cpu_are_reported(make_daemon):
     assert result.warned("shared-cpu") == 1
 
 
+@pytest.mark.parametrize("switch", [0, 2], ids=["socket", "rdpmc"])
+@pytest.mark.parametrize(
+    "leaver",
+    [
+        "fork [ begin=a quit=0 ]",
+        "fork [ begin=a raise=9 ]",
+        "threads=1 [ stand=1 begin=a ]",
+        "repeat=3 [ fork [ stand=1 begin=a quit=0 ] ]",
+    ],
+)
+def test_a_region_that_was_left_open_spoils_no_later_pair(make_daemon, switch, leaver):
+    daemon = make_daemon(f"skx sockets=1 cores=2 threads=1 rdpmc={switch}")
+    later = "repeat=2 [ work=6000 begin=a work=6 end=a ]"
+    steps = f"{ANYWHERE} stand=0 {leaver} {later}"
+    assert Marked(daemon, "-c 0,1 -g MEM", steps, NO_GLIBC_RSEQ).finish().sum("a", READS_EVENT) == 12
+
+
+def test_nor_does_it_cut_short_the_pair_of_one_who_is_alive(make_daemon):
+    daemon = make_daemon("skx sockets=1 cores=2 threads=1")
+    others = "fork [ stand=1 begin=a quit=0 ] work=60 fork [ stand=1 begin=a work=600 end=a ]"
+    steps = f"{ANYWHERE} stand=0 begin=a work=6 {others} end=a work=6000 begin=a end=a"
+    assert Marked(daemon, "-c 0,1 -g MEM", steps, NO_GLIBC_RSEQ).finish().sum("a", READS_EVENT) == 666
+
+
 def test_no_pair_is_counted_while_another_thread_changes_the_group(make_daemon):
     daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=2")
     groups = [PORTS[:4], PORTS[4:]]
