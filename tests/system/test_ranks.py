@@ -58,6 +58,24 @@ def test_the_job_and_rank_are_those_of_the_innermost_launcher(stat):
         assert (done.returncode, done.stderr, list(files)) == (0, "", [name]), variables
 
 
+def test_the_step_names_the_launch(stat):
+    hydra = "PMI_RANK=3 MPI_LOCALRANKID=0"
+    for variables, step in {
+        STEP: "0",
+        f"{STEP} PMIX_RANK=3 PMIX_NAMESPACE=slurm.pmix.77.0": "0",
+        f"{STEP} SLURM_RESTART_COUNT=2": "restart2.0",
+        f"{STEP} OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_LOCAL_RANK=0 PMIX_NAMESPACE=41": "41",
+        f"{STEP} {hydra} I_MPI_HYDRA_UUID=9d26-7c": "9d26-7c",
+        f"{STEP} {hydra} SLURM_STEP_ID=5": "5",
+        f"SLURM_JOB_ID=77 {hydra} SLURM_RESTART_COUNT=1": "restart1",
+        "MV2_COMM_WORLD_RANK=3 MPIRUN_ID=812": "812",
+        "PBS_JOBID=9 PALS_RANKID=3 PALS_APID=c0de": "c0de",
+        "PALS_RANKID=3 PALS_APID=c0de": "",  # it is the job's id
+        hydra: "",
+    }.items():
+        assert Result(stat("--format json -o -", variables)[0].stdout)["job"]["step"] == step
+
+
 def test_host_pid_and_percent(stat):
     done, files = stat("-o %h.%p.%%r", command=["sh", "-c", "echo $PPID"])
     assert list(files) == [f"{HOST}.{done.stdout.strip()}.%r"]

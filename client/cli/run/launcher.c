@@ -1,5 +1,6 @@
 #include "client/cli/run/launcher.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,14 +41,19 @@ static bool in_slurm_step(void)
  */
 static const struct launcher {
 	const char *rank, *local_rank, *size;
+	const char *launch;    /* the same in all ranks, and another the next time */
 	bool (*applies)(void); /* by default, if @rank is set */
 } launchers[] = {
-	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE" },
-	{ "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_SIZE" },
-	{ "PALS_RANKID", "PALS_LOCAL_RANKID" },	       /* HPE Cray */
-	{ "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE" }, /* MPICH, Intel MPI, srun --mpi=pmi2 */
-	{ "PMIX_RANK" },			       /* srun --mpi=pmix, among others */
-	{ "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", in_slurm_step },
+	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE",
+	  "PMIX_NAMESPACE" },
+	{ "MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_SIZE", "MPIRUN_ID" },
+	/* HPE Cray */
+	{ "PALS_RANKID", "PALS_LOCAL_RANKID", NULL, "PALS_APID" },
+	/* MPICH, Intel MPI and srun --mpi=pmi2. Only Intel MPI names its launch. */
+	{ "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", "I_MPI_HYDRA_UUID" },
+	/* srun --mpi=pmix, among others */
+	{ "PMIX_RANK", NULL, NULL, "PMIX_NAMESPACE" },
+	{ "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID", in_slurm_step },
 };
 
 static const struct launcher *const slurm = &launchers[PMG_COUNT(launchers) - 1];
@@ -108,9 +114,25 @@ const char *launcher_job(void)
 	return NULL;
 }
 
+static const char *find_launch(void)
+{
+	const char *launch = text_of(find_details()->launch) ?: text_of("PMIX_NAMESPACE");
+
+	/* Inside a job, MPICH starts its helpers with one srun, whose step the ranks inherit. */
+	if (!launch && in_slurm_step())
+		return text_of(slurm->launch);
+	return launch == launcher_job() ? NULL : launch;
+}
+
 const char *launcher_step(void)
 {
-	const char *step = text_of(find_details() == slurm ? "SLURM_STEP_ID" : "PMIX_NAMESPACE");
+	static char step[256];
+	const char *launch = find_launch();
+	long restarts = number_of("SLURM_RESTART_COUNT");
 
-	return step == launcher_job() ? NULL : step;
+	if (restarts <= 0)
+		return launch;
+	/* A job that Slurm has requeued keeps its id, and may use a step's number again. */
+	snprintf(step, sizeof(step), "restart%ld%s%s", restarts, launch ? "." : "", launch ?: "");
+	return step;
 }
