@@ -124,6 +124,8 @@ static void explain(struct pmg_group *group)
 		if (*metric->unit)
 			print_parts(" [", metric->unit, "]");
 		print_parts("\n      ", metric->text, "\n");
+		if (metric->combine != PMG_COMBINE_UNSAID)
+			print_parts("      total: ", pmg_combine_names[metric->combine], "\n");
 		if (metric->note)
 			print_parts("      note: ", metric->note, "\n");
 		if (metric->fault)

@@ -188,23 +188,55 @@ static int read_event(struct reader *reader, char *line)
 	return add_flaw(reader, false, first, second);
 }
 
-/* A line of METRICS. Only NOTE in capitals is the keyword: a metric may be called "Note". */
-static int read_metric(struct reader *reader, char *line)
+static struct pmg_group_metric *metric_above(const struct reader *reader)
 {
 	struct pmg_group *group = reader->group;
-	const char *note = after_keyword(reader, line, "NOTE");
 
-	if (!note)
-		return pmg_group_add_metric(group, line, reader->line, reader->err);
-	if (!*note || !group->n_metrics || group->metrics[group->n_metrics - 1].note) {
+	return group->n_metrics ? &group->metrics[group->n_metrics - 1] : NULL;
+}
+
+static int read_note(struct reader *reader, const char *text)
+{
+	struct pmg_group_metric *metric = metric_above(reader);
+
+	if (!*text || !metric || metric->note) {
 		pmg_error_set(reader->err,
 			      "put one NOTE, with its text, below the metric it is for");
 		return add_flaw(reader, true, NULL, NULL);
 	}
-
-	struct pmg_group_metric *metric = &group->metrics[group->n_metrics - 1];
-	metric->note = strdup(note);
+	metric->note = strdup(text);
 	return metric->note ? 0 : pmg_no_memory(reader->err);
+}
+
+static int read_combine(struct reader *reader, const char *word)
+{
+	struct pmg_group_metric *metric = metric_above(reader);
+
+	if (!metric || metric->combine != PMG_COMBINE_UNSAID) {
+		pmg_error_set(reader->err, "put one COMBINE below the metric it is for");
+		return add_flaw(reader, true, NULL, NULL);
+	}
+	for (enum pmg_combine how = PMG_COMBINE_FORMULA; how < PMG_N_COMBINES; how++) {
+		if (strcasecmp(word, pmg_combine_names[how]) == 0) {
+			metric->combine = how;
+			return 0;
+		}
+	}
+	pmg_error_set(reader->err, "COMBINE takes formula, mean, sum or highest, not '%.40s'",
+		      word);
+	return add_flaw(reader, true, NULL, NULL);
+}
+
+/* A line of METRICS. The keywords must be in capitals, since a metric may be called "Note". */
+static int read_metric(struct reader *reader, char *line)
+{
+	const char *rest;
+
+	if ((rest = after_keyword(reader, line, "NOTE")))
+		return read_note(reader, rest);
+	if ((rest = after_keyword(reader, line, "COMBINE")))
+		return read_combine(reader, rest);
+	return pmg_group_add_metric(reader->group, line, reader->line, reader->err);
 }
 
 /* Takes "@skx,clx" off the line. Returns 1 if it names this model, 0 if not, or an error. */

@@ -24,6 +24,11 @@ comment.
 *NOTE* _text_
 	Below a metric, in capitals: a caveat that is shown with its values.
 
+*COMBINE* formula|mean|sum|highest
+	Below a metric, in capitals: how its total is made. That is the formula of the
+	summed counts, the formula of the average CPU's or socket's, the sum of the
+	values, or the highest of them.
+
 *LONG*
 	Then free text.
 

@@ -107,6 +107,10 @@ CASES: "dict[str, tuple[str, list[str]]]" = {
         FIXED + "METRICS\nNOTE early\nNote FIXC1/FIXC0\nNOTE\nNOTE good\nNOTE twice\n",
         [f"{line}: error: put one NOTE" for line in (5, 7, 9)],
     ),
+    "combine": (
+        FIXED + "METRICS\nCOMBINE sum\nCombine FIXC1/FIXC0\nCOMBINE max\nCOMBINE Mean\nCOMBINE sum\n",
+        ["5: error: put one COMBINE", "7: error: COMBINE takes .* not 'max'", "9: error: put one"],
+    ),
     "upside down": (
         FIXED + "METRICS\nipc FIXC1/FIXC0\nIPC FIXC0/FIXC1\nCPI FIXC1\n",
         ["5: warning: IPC is", "7: warning: CPI is"],
