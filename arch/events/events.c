@@ -5,7 +5,7 @@
 static const struct pmg_catalog *const generations[] = { pmg_catalogs_xeon, pmg_catalogs_rapids,
 							 pmg_catalogs_intel, pmg_catalogs_zen };
 
-static const struct pmg_catalog *catalog_of(const struct pmg_model *model)
+const struct pmg_catalog *pmg_catalog_of(const struct pmg_model *model)
 {
 	static const struct pmg_event_alias no_aliases[] = { { NULL, NULL } };
 	static const struct pmg_pmu_name no_names[] = { { 0 } };
@@ -39,12 +39,12 @@ static const struct pmg_event_row *next_row(const struct pmg_catalog *catalog, s
 
 const char *pmg_event_family(const struct pmg_model *model)
 {
-	return catalog_of(model)->family;
+	return pmg_catalog_of(model)->family;
 }
 
 const struct pmg_event_row *pmg_event_row_at(const struct pmg_model *model, size_t index)
 {
-	const struct pmg_catalog *catalog = catalog_of(model);
+	const struct pmg_catalog *catalog = pmg_catalog_of(model);
 	const struct pmg_event_row *row;
 	struct cursor at = { 0 };
 
@@ -55,13 +55,13 @@ const struct pmg_event_row *pmg_event_row_at(const struct pmg_model *model, size
 
 const struct pmg_event_alias *pmg_event_aliases(const struct pmg_model *model)
 {
-	return catalog_of(model)->aliases;
+	return pmg_catalog_of(model)->aliases;
 }
 
 const struct pmg_event_field *pmg_event_field_at(const struct pmg_model *model, unsigned unit,
 						 size_t index)
 {
-	const struct pmg_catalog *catalog = catalog_of(model);
+	const struct pmg_catalog *catalog = pmg_catalog_of(model);
 
 	for (size_t i = 0; i < PMG_MAX_TABLES && catalog->fields[i]; i++) {
 		for (size_t j = 0; j < catalog->fields[i]->n_rows; j++) {
@@ -77,7 +77,7 @@ const struct pmg_event_field *pmg_event_field_at(const struct pmg_model *model, 
 
 static const struct pmg_pmu_name *pmu_of(const struct pmg_model *model, const struct pmg_unit *unit)
 {
-	const struct pmg_catalog *catalog = catalog_of(model);
+	const struct pmg_catalog *catalog = pmg_catalog_of(model);
 
 	for (const struct pmg_pmu_name *pmu = catalog->pmu_names; pmu->name; pmu++)
 		if ((pmu->models & catalog->model_bit) && pmu->unit == unit->id)
@@ -147,7 +147,7 @@ static const struct pmg_event_row *row_called(const struct pmg_catalog *catalog,
 const struct pmg_event_row *pmg_event_row_find_in(const struct pmg_model *model, int unit,
 						  const char *name)
 {
-	const struct pmg_catalog *catalog = catalog_of(model);
+	const struct pmg_catalog *catalog = pmg_catalog_of(model);
 	const struct pmg_event_row *row = row_called(catalog, unit, name);
 
 	for (const struct pmg_event_alias *alias = catalog->aliases; !row && alias->alias; alias++)

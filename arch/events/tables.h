@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch/events/events.h"
+#include "arch/events/vendor.h"
 
 #define EVERY_MODEL UINT32_MAX
 
@@ -36,7 +37,12 @@ struct pmg_catalog {
 	const struct pmg_pmu_name *pmu_names;
 	const struct pmg_event_table *tables[PMG_MAX_TABLES];
 	const struct pmg_field_table *fields[PMG_MAX_TABLES]; /* the first row of a name holds */
+	const struct pmg_import_layout *layouts;
+	const struct pmg_libpfm_unit *libpfm_units;
 };
+
+/* An empty one if the model has none. */
+const struct pmg_catalog *pmg_catalog_of(const struct pmg_model *model);
 
 extern const struct pmg_catalog pmg_catalogs_intel[], pmg_catalogs_xeon[], pmg_catalogs_rapids[],
 	pmg_catalogs_zen[];

@@ -48,6 +48,7 @@ static const struct pmg_field_table fields = { PMG_TABLE(field_rows) };
 #define CATALOG(name, bit) { \
 	.model = (name), .family = "intel", .model_bit = (bit), \
 	.aliases = pmg_aliases_intel, .pmu_names = pmg_xeon_pmu_names, \
+	.layouts = pmg_xeon_layouts, .libpfm_units = pmg_xeon_libpfm_units, \
 	.tables = { &pmg_events_architectural, &pmg_rapids_topdown, &pmg_rapids_pipeline, &pmg_rapids_memory, \
 		    &pmg_rapids_uncore, &pmg_rapids_likwid, &pmg_xeon_free_running, &pmg_events_rdt }, \
 	.fields = { &pmg_fields_architectural, &fields } }

@@ -27,3 +27,5 @@ enum {
 extern const struct pmg_event_table pmg_xeon_pipeline, pmg_xeon_memory, pmg_xeon_uncore,
 	pmg_xeon_likwid, pmg_xeon_free_running;
 extern const struct pmg_pmu_name pmg_xeon_pmu_names[];
+extern const struct pmg_import_layout pmg_xeon_layouts[];
+extern const struct pmg_libpfm_unit pmg_xeon_libpfm_units[];

@@ -12,6 +12,8 @@
 
 extern const struct pmg_event_table pmg_zen_pipeline, pmg_zen_memory, pmg_zen_shared;
 extern const struct pmg_event_alias pmg_aliases_zen[];
+extern const struct pmg_import_layout pmg_zen_layouts[];
+extern const struct pmg_libpfm_unit pmg_zen_libpfm_units[];
 
 /* A row or an alias for each DRAM channel or link. */
 #define EACH_OF_4(row) row(0), row(1), row(2), row(3)

@@ -3,16 +3,16 @@
 #include <string.h>
 #include <strings.h>
 
+#include "arch/events/vendor.h"
 #include "arch/extra.h"
 #include "client/cli/import/import.h"
-#include "client/cli/import/layouts.h"
 
 #define MSR_LOAD_LATENCY 0x3f6
 #define UNKNOWN_FIELD "it needs a field or filter that pmugate does not program"
 
 struct reading {
 	const json_t *entry;
-	const struct import_layout *layout;
+	const struct pmg_import_layout *layout;
 	const struct pmg_unit *unit;
 	struct pmg_listed_event *event;
 	struct pmg_error *err;
@@ -63,7 +63,7 @@ static uint64_t number_at(const json_t *entry, const char *key)
 	return number_of(json_object_get(entry, key), &number) ? number : 0;
 }
 
-static bool is_overruled(const struct reading *reading, const struct import_field *field)
+static bool is_overruled(const struct reading *reading, const struct pmg_import_field *field)
 {
 	const char *key;
 	json_t *value;
@@ -75,12 +75,12 @@ static bool is_overruled(const struct reading *reading, const struct import_fiel
 	return false;
 }
 
-static void put(const struct reading *reading, const struct import_field *field, uint64_t value)
+static void put(const struct reading *reading, const struct pmg_import_field *field, uint64_t value)
 {
 	struct pmg_setting *setting = &reading->event->setting;
-	uint64_t *target = field->target == IMPORT_CONFIG
+	uint64_t *target = field->target == PMG_IMPORT_CONFIG
 				   ? &setting->config
-				   : &setting->extra[field->target - IMPORT_EXTRA0];
+				   : &setting->extra[field->target - PMG_IMPORT_EXTRA0];
 
 	for (uint64_t rest = field->mask; rest; rest &= rest - 1, value >>= 1)
 		if (value & 1)
@@ -97,7 +97,7 @@ static int read_fields(const struct reading *reading)
 	uint64_t number;
 
 	json_object_foreach ((json_t *)reading->entry, key, value) {
-		const struct import_field *field = import_field_of(reading->layout, key);
+		const struct pmg_import_field *field = pmg_import_field_of(reading->layout, key);
 
 		if (!field)
 			continue;
@@ -113,13 +113,13 @@ static int read_fields(const struct reading *reading)
 
 static void supply_omission(const struct reading *reading)
 {
-	const struct import_omission *omission = reading->layout->omission;
+	const struct pmg_import_omission *omission = reading->layout->omission;
 
 	if (!omission || json_object_get(reading->entry, omission->key))
 		return;
 	for (const char *const *part = omission->parts; *part; part++)
 		if (strcasestr(reading->event->name, *part))
-			put(reading, import_field_of(reading->layout, omission->key), 1);
+			put(reading, pmg_import_field_of(reading->layout, omission->key), 1);
 }
 
 /* Linux's Filter has KEY=VALUE terms. Intel's has no values: it names the bits that matter. */
@@ -136,7 +136,7 @@ static int read_filter(const struct reading *reading)
 		if (!take_number(&text, &number))
 			return faulty(reading, "Filter");
 
-		const struct import_field *field = import_field_of(reading->layout, key);
+		const struct pmg_import_field *field = pmg_import_field_of(reading->layout, key);
 		if (field)
 			put(reading, field, number);
 		if (!field || (*text && !strchr(text, '=')))
@@ -171,7 +171,7 @@ static void replace_placeholder(const struct reading *reading)
 {
 	uint64_t *config = &reading->event->setting.config;
 
-	for (const struct import_placeholder *row = reading->layout->placeholders;
+	for (const struct pmg_import_placeholder *row = reading->layout->placeholders;
 	     row && row->listed; row++) {
 		if ((uint16_t)*config == row->listed) {
 			*config ^= row->listed ^ row->ours;
@@ -210,6 +210,17 @@ static bool needs_pebs(const json_t *entry)
 	       strcasestr(name, "_RETIRED.STORE_LATENCY");
 }
 
+/* NULL if pmugate has no such unit on that model. */
+static const struct pmg_import_layout *layout_of(const struct pmg_model *model, const char *unit)
+{
+	const struct pmg_import_layout *layout;
+
+	for (size_t i = 0; (layout = pmg_import_layout_at(model, i)); i++)
+		if (pmg_is_among(unit, layout->names))
+			return layout;
+	return NULL;
+}
+
 int import_event(const struct pmg_pmu *pmu, const json_t *entry, struct pmg_listed_event *event,
 		 struct pmg_error *err)
 {
@@ -223,7 +234,7 @@ int import_event(const struct pmg_pmu *pmu, const json_t *entry, struct pmg_list
 		.counters = UINT32_MAX,
 		.refusal = "",
 	};
-	reading.layout = import_layout_of(pmu->model, event->unit);
+	reading.layout = layout_of(pmu->model, event->unit);
 	reading.unit = reading.layout ? pmg_pmu_unit(pmu, reading.layout->unit) : NULL;
 	if (!reading.unit || strcmp(pmg_text_at(entry, "CounterType"), "FREERUN") == 0) {
 		event->refusal = PMG_LACKS_UNIT;
