@@ -1,4 +1,4 @@
-/* How the front end of a dialect builds a formula: as steps of a stack machine, operands first. */
+/* How the parser builds a formula: as steps of a stack machine, operands first. */
 #pragma once
 
 #include "client/formula/formula.h"
@@ -44,7 +44,7 @@ struct pmg_step {
 
 struct pmg_formula {
 	struct pmg_step *steps;
-	size_t n_steps, room;
+	size_t n_steps;
 	unsigned height; /* of the stack after the last step */
 	unsigned *events;
 	size_t n_events;

@@ -1,4 +1,5 @@
-/* The front end for perf's and Intel's expressions. They differ only in how names are spelled. */
+/* The parser of formulas. A dialect gives the syntax, and the caller's binder says what names mean.
+ */
 #pragma once
 
 #include "client/formula/formula.h"
@@ -10,6 +11,8 @@ enum pmg_dialect {
 	PMG_DIALECT_PERF,
 	PMG_DIALECT_INTEL,
 	PMG_DIALECT_PRINTED, /* of pmg_formula_print() */
+	PMG_DIALECT_LIKWID,  /* of group files */
+	PMG_N_DIALECTS,
 };
 
 struct pmg_expression {
@@ -34,7 +37,11 @@ struct pmg_use {
 struct pmg_meaning {
 	bool is_event;
 	unsigned event;
-	double divisor; /* of the event, unless it is 0 */
+	double divisor;	  /* of the event, unless it is 0 */
+	bool is_fraction; /* the event is divided by the event @whole */
+	unsigned whole;
+	bool is_variable;
+	enum pmg_variable variable;
 	double number;
 	struct pmg_expression expression;
 };

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "client/base/array.h"
 #include "client/base/error.h"
 
 struct pmg_formula *pmg_formula_new(void)
@@ -39,16 +40,10 @@ int pmg_formula_emit(struct pmg_formula *formula, struct pmg_step step, struct p
 		return pmg_fail(err, -EINVAL, "the formula holds more than %d values at once",
 				PMG_FORMULA_STACK);
 
-	if (formula->n_steps == formula->room) {
-		size_t room = 2 * formula->room + 8;
-		void *steps = reallocarray(formula->steps, room, sizeof(step));
-
-		if (!steps)
-			return pmg_no_memory(err);
-		formula->steps = steps;
-		formula->room = room;
-	}
-	formula->steps[formula->n_steps++] = step;
+	struct pmg_step *added = PMG_APPEND(formula->steps, formula->n_steps);
+	if (!added)
+		return pmg_no_memory(err);
+	*added = step;
 	return 0;
 }
 
@@ -107,7 +102,7 @@ static int compare_indices(const void *a, const void *b)
 {
 	unsigned x = *(const unsigned *)a, y = *(const unsigned *)b;
 
-	return (x > y) - (x < y);
+	return PMG_COMPARE(x, y);
 }
 
 /* The degree of a literal 0, as in max(0,A-B). */
@@ -131,7 +126,8 @@ static double degree_of(const struct pmg_step *step, const double *x)
 	case PMG_OP_EVENT:
 		return 1;
 	case PMG_OP_VARIABLE:
-		return step->index == PMG_VAR_DOMAINS || step->index == PMG_VAR_MACHINE_SHARE;
+		return step->index == PMG_VAR_DOMAINS || step->index == PMG_VAR_MACHINE_SHARE ? 1
+											      : 0;
 	case PMG_OP_LESS ... PMG_OP_XOR:
 		return 0;
 	case PMG_OP_SELECT:

@@ -1,4 +1,4 @@
-/* Formulas: compiled once by the front end of a dialect, then evaluated for each CPU or socket. */
+/* Formulas: compiled once, then evaluated for each CPU or socket. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +9,7 @@
 struct pmg_formula;
 
 #define PMG_MAX_FORMULA_TEXT 16384
+#define PMG_MAX_FORMULA_NAME 255
 #define PMG_MAX_FORMULA_DEPTH 64 /* of parentheses, signs and powers */
 
 /* What a formula may name besides events. */
@@ -30,7 +31,7 @@ struct pmg_formula_inputs {
 	struct pmg_number variables[PMG_N_VARIABLES];
 };
 
-/* How a front end learns what a name stands for. */
+/* How the parser learns what a name stands for. */
 struct pmg_formula_names {
 	/* The index of the event with this name; -ENOENT if none has it, -EEXIST if several do. */
 	int (*find)(const void *context, const char *name);

@@ -6,12 +6,13 @@
 #include <strings.h>
 
 #include "arch/unit.h"
+#include "client/base/array.h"
 
 static int compare_doubles(const void *a, const void *b)
 {
 	double x = *(const double *)a, y = *(const double *)b;
 
-	return (x > y) - (x < y);
+	return PMG_COMPARE(x, y);
 }
 
 static double minimum(double *values, unsigned count)

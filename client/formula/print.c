@@ -1,17 +1,17 @@
-/* A compiled formula as text, and back. */
+/* A compiled formula as text. */
 #include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "client/base/array.h"
 #include "client/base/error.h"
-#include "client/formula/expression.h"
 #include "client/formula/syntax.h"
 
 /* The texts of the values on the stack lie one after the other; a step joins the last ones. */
 struct printer {
 	char *text;
-	size_t length, room;
+	size_t length; /* without the NUL, which is added last */
 	int status;
 	struct part {
 		size_t start;
@@ -25,20 +25,12 @@ static void insert(struct printer *p, size_t at, const char *text)
 
 	if (p->length + length > PMG_MAX_PRINTED_TEXT)
 		p->status = -EINVAL;
-	if (p->status == 0 && p->length + length >= p->room) {
-		size_t room = 2 * (p->length + length) + 1;
-		char *larger = realloc(p->text, room);
-
-		p->text = larger ? larger : p->text;
-		p->room = room;
-		p->status = larger ? 0 : -ENOMEM;
-	}
+	if (p->status == 0 && !PMG_EXTEND(p->text, p->length, length))
+		p->status = -ENOMEM;
 	if (p->status < 0)
 		return;
-	memmove(p->text + at + length, p->text + at, p->length - at);
+	memmove(p->text + at + length, p->text + at, p->length - length - at);
 	memcpy(p->text + at, text, length);
-	p->length += length;
-	p->text[p->length] = '\0';
 }
 
 static void append(struct printer *p, const char *text)
@@ -161,6 +153,8 @@ int pmg_formula_print(const struct pmg_formula *formula, const char *const *labe
 	uselocale(before);
 	freelocale(c_locale);
 
+	if (p.status == 0 && !PMG_APPEND(p.text, p.length))
+		p.status = -ENOMEM;
 	if (p.status == 0) {
 		*out = p.text;
 		return 0;
@@ -170,26 +164,4 @@ int pmg_formula_print(const struct pmg_formula *formula, const char *const *labe
 		return pmg_no_memory(err);
 	return pmg_fail(err, -EINVAL, "written out, the formula is longer than %u bytes",
 			PMG_MAX_PRINTED_TEXT);
-}
-
-static int bind_label(void *context, const struct pmg_use *use, struct pmg_meaning *meaning,
-		      struct pmg_error *err)
-{
-	const struct pmg_formula_names *names = context;
-	int index = use->kind == PMG_USE_VALUE ? names->find(names->context, use->name) : -ENOENT;
-
-	if (index < 0)
-		return pmg_fail(err, -EINVAL, "'%s' is not the label of one event", use->name);
-	*meaning = (struct pmg_meaning){ .is_event = true, .event = index };
-	return 0;
-}
-
-int pmg_formula_compile_printed(const char *text, const struct pmg_formula_names *names,
-				struct pmg_formula **out, struct pmg_error *err)
-{
-	struct pmg_expression expression = { text, PMG_DIALECT_PRINTED };
-	struct pmg_formula_names own = *names;
-	struct pmg_binder binder = { bind_label, &own };
-
-	return pmg_formula_compile(&expression, &binder, out, err);
 }

@@ -15,7 +15,11 @@ static inline void pmg_group_freep(struct pmg_group **group)
 /* Adds a line of METRICS, which has single spaces between its words and is cut up. */
 int pmg_group_add_metric(struct pmg_group *group, char *text, unsigned line, struct pmg_error *err);
 
-/* Gives each metric its formula or its fault, once all events are known. */
+/* -EINVAL if @name, with its unit, seems to hold a part of @formula or a comment. */
+int pmg_check_metric_name(const char *name, const char *formula,
+			  const struct pmg_formula_names *names, struct pmg_error *err);
+
+/* Gives each metric its unit, and its formula or its fault, once all events are known. */
 int pmg_group_compile(struct pmg_group *group, const struct pmg_model *model,
 		      struct pmg_error *err);
 

@@ -95,10 +95,6 @@ int pmg_group_load_text(const char *path, char **text, size_t *size, struct pmg_
 
 void pmg_group_free(struct pmg_group *group);
 
-/* As pmg_formula_evaluate(); a faulty metric is unavailable, with its fault as the reason. */
-struct pmg_number pmg_group_evaluate(const struct pmg_group_metric *metric,
-				     const struct pmg_formula_inputs *inputs);
-
 /* The group files on the search path, sorted by name. Of equal names, only the first found. */
 struct pmg_group_files {
 	struct pmg_group_file {

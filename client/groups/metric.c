@@ -1,14 +1,13 @@
 /* The lines of METRICS: their names and units, and the events that their formulas name. */
 #include "client/groups/build.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "client/base/array.h"
 #include "client/groups/keys.h"
 
-/* How far back in a metric's name we look for the start of its formula. */
-#define MAX_STRAY_TEXT 256
+_Static_assert(PMG_MAX_EVENT_TEXT <= PMG_MAX_FORMULA_NAME, "a formula can name any event");
 
 const char *const pmg_combine_names[PMG_N_COMBINES] = {
 	[PMG_COMBINE_UNSAID] = "", [PMG_COMBINE_FORMULA] = "formula", [PMG_COMBINE_MEAN] = "mean",
@@ -25,7 +24,7 @@ static char *take_unit(char *name)
 		return strdup("");
 
 	char *unit = strndup(open + 1, close - open - 1);
-	memmove(open - (open[-1] == ' '), close + 1, strlen(close + 1) + 1);
+	memmove(open[-1] == ' ' ? open - 1 : open, close + 1, strlen(close + 1) + 1);
 	return unit;
 }
 
@@ -35,83 +34,29 @@ int pmg_group_add_metric(struct pmg_group *group, char *text, unsigned line, str
 
 	if (group->n_metrics == PMG_MAX_GROUP_METRICS)
 		return pmg_fail(err, -EINVAL, "more than %d metrics", PMG_MAX_GROUP_METRICS);
-	if (group->n_metrics % 64 == 0) {
-		void *metrics = reallocarray(group->metrics, group->n_metrics + 64,
-					     sizeof(*group->metrics));
-		if (!metrics)
-			return pmg_no_memory(err);
-		group->metrics = metrics;
-	}
 
-	struct pmg_group_metric *metric = &group->metrics[group->n_metrics++];
-	*metric = (struct pmg_group_metric){ .text = strdup(space ? space + 1 : ""), .line = line };
+	struct pmg_group_metric *metric = PMG_APPEND(group->metrics, group->n_metrics);
+	if (!metric)
+		return pmg_no_memory(err);
 	if (space)
 		*space = '\0';
-	metric->unit = take_unit(text);
+	metric->line = line;
 	metric->name = strdup(text);
-	return metric->text && metric->unit && metric->name ? 0 : pmg_no_memory(err);
+	metric->text = strdup(space ? space + 1 : "");
+	return metric->text && metric->name ? 0 : pmg_no_memory(err);
 }
 
-static bool compiles(const char *text, size_t length, const struct pmg_formula_names *names)
-{
-	char *copy PMG_AUTO_FREE = strndup(text, length);
-	struct pmg_formula *formula = NULL;
-	bool is_formula = copy && pmg_formula_compile_likwid(copy, names, &formula, NULL) == 0;
-
-	pmg_formula_free(formula);
-	return is_formula;
-}
-
-/*
- * The formula is the last word of its line, so "CPI FIXC1 / FIXC0" would show a count under the
- * name "CPI FIXC1 /", and "Hits PMC0 -PMC1" a negative one.
- */
-static bool formula_has_spaces(const struct pmg_group_metric *metric,
-			       const struct pmg_formula_names *names)
-{
-	size_t length = strlen(metric->name);
-	char tail[2 * MAX_STRAY_TEXT];
-
-	if (!strchr(metric->name, ' '))
-		return false;
-	if (strchr("+-*/^(,", metric->name[length - 1]))
-		return true;
-	/* A unit stood between the two, unless a remark in parentheses followed it. */
-	if (*metric->unit && metric->name[length - 1] != ')')
-		return false;
-
-	/* Does the end of the name run on into a formula? Its first operand is enough to tell. */
-	const char *end = metric->name + (length > MAX_STRAY_TEXT ? length - MAX_STRAY_TEXT : 0);
-	const char *operand = *metric->text == '('	    ? "(1)"
-			      : strchr("+-", *metric->text) ? "+1"
-							    : "1";
-	snprintf(tail, sizeof(tail), "%s %s", end, operand);
-	for (const char *at = strchr(tail, ' '); at < tail + strlen(end); at = strchr(at + 1, ' '))
-		if (compiles(at, strlen(at), names))
-			return true;
-	return false;
-}
-
-/* "Bytes PMC0*64 # was PMC1" would show the comment's last word. */
-static bool has_comment(const struct pmg_group_metric *metric,
-			const struct pmg_formula_names *names)
-{
-	const char *mark = strstr(metric->name, " #");
-	const char *word = mark ? memrchr(metric->name, ' ', mark - metric->name) : NULL;
-
-	return word && compiles(word, mark - word, names);
-}
-
+/* The name still has its unit, since what follows that tells of a mistyped formula. */
 static int compile_metric(struct pmg_group_metric *metric, const struct pmg_formula_names *names,
 			  struct pmg_error *err)
 {
-	if (!*metric->text)
-		return pmg_fail(err, -EINVAL, "a metric needs a name and then a formula");
-	if (has_comment(metric, names))
-		return pmg_fail(err, -EINVAL, "put the comment on a line of its own");
-	if (formula_has_spaces(metric, names))
-		return pmg_fail(err, -EINVAL, "write the formula without spaces");
-	return pmg_formula_compile_likwid(metric->text, names, &metric->formula, err);
+	int r = *metric->text ? pmg_check_metric_name(metric->name, metric->text, names, err)
+			      : pmg_fail(err, -EINVAL, "a metric needs a name and then a formula");
+
+	metric->unit = take_unit(metric->name);
+	if (!metric->unit)
+		return pmg_no_memory(err);
+	return r ?: pmg_formula_compile_likwid(metric->text, names, &metric->formula, err);
 }
 
 /* A metric falls with any line of EVENTSET that it names and that was left out. */
@@ -145,9 +90,9 @@ static int add_slots(struct pmg_group *group, const struct pmg_model *model, str
 		if (!pmg_is_named_share(event) || pmg_find_slots(events, event) >= 0)
 			continue;
 
-		const char *slots = !(config & PMG_KERNEL) ? "TOPDOWN.SLOTS"
-				    : config & PMG_USER	   ? "TOPDOWN.SLOTS:uk"
-							   : "TOPDOWN.SLOTS:k";
+		const char *slots = "TOPDOWN.SLOTS";
+		if (config & PMG_KERNEL)
+			slots = config & PMG_USER ? "TOPDOWN.SLOTS:uk" : "TOPDOWN.SLOTS:k";
 		int r = pmg_event_list_add(events, model, slots, err);
 		if (r < 0)
 			return r;
@@ -181,12 +126,4 @@ int pmg_group_compile(struct pmg_group *group, const struct pmg_model *model, st
 		metric->fault = text;
 	}
 	return 0;
-}
-
-struct pmg_number pmg_group_evaluate(const struct pmg_group_metric *metric,
-				     const struct pmg_formula_inputs *inputs)
-{
-	if (!metric->formula)
-		return (struct pmg_number){ NAN, PMG_UNAVAILABLE, 0, metric->fault };
-	return pmg_formula_evaluate(metric->formula, inputs);
 }

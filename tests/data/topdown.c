@@ -37,7 +37,10 @@ static void evaluate(const struct pmg_group *group, char *line)
 	for (size_t i = 0; i < group->events.count; i++)
 		counts[i] = (struct pmg_number){ .value = strtod(line, &line), .coverage = 1 };
 	for (size_t i = 0; i < tree.n_nodes; i++) {
-		struct pmg_number result = pmg_group_evaluate(&group->metrics[i], &inputs);
+		if (!group->metrics[i].formula)
+			errx(1, "%s: %s", group->metrics[i].name, group->metrics[i].fault);
+
+		struct pmg_number result = pmg_formula_evaluate(group->metrics[i].formula, &inputs);
 		if (result.status != PMG_OK)
 			errx(1, "%s: %s", group->metrics[i].name, result.reason);
 		values[i] = result;

@@ -20,8 +20,13 @@ static void evaluate(const struct pmg_group *group)
 	const struct pmg_formula_inputs inputs = { .events = counts };
 
 	for (size_t i = 0; i < group->n_metrics; i++) {
-		struct pmg_number value = pmg_group_evaluate(&group->metrics[i], &inputs);
+		const struct pmg_group_metric *metric = &group->metrics[i];
+		if (!metric->formula == !metric->fault)
+			abort();
+		if (!metric->formula)
+			continue;
 
+		struct pmg_number value = pmg_formula_evaluate(metric->formula, &inputs);
 		if (value.status != PMG_OK && !value.reason)
 			abort();
 	}

@@ -36,6 +36,17 @@ static struct file_case {
 	  "dir/T.txt:5: 'FIXC1' is not in EVENTSET" },
 	{ "spaces round an operator", METRIC("Rate PMC0 / FIXC0"), "without spaces" },
 	{ "space before a minus", METRIC("Rest PMC0 -FIXC0"), "without spaces" },
+	{ "x to multiply", METRIC("Bytes [B] 64 x FIXC0"), "T.txt:5: write the formula without" },
+	{ "x after a name", METRIC("Bytes PMC0 X 64"), "with * / + and -" },
+	{ "x after a number", METRIC("Bytes 64x FIXC0"), "with * / + and -" },
+	{ "multiplication sign", METRIC("Pct 100 \u00d7 FIXC0"), "with * / + and -" },
+	{ "minus sign", METRIC("Rest PMC0 \u2212 FIXC0"), "with * / + and -" },
+	{ "thousands", METRIC("Mille 1 000*FIXC0"), "'1' is not part of the formula" },
+	{ "millions", METRIC("Bytes 1 048 576*FIXC0"), "'048' is not part" },
+	{ "factor before parentheses", METRIC("Share 100 (PMC0/FIXC0)"), "'100' is not part" },
+	{ "factor with an exponent", METRIC("Mega 1.0E-06 FIXC0"), "'1.0E-06' is not part" },
+	{ "factor after the unit", METRIC("Bytes [B] 64 FIXC0"), "'64' is not part" },
+	{ "two parentheses", METRIC("Area [B] (PMC0+1) (FIXC0+1)"), "'(PMC0+1)' is not part" },
 	{ "no formula", METRIC("CPI"), "needs a name" },
 	{ "counter used twice", EVENTS "FIXC0 L1D_REPLACEMENT\nMETRICS\nA FIXC0\nSound 10\n",
 	  "several" },
@@ -73,6 +84,13 @@ static const struct pmg_formula_inputs inputs = {
 	counts, { [PMG_VAR_TIME] = { 2 }, [PMG_VAR_INVERSE_CLOCK] = { 5e-10 } }
 };
 
+static double value_of(const struct pmg_group_metric *metric)
+{
+	if (!metric->formula)
+		fail_msg("%s", metric->fault);
+	return pmg_formula_evaluate(metric->formula, &inputs).value;
+}
+
 static void check_file(void **state)
 {
 	const struct file_case *c = *state;
@@ -86,16 +104,15 @@ static void check_file(void **state)
 	if (r < 0)
 		return;
 
-	struct pmg_number first = pmg_group_evaluate(&group->metrics[0], &inputs);
 	assert_string_equal(group->name, "T");
 	if (c->fault) {
-		assert_int_equal(first.status, PMG_UNAVAILABLE);
-		assert_non_null(strstr(first.reason, c->fault));
-		assert_true(pmg_group_evaluate(&group->metrics[1], &inputs).value == 10);
+		assert_null(group->metrics[0].formula);
+		assert_non_null(strstr(group->metrics[0].fault, c->fault));
+		assert_true(value_of(&group->metrics[1]) == 10);
 	} else {
 		assert_string_equal(group->metrics[0].name, "Long rate");
 		assert_string_equal(group->metrics[0].unit, "1/s");
-		assert_true(first.status == PMG_OK && first.value == 10);
+		assert_true(value_of(&group->metrics[0]) == 10);
 	}
 	pmg_group_free(group);
 }
@@ -111,8 +128,39 @@ static void check_shipped(void **state)
 		fail_msg("%s", err.message);
 	for (size_t i = 0; i < group->n_metrics; i++)
 		if (strcmp(group->metrics[i].name, c->metric) == 0)
-			got = pmg_group_evaluate(&group->metrics[i], &inputs).value;
+			got = value_of(&group->metrics[i]);
 	assert_true(fabs(got / c->want - 1) < 1e-12);
+	pmg_group_free(group);
+}
+
+static void names_may_look_a_little_like_formulas(void **state)
+{
+	static const char text[] = EVENTS
+		"METRICS\n"
+		"Port 0 FIXC0\nPort 5 (FIXC0+0)\nLevel 2 100*FIXC0/100\nPacked 256 FIXC0\n"
+		"Speedup x FIXC0\nWall time FIXC0\nShare % FIXC0\nIndex FIXC0\n64 (FIXC0)\n"
+		"Top 100 [%] (FIXC0)\nDP [MFLOP/s] (AVX assumed) (FIXC0)\nRate [1/s] channel 0 FIXC0\n";
+	struct pmg_group *group;
+
+	(void)state;
+	assert_int_equal(
+		pmg_group_parse(pmg_model_find("skx"), "T", text, strlen(text), &group, NULL), 0);
+	assert_int_equal(group->n_metrics, 12);
+	for (size_t i = 0; i < group->n_metrics; i++)
+		assert_true(value_of(&group->metrics[i]) == 10);
+	pmg_group_free(group);
+}
+
+static void reads_how_a_metric_combines(void **state)
+{
+	static const char text[] = EVENTS "METRICS\nA FIXC0\nNOTE n\nCOMBINE highest\nB FIXC0\n";
+	struct pmg_group *group;
+
+	(void)state;
+	assert_int_equal(
+		pmg_group_parse(pmg_model_find("skx"), "T", text, strlen(text), &group, NULL), 0);
+	assert_int_equal(group->metrics[0].combine, PMG_COMBINE_HIGHEST);
+	assert_int_equal(group->metrics[1].combine, PMG_COMBINE_UNSAID);
 	pmg_group_free(group);
 }
 
@@ -132,10 +180,12 @@ static void refuses_what_is_not_a_text_file(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[1 + PMG_COUNT(cases) + PMG_COUNT(shipped)] = {
+	struct CMUnitTest tests[3 + PMG_COUNT(cases) + PMG_COUNT(shipped)] = {
 		cmocka_unit_test(refuses_what_is_not_a_text_file),
+		cmocka_unit_test(names_may_look_a_little_like_formulas),
+		cmocka_unit_test(reads_how_a_metric_combines),
 	};
-	struct CMUnitTest *next = tests + 1;
+	struct CMUnitTest *next = tests + 3;
 
 	/* The user's own groups would come before ours. */
 	unsetenv("HOME");

@@ -1,7 +1,9 @@
 /*
+ * The grammar of all dialects. dialects.c says which parts of it each one has.
+ *
  *   choice = binary ["if" binary "else" choice]
  *   binary = signed {operator signed}, by the levels of pmg_operators
- *   signed = ("+" | "-") signed | atom
+ *   signed = ("+" | "-") signed | atom ["^" signed]
  *   atom   = number | name ["[" digits "]"] | function "(" choice {"," choice} ")" | "(" choice ")"
  */
 #include "client/formula/expression.h"
@@ -12,35 +14,7 @@
 #include <strings.h>
 
 #include "client/base/error.h"
-#include "client/events/event.h"
 #include "client/formula/syntax.h"
-
-const struct pmg_operator pmg_operators[] = {
-	{ "+", PMG_OP_ADD, PMG_BINDS_SUM },
-	{ "-", PMG_OP_SUBTRACT, PMG_BINDS_SUM },
-	{ "*", PMG_OP_MULTIPLY, PMG_BINDS_PRODUCT },
-	{ "/", PMG_OP_DIVIDE, PMG_BINDS_PRODUCT },
-	{ "%", PMG_OP_REMAINDER, PMG_BINDS_PRODUCT },
-	{ "<=", PMG_OP_LESS_EQUAL, PMG_BINDS_COMPARISON },
-	{ "< =", PMG_OP_LESS_EQUAL, PMG_BINDS_COMPARISON },
-	{ "<", PMG_OP_LESS, PMG_BINDS_COMPARISON },
-	{ ">=", PMG_OP_GREATER_EQUAL, PMG_BINDS_COMPARISON },
-	{ "> =", PMG_OP_GREATER_EQUAL, PMG_BINDS_COMPARISON },
-	{ ">", PMG_OP_GREATER, PMG_BINDS_COMPARISON },
-	{ "&&", PMG_OP_AND, PMG_BINDS_AND },
-	{ "&", PMG_OP_AND, PMG_BINDS_AND },
-	{ "^", PMG_OP_XOR, PMG_BINDS_XOR },
-	{ "||", PMG_OP_OR, PMG_BINDS_OR },
-	{ "|", PMG_OP_OR, PMG_BINDS_OR },
-	{ 0 },
-};
-
-const char *const pmg_variable_names[PMG_N_VARIABLES] = {
-	[PMG_VAR_TIME] = "#time",	    [PMG_VAR_INVERSE_CLOCK] = "#inverse_clock",
-	[PMG_VAR_NUM_SOCKETS] = "#sockets", [PMG_VAR_NUM_NUMA_DOMAINS] = "#numa_domains",
-	[PMG_VAR_DOMAINS] = "#domains",	    [PMG_VAR_MACHINE_SHARE] = "#machine_share",
-	[PMG_VAR_SLICES] = "#slices",	    [PMG_VAR_CORES_PER_SOCKET] = "#cores_per_socket",
-};
 
 /* A text that is being read, and the one that refers to it. */
 struct source {
@@ -61,11 +35,16 @@ struct parser {
 
 static int parse_choice(struct parser *p);
 
+static const struct pmg_syntax *syntax(const struct parser *p)
+{
+	return &pmg_syntaxes[p->source->expression.dialect];
+}
+
 static int emit(struct parser *p, struct pmg_step step)
 {
 	int r = pmg_formula_emit(p->formula, step, p->err);
 
-	if (r == 0)
+	if (r == 0 && syntax(p)->folds_constants)
 		pmg_formula_fold(p->formula);
 	return r;
 }
@@ -78,6 +57,11 @@ static int emit_operator(struct parser *p, enum pmg_opcode opcode, unsigned oper
 static int emit_number(struct parser *p, double number)
 {
 	return emit(p, (struct pmg_step){ PMG_OP_NUMBER, .number = number });
+}
+
+static int emit_input(struct parser *p, enum pmg_opcode opcode, unsigned index)
+{
+	return emit(p, (struct pmg_step){ opcode, .index = index });
 }
 
 static bool is_one_of(char c, const char *characters)
@@ -107,7 +91,7 @@ static bool take(struct parser *p, const char *text)
 
 static bool take_word(struct parser *p, const char *word)
 {
-	return is_next(p, word) && !is_one_of(next(p)[strlen(word)], PMG_NAME_CHARACTERS "\\") &&
+	return is_next(p, word) && !is_one_of(next(p)[strlen(word)], syntax(p)->name_rest) &&
 	       take(p, word);
 }
 
@@ -118,9 +102,11 @@ static int expected(struct parser *p, const char *what)
 	return pmg_fail(p->err, -EINVAL, "expected %s at '%.20s'", what, next(p));
 }
 
-static int close_parenthesis(struct parser *p)
+static int expect(struct parser *p, char c)
 {
-	return take(p, ")") ? 0 : expected(p, "')'");
+	if (take(p, (char[]){ c, '\0' }))
+		return 0;
+	return expected(p, (char[]){ '\'', c, '\'', '\0' });
 }
 
 /* Every recursion passes through here. */
@@ -141,12 +127,13 @@ static int parse_text(struct parser *p, const struct pmg_expression *expression)
 
 	p->length += strlen(expression->text);
 	if (p->length > p->max_length)
-		return pmg_fail(p->err, -EINVAL,
-				"the formula, with those that it names, is longer than %zu bytes",
-				p->max_length);
+		return pmg_fail(p->err, -EINVAL, "the formula%s is longer than %zu bytes",
+				p->source ? ", with those that it names," : "", p->max_length);
 
 	p->source = &source;
-	int r = nested(p, parse_choice) ?: *next(p) ? expected(p, "an operator") : 0;
+	int r = nested(p, parse_choice);
+	if (r == 0 && *next(p))
+		r = expected(p, "an operator");
 	p->source = source.outer;
 	return r;
 }
@@ -162,27 +149,40 @@ static int parse_number(struct parser *p)
 	return emit_number(p, number);
 }
 
-static int read_name(struct parser *p, char name[PMG_MAX_EVENT_TEXT + 1])
+static int read_name(struct parser *p, char name[PMG_MAX_FORMULA_NAME + 1])
 {
-	enum pmg_dialect dialect = p->source->expression.dialect;
+	const char *ignored = syntax(p)->ignored_after_name;
 	const char *at = next(p);
 	size_t length = 0;
 
-	if (!is_one_of(*at, PMG_LETTERS "#\\"))
+	if (!is_one_of(*at, syntax(p)->name_start))
 		return expected(p, "a number, a name or '('");
 	do {
-		bool is_escaped = *at == '\\' && at[1];
-
-		if (length == PMG_MAX_EVENT_TEXT)
+		if (length == PMG_MAX_FORMULA_NAME)
 			return expected(p, "a shorter name");
-		at += is_escaped;
-		name[length++] = *at == '@' && !is_escaped ? '/' : *at;
-	} while (is_one_of(*++at, PMG_NAME_CHARACTERS "\\"));
+		if (*at == '\\' && at[1])
+			name[length++] = *++at;
+		else
+			name[length++] = *at == '@' ? '/' : *at;
+	} while (is_one_of(*++at, syntax(p)->name_rest));
 	name[length] = '\0';
 
-	/* Some of Intel's thresholds name a metric together with its unit. */
-	p->source->at = at + (dialect == PMG_DIALECT_INTEL && strncmp(at, "(%)", 3) == 0 ? 3 : 0);
+	if (ignored && strncmp(at, ignored, strlen(ignored)) == 0)
+		at += strlen(ignored);
+	p->source->at = at;
 	return 0;
+}
+
+static int emit_event(struct parser *p, const struct pmg_meaning *meaning)
+{
+	int r = emit_input(p, PMG_OP_EVENT, meaning->event);
+
+	if (r == 0 && meaning->is_fraction)
+		r = emit_input(p, PMG_OP_EVENT, meaning->whole)
+			    ?: emit_operator(p, PMG_OP_DIVIDE, 2);
+	if (r == 0 && meaning->divisor != 0)
+		r = emit_number(p, meaning->divisor) ?: emit_operator(p, PMG_OP_DIVIDE, 2);
+	return r;
 }
 
 static int emit_use(struct parser *p, enum pmg_use_kind kind, const char *name, int instance)
@@ -193,12 +193,10 @@ static int emit_use(struct parser *p, enum pmg_use_kind kind, const char *name, 
 	int r = p->binder->bind(p->binder->context, &use, &meaning, p->err);
 	if (r < 0)
 		return r;
-	if (meaning.is_event) {
-		r = emit(p, (struct pmg_step){ PMG_OP_EVENT, .index = meaning.event });
-		if (r < 0 || meaning.divisor == 0)
-			return r;
-		return emit_number(p, meaning.divisor) ?: emit_operator(p, PMG_OP_DIVIDE, 2);
-	}
+	if (meaning.is_event)
+		return emit_event(p, &meaning);
+	if (meaning.is_variable)
+		return emit_input(p, PMG_OP_VARIABLE, meaning.variable);
 	if (!meaning.expression.text)
 		return emit_number(p, meaning.number);
 
@@ -213,18 +211,19 @@ static int emit_use(struct parser *p, enum pmg_use_kind kind, const char *name, 
 
 static int parse_question(struct parser *p, enum pmg_use_kind kind)
 {
-	char name[PMG_MAX_EVENT_TEXT + 1];
+	char name[PMG_MAX_FORMULA_NAME + 1];
 
-	return read_name(p, name) ?: close_parenthesis(p) ?: emit_use(p, kind, name, -1);
+	int r = read_name(p, name) ?: expect(p, ')');
+	return r ?: emit_use(p, kind, name, -1);
 }
 
 static int parse_call(struct parser *p, const char *name)
 {
 	const struct pmg_function *function = pmg_function_find(name);
 
-	if (strcasecmp(name, "has_event") == 0)
+	if (syntax(p)->asks_about_events && strcasecmp(name, "has_event") == 0)
 		return parse_question(p, PMG_USE_HAS_EVENT);
-	if (strcasecmp(name, "source_count") == 0)
+	if (syntax(p)->asks_about_events && strcasecmp(name, "source_count") == 0)
 		return parse_question(p, PMG_USE_SOURCE_COUNT);
 	if (!function)
 		return pmg_fail(p->err, -EINVAL, "there is no function '%s'", name);
@@ -238,7 +237,7 @@ static int parse_call(struct parser *p, const char *name)
 	} while (++step.operands != function->step.operands && take(p, ","));
 	if (step.operands < function->step.operands)
 		return expected(p, "','");
-	return close_parenthesis(p) ?: emit(p, step);
+	return expect(p, ')') ?: emit(p, step);
 }
 
 static int parse_instance(struct parser *p, const char *name)
@@ -250,30 +249,29 @@ static int parse_instance(struct parser *p, const char *name)
 
 	int instance = (int)strtol(next(p), NULL, 10);
 	p->source->at += length;
-	return take(p, "]") ? emit_use(p, PMG_USE_VALUE, name, instance) : expected(p, "']'");
+	return expect(p, ']') ?: emit_use(p, PMG_USE_VALUE, name, instance);
 }
 
 static int parse_atom(struct parser *p)
 {
-	enum pmg_dialect dialect = p->source->expression.dialect;
-	char name[PMG_MAX_EVENT_TEXT + 1];
+	char name[PMG_MAX_FORMULA_NAME + 1];
 
 	if (take(p, "("))
-		return nested(p, parse_choice) ?: close_parenthesis(p);
+		return nested(p, parse_choice) ?: expect(p, ')');
 	if (is_one_of(*next(p), PMG_DIGITS "."))
 		return parse_number(p);
-	if (take_word(p, "NaN") || take_word(p, "#NA"))
+	if (syntax(p)->has_nan && (take_word(p, "NaN") || take_word(p, "#NA")))
 		return emit_number(p, NAN);
-	for (unsigned i = 0; dialect == PMG_DIALECT_PRINTED && i < PMG_N_VARIABLES; i++)
+	for (unsigned i = 0; syntax(p)->has_variables && i < PMG_N_VARIABLES; i++)
 		if (take_word(p, pmg_variable_names[i]))
-			return emit(p, (struct pmg_step){ PMG_OP_VARIABLE, .index = i });
+			return emit_input(p, PMG_OP_VARIABLE, i);
 
 	int r = read_name(p, name);
 	if (r < 0)
 		return r;
 	if (take(p, "("))
 		return parse_call(p, name);
-	if (dialect == PMG_DIALECT_INTEL && take(p, "["))
+	if (syntax(p)->has_instances && take(p, "["))
 		return parse_instance(p, name);
 	return emit_use(p, PMG_USE_VALUE, name, -1);
 }
@@ -282,21 +280,26 @@ static int parse_signed(struct parser *p)
 {
 	if (take(p, "-"))
 		return nested(p, parse_signed) ?: emit_operator(p, PMG_OP_NEGATE, 1);
-	return take(p, "+") ? nested(p, parse_signed) : parse_atom(p);
+	if (take(p, "+"))
+		return nested(p, parse_signed);
+
+	int r = parse_atom(p);
+	if (r == 0 && syntax(p)->has_power && take(p, "^"))
+		r = nested(p, parse_signed) ?: emit_operator(p, PMG_OP_POWER, 2);
+	return r;
 }
 
 static const struct pmg_operator *take_operator(struct parser *p, enum pmg_precedence loosest)
 {
 	for (const struct pmg_operator *op = pmg_operators; op->text; op++)
-		if (op->level >= loosest && take(p, op->text))
+		if (op->level >= loosest && op->level >= syntax(p)->loosest && take(p, op->text))
 			return op;
 	return NULL;
 }
 
-/* perf's % works on whole numbers. */
 static int prepare_operand(struct parser *p, const struct pmg_operator *op)
 {
-	if (op->opcode != PMG_OP_REMAINDER || p->source->expression.dialect != PMG_DIALECT_PERF)
+	if (op->opcode != PMG_OP_REMAINDER || !syntax(p)->remainder_is_whole)
 		return 0;
 	return emit(p, pmg_function_find("trunc")->step);
 }
@@ -318,21 +321,23 @@ static int parse_choice(struct parser *p)
 {
 	int r = parse_binary(p, PMG_BINDS_OR);
 
-	if (r < 0 || !take_word(p, "if"))
+	if (r < 0 || syntax(p)->loosest > PMG_BINDS_CHOICE || !take_word(p, "if"))
 		return r;
-	r = parse_binary(p, PMG_BINDS_OR) ?: take_word(p, "else") ? 0 : expected(p, "'else'");
-	return r ?: nested(p, parse_choice) ?: emit_operator(p, PMG_OP_SELECT, 3);
+	r = parse_binary(p, PMG_BINDS_OR);
+	if (r < 0)
+		return r;
+	if (!take_word(p, "else"))
+		return expected(p, "'else'");
+	return nested(p, parse_choice) ?: emit_operator(p, PMG_OP_SELECT, 3);
 }
 
 int pmg_formula_compile(const struct pmg_expression *expression, const struct pmg_binder *binder,
 			struct pmg_formula **out, struct pmg_error *err)
 {
 	struct pmg_formula *formula PMG_CLEANUP(pmg_formula_freep) = pmg_formula_new();
-	/* Printing writes out names, and adds parentheses. */
-	bool is_printed = expression->dialect == PMG_DIALECT_PRINTED;
 	struct parser p = {
-		.max_depth = (is_printed ? 2 : 1) * PMG_MAX_EXPRESSION_DEPTH,
-		.max_length = is_printed ? PMG_MAX_PRINTED_TEXT : PMG_MAX_EXPRESSION_TEXT,
+		.max_depth = pmg_syntaxes[expression->dialect].max_depth,
+		.max_length = pmg_syntaxes[expression->dialect].max_length,
 		.binder = binder,
 		.formula = formula,
 		.err = err,
