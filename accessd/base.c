@@ -16,7 +16,9 @@ enum wire_result refuse(struct refusal *why, enum wire_result code, const char *
 	va_start(args, format);
 	vsnprintf(why->text, sizeof(why->text), format, args);
 	va_end(args);
-	return why->code = code;
+	why->code = code;
+	why->fault = WIRE_FAULT_NONE;
+	return code;
 }
 
 enum wire_result refuse_no_memory(struct refusal *why)

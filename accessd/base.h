@@ -21,6 +21,7 @@
 struct refusal {
 	enum wire_result code;
 	char text[768];
+	enum wire_fault fault; /* if the refusal stands for that of every value */
 };
 
 /* Returns @code. The text names the cause and what to do next. */

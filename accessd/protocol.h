@@ -39,9 +39,10 @@ enum wire_request {
 	WIRE_ADMIN,	/* wire_admin, from root -> TEXT, if there is something to say */
 	WIRE_SWITCH,	/* wire_read -> nothing: a manual lease goes to another pass */
 	WIRE_RDPMC, /* wire_ask_rdpmc -> PERMIT, TEXT; it lasts until the release or the close */
+	WIRE_EXPECT_ZEROING, /* wire_expect_zeroing -> nothing */
 };
 
-/* With any result but WIRE_OK the reply is one TEXT section: the cause, and what to do next. */
+/* With any result but WIRE_OK the reply has a TEXT, with the cause and what to do next. */
 enum wire_result {
 	WIRE_OK,
 	WIRE_E_VERSION,	    /* the reply's header has the newest version that the daemon speaks */
@@ -135,6 +136,15 @@ struct wire_ask_rdpmc {
 	uint32_t reserved;  /* 0 */
 };
 
+/*
+ * The caller is about to map a perf event and run on @cpus. The kernel then zeroes the counters
+ * that perf once used there, and the daemon keeps that from spoiling the leases.
+ */
+struct wire_expect_zeroing {
+	struct wire_header header;
+	struct wire_cpuset cpus;
+};
+
 enum wire_admin_op {
 	WIRE_ADMIN_GRANT = 1,
 	WIRE_ADMIN_REVOKE,
@@ -172,6 +182,7 @@ enum wire_kind {
 	WIRE_USAGE,
 	WIRE_PERMIT,
 	WIRE_BUSY,
+	WIRE_CAUSE,
 };
 
 struct wire_section {
@@ -275,6 +286,12 @@ enum wire_fault {
 	WIRE_FAULT_DENIED,
 };
 
+/* In a refusal that comes because no value would have had a count. */
+struct wire_cause {
+	uint16_t fault; /* enum wire_fault */
+	uint8_t reserved[6];
+};
+
 /*
  * One for each event and box, in the same order in every reply of a lease. A counted value with
  * running_ns below enabled_ns was counted for only part of the time, and its reason says why.
@@ -298,8 +315,10 @@ struct wire_value {
 };
 
 enum {
-	/* It lost its counter for a while, which may have counted something else meanwhile. */
+	/* It lost its counter for a while, or the count was rewritten: rdpmc has been misled. */
 	WIRE_VALUE_INTERRUPTED = 1 << 0,
+	/* It counts slots, of which no lease has wanted shares. Only then may rdpmc read them. */
+	WIRE_VALUE_PLAIN_SLOTS = 1 << 1,
 };
 
 /* One for each served CPU that is online, in ascending order; none without /proc/stat. */

@@ -1,7 +1,7 @@
 #include "accessd/summary.h"
 
 #include "accessd/device.h"
-#include "accessd/hardware/rmids.h"
+#include "accessd/hardware/registers.h"
 #include "accessd/machine/kernel.h"
 #include "accessd/server/daemon.h"
 
@@ -63,7 +63,7 @@ static enum fault inspect(struct box *box, enum fault on_writing)
 	uint64_t count;
 
 	if (box->unit->rmids.count) /* to read a count by its RMID is to write */
-		return on_writing ?: rmids_refused(box);
+		return on_writing ?: kernel_owns_unit(box->unit);
 	enum fault fault = count_read(box, __builtin_ctz(box->unit->counters), UINT64_MAX, &count);
 	if (fault || !pmg_unit_programmable(box->unit))
 		return fault;

@@ -167,12 +167,19 @@ uint32_t pmg_watchdog_counters(const struct pmg_unit *unit)
 	return counters & -counters;
 }
 
-/* The kernel leaves a selector that it has released non-zero, so only the enable bit tells. */
+/*
+ * The kernel leaves a selector that it has released non-zero, so only the enable bit tells. Where
+ * there is none, the event's code does: of a selector in PCI space it clears the low dword alone.
+ */
 bool pmg_control_in_use(const struct pmg_unit *unit, unsigned counter, uint64_t content)
 {
 	struct pmg_field field = pmg_control_field(unit, counter, 0);
 
-	return content & (field.value ? field.value : field.mask);
+	if (field.value)
+		return content & field.value;
+	if (pmg_bank_of(unit, counter)->kind == PMG_CONTROL_SELECT)
+		return content & PMG_EVENT(0xff, 0);
+	return content & field.mask;
 }
 
 struct pmg_site pmg_site_of(const struct pmg_unit *unit, unsigned instance)

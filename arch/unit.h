@@ -95,9 +95,12 @@ struct pmg_setting {
 #define PMG_REF_CYCLES PMG_EVENT(0x00, 0x03)
 #define PMG_BOX_CLOCK PMG_EVENT(0xff, 0x00)
 #define PMG_SLOTS PMG_EVENT(0x00, 0x04)
+#define PMG_GENERAL_SLOTS PMG_EVENT(0xa4, 0x01) /* the same slots, on a general counter */
 /* The slots of one top-down class: see pmg_bank.has_shares. */
 #define PMG_SHARE(i) PMG_EVENT(0x00, 0x80 + (i))
 #define PMG_MAX_SHARES 8
+
+#define PMG_CLOCKS_MPERF 2 /* the counter of PMG_UNIT_CLOCKS that runs while the CPU does */
 
 /* A unit's counters are numbered from 0 to 31, so a set of them is a uint32_t. */
 #define PMG_MAX_COUNTERS 32
@@ -132,17 +135,18 @@ struct pmg_bank {
 	enum pmg_control kind;
 	uint8_t first, count, bits;
 	struct pmg_registers control, value;
-	struct pmg_registers preload; /* where the kernel may zero the count: see pmg_unit.start */
+	struct pmg_registers preload; /* where the count is written: see pmg_unit.start */
+	bool has_narrow_writes;	      /* it takes no count above INT32_MAX */
 	uint64_t global_bits;	      /* of the first counter, in pmg_unit.global_enable */
 	bool has_rdpmc, has_rdpru;
 	uint32_t rdpmc;	     /* the index of the first counter, for either instruction */
-	bool saturates;	     /* it sticks at the top, so it is set back to pmg_unit.start in time */
+	bool saturates;	     /* it sticks at the top */
 	double scale;	     /* of one count, in pmg_unit.quantity; 0 for plain counts */
 	bool zero_is_absent; /* a part without this counter reads 0 for ever */
 	bool must_move;	     /* or it sticks at any value */
 	/*
 	 * The next bank is one register, whose bytes divide this count into shares of 255. They
-	 * hold since the two were last zeroed, so each reading zeroes them, and rdpmc is of no use.
+	 * hold since the two were last zeroed, so whoever wants them zeroes both at each reading.
 	 */
 	bool has_shares;
 	uint8_t query; /* see pmg_unit.rmids */
@@ -306,7 +310,8 @@ struct pmg_unit {
 	struct pmg_rmids rmids;
 
 	/*
-	 * If not 0, counts start here, so that being zeroed shows as a step of over half the range.
+	 * Counts that can be written start here, and are set back before they overflow. So they
+	 * never wrap, and being zeroed shows as a step back.
 	 */
 	uint64_t start;
 	/* No count can run through its range (half of it, if programmable) faster than this. */
@@ -327,6 +332,12 @@ struct pmg_field {
 	enum pmg_access access;
 	uint8_t size; /* of the register, in bytes */
 };
+
+/* A register with a command to restart may keep neither that, nor the one to freeze. */
+static inline bool pmg_freeze_is_write_only(const struct pmg_freeze *freeze)
+{
+	return freeze->thaw;
+}
 
 static inline bool pmg_unit_programmable(const struct pmg_unit *unit)
 {

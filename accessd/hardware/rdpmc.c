@@ -57,9 +57,14 @@ int rdpmc_setting(const struct rdpmc *rdpmc)
 	return device_read(rdpmc->setting, 0, 1, &digit) ? -1 : (int)digit - '0';
 }
 
+bool rdpmc_can_raise(const struct rdpmc *rdpmc)
+{
+	return rdpmc->lock >= 0 && rdpmc_setting(rdpmc) == 1;
+}
+
 void rdpmc_raise(struct rdpmc *rdpmc)
 {
-	if (rdpmc->lock < 0 || rdpmc_setting(rdpmc) != 1)
+	if (!rdpmc_can_raise(rdpmc))
 		return;
 	rdpmc->journal->raised = true;
 	*rdpmc->shown_raised = device_write(rdpmc->setting, 0, 1, '2') == 0;

@@ -28,6 +28,7 @@ void rdpmc_open(struct rdpmc *rdpmc, int directory, const char *socket, bool on_
 int rdpmc_setting(const struct rdpmc *rdpmc);
 
 /* Only from 1: at 0 the administrator has forbidden rdpmc. */
+bool rdpmc_can_raise(const struct rdpmc *rdpmc);
 void rdpmc_raise(struct rdpmc *rdpmc);
 
 /* Lowers the switch if nobody needs it. Returns whether to try again soon. */

@@ -1,7 +1,6 @@
 #include "accessd/hardware/registers.h"
 
 #include "accessd/device.h"
-#include "accessd/hardware/rmids.h"
 #include "accessd/machine/kernel.h"
 #include "arch/rdt.h"
 
@@ -100,7 +99,7 @@ enum fault register_write(struct field field, uint64_t content)
 static enum fault ask(struct box *box, unsigned counter, uint32_t address, uint64_t *answer)
 {
 	uint64_t query = pmg_rdt_query(box->unit, counter, box->rmid, box->cpu->numa_node), asked;
-	enum fault fault = rmids_refused(box) ?: write_msr(box, PMG_RDT_QUERY, query);
+	enum fault fault = kernel_owns_unit(box->unit) ?: write_msr(box, PMG_RDT_QUERY, query);
 
 	fault = fault ?: read_at(box, PMG_ACCESS_MSR, address, 8, answer);
 	fault = fault ?: read_at(box, PMG_ACCESS_MSR, PMG_RDT_QUERY, 8, &asked);
@@ -144,27 +143,34 @@ enum fault count_set(struct box *box, unsigned counter, uint64_t count)
 	return address ? write_msr(box, address, count) : FAULT_NONE;
 }
 
+bool control_is_ours(struct field control)
+{
+	uint64_t content;
+
+	return !register_read(control, &content) && (content & control.at.mask) == control.at.value;
+}
+
 /* Only a control that holds @from is changed, so a newcomer's is never stopped or started. */
-static enum fault flip(struct field control, uint64_t from)
+static enum fault change_control(struct field control, uint64_t from, uint64_t to)
 {
 	uint64_t content;
 	enum fault fault = register_read(control, &content);
 
-	if (fault || (content & control.at.mask) != from)
-		return fault ?: FAULT_REWRITTEN;
-	return register_write(control, content ^ control.at.value);
+	if (fault)
+		return fault;
+	if ((content & control.at.mask) != from)
+		return FAULT_REWRITTEN;
+	return register_write(control, (content & ~control.at.mask) | to);
 }
 
-/* The hardware wants counting stopped, and the count zeroed before its shares. */
-enum fault shares_take(struct field control, struct pmg_reading *reading)
+enum fault counter_pause(struct field control)
 {
-	enum fault fault = flip(control, control.at.value);
+	return change_control(control, control.at.value, 0);
+}
 
-	fault = fault ?: count_read(control.box, control.counter, 0, &reading->count);
-	fault = fault ?: count_read(control.box, control.counter + 1, 0, &reading->shares);
-	fault = fault ?: count_set(control.box, control.counter, 0);
-	fault = fault ?: count_set(control.box, control.counter + 1, 0);
-	return fault ?: flip(control, 0);
+enum fault counter_resume(struct field control)
+{
+	return change_control(control, 0, control.at.value);
 }
 
 uint64_t running_control(struct box *box, unsigned counter)

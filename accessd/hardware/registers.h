@@ -25,8 +25,10 @@ enum fault count_read(struct box *box, unsigned counter, uint64_t last, uint64_t
 /* Does nothing where a count is never written. */
 enum fault count_set(struct box *box, unsigned counter, uint64_t count);
 
-/* Reads and zeroes the running counter of @control and its shares: see pmg_bank.has_shares. */
-enum fault shares_take(struct field control, struct pmg_reading *reading);
+/* These take the control of a running counter of ours, with the value that we gave it. */
+bool control_is_ours(struct field control);
+enum fault counter_pause(struct field control);
+enum fault counter_resume(struct field control);
 
 /* The control of a counter that anyone, we included, has running. Else, or if it fails, 0. */
 uint64_t running_control(struct box *box, unsigned counter);

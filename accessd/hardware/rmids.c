@@ -1,17 +1,11 @@
 #include "accessd/hardware/rmids.h"
 
 #include "accessd/hardware/rmid_pool.h"
-#include "accessd/machine/kernel.h"
 
 struct asker {
 	struct box box; /* a copy, which can ask about any RMID */
 	enum fault fault;
 };
-
-enum fault rmids_refused(const struct box *box)
-{
-	return box->unit->rmids.count ? kernel_owns_rmids() : FAULT_NONE;
-}
 
 static struct rmid_pool *pool_of(const struct box *box)
 {

@@ -3,8 +3,6 @@
 
 #include "accessd/hardware/journal.h"
 
-/* While the kernel has them, no register of theirs may be set. FAULT_NONE for other units. */
-enum fault rmids_refused(const struct box *box);
 /* Gives the box's CPU an RMID. What that leaves in the cache is charged to @uid. */
 enum fault rmid_assign(struct box *box, uid_t uid);
 /* The journal puts the register back. */

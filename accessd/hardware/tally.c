@@ -1,6 +1,27 @@
 #include "accessd/hardware/tally.h"
 
 #include "accessd/hardware/rmids.h"
+#include "accessd/hardware/slots.h"
+#include "accessd/hardware/uncore_clock.h"
+#include "accessd/machine/kernel.h"
+#include "arch/extra.h"
+
+/* How long a zeroing that was announced may take to come. */
+#define ZEROING_PATIENCE SECOND
+/* Reading a lease's boxes one after the other blurs its two ends as much as a gap this short. */
+#define NEGLIGIBLE_GAP MILLISECOND
+
+static const struct pmg_bank *bank_of(const struct tally *tally)
+{
+	return pmg_bank_of(tally->box->unit, tally->counter);
+}
+
+static struct field control_of(const struct tally *tally)
+{
+	return field_of(tally->box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config);
+}
+
+/* Reserving and giving up */
 
 struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_setting *setting)
 {
@@ -25,13 +46,18 @@ uint64_t outsider_on(struct box *box, unsigned counter)
 	for_each_tally (tally, box)
 		if ((tally->footprint & PMG_BIT(counter)) && tally->started)
 			return 0;
+	witness_stop(box, PMG_BIT(counter));
 	journal_restore_counter(box, counter); /* ours, if the CPU was offline when we let go */
 	return running_control(box, counter);
 }
 
 static void stop(struct tally *tally)
 {
-	for_each_counter (counter, tally->started ? tally->footprint : 0)
+	if (!tally->started)
+		return;
+	if (tally->with_shares)
+		witness_stop(tally->box, UINT32_MAX);
+	for_each_counter (counter, tally->footprint)
 		journal_restore_counter(tally->box, counter);
 	tally->started = false;
 }
@@ -65,21 +91,36 @@ void tally_free(struct tally *tally)
 	free(tally);
 }
 
+/* Counting */
+
+/* Gives the count its first value, and takes the first reading, which is the baseline. */
+static enum fault begin_count(struct tally *tally)
+{
+	struct box *box = tally->box;
+
+	if (tally->with_shares) {
+		witness_stop(box, UINT32_MAX);
+		tally->last.count = 0;
+		return slots_take(control_of(tally), &(struct pmg_reading){ 0 });
+	}
+	enum fault fault = count_set(box, tally->counter, box->unit->start);
+	if (fault)
+		return fault;
+	return count_read(box, tally->counter, UINT64_MAX, &tally->last.count);
+}
+
 /* The tallies of one level share a reading, so that the last is never above the peak. */
 static enum fault take_reading(const struct tally *tally, struct pmg_reading *reading)
 {
 	struct box *box = tally->box;
-	const struct pmg_bank *bank = pmg_bank_of(box->unit, tally->counter);
+	uint8_t query = bank_of(tally)->query;
 
-	if (bank->has_shares)
-		return shares_take(
-			field_of(box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config),
-			reading);
+	if (tally->with_shares)
+		return slots_take(control_of(tally), reading);
 	for_each_tally (done, box) {
-		if (!bank->query || done == tally)
+		if (!query || done == tally)
 			break;
-		if (done->last.ns == reading->ns &&
-		    pmg_bank_of(box->unit, done->counter)->query == bank->query) {
+		if (done->last.ns == reading->ns && bank_of(done)->query == query) {
 			*reading = done->last;
 			return FAULT_NONE;
 		}
@@ -87,13 +128,12 @@ static enum fault take_reading(const struct tally *tally, struct pmg_reading *re
 	return count_read(box, tally->counter, tally->last.count, &reading->count);
 }
 
-static enum fault advance(struct tally *tally)
+static enum fault add_step(struct tally *tally)
 {
 	static const enum fault faults[] = { [PMG_STEP_BACK] = FAULT_ZEROED,
 					     [PMG_STEP_LATE] = FAULT_LATE,
 					     [PMG_STEP_INVALID] = FAULT_NO_READING };
 	struct box *box = tally->box;
-	const struct pmg_bank *bank = pmg_bank_of(box->unit, tally->counter);
 	struct pmg_reading next = { box->read_ns, .rmid = box->rmid };
 	enum fault fault = take_reading(tally, &next);
 
@@ -104,12 +144,108 @@ static enum fault advance(struct tally *tally)
 		return fault;
 	tally->running_ns += next.ns - tally->last.ns;
 	tally->last = next;
-	if (!bank->saturates || next.count < PMG_BIT(bank->bits - 1))
-		return FAULT_NONE;
-	/* What happens between the reading and this write is lost: microseconds, once in days. */
-	tally->last.count = box->unit->start;
-	return count_set(box, tally->counter, tally->last.count);
+	if (tally->with_shares)
+		tally->last.count = 0;
+	return FAULT_NONE;
 }
+
+/*
+ * Keeps the counter from overflowing. It pauses meanwhile, so that no marker sees it go back by
+ * anything but half its range. The events of these microseconds are lost, once in many hours.
+ */
+static enum fault set_back(struct tally *tally)
+{
+	enum fault fault = counter_pause(control_of(tally));
+
+	if (!fault)
+		fault = add_step(tally);
+	if (fault)
+		return fault;
+	if (bank_of(tally)->has_narrow_writes)
+		tally->n_jumps++;
+	tally->last.count = pmg_set_back(tally->box->unit, tally->counter, tally->last.count);
+	fault = count_set(tally->box, tally->counter, tally->last.count);
+	if (fault)
+		return fault;
+	return counter_resume(control_of(tally));
+}
+
+static enum fault advance(struct tally *tally)
+{
+	enum fault fault = add_step(tally);
+
+	if (fault || !pmg_needs_set_back(tally->box->unit, tally->counter, tally->last.count))
+		return fault;
+	return set_back(tally);
+}
+
+/* Leaves out the step in which the count was zeroed, and goes on from now. */
+static enum fault skip_step(struct tally *tally)
+{
+	uint64_t gap = tally->box->read_ns - tally->last.ns;
+
+	if (gap <= NEGLIGIBLE_GAP)
+		tally->running_ns += gap;
+	tally->last.ns = tally->box->read_ns;
+	tally->n_jumps++;
+	/* Someone who has taken the counter has zeroed it too, and it is not ours to write. */
+	if (!control_is_ours(control_of(tally)))
+		return FAULT_REWRITTEN;
+	return begin_count(tally);
+}
+
+static void conclude_step(struct tally *tally, enum fault fault)
+{
+	if (fault == FAULT_ZEROED && tally->last.ns < tally->expects_zeroing_until)
+		fault = skip_step(tally);
+	spoil_if(tally, fault);
+}
+
+/* The tally that counts slots with their shares, or NULL. */
+static struct tally *running_shares(const struct box *box)
+{
+	for_each_tally (tally, box)
+		if (tally->started && tally->with_shares)
+			return tally;
+	return NULL;
+}
+
+static void advance_all(struct box *box)
+{
+	struct tally *shares = running_shares(box);
+	bool any_zeroed = false;
+
+	for_each_tally (tally, box) {
+		if (!tally->started || tally == shares)
+			continue;
+		enum fault fault = advance(tally);
+		any_zeroed |= fault == FAULT_ZEROED;
+		conclude_step(tally, fault);
+	}
+	/* The kernel zeroes many counters at once, so without a witness the others stand in. */
+	if (shares && any_zeroed && !box->witness.footprint)
+		conclude_step(shares, FAULT_ZEROED);
+	else if (shares)
+		conclude_step(shares, advance(shares));
+}
+
+/* The witness of the slots gets only a counter that no tally has reserved. */
+static void keep_witness(struct box *box)
+{
+	const struct tally *shares = running_shares(box);
+	uint32_t spare = PMG_GENERAL_COUNTERS;
+
+	if (!shares)
+		return;
+	for_each_tally (tally, box) {
+		spare &= ~tally->footprint;
+		if (pmg_extras_used(box->unit, tally->setting.config) & box->unit->alone)
+			spare = 0;
+	}
+	witness_keep(box, shares->setting.config, spare);
+}
+
+/* Checking that nothing has touched the counters */
 
 /* Counters share some registers, and one reading of those serves them all. */
 struct register_copy {
@@ -153,20 +289,60 @@ static enum fault check_tally(const struct tally *tally, struct register_copy *c
 	return twin && leaks ? FAULT_LEAKED_INTO : FAULT_NONE;
 }
 
+static void spoil_started(struct box *box, enum fault fault)
+{
+	for_each_tally (tally, box)
+		if (tally->started)
+			spoil_if(tally, fault);
+}
+
 /* All boxes under a socket's freeze go at once, since the next lease will clear it. */
-static void check_freeze(struct box *box, enum pmg_field_kind kind)
+static void spoil_socket(const struct box *owner, enum fault fault)
+{
+	for_each_box (box, owner->node)
+		if (box->freeze_owner == owner)
+			spoil_started(box, fault);
+}
+
+static enum fault read_freeze(struct box *box, enum pmg_field_kind kind)
 {
 	struct field field = field_of(box, kind, 0, 0);
 	uint64_t content;
 	enum fault fault = register_read(field, &content);
 
-	if (!fault && !(content & field.at.mask & ~field.at.value))
+	if (fault)
+		return fault;
+	return content & field.at.mask & ~field.at.value ? FAULT_FROZEN : FAULT_NONE;
+}
+
+static void check_socket_freeze(struct box *box)
+{
+	enum fault fault = read_freeze(box, PMG_FIELD_SOCKET_FREEZE);
+
+	if (fault)
+		spoil_socket(box->freeze_owner, fault);
+}
+
+/* A count of our own that moves saves borrowing the clock. */
+static bool is_seen_to_count(struct box *box)
+{
+	for_each_tally (tally, box)
+		if (tally->started)
+			return count_moves(box, tally->counter);
+	return false;
+}
+
+void box_check_clock(struct box *box, const struct box **checked)
+{
+	const struct box *owner = box->freeze_owner;
+
+	if (!pmg_freeze_is_write_only(&box->unit->socket_freeze) || !owner->n_unfrozen)
 		return;
-	for_each_box (other, box->node)
-		if (field.box == (kind == PMG_FIELD_BOX_FREEZE ? other : other->freeze_owner))
-			for_each_tally (tally, other)
-				if (tally->started)
-					spoil_if(tally, fault ?: FAULT_FROZEN);
+	if (*checked == owner)
+		return;
+	*checked = owner;
+	if (!is_seen_to_count(box) && uncore_clock_stands_still(box))
+		spoil_socket(owner, FAULT_FROZEN);
 }
 
 static void check_box(struct box *box)
@@ -177,26 +353,43 @@ static void check_box(struct box *box)
 		if (tally->started)
 			spoil_if(tally, check_tally(tally, copies));
 	if (box->unfrozen)
-		check_freeze(box, PMG_FIELD_BOX_FREEZE);
+		spoil_started(box, read_freeze(box, PMG_FIELD_BOX_FREEZE));
 	if (box->unfrozen) /* unless that has retired the last tally */
-		check_freeze(box, PMG_FIELD_SOCKET_FREEZE);
+		check_socket_freeze(box);
 }
 
 /* The controls are checked after the counts are read, so that they vouch for those counts. */
 void box_sample(struct box *box)
 {
 	box->read_ns = now_ns();
-	for_each_tally (tally, box)
-		if (tally->started)
-			spoil_if(tally, advance(tally));
+	advance_all(box);
 	check_box(box);
+	keep_witness(box);
 }
+
+void box_expect_zeroing(struct box *box)
+{
+	box_sample(box);
+	for_each_tally (tally, box)
+		tally->expects_zeroing_until = box->read_ns + ZEROING_PATIENCE;
+}
+
+void box_expect_no_zeroing(struct box *box)
+{
+	box_sample(box);
+	for_each_tally (tally, box)
+		tally->expects_zeroing_until = 0;
+}
+
+/* Starting */
 
 static enum fault clear_freezes(struct box *box)
 {
 	enum fault fault = field_set(field_of(box, PMG_FIELD_SOCKET_FREEZE, 0, 0));
 
-	return fault ?: field_set(field_of(box, PMG_FIELD_BOX_FREEZE, 0, 0));
+	if (fault)
+		return fault;
+	return field_set(field_of(box, PMG_FIELD_BOX_FREEZE, 0, 0));
 }
 
 static enum fault unfreeze(struct box *box)
@@ -204,27 +397,29 @@ static enum fault unfreeze(struct box *box)
 	if (box->unfrozen)
 		return FAULT_NONE;
 	if (box->freeze_owner->n_unfrozen)
-		check_freeze(box, PMG_FIELD_SOCKET_FREEZE);
+		check_socket_freeze(box);
 	box->unfrozen = true;
 	box->freeze_owner->n_unfrozen++;
 	return clear_freezes(box);
 }
 
-/* Ends with the first reading, which is the baseline. */
 static enum fault program(struct tally *tally)
 {
 	struct box *box = tally->box;
-	enum fault fault = rmids_refused(box) ?: unfreeze(box);
+	enum fault fault = kernel_owns_unit(box->unit);
 
+	if (!fault)
+		fault = unfreeze(box);
 	tally->started = true;
-	if (box->unit->rmids.count && !box->rmid)
-		fault = fault ?: rmid_assign(box, tally->uid);
-	for (const struct pmg_need *it = tally->needs; it < tally->needs + tally->n_needs; it++)
-		fault = fault ?: field_set(field_of(box, it->kind, it->counter, it->value));
-	if (pmg_bank_of(box->unit, tally->counter)->has_shares)
-		return fault ?: take_reading(tally, &tally->last);
-	fault = fault ?: count_set(box, tally->counter, box->unit->start);
-	return fault ?: count_read(box, tally->counter, UINT64_MAX, &tally->last.count);
+	if (!fault && box->unit->rmids.count && !box->rmid)
+		fault = rmid_assign(box, tally->uid);
+	for (size_t i = 0; i < tally->n_needs && !fault; i++) {
+		const struct pmg_need *need = &tally->needs[i];
+		fault = field_set(field_of(box, need->kind, need->counter, need->value));
+	}
+	if (fault)
+		return fault;
+	return begin_count(tally);
 }
 
 /* Returns whether it was due, and has started. Programming is no part of its running time. */
@@ -237,6 +432,15 @@ static bool start_if_due(struct tally *tally)
 	return !tally->fault;
 }
 
+/* Slots that were counted alone start again from 0, as their shares need. */
+static void add_wanted_shares(struct tally *tally)
+{
+	if (!tally->wants_shares || tally->with_shares)
+		return;
+	stop(tally);
+	tally->with_shares = true;
+}
+
 void box_start(struct box *box)
 {
 	struct tally *fresh[PMG_MAX_COUNTERS];
@@ -244,14 +448,17 @@ void box_start(struct box *box)
 
 	box_sample(box);
 	box_stop_idle(box);
-	/* A freeze bit that is write-only may have been set since, and the sample cannot tell. */
+	/* A freeze bit that is write-only may have been set since the box began to count. */
 	if (box->unfrozen)
 		clear_freezes(box);
-	for_each_tally (tally, box)
+	for_each_tally (tally, box) {
+		add_wanted_shares(tally);
 		if (start_if_due(tally))
 			fresh[n++] = tally;
+	}
 	if (n)
 		check_box(box);
+	keep_witness(box);
 
 	while (n--) {
 		/* Its lease counts from the sample on, and has missed nothing. */
@@ -275,4 +482,5 @@ void box_go_on(struct box *box)
 {
 	for_each_tally (tally, box)
 		start_if_due(tally);
+	keep_witness(box);
 }

@@ -25,6 +25,9 @@ struct tally {
 	uint32_t footprint;	   /* @counter, and its partner if it has one */
 	uint8_t counter;
 	bool started;
+	bool wants_shares, with_shares; /* of the slots: box_start() grants the wish, for good */
+	unsigned n_jumps; /* how often the count was rewritten in a way that misleads rdpmc */
+	uint64_t expects_zeroing_until;
 	enum fault fault; /* a spoiled tally has given up its counter, and never counts again */
 };
 
@@ -46,6 +49,20 @@ void box_go_on(struct box *box);
 
 /* Brings the totals up to date, and spoils the tallies that something has touched. */
 void box_sample(struct box *box);
+
+/*
+ * Spoils the tallies of the box's socket if a freeze that does not read back has stopped them. Call
+ * it before each sweep of samples or starts. *@checked begins as NULL, and saves looking twice.
+ */
+void box_check_clock(struct box *box, const struct box **checked);
+
+/*
+ * Samples the box, since we are about to make the kernel zero the counters that perf once used.
+ * A tally that this hits leaves out the time until its next sample, and is not spoiled.
+ */
+void box_expect_zeroing(struct box *box);
+/* Takes that next sample, and ends the expectation. Otherwise it ends after a second. */
+void box_expect_no_zeroing(struct box *box);
 
 /* The body may spoil or free @t. */
 #define for_each_tally(t, box)                                      \

@@ -144,8 +144,10 @@ static void probe_again(struct lease *lease)
 		probing |= probe_begin(first);
 		last = first;
 	}
-	if (probing)
-		probes_finish(lease->all->node);
+	if (!probing)
+		return;
+	probes_finish(lease->all->node);
+	claims_check_clocks(lease->claims, lease->n_claims);
 }
 
 /* Why this machine cannot count the event, if it cannot. */
@@ -177,7 +179,6 @@ static void end_uncountable(struct lease *lease)
 static enum wire_result check_measurable(const struct lease *lease, struct refusal *why)
 {
 	struct cause worst = { 0 };
-	char text[CAUSE_TEXT_SIZE];
 
 	for_each_event (event, lease) {
 		if (event->wanted)
@@ -188,7 +189,7 @@ static enum wire_result check_measurable(const struct lease *lease, struct refus
 	}
 	if (!worst.fault)
 		return refuse(why, WIRE_E_UNAVAILABLE, "this machine has none of these counters");
-	return refuse(why, fault_result(worst.fault), "%s", cause_text(&worst, text));
+	return refuse_for(why, &worst);
 }
 
 static enum wire_result place(struct lease *lease, struct refusal *why)
@@ -211,6 +212,8 @@ static enum wire_result place(struct lease *lease, struct refusal *why)
 
 static enum wire_result start(struct lease *lease, struct refusal *why)
 {
+	/* A probe or a start clears any freeze, so the other leases must learn of it first. */
+	claims_check_clocks(lease->claims, lease->n_claims);
 	probe_again(lease);
 	end_uncountable(lease);
 	if (check_measurable(lease, why) || place(lease, why) || check_measurable(lease, why))

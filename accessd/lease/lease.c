@@ -10,6 +10,7 @@ static void catch_up(struct lease_event *event)
 {
 	event->seen = event->tally->totals[event->share];
 	event->seen_ns = event->tally->running_ns;
+	event->seen_jumps = event->tally->n_jumps;
 }
 
 static const struct pmg_bank *bank_of(const struct lease_event *event)
@@ -67,6 +68,7 @@ static void take_gain(struct lease_event *event)
 	uint64_t total = event->tally->totals[event->share];
 
 	event->running_ns += event->tally->running_ns - event->seen_ns;
+	event->jumped |= event->tally->n_jumps != event->seen_jumps;
 	if (!level->mask)
 		event->count += total - event->seen;
 	else if (level->keep == PMG_KEEP_LAST ||
@@ -148,6 +150,9 @@ static void follow_pass(struct claim *claim)
 void claim_start(struct claim *claim)
 {
 	follow_pass(claim);
+	for_each_event (event, claim)
+		if (event->tally && event->share)
+			event->tally->wants_shares = true;
 	box_start(claim->box);
 	claim->lease->n_suspended -= claim->suspended;
 	claim->suspended = false;
@@ -155,6 +160,14 @@ void claim_start(struct claim *claim)
 		if (event->tally)
 			catch_up(event);
 	collect(claim);
+}
+
+void claims_check_clocks(struct claim *claims, size_t n)
+{
+	const struct box *checked = NULL;
+
+	for (size_t i = 0; i < n; i++)
+		box_check_clock(claims[i].box, &checked);
 }
 
 void claim_sample(struct claim *claim)
@@ -165,21 +178,25 @@ void claim_sample(struct claim *claim)
 
 void lease_sample(struct lease *lease)
 {
+	claims_check_clocks(lease->claims, lease->n_claims);
 	for_each_claim (claim, lease)
 		claim_sample(claim);
 	note_joint_peak(lease);
 }
 
 /* Brings the claims of @manual, or with NULL all that rotate, to the pass that is due. */
-static void change_pass(struct box *box, const struct lease *manual)
+static void change_pass(struct box *box, const struct lease *manual, const struct box **checked)
 {
-	unsigned n_changed = 0;
+	bool sampled = false;
 
 	for_each_claim_on (claim, box) {
 		if (manual ? claim->lease != manual : !claim_rotates(claim))
 			continue;
-		if (!n_changed++)
+		if (!sampled) {
+			box_check_clock(box, checked);
 			box_sample(box);
+			sampled = true;
+		}
 		collect(claim);
 		follow_pass(claim);
 	}
@@ -189,12 +206,15 @@ static void change_pass(struct box *box, const struct lease *manual)
 /* Siblings change together, since their passes were placed around each other. */
 void leases_change_pass(struct leases *all, struct lease *manual)
 {
-	all->tick += !manual;
+	const struct box *checked = NULL;
+
+	if (!manual)
+		all->tick++;
 	for_each_box (box, all->node) {
 		if (box->sibling && box->sibling < box)
 			continue;
 		for_each_thread (thread, box)
-			change_pass(thread, manual);
+			change_pass(thread, manual, &checked);
 		for_each_thread (thread, box)
 			box_go_on(thread);
 	}
@@ -209,40 +229,81 @@ void lease_restart(struct lease *lease)
 		event->claim->since_ns = event->claim->box->read_ns;
 		event->claim->interrupted = event->claim->suspended;
 		event->count = event->running_ns = 0;
-		event->fault = event->wanted ? FAULT_NONE : event->fault;
+		event->jumped = false;
+		if (event->wanted)
+			event->fault = FAULT_NONE;
+		/* A wrapper takes its baseline once the zeroing that it announced is over. */
+		if (event->tally)
+			event->tally->expects_zeroing_until = 0;
 	}
+}
+
+/* Some counters that a chip lacks can be read, and only their counts give them away. */
+static bool reads_zero(const struct tally *tally)
+{
+	const struct pmg_bank *bank = pmg_bank_of(tally->box->unit, tally->counter);
+
+	if (!tally->started || tally->totals[0])
+		return false;
+	return bank->must_move || (bank->zero_is_absent && !tally->last.count);
+}
+
+static enum fault why_no_count(const struct lease_event *event)
+{
+	if (event->fault)
+		return event->fault;
+	if (event->tally)
+		return reads_zero(event->tally) ? FAULT_READS_ZERO : FAULT_NONE;
+	return event->running_ns ? FAULT_NONE : event->claim->why_suspended;
+}
+
+static enum fault why_partial(const struct lease_event *event)
+{
+	if (event->claim->interrupted)
+		return event->claim->why_suspended;
+	if (event->jumped && event->claim->n_passes == 1)
+		return FAULT_GAP;
+	return FAULT_OTHER_PASS;
+}
+
+static uint16_t flags_of(const struct lease_event *event)
+{
+	uint16_t flags = 0;
+
+	if (event->claim->interrupted || event->jumped)
+		flags |= WIRE_VALUE_INTERRUPTED;
+	if (event->tally && bank_of(event)->has_shares && !event->tally->with_shares)
+		flags |= WIRE_VALUE_PLAIN_SLOTS;
+	return flags;
 }
 
 struct cause event_report(const struct lease_event *event, struct wire_value *value)
 {
 	const struct claim *claim = event->claim;
 	const struct box *box = claim->box;
-	const struct tally *tally = event->tally;
-	uint64_t enabled_ns = box->read_ns - claim->since_ns;
-	enum fault fault = event->fault;
-
-	if (!fault && !tally && !event->running_ns)
-		fault = claim->why_suspended;
-	if (!fault && tally && tally->started && !tally->totals[0] &&
-	    (bank_of(event)->must_move || (bank_of(event)->zero_is_absent && !tally->last.count)))
-		fault = FAULT_READS_ZERO;
+	enum fault fault = why_no_count(event);
 
 	*value = (struct wire_value){
-		.count = fault ? 0 : event->count,
-		.enabled_ns = enabled_ns,
-		.running_ns = fault ? 0 : event->running_ns,
-		.tally = tally ? tally->id + event->share : 0,
-		.total = tally ? tally->totals[event->share] : 0,
+		.enabled_ns = box->read_ns - claim->since_ns,
 		.read_ns = box->read_ns,
 		.domain = box->domain,
 		.event = event->asked - claim->lease->request->events,
 		.instance = box->instance,
-		.counter = event->counter + (tally ? event->share : 0),
+		.counter = event->counter,
 		.status = fault_status(fault),
-		.flags = claim->interrupted ? WIRE_VALUE_INTERRUPTED : 0,
+		.flags = flags_of(event),
 	};
-	if (!fault && event->running_ns < enabled_ns)
-		fault = claim->interrupted ? claim->why_suspended : FAULT_OTHER_PASS;
+	if (event->tally) {
+		value->tally = event->tally->id + event->share;
+		value->total = event->tally->totals[event->share];
+		value->counter += event->share;
+	}
+	if (!fault) {
+		value->count = event->count;
+		value->running_ns = event->running_ns;
+		if (value->running_ns < value->enabled_ns)
+			fault = why_partial(event);
+	}
 	value->fault = fault_code(fault);
 	return (struct cause){ box->unit, box->instance, fault, event->counter,
 			       event->missing_grants };
@@ -289,11 +350,15 @@ void lease_free(struct lease *lease)
 
 void leases_poll(struct leases *all)
 {
+	const struct box *checked = NULL;
+
 	for_each_box (box, all->node) {
 		if (!box->unfrozen) /* what could not be undone while its CPU was offline */
 			journal_restore_box(box);
-		if (!LIST_EMPTY(&box->claims))
+		if (!LIST_EMPTY(&box->claims)) {
+			box_check_clock(box, &checked);
 			box_sample(box);
+		}
 		for_each_claim_on (claim, box) {
 			collect(claim);
 			if (all->paused)
@@ -308,10 +373,13 @@ static void resume(struct claim *claim)
 {
 	struct refusal why;
 
-	if (claim->suspended && claim->retry_ns <= now_ns() && !claim_place(claim, &why)) {
-		claim_make_room(claim);
-		claim_start(claim);
-	}
+	if (!claim->suspended || now_ns() < claim->retry_ns)
+		return;
+	claims_check_clocks(claim, 1);
+	if (claim_place(claim, &why))
+		return;
+	claim_make_room(claim);
+	claim_start(claim);
 }
 
 void leases_resume(struct leases *all)

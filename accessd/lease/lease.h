@@ -24,6 +24,8 @@ struct lease_event {
 	struct tally *tally;
 	uint64_t count, running_ns; /* collected since the last restart */
 	uint64_t seen, seen_ns;	    /* the tally's totals at the last collection */
+	unsigned seen_jumps;
+	bool jumped; /* since the last restart: see tally.n_jumps */
 	uint8_t counter;
 	uint8_t share; /* which of the tally's totals is its own */
 	uint8_t fault;
@@ -81,7 +83,9 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 			       struct refusal *why);
 void lease_free(struct lease *lease);
 
-/* These bring the events up to date. */
+/* See box_check_clock(). */
+void claims_check_clocks(struct claim *claims, size_t n);
+/* These bring the events up to date. Only the second checks the clocks first. */
 void claim_sample(struct claim *claim);
 void lease_sample(struct lease *lease);
 /* Makes the last sample the baseline. */

@@ -99,6 +99,8 @@ static const struct fault_row faults[N_FAULTS] = {
 		"the administrator paused pmugate" },
 	[FAULT_OTHER_PASS] = { WIRE_FAULT_OTHER_PASS, WIRE_UNAVAILABLE, WIRE_E_BUSY, LASTS,
 		"the counters were counting other events in their turn" },
+	[FAULT_GAP] = { WIRE_FAULT_LOST, WIRE_UNAVAILABLE, WIRE_E_BUSY, LASTS,
+		"the kernel zeroed {counter} when a run with markers began, so that moment is left out" },
 	[FAULT_TAKEN] = { WIRE_FAULT_TAMPERED, WIRE_DISTURBED, WIRE_E_BUSY, PASSES,
 		"something outside pmugate took {counter}" },
 	[FAULT_REWRITTEN] = { WIRE_FAULT_TAMPERED, WIRE_DISTURBED, WIRE_E_BUSY, PASSES,
@@ -177,4 +179,13 @@ const char *cause_text(const struct cause *cause, char text[CAUSE_TEXT_SIZE])
 		snprintf(subject, sizeof(subject), "%s", unit->title);
 	snprintf(text, CAUSE_TEXT_SIZE, "%.*s%s%s", (int)(mark - before), before, subject, after);
 	return text;
+}
+
+enum wire_result refuse_for(struct refusal *why, const struct cause *cause)
+{
+	char text[CAUSE_TEXT_SIZE];
+
+	refuse(why, fault_result(cause->fault), "%s", cause_text(cause, text));
+	why->fault = fault_code(cause->fault);
+	return why->code;
 }

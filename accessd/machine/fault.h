@@ -51,6 +51,7 @@ enum fault {
 	FAULT_NO_ROOM,
 	FAULT_PAUSED,
 	FAULT_OTHER_PASS,
+	FAULT_GAP,
 	FAULT_REWRITTEN,
 	FAULT_TAKEN,
 	FAULT_DISABLED,
@@ -88,3 +89,6 @@ enum fault fault_of_doubt(enum pmg_doubt doubt);
 
 #define CAUSE_TEXT_SIZE 256
 const char *cause_text(const struct cause *cause, char text[CAUSE_TEXT_SIZE]);
+
+/* As refuse(), for a request of which nothing can be measured because of @cause. */
+enum wire_result refuse_for(struct refusal *why, const struct cause *cause);

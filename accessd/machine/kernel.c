@@ -61,15 +61,25 @@ enum fault kernel_owns_memory(uint64_t address, size_t size)
 	return ram_seen ? FAULT_NONE : FAULT_NO_IOMEM;
 }
 
-/* One look serves a sweep over all CPUs. */
-enum fault kernel_owns_rmids(void)
+static enum fault look_for_resctrl(void)
+{
+	const char *mounts = kernel_text("/proc/self/mounts");
+
+	if (!mounts)
+		return FAULT_NO_MOUNTS;
+	return strstr(mounts, " resctrl ") ? FAULT_RESCTRL : FAULT_NONE;
+}
+
+/* One look at the mounts serves a sweep over all CPUs. */
+enum fault kernel_owns_unit(const struct pmg_unit *unit)
 {
 	static uint64_t looked_ns;
 	static enum fault fault;
 
+	if (!unit->rmids.count)
+		return FAULT_NONE;
 	if (now_ns() > looked_ns + MILLISECOND) {
-		const char *mounts = kernel_text("/proc/self/mounts");
-		fault = !mounts ? FAULT_NO_MOUNTS : strstr(mounts, " resctrl ") ? FAULT_RESCTRL : 0;
+		fault = look_for_resctrl();
 		looked_ns = now_ns();
 	}
 	return fault;

@@ -16,9 +16,10 @@ char *kernel_cpu_times(void);
 /* Takes the next CPU's line off that text. Returns false if none is left. */
 bool parse_next_busy(struct wire_busy *busy, char **text);
 
-/* Why these addresses, or the RDT registers, are the kernel's; FAULT_NONE only if they are not. */
+/* Why these addresses, or all registers of a unit, are the kernel's; FAULT_NONE only if they are
+ * not. */
 enum fault kernel_owns_memory(uint64_t address, size_t size);
-enum fault kernel_owns_rmids(void);
+enum fault kernel_owns_unit(const struct pmg_unit *unit);
 
 bool kernel_watchdog_on(void);
 /* The setting that forbids writes, or @otherwise. Only root can see allow_writes. */

@@ -37,6 +37,10 @@ struct box {
 
 	struct journal_entry *journal; /* FIELDS_PER_BOX of them */
 	bool changed;		       /* some of those may be in use */
+	struct {
+		uint32_t footprint; /* its counter; 0 while there is none */
+		uint64_t config;
+	} witness; /* see slots.h */
 	LIST_HEAD(, tally) tallies;
 	LIST_HEAD(, claim) claims;
 	uint64_t read_ns; /* of the last sample */

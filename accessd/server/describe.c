@@ -1,6 +1,5 @@
 /* The requests that only describe: the machine, its boxes, and who holds what. */
 #include "accessd/device.h"
-#include "accessd/hardware/rmids.h"
 #include "accessd/machine/kernel.h"
 #include "accessd/server/daemon.h"
 
@@ -78,7 +77,8 @@ enum wire_result on_info(struct call *call)
 	for_each_box (box, &call->daemon->node) {
 		if (pmg_unit_absent(box->unit))
 			continue;
-		struct cause cause = { box->unit, box->instance, box->fault ?: rmids_refused(box) };
+		struct cause cause = { box->unit, box->instance,
+				       box->fault ?: kernel_owns_unit(box->unit) };
 		uint8_t state = cause.fault == box->fault ? box->state : WIRE_BOX_FAILED;
 		reply_record(reply, &(struct wire_box){ box->unit->id, state, box->instance,
 							box->domain, reply_reason(reply, &cause) });
@@ -149,7 +149,8 @@ static void add_usage(struct call *call, struct box *box)
 		usage.leased |= tally->footprint;
 		usage.background |= tally->foreground_users ? 0 : tally->footprint;
 	}
-	for_each_counter (counter, box->unit->counters & ~usage.leased) {
+	usage.free = box->witness.footprint; /* it makes way for any lease */
+	for_each_counter (counter, box->unit->counters & ~usage.leased & ~usage.free) {
 		struct field control = field_of(box, PMG_FIELD_CONTROL, counter, 0);
 		uint64_t content;
 		call->n_touched++;

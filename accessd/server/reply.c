@@ -101,5 +101,7 @@ struct buffer reply_refusal(const struct refusal *why)
 	struct reply reply = { 0 };
 
 	reply_print(&reply, "%s", why->text);
+	if (why->fault)
+		reply_only(&reply, WIRE_CAUSE, &(struct wire_cause){ why->fault });
 	return reply_finish(&reply, why->code);
 }

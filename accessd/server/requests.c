@@ -136,22 +136,42 @@ static int compare_box(const void *box, const void *claim)
 	return (const struct box *)box - ((const struct claim *)claim)->box;
 }
 
-/* Its cost does not grow with the lease. */
+/* The claims on the unit's boxes that see @cpu follow each other. Returns how many they are. */
+static size_t find_claims(const struct lease *lease, const struct pmg_unit *unit,
+			  const struct cpu *cpu, struct claim **first)
+{
+	const struct box *boxes = node_boxes_at(lease->all->node, unit, cpu);
+	size_t n = 0;
+
+	for (size_t i = 0; i < pmg_unit_instances(unit); i++) {
+		struct claim *claim = bsearch(&boxes[i], lease->claims, lease->n_claims,
+					      sizeof(*claim), compare_box);
+		if (!claim)
+			continue;
+		if (n == 0)
+			*first = claim;
+		n++;
+	}
+	return n;
+}
+
+/* Its cost does not grow with the lease. A CPU that is not served has no values. */
 static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flags)
 {
-	const struct node *node = &call->daemon->node;
-	const struct lease *lease = call->lease;
-
-	for_each_unit (unit, &node->pmu) {
-		bool wanted = cpu && !(unit->id == PMG_UNIT_CORE && (flags & WIRE_READ_NO_CORE));
-		for (size_t i = 0; wanted && i < pmg_unit_instances(unit); i++) {
-			struct claim *claim =
-				bsearch(node_boxes_at(node, unit, cpu) + i, lease->claims,
-					lease->n_claims, sizeof(*claim), compare_box);
-			if (!claim)
-				continue;
-			claim_sample(claim);
-			add_values(call, claim->events, claim->n_events, flags);
+	if (!cpu)
+		return;
+	for_each_unit (unit, &call->daemon->node.pmu) {
+		if (unit->id == PMG_UNIT_CORE && (flags & WIRE_READ_NO_CORE))
+			continue;
+		struct claim *claims = NULL;
+		size_t n = find_claims(call->lease, unit, cpu, &claims);
+		/* This flag marks a region's boundary, for which the lease's last reading vouches.
+		 */
+		if (!(flags & WIRE_READ_NO_CORE))
+			claims_check_clocks(claims, n);
+		for (size_t i = 0; i < n; i++) {
+			claim_sample(&claims[i]);
+			add_values(call, claims[i].events, claims[i].n_events, flags);
 		}
 	}
 }
@@ -209,6 +229,48 @@ static enum wire_result on_release(struct call *call)
 	return WIRE_OK;
 }
 
+/* Calls @visit for the core PMU of each of @cpus that is counting. */
+static void visit_cores(struct call *call, const struct wire_cpuset *cpus,
+			void (*visit)(struct box *box))
+{
+	const struct node *node = &call->daemon->node;
+
+	for_each_box (box, node) {
+		if (box->unit->id != PMG_UNIT_CORE || LIST_EMPTY(&box->tallies) ||
+		    !wire_cpuset_has(cpus, box->domain))
+			continue;
+		visit(box);
+		call->n_touched += VALUES_PER_REQUEST;
+	}
+}
+
+static enum wire_result on_expect_zeroing(struct call *call)
+{
+	struct wire_cpuset cpus = ((const struct wire_expect_zeroing *)call->request)->cpus;
+	const struct rights *rights = &call->client->rights;
+
+	if (client_authorise(call->client, &call->why))
+		return call->why.code;
+	if (!(rights->grants & PMG_GRANT_CORE))
+		return refuse(&call->why, WIRE_E_DENIED, "markers need the grant 'core'");
+	for (size_t i = 0; i < PMG_COUNT(cpus.words); i++)
+		cpus.words[i] &= rights->cpus.words[i];
+	visit_cores(call, &cpus, box_expect_zeroing);
+	return WIRE_OK;
+}
+
+/* As the switch goes up, the kernel zeroes the counters that perf once used, on every CPU. */
+static void raise_switch(struct call *call)
+{
+	struct daemon *daemon = call->daemon;
+
+	if (!rdpmc_can_raise(&daemon->rdpmc))
+		return;
+	visit_cores(call, &daemon->node.served, box_expect_zeroing);
+	rdpmc_raise(&daemon->rdpmc);
+	visit_cores(call, &daemon->node.served, box_expect_no_zeroing);
+}
+
 static enum wire_result on_rdpmc(struct call *call)
 {
 	const struct wire_ask_rdpmc *request = call->request;
@@ -221,7 +283,7 @@ static enum wire_result on_rdpmc(struct call *call)
 	bool entitled = request->may_raise && (call->client->rights.grants & PMG_GRANT_CORE) &&
 			call->daemon->authority.policy.rdpmc_on_demand;
 	if (entitled)
-		rdpmc_raise(rdpmc);
+		raise_switch(call);
 
 	/* To anyone else, a switch that we may lower at any time is as good as lowered. */
 	struct wire_permit permit = { rdpmc_setting(rdpmc) };
@@ -249,6 +311,7 @@ static const struct handler {
 	[WIRE_ADMIN] = { on_admin, sizeof(struct wire_admin) },
 	[WIRE_SWITCH] = { on_switch, sizeof(struct wire_read), .on_lease = true },
 	[WIRE_RDPMC] = { on_rdpmc, sizeof(struct wire_ask_rdpmc) },
+	[WIRE_EXPECT_ZEROING] = { on_expect_zeroing, sizeof(struct wire_expect_zeroing) },
 };
 
 static enum wire_result dispatch(struct call *call, size_t size)

@@ -24,3 +24,13 @@ enum pmg_step {
 enum pmg_step pmg_totals_advance(const struct pmg_unit *unit, unsigned counter,
 				 const struct pmg_reading *last, const struct pmg_reading *next,
 				 uint64_t totals[PMG_N_TOTALS]);
+
+/*
+ * A count that can be written is set back by half its range, once it has run that far. With
+ * narrow writes it can only go back to pmg_unit.start.
+ */
+bool pmg_needs_set_back(const struct pmg_unit *unit, unsigned counter, uint64_t count);
+uint64_t pmg_set_back(const struct pmg_unit *unit, unsigned counter, uint64_t count);
+
+/* The low bits of a count, which setting it back by half its range leaves as they are. */
+unsigned pmg_unbroken_bits(const struct pmg_bank *bank);

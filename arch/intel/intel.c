@@ -60,6 +60,7 @@ static void adapt_core(struct pmg_unit *core, const struct pmg_machine_reader *r
 	/* Without full-width writes a general counter keeps 32 bits, and extends their sign. */
 	if (!(capabilities & PMG_BIT(13))) {
 		general->preload = general->value;
+		general->has_narrow_writes = true;
 		core->start = core->start < INT32_MAX ? core->start : INT32_MAX;
 	}
 

@@ -53,7 +53,8 @@ extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_icx, pmg_s
 #define INTEL_SLOTS(n_shares) \
 	.banks[2] = { .name = "FIXC3", .kind = PMG_CONTROL_NIBBLE, .first = PMG_FIXED(3), .count = 1, \
 		      .bits = 48, .control = { 0x38d }, .value = { 0x30c }, .preload = { 0x30c }, \
-		      .global_bits = PMG_BIT(35) | PMG_BIT(48), .has_shares = true }, \
+		      .global_bits = PMG_BIT(35) | PMG_BIT(48), .has_shares = true, \
+		      .has_rdpmc = true, .rdpmc = 1U << 30 | 3 }, \
 	.banks[3] = { .name = "TMA#", .first = PMG_FIXED(4), .count = (n_shares), .bits = 64, \
 		      .value = { 0x329 }, .preload = { 0x329 } }
 #define INTEL_SLOTS_EVENTS(n_shares) \

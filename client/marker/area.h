@@ -46,11 +46,13 @@ struct pmg_area_column {
 	double scale;	/* of one count; 0 for plain counts */
 	uint32_t rdpmc; /* with PMG_PATH_THREAD, the offset of a struct pmg_perf_code */
 	uint16_t event, instance;
-	uint8_t bits;
-	uint8_t level;	  /* its "sum" is the reading at the end of the last pair */
-	uint8_t by_rdpru; /* @rdpmc is an index of that instruction */
-	uint8_t peak;	  /* the lease's, which says nothing of a region */
-	uint8_t reserved[4];
+	uint8_t bits;	     /* those that a pair can subtract: see pmg_unbroken_bits() */
+	uint8_t level;	     /* its "sum" is the reading at the end of the last pair */
+	uint8_t by_rdpru;    /* @rdpmc is an index of that instruction */
+	uint8_t peak;	     /* the lease's, which says nothing of a region */
+	uint8_t of_core;     /* the core PMU counts it */
+	uint8_t plain_slots; /* rdpmc is right only while its value has WIRE_VALUE_PLAIN_SLOTS */
+	uint8_t reserved[2];
 };
 
 /* What a thread on one CPU reads during one pass. */
@@ -185,7 +187,10 @@ static inline uint64_t pmg_ticks(void)
 }
 
 /*
- * Maps a perf event that takes no counter and lets this address space use rdpmc. Returns the page,
- * whose unmapping ends that, or NULL. In client/marker/perf.c, which the wrapper links too.
+ * A perf event that takes no counter, and lets the address space that maps it use rdpmc. In
+ * client/marker/perf.c, which the wrapper links too.
  */
-void *pmg_rdpmc_by_perf(pid_t parked);
+int pmg_rdpmc_event_open(pid_t parked);
+/* Closes @event, which may be -1. Returns the page, whose unmapping ends the permission, or NULL.
+ */
+void *pmg_rdpmc_event_map(int event);

@@ -112,6 +112,9 @@ static void choose_reading(struct pmg_area *area, struct place *place, const str
 		place->has_rdpru |= columns[i].by_rdpru;
 	}
 
+	for (size_t i = place->n_rdpmc; i < view->parts[PMG_SCOPE_CPU].n; i++)
+		place->asks_for_core |= columns[i].of_core;
+
 	size_t n_columns = 0;
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 		n_columns += view->parts[scope].n;

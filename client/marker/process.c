@@ -89,18 +89,20 @@ static bool hold_switch(const char *path)
 	return held;
 }
 
+/* The wrapper gives a path with rdpmc only on x86-64. */
 static bool may_take(const struct pmg_area *area)
 {
-	if (area->path == PMG_PATH_THREAD)
+	switch (area->path) {
+	case PMG_PATH_THREAD:
+	case PMG_PATH_ALLOWED:
 		return true;
-#ifdef __x86_64__
-	return area->path == PMG_PATH_ALLOWED ||
-	       (area->path == PMG_PATH_PERF && pmg_rdpmc_by_perf((pid_t)area->wrapper_pid)) ||
-	       (area->path == PMG_PATH_RAISED && hold_switch(area->lock));
-#else
-	(void)area, (void)hold_switch;
-	return false;
-#endif
+	case PMG_PATH_PERF:
+		return pmg_rdpmc_event_map(pmg_rdpmc_event_open((pid_t)area->wrapper_pid));
+	case PMG_PATH_RAISED:
+		return hold_switch(area->lock);
+	default:
+		return false;
+	}
 }
 
 enum pmg_path pmg_process_path(void)

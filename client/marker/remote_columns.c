@@ -27,9 +27,7 @@ static uint64_t total_of(struct pmg_area *area, struct pmg_record *record,
 
 static void ask(struct pmg_area *area, const struct place *place, struct reading *reading)
 {
-	pmg_remote_read(area, place->record->domain,
-			place->n_rdpmc < place->view->n_rdpmc || place->view->n_rdpmc == 0,
-			reading);
+	pmg_remote_read(area, place->record->domain, place->asks_for_core, reading);
 }
 
 /* Whether the thread of @record is alive and in a pair. Hold the area's mutex. */

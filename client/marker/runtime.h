@@ -48,6 +48,7 @@ struct place {
 	bool has_rdpru;
 	bool asks_for_switches, kernel_refused; /* by a system call at each boundary */
 	bool is_remote;				/* it has columns that the daemon reads */
+	bool asks_for_core;			/* and some of those are the core PMU's */
 	struct pmg_record *shared[PMG_N_SCOPES];
 	struct place *next_of_region, *next_of_thread;
 

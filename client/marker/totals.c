@@ -64,8 +64,8 @@ static void add_record(const struct query *query, const struct place *place,
 	}
 }
 
-/* rdpmc sees a pair modulo the counter's width, while the daemon's count has every wrap. */
-static bool may_have_wrapped(const struct query *query, const struct place *place,
+/* Whether the value's column is read by rdpmc, and the daemon's value casts doubt on its sum. */
+static bool rdpmc_was_misled(const struct query *query, const struct place *place,
 			     const struct wire_value *value)
 {
 	const struct pmg_record *record = place->record;
@@ -73,11 +73,14 @@ static bool may_have_wrapped(const struct query *query, const struct place *plac
 		pmg_at(query->area, place->view->parts[PMG_SCOPE_CPU].columns);
 
 	for (size_t i = 0; i < place->n_rdpmc; i++) {
-		uint64_t mask = place->columns[i].mask,
-			 sum = record->sums[i + 1][record->calls % 2];
-		if (columns[i].event == value->event)
-			return value->count - sum > mask &&
-			       record->longest > mask / MAX_COUNTS_PER_TICK;
+		if (columns[i].event != value->event)
+			continue;
+		if (columns[i].plain_slots && !(value->flags & WIRE_VALUE_PLAIN_SLOTS))
+			return true;
+		/* rdpmc sees a pair modulo the mask, while the daemon's count has every wrap. */
+		uint64_t mask = place->columns[i].mask;
+		uint64_t sum = record->sums[i + 1][record->calls % 2];
+		return value->count - sum > mask && record->longest > mask / MAX_COUNTS_PER_TICK;
 	}
 	return false;
 }
@@ -98,7 +101,7 @@ static void void_doubtful(const struct query *query, const struct place *place)
 		memcpy(&value, reading.values + i * reading.stride, PMG_VALUE_START);
 		if (value.status != WIRE_LACKING &&
 		    (value.status != WIRE_COUNTED || (value.flags & WIRE_VALUE_INTERRUPTED) ||
-		     may_have_wrapped(query, place, &value)))
+		     rdpmc_was_misled(query, place, &value)))
 			add_to_event(query, value.event, NAN, false);
 	}
 }

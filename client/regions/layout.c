@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "arch/counting/totals.h"
+
 static void *at(const struct pmg_layout *layout, size_t offset)
 {
 	return (char *)layout->image + offset;
@@ -80,6 +82,19 @@ struct part {
 	uint32_t n;
 };
 
+/* What rdpmc or rdpru takes to read the count; or -1 if only the daemon can. */
+static int64_t instruction_index(const struct pmg_unit *unit, const struct pmg_count *count,
+				 bool by_rdpru)
+{
+	const struct pmg_bank *bank = pmg_bank_of(unit, count->counter);
+
+	if (by_rdpru)
+		return bank->rdpmc + (count->counter - bank->first);
+	if (bank->has_shares && !count->plain_slots)
+		return -1;
+	return pmg_counter_rdpmc(unit, count->counter);
+}
+
 /* With @by_rdpmc only those that it or rdpru reaches; else all that are left. */
 static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rdpmc)
 {
@@ -108,8 +123,7 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 			}
 			const struct pmg_bank *bank = pmg_bank_of(event->unit, count->counter);
 			bool by_rdpru = by_rdpmc && layout->has_rdpru && bank->has_rdpru;
-			int64_t index = by_rdpru ? bank->rdpmc + (count->counter - bank->first)
-						 : pmg_counter_rdpmc(event->unit, count->counter);
+			int64_t index = instruction_index(event->unit, count, by_rdpru);
 			if (by_rdpmc && (index < 0 || part->n == PMG_AREA_MAX_RDPMC))
 				continue;
 			*column = (int)part->n;
@@ -118,7 +132,9 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 				.rdpmc = by_rdpmc ? (uint32_t)index : 0,
 				.event = (uint16_t)e,
 				.instance = (uint16_t)count->instance,
-				.bits = bank->bits,
+				.bits = (uint8_t)pmg_unbroken_bits(bank),
+				.of_core = event->unit->id == PMG_UNIT_CORE,
+				.plain_slots = count->plain_slots,
 				.by_rdpru = by_rdpru,
 				.level = count->level,
 				.peak = count->peak,

@@ -64,24 +64,47 @@ static const char *socket_advice(int setting)
 			 "/sys/bus/event_source/devices/cpu/rdpmc, which the daemon cannot read";
 }
 
-/*
- * The kernel zeroes a counter that perf once used when a process that may use rdpmc next runs on
- * its CPU. Being that process now keeps the zeroing out of the measurement.
- */
-static void visit_cpus(const struct pmg_session *session)
+/* Where we may not run, neither may the program. */
+static void move_to(int cpu)
 {
-	cpu_set_t before[AFFINITY_SETS], one[AFFINITY_SETS];
-	int cpu;
+	cpu_set_t one[AFFINITY_SETS];
 
-	if (sched_getaffinity(0, sizeof(before), before) < 0)
-		return;
-	for (size_t i = 0; (cpu = pmg_session_cpu(session, i)) >= 0; i++) {
-		CPU_ZERO_S(sizeof(one), one);
-		CPU_SET_S((size_t)cpu, sizeof(one), one);
-		/* Where we may not run, neither may the program. */
-		sched_setaffinity(0, sizeof(one), one);
-	}
-	sched_setaffinity(0, sizeof(before), before);
+	CPU_ZERO_S(sizeof(one), one);
+	CPU_SET_S((size_t)cpu, sizeof(one), one);
+	sched_setaffinity(0, sizeof(one), one);
+}
+
+/*
+ * Returns whether mapping a perf event gives rdpmc. The kernel zeroes a counter that perf once used
+ * when a process with such a mapping next runs on its CPU. So we run on the measured CPUs now, and
+ * on no other, with the daemon forewarned. The program then finds nothing left to zero.
+ */
+static bool try_perf_mapping(struct pmg_session *session)
+{
+	cpu_set_t before[AFFINITY_SETS];
+	int event = pmg_rdpmc_event_open(getpid()), cpu;
+
+	if (event < 0)
+		return false;
+	bool can_move = sched_getaffinity(0, sizeof(before), before) == 0;
+	if (can_move)
+		move_to(pmg_session_cpu(session, 0));
+	pmg_session_expect_zeroing(session);
+
+	void *page = pmg_rdpmc_event_map(event);
+	for (size_t i = 0; page && can_move && (cpu = pmg_session_cpu(session, i)) >= 0; i++)
+		move_to(cpu);
+	if (page)
+		munmap(page, (size_t)sysconf(_SC_PAGESIZE));
+	if (can_move)
+		sched_setaffinity(0, sizeof(before), before);
+	return page != NULL;
+}
+
+void pmg_route_confirm(const struct pmg_route *route, struct pmg_session *session)
+{
+	if (route->path == PMG_PATH_PERF && pmg_session_may_have_waited(session))
+		try_perf_mapping(session);
 }
 
 void pmg_route_choose(struct pmg_route *route, struct pmg_session *session)
@@ -100,13 +123,13 @@ void pmg_route_choose(struct pmg_route *route, struct pmg_session *session)
 	if (route->text)
 		return;
 
-	void *page = pmg_rdpmc_by_perf(getpid());
-	struct wire_permit permit = pmg_session_ask_rdpmc(session, !page);
+	bool by_perf = try_perf_mapping(session);
+	struct wire_permit permit = pmg_session_ask_rdpmc(session, !by_perf);
 
 	if (permit.setting == 2 && !permit.lock[0]) {
 		route->path = PMG_PATH_ALLOWED;
 		route->text = "rdpmc, which the kernel allows to everyone";
-	} else if (page) {
+	} else if (by_perf) {
 		route->path = PMG_PATH_PERF;
 		route->text = "rdpmc, allowed by mapping a perf event";
 	} else if (permit.lock[0]) {
@@ -117,10 +140,6 @@ void pmg_route_choose(struct pmg_route *route, struct pmg_session *session)
 		route->text = socket_advice(permit.setting);
 	}
 
-	if (route->path != PMG_PATH_SOCKET) {
+	if (route->path != PMG_PATH_SOCKET)
 		route->has_rdpru = pmg_rdpru_serves(pmg_session_lease(session), simulated);
-		visit_cpus(session);
-	}
-	if (page)
-		munmap(page, (size_t)sysconf(_SC_PAGESIZE));
 }

@@ -13,5 +13,7 @@ struct pmg_route {
 
 /* Call it before the acquire. It cannot fail, since the socket always serves. */
 void pmg_route_choose(struct pmg_route *route, struct pmg_session *session);
+/* Call it between the acquire and the baseline: perf may have used counters during a wait. */
+void pmg_route_confirm(const struct pmg_route *route, struct pmg_session *session);
 
 const char *pmg_path_name(enum pmg_path path);

@@ -67,11 +67,12 @@ static int name_socket(struct pmg_area *image, struct pmg_error *err)
 	return 0;
 }
 
-int pmg_regions_share(struct pmg_regions *regions, const struct pmg_session *session,
+int pmg_regions_share(struct pmg_regions *regions, struct pmg_session *session,
 		      struct pmg_error *err)
 {
 	const struct pmg_perf *perf = pmg_session_perf(session);
 
+	pmg_route_confirm(&regions->route, session);
 	int r = perf ? pmg_layout_make_own(&regions->layout, perf, err)
 		     : pmg_layout_make(&regions->layout, pmg_session_lease(session),
 				       pmg_session_grant(session), &regions->route, err);

@@ -32,7 +32,7 @@ struct pmg_regions {
 
 /* For a session that has its CPUs and groups, and no counters yet. Free it before the session. */
 int pmg_regions_open(struct pmg_session *session, struct pmg_regions **out, struct pmg_error *err);
-int pmg_regions_share(struct pmg_regions *regions, const struct pmg_session *session,
+int pmg_regions_share(struct pmg_regions *regions, struct pmg_session *session,
 		      struct pmg_error *err);
 /* In place of pmg_session_stop(). */
 int pmg_regions_finish(struct pmg_regions *regions, struct pmg_session *session,

@@ -1,6 +1,7 @@
 /* Whether a sum that the program made is a true count. Only the lease can tell. */
 #include <math.h>
 
+#include "arch/counting/totals.h"
 #include "client/regions/regions.h"
 
 #define NO_COUNTER                                                                                 \
@@ -34,7 +35,7 @@ static const struct pmg_count *last_count(const struct pmg_regions *regions, siz
 static bool may_have_wrapped(const struct pmg_count *lease, const struct pmg_unit *unit,
 			     uint64_t sum, double longest_seconds)
 {
-	double range = ldexp(1, pmg_bank_of(unit, lease->counter)->bits);
+	double range = ldexp(1, (int)pmg_unbroken_bits(pmg_bank_of(unit, lease->counter)));
 	double periods = (double)lease->running_ns / 1e6 / unit->wrap_ms;
 
 	if ((double)(lease->raw - sum) < range)
@@ -63,6 +64,10 @@ static struct pmg_count with_sum(const struct pmg_regions *regions, const struct
 	if (tally->lost && !by_rdpmc)
 		return without_number(count, PMG_UNAVAILABLE,
 				      "the program could not ask the daemon at a boundary");
+	if (by_rdpmc && count.plain_slots && !last->plain_slots)
+		return without_number(count, PMG_DISTURBED,
+				      "another measurement began to count top-down shares on this "
+				      "CPU, which resets the slots; measure again");
 	if (sum > last->raw && !count.level && !pmg_regions_follow_threads(regions))
 		return without_number(count, PMG_DISTURBED,
 				      "the region's count is above that of the whole run");

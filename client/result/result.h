@@ -24,6 +24,7 @@ struct pmg_count {
 	bool lacking;	  /* the chip lacks this instance: unavailable, but it adds 0 to a sum */
 	bool was_read;	  /* the daemon vouches for @raw, even if it is no number by itself */
 	bool interrupted; /* WIRE_VALUE_INTERRUPTED */
+	bool plain_slots; /* WIRE_VALUE_PLAIN_SLOTS */
 	bool is_instructions; /* retired ones, by which the runs of a replay are compared */
 	bool overlaps; /* its copies may have counted at the same time, so they do not add up */
 	uint8_t counter;

@@ -327,3 +327,20 @@ struct wire_permit pmg_session_ask_rdpmc(struct pmg_session *session, bool may_r
 	permit.lock[WIRE_LOCK_SIZE - 1] = '\0';
 	return permit;
 }
+
+void pmg_session_expect_zeroing(struct pmg_session *session)
+{
+	struct wire_expect_zeroing request = { 0 };
+	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	int cpu;
+
+	for (size_t i = 0; (cpu = pmg_session_cpu(session, i)) >= 0; i++)
+		wire_cpuset_add(&request.cpus, (unsigned)cpu);
+	pmg_connection_call(&session->connection, WIRE_EXPECT_ZEROING, &request.header,
+			    sizeof(request), &reply, NULL);
+}
+
+bool pmg_session_may_have_waited(const struct pmg_session *session)
+{
+	return session->wait_ms > 0;
+}

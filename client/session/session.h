@@ -79,6 +79,9 @@ const struct pmg_reply *pmg_session_grant(const struct pmg_session *session);
 
 /* The setting is -1 if the daemon does not tell. Asking again replaces the earlier permit. */
 struct wire_permit pmg_session_ask_rdpmc(struct pmg_session *session, bool may_raise);
+/* Sends WIRE_EXPECT_ZEROING for the measured CPUs. A daemon that refuses flags what is zeroed. */
+void pmg_session_expect_zeroing(struct pmg_session *session);
+bool pmg_session_may_have_waited(const struct pmg_session *session);
 
 static inline void pmg_session_freep(struct pmg_session **session)
 {

@@ -235,6 +235,7 @@ static union {
 	struct wire_read read;
 	struct wire_admin admin;
 	struct wire_ask_rdpmc rdpmc;
+	struct wire_expect_zeroing zeroing;
 	uint8_t bytes[WIRE_PACKET];
 } packet;
 
@@ -360,6 +361,11 @@ static void make_plain(void)
 {
 	unsigned code = byte() % 12;
 
+	if (code == WIRE_EXPECT_ZEROING) {
+		begin(code, sizeof(packet.zeroing));
+		packet.zeroing.cpus.words[0] = byte();
+		return;
+	}
 	begin(code,
 	      code == WIRE_RDPMC ? sizeof(struct wire_ask_rdpmc) : sizeof(struct wire_header));
 	if (code == WIRE_RDPMC)

@@ -36,6 +36,7 @@ struct sim_options {
 	unsigned slices;		     /* of the L3 in a socket; 0 is one for each core */
 	unsigned ccxs, dies, numa; /* L3s, dies and NUMA nodes in a socket; 0 is the default */
 	bool tsx_erratum;	   /* PMC3 gives garbage unless TSX_FORCE_ABORT is set */
+	bool narrow_writes;	   /* a general counter takes only 32 bits, as in some guests */
 	bool latched_freeze;	   /* the global freeze bit reads back */
 	bool identity_nodes;	   /* the k-th bus is socket k, as LIKWID and PCM assume */
 	unsigned tables;	   /* of discovery, in a socket; 0 is 1 */
@@ -113,6 +114,10 @@ int sim_cpuid(struct sim *sim, unsigned cpu, uint32_t leaf, uint32_t subleaf, ui
  * has a perf event @mapped. Hardware faults in both cases.
  */
 int sim_rdpmc(struct sim *sim, unsigned cpu, uint32_t index, bool mapped, uint64_t *value);
+
+/* A process that has a perf event mapped runs on @cpu: the counters that perf released are zeroed.
+ */
+void sim_run_mapped(struct sim *sim, unsigned cpu);
 
 /* Devices, as the kernel serves them. These accesses are traced, counted and judged. */
 
@@ -304,6 +309,7 @@ struct sim_target {
 #define SIM_EVENT_CYCLES 0x003c
 #define SIM_EVENT_REF_CYCLES 0x0300
 #define SIM_EVENT_SLOTS 0x0400
+#define SIM_EVENT_GENERAL_SLOTS 0x01a4
 /* The slots of the class that byte @i of PERF_METRICS shows. */
 #define SIM_EVENT_SHARE(i) (0x8000 + 0x100 * (i))
 
@@ -331,8 +337,9 @@ int sim_poke(struct sim *sim, const struct sim_target *target, uint32_t address,
 
 enum sim_fault {
 	/* Of the machine. Each takes 0 or 1 unless it says otherwise. */
-	SIM_STILL, /* the machine no longer ticks by itself */
-	SIM_QUIET, /* an idle Zen no longer uses its L3 and memory */
+	SIM_STILL,  /* the machine no longer ticks by itself */
+	SIM_QUIET,  /* an idle Zen no longer uses its L3 and memory */
+	SIM_ASLEEP, /* an idle uncore has no clock, but for a moment when one of its MSRs is used */
 	SIM_WATCHDOG,
 	SIM_LOCKDOWN,
 	SIM_WRITES_OFF,

@@ -79,9 +79,10 @@ def test_a_reading_of_one_cpu_has_only_the_boxes_that_see_it(make_daemon, connec
     assert (own.domain, own.amount) == (3, machine.truth("cpu:3", INSTRUCTIONS))
     assert [value.domain for value in channels] == [1] * 6
     assert sum(value.amount for value in channels) == machine.truth("imc:1", CAS_READS)
-    assert writes(machine) == []
     amounts = [value.amount for value in channels]
+    machine("clear trace")
     assert client.read(wire.ONE_CPU | wire.NO_CORE, 3).outcomes == amounts
+    assert writes(machine) == []
     assert [value.event for value in client.read(wire.ONE_CPU, 1).values] == [1] * 6
     assert client.read(wire.ONE_CPU, 4).sections.get(wire.VALUES, []) == []
     assert client.read(wire.ONE_CPU | wire.RESTART, 3).code == wire.E_REQUEST

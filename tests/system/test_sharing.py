@@ -108,7 +108,8 @@ def test_a_refusal_names_the_holder_and_writes_nothing(make_daemon, connect, hel
     reply = client.ask(wire.acquire([0, 1], wanted))
     assert reply.code == wire.E_BUSY
     assert re.match(f"{counter} is held by uid {OTHER_USER}, pid {holder.pid};", reply.text())
-    assert writes(daemon.machine) == []
+    # It only borrows the UBox's clock, to see that the holder's socket is not frozen.
+    assert [line for line in writes(daemon.machine) if " 0x703 " not in line] == []
     assert f"refused uid {USER}, pid {client.pid}: {reply.text()}" in daemon.log
     # Nothing stays reserved on the CPU that had room.
     client.acquire([0], OTHER_FULL)

@@ -36,6 +36,14 @@ def test_a_reason_comes_with_its_code(make_daemon, command, fault):
         assert [value.fault for value in client.read().values] == [0, fault]
 
 
+@pytest.mark.parametrize("state, fault", [("frozen=imc", wire.DEAD), ("lockdown", wire.UNREACHABLE)])
+def test_so_does_a_refusal_for_which_the_machine_is_to_blame(make_daemon, state, fault):
+    with wire.Connection(make_daemon(f"{MACHINE} {state}").socket) as client:
+        reply = client.ask(wire.acquire([0], wire.imc(0x304)))
+        assert reply.sections[wire.CAUSE] == [fault.to_bytes(8, "little")] and reply.text()
+        assert wire.CAUSE not in client.ask(wire.acquire([9], wire.imc(0x304))).sections
+
+
 def test_a_restart_and_the_release_tell_how_busy_each_cpu_was(make_daemon):
     daemon = make_daemon(MACHINE)
     with wire.Connection(daemon.socket) as client:

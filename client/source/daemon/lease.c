@@ -123,6 +123,7 @@ static struct pmg_count convert(const struct pmg_unit *unit, const struct pmg_ev
 	count.instance = record->instance;
 	count.lacking = record->status == WIRE_LACKING;
 	count.interrupted = record->flags & WIRE_VALUE_INTERRUPTED;
+	count.plain_slots = record->flags & WIRE_VALUE_PLAIN_SLOTS;
 	count.counter = record->counter;
 	count.enabled_ns = record->enabled_ns;
 	count.running_ns = record->running_ns;

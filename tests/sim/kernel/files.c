@@ -372,6 +372,6 @@ int sim_file_write(struct sim *sim, const char *path, const char *text, size_t l
 	if (watchdog)
 		outside_set_watchdog(sim, access.value);
 	else
-		sim->settings[SIM_RDPMC] = access.value;
+		dirty_set_switch(sim, access.value);
 	return device_record(sim, access);
 }

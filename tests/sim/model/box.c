@@ -351,6 +351,8 @@ void box_idle(struct sim *sim, struct box *box)
 	const struct box_type *type = type_of(sim, box);
 	uint64_t nanoseconds = state_idle_time(sim, &box->idled_at);
 
+	if (sim->settings[SIM_ASLEEP] && nanoseconds)
+		nanoseconds = is_at_msrs(type) ? 1 : 0;
 	if (type->sources)
 		type->sources->idle(sim, box);
 	if (!nanoseconds || box_is_empty(box) || type->sources)

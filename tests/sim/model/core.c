@@ -2,6 +2,7 @@
 #include "tests/sim/zen/zen.h"
 
 #define EVENT_BITS UINT64_C(0x3ff84ffff)
+#define FIXED_INTERRUPT BIT(3)
 #define GARBAGE UINT64_C(0x5eed0bad)
 
 /* What a control register asks for. */
@@ -146,11 +147,27 @@ static uint64_t seen(const struct sim *sim, const struct work *work, unsigned cp
 	return occurrences(sim, work->cpu, event, any_thread, work->profile);
 }
 
+static uint64_t global_bit_of(unsigned slot)
+{
+	return slot < SIM_FIXED ? BIT(slot) : BIT(32 + slot - SIM_FIXED);
+}
+
+void core_overflow(struct sim *sim, unsigned cpu, unsigned slot)
+{
+	uint64_t interrupt = slot < SIM_FIXED ? CONTROL_INTERRUPT : FIXED_INTERRUPT;
+
+	sim->cpus[cpu].global_status |= global_bit_of(slot);
+	if (!(sim->cpus[cpu].counters[slot].control & interrupt))
+		device_note_violation(
+			sim,
+			(struct access){ .verdict = OVERFLOWS, .where = cpu, .address = slot });
+}
+
 static void advance(struct sim *sim, unsigned cpu, unsigned slot, uint64_t count)
 {
 	struct cpu *state = &sim->cpus[cpu];
 	struct counter *counter = &state->counters[slot];
-	uint64_t global_bit = slot < SIM_FIXED ? BIT(slot) : BIT(32 + slot - SIM_FIXED);
+	uint64_t global_bit = global_bit_of(slot);
 	uint64_t top = LOW_BITS(sim->options.width);
 
 	if (!count || !(state->global_control & global_bit) || state->faults & BIT(SIM_FROZEN) ||
@@ -159,7 +176,7 @@ static void advance(struct sim *sim, unsigned cpu, unsigned slot, uint64_t count
 	if (slot == 3 && sim->options.tsx_erratum && !(state->plain[0] & 1))
 		count += GARBAGE;
 	if (count > top - counter->value)
-		state->global_status |= global_bit;
+		core_overflow(sim, cpu, slot);
 	counter->value = (counter->value + count) & top;
 }
 

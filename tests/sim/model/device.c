@@ -4,6 +4,13 @@
 #define RDPMC_FIXED BIT(30)
 #define RDPMC_SHARES BIT(29)
 
+void device_note_violation(struct sim *sim, struct access access)
+{
+	if (sim->n_violations < MAX_VIOLATIONS)
+		sim->violations[sim->n_violations] = access;
+	sim->n_violations++;
+}
+
 int device_record(struct sim *sim, struct access access)
 {
 	bool is_write = access.kind == MSR_WRITE || access.kind == PCI_WRITE ||
@@ -12,8 +19,8 @@ int device_record(struct sim *sim, struct access access)
 
 	sim->accesses[access.kind]++;
 	sim->trace[sim->n_traced++ % TRACE_LENGTH] = access;
-	if (access.verdict != ALLOWED && sim->n_violations++ < MAX_VIOLATIONS)
-		sim->violations[sim->n_violations - 1] = access;
+	if (access.verdict != ALLOWED)
+		device_note_violation(sim, access);
 	if (is_write && !access.error && *writes_left && --*writes_left == 0)
 		return SIM_KILL;
 	return access.error;
@@ -124,6 +131,8 @@ int sim_rdpmc(struct sim *sim, unsigned cpu, uint32_t index, bool mapped, uint64
 	struct access access = { RDPMC, .where = cpu, .address = index };
 	uint32_t address = rdpmc_address(sim, index);
 
+	if (mapped && sim->settings[SIM_RDPMC])
+		dirty_clear(sim, cpu);
 	if (sim->settings[SIM_RDPMC] < (mapped ? 1U : 2U))
 		access.error = -EPERM;
 	else if (!address || read_msr(sim, cpu, address, &access.value) < 0)

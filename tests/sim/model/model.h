@@ -202,6 +202,7 @@ struct cpu {
 	struct sim_profile done[2]; /* by ring */
 	uint64_t idle_tsc, idled_at;
 	uint64_t shares[MAX_SHARES]; /* slots of each class since PERF_METRICS was cleared */
+	unsigned dirty;		     /* a bit for each counter that perf has released */
 	bool shares_lost, zeroed_while_counting;
 	unsigned faults;
 };
@@ -298,6 +299,7 @@ enum verdict {
 	SETS_FREEZE,
 	SETS_FORBIDDEN,
 	CHANGES_CLASS,
+	OVERFLOWS,
 };
 
 struct access {
@@ -429,6 +431,8 @@ bool core_has_shares(const struct sim *sim);
 void core_reset(struct sim *sim, unsigned cpu);
 void core_run(struct sim *sim, unsigned cpu, enum sim_ring ring, const struct sim_profile *profile);
 void core_idle(struct sim *sim, unsigned cpu);
+/* Sets the status bit. Unless an interrupt is to handle that, it is a violation. */
+void core_overflow(struct sim *sim, unsigned cpu, unsigned slot);
 /* In ticks of the TSC. */
 uint64_t core_asleep(const struct cpu *cpu);
 /* The bits of the global control. */
@@ -516,6 +520,7 @@ enum {
 
 bool device_drops_writes(unsigned faults);
 
+void device_note_violation(struct sim *sim, struct access access);
 /* Traces an access, and returns what its caller must. */
 int device_record(struct sim *sim, struct access access);
 
@@ -572,6 +577,10 @@ __attribute__((format(printf, 2, 3))) void text_add(struct text *text, const cha
 void text_add_cpus(struct text *text, const struct sim *sim, const struct sim_cpuset *cpus);
 ssize_t text_end(const struct text *text);
 bool path_is_within(const char *path, const char *directory);
+
+void dirty_mark(struct sim *sim, unsigned cpu, unsigned slot);
+void dirty_clear(struct sim *sim, unsigned cpu);
+void dirty_set_switch(struct sim *sim, unsigned setting);
 
 bool cgroup_covers(const struct sim *sim, const char *path);
 int cgroup_read(struct sim *sim, const char *path, struct text *text);

@@ -247,7 +247,8 @@ int msr_read(struct sim *sim, unsigned cpu, uint32_t address, uint64_t *value)
 	} else if (address == MSR_PLATFORM_INFO) {
 		*value = model_of(sim)->mhz / 100 << 8;
 	} else if (address == MSR_CAPABILITIES && model_of(sim)->pmu_version) {
-		*value = FULL_WIDTH_WRITES | (core_has_shares(sim) ? HAS_SHARES : 0);
+		*value = (sim->options.narrow_writes ? 0 : FULL_WIDTH_WRITES) |
+			 (core_has_shares(sim) ? HAS_SHARES : 0);
 	} else if (is_uncore_global(sim, address)) {
 		*value = sim->sockets[socket].global_control;
 	} else if (plain_at(sim, address) >= 0) {

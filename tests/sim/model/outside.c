@@ -179,6 +179,25 @@ static void release(struct counter *counter, bool fixed, uint64_t enable)
 	counter->held = false;
 }
 
+static void release_core_counter(struct sim *sim, unsigned cpu, unsigned slot)
+{
+	struct counter *counter = &sim->cpus[cpu].counters[slot];
+
+	if (!counter->held)
+		return;
+	release(counter, slot >= SIM_FIXED, CONTROL_ENABLE);
+	dirty_mark(sim, cpu, slot);
+}
+
+/* Without an enable bit, Linux stops a counter in PCI space by clearing the low dword alone. */
+static void release_box_counter(struct sim *sim, struct box *box, struct counter *counter,
+				bool fixed)
+{
+	uint64_t enable = box_enable_bit(sim, box, 0);
+
+	release(counter, fixed, !enable && type_of(sim, box)->places ? UINT32_MAX : enable);
+}
+
 static struct counter *find_counter(const struct walk *walk, unsigned number)
 {
 	struct sim *sim = walk->sim;
@@ -227,8 +246,11 @@ int sim_perf_release(struct sim *sim, const struct sim_target *target, unsigned 
 	while (step(&walk)) {
 		if (!find_counter(&walk, counter))
 			return -ENODEV;
-		release(find_counter(&walk, counter), counter >= SIM_FIXED,
-			walk.box ? box_enable_bit(sim, walk.box, 0) : CONTROL_ENABLE);
+		if (walk.box)
+			release_box_counter(sim, walk.box, find_counter(&walk, counter),
+					    counter >= SIM_FIXED);
+		else
+			release_core_counter(sim, walk.cpu, counter);
 	}
 	return walk_result(&walk);
 }
@@ -245,7 +267,7 @@ void outside_set_watchdog(struct sim *sim, bool on)
 			take_core_counter(sim, cpu, slot,
 					  zen_of(sim) ? ZEN_CYCLES : SIM_EVENT_CYCLES);
 		else
-			release(&sim->cpus[cpu].counters[slot], slot >= SIM_FIXED, CONTROL_ENABLE);
+			release_core_counter(sim, cpu, slot);
 	}
 }
 
@@ -270,6 +292,8 @@ static int set_machine_fault(struct sim *sim, enum sim_fault fault, uint64_t val
 	}
 	if (fault == SIM_LEFT_BY_LIKWID && value)
 		leave_as_likwid_does(sim);
+	if (fault == SIM_RDPMC)
+		dirty_set_switch(sim, value);
 	if (fault == SIM_STILL)
 		sim->idle_since = sim_now(sim);
 	sim->settings[fault] = value;

@@ -123,6 +123,12 @@ static void print_access(const struct sim *sim, const struct access *access, FIL
 	unsigned socket = access->where / HANDLES_OF_SOCKET;
 	unsigned box = access->where % HANDLES_OF_SOCKET;
 
+	if (access->verdict == OVERFLOWS) {
+		fprintf(out, "cpu:%u %s%u overflowed, and nobody clears its status bit\n",
+			access->where, access->address < SIM_FIXED ? "pmc" : "fixed",
+			access->address % SIM_FIXED);
+		return;
+	}
 	fprintf(out, "%s ", kinds[access->kind]);
 	if (access->kind == FILE_WRITE)
 		fputs(access->where == SIM_RDPMC ? "rdpmc" : "nmi_watchdog", out);

@@ -59,7 +59,9 @@ static int class_of(uint64_t encoding)
 
 bool slots_is_event(const struct sim *sim, uint64_t encoding)
 {
-	return model_of(sim)->shares && (encoding == SIM_EVENT_SLOTS || class_of(encoding) >= 0);
+	return model_of(sim)->shares &&
+	       (encoding == SIM_EVENT_SLOTS || encoding == SIM_EVENT_GENERAL_SLOTS ||
+		class_of(encoding) >= 0);
 }
 
 /* A tick has a multiple of 255 slots, so that its shares are exact. */

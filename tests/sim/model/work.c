@@ -1,4 +1,6 @@
 /* Where a workload goes: to which CPUs and boxes, and when. */
+#include <string.h>
+
 #include "tests/sim/zen/zen.h"
 
 #define LINE_BYTES 64
@@ -99,6 +101,10 @@ static void run_boxes(struct sim *sim, struct box *boxes, const struct sim_profi
 			take_share(&own.amount[SIM_HBM_WRITE_BYTES], rank, populated);
 			take_share(&own.amount[SIM_LINK_BYTES], rank, populated);
 		}
+		/* No core runs while the uncore's own clock stands still. */
+		if (strcmp(type->name, "ubox") == 0 && own.amount[SIM_REF_CYCLES] &&
+		    !own.amount[SIM_UNCORE_CLOCKS])
+			own.amount[SIM_UNCORE_CLOCKS] = 1;
 		own.amount[SIM_SECOND_READS] = own.amount[SIM_MEMORY_READ_BYTES] / 2;
 		own.amount[SIM_SECOND_WRITES] = own.amount[SIM_MEMORY_WRITE_BYTES] / 2;
 		for (unsigned q = SIM_C0_OCCUPANCY; type->shares_cores && q <= SIM_C6_OCCUPANCY;

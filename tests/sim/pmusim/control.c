@@ -41,6 +41,7 @@ static bool parse_option(const char *word, struct sim_options *options)
 		{ "no-slice-count", .flag = &options->no_slice_count },
 		{ "no-pci-nodes", .flag = &options->no_pci_nodes },
 		{ "tsx-erratum", .flag = &options->tsx_erratum },
+		{ "narrow-writes", .flag = &options->narrow_writes },
 		{ "latched-freeze", .flag = &options->latched_freeze },
 		{ "identity-nodes", .flag = &options->identity_nodes },
 		{ "rmids", &options->rmids },
@@ -174,6 +175,16 @@ void run_perf(struct sim *sim, char **words)
 		check(sim_perf_take(sim, &target, counter,
 				    words[2] ? parse_number(words[2]) : SIM_EVENT_CYCLES),
 		      words[0]);
+}
+
+void run_mapped(struct sim *sim, char **words)
+{
+	struct sim_cpuset cpus;
+
+	parse_cpus(sim, words[0], &cpus);
+	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++)
+		if (cpus.has[cpu])
+			sim_run_mapped(sim, cpu);
 }
 
 void run_cgroup(struct sim *sim, char **words)

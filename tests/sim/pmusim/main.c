@@ -27,6 +27,7 @@ static const struct command {
 	{ "poke", "TARGET ADDRESS VALUE", "write a register from outside", 3, 3, run_poke },
 	{ "perf", "TARGET pmcN|fixedN [ENCODING|release]", "kernel perf uses a counter", 2, 3,
 	  run_perf },
+	{ "run-mapped", "CPUS", "a process with a mapped perf event runs there", 1, 1, run_mapped },
 	{ "cgroup", "UID [PATH CPUS [inherited] [unreadable] [pid=N]]",
 	  "show or set a user's cgroup", 1, 6, run_cgroup },
 	{ "rmcgroup", "PATH", "remove a cgroup", 1, 1, run_rmcgroup },
@@ -53,7 +54,7 @@ static void print_help(void)
 	printf("\nMODEL:\n  hsx bdx skx clx icx spr emr gnr srf zen1 zen2 zen3 zen4 zen5 unknown nopmu\n"
 	       "  bdx-de cpx icx-d gnr-d zen2-desktop zen3-desktop zen3-mobile\n"
 	       "OPTION:\n  sockets=2 cores=2 threads=2 width=48 (up to %d sockets and %d CPUs)\n"
-	       "  fused=0 slices=CORES tsx-erratum latched-freeze identity-nodes cgroup-v1 real-cgroups\n"
+	       "  fused=0 slices=CORES tsx-erratum narrow-writes latched-freeze identity-nodes cgroup-v1 real-cgroups\n"
 	       "  numa=1 (in a socket) ccxs=2 (zen) dies=2 (zen1)\n"
 	       "  tables=1 table-gaps wrong-upi-entries wrong-cha-entries imc-in-ram no-slice-count\n"
 	       "  no-pci-nodes (from spr on) hbm (spr, emr)\n"

@@ -15,6 +15,7 @@ static const struct {
 } faults[] = {
 	{ "still", SIM_STILL, 1 },
 	{ "quiet", SIM_QUIET, 1 },
+	{ "asleep", SIM_ASLEEP, 1 },
 	{ "watchdog", SIM_WATCHDOG, 1 },
 	{ "lockdown", SIM_LOCKDOWN, 1 },
 	{ "writes-off", SIM_WRITES_OFF, 1 },

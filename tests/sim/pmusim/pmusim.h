@@ -37,6 +37,7 @@ void run_clear(struct sim *sim, char **words);
 void run_truth(struct sim *sim, char **words);
 void run_peek(struct sim *sim, char **words);
 void run_poke(struct sim *sim, char **words);
+void run_mapped(struct sim *sim, char **words);
 void run_perf(struct sim *sim, char **words);
 void run_cgroup(struct sim *sim, char **words);
 void run_rmcgroup(struct sim *sim, char **words);

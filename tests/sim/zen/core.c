@@ -72,7 +72,7 @@ static void advance(struct sim *sim, struct cpu *cpu, unsigned slot, uint64_t co
 	if (zen_is_merged(cpu, slot))
 		counter[1].value = (counter[1].value + carry) & LOW_BITS(16);
 	else if (carry)
-		cpu->global_status |= BIT(slot);
+		core_overflow(sim, cpu - sim->cpus, slot);
 }
 
 static void run_clocks(struct sim *sim, unsigned cpu, const struct sim_profile *profile)

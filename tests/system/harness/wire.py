@@ -13,7 +13,7 @@ from typing import Iterable, NamedTuple, Sequence
 
 from .build import TIMEOUT, spawn
 
-HELLO, INFO, ACQUIRE, READ, RELEASE, STATUS, ADMIN, SWITCH, RDPMC = range(1, 10)
+HELLO, INFO, ACQUIRE, READ, RELEASE, STATUS, ADMIN, SWITCH, RDPMC, EXPECT_ZEROING = range(1, 11)
 OK, E_VERSION, E_REQUEST, E_EVENT, E_UNAVAILABLE, E_BUSY, E_DENIED, E_CPU = range(8)
 COUNTED, DISTURBED, UNAVAILABLE, LACKING = range(4)
 CORE, IMC, ENERGY, SLICE, PCU, UBOX, HOME, LINK, IIO, SBOX = range(10)
@@ -26,9 +26,9 @@ USER_MODE = 1 << 16
 KERNEL_MODE, ANY_THREAD = 1 << 17, 1 << 21
 BACKGROUND = RESTART = 1
 MANUAL, ONE_CPU, NO_CORE = 2, 4, 8
-INTERRUPTED = 1
+INTERRUPTED, PLAIN_SLOTS = 1, 2
 QUIET = 2
-MACHINE, HOLDERS, PERMIT, BUSY = 2, 10, 12, 13
+MACHINE, HOLDERS, PERMIT, BUSY, CAUSE = 2, 10, 12, 13, 14
 ABSENT, UNREACHABLE, DEAD, LOST, HELD, OTHER_PASS, TAMPERED, DENIED = range(1, 9)
 
 
@@ -205,6 +205,10 @@ class Connection:
         assert reply.code == OK, reply.text()
         setting, lock = struct.unpack_from("=i4x256s", reply.sections[PERMIT][0])
         return setting, lock.split(b"\0")[0].decode()
+
+    def expect_zeroing(self, cpus: Iterable[int]) -> int:
+        mask = sum(1 << cpu for cpu in set(cpus))
+        return self.ask(request(EXPECT_ZEROING, mask.to_bytes(1024, "little"))).code
 
     def release(self) -> Reply:
         return self.ask(request(RELEASE))

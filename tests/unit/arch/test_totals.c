@@ -20,8 +20,12 @@ static struct step_case {
 	enum pmg_step step;
 	uint64_t totals[PMG_N_TOTALS];
 } cases[] = {
-	{ "a core counter wraps at 48 bits", "skx", PMG_UNIT_CORE, 0,
+	{ "a channel's counter wraps at 48 bits", "skx", PMG_UNIT_IMC, 0,
 	  { 0, 0xfffffffffffe }, { 1, 3 }, PMG_STEP_GOOD, { BEFORE + 5 } },
+	{ "but not from a quarter of its range away, in a second", "skx", PMG_UNIT_IMC, 0,
+	  { 0, 0xc00000000000 }, { 1000000000, 3 }, PMG_STEP_BACK, { BEFORE } },
+	{ "a core counter was zeroed past half its range", "zen4", PMG_UNIT_CORE, 0,
+	  { 0, 0x9fffffffffff }, { 1, 3 }, PMG_STEP_BACK, { BEFORE } },
 	{ "a core counter was zeroed", "skx", PMG_UNIT_CORE, 0,
 	  { 0, 0x200000000000 }, { 1, 7 }, PMG_STEP_BACK, { BEFORE } },
 	{ "energy may go round most of its 32 bits", "skx", PMG_UNIT_ENERGY, 0,
@@ -32,8 +36,8 @@ static struct step_case {
 	  { 0, 90 }, { YEAR_NS, 40 }, PMG_STEP_GOOD, { 40 } },
 	{ "a temperature without its valid bit", "skx", PMG_UNIT_CORE_HEAT, 0,
 	  { 0 }, { 1, 0x200000 }, PMG_STEP_INVALID, { BEFORE } },
-	{ "slots start from 0, and a share is in 255ths", "spr", PMG_UNIT_CORE, SLOTS,
-	  { 0, 9999 }, { 1, 5100, 0x010000ff55330077 }, PMG_STEP_GOOD,
+	{ "a share is in 255ths", "spr", PMG_UNIT_CORE, SLOTS,
+	  { 0 }, { 1, 5100, 0x010000ff55330077 }, PMG_STEP_GOOD,
 	  { BEFORE + 5100, 2380, 0, 1020, 1700, 5100, 0, 0, 20 } },
 	{ "a share is rounded to the nearest", "spr", PMG_UNIT_CORE, SLOTS,
 	  { 0 }, { 1, 1, 0x807f }, PMG_STEP_GOOD, { BEFORE + 1, 0, 1 } },

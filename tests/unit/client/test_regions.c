@@ -13,7 +13,7 @@
 #include "tests/unit/client/fake_daemon.h"
 
 #define SECOND UINT64_C(1000000000)
-#define RANGE PMG_BIT(48)
+#define RANGE PMG_BIT(47) /* by which a core counter is set back */
 #define WHOLE_RUN 1000000
 
 static const char group[] = "EVENTSET\n"

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,6 +72,21 @@ static long enter_kernel(long number, const long arguments[6])
 			   "r"(fifth), "r"(sixth)
 			 : "rcx", "r11", "memory");
 	return number;
+}
+
+/* The kernel looks at a CPU's released counters whenever a process with a mapping comes to it. */
+EXPORT int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t *set)
+{
+	long result = enter_kernel(SYS_sched_setaffinity, (long[6]){ pid, (long)size, (long)set });
+	static struct sim *machine;
+
+	if (result < 0) {
+		errno = (int)-result;
+		return -1;
+	}
+	if (perf_event_mapped() && (machine || sim_attach(NULL, &machine) == 0))
+		sim_run_mapped(machine, sched_getcpu());
+	return 0;
 }
 
 EXPORT long syscall(long number, ...)
