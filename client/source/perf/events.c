@@ -2,14 +2,19 @@
 #include "client/source/perf/perf.h"
 
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "arch/events/events.h"
 
 #define RINGS (PMG_USER | PMG_KERNEL)
 #define ASK_FOR_DAEMON "ask the administrator to run pmugate-accessd"
 
-/* The first three mean the same in every kernel. On a known CPU, the rest go as raw codes. */
-#define N_STABLE 3
+/* AMD's event for floating-point operations, and the bits of a control that hold its code. */
+#define AMD_FLOPS 0x003
+#define AMD_CODE 0xf000000ff
+
+/* The first two mean the same in every kernel. On a known CPU, the rest go as raw codes. */
+#define N_STABLE 2
 static const struct {
 	const char *name;
 	uint64_t config;
@@ -26,7 +31,10 @@ static const struct {
 
 static bool make_generic(const struct pmg_perf *perf, struct pmg_perf_code *code)
 {
-	for (size_t i = 0; i < (perf->is_known ? N_STABLE : PMG_COUNT(generic)); i++) {
+	/* Intel's reference cycles have no true code. Linux knows AMD's only from 6.9 on. */
+	bool has_raw_code = perf->is_known && code->config != PMG_REF_CYCLES;
+
+	for (size_t i = 0; i < (has_raw_code ? N_STABLE : PMG_COUNT(generic)); i++) {
 		const struct pmg_event_row *row =
 			pmg_event_row_find(perf->machine->pmu.model, generic[i].name);
 		if (row && row->unit == PMG_UNIT_CORE && row->setting.config == code->config) {
@@ -36,6 +44,60 @@ static bool make_generic(const struct pmg_perf *perf, struct pmg_perf_code *code
 		}
 	}
 	return false;
+}
+
+static bool kernel_is_at_least(unsigned long major, unsigned long minor)
+{
+	struct utsname host;
+	char *rest;
+
+	if (uname(&host) < 0)
+		return false;
+	unsigned long its_major = strtoul(host.release, &rest, 10);
+	unsigned long its_minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
+	return its_major > major || (its_major == major && its_minor >= minor);
+}
+
+/*
+ * Linux gives the FLOP event a second counter from 5.6 on, and so do some older kernels of the
+ * distributions. Such a kernel refuses a group with one event more than the pairs leave room for.
+ */
+static bool kernel_merges_flops(const struct pmg_unit *core)
+{
+	unsigned n_counters = __builtin_popcount(core->counters & PMG_GENERAL_COUNTERS);
+	unsigned n_pairs = n_counters / 2, n_events = n_counters - n_pairs + 1, n_open = 0;
+	int fds[PMG_MAX_COUNTERS];
+	int error = 0;
+
+	if (kernel_is_at_least(5, 6))
+		return true;
+	while (n_open < n_events && !error) {
+		struct pmg_perf_code code = { n_open < n_pairs ? AMD_FLOPS : core->probe & AMD_CODE,
+					      .type = PERF_TYPE_RAW, .user = 1 };
+		struct perf_event_attr attr = pmg_perf_attr(&code);
+		attr.disabled = n_open == 0;
+		fds[n_open] = pmg_perf_event_open(&attr, 0, n_open ? fds[0] : -1);
+		if (fds[n_open] < 0)
+			error = errno;
+		else
+			n_open++;
+	}
+	for (unsigned i = 0; i < n_open; i++)
+		close(fds[i]);
+	/* If the kernel counts nothing at all, opening the event itself will tell why. */
+	return n_open == 0 || (n_open == n_events - 1 && error == EINVAL);
+}
+
+/* Without a second counter merged into its own, such an event counts at most 15 in a cycle. */
+static const char *check_merging(const struct pmg_unit *core, uint64_t config)
+{
+	if (pmg_footprint(core, config, 0) == 1)
+		return NULL;
+	if ((config & AMD_CODE) != AMD_FLOPS)
+		return "it needs two merged counters, which the kernel does not give it; " ASK_FOR_DAEMON;
+	if (!kernel_merges_flops(core))
+		return "it needs two merged counters, which Linux gives it only from 5.6 on; " ASK_FOR_DAEMON;
+	return NULL;
 }
 
 const char *pmg_perf_encode(const struct pmg_perf *perf, const struct pmg_event *event,
@@ -55,9 +117,12 @@ const char *pmg_perf_encode(const struct pmg_perf *perf, const struct pmg_event 
 		return "the perf source counts only a command's own core events; for this one, " ASK_FOR_DAEMON;
 	if (pmg_grants_for(unit, setting->config) & PMG_GRANT_UNCORE)
 		return "it counts the sibling thread too, which the perf source cannot; " ASK_FOR_DAEMON;
+	const char *refusal = check_merging(unit, setting->config);
+	if (refusal)
+		return refusal;
 
 	code->type = PERF_TYPE_RAW;
-	code->config = setting->config & ~RINGS;
+	code->config = pmg_counted_as(unit, setting->config) & ~RINGS;
 	code->config1 = setting->extra[0] | setting->extra[1]; /* an event has one at most */
 	code->leads = code->config == PMG_SLOTS;
 	code->no_rdpmc = code->leads || pmg_share_of(unit, setting->config);

@@ -64,11 +64,13 @@ static void identify(struct pmg_machine *machine)
 	memcpy(machine->pmu.brand, found.brand, sizeof(found.brand));
 	machine->pmu.base_hz = nominal_hz(&reader, found.brand);
 
-	/* Only the number of general counters is CPUID's to tell; the rest takes MSRs. */
+	/* CPUID tells which counters a guest has. Only an MSR tells of PERF_METRICS. */
 	struct pmg_unit *core = &machine->pmu.units[PMG_UNIT_CORE];
-	uint32_t general = found.units[PMG_UNIT_CORE].counters & PMG_GENERAL_COUNTERS;
-	if (general)
-		core->counters = general | (core->counters & ~PMG_GENERAL_COUNTERS);
+	uint32_t counters = found.units[PMG_UNIT_CORE].counters;
+	if ((pmg_cpuid(&reader, 0xa, 0, EDX) & 0x1f) > 3)
+		counters |= core->counters & (UINT32_MAX << PMG_FIXED(3));
+	if (counters & PMG_GENERAL_COUNTERS)
+		core->counters = counters;
 }
 
 static uint32_t place_of(unsigned cpu, const char *file, uint32_t otherwise)
