@@ -9,8 +9,9 @@
 
 /* The first that fits a CPU is taken, so a later stepping stands before an earlier one. */
 const struct pmg_model *const pmg_models[] = {
-	&pmg_hsx, &pmg_bdx,  &pmg_clx,	&pmg_skx,  &pmg_icx,  &pmg_spr,	 &pmg_emr,   &pmg_gnr,
-	&pmg_srf, &pmg_zen1, &pmg_zen2, &pmg_zen3, &pmg_zen4, &pmg_zen5, &pmg_intel, NULL,
+	&pmg_hsx,  &pmg_bdx,  &pmg_clx,	 &pmg_skx,   &pmg_icx,	&pmg_spr,
+	&pmg_emr,  &pmg_gnr,  &pmg_srf,	 &pmg_cwf,   &pmg_zen1, &pmg_zen2,
+	&pmg_zen3, &pmg_zen4, &pmg_zen5, &pmg_intel, NULL,
 };
 
 const struct pmg_model *pmg_model_find(const char *name)

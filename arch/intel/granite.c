@@ -1,23 +1,29 @@
-/* Granite Rapids and Sierra Forest: one uncore, with Sapphire Rapids' core or an efficient one. */
+/*
+ * Granite Rapids, Sierra Forest and Clearwater Forest: one uncore, with Sapphire Rapids' core or an
+ * efficient one.
+ */
 #include "arch/intel/sapphire.h"
 
 #define MSR_SLICE_COUNT 0x3fed
+#define SECOND_UMASK PMG_BITS(47, 40)
 
 /* clang-format off */
-static const struct pmg_constraint srf_constraints[] = {
+static const struct pmg_constraint forest_constraints[] = {
 	INTEL_ARCHITECTURAL_EVENTS, NO_EVENT_0,
 	INTEL_EVENT(0xd0, 0x05, 0), INTEL_EVENT(0xd0, 0x06, 0), /* latencies need PEBS */
 };
 
-static const struct pmg_extra_use srf_uses[] = { { 0xffff, 0x01b7, 0, UINT64_MAX }, { 0xffff, 0x02b7, 1, UINT64_MAX } };
+static const struct pmg_extra_use forest_uses[] = { { 0xffff, 0x01b7, 0, UINT64_MAX }, { 0xffff, 0x02b7, 1, UINT64_MAX } };
 
 /* Bit 63 is in the first offcore register alone, and either may serve an event, so it is not offered. */
-static const struct pmg_unit srf_core = {
-	INTEL_WIDE_CORE, .constraints = PMG_TABLE(srf_constraints),
-	.extras = { INTEL_OFFCORE_EXTRAS(0x000ff3ffffffffff) }, .uses = PMG_TABLE(srf_uses),
-	.alternates = { PMG_EVENT(0xb7, 0x01), PMG_EVENT(0xb7, 0x02) },
-	.stand_ins = { INTEL_REF_CYCLES_STAND_IN },
-};
+#define FOREST_CORE \
+	INTEL_PMU, .constraints = PMG_TABLE(forest_constraints), \
+	.extras = { INTEL_OFFCORE_EXTRAS(0x000ff3ffffffffff) }, .uses = PMG_TABLE(forest_uses), \
+	.alternates = { PMG_EVENT(0xb7, 0x01), PMG_EVENT(0xb7, 0x02) }, \
+	.stand_ins = { INTEL_REF_CYCLES_STAND_IN }
+
+static const struct pmg_unit srf_core = { FOREST_CORE, .client_bits = INTEL_WIDE_CORE_BITS };
+static const struct pmg_unit cwf_core = { FOREST_CORE, .client_bits = INTEL_WIDE_CORE_BITS | SECOND_UMASK };
 
 /* DRAM energy is stuck near 0 on some parts. */
 static const struct pmg_unit energy = {
@@ -57,6 +63,14 @@ static void adapt_gnr(struct pmg_pmu *pmu, const struct pmg_machine_reader *read
 	pmg_unit_withhold(&pmu->units[PMG_UNIT_ENERGY], PMG_BIT(3), PMG_DOUBT_DRAM_ENERGY);
 }
 
+/* A hypervisor may hide the second unit mask, and then refuses a control that has it. */
+static void adapt_cwf(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
+{
+	adapt(pmu, reader);
+	if (!(pmg_cpuid(reader, 0x23, 0, EBX) & PMG_BIT(0)))
+		pmu->units[PMG_UNIT_CORE].client_bits &= ~SECOND_UMASK;
+}
+
 #define GRANITE(number, core) \
 	INTEL_SERVER(number), INTEL_LACKS_SLEEP(0), \
 	.units = { &(core), &imc, &cha, &pcu, &ubox, &b2cmi, &upi, &iio, &energy, INTEL_SENSORS }
@@ -67,5 +81,8 @@ const struct pmg_model pmg_gnr = {
 };
 const struct pmg_model pmg_srf = {
 	GRANITE(0xaf, srf_core), .name = "srf", .likwid = "SRF", .title = "Sierra Forest", .adapt = adapt,
+};
+const struct pmg_model pmg_cwf = {
+	GRANITE(0xdd, cwf_core), .name = "cwf", .title = "Clearwater Forest", .adapt = adapt_cwf,
 };
 /* clang-format on */

@@ -4,7 +4,7 @@
 #include "arch/rdt.h"
 
 extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_icx, pmg_spr, pmg_emr,
-	pmg_gnr, pmg_srf, pmg_intel;
+	pmg_gnr, pmg_srf, pmg_cwf, pmg_intel;
 
 /* clang-format off */
 /* Constraints on an event code, on a code and unit mask, and on a whole encoding in any ring. */
@@ -47,7 +47,8 @@ extern const struct pmg_model pmg_hsx, pmg_bdx, pmg_skx, pmg_clx, pmg_icx, pmg_s
 
 /* Up to Cascade Lake a thread has four general counters with SMT on. Then eight, and no AnyThread. */
 #define INTEL_CORE INTEL_PMU, .counters = 0xf | 0x7 << PMG_FIXED(0), .client_bits = 0xffa7ffff
-#define INTEL_WIDE_CORE INTEL_PMU, .client_bits = 0xff87ffff
+#define INTEL_WIDE_CORE_BITS 0xff87ffff
+#define INTEL_WIDE_CORE INTEL_PMU, .client_bits = INTEL_WIDE_CORE_BITS
 
 /* The slots counter, and PERF_METRICS with its @n_shares bytes. */
 #define INTEL_SLOTS(n_shares) \

@@ -17,6 +17,7 @@ from typing import Dict, NamedTuple, Tuple
 import pytest
 
 from harness.build import BUILD
+from test_dumps import CPUID, detect
 
 
 class Model(NamedTuple):
@@ -35,26 +36,32 @@ MODELS = {
     "emr": Model(("EMR",), "spr", ""),
     "gnr": Model(("GNR",), "gnr", ""),
     "srf": Model(("SRF",), "", ""),
+    "cwf": Model(("CWF",), "", ""),
+    "bdx-de": Model(("BDW-DE",), "", ""),  # it has the tables of bdx, and a list of its own
 }
 
 # Each reason has a pattern for "MODEL KIND NAME".
 NOT_AS_INTEL = {
     "only LIKWID has these, and its tables give the encodings": (
-        r"hsx|bdx|skx|clx lacks (ARITH.DIVIDER_(COUNT|CYCLES)|AVX_INSTS.CALC|CPU_CLOCK_UNHALTED.TOTAL_CYCLES"
+        r"hsx|bdx.*|skx|clx lacks (ARITH.DIVIDER_(COUNT|CYCLES)|AVX_INSTS.CALC|CPU_CLOCK_UNHALTED.TOTAL_CYCLES"
         r"|ICACHE.ACCESSES|INT_MISC.RECOVERY_COUNT|L1D.M_EVICT|MEM_LOAD_UOPS_RETIRED.(ALL|L3)_ALL"
         r"|OFFCORE_RESPONSE_[01].*|UOPS_.*USED_CYCLES|UNC_Q_RxL_FLITS_G0.(NON_)?DATA"
         r"|UNC_S_RING_BL_USED.ANY)"
     ),
     "only LIKWID has these on later models": (
-        "icx|spr|emr|gnr|srf lacks (ARITH.*DIV.*_COUNT|ICACHE_TAG.MISS|UNC_U_UNCORE_CLOCKTICKS"
+        "icx|spr|emr|gnr|srf|cwf lacks (ARITH.*DIV.*_COUNT|ICACHE_TAG.MISS|UNC_U_UNCORE_CLOCKTICKS"
         "|L2_TRANS.(ALL_REQUESTS|L1D_WB))"
     ),
     "only LIKWID has this one on Ice Lake": "icx lacks L2_RQSTS.MISS",
     "Intel's metrics have these, and Linux their codes": "icx|spr|emr|gnr lacks PERF_METRICS.*",
-    "the fixed counter keeps its name": "spr|emr|gnr|srf lacks UNC_U_CLOCKTICKS",
+    "the fixed counter keeps its name": "spr|emr|gnr|srf|cwf lacks UNC_U_CLOCKTICKS",
+    "Broadwell-DE has no links or ring bridges": "bdx-de lacks UNC_[QS]_.*",
+    "its list has no whole offcore responses, and fewer clocks": (
+        "bdx-de lacks (OFFCORE_RESPONSE.*|UNC_[MU]_CLOCKTICKS)"
+    ),
     "LIKWID keeps Broadwell's events": "skx|clx lacks (L2_TRANS.ALL_REQUESTS|UOPS_RETIRED.ALL)",
     "LIKWID gives Haswell the name that Broadwell has": "hsx lacks UOPS_EXECUTED.THREAD",
-    "the fixed counter has its later name": "hsx|bdx lacks UNC_M_CLOCKTICKS_F",
+    "the fixed counter has its later name": "hsx|bdx.* lacks UNC_M_CLOCKTICKS_F",
     "we use the fixed counter, as Intel does from Broadwell on": "hsx differs UNC_U_CLOCKTICKS",
 }
 # Cascade Lake's list has the first and lacks the second; Skylake's, which stands in, the reverse.
@@ -66,20 +73,21 @@ OTHER_COUNTERS = {
     ),
     "we do not write Ice Lake's extended unit mask for UPI": "icx none UNC_UPI_.xL_BASIC_HDR_.*",
     "Intel keeps the same code on counter 0 under other names": "spr|emr fewer UNC_IIO_IOMMU1.*",
-    "Linux keeps code 0xc5 on counters 2 and 3": "gnr|srf fewer UNC_IIO_NUM_OUTSTANDING_REQ_OF.*",
+    "Linux keeps code 0xc5 on counters 2 and 3": "gnr|srf|cwf fewer UNC_IIO_NUM_OUTSTANDING_REQ_OF.*",
     "we do not program their match registers": (
-        "hsx|bdx none (UNC_H_ADDR_OPC_MATCH.*|UNC_Q_CTO_COUNT|UNC_U_FILTER_MATCH.*)"
+        "hsx|bdx.* none (UNC_H_ADDR_OPC_MATCH.*|UNC_Q_CTO_COUNT|UNC_U_FILTER_MATCH.*)"
     ),
     "Intel keeps the same code on counters 0-3 under another name": (
-        "hsx|bdx fewer (CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE|UOPS_EXECUTED.THREAD"
+        "hsx|bdx.* fewer (CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE|UOPS_EXECUTED.THREAD"
         "|CYCLE_ACTIVITY.(CYCLES_LDM_PENDING|STALLS_(L2_MISS|MEM_ANY|TOTAL)))"
     ),
+    "we count these on general counters": "cwf none TOPDOWN_(BAD_SPECULATION|FE_BOUND|RETIRING).ALL",
     "Linux allows counter 0 alone": "hsx fewer UNC_C_FAST_ASSERTED",
-    "Linux keeps occupancy off counter 0": "bdx fewer UNC_P_POWER_STATE_OCCUPANCY.*",
+    "Linux keeps occupancy off counter 0": "bdx.* fewer UNC_P_POWER_STATE_OCCUPANCY.*",
 }
 NOT_AS_LIBPFM = {
     "we open these filters later, unless the user sets them": (
-        "hsx|bdx|skx|clx filters UNC_C(HA)?_(LLC_LOOKUP|TOR_).*"
+        "hsx|bdx.*|skx|clx filters UNC_C(HA)?_(LLC_LOOKUP|TOR_).*"
     ),
     "we follow Intel, whose unit mask is that of the retirement slots": (
         "skx|clx differs UOPS_RETIRED.STALL_CYCLES"
@@ -136,6 +144,7 @@ FIELDS.update(Invert=23, CounterMask=24, PortMask=36)
 # Intel's codes for fixed counters are placeholders. These are Linux's.
 FIXED_CODES = {"Fixed counter 0": 0xC0, "Fixed counter 1": 0x3C, "Fixed counter 2": 0x300}
 FIXED_CODES.update({"Fixed counter 3": 0x400, "FIXED": 0xFF})
+FIXED_CODES.update({"Fixed counter 4": 0x73, "Fixed counter 5": 0x19C, "Fixed counter 6": 0x2C2})
 FIRST_FIXED = 16
 GENERAL = (1 << FIRST_FIXED) - 1
 
@@ -146,7 +155,7 @@ every_model = pytest.mark.parametrize("arch", MODELS)
 
 
 def tables(what: str, arch: str, text: str = "") -> list[list[str]]:
-    command = [str(BUILD / "tests/tables"), what, arch]
+    command = [str(BUILD / "tests/tables"), what, arch.partition("-")[0]]
     output = subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
     return [line.split() for line in output.splitlines()]
 
@@ -179,7 +188,7 @@ def intel_encoding(arch: str, event: Listed) -> Encoding:
     control = sum(number(event, key) << shift for key, shift in FIELDS.items())
     control |= number(event, "FCMask") << (44 if arch in ("skx", "clx") else 48)
     if arch not in ("skx", "clx") and not control >> 36:  # or it repeats those two masks
-        control |= number(event, "UMaskExt") << 32
+        control |= number(event, "UMaskExt") << (32 if "Unit" in event else 40)
     if event["Counter"] in FIXED_CODES:
         control = control & ~0xFFFF | FIXED_CODES[event["Counter"]]
     return control, number(event, "MSRValue"), number(event, "FILTER_VALUE")
@@ -315,3 +324,16 @@ def test_what_libpfm_encodes_wrongly_is_refused(
         command = [str(BUILD / "bin/pmugate"), "plan", "--arch", arch, "-e", name]
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         assert re.search("cannot be counted|no event", done.stderr), name
+
+
+def test_each_model_number_has_the_list_that_intel_gives_it(data: Path) -> None:
+    """So the lists that the tests above compare with are the right ones for the Xeon D too."""
+    folders = {name: arch.partition("-")[0] for arch in MODELS for name in MODELS[arch].lists[:1]}
+    rows = (data / "intel-perfmon/mapfile.csv").read_text()
+    listed = set(re.findall(r"^GenuineIntel-6-(\w\w),[^,]*,/([^/]*)/", rows, re.M))
+    expected = {int(number, 16): folders[name] for number, name in listed if name in folders}
+    assert {0x56, 0x6C, 0xAE, 0xDD} <= expected.keys()
+    for number, arch in expected.items():
+        vendor = (1, 0x756E6547, 0x6C65746E, 0x49656E69)
+        signature = (number >> 4 << 16 | 0x600 | (number & 0xF) << 4, 0, 0, 0)
+        assert detect({(CPUID, 0, 0, 0): vendor, (CPUID, 0, 1, 0): signature})["model"] == arch

@@ -223,6 +223,7 @@ def test_every_expression_agrees_with_python(data, tmp_path, threads, core_wide)
         # The third needs the IRP unit.
         ("intel-perfmon", "gnr", {"Info_System_Power", "Info_Thread_Slots_Utilization", "io_lost_fwd"}),
         ("intel-perfmon", "srf", set()),
+        ("intel-perfmon", "cwf", {"io_lost_fwd"}),
         # pmugate does not read the count of system-management interrupts.
         ("linux-pmu-events", "hsx", {"smi_cycles", "smi_num"}),
     ],
@@ -234,7 +235,7 @@ def test_imported_metrics_find_their_events(data, tmp_path, folder, arch, unavai
 
     pmugate("events", "import", "--arch", arch, data / folder)
     metrics = json.loads(pmugate("metrics", "--arch", arch, "--format", "json"))["metrics"]
-    assert len(metrics) > 120
+    assert len(metrics) > (70 if arch == "cwf" else 120)
     faulty = {metric["name"] for metric in metrics if metric["fault"]}
     sampled = {m["name"] for m in metrics if "'retire_latency' needs PEBS" in (m["fault"] or "")}
     assert faulty - sampled == unavailable

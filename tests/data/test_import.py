@@ -20,6 +20,7 @@ LISTS = {
     "intel-emr": ("emr", "intel-perfmon/EMR"),
     "intel-gnr": ("gnr", "intel-perfmon/GNR"),
     "intel-srf": ("srf", "intel-perfmon/SRF"),
+    "intel-cwf": ("cwf", "intel-perfmon/CWF"),
     "linux-hsx": ("hsx", "linux-pmu-events/haswellx"),
     "linux-bdx": ("bdx", "linux-pmu-events/broadwellx"),
     "linux-skx": ("skx", "linux-pmu-events/skylakex"),
@@ -34,7 +35,7 @@ SHIFTS = {"EdgeDetect": 18, "AnyThread": 21, "ExtSel": 21, "Invert": 23, "Counte
 TERMS = {"occ_sel": (0, 14), "filter_tid": (1, 0), "filter_state": (1, 17)}
 TERMS.update(filter_opc=(2, 20), filter_nc=(2, 30), config1=(2, 0), ch_mask=(0, 36), fc_mask=(0, 44))
 FIXED = {"Fixed counter 0": 0xC0, "Fixed counter 1": 0x3C, "Fixed counter 2": 0x300, "FIXED": 0xFF}
-FIXED["Fixed counter 3"] = 0x400
+FIXED.update({f"Fixed counter {3 + i}": code for i, code in enumerate([0x400, 0x73, 0x19C, 0x2C2])})
 
 
 def number(event, key):
@@ -49,7 +50,7 @@ def expected_words(arch, event):
     for key, shift in SHIFTS.items():
         words[0] |= number(event, key) << shift
     masks = number(event, "PortMask") << 36 | number(event, "FCMask") << (44 if arch in OLDER else 48)
-    words[0] |= masks or number(event, "UMaskExt") << 32
+    words[0] |= masks or number(event, "UMaskExt") << (32 if "Unit" in event else 40)
     for key, value in re.findall(r"(\w+)=(\w+)", event.get("Filter", "")):
         words[TERMS[key][0]] |= int(value, 0) << TERMS[key][1]
         words[0] |= (key == "filter_tid") << 19
@@ -148,7 +149,8 @@ def test_every_metric_keeps_its_formula(imported):
     formulas = {k: m.get("Formula") or m["MetricExpr"] for k, m in imported.metrics.items()}
     assert stored == {name: " ".join(formula.split()) for name, formula in formulas.items()}
     assert set(re.findall(r"^PARENT (.*)", text, re.M)) <= stored.keys()
-    assert re.search(r"^PARENT (tma_)?backend_bound$", text, re.M | re.I)
+    has_tree = re.search(r"^PARENT (tma_)?backend_bound$", text, re.M | re.I)
+    assert has_tree or imported.arch == "cwf"  # Intel lists none for it
 
 
 def test_both_spellings_of_occ_sel_agree(data, tmp_path):
@@ -159,7 +161,7 @@ def test_both_spellings_of_occ_sel_agree(data, tmp_path):
         assert intel.stored[name] == linux.stored[name] == [config, 0, 0]
 
 
-@pytest.mark.parametrize("arch", ["hsx", "bdx", "skx", "icx", "spr", "emr", "gnr", "srf"])
+@pytest.mark.parametrize("arch", ["hsx", "bdx", "skx", "icx", "spr", "emr", "gnr", "srf", "cwf"])
 def test_the_manual_has_the_numbers(data, tmp_path, arch):
     events = Imported(data, f"intel-{arch}", tmp_path).events.values()
     kinds = collections.Counter(expected_refusal(arch, event) for event in events)

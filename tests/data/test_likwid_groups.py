@@ -64,7 +64,7 @@ NOT_SIMULATED = {"Energy PP0", "Power PP0"}
 # The counters of faulty lines, which fail just the metrics that name them.
 LEFT_OUT = {"SPR/CLOCK": "M2MC0", "GNR/MEM_HP": "MBOX"}
 # What the simulated parts lack. Such a box adds 0 to a sum, but alone it gives no value.
-LACKING = {"icx": "PWR4", "emr": r"HBM\d+C\d", "gnr": "PWR4", "srf": "PWR4"}
+LACKING = {"icx": "PWR4", "emr": r"HBM\d+C\d", "gnr": "PWR[34]", "srf": "PWR4"}
 OPTIONS = {"spr": "hbm"}
 
 

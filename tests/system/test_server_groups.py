@@ -7,8 +7,10 @@ import pytest
 from harness.mounted import need_cpus, preload_env
 from harness.result import Result, only
 
-MODELS = ["icx", "spr", "emr", "gnr", "srf"]
+FORESTS = ["srf", "cwf"]
+MODELS = ["icx", "spr", "emr", "gnr", *FORESTS]
 GOLDEN_COVE = ["spr", "emr", "gnr"]
+WALK_TIMES = ["miss duration", "walk share"]
 FILES = sorted(Path(__file__).parents[2].glob("groups/intel/*.txt"))
 each_model = pytest.mark.parametrize("model", MODELS)
 
@@ -38,11 +40,14 @@ def test_metrics_have_cascade_lakes_names_and_the_linter_is_silent(make_daemon, 
         }
 
     old, new = names("clx"), names(model)
-    assert set(old) - set(new) == ({"L2", "CYCLE_STALLS"} if model == "srf" else set())
+    unsupported = {"srf": {"L2", "CYCLE_STALLS"}, "cwf": {"L2", "L3", "CYCLE_STALLS"}}
+    assert set(old) - set(new) == unsupported.get(model, set())
     assert set(new) - set(old) == ({"HBM"} if model == "spr" else set())
     lacking = {"L1I request rate", "L1I miss ratio"} if model in GOLDEN_COVE else set()
-    if model == "srf":
+    if model in FORESTS:
         lacking = {"AVX DP", "AVX512 DP", "AVX SP", "AVX512 SP", "Vectorization ratio"}
+    if model == "cwf":
+        lacking |= {f"DTLB {kind} {time}" for kind in ("load", "store") for time in WALK_TIMES}
     for group in set(old) & set(new):
         assert new[group] == {metric for metric in old[group] if metric[0] not in lacking}, group
 
@@ -60,8 +65,8 @@ def formulas(model, count):
     def core(event, umask, cmask=0, edge=0):
         return count("cpu:0", event | umask << 8 | edge << 18 | cmask << 24)
 
-    def pick(icx, golden_cove, srf):
-        return {"icx": icx, "srf": srf}.get(model, golden_cove)
+    def pick(icx, golden_cove, forest):
+        return {"icx": icx, "srf": forest, "cwf": forest}.get(model, golden_cove)
 
     instructions, cycles = core(0xC0, 0), core(0x3C, 0)
     yield "CACHE", {"L1D miss ratio": core(0xD1, pick(8, 8, 0x40)) / core(0xD0, 0x81)}
@@ -73,14 +78,19 @@ def formulas(model, count):
         return {f"{name} misses": misses, f"{name} miss duration": busy / misses}
 
     loads, stores = pick((0x08, 0x49), (0x12, 0x13), (0x08, 0x49))
-    yield "TLB_DATA", {**walks("DTLB load", loads), **walks("DTLB store", stores)}
+    data = {**walks("DTLB load", loads), **walks("DTLB store", stores)}
+    yield "TLB_DATA", {name: data[name] for name in data if model != "cwf" or "misses" in name}
     yield "TLB_INSTR", walks("ITLB", pick(0x85, 0x11, 0x85))
 
     event, umask = pick((0x14, 9), (0xB0, 9), (0xCD, 3))
     busy, bursts = core(event, umask, 1), core(event, umask, 1, edge=1)
     yield "DIVIDE", {"Divider busy": 100 * busy / cycles, "Divider burst length": busy / bursts}
 
-    if model == "srf":
+    if model == "cwf":
+        hits, misses = (count("cpu:0", 1 << 40 | umask << 8 | 0x24) for umask in (0xBF, 0x7F))
+        yield "L2CACHE", {"L2 miss ratio": misses / (hits + misses)}
+        lines, dp, sp = None, core(0xC8, 1), core(0xC8, 2)
+    elif model == "srf":
         yield "L2CACHE", {"L2 miss ratio": core(0x24, 1) / (core(0x24, 1) + core(0x24, 2))}
         lines = sum(core(0x25, state) for state in (2, 4, 8, 0x10)), core(0x26, 2)
         dp, sp = core(0xC8, 1), core(0xC8, 2)
@@ -92,10 +102,11 @@ def formulas(model, count):
             "Stalls with a load pending": 100 * core(*load) / cycles,
             "Stalls with an L2 miss pending": 100 * core(*miss) / cycles,
         }
-        lines = core(pick(0xF1, 0x25, 0), 0x1F), core(pick(0xF0, 0x23, 0), 0x40)
+        lines = core(pick(0xF1, 0x25, 0), 0x1F), core(*pick((0xF0, 0x40), (0x26, 2), None))
         dp = core(0xC7, 1) + 2 * core(0xC7, 4) + 4 * core(0xC7, 0x10) + 8 * core(0xC7, 0x40)
         sp = core(0xC7, 2) + 4 * core(0xC7, 8) + 8 * core(0xC7, 0x20) + 16 * core(0xC7, 0x80)
-    yield "L3", {"L3 load data volume": 64e-9 * lines[0], "L3 data volume": 64e-9 * sum(lines)}
+    if lines:
+        yield "L3", {"L3 load data volume": 64e-9 * lines[0], "L3 data volume": 64e-9 * sum(lines)}
 
     cas = {"icx": [(0x0F04, 0x3004)], "spr": [(0xCF05, 0xF005)], "emr": [(0xCF05, 0xF005)]}
     channels = cas.get(model, [(0xCF05, 0xF005), (0xCF06, 0xF006)])
@@ -180,7 +191,7 @@ def test_topdown_finds_the_wait_for_memory(make_daemon, model):
     done = daemon.pmugate("topdown -l 3 --replay -c 0 --format json -o -", work)
     rows = Result(done.stdout)["totals"]["metrics"]
     assert sum(row["value"] for row in rows if row["level"] == 1) == pytest.approx(100)
-    if model == "srf":
+    if model in FORESTS:
         assert bottleneck(rows)[:2] == ["Backend_Bound", "Resource_Bound"]
     else:
         assert bottleneck(rows) == ["Backend_Bound", "Memory_Bound", "DRAM_Bound"]

@@ -14,10 +14,10 @@ from harness import wire
 from harness.build import finish, wait_until
 from harness.wire import Event, core, imc
 
-MODELS = ["icx", "spr", "emr", "gnr", "srf"]
+MODELS = ["icx", "spr", "emr", "gnr", "srf", "cwf"]
 SMALL = "sockets=1 cores=1 threads=1"
 CAS = {"icx": [0x0F04, 0x3004], "spr": [0xCF05, 0xF005], "gnr": [0xCF05, 0xF005, 0xCF06, 0xF006]}
-CAS.update(emr=CAS["spr"], srf=CAS["gnr"])
+CAS.update(emr=CAS["spr"], srf=CAS["gnr"], cwf=CAS["gnr"])
 M2M_READS = {"icx": 0x700000437, "spr": 0x300000424, "gnr": 0x100000424}
 
 OLDER = {
@@ -139,7 +139,7 @@ def test_ice_lakes_free_running_counts(make_daemon):
     assert measure(make_daemon("icx"), events, work) == [100, 10]
 
 
-@pytest.mark.parametrize("model", ["icx", "spr", "emr", "srf"])
+@pytest.mark.parametrize("model", ["icx", "spr", "emr", "srf", "cwf"])
 def test_trap_5_each_model_has_its_dram_energy_unit(make_daemon, model):
     daemon = make_daemon(f"{model} {SMALL}")
     result = daemon.stat("-c 0 -g ENERGY", "work dram-joules=30 package-joules=200")

@@ -10,7 +10,7 @@ static const struct pmg_event_row rows[] = {
 	CORE(ICX, "ARITH.DIVIDER_COUNT", EV(0x14, 0x09) | CMASK(1) | EDGE, "Times that the divider became busy"),
 	CORE(RAPIDS, "ARITH.DIV_COUNT", EV(0xb0, 0x09) | CMASK(1) | EDGE, "Times that a divider became busy"),
 
-	CORE(SRF, "ARITH.DIV_COUNT", EV(0xcd, 0x03) | CMASK(1) | EDGE, "Times that a divider became busy"),
+	CORE(FOREST, "ARITH.DIV_COUNT", EV(0xcd, 0x03) | CMASK(1) | EDGE, "Times that a divider became busy"),
 	CORE(SPR_EMR, "ARITH.FPDIV_COUNT", EV(0xb0, 0x01) | CMASK(1) | EDGE, "Times that the floating-point divider became busy"),
 	CORE(SPR_EMR, "ARITH.IDIV_COUNT", EV(0xb0, 0x08) | CMASK(1) | EDGE, "Times that the integer divider became busy"),
 	CORE(SPR_EMR, "ICACHE_TAG.MISS", EV(0x83, 0x02), "Fetches that missed the instruction cache"),
@@ -21,7 +21,7 @@ static const struct pmg_event_row rows[] = {
 	CORE(RAPIDS, "L2_TRANS.L1D_WB", EV(0x23, 0x10), "Lines that L1 wrote back to L2"),
 
 	UBOX(FROM_SPR, "UNC_U_CLOCKTICKS", PMG_BOX_CLOCK, "Ticks of the uncore's clock"),
-	UBOX(GNR | SRF, "UNC_U_UNCORE_CLOCKTICKS", EV(0x01, 0x00), "Ticks of the uncore's clock, on a general counter"),
+	UBOX(GNR | FOREST, "UNC_U_UNCORE_CLOCKTICKS", EV(0x01, 0x00), "Ticks of the uncore's clock, on a general counter"),
 
 	ROW(IMC_FREE, ICX, "DDR_READ_BYTES", 0, "64-byte reads of a memory controller; lines, not bytes"),
 	ROW(IMC_FREE, ICX, "DDR_WRITE_BYTES", 1, "64-byte writes of a memory controller; lines, not bytes"),

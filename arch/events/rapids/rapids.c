@@ -45,15 +45,22 @@ static const struct pmg_event_field field_rows[] = {
 };
 static const struct pmg_field_table fields = { PMG_TABLE(field_rows) };
 
+/* It goes before the architectural field of that name. */
+static const struct pmg_event_field wide_umask_rows[] = {
+	{ CWF, ON(CORE), "umask", "UMASK", { PMG_BITS(15, 8) | PMG_BITS(47, 40) } },
+};
+static const struct pmg_field_table wide_umask = { PMG_TABLE(wide_umask_rows) };
+
 #define CATALOG(name, bit) { \
 	.model = (name), .family = "intel", .model_bit = (bit), \
 	.aliases = pmg_aliases_intel, .pmu_names = pmg_xeon_pmu_names, \
 	.layouts = pmg_xeon_layouts, .libpfm_units = pmg_xeon_libpfm_units, \
 	.tables = { &pmg_events_architectural, &pmg_rapids_topdown, &pmg_rapids_pipeline, &pmg_rapids_memory, \
 		    &pmg_rapids_uncore, &pmg_rapids_likwid, &pmg_xeon_free_running, &pmg_events_rdt }, \
-	.fields = { &pmg_fields_architectural, &fields } }
+	.fields = { &wide_umask, &pmg_fields_architectural, &fields } }
 
 const struct pmg_catalog pmg_catalogs_rapids[] = {
-	CATALOG("icx", ICX), CATALOG("spr", SPR), CATALOG("emr", EMR), CATALOG("gnr", GNR), CATALOG("srf", SRF), { NULL },
+	CATALOG("icx", ICX), CATALOG("spr", SPR), CATALOG("emr", EMR), CATALOG("gnr", GNR),
+	CATALOG("srf", SRF), CATALOG("cwf", CWF), { NULL },
 };
 /* clang-format on */

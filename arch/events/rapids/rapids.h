@@ -1,4 +1,4 @@
-/* Ice Lake-SP to Granite Rapids and Sierra Forest. An event's code may differ between models. */
+/* Ice Lake-SP to Granite Rapids, and the two Forests. An event's code may differ between models. */
 #pragma once
 
 #include "arch/events/xeon/xeon.h"

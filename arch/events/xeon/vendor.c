@@ -16,6 +16,23 @@ static const struct pmg_import_placeholder intel_fixed[] = {
 	{ 0 },
 };
 
+/* Intel has the second unit mask apart, and Linux as part of UMask. */
+static const struct pmg_import_field cwf_core[] = {
+	{ "UMask", PMG_BITS(15, 8) | PMG_BITS(47, 40) },
+	{ "UMaskExt", PMG_BITS(47, 40) },
+	{ NULL },
+};
+
+/* Three more fixed counters have top-down classes, which we count on general ones. */
+static const struct pmg_import_placeholder cwf_fixed[] = {
+	{ PMG_EVENT(0, 0x01), PMG_EVENT(0xc0, 0) },
+	{ PMG_EVENT(0, 0x02), PMG_EVENT(0x3c, 0) },
+	{ PMG_EVENT(0, 0x05), PMG_EVENT(0x73, 0) },
+	{ PMG_EVENT(0, 0x06), PMG_EVENT(0x9c, 0x01) },
+	{ PMG_EVENT(0, 0x07), PMG_EVENT(0xc2, 0x02) },
+	{ 0 },
+};
+
 static const struct pmg_import_field cbo[] = {
 	{ "filter_tid", PMG_BITS(5, 0), PMG_IMPORT_EXTRA0, TID_ENABLE },
 	{ "filter_state", PMG_BITS(23, 17), PMG_IMPORT_EXTRA0 },
@@ -75,6 +92,7 @@ static const struct pmg_import_field icx_iio[] = {
 };
 
 const struct pmg_import_layout pmg_xeon_layouts[] = {
+	{ CWF,             ",cpu",       PMG_UNIT_CORE, { cwf_core, intel_core }, cwf_fixed },
 	{ XEON | FROM_ICX, ",cpu",       PMG_UNIT_CORE, { intel_core }, intel_fixed },
 	{ XEON | FROM_ICX, "iMC",        PMG_UNIT_IMC },
 	{ FROM_SPR,        "MCHBM",      PMG_UNIT_HBM },

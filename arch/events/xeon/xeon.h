@@ -17,10 +17,12 @@ enum {
 	EMR = 1 << 6,
 	GNR = 1 << 7,
 	SRF = 1 << 8,
+	CWF = 1 << 9,
+	FOREST = SRF | CWF,
 	SPR_EMR = SPR | EMR,
 	RAPIDS = SPR | EMR | GNR,
 	BIG = ICX | RAPIDS, /* with a slots counter */
-	FROM_SPR = RAPIDS | SRF,
+	FROM_SPR = RAPIDS | FOREST,
 	FROM_ICX = ICX | FROM_SPR,
 };
 

@@ -7,7 +7,7 @@
 #include "client/cli/perfctr/perfctr.h"
 #include "client/groups/build.h"
 
-#define XEONS "hsx,bdx,skx,clx,icx,spr,emr,gnr,srf"
+#define XEONS "hsx,bdx,skx,clx,icx,spr,emr,gnr,srf,cwf"
 #define ZENS "zen1,zen2,zen3,zen4,zen5"
 
 /* clang-format off */
@@ -24,6 +24,7 @@ static const struct cpu {
 	{ "emr", NULL, 12 },
 	{ "gnr", NULL, 12 },
 	{ "srf", NULL, 12 },
+	{ "cwf", NULL, 12 },
 	{ "zen1", "AMD K17 (Zen) architecture" },
 	{ "zen2", "AMD K17 (Zen2) architecture" },
 	{ "zen3", "AMD K19 (Zen3) architecture" },
@@ -64,8 +65,8 @@ static const struct {
 	{ XEONS, "Link send data volume", "Sent data volume", "GByte" },
 	{ XEONS, "Link receive bandwidth", "Received data bandwidth", "MByte/s" },
 	{ XEONS, "Link receive data volume", "Received data volume", "GByte" },
-	{ "skx,clx,icx,spr,emr,gnr,srf", "Link bandwidth", "Total data bandwidth", "MByte/s" },
-	{ "skx,clx,icx,spr,emr,gnr,srf", "Link data volume", "Total data volume", "GByte" },
+	{ "skx,clx,icx,spr,emr,gnr,srf,cwf", "Link bandwidth", "Total data bandwidth", "MByte/s" },
+	{ "skx,clx,icx,spr,emr,gnr,srf,cwf", "Link data volume", "Total data volume", "GByte" },
 	{ ZENS, "L1D request rate", "data cache request rate" },
 	{ ZENS, "L1D miss rate", "data cache miss rate" },
 	{ ZENS, "L1D miss ratio", "data cache miss ratio" },
@@ -149,7 +150,7 @@ static const struct layout {
 } layouts[] = {
 	{ "MEM", "hsx,bdx,skx,clx,icx,spr,emr",
 	  XEON(CAS ".RD\n" CAS ".WR\n", MEMORY(CAS ".RD", CAS ".WR")) },
-	{ "MEM", "gnr,srf",
+	{ "MEM", "gnr,srf,cwf",
 	  XEON(CAS "_SCH0.RD\n" CAS "_SCH0.WR\n" CAS "_SCH1.RD\n" CAS "_SCH1.WR\n",
 	       MEMORY(CAS "_SCH0.RD+" CAS "_SCH1.RD", CAS "_SCH0.WR+" CAS "_SCH1.WR")) },
 	{ "MEM", "zen1",

@@ -1,7 +1,7 @@
 /* How a core's counters advance. */
 #include "tests/sim/zen/zen.h"
 
-#define EVENT_BITS UINT64_C(0x3ff84ffff)
+#define EVENT_BITS UINT64_C(0xff03ff84ffff)
 #define FIXED_INTERRUPT BIT(3)
 #define GARBAGE UINT64_C(0x5eed0bad)
 

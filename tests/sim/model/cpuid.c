@@ -150,6 +150,8 @@ static struct leaf answer(const struct sim *sim, unsigned cpu, uint32_t leaf, ui
 		return (struct leaf){ 2, model->mhz * 2 / 25, is_discoverable(sim) ? 25000000 : 0 };
 	case 0x16:
 		return (struct leaf){ model->mhz, 3700, 100 };
+	case 0x23:
+		return (struct leaf){ .ebx = subleaf == 0 && model->second_umask };
 	case 0x80000000:
 		return (struct leaf){ 0x80000008 };
 	case 0x80000001:

@@ -148,6 +148,7 @@ struct model {
 	unsigned mhz, pmu_version, l2_kib, l2_ways;
 	bool avx512, sibling_leak, no_smt;
 	bool no_links;
+	uint64_t second_umask;		 /* its bits in a core's control, where there is one */
 	bool fast_bus_cycles;		 /* event 0x3c with mask 1 counts at the rate of the TSC */
 	unsigned pipeline_width, shares; /* slots in a cycle; bytes of PERF_METRICS */
 	bool upper_need_kernel;		 /* general counters 4-7 count nothing in user mode alone */
@@ -177,7 +178,7 @@ extern const struct model sim_models[];
 extern const struct uncore sim_hsx_uncore, sim_bdx_uncore, sim_bdx_de_uncore, sim_skx_uncore,
 	sim_cpx_uncore;
 extern const struct uncore sim_icx_uncore, sim_spr_uncore, sim_gnr_uncore;
-extern const struct event sim_icx_events[], sim_spr_events[], sim_srf_events[];
+extern const struct event sim_icx_events[], sim_spr_events[], sim_srf_events[], sim_cwf_events[];
 extern const struct constraint sim_icx_constraints[], sim_spr_constraints[], sim_srf_constraints[];
 extern const struct filter sim_icx_filters[], sim_spr_filters[], sim_gnr_filters[],
 	sim_srf_filters[];

@@ -155,7 +155,8 @@ static int write_pmu(struct sim *sim, struct cpu *cpu, uint32_t address, uint64_
 	uint64_t all = core_all_counters(sim);
 
 	if (select_at(sim, address) >= 0)
-		return store(&cpu->counters[select_at(sim, address)].control, value, LOW_BITS(34));
+		return store(&cpu->counters[select_at(sim, address)].control, value,
+			     LOW_BITS(34) | model_of(sim)->second_umask);
 	if (counter_at(sim, address) >= 0)
 		return write_counter(sim, cpu, address, value);
 

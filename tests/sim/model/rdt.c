@@ -31,6 +31,7 @@ static const struct monitor {
 	{ "emr", 288, 0x12000, 3, 32, 32, .has_snc = true },
 	{ "gnr", 288, 0x12000, 3, 32, 32, .has_snc = true },
 	{ "srf", 288, 0x12000, 3, 32, 32, .has_snc = true },
+	{ "cwf", 288, 0x12000, 3, 32, 32, .has_snc = true },
 	{ "zen2", 256, 64, 3, 44, 24 },
 	{ "zen3", 256, 64, 3, 44, 24 },
 	{ "zen4", 256, 64, 3, 44, 44 },

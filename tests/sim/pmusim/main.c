@@ -51,7 +51,7 @@ static void print_help(void)
 	       "The machine is the file $" SIM_STATE_VARIABLE ".\n\n");
 	for (const struct command *c = commands; c < commands + COUNT(commands); c++)
 		printf("  %-10s %-50s %s\n", c->name, c->arguments, c->summary);
-	printf("\nMODEL:\n  hsx bdx skx clx icx spr emr gnr srf zen1 zen2 zen3 zen4 zen5 unknown nopmu\n"
+	printf("\nMODEL:\n  hsx bdx skx clx icx spr emr gnr srf cwf zen1 zen2 zen3 zen4 zen5 unknown nopmu\n"
 	       "  bdx-de cpx icx-d gnr-d zen2-desktop zen3-desktop zen3-mobile\n"
 	       "OPTION:\n  sockets=2 cores=2 threads=2 width=48 (up to %d sockets and %d CPUs)\n"
 	       "  fused=0 slices=CORES tsx-erratum narrow-writes latched-freeze identity-nodes cgroup-v1 real-cgroups\n"
@@ -65,7 +65,7 @@ static void print_help(void)
 	       "HOW:\n  --cpu LIST --kernel --over SECONDS --detach --spin SECONDS\n"
 	       "TARGET:\n  cpu[:CPU] BOX[:SOCKET[:INSTANCE]]; * is all\n"
 	       "BOX:\n  imc package dram pcu ubox; cbo ha qpi sbox (hsx, bdx); cha m2m upi iio (from skx on)\n"
-	       "  imc-free (icx) hbm platform (spr, emr) b2cmi for m2m (gnr, srf)\n"
+	       "  imc-free (icx) hbm platform (spr, emr) b2cmi for m2m (gnr, srf, cwf)\n"
 	       "  l3 df umc core-energy package (zen)",
 	       SIM_MAX_SOCKETS, SIM_MAX_CPUS);
 	print_vocabulary();

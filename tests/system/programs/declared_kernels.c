@@ -32,7 +32,7 @@ static struct sim *attach(void)
 
 static const char *need_avx512(void)
 {
-	static const char *const without[] = { "hsx", "bdx", "srf", "zen1", "zen2", "zen3" };
+	static const char *const without[] = { "hsx", "bdx", "srf", "cwf", "zen1", "zen2", "zen3" };
 	const char *model = sim_options(attach())->model;
 
 	for (size_t i = 0; i < sizeof(without) / sizeof(*without); i++)
