@@ -234,10 +234,16 @@ def test_the_shipped_daemon_maps_its_boxes_and_counts(mount, make_mounted_daemon
     assert "/dev/mem" not in [str(fd.resolve()) for fd in (process / "fd").iterdir()]
 
     # The file follows the model with a delay, which on a busy host can outlast the daemon's probes.
+    # Until then it also keeps what an empty place would drop, so only real channels are asked for.
     reads = CAS[model][0]
+    events = [Event(wire.IMC, reads, instance=channel) for channel in range(8)]
+
+    def channels_counting():
+        return sum(line.endswith(f"{reads:04x}") for line in daemon.machine.dump())
+
     with wire.Connection(daemon.socket) as client:
-        wait_until(lambda: client.ask(wire.acquire([0], imc(reads))).code == wire.OK)
-        wait_until(lambda: sum(line.endswith(f"{reads:04x}") for line in daemon.machine.dump()) == 8)
+        wait_until(lambda: client.ask(wire.acquire([0], events)).code == wire.OK)
+        wait_until(lambda: channels_counting() == 8)
         client.read(wire.RESTART)
         daemon.machine("work memory-read=64000")
-        wait_until(lambda: sums(client.read()) == [1000])
+        wait_until(lambda: sums(client.read()) == [125] * 8)

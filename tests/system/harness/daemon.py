@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import Any, Sequence
 
+import pytest
+
 from .build import BUILD, IS_ROOT, USER, finish, spawn, wait_until
 from .machine import Machine
 from .result import Result
@@ -100,11 +102,14 @@ class Daemon:
         env = {**self.env, **options.pop("env", {})}
         if self.machine.has_clock:
             library = self.machine.build.root / "tests/libpmusim-clock.so"
+            if not library.exists():
+                pytest.skip("libpmusim-clock.so is not built: it needs x86-64")
             env["LD_PRELOAD"] = f"{env.get('LD_PRELOAD', '')}:{library}".lstrip(":")
         options.setdefault("cwd", self.machine.directory)
         process = spawn([*words, "--", *command] if command else words, env, uid, **options)
         if self.machine.has_clock and words[1:2] != ["selftest"]:
-            wait_until(lambda: process.pid in self.machine.followers() or process.poll() is not None)
+            followers = self.machine.followers
+            wait_until(lambda: process.pid in followers() or process.poll() is not None)
         return process
 
     def pmugate(

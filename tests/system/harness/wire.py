@@ -88,7 +88,8 @@ class Reply:
     @property
     def busy(self) -> dict[int, int]:
         """Nanoseconds, by CPU."""
-        return dict(struct.unpack_from("=I4xQ", row) for row in self.sections[BUSY])
+        rows = [struct.unpack_from("=I4xQ", row) for row in self.sections[BUSY]]
+        return {cpu: nanoseconds for cpu, nanoseconds in rows}
 
     @property
     def outcomes(self) -> list[int | str]:
