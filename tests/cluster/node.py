@@ -12,8 +12,7 @@ from typing import Any, Mapping, Sequence
 
 import pytest
 from harness import IS_ROOT
-from harness.build import finish, spawn
-from harness.running import until
+from harness.build import finish, spawn, wait_until
 
 HOST = "localhost"
 # Slurm wants a user with a passwd entry.
@@ -112,9 +111,9 @@ class Slurm:
 
         files = [f"--{kind}-file={home}/munge.{kind}" for kind in ("key", "pid", "seed")]
         self.serve("munged", "--foreground", f"--socket={home}/munge.socket", *files)
-        until((home / "munge.socket").exists)
+        wait_until((home / "munge.socket").exists)
         self.serve("slurmctld", "-D")
-        until(lambda: "Running as primary" in self.log)
+        wait_until(lambda: "Running as primary" in self.log)
         self.serve("slurmd", "-D")
         self.wait_until_idle()
 
@@ -134,5 +133,5 @@ class Slurm:
 
     def wait_until_idle(self) -> None:
         """After a job, that is when its epilog has ended."""
-        until(lambda: self.state() in ("idle", "drained", "down"))
+        wait_until(lambda: self.state() in ("idle", "drained", "down"))
         assert self.state() == "idle", self.log

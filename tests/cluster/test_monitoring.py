@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 from harness import ALL_GRANTS
+from harness.build import wait_until
 from harness.monitor import (
     ODD_MEASUREMENT,
     ODD_METRIC,
@@ -28,7 +29,6 @@ from harness.monitor import (
     read_page,
     values,
 )
-from harness.running import until
 
 # No proxy from the environment: requests go to the test's own ports alone.
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -86,7 +86,7 @@ def serving(command, directory, address, path):
             return False
 
     try:
-        until(answers)
+        wait_until(answers)
         yield
     finally:
         server.kill()
@@ -114,7 +114,7 @@ def test_node_exporter_serves_the_file_and_promtool_accepts_it(make_daemon, tmp_
         return text
 
     def shows(name, value):
-        until(lambda: values(parse_page(scrape()), name, id="0") == [value])
+        wait_until(lambda: values(parse_page(scrape()), name, id="0") == [value])
 
     def check():
         for text in (page.read_text(), scrape()):

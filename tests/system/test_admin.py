@@ -4,9 +4,9 @@ import signal
 
 import pytest
 from harness import ALL_GRANTS, IS_ROOT, USER
-from harness.build import finish
+from harness.build import finish, wait_until
 from harness.result import select
-from harness.running import Running, status, until
+from harness.running import Running, status
 
 as_root = pytest.mark.skipif(not IS_ROOT, reason="only root may administer the daemon")
 
@@ -154,7 +154,7 @@ def test_pause_frees_every_counter_and_resume_gives_scaled_values(make_daemon):
     refused = daemon.pmugate("stat -c 1", ["true"])
     assert refused.returncode == 75 and "paused" in refused.stderr
     waiter = Running(daemon, "-c 1 --wait 1m")
-    until(lambda: len(status(daemon)["leases"]) == 2)
+    wait_until(lambda: len(status(daemon)["leases"]) == 2)
     daemon.machine("tick --cpu 0 1000000")
 
     admin(daemon, "resume")
@@ -199,7 +199,7 @@ def test_sighup_reloads(make_daemon):
     daemon = make_daemon("skx", "")
     daemon.configure("[everyone]\nallow = energy\n")
     daemon.process.send_signal(signal.SIGHUP)
-    until(lambda: grants(daemon) == ["energy"])
+    wait_until(lambda: grants(daemon) == ["energy"])
 
 
 @as_root

@@ -9,8 +9,7 @@ import subprocess
 
 import pytest
 from harness import USER, Result
-from harness.build import finish
-from harness.running import until
+from harness.build import finish, wait_until
 from harness.scenes import needs_root
 
 TIMELINE = "stat -c 0 -t 10ms"
@@ -147,7 +146,7 @@ def test_a_timeline_replaces_the_old_one_once_the_command_runs(daemon, pmugate, 
     assert contents(folder) == before
 
     process = daemon.spawn("stat -c 0 -t 1h -o t.jsonl", WAITS, cwd=folder, stdin=subprocess.PIPE)
-    until(lambda: "read _" in (folder / "t.jsonl").read_text())
+    wait_until(lambda: "read _" in (folder / "t.jsonl").read_text())
     assert finish(process).returncode == 0
     lines = (folder / "t.jsonl").read_text().splitlines()
     assert [json.loads(line)["type"] for line in lines] == ["timeline", "sample", "result"]

@@ -9,9 +9,9 @@ from contextlib import ExitStack
 
 import pytest
 from harness import ALL_GRANTS, IS_ROOT, USER, wire
-from harness.build import finish
+from harness.build import finish, wait_until
 from harness.result import only, select
-from harness.running import Running, status, until
+from harness.running import Running, status
 
 GENERAL = ["PMC0", "PMC1", "PMC2", "PMC3"]
 FIXED = ["FIXC0", "FIXC1", "FIXC2"]
@@ -97,7 +97,7 @@ def test_wait_queues_until_the_counters_are_free(make_daemon):
     daemon = make_daemon()
     holder = Running(daemon, ALL_FOUR).started()
     waiter = Running(daemon, f"{ONE} --wait 168h")
-    until(lambda: states(daemon) == ["counting", "waiting"])
+    wait_until(lambda: states(daemon) == ["counting", "waiting"])
     assert status(daemon)["leases"][1]["id"] is None
     daemon.machine("tick --cpu 0 1000")
     before = daemon.machine.truth("cpu:0", 0xC4)
@@ -136,7 +136,7 @@ def test_a_terminal_is_told_of_the_wait_and_ctrl_c_ends_it(make_daemon):
         stderr=terminal,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    until(lambda: "waiting" in states(daemon))
+    wait_until(lambda: "waiting" in states(daemon))
     shown = os.read(screen, 4096).decode()
     assert "waiting up to 1h" in shown and f"pid {holder.process.pid}" in shown
     waiter.send_signal(signal.SIGINT)
@@ -157,7 +157,7 @@ def test_a_background_run_yields_and_says_so(make_daemon):
     assert states(daemon) == ["yielded", "counting"]
     assert "yielded (background)" in daemon.pmugate("status").stdout
     holder.end()
-    until(lambda: states(daemon) == ["counting"])
+    wait_until(lambda: states(daemon) == ["counting"])
     result = background.end()
     count = result.count(BRANCHES)
     assert count["status"] == "scaled" and 0 < count["coverage"] < 1

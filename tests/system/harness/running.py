@@ -7,7 +7,6 @@ import subprocess
 from typing import Any
 
 from .build import USER, finish
-from .build import wait_until as until
 from .daemon import Daemon
 from .result import Result, Row
 

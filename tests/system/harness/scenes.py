@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from .build import IS_ROOT, USER, finish
-from .build import wait_until as wait_until
+from .build import wait_until as wait_until  # noqa: F401
 from .daemon import Daemon
 from .machine import Machine
 from .result import Result
