@@ -73,7 +73,7 @@ OTHER_COUNTERS = {
     ),
     "we do not write Ice Lake's extended unit mask for UPI": "icx none UNC_UPI_.xL_BASIC_HDR_.*",
     "Intel keeps the same code on counter 0 under other names": "spr|emr fewer UNC_IIO_IOMMU1.*",
-    "Linux keeps code 0xc5 on counters 2 and 3": "gnr|srf|cwf fewer UNC_IIO_NUM_OUTSTANDING_REQ_OF.*",
+    "Linux keeps code 0xc5 on counters 2, 3": "gnr|srf|cwf fewer UNC_IIO_NUM_OUTSTANDING_REQ_OF.*",
     "we do not program their match registers": (
         "hsx|bdx.* none (UNC_H_ADDR_OPC_MATCH.*|UNC_Q_CTO_COUNT|UNC_U_FILTER_MATCH.*)"
     ),
@@ -81,7 +81,7 @@ OTHER_COUNTERS = {
         "hsx|bdx.* fewer (CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE|UOPS_EXECUTED.THREAD"
         "|CYCLE_ACTIVITY.(CYCLES_LDM_PENDING|STALLS_(L2_MISS|MEM_ANY|TOTAL)))"
     ),
-    "we count these on general counters": "cwf none TOPDOWN_(BAD_SPECULATION|FE_BOUND|RETIRING).ALL",
+    "we use general counters": "cwf none TOPDOWN_(BAD_SPECULATION|FE_BOUND|RETIRING).ALL",
     "Linux allows counter 0 alone": "hsx fewer UNC_C_FAST_ASSERTED",
     "Linux keeps occupancy off counter 0": "bdx.* fewer UNC_P_POWER_STATE_OCCUPANCY.*",
 }
