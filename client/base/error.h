@@ -20,6 +20,10 @@ void pmg_error_set(struct pmg_error *err, const char *format, ...)
 
 #define pmg_no_memory(err) pmg_fail(err, -ENOMEM, "out of memory")
 
+/* After a call has failed with errno: -ENOMEM, or else -EINVAL with "cannot read PATH: CAUSE". */
+#define pmg_cannot_read(err, path) \
+	(errno == ENOMEM ? pmg_no_memory(err) : pmg_fail(err, -EINVAL, "cannot read %s: %m", path))
+
 /* The exit status for a code: 64, 65, 69, 75 or 77, and 71 when memory ran out. */
 int pmg_exit_status(int code);
 

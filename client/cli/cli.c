@@ -60,6 +60,11 @@ int cli_usage(const char *format, ...)
 	return CLI_EXIT_USAGE;
 }
 
+int cli_no_memory(void)
+{
+	return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
+}
+
 int cli_error(int code, const struct pmg_error *error)
 {
 	return cli_fail(pmg_exit_status(code), "%s", error->message);

@@ -42,6 +42,9 @@ __attribute__((format(printf, 2, 3))) int cli_fail(int status, const char *forma
 /* The same, with a pointer to --help. Returns CLI_EXIT_USAGE. */
 __attribute__((format(printf, 1, 2))) int cli_usage(const char *format, ...);
 
+/* Says that memory ran out, and returns CLI_EXIT_SYSTEM. */
+int cli_no_memory(void);
+
 struct pmg_error;
 /* Prints an error of the library, and returns the exit status that stands for its @code. */
 int cli_error(int code, const struct pmg_error *error);

@@ -27,32 +27,90 @@ static const char help[] =
 	"  pmugate groups --arch hsx ./MINE.txt\n"
 	"  pmugate groups check --arch skx ~/.likwid/groups/skylakeX/*.txt\n";
 
-static json_t *metric_json(const struct pmg_group_metric *metric)
+static void put_metric(struct pmg_json *json, const struct pmg_group_metric *metric)
 {
-	return json_pack("{s:o, s:o, s:o, s:o}", "name", pmg_json_text(metric->name), "unit",
-			 pmg_json_text(metric->unit), "formula", pmg_json_text(metric->text),
-			 "fault", metric->fault ? pmg_json_text(metric->fault) : json_null());
+	pmg_json_row(json);
+	pmg_json_string(json, "name", metric->name);
+	pmg_json_string(json, "unit", metric->unit);
+	pmg_json_string(json, "formula", metric->text);
+	pmg_json_optional(json, "combine", pmg_combine_names[metric->combine]);
+	pmg_json_string(json, "fault", metric->fault);
+	pmg_json_end(json);
 }
 
-static json_t *group_json(const struct pmg_group *group)
+static void put_group(struct pmg_json *json, const struct pmg_group *group)
 {
-	json_t *events = json_array(), *metrics = json_array();
+	pmg_json_row(json);
+	pmg_json_string(json, "name", group->name);
+	pmg_json_string(json, "path", group->path);
+	pmg_json_string(json, "summary", group->summary);
 
+	pmg_json_list(json, "events");
 	for (size_t i = 0; i < group->events.count; i++) {
-		const struct pmg_event *event = &group->events.items[i];
-
-		pmg_json_append(&events, json_pack("{s:o, s:o}", "name", pmg_json_text(event->name),
-						   "label", pmg_json_text(event->label)));
+		pmg_json_row(json);
+		pmg_json_string(json, "name", group->events.items[i].name);
+		pmg_json_string(json, "label", group->events.items[i].label);
+		pmg_json_end(json);
 	}
+	pmg_json_end(json);
+
+	pmg_json_line(json);
+	pmg_json_list(json, "metrics");
 	for (size_t i = 0; i < group->n_metrics; i++)
-		pmg_json_append(&metrics, metric_json(&group->metrics[i]));
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", pmg_json_text(group->name),
-			 "path", group->path ? pmg_json_text(group->path) : json_null(), "summary",
-			 pmg_json_text(group->summary), "events", events, "metrics", metrics,
-			 "description", pmg_json_text(group->description));
+		put_metric(json, &group->metrics[i]);
+	pmg_json_end(json);
+
+	pmg_json_line(json);
+	pmg_json_string(json, "description", group->description);
+	pmg_json_end(json);
 }
 
-/* A group that does not load is listed with the reason. */
+/* In both lists, a group that does not load is shown with the reason. */
+static int list_as_json(const struct pmg_model *model, const struct pmg_group_files *files)
+{
+	struct pmg_json json = cli_list_begin(model, "groups");
+
+	for (size_t i = 0; i < files->count; i++) {
+		struct pmg_group *group PMG_CLEANUP(pmg_group_freep) = NULL;
+		struct pmg_error err;
+
+		if (pmg_group_read(model, files->items[i].path, &group, &err) == -ENOMEM)
+			return cli_no_memory();
+		if (group) {
+			put_group(&json, group);
+			continue;
+		}
+		pmg_json_row(&json);
+		pmg_json_string(&json, "name", files->items[i].name);
+		pmg_json_string(&json, "path", files->items[i].path);
+		pmg_json_string(&json, "fault", err.message);
+		pmg_json_end(&json);
+	}
+	cli_list_end(&json);
+	return 0;
+}
+
+static int list_as_text(const struct pmg_model *model, const struct pmg_group_files *files)
+{
+	struct pmg_table *table = pmg_table_new("lw");
+	int r = 0;
+
+	for (size_t i = 0; i < files->count && r != -ENOMEM; i++) {
+		struct pmg_group *group PMG_CLEANUP(pmg_group_freep) = NULL;
+		struct pmg_error err;
+
+		r = pmg_group_read(model, files->items[i].path, &group, &err);
+		pmg_table_cell(table, "%s", files->items[i].name);
+		if (group)
+			pmg_table_cell(table, "%s", group->summary);
+		else
+			pmg_table_cell(table, "(%s)", err.message);
+	}
+
+	int status = cli_print_table(table, 0);
+	return r == -ENOMEM && !status ? cli_no_memory() : status;
+}
+
 static int list_groups(const struct cli_listing *listing)
 {
 	struct pmg_group_files files PMG_CLEANUP(pmg_group_files_clear) = { 0 };
@@ -61,32 +119,9 @@ static int list_groups(const struct cli_listing *listing)
 	int r = pmg_group_files_find(listing->model, &files, &err);
 	if (r < 0)
 		return cli_error(r, &err);
-
-	bool is_json = listing->format == CLI_JSON;
-	struct pmg_table *table = is_json ? NULL : pmg_table_new("lw");
-	json_t *groups = is_json ? json_array() : NULL;
-
-	for (size_t i = 0; i < files.count; i++) {
-		const struct pmg_group_file *file = &files.items[i];
-		struct pmg_group *group = NULL;
-		bool loads = pmg_group_read(listing->model, file->path, &group, &err) == 0;
-
-		if (!is_json) {
-			pmg_table_cell(table, "%s", file->name);
-			pmg_table_cell(table, loads ? "%s" : "(%s)",
-				       loads ? group->summary : err.message);
-		} else if (loads) {
-			pmg_json_append(&groups, group_json(group));
-		} else {
-			pmg_json_append(&groups, json_pack("{s:o, s:o, s:o}", "name",
-							   pmg_json_text(file->name), "path",
-							   pmg_json_text(file->path), "fault",
-							   pmg_json_text(err.message)));
-		}
-		pmg_group_free(group);
-	}
-	return is_json ? cli_print_json(listing->model, "groups", groups)
-		       : cli_print_table(table, 0);
+	if (listing->format == CLI_JSON)
+		return list_as_json(listing->model, &files);
+	return list_as_text(listing->model, &files);
 }
 
 static void print_parts(const char *before, const char *text, const char *after)
@@ -146,7 +181,7 @@ static int check_file(const struct pmg_model *model, const char *path)
 	bool has_error = false;
 
 	if (pmg_lint_file(model, path, &findings) < 0)
-		return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
+		return cli_no_memory();
 	for (size_t i = 0; i < findings.count; i++) {
 		const struct pmg_finding *finding = &findings.items[i];
 
@@ -155,7 +190,7 @@ static int check_file(const struct pmg_model *model, const char *path)
 		print_parts(finding->is_error ? "error: " : "warning: ", finding->message, "\n");
 		has_error |= finding->is_error;
 	}
-	return has_error;
+	return has_error ? 1 : 0;
 }
 
 static int check_files(const struct pmg_model *model, char **paths, int count)
@@ -171,18 +206,19 @@ static int show_group(const struct cli_listing *listing)
 {
 	struct pmg_group *group;
 	struct pmg_error err;
-	int status = 0;
 
 	int r = pmg_group_open(listing->model, listing->operand, &group, &err);
 	if (r < 0)
 		return cli_error(r, &err);
-	if (listing->format == CLI_JSON)
-		status = cli_print_json(listing->model, "groups",
-					json_pack("[o]", group_json(group)));
-	else
+	if (listing->format == CLI_JSON) {
+		struct pmg_json json = cli_list_begin(listing->model, "groups");
+		put_group(&json, group);
+		cli_list_end(&json);
+	} else {
 		explain(group);
+	}
 	pmg_group_free(group);
-	return status;
+	return 0;
 }
 
 static int run_groups(int argc, char **argv)

@@ -5,6 +5,8 @@
 #include "client/base/suggest.h"
 #include "client/session/session.h"
 
+#define LISTING_FORMAT 1
+
 static int unknown_model(const char *arch)
 {
 	struct pmg_suggest suggest = { .typed = arch };
@@ -72,21 +74,24 @@ int cli_listing_options(int argc, char **argv, struct cli_listing *listing)
 	return cli_model(arch, &listing->model);
 }
 
-int cli_print_json(const struct pmg_model *model, const char *key, json_t *value)
+struct pmg_json cli_list_begin(const struct pmg_model *model, const char *key)
 {
-	json_t *root = json_pack("{s:i, s:s, s:o}", "format", 1, "arch", model->name, key, value);
-	bool printed = root && json_dumpf(root, stdout, JSON_INDENT(1)) == 0;
+	struct pmg_json json = { stdout, PMG_JSON_LINES };
 
-	json_decref(root);
-	if (!printed && !ferror(stdout))
-		return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
-	putchar('\n');
-	return 0;
+	pmg_json_object(&json, NULL);
+	pmg_json_unsigned(&json, "format", LISTING_FORMAT);
+	pmg_json_string(&json, "arch", model->name);
+	pmg_json_list(&json, key);
+	return json;
+}
+
+void cli_list_end(struct pmg_json *json)
+{
+	pmg_json_end(json);
+	pmg_json_end(json);
 }
 
 int cli_print_table(struct pmg_table *table, unsigned indent)
 {
-	return pmg_table_print(table, stdout, indent) == -ENOMEM
-		       ? cli_fail(CLI_EXIT_SYSTEM, "out of memory")
-		       : 0;
+	return pmg_table_print(table, stdout, indent) == -ENOMEM ? cli_no_memory() : 0;
 }

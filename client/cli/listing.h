@@ -3,7 +3,7 @@
 
 #include "arch/model.h"
 #include "client/cli/cli.h"
-#include "client/report/json.h"
+#include "client/report/syntax/json.h"
 
 /* The model called @arch or, if that is NULL, the daemon's. Returns 0 or an exit status. */
 int cli_model(const char *arch, const struct pmg_model **model);
@@ -20,8 +20,9 @@ const char *cli_listing_flags(int argc, char **argv, struct cli_listing *listing
 /* The same with at most one operand, and the model is set. Returns 0 or an exit status. */
 int cli_listing_options(int argc, char **argv, struct cli_listing *listing);
 
-/* Prints {"format": 1, "arch": ..., KEY: VALUE} and takes @value over. Returns the exit status. */
-int cli_print_json(const struct pmg_model *model, const char *key, json_t *value);
+/* Prints {"format": 1, "arch": ..., KEY: [ to stdout. The items follow, and then cli_list_end(). */
+struct pmg_json cli_list_begin(const struct pmg_model *model, const char *key);
+void cli_list_end(struct pmg_json *json);
 
 /* Prints and frees a table. Returns the exit status. */
 int cli_print_table(struct pmg_table *table, unsigned indent);

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <jansson.h>
 #include <locale.h>
 #include <string.h>
 #include <unistd.h>
@@ -45,6 +46,16 @@ static void reserve_standard_descriptors(void)
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/", O_PATH | O_CLOEXEC);
+}
+
+/* jansson would report a lack of memory as a fault of the file that it is reading. */
+static void *allocate_or_exit(size_t size)
+{
+	void *memory = malloc(size);
+
+	if (!memory)
+		exit(cli_no_memory());
+	return memory;
 }
 
 static bool is_either(const char *word, const char *one, const char *other)
@@ -100,6 +111,7 @@ static int run(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	reserve_standard_descriptors();
+	json_set_alloc_funcs(allocate_or_exit, free);
 	/* For the widths of characters. The user's locale must not change names or numbers. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	return cli_finish(run(argc, argv));

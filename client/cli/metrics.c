@@ -31,37 +31,56 @@ static void trial_clear(struct trial *trial)
 	pmg_group_free(trial->group);
 }
 
-static void try_metric(struct trial *trial, const struct cli_listing *listing,
-		       const struct pmg_metrics *metrics, const struct pmg_metric *metric)
+/* Returns 0 or -ENOMEM. Any other failure is the metric's fault. */
+static int try_metric(struct trial *trial, const struct cli_listing *listing,
+		      const struct pmg_metrics *metrics, const struct pmg_metric *metric)
 {
 	struct pmg_metric_facts facts;
 
 	pmg_metric_facts_nominal(&facts, listing->model);
-	pmg_metrics_group(metrics, &facts, "", metric->name, &trial->group, &trial->fault);
+	int r = pmg_metrics_group(metrics, &facts, "", metric->name, &trial->group, &trial->fault);
+	return r == -ENOMEM ? r : 0;
 }
 
-static json_t *metric_json(const struct pmg_metric *metric, const struct trial *trial)
+static void put_aliases(struct pmg_json *json, const struct pmg_metric *metric)
 {
-	json_t *events = json_array(), *aliases = json_array();
-
-	for (size_t i = 0; trial->group && i < trial->group->events.count; i++)
-		pmg_json_append(&events, pmg_json_text(trial->group->events.items[i].name));
+	pmg_json_list(json, "aliases");
 	for (size_t i = 0; i < metric->n_aliases; i++) {
 		const struct pmg_metric_alias *alias = &metric->aliases[i];
 
-		pmg_json_append(&aliases,
-				json_pack("{s:o, s:o, s:s}", "alias", pmg_json_text(alias->alias),
-					  "name", pmg_json_text(alias->name), "in",
-					  alias->is_for_threshold ? "threshold" : "formula"));
+		pmg_json_row(json);
+		pmg_json_string(json, "alias", alias->alias);
+		pmg_json_string(json, "name", alias->name);
+		pmg_json_string(json, "in", alias->is_for_threshold ? "threshold" : "formula");
+		pmg_json_end(json);
 	}
-	return json_pack("{s:o, s:o, s:o, s:f, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name",
-			 pmg_json_text(metric->name), "summary", pmg_json_text(metric->summary),
-			 "unit", pmg_json_text(metric->unit), "factor", metric->factor, "formula",
-			 pmg_json_text(metric->formula), "threshold",
-			 pmg_json_text(metric->threshold), "aliases", aliases, "parent",
-			 pmg_json_text(metric->parent), "groups", pmg_json_text(metric->groups),
-			 "path", pmg_json_text(metric->path), "events", events, "fault",
-			 trial->group ? json_null() : pmg_json_text(trial->fault.message));
+	pmg_json_end(json);
+}
+
+static void put_metric(struct pmg_json *json, const struct pmg_metric *metric,
+		       const struct trial *trial)
+{
+	pmg_json_row(json);
+	pmg_json_string(json, "name", metric->name);
+	pmg_json_string(json, "summary", metric->summary);
+	pmg_json_string(json, "unit", metric->unit);
+	pmg_json_real(json, "factor", metric->factor);
+	pmg_json_line(json);
+	pmg_json_string(json, "formula", metric->formula);
+	pmg_json_string(json, "threshold", metric->threshold);
+	put_aliases(json, metric);
+	pmg_json_line(json);
+	pmg_json_string(json, "parent", metric->parent);
+	pmg_json_string(json, "groups", metric->groups);
+	pmg_json_string(json, "path", metric->path);
+
+	pmg_json_line(json);
+	pmg_json_list(json, "events");
+	for (size_t i = 0; trial->group && i < trial->group->events.count; i++)
+		pmg_json_string(json, NULL, trial->group->events.items[i].name);
+	pmg_json_end(json);
+	pmg_json_string(json, "fault", trial->group ? NULL : trial->fault.message);
+	pmg_json_end(json);
 }
 
 static void add_row(struct pmg_table *table, const char *title, const char *text)
@@ -132,14 +151,14 @@ static bool is_term(const struct pmg_metric *metric)
 	return strncmp(metric->name, "TD_", 3) == 0;
 }
 
-static int list_metrics(const struct cli_listing *listing, const struct pmg_metrics *metrics)
+/* Goes to @json if that is not NULL, and else to @table. Returns how many, or -ENOMEM. */
+static int show_matches(const struct cli_listing *listing, const struct pmg_metrics *metrics,
+			struct pmg_json *json, struct pmg_table *table)
 {
 	const char *pattern = listing->operand ?: "";
 	const struct pmg_metric *exact = pmg_metrics_find(metrics, pattern);
-	bool is_json = listing->format == CLI_JSON;
-	struct pmg_table *table = is_json ? NULL : pmg_table_new(exact ? "lw" : "llw");
-	json_t *list = is_json ? json_array() : NULL;
-	size_t n = pmg_metrics_count(metrics), n_shown = 0;
+	size_t n = pmg_metrics_count(metrics);
+	int n_shown = 0;
 
 	/* Two rounds: the second is for the terms. */
 	for (size_t i = 0; i < 2 * n; i++) {
@@ -150,19 +169,40 @@ static int list_metrics(const struct cli_listing *listing, const struct pmg_metr
 			continue;
 		if (exact ? metric != exact : !matches(metric, pattern))
 			continue;
+		if (try_metric(&trial, listing, metrics, metric) < 0)
+			return -ENOMEM;
 		n_shown++;
-		try_metric(&trial, listing, metrics, metric);
-		if (is_json)
-			pmg_json_append(&list, metric_json(metric, &trial));
+		if (json)
+			put_metric(json, metric, &trial);
+		else if (exact)
+			explain(table, metric, &trial);
 		else
-			(exact ? explain : summarise)(table, metric, &trial);
+			summarise(table, metric, &trial);
 	}
-	if (is_json)
-		return cli_print_json(listing->model, "metrics", list);
-	if (!n_shown)
+	return n_shown;
+}
+
+static int print_json(const struct cli_listing *listing, const struct pmg_metrics *metrics)
+{
+	struct pmg_json json = cli_list_begin(listing->model, "metrics");
+
+	if (show_matches(listing, metrics, &json, NULL) < 0)
+		return cli_no_memory();
+	cli_list_end(&json);
+	return 0;
+}
+
+static int print_text(const struct cli_listing *listing, const struct pmg_metrics *metrics)
+{
+	const char *pattern = listing->operand ?: "";
+	struct pmg_table *table = pmg_table_new(pmg_metrics_find(metrics, pattern) ? "lw" : "llw");
+
+	int n_shown = show_matches(listing, metrics, NULL, table);
+	if (n_shown == 0)
 		cli_warn("no metric of %s matches '%s'; `pmugate events import` adds the vendor's",
 			 listing->model->title, pattern);
-	return cli_print_table(table, 0);
+	int status = cli_print_table(table, 0);
+	return n_shown < 0 && !status ? cli_no_memory() : status;
 }
 
 static int run_metrics(int argc, char **argv)
@@ -176,7 +216,10 @@ static int run_metrics(int argc, char **argv)
 		return status;
 
 	int r = pmg_metrics_load(listing.model, &metrics, &err);
-	return r < 0 ? cli_error(r, &err) : list_metrics(&listing, metrics);
+	if (r < 0)
+		return cli_error(r, &err);
+	return listing.format == CLI_JSON ? print_json(&listing, metrics)
+					  : print_text(&listing, metrics);
 }
 
 const struct cli_command cli_metrics = {

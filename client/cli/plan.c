@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "client/base/array.h"
 #include "client/base/error.h"
 #include "client/cli/listing.h"
 #include "client/groups/metrics/metrics.h"
@@ -109,16 +110,12 @@ static struct line line_of(const struct pmg_unit *unit, unsigned instance, struc
 static int add_lines(struct lines *lines, const struct pmg_unit *unit, const char *group,
 		     const struct pmg_event *event, unsigned pass, const struct pmg_seat *seats)
 {
-	struct line *items =
-		reallocarray(lines->items, lines->count + pmg_unit_instances(unit), sizeof(*items));
-	if (!items)
-		return -ENOMEM;
-	lines->items = items;
-
 	for (unsigned instance = 0; instance < pmg_unit_instances(unit); instance++) {
 		if (!pmg_event_is_on(event, instance))
 			continue;
-		struct line *line = &items[lines->count++];
+		struct line *line = PMG_APPEND(lines->items, lines->count);
+		if (!line)
+			return -ENOMEM;
 		*line = line_of(unit, instance, seats[instance]);
 		line->group = group;
 		line->event = event->name;
@@ -157,32 +154,35 @@ static int list_lines(struct lines *lines, const struct request *request, const 
 	return 0;
 }
 
-static int print_json(const struct pmg_pmu *pmu, const struct lines *lines)
+static void print_json(const struct pmg_pmu *pmu, const struct lines *lines)
 {
-	json_t *counts = json_array();
+	struct pmg_json json = cli_list_begin(pmu->model, "counts");
 
-	for (const struct line *line = lines->items; line < lines->items + lines->count; line++)
-		pmg_json_append(&counts,
-				json_pack("{s:o, s:o, s:s, s:s*, s:s, s:i, s:s}", "group",
-					  pmg_json_text(line->group), "event",
-					  pmg_json_text(line->event), "counter", line->counter,
-					  "partner", *line->partner ? line->partner : NULL, "scope",
-					  line->scope, "pass", line->pass, "control",
-					  line->control));
-	return cli_print_json(pmu->model, "counts", counts);
+	for (const struct line *line = lines->items; line < lines->items + lines->count; line++) {
+		pmg_json_row(&json);
+		pmg_json_string(&json, "group", line->group);
+		pmg_json_string(&json, "event", line->event);
+		pmg_json_string(&json, "counter", line->counter);
+		pmg_json_optional(&json, "partner", line->partner);
+		pmg_json_string(&json, "scope", line->scope);
+		pmg_json_unsigned(&json, "pass", line->pass);
+		pmg_json_string(&json, "control", line->control);
+		pmg_json_end(&json);
+	}
+	cli_list_end(&json);
 }
 
 static int print_text(const struct lines *lines)
 {
 	static const char *const headings[] = { "Pass",	   "Group", "Event",
 						"Counter", "Scope", "Control" };
-	const size_t first = lines->n_passes == 1;
-	struct pmg_table *table = pmg_table_new(&"lllllr"[first]);
+	const bool shows_pass = lines->n_passes > 1;
+	struct pmg_table *table = pmg_table_new(shows_pass ? "lllllr" : "llllr");
 
-	for (size_t i = first; i < PMG_COUNT(headings); i++)
+	for (size_t i = shows_pass ? 0 : 1; i < PMG_COUNT(headings); i++)
 		pmg_table_cell(table, "%s", headings[i]);
 	for (const struct line *line = lines->items; line < lines->items + lines->count; line++) {
-		if (lines->n_passes > 1)
+		if (shows_pass)
 			pmg_table_cell(table, "%u", line->pass);
 		pmg_table_cell(table, "%s", line->group);
 		pmg_table_cell(table, "%s", line->event);
@@ -213,9 +213,13 @@ static int show_plan(const struct request *request, const struct pmg_pmu *pmu)
 	if (r == 0)
 		r = list_lines(&lines, request, pmu, &plan, &err);
 
-	int status = r < 0			   ? cli_error(r, &err)
-		     : request->format == CLI_JSON ? print_json(pmu, &lines)
-						   : print_text(&lines);
+	int status = 0;
+	if (r < 0)
+		status = cli_error(r, &err);
+	else if (request->format == CLI_JSON)
+		print_json(pmu, &lines);
+	else
+		status = print_text(&lines);
 	free(lines.items);
 	return status;
 }

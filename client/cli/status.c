@@ -1,5 +1,5 @@
 #include "client/cli/cli.h"
-#include "client/report/report.h"
+#include "client/report/node.h"
 #include "client/session/session.h"
 
 static const char help[] =
@@ -30,9 +30,11 @@ static int run_status(int argc, char **argv)
 		return cli_error(r, &err);
 
 	const struct pmg_machine *machine = pmg_session_machine(session);
-	r = format == CLI_JSON ? pmg_status_json(stdout, machine, activity)
-			       : pmg_status_text(stdout, machine, activity);
-	return r < 0 && !ferror(stdout) ? cli_fail(CLI_EXIT_SYSTEM, "out of memory") : 0;
+	if (format == CLI_JSON)
+		pmg_status_json(stdout, machine, activity);
+	else
+		r = pmg_status_text(stdout, machine, activity);
+	return r == -ENOMEM ? cli_no_memory() : 0;
 }
 
 const struct cli_command cli_status = {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arch/extra.h"
+#include "client/base/array.h"
 
 #define BLANKS " \t\r\n"
 
@@ -77,16 +78,9 @@ static int append(struct pmg_event_list *list, const struct pmg_draft *draft)
 	if (list->count == PMG_MAX_EVENTS)
 		return pmg_fail(draft->err, -EINVAL, "more than %d events", PMG_MAX_EVENTS);
 
-	/* The room doubles whenever the count reaches a power of two. */
-	if ((list->count & (list->count - 1)) == 0) {
-		void *items = reallocarray(list->items, list->count ? 2 * list->count : 1,
-					   sizeof(*list->items));
-		if (!items)
-			return pmg_no_memory(draft->err);
-		list->items = items;
-	}
-
-	struct pmg_event *event = &list->items[list->count++];
+	struct pmg_event *event = PMG_APPEND(list->items, list->count);
+	if (!event)
+		return pmg_no_memory(draft->err);
 	*event = draft->event;
 	event->name = strdup(draft->name);
 	event->label = strdup(*draft->label ? draft->label : draft->name);

@@ -7,11 +7,6 @@
 /* An empty group, named after the file @path, or "Custom" if that is NULL. NULL without memory. */
 struct pmg_group *pmg_group_new(const char *path);
 
-static inline void pmg_group_freep(struct pmg_group **group)
-{
-	pmg_group_free(*group);
-}
-
 /* Adds a line of METRICS, which has single spaces between its words and is cut up. */
 int pmg_group_add_metric(struct pmg_group *group, char *text, unsigned line, struct pmg_error *err);
 

@@ -73,6 +73,8 @@ int pmg_group_load_text(const char *path, char **text, size_t *size, struct pmg_
 		return pmg_no_memory(err);
 
 	FILE *file = fopen(path, "re");
+	if (!file && errno == ENOMEM)
+		return pmg_no_memory(err);
 	if (!file)
 		return pmg_fail(err, errno == ENOENT ? -ENOENT : -EINVAL,
 				"cannot open the group file %s: %s", path, strerror(errno));

@@ -95,6 +95,11 @@ int pmg_group_load_text(const char *path, char **text, size_t *size, struct pmg_
 
 void pmg_group_free(struct pmg_group *group);
 
+static inline void pmg_group_freep(struct pmg_group **group)
+{
+	pmg_group_free(*group);
+}
+
 /* The group files on the search path, sorted by name. Of equal names, only the first found. */
 struct pmg_group_files {
 	struct pmg_group_file {

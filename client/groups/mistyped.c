@@ -24,9 +24,10 @@ struct line {
 	struct word last;	/* of the name; empty if that is its only word */
 	const char *formula;
 	const struct pmg_formula_names *names;
+	bool out_of_memory;
 };
 
-static bool compiles(const struct line *line, struct word word)
+static bool compiles(struct line *line, struct word word)
 {
 	char text[2 * MAX_STRAY_TEXT];
 	struct pmg_formula *formula PMG_CLEANUP(pmg_formula_freep) = NULL;
@@ -34,7 +35,10 @@ static bool compiles(const struct line *line, struct word word)
 	if (word.length >= sizeof(text))
 		return false;
 	*(char *)mempcpy(text, word.text, word.length) = '\0';
-	return pmg_formula_compile_likwid(text, line->names, &formula, NULL) == 0;
+
+	int r = pmg_formula_compile_likwid(text, line->names, &formula, NULL);
+	line->out_of_memory |= r == -ENOMEM;
+	return r == 0;
 }
 
 /* The word that ends at @end. The first word is the name's in any case, and counts as empty. */
@@ -50,7 +54,7 @@ static bool is_whole_number(struct word word)
 	return word.length && strspn(word.text, DIGITS) == word.length;
 }
 
-static bool is_number(const struct line *line, struct word word)
+static bool is_number(struct line *line, struct word word)
 {
 	return word.length && strspn(word.text, DIGITS ".eE+-") >= word.length &&
 	       strchr(DIGITS ".", *word.text) && compiles(line, word);
@@ -62,7 +66,7 @@ static bool ends_with(const char *text, const char *end)
 }
 
 /* "Bytes PMC0*64 # was PMC1" would show the comment's last word. */
-static bool has_comment(const struct line *line)
+static bool has_comment(struct line *line)
 {
 	const char *mark = strstr(line->name, " #");
 
@@ -70,7 +74,7 @@ static bool has_comment(const struct line *line)
 }
 
 /* "64 x PMC0" and "64x PMC0", but not "Speedup x PMC0/PMC1"; and the signs that typesetters use. */
-static bool ends_in_foreign_sign(const struct line *line)
+static bool ends_in_foreign_sign(struct line *line)
 {
 	static const char *const signs[] = { "\u00d7", "\u00b7", "\u00f7", "\u2013", "\u2022",
 					     "\u2212", "\u2215", "\u2217", "\u2219", "\u22c5" };
@@ -118,7 +122,7 @@ static bool ends_in_index(const struct line *line)
 }
 
 /* "100 (PMC0/PMC1)" and "1.0E-06 PMC0". Before a plain name, a whole number may be the name's. */
-static bool ends_in_factor(const struct line *line)
+static bool ends_in_factor(struct line *line)
 {
 	if (!is_number(line, line->last) || ends_in_index(line))
 		return false;
@@ -126,7 +130,7 @@ static bool ends_in_factor(const struct line *line)
 }
 
 /* "Bytes [B] 64 PMC0". A remark in words may follow a unit. */
-static bool has_operand_after_unit(const struct line *line)
+static bool has_operand_after_unit(struct line *line)
 {
 	const char *rest = line->after_unit;
 
@@ -137,7 +141,7 @@ static bool has_operand_after_unit(const struct line *line)
 }
 
 /* "CPI FIXC1 / FIXC0" and "Hits PMC0 -PMC1". The formula's first operand is enough to tell. */
-static bool runs_into_formula(const struct line *line)
+static bool runs_into_formula(struct line *line)
 {
 	size_t length = strlen(line->name);
 	const char *end = line->name + (length > MAX_STRAY_TEXT ? length - MAX_STRAY_TEXT : 0);
@@ -159,6 +163,23 @@ static bool runs_into_formula(const struct line *line)
 	return false;
 }
 
+static int check(struct line *line, struct pmg_error *err)
+{
+	if (has_comment(line))
+		return pmg_fail(err, -EINVAL, "put the comment on a line of its own");
+	if (ends_in_foreign_sign(line))
+		return pmg_fail(err, -EINVAL,
+				"write the formula without spaces, and with * / + and -");
+	if (runs_into_formula(line))
+		return pmg_fail(err, -EINVAL, "write the formula without spaces");
+	if (has_operand_after_unit(line) || splits_thousands(line) || ends_in_factor(line))
+		return pmg_fail(err, -EINVAL,
+				"'%.*s' is not part of the formula: write that without spaces and "
+				"with * to multiply, or end the name with a word or its [unit]",
+				(int)line->last.length, line->last.text);
+	return 0;
+}
+
 int pmg_check_metric_name(const char *name, const char *formula,
 			  const struct pmg_formula_names *names, struct pmg_error *err)
 {
@@ -167,17 +188,6 @@ int pmg_check_metric_name(const char *name, const char *formula,
 			     .names = names };
 
 	line.last = word_up_to(&line, strchr(name, '\0'));
-	if (has_comment(&line))
-		return pmg_fail(err, -EINVAL, "put the comment on a line of its own");
-	if (ends_in_foreign_sign(&line))
-		return pmg_fail(err, -EINVAL,
-				"write the formula without spaces, and with * / + and -");
-	if (runs_into_formula(&line))
-		return pmg_fail(err, -EINVAL, "write the formula without spaces");
-	if (has_operand_after_unit(&line) || splits_thousands(&line) || ends_in_factor(&line))
-		return pmg_fail(err, -EINVAL,
-				"'%.*s' is not part of the formula: write that without spaces and "
-				"with * to multiply, or end the name with a word or its [unit]",
-				(int)line.last.length, line.last.text);
-	return 0;
+	int r = check(&line, err);
+	return line.out_of_memory ? pmg_no_memory(err) : r;
 }

@@ -5,8 +5,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "client/base/array.h"
+#include "client/base/lines.h"
+
 #define BLANKS " \t\f\v"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum section {
 	NO_SECTION,
@@ -31,8 +33,8 @@ struct reader {
 	enum section section;
 	bool seen[N_SECTIONS];
 	bool is_unsupported;
-	bool goes_on;			    /* after a faulty line */
-	const struct pmg_group_flaw *stray; /* the first line that is_for_another_cpu() let pass */
+	bool goes_on; /* after a faulty line */
+	int stray;    /* among the flaws, the first that is_for_another_cpu() let pass; or -1 */
 	unsigned line;
 	char *description_end; /* the description has room for the whole file */
 };
@@ -107,7 +109,9 @@ static int add_flaw(struct reader *reader, bool is_fatal, const char *label, con
 		return pmg_fail(reader->err, -EINVAL, "more than %d faulty lines",
 				PMG_MAX_GROUP_FLAWS);
 
-	struct pmg_group_flaw *flaw = &group->flaws[group->n_flaws++];
+	struct pmg_group_flaw *flaw = PMG_APPEND(group->flaws, group->n_flaws);
+	if (!flaw)
+		return pmg_no_memory(reader->err);
 	*flaw = (struct pmg_group_flaw){
 		.message = strdup(reader->err->message),
 		.label = label ? strdup(label) : NULL,
@@ -184,7 +188,8 @@ static int read_event(struct reader *reader, char *line)
 		return add_flaw(reader, true, first, second);
 	if (!second || !is_for_another_cpu(reader, first, second))
 		return r;
-	reader->stray = reader->stray ?: &reader->group->flaws[reader->group->n_flaws];
+	if (reader->stray < 0)
+		reader->stray = (int)reader->group->n_flaws;
 	return add_flaw(reader, false, first, second);
 }
 
@@ -314,11 +319,7 @@ static int read_lines(struct reader *reader, char *text)
 {
 	struct pmg_error *err = reader->err;
 
-	while (*text) {
-		char *line = text, *end = text + strcspn(text, "\r\n");
-
-		text = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
-		*end = '\0';
+	for (char *line; (line = pmg_next_line(&text));) {
 		reader->line++;
 
 		int r = read_line(reader, line);
@@ -361,13 +362,13 @@ static int parse(struct reader *reader, const char *path, const char *text, size
 	free(group->description);
 	group->description = calloc(size + sizeof("\n"), 1);
 	group->event_lines = calloc(PMG_MAX_EVENTS, sizeof(*group->event_lines));
-	group->flaws = calloc(PMG_MAX_GROUP_FLAWS, sizeof(*group->flaws));
-	if (!group->description || !group->event_lines || !group->flaws)
+	if (!group->description || !group->event_lines)
 		return pmg_no_memory(err);
 
 	reader->group = group;
+	reader->stray = -1;
 	reader->description_end = group->description;
-	int r = read_lines(reader, copy + (strncmp(copy, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0));
+	int r = read_lines(reader, copy + pmg_byte_order_mark(copy, size));
 	if (r < 0)
 		return r;
 	if (group->events.count == 0 && !reader->goes_on && group->n_flaws)
@@ -379,9 +380,9 @@ static int parse(struct reader *reader, const char *path, const char *text, size
 
 	r = pmg_group_compile(group, reader->model, err);
 	/* With no metric to tell of it, the line would vanish in silence. */
-	if (r == 0 && reader->stray && !has_metric_without_event(group))
-		return pmg_fail(err, -EINVAL, "%s:%u: %s", path, reader->stray->line,
-				reader->stray->message);
+	if (r == 0 && reader->stray >= 0 && !has_metric_without_event(group))
+		return pmg_fail(err, -EINVAL, "%s:%u: %s", path, group->flaws[reader->stray].line,
+				group->flaws[reader->stray].message);
 	if (r == 0)
 		*out = PMG_TAKE(group);
 	return r;

@@ -8,13 +8,14 @@
 #include <strings.h>
 
 #include "arch/events/events.h"
+#include "client/base/array.h"
 #include "client/base/paths.h"
 
 #define MAX_FILES 4096
 
 struct search {
 	const struct pmg_model *model;
-	struct pmg_group_files *files; /* sorted all along, with room for MAX_FILES */
+	struct pmg_group_files *files; /* sorted all along */
 	struct pmg_error *err;
 };
 
@@ -45,7 +46,6 @@ static int add_file(struct search *search, const char *folder, const char *file_
 {
 	struct pmg_group_files *files = search->files;
 	char *name PMG_AUTO_FREE = strndup(file_name, pmg_group_stem(file_name));
-	char *path;
 
 	if (!name)
 		return pmg_no_memory(search->err);
@@ -56,11 +56,17 @@ static int add_file(struct search *search, const char *folder, const char *file_
 	if (files->count == MAX_FILES)
 		return pmg_fail(search->err, -EINVAL, "%s: more than %d groups on the search path",
 				folder, MAX_FILES);
+
+	char *path;
 	if (asprintf(&path, "%s/%s", folder, file_name) < 0)
 		return pmg_no_memory(search->err);
 
-	memmove(&files->items[at + 1], &files->items[at],
-		(files->count++ - at) * sizeof(*files->items));
+	size_t n_behind = files->count - at;
+	if (!PMG_APPEND(files->items, files->count)) {
+		free(path);
+		return pmg_no_memory(search->err);
+	}
+	memmove(&files->items[at + 1], &files->items[at], n_behind * sizeof(*files->items));
 	files->items[at] = (struct pmg_group_file){ PMG_TAKE(name), path };
 	return 0;
 }
@@ -114,10 +120,9 @@ int pmg_group_files_find(const struct pmg_model *model, struct pmg_group_files *
 	const char *home = secure_getenv("HOME"), *config = secure_getenv("XDG_CONFIG_HOME");
 	char *path PMG_AUTO_FREE = strdup(secure_getenv("PMUGATE_GROUP_PATH") ?: "");
 
-	*files = (struct pmg_group_files){ .items = reallocarray(NULL, MAX_FILES,
-								 sizeof(*files->items)) };
+	*files = (struct pmg_group_files){ 0 };
 
-	int r = path && files->items ? 0 : pmg_no_memory(err);
+	int r = path ? 0 : pmg_no_memory(err);
 	for (char *rest = path; r == 0 && rest;)
 		r = search_tree(&search, strsep(&rest, ":"), "");
 	if (r == 0)

@@ -46,15 +46,6 @@ int pmg_report_csv_header(FILE *out, const struct pmg_report *report);
 bool pmg_csv_put_text(FILE *out, const char *text);
 void pmg_csv_put_real(FILE *out, double value);
 
-int pmg_info_text(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes);
-int pmg_info_json(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes);
-
-struct pmg_activity;
-int pmg_status_text(FILE *out, const struct pmg_machine *machine,
-		    const struct pmg_activity *activity);
-int pmg_status_json(FILE *out, const struct pmg_machine *machine,
-		    const struct pmg_activity *activity);
-
 static inline bool pmg_is_simulated(const char *source)
 {
 	return strcmp(source, "simulator") == 0;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/base/array.h"
 #include "client/base/utf8.h"
 
 #define GAP 2
@@ -17,7 +18,7 @@ struct pmg_table {
 	const char *columns;
 	size_t n_columns;
 	char **cells;
-	size_t n_cells, capacity;
+	size_t n_cells;
 	bool failed;
 	size_t widths[];
 };
@@ -41,24 +42,18 @@ static size_t width_of(const char *text)
 
 static bool add_cell(struct pmg_table *table, const char *text)
 {
-	if (table->n_cells == table->capacity) {
-		size_t capacity = 2 * table->capacity + 64;
-		char **cells = reallocarray(table->cells, capacity, sizeof(*cells));
-		if (!cells)
-			return false;
-		table->cells = cells;
-		table->capacity = capacity;
-	}
-
 	char *cell = pmg_utf8_harmless(text);
-	if (!cell)
-		return false;
-
 	size_t *column_width = &table->widths[table->n_cells % table->n_columns];
+	char **added = cell ? PMG_APPEND(table->cells, table->n_cells) : NULL;
+	if (!added) {
+		free(cell);
+		return false;
+	}
+	*added = cell;
+
 	size_t width = width_of(cell);
 	if (width > *column_width)
 		*column_width = width;
-	table->cells[table->n_cells++] = cell;
 	return true;
 }
 
@@ -177,8 +172,16 @@ void pmg_print_wrapped(FILE *out, const char *text, unsigned column, unsigned in
 
 void pmg_print_harmless(FILE *out, const char *text)
 {
-	char *harmless = pmg_utf8_harmless(text);
+	while (*text) {
+		uint32_t c;
+		size_t length = pmg_utf8_decode(text, &c);
+		bool is_harmless = length && !pmg_utf8_is_control(c);
 
-	fputs(harmless ? harmless : "(out of memory)", out);
-	free(harmless);
+		for (const char *end = text + (length ?: 1); text < end; text++) {
+			if (is_harmless)
+				putc(*text, out);
+			else
+				fprintf(out, "\\x%02x", (unsigned char)*text);
+		}
+	}
 }

@@ -2,8 +2,9 @@
 
 #include <stdarg.h>
 
-#include "client/report/json.h"
-#include "client/report/report.h"
+#include "client/report/syntax/json.h"
+
+#define DOCTOR_FORMAT 1
 
 static const char help[] =
 	"Usage: pmugate doctor [--format text|json]\n"
@@ -97,7 +98,8 @@ void finding_job_without_cpuset(struct findings *findings)
 		"ConstrainCores=yes)");
 }
 
-static void examine(struct findings *findings)
+/* Returns 0 or -ENOMEM. */
+static int examine(struct findings *findings)
 {
 	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = NULL;
 	struct pmg_boxes *boxes PMG_AUTO_FREE = NULL;
@@ -109,6 +111,8 @@ static void examine(struct findings *findings)
 		r = pmg_session_boxes(session, &boxes, &err);
 	if (r == 0)
 		r = pmg_session_activity(session, &activity, &err);
+	if (r == -ENOMEM)
+		return r;
 
 	if (r == 0) {
 		examine_daemon(findings, pmg_session_machine(session), boxes, activity);
@@ -119,6 +123,7 @@ static void examine(struct findings *findings)
 			examine_host(findings);
 	}
 	examine_likwid(findings);
+	return 0;
 }
 
 static int print_text(const struct findings *findings)
@@ -137,17 +142,23 @@ static int print_text(const struct findings *findings)
 	return r;
 }
 
-static int print_json(const struct findings *findings)
+static void print_json(const struct findings *findings)
 {
-	json_t *list = json_array();
+	struct pmg_json json = { stdout, PMG_JSON_LINES };
 
-	for (const struct finding *f = findings->items; f < findings->items + findings->n; f++)
-		pmg_json_append(&list, json_pack("{ss ss so}", "check", f->check, "level",
-						 level_names[f->level], "message",
-						 pmg_json_text(f->text)));
-	return pmg_json_print(stdout,
-			      json_pack("{si sb so}", "format", PMG_RESULT_FORMAT, "can_measure",
-					!findings->exit_status, "findings", list));
+	pmg_json_object(&json, NULL);
+	pmg_json_unsigned(&json, "format", DOCTOR_FORMAT);
+	pmg_json_bool(&json, "can_measure", !findings->exit_status);
+	pmg_json_list(&json, "findings");
+	for (const struct finding *f = findings->items; f < findings->items + findings->n; f++) {
+		pmg_json_row(&json);
+		pmg_json_string(&json, "check", f->check);
+		pmg_json_string(&json, "level", level_names[f->level]);
+		pmg_json_string(&json, "message", f->text);
+		pmg_json_end(&json);
+	}
+	pmg_json_end(&json);
+	pmg_json_end(&json);
 }
 
 static int run_doctor(int argc, char **argv)
@@ -155,9 +166,12 @@ static int run_doctor(int argc, char **argv)
 	static struct findings findings;
 	enum cli_format format = cli_only_format(argc, argv);
 
-	examine(&findings);
-	int r = format == CLI_JSON ? print_json(&findings) : print_text(&findings);
-	return r == -ENOMEM ? cli_fail(CLI_EXIT_SYSTEM, "out of memory") : findings.exit_status;
+	int r = examine(&findings);
+	if (r == 0 && format == CLI_JSON)
+		print_json(&findings);
+	else if (r == 0)
+		r = print_text(&findings);
+	return r == -ENOMEM ? cli_no_memory() : findings.exit_status;
 }
 
 const struct cli_command cli_doctor = {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "arch/extra.h"
+#include "client/base/array.h"
 #include "client/base/error.h"
 #include "client/events/vendor/pfm.h"
 #include "client/events/vendor/store.h"
@@ -27,17 +28,13 @@ static void add(struct search *search, const char *name, struct cli_event event)
 		event.counters = pmg_counters_for(event.unit, counted.config);
 		event.needs_value = event.counters && pmg_setting_fault(event.unit, &counted);
 	}
-	/* The room doubles whenever the count reaches a power of two. */
-	if ((found->count & (found->count - 1)) == 0) {
-		void *items = reallocarray(found->items, 2 * found->count + 1, sizeof(event));
 
-		search->lacks_memory |= !items;
-		found->items = items ? items : found->items;
+	struct cli_event *added = PMG_APPEND(found->items, found->count);
+	if (added) {
+		*added = event;
+		added->name = strdup(name);
 	}
-	if (!search->lacks_memory && (event.name = strdup(name)))
-		found->items[found->count++] = event;
-	else
-		search->lacks_memory = true;
+	search->lacks_memory |= !added || !added->name;
 }
 
 static bool has_pattern(const struct search *search, const struct pmg_listed_event *event)

@@ -54,59 +54,70 @@ static bool is_alias_of(const struct pmg_model *model, const struct pmg_event_al
 	       pmg_event_row_find_in(model, event->row->unit, alias->alias) == event->row;
 }
 
-static json_t *aliases_json(const struct pmg_model *model, const struct cli_event *event)
+static void put_aliases(struct pmg_json *json, const struct pmg_model *model,
+			const struct cli_event *event)
 {
-	json_t *aliases = json_array();
 	char likwid[PMG_EVENT_NAME_SIZE];
 
+	pmg_json_list(json, "aliases");
 	if (event->row && strcmp(pmg_event_likwid_name(event->row, likwid), event->name) != 0)
-		pmg_json_append(&aliases, json_string(likwid));
+		pmg_json_string(json, NULL, likwid);
 	for (const struct pmg_event_alias *alias = pmg_event_aliases(model); alias->alias; alias++)
 		if (is_alias_of(model, alias, event))
-			pmg_json_append(&aliases, json_string(alias->alias));
-	return aliases;
+			pmg_json_string(json, NULL, alias->alias);
+	pmg_json_end(json);
 }
 
-static json_t *refused_json(const struct cli_event *event)
+static void put_encoding(struct pmg_json *json, const struct cli_event *event)
 {
-	return json_pack("{s:s, s:[], s:s, s:s, s:[], s:s, s:s}", "name", event->name, "aliases",
-			 "source", event->source, "unit", event->unit_name, "counters", "refused",
-			 event->refusal, "description", event->description);
+	char text[HEX_SIZE];
+
+	pmg_json_string(json, "scope", pmg_scope_names[event->unit->scope]);
+	pmg_json_string(json, "config", hex(event->setting.config, text));
+	pmg_json_list(json, "extra");
+	for (size_t i = 0; i < PMG_COUNT(event->setting.extra); i++)
+		pmg_json_string(json, NULL, hex(event->setting.extra[i], text));
+	pmg_json_end(json);
+	pmg_json_bool(json, "needs_value", event->needs_value);
+
+	pmg_json_list(json, "rdpmc");
+	for_each_counter (counter, event->counters)
+		if (pmg_counter_rdpmc(event->unit, counter) >= 0)
+			pmg_json_signed(json, NULL, pmg_counter_rdpmc(event->unit, counter));
+	pmg_json_end(json);
 }
 
-static json_t *event_json(const struct pmg_model *model, const struct cli_event *event)
+static void put_event(struct pmg_json *json, const struct pmg_model *model,
+		      const struct cli_event *event)
 {
-	json_t *counters = json_array(), *rdpmc = json_array();
-	char name[PMG_COUNTER_NAME_SIZE], config[HEX_SIZE], extra[2][HEX_SIZE];
+	char name[PMG_COUNTER_NAME_SIZE];
 
-	for_each_counter (counter, event->counters) {
-		int64_t index = pmg_counter_rdpmc(event->unit, counter);
+	pmg_json_row(json);
+	pmg_json_string(json, "name", event->name);
+	put_aliases(json, model, event);
+	pmg_json_string(json, "source", event->source);
+	pmg_json_string(json, "unit", event->unit_name);
 
-		pmg_json_append(&counters,
-				json_string(pmg_counter_name(event->unit, 0, counter, name)));
-		if (index >= 0)
-			pmg_json_append(&rdpmc, json_integer(index));
-	}
-	return json_pack(
-		"{s:s, s:o, s:s, s:s, s:s, s:s, s:[ss], s:b, s:o, s:o, s:s}", "name", event->name,
-		"aliases", aliases_json(model, event), "source", event->source, "unit",
-		event->unit_name, "scope", pmg_scope_names[event->unit->scope], "config",
-		hex(event->setting.config, config), "extra", hex(event->setting.extra[0], extra[0]),
-		hex(event->setting.extra[1], extra[1]), "needs_value", event->needs_value,
-		"counters", counters, "rdpmc", rdpmc, "description", event->description);
+	pmg_json_list(json, "counters");
+	for_each_counter (counter, event->counters)
+		pmg_json_string(json, NULL, pmg_counter_name(event->unit, 0, counter, name));
+	pmg_json_end(json);
+
+	if (event->refusal)
+		pmg_json_string(json, "refused", event->refusal);
+	else
+		put_encoding(json, event);
+	pmg_json_string(json, "description", event->description);
+	pmg_json_end(json);
 }
 
-static int print_json(const struct pmg_model *model, const struct cli_found *found)
+static void print_json(const struct pmg_model *model, const struct cli_found *found)
 {
-	json_t *events = json_array();
+	struct pmg_json json = cli_list_begin(model, "events");
 
-	for (size_t i = 0; i < found->count; i++) {
-		const struct cli_event *event = &found->items[i];
-
-		pmg_json_append(&events,
-				event->refusal ? refused_json(event) : event_json(model, event));
-	}
-	return cli_print_json(model, "events", events);
+	for (size_t i = 0; i < found->count; i++)
+		put_event(&json, model, &found->items[i]);
+	cli_list_end(&json);
 }
 
 /* The last counter of the run that starts at @first. */
@@ -248,8 +259,10 @@ static int run_events(int argc, char **argv)
 	if (r < 0)
 		return cli_error(r, &err);
 
-	if (listing.format == CLI_JSON)
-		return print_json(listing.model, &found);
+	if (listing.format == CLI_JSON) {
+		print_json(listing.model, &found);
+		return 0;
+	}
 
 	int width = encoding_width(found.items, found.count);
 	if (found.count == 0)

@@ -52,6 +52,16 @@ static int write_events(FILE *file, const struct pmg_model *model, const json_t 
 	return json_object_size(seen);
 }
 
+/* Returns the count of @converted, or an error. */
+static int finish(FILE *file, const struct converted *converted, struct pmg_error *err)
+{
+	bool failed = ferror(file);
+
+	if (fclose(file) != 0 || failed || !converted->text)
+		return pmg_no_memory(err);
+	return converted->count;
+}
+
 static int convert(const struct pmg_model *model, const json_t *entries, struct converted *events,
 		   struct converted *metrics, int *n_refused, struct pmg_error *err)
 {
@@ -59,12 +69,16 @@ static int convert(const struct pmg_model *model, const json_t *entries, struct 
 	if (!file)
 		return pmg_no_memory(err);
 	events->count = write_events(file, model, entries, n_refused, err);
-	if (fclose(file) != 0 || !(file = open_memstream(&metrics->text, &metrics->size)))
+	int r = finish(file, events, err);
+	if (r < 0)
+		return r;
+
+	file = open_memstream(&metrics->text, &metrics->size);
+	if (!file)
 		return pmg_no_memory(err);
-	metrics->count = events->count < 0 ? events->count : import_metrics(file, entries, err);
-	if (fclose(file) != 0)
-		return pmg_no_memory(err);
-	return metrics->count < 0 ? metrics->count : 0;
+	metrics->count = import_metrics(file, entries, err);
+	r = finish(file, metrics, err);
+	return r < 0 ? r : 0;
 }
 
 /* A file that does not load would take the built-in metrics down with it. */

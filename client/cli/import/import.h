@@ -1,12 +1,11 @@
 /* `pmugate events import`: from Intel's perfmon or Linux's pmu-events to our own files. */
 #pragma once
 
-#include <jansson.h>
 #include <limits.h>
 
 #include "client/base/error.h"
 #include "client/events/vendor/store.h"
-#include "client/report/json.h"
+#include "client/stored/parsed.h"
 
 /* argv[0] is "import". Returns the exit status. */
 int cli_import(int argc, char **argv);

@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "client/base/lines.h"
 #include "client/cli/import/import.h"
 
 #define MAX_FILE_MIB 64
 #define MAX_PATTERN 255
-#define BOM "\xef\xbb\xbf"
 
 /* Where Linux has the map, seen from each of the folders above it. */
 static const char *const below[] = {
@@ -37,7 +37,7 @@ int import_tree_open(struct import_tree *tree, const char *folder, struct pmg_er
 	char real[PATH_MAX];
 
 	if (!realpath(folder, real))
-		return pmg_fail(err, -EINVAL, "cannot read %s: %m", folder);
+		return pmg_cannot_read(err, folder);
 	tree->only[0] = '\0';
 	for (size_t i = 0; i < PMG_COUNT(below); i++)
 		if (snprintf(tree->root, PATH_MAX, "%s%s", real, below[i]) < PATH_MAX &&
@@ -66,16 +66,16 @@ static int open_text(const char *path, FILE **out, struct pmg_error *err)
 	char start[3];
 
 	if (stat(path, &status) < 0)
-		return pmg_fail(err, -EINVAL, "cannot read %s: %m", path);
+		return pmg_cannot_read(err, path);
 	if (!S_ISREG(status.st_mode) || status.st_size > MAX_FILE_MIB << 20)
 		return pmg_fail(err, -EINVAL, "%s is not a plain file of at most %d MiB", path,
 				MAX_FILE_MIB);
 
 	FILE *file = fopen(path, "re");
 	if (!file)
-		return pmg_fail(err, -EINVAL, "cannot read %s: %m", path);
-	if (fread(start, 1, 3, file) != 3 || memcmp(start, BOM, 3) != 0)
-		rewind(file);
+		return pmg_cannot_read(err, path);
+	size_t n = fread(start, 1, sizeof(start), file);
+	fseek(file, (long)pmg_byte_order_mark(start, n), SEEK_SET);
 	*out = file;
 	return 0;
 }
@@ -151,7 +151,7 @@ static int read_folder(const char *folder, json_t *entries, struct pmg_error *er
 	int r = 0, count = scandir(folder, &names, NULL, alphasort);
 
 	if (count < 0)
-		return pmg_fail(err, -EINVAL, "cannot read %s: %m", folder);
+		return pmg_cannot_read(err, folder);
 	for (int i = 0; i < count; i++) {
 		const char *name = names[i]->d_name;
 
@@ -183,7 +183,7 @@ static int read_row(const struct import_tree *tree, const char *name, json_t *en
 }
 
 /*
- * The pattern is for VENDOR-FAMILY-MODEL, with or without -STEPPING. Returns 1, 0 or -1.
+ * The pattern is for VENDOR-FAMILY-MODEL, with or without -STEPPING. Returns 1, 0 or -errno.
  * Only a model's first number is tried: Linux's map puts some later ones in the wrong generation.
  */
 static int matches(const char *pattern, const struct pmg_model *model)
@@ -193,16 +193,21 @@ static int matches(const char *pattern, const struct pmg_model *model)
 
 	/* No map has a repeat count, and nested ones take regcomp() for ever. */
 	if (strlen(pattern) > MAX_PATTERN || strchr(pattern, '{'))
-		return -1;
+		return -EINVAL;
 	snprintf(whole, sizeof(whole), "^(%s)(-[0-9A-F]+)?$", pattern);
 	snprintf(id, sizeof(id), "%s-%u-%X-%X", model->vendor, model->family,
 		 model->numbers[0].first, model->min_stepping);
-	if (regcomp(&regex, whole, REG_EXTENDED | REG_NOSUB | REG_ICASE) != 0)
-		return -1;
+	int error = regcomp(&regex, whole, REG_EXTENDED | REG_NOSUB | REG_ICASE);
+	if (error)
+		return error == REG_ESPACE ? -ENOMEM : -EINVAL;
 
-	bool found = regexec(&regex, id, 0, NULL, 0) == 0;
+	/* glibc reports a lack of memory as no match. */
+	errno = 0;
+	int r = regexec(&regex, id, 0, NULL, 0) == 0 ? 1 : 0;
+	if (r == 0 && errno == ENOMEM)
+		r = -ENOMEM;
 	regfree(&regex);
-	return found;
+	return r;
 }
 
 int import_tree_read(const struct import_tree *tree, const struct pmg_model *model, json_t *entries,
@@ -228,7 +233,9 @@ int import_tree_read(const struct import_tree *tree, const struct pmg_model *mod
 			columns[i] = strsep(&rest, ",\r\n");
 
 		int fits = *chosen ? strcmp(columns[0], chosen) == 0 : matches(columns[0], model);
-		if (fits < 0 || !columns[3]) {
+		if (fits == -ENOMEM) {
+			r = pmg_no_memory(err);
+		} else if (fits < 0 || !columns[3]) {
 			r = pmg_fail(err, -EINVAL, "%s:%u: expected CPU pattern,version,file,type",
 				     path, number);
 		} else if (fits && pmg_is_among(columns[3], TYPES)) {
@@ -236,6 +243,8 @@ int import_tree_read(const struct import_tree *tree, const struct pmg_model *mod
 			r = read_row(tree, columns[2], entries, err);
 		}
 	}
+	if (r == 0 && !feof(map))
+		r = pmg_cannot_read(err, path);
 	fclose(map);
 	return r;
 }

@@ -4,24 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "client/base/array.h"
+
 void pmg_lint_report(struct pmg_lint *lint, enum pmg_severity severity, unsigned line,
 		     const char *format, ...)
 {
 	struct pmg_findings *findings = lint->findings;
 	va_list arguments;
 	char *message;
-
-	if (findings->count == findings->room) {
-		size_t room = 2 * findings->room + 16;
-		void *items = reallocarray(findings->items, room, sizeof(*findings->items));
-
-		if (!items) {
-			lint->out_of_memory = true;
-			return;
-		}
-		findings->items = items;
-		findings->room = room;
-	}
 
 	va_start(arguments, format);
 	int length = vasprintf(&message, format, arguments);
@@ -30,9 +20,15 @@ void pmg_lint_report(struct pmg_lint *lint, enum pmg_severity severity, unsigned
 		lint->out_of_memory = true;
 		return;
 	}
-	findings->items[findings->count] =
-		(struct pmg_finding){ message, line, findings->count, severity == PMG_LINT_ERROR };
-	findings->count++;
+
+	unsigned order = findings->count;
+	struct pmg_finding *finding = PMG_APPEND(findings->items, findings->count);
+	if (!finding) {
+		free(message);
+		lint->out_of_memory = true;
+		return;
+	}
+	*finding = (struct pmg_finding){ message, line, order, severity == PMG_LINT_ERROR };
 }
 
 /* The file is read under an empty name, so the reader's messages start with ":LINE: " or ": ". */
@@ -105,7 +101,10 @@ int pmg_lint_file(const struct pmg_model *model, const char *path, struct pmg_fi
 	struct pmg_error err;
 	size_t size;
 
-	if (pmg_group_load_text(path, &text, &size, &err) == 0)
+	int r = pmg_group_load_text(path, &text, &size, &err);
+	if (r == -ENOMEM)
+		return r;
+	if (r == 0)
 		return pmg_lint_text(model, text, size, findings);
 	pmg_lint_report(&lint, PMG_LINT_ERROR, 1, "%s", err.message);
 	return lint.out_of_memory ? -ENOMEM : 0;

@@ -11,7 +11,7 @@ struct pmg_findings {
 		unsigned order;
 		bool is_error;
 	} * items;
-	size_t count, room;
+	size_t count;
 };
 
 /* These return 0, whatever they find, or -ENOMEM. Clear the findings in either case. */

@@ -121,7 +121,7 @@ static int run(int argc, char **argv)
 					   .host = host,
 					   .interval_ms = NO_INTERVAL };
 	if (!groups)
-		return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
+		return cli_no_memory();
 
 	gethostname(host, sizeof(host) - 1);
 	host[strcspn(host, ".")] = '\0';

@@ -192,22 +192,28 @@ int output_for_report(struct output *output, const char *path, bool writes_resul
 
 /* Writing */
 
-/* The file that a signal must not leave behind. A process writes one at a time. */
+/* The file that a sudden end must not leave behind. A process writes one at a time. */
 static const struct replacement *volatile unfinished;
 
-static void remove_and_end(int number)
+static void remove_unfinished(void)
 {
 	if (unfinished)
 		unlink(unfinished->temporary);
+}
+
+static void remove_and_end(int number)
+{
+	remove_unfinished();
 	signal(number, SIG_DFL);
 	raise(number);
 }
 
-static void remove_at_signal(const struct replacement *file)
+static void remove_at_any_end(const struct replacement *file)
 {
 	static const int ending[] = { SIGINT, SIGTERM, SIGHUP, SIGXFSZ };
 
 	unfinished = file;
+	atexit(remove_unfinished);
 	for (size_t i = 0; i < PMG_COUNT(ending); i++) {
 		struct sigaction action;
 		sigaction(ending[i], NULL, &action);
@@ -224,7 +230,7 @@ static int begin_file(struct output *output)
 	if (folder_is_closed && access(output->name, W_OK) == 0)
 		return replacement_begin_in_memory(&output->file, output->name);
 	if (r == 0)
-		remove_at_signal(&output->file);
+		remove_at_any_end(&output->file);
 	return r;
 }
 

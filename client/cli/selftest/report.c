@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "client/cli/selftest/selftest.h"
-#include "client/report/json.h"
 #include "client/report/report.h"
+#include "client/report/syntax/json.h"
 #include "client/report/table.h"
 #include "client/report/words.h"
 
@@ -157,55 +157,94 @@ int selftest_text(const struct selftest *test)
 
 /* JSON */
 
-static json_t *number(double value)
+static void put_json_number(struct pmg_json *json, const char *key, double value)
 {
-	if (!isfinite(value))
-		return json_null();
-	return value == trunc(value) && fabs(value) < 0x1p53 ? json_integer((json_int_t)value)
-							     : json_real(value);
+	if (value == trunc(value) && fabs(value) < 0x1p53)
+		pmg_json_signed(json, key, (int64_t)value);
+	else
+		pmg_json_real(json, key, value);
 }
 
-static json_t *describe_line(const struct line *line)
+static void put_json_line(struct pmg_json *json, const struct line *line)
 {
-	return json_pack("{ss ss ss sI ss ss so so so so so so si ss so}", "check", line->check,
-			 "through", way_of(line), "kernel", line->trial->kernel, "rounds",
-			 (json_int_t)line->trial->rounds, "counted", line->trial->asked, "unit",
-			 line->unit, "expected", number(line->expected), "tolerance",
-			 number(line->tolerance), "low", number(line->low), "high",
-			 number(line->high), "measured", number(line->measured), "background",
-			 number(line->background), "attempts", (int)line->attempts, "result",
-			 verdict_names[line->verdict], "reason", pmg_json_text(line->reason));
+	pmg_json_row(json);
+	pmg_json_string(json, "check", line->check);
+	pmg_json_string(json, "through", way_of(line));
+	pmg_json_string(json, "kernel", line->trial->kernel);
+	pmg_json_unsigned(json, "rounds", line->trial->rounds);
+	pmg_json_string(json, "counted", line->trial->asked);
+	pmg_json_string(json, "unit", line->unit);
+	put_json_number(json, "expected", line->expected);
+	put_json_number(json, "tolerance", line->tolerance);
+	put_json_number(json, "low", line->low);
+	put_json_number(json, "high", line->high);
+	put_json_number(json, "measured", line->measured);
+	put_json_number(json, "background", line->background);
+	pmg_json_unsigned(json, "attempts", line->attempts);
+	pmg_json_string(json, "result", verdict_names[line->verdict]);
+	pmg_json_string(json, "reason", line->reason);
+	pmg_json_end(json);
 }
 
-static json_t *describe_machine(const struct selftest *test)
+static void put_json_machine(struct pmg_json *json, const struct selftest *test)
 {
 	struct utsname system = { 0 };
 
 	uname(&system);
-	return json_pack("{so ss ss so so so}", "host", pmg_json_text(system.nodename), "arch",
-			 machine_text(test, "arch"), "brand", machine_text(test, "brand"),
-			 "sockets", number(json_number_value(machine_field(test, "sockets"))),
-			 "cpus", number(json_number_value(machine_field(test, "cpus"))), "linux",
-			 pmg_json_text(system.release));
+	pmg_json_line(json);
+	pmg_json_object(json, "machine");
+	pmg_json_string(json, "host", system.nodename);
+	pmg_json_string(json, "arch", machine_text(test, "arch"));
+	pmg_json_string(json, "brand", machine_text(test, "brand"));
+	put_json_number(json, "sockets", json_number_value(machine_field(test, "sockets")));
+	put_json_number(json, "cpus", json_number_value(machine_field(test, "cpus")));
+	pmg_json_string(json, "linux", system.release);
+	pmg_json_end(json);
 }
 
-int selftest_json(const struct selftest *test)
+static void put_json_grants(struct pmg_json *json, const struct selftest *test)
 {
-	json_t *lines = json_array();
+	const json_t *grants = json_object_get(json_object_get(test->info, "caller"), "grants");
 
+	pmg_json_line(json);
+	if (!grants) {
+		pmg_json_null(json, "grants");
+		return;
+	}
+	pmg_json_list(json, "grants");
+	for (size_t i = 0; i < json_array_size(grants); i++)
+		pmg_json_string(json, NULL, json_string_value(json_array_get(grants, i)));
+	pmg_json_end(json);
+}
+
+void selftest_json(const struct selftest *test)
+{
+	struct pmg_json json = { stdout, PMG_JSON_LINES };
+
+	pmg_json_object(&json, NULL);
+	pmg_json_unsigned(&json, "format", SELFTEST_FORMAT);
+	pmg_json_string(&json, "source", source_of(test));
+	pmg_json_string(&json, "release", PMG_VERSION);
+	pmg_json_string(&json, "daemon_release",
+			json_string_value(json_object_get(test->info, "release")));
+	put_json_machine(&json, test);
+	put_json_grants(&json, test);
+	pmg_json_unsigned(&json, "cpu", test->cpu);
+	pmg_json_real(&json, "seconds", test->seconds);
+	pmg_json_unsigned(&json, "passed", test->tally[PASSED]);
+	pmg_json_unsigned(&json, "missed", test->tally[MISSED]);
+	pmg_json_unsigned(&json, "skipped", test->tally[SKIPPED]);
+
+	pmg_json_list(&json, "checks");
 	for (size_t i = 0; i < test->n_lines; i++)
-		pmg_json_append(&lines, describe_line(&test->lines[i]));
+		put_json_line(&json, &test->lines[i]);
+	pmg_json_end(&json);
 
-	json_t *pair = json_pack("{so ss so}", "cycles", number(test->pair.cycles), "path",
-				 test->pair.path, "text", pmg_json_text(test->pair.text));
-	json_t *grants = json_object_get(json_object_get(test->info, "caller"), "grants");
-	return pmg_json_print(
-		stdout,
-		json_pack("{si ss ss sO? so sO? si sf si si si so so}", "format", SELFTEST_FORMAT,
-			  "source", source_of(test), "release", PMG_VERSION, "daemon_release",
-			  json_object_get(test->info, "release"), "machine", describe_machine(test),
-			  "grants", grants, "cpu", (int)test->cpu, "seconds", test->seconds,
-			  "passed", (int)test->tally[PASSED], "missed", (int)test->tally[MISSED],
-			  "skipped", (int)test->tally[SKIPPED], "checks", lines, "marker_pair",
-			  pair));
+	pmg_json_line(&json);
+	pmg_json_object(&json, "marker_pair");
+	put_json_number(&json, "cycles", test->pair.cycles);
+	pmg_json_string(&json, "path", test->pair.path);
+	pmg_json_string(&json, "text", test->pair.text);
+	pmg_json_end(&json);
+	pmg_json_end(&json);
 }

@@ -37,7 +37,7 @@ int selftest_locate(struct selftest *test)
 	/* The shipped groups are under test, not the user's of the same names. */
 	snprintf(groups, sizeof(groups), "%s/groups", pmg_data_dir());
 	if (setenv("PMUGATE_GROUP_PATH", groups, 1) < 0)
-		return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
+		return cli_no_memory();
 	/* Where it is ignored, the kernel throws exit statuses away. */
 	signal(SIGCHLD, SIG_DFL);
 	return 0;

@@ -92,8 +92,10 @@ static int run_selftest(int argc, char **argv)
 		return status;
 
 	selftest_check_all(&test);
-	if ((format == CLI_JSON ? selftest_json(&test) : selftest_text(&test)) == -ENOMEM)
-		return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
+	if (format == CLI_JSON)
+		selftest_json(&test);
+	else if (selftest_text(&test) == -ENOMEM)
+		return cli_no_memory();
 	if (test.tally[MISSED])
 		return EXIT_MISS;
 	return test.tally[PASSED] ? 0 : CLI_EXIT_UNAVAILABLE;

@@ -4,12 +4,11 @@
  */
 #pragma once
 
-#include <jansson.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "client/report/json.h"
+#include "client/stored/parsed.h"
 
 #define MAX_LINES 48
 #define REASON_SIZE 1024
@@ -99,6 +98,6 @@ void selftest_check_all(struct selftest *test);
 /* report.c */
 
 void selftest_progress(const char *what, size_t done, size_t all);
-/* These return 0 or -errno. */
+/* Returns 0 or -errno. */
 int selftest_text(const struct selftest *test);
-int selftest_json(const struct selftest *test);
+void selftest_json(const struct selftest *test);

@@ -26,7 +26,7 @@ void pmg_metrics_free(struct pmg_metrics *metrics)
 		free(file);
 	}
 	for (size_t i = 0; i < metrics->n_items; i++)
-		free((void *)metrics->items[i].aliases);
+		free(metrics->items[i].aliases);
 	free(metrics->items);
 	free(metrics->by_name);
 	free(metrics->visible);
@@ -64,14 +64,13 @@ static int add_file(struct pmg_metrics *metrics, const char *path, bool is_impor
 	FILE *file = fopen(path, "re");
 	if (!file && (errno == ENOENT || errno == ENOTDIR || access(path, F_OK) < 0))
 		return 0;
+	if (!file)
+		return pmg_cannot_read(err, path);
 
-	size_t size = file ? fread(text, 1, PMG_MAX_METRICS_FILE + 1, file) : 0;
-	int error = !file || ferror(file) ? errno : 0;
-	if (file)
-		fclose(file);
-	if (error)
-		return pmg_fail(err, -EINVAL, "cannot read %s: %s", path, strerror(error));
-	return add_text(metrics, path, text, size, is_imported, err);
+	size_t size = fread(text, 1, PMG_MAX_METRICS_FILE + 1, file);
+	int r = ferror(file) ? pmg_cannot_read(err, path) : 0;
+	fclose(file);
+	return r ?: add_text(metrics, path, text, size, is_imported, err);
 }
 
 static int is_metrics_file(const struct dirent *entry)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "client/base/array.h"
 #include "client/base/suggest.h"
 #include "client/groups/build.h"
 #include "client/groups/metrics/events.h"
@@ -24,7 +25,7 @@ static const struct mode {
 struct builder {
 	const struct pmg_metrics *metrics;
 	const struct pmg_metric_facts *facts;
-	struct pmg_group *group; /* with room for PMG_MAX_GROUP_METRICS */
+	struct pmg_group *group;
 	struct pmg_error *err;
 };
 
@@ -63,7 +64,9 @@ static int add_metric(struct builder *b, const struct pmg_metric *metric, const 
 		return pmg_fail(b->err, -EINVAL, "more than %d metrics in one list; split it",
 				PMG_MAX_GROUP_METRICS);
 
-	struct pmg_group_metric *out = &group->metrics[group->n_metrics++];
+	struct pmg_group_metric *out = PMG_APPEND(group->metrics, group->n_metrics);
+	if (!out)
+		return pmg_no_memory(b->err);
 	out->name = strdup(name);
 	out->unit = strdup(metric->unit);
 	out->text = strdup(metric->formula);
@@ -157,9 +160,7 @@ int pmg_metrics_group(const struct pmg_metrics *metrics, const struct pmg_metric
 	free(group->name);
 	group->name = strdup(title);
 	group->needs_every_event = true;
-	group->n_metrics = 0;
-	group->metrics = calloc(PMG_MAX_GROUP_METRICS, sizeof(*group->metrics));
-	if (!group->name || !group->metrics)
+	if (!group->name)
 		return pmg_no_memory(err);
 
 	struct builder builder = { metrics, facts, group, err };

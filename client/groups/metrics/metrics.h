@@ -44,7 +44,7 @@ struct pmg_metric {
 	double factor;
 	bool is_intel; /* the dialect */
 	bool is_imported;
-	const struct pmg_metric_alias *aliases;
+	struct pmg_metric_alias *aliases;
 	size_t n_aliases;
 	const char *path;
 	unsigned line;

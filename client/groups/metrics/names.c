@@ -2,6 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "client/base/array.h"
 #include "client/groups/metrics/catalog.h"
 #include "client/machine/selection.h"
 
@@ -142,19 +143,23 @@ static const struct constant *find_constant(const struct pmg_metric *metric, con
 static int bind_symbol(struct pmg_bound_metric *bound, const char *name, int instance,
 		       const char *fault, struct pmg_meaning *meaning, struct pmg_error *err)
 {
-	struct pmg_symbol *symbol = bound->symbols, *end = symbol + bound->n_symbols;
+	for (size_t i = 0; i < bound->n_symbols; i++) {
+		const struct pmg_symbol *known = &bound->symbols[i];
 
-	while (symbol < end && (symbol->instance != instance || symbol->fault != fault ||
-				strcasecmp(symbol->name, name) != 0))
-		symbol++;
-	*meaning = (struct pmg_meaning){ .is_event = true, .event = symbol - bound->symbols };
-	if (symbol < end)
-		return 0;
-
+		if (known->instance == instance && known->fault == fault &&
+		    strcasecmp(known->name, name) == 0) {
+			*meaning = (struct pmg_meaning){ .is_event = true, .event = i };
+			return 0;
+		}
+	}
 	if (bound->n_symbols == MAX_SYMBOLS)
 		return pmg_fail(err, -EINVAL, "the formula names more than %d events", MAX_SYMBOLS);
+
+	*meaning = (struct pmg_meaning){ .is_event = true, .event = bound->n_symbols };
+	struct pmg_symbol *symbol = PMG_APPEND(bound->symbols, bound->n_symbols);
+	if (!symbol)
+		return pmg_no_memory(err);
 	*symbol = (struct pmg_symbol){ strdup(name), instance, fault };
-	bound->n_symbols++;
 	return symbol->name ? 0 : pmg_no_memory(err);
 }
 
@@ -238,9 +243,6 @@ int pmg_metric_bind(struct pmg_bound_metric *bound, const struct pmg_metrics *me
 	const struct pmg_binder binder = { bind_outermost, &binding };
 	const struct pmg_expression expression = { "metric" };
 
-	bound->symbols = reallocarray(NULL, MAX_SYMBOLS, sizeof(*bound->symbols));
-	if (!bound->symbols)
-		return pmg_no_memory(err);
 	return pmg_formula_compile(&expression, &binder, &bound->formula, err);
 }
 

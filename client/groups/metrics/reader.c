@@ -4,10 +4,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "client/base/array.h"
+#include "client/base/lines.h"
 #include "client/groups/metrics/catalog.h"
 
-#define BLANKS " \t\r\f\v"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLANKS " \t\f\v"
 
 struct reader {
 	struct pmg_metrics *metrics;
@@ -26,14 +27,6 @@ static char *take_word(char **line)
 	*line = end + strspn(end, BLANKS);
 	*end = '\0';
 	return word;
-}
-
-/* The room doubles whenever the count reaches a power of two. NULL without memory. */
-static void *with_room(const void *items, size_t count, size_t size)
-{
-	if (count & (count - 1))
-		return (void *)items;
-	return reallocarray((void *)items, count ? 2 * count : 1, size);
 }
 
 static int end_metric(struct reader *reader)
@@ -58,11 +51,9 @@ static int start_metric(struct reader *reader, const char *name)
 	if (metrics->n_items == PMG_MAX_METRICS)
 		return pmg_fail(reader->err, -EINVAL, "more than %d metrics", PMG_MAX_METRICS);
 
-	struct pmg_metric *items = with_room(metrics->items, metrics->n_items, sizeof(*items));
-	if (!items)
+	reader->metric = PMG_APPEND(metrics->items, metrics->n_items);
+	if (!reader->metric)
 		return pmg_no_memory(reader->err);
-	metrics->items = items;
-	reader->metric = &items[metrics->n_items++];
 	*reader->metric = (struct pmg_metric){
 		.name = name,
 		.formula = "",
@@ -90,12 +81,10 @@ static int read_alias(struct reader *reader, char *rest, bool is_for_threshold)
 		return pmg_fail(reader->err, -EINVAL, "more than %d aliases in one metric",
 				PMG_MAX_METRIC_ALIASES);
 
-	struct pmg_metric_alias *aliases =
-		with_room(metric->aliases, metric->n_aliases, sizeof(*aliases));
-	if (!aliases)
+	struct pmg_metric_alias *added = PMG_APPEND(metric->aliases, metric->n_aliases);
+	if (!added)
 		return pmg_no_memory(reader->err);
-	aliases[metric->n_aliases++] = (struct pmg_metric_alias){ alias, rest, is_for_threshold };
-	metric->aliases = aliases;
+	*added = (struct pmg_metric_alias){ alias, rest, is_for_threshold };
 	return 0;
 }
 
@@ -193,7 +182,8 @@ static int read_line(struct reader *reader, char *line)
 		return read_header(reader, keyword, line);
 	if (strcasecmp(keyword, "METRIC") == 0) {
 		reader->is_skipping = !is_ours;
-		return end_metric(reader) ?: is_ours ? start_metric(reader, line) : 0;
+		int r = end_metric(reader);
+		return r == 0 && is_ours ? start_metric(reader, line) : r;
 	}
 	if (!is_ours || reader->is_skipping)
 		return 0;
@@ -207,14 +197,15 @@ int pmg_metrics_read(struct pmg_metrics *metrics, struct pmg_metrics_file *file,
 {
 	struct pmg_error cause;
 	struct reader reader = { metrics, file->path, .is_imported = is_imported, .err = &cause };
-	char *rest = file->text + (strncmp(file->text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
+	char *rest = file->text + pmg_byte_order_mark(file->text, strlen(file->text));
 	int r = 0;
 
-	while (r == 0 && rest) {
+	for (char *line; r == 0 && (line = pmg_next_line(&rest));) {
 		reader.line++;
-		r = read_line(&reader, strsep(&rest, "\n"));
+		r = read_line(&reader, line);
 	}
 	if (r == 0)
 		r = reader.has_header ? end_metric(&reader) : read_header(&reader, "", "");
-	return r < 0 ? pmg_fail(err, r, "%s:%u: %s", file->path, reader.line, cause.message) : 0;
+	return r < 0 ? pmg_fail(err, r, "%s:%u: %s", file->path, reader.line ?: 1, cause.message)
+		     : 0;
 }

@@ -95,10 +95,19 @@ void pmg_json_line(struct pmg_json *json)
 	json->needs_line = json->layout != PMG_JSON_ONE_LINE;
 }
 
+void pmg_json_row(struct pmg_json *json)
+{
+	pmg_json_line(json);
+	pmg_json_object(json, NULL);
+}
+
 void pmg_json_string(struct pmg_json *json, const char *key, const char *text)
 {
 	begin_item(json, key);
-	put_quoted(json, text);
+	if (text)
+		put_quoted(json, text);
+	else
+		fputs_unlocked("null", json->out);
 }
 
 void pmg_json_unsigned(struct pmg_json *json, const char *key, uint64_t number)

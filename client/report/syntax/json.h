@@ -26,6 +26,7 @@ struct pmg_json {
 /* Each of these writes a member of an object or, if @key is NULL, an item of a list. */
 void pmg_json_object(struct pmg_json *json, const char *key);
 void pmg_json_list(struct pmg_json *json, const char *key);
+/* A NULL @text becomes null. */
 void pmg_json_string(struct pmg_json *json, const char *key, const char *text);
 void pmg_json_unsigned(struct pmg_json *json, const char *key, uint64_t number);
 void pmg_json_signed(struct pmg_json *json, const char *key, int64_t number);
@@ -44,3 +45,5 @@ void pmg_json_end(struct pmg_json *json);
 
 /* Has the next member or item begin a line. */
 void pmg_json_line(struct pmg_json *json);
+/* Begins an object in a list, on a line of its own. */
+void pmg_json_row(struct pmg_json *json);

@@ -1,5 +1,6 @@
 #include <ctype.h>
 
+#include "client/report/node.h"
 #include "client/report/report.h"
 #include "client/report/table.h"
 #include "client/report/words.h"

@@ -1,8 +1,8 @@
 /* Leases that are alike share a line, and so do boxes: a 512-rank job takes one line, not 512. */
+#include "client/report/node.h"
 #include "client/report/report.h"
 #include "client/report/table.h"
 #include "client/report/words.h"
-#include "client/source/daemon/activity.h"
 
 #define MAX_LINES 32
 #define MAX_CPUS_TEXT 60
