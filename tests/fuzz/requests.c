@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "accessd/device.h"
 #include "accessd/hardware/journal.h"
 #include "accessd/hardware/probe.h"
 #include "accessd/server/daemon.h"
