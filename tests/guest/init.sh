@@ -1,5 +1,5 @@
 #!/bin/sh
-# The guest's first process: runs the cases, and powers off.
+# The guest's first process: runs the suite's script, and powers off.
 if [ $$ != 1 ]; then
 	echo "This changes the kernel's settings, so it runs only in the guest: make test-guest" >&2
 	exit 1
@@ -18,14 +18,8 @@ printf '%s\n' root:x:0:0::/:/bin/sh pmugate:x:900:900::/:/bin/sh alice:x:1001:10
 	bob:x:1002:1002::/:/bin/sh >/etc/passwd
 printf '%s\n' root:x:0: pmugate:x:900: proc:x:901:pmugate >/etc/group
 
-# shellcheck source=tests/guest/helpers.sh
-. /helpers.sh
-# shellcheck source=tests/guest/cases/cpusets.sh
-. /cases/cpusets.sh
-# Last, since lockdown cannot be lifted.
-# shellcheck source=tests/guest/cases/driver.sh
-. /cases/driver.sh
+# shellcheck source=/dev/null
+. /main.sh
 
-echo finished
 stty sane </dev/ttyS1 # waits until all is sent
 poweroff -f

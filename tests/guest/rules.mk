@@ -9,6 +9,34 @@ $(B)/tests/pmugate-accessd-pmu: $(ACCESSD_OBJECTS) $(call objects,accessd/device
 
 test-programs: $(GUEST_PROGRAMS)
 
-.PHONY: test-guest
-test-guest: $(ACCESSD) $(PMUGATE) $(GUEST_PROGRAMS) ## test on Debian's kernels in QEMU
+COUNTERS_PROGRAMS := $(B)/tests/guest/program $(B)/tests/guest/relay
+
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
+test-programs: $(COUNTERS_PROGRAMS) $(B)/tests/guest/plugin.so
+endif
+
+$(B)/tests/guest/program: $(call objects,tests/guest/counters/program.c) $(MARKER_LIBRARY)
+	$(LINK) $(MARKER_LIBRARY) -Wl,-rpath,'$$ORIGIN/../../lib'
+
+$(B)/tests/guest/relay: $(call objects,tests/guest/counters/relay.c)
+	$(LINK)
+
+# The hooks run in a kernel, and may call nothing, whatever flags the build has.
+$(B)/obj/tests/guest/counters/hooks.o: override ALL_CFLAGS = -std=gnu11 $(WARNINGS) -O2 -fPIC \
+	-fvisibility=hidden -fno-stack-protector -mno-red-zone -mgeneral-regs-only
+
+$(B)/tests/guest/plugin.so: $(SIM_OBJECTS) \
+		$(call objects,$(addprefix tests/guest/counters/,plugin.c answer.c hooks.c))
+	@mkdir -p $(@D)
+	$(CC) -shared $(ALL_LDFLAGS) -o $@ $^ $(SIM_LIBS)
+
+.PHONY: test-guest test-guest-driver test-guest-counters
+test-guest: ## test on Debian's kernels in QEMU
+	@$(MAKE) --no-print-directory test-guest-driver
+	@$(MAKE) --no-print-directory test-guest-counters
+
+test-guest-driver: $(ACCESSD) $(PMUGATE) $(GUEST_PROGRAMS)
 	@tests/guest/run.sh $(B) $(ACCESSD) $(PMUGATE) $(GUEST_PROGRAMS)
+
+test-guest-counters: all sim $(COUNTERS_PROGRAMS) $(B)/tests/guest/plugin.so
+	@PYTEST=$(PYTEST) tests/guest/counters/run.sh $(B) $(ACCESSD) $(PMUGATE) $(COUNTERS_PROGRAMS)

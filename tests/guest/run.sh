@@ -1,5 +1,5 @@
 #!/bin/bash
-# run.sh BUILD PROGRAM...: boots Debian's kernels in QEMU, with init.sh and these programs.
+# run.sh BUILD PROGRAM...: boots Debian's kernels in QEMU, with the cases and these programs.
 # KERNELS names other metapackages, and ONLY picks the cases whose names contain it.
 set -euo pipefail
 umask 022
@@ -11,54 +11,14 @@ work=$build/guest
 root=$work/root
 passed=0 failed=0 skipped=0
 
-# Copies a program and its libraries.
-add_program() {
-	install -D "$1" "$root/usr/bin/${1##*/}"
-	ldd "$1" | grep -o '/[^ ]*' | while read -r library; do
-		[ -e "$root$library" ] || install -D "$library" "$root$library"
-	done
-}
-
-make_root() {
-	rm -rf "$root"
-	mkdir -p "$root"/{dev,etc,proc,run,sys,tmp,usr/share}
-	install -D "$(command -v busybox)" "$root/bin/busybox"
-	ln -s busybox "$root/bin/sh"
-	install "$here/init.sh" "$root/init"
-	cp -r "$here/cases" "$here/helpers.sh" "$root"
-	cp -r "$build/share/pmugate" "$root/usr/share"
-	for program in "$@" "$(command -v setpriv)"; do
-		add_program "$program"
-	done
-	printf '%s\n' "${ONLY:-}" >"$root/only"
-	chmod -R a+rX "$root"
-}
-
-# Prints the package that a metapackage stands for today, if there is one.
-package_of() {
-	{ apt-cache depends "$1" 2>/dev/null || true; } | sed -n 's/^ *Depends: \(linux-image-.*\)/\1/p'
-}
-
-# Leaves vmlinuz and msr.ko in $work/PACKAGE.
-fetch_kernel() (
-	[ ! -e "$work/$1/vmlinuz" ] || exit 0
-	rm -rf "${work:?}/$1"
-	mkdir -p "$work/$1/deb"
-	cd "$work/$1/deb"
-	apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$1"
-	dpkg-deb --fsys-tarfile ./*.deb | tar -x --wildcards '*/vmlinuz-*' '*/msr.ko*'
-	find . -name msr.ko.xz -exec busybox unxz {} \;
-	find . -name msr.ko -exec mv {} .. \;
-	mv boot/vmlinuz-* ../vmlinuz
-	rm -rf ../deb
-)
+# shellcheck source=tests/guest/image.sh
+. "$here/image.sh"
 
 # The kernel talks on the first serial port, and the cases on the second.
 boot() {
 	local kernel=$work/$1
 
-	cp "$kernel/msr.ko" "$root"
-	(cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/root.cpio"
+	pack_root "$kernel" "$work/root.cpio"
 	: >"$kernel/serial"
 	timeout --foreground 600 qemu-system-x86_64 -accel tcg -M q35 -m 384 -smp 2 \
 		-cpu Skylake-Server -nic none -display none -monitor none -no-reboot \
@@ -77,14 +37,10 @@ boot() {
 	fi
 }
 
-for tool in qemu-system-x86_64 busybox cpio setpriv apt-get; do
-	if ! command -v $tool >/dev/null; then
-		echo "No $tool. On Debian for x86-64, run: .ci/setup qemu-system-x86 busybox-static cpio" >&2
-		exit 1
-	fi
-done
-
-make_root "$@"
+need_tools qemu-system-x86_64
+make_root "$here/cases/all.sh" "$@"
+cp -r "$here/cases" "$here/helpers.sh" "$root"
+printf '%s\n' "${ONLY:-}" >"$root/only"
 for metapackage in ${KERNELS:-linux-image-cloud-amd64 linux-image-6.12-cloud-amd64}; do
 	package=$(package_of "$metapackage")
 	if [ -z "$package" ]; then
@@ -93,7 +49,7 @@ for metapackage in ${KERNELS:-linux-image-cloud-amd64 linux-image-6.12-cloud-amd
 		continue
 	fi
 	echo "--- $package"
-	fetch_kernel "$package"
+	fetch_kernel "$package" msr
 	boot "$package"
 done
 
