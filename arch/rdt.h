@@ -10,6 +10,8 @@
 #define PMG_RDT_ASSOCIATION 0xc8f
 #define PMG_RDT_RMID_BITS PMG_BITS(31, 0) /* the rest is the class of service */
 #define PMG_RDT_NO_ANSWER PMG_BITS(63, 62)
+#define PMG_RDT_ASSIGNMENT_MODE 0xc00003ff /* AMD's L3_QOS_EXT_CFG */
+#define PMG_RDT_ASSIGNMENT_ON PMG_BIT(0)
 #define PMG_RDT_MAX_RMIDS 4096
 
 /* The unit's counters. */

@@ -232,6 +232,7 @@ struct pmg_rmids {
 	uint32_t bytes; /* of one count */
 	uint32_t exact; /* the traffic of a higher RMID must be multiplied by @correction */
 	double correction;
+	uint32_t assignment_mode; /* the MSR with PMG_RDT_ASSIGNMENT_ON, where there is one */
 };
 
 /* Why counters that a machine has are left out: their numbers could be wrong, unseen. */

@@ -1,6 +1,5 @@
 #include "accessd/hardware/registers.h"
 
-#include "accessd/device.h"
 #include "accessd/machine/kernel.h"
 #include "arch/rdt.h"
 
@@ -14,11 +13,18 @@ struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counte
 
 static enum fault fault_of_access(int error)
 {
-	if (error == -ENXIO)
+	switch (error) {
+	case 0:
+		return FAULT_NONE;
+	case -ENXIO:
 		return FAULT_OFFLINE;
-	if (error == -EPERM)
+	case -EPERM:
 		return kernel_write_fault(FAULT_WRITES_OFF);
-	return !error ? FAULT_NONE : error == -ENODATA ? FAULT_NO_SYS_ADMIN : FAULT_REJECTED;
+	case -ENODATA:
+		return FAULT_NO_SYS_ADMIN;
+	default:
+		return FAULT_REJECTED;
+	}
 }
 
 static int transfer(int handle, uint32_t address, unsigned size, uint64_t *value, bool write)
@@ -57,8 +63,9 @@ static enum fault read_at(struct box *box, enum pmg_access access, uint32_t addr
 		*value = device_load(box->window, address, size);
 	else
 		error = transfer(box->pci, address, size, value, false);
-	return !error && *value == PMG_BITS(8 * size - 1, 0) ? FAULT_ALL_ONES
-							     : fault_of_access(error);
+	if (error)
+		return fault_of_access(error);
+	return *value == PMG_BITS(8 * size - 1, 0) ? FAULT_ALL_ONES : FAULT_NONE;
 }
 
 static enum fault write_msr(struct box *box, uint32_t address, uint64_t value)
@@ -92,19 +99,43 @@ enum fault register_write(struct field field, uint64_t content)
 		return write_msr(field.box, field.at.address, content);
 	if (field.at.size == 8)
 		fault = write_dword(field.box, field.at.address + 4, content >> 32);
-	return fault ?: write_dword(field.box, field.at.address, (uint32_t)content);
+	if (fault)
+		return fault;
+	return write_dword(field.box, field.at.address, (uint32_t)content);
+}
+
+/* Traffic is counted only for RMIDs with an assigned counter, while the kernel has that mode on. */
+static enum fault check_traffic_mode(struct box *box, unsigned counter)
+{
+	uint32_t address = box->unit->rmids.assignment_mode;
+	uint64_t mode;
+
+	if (!address || pmg_bank_of(box->unit, counter)->level.mask)
+		return FAULT_NONE;
+	enum fault fault = read_at(box, PMG_ACCESS_MSR, address, 8, &mode);
+	if (fault)
+		return fault;
+	return mode & PMG_RDT_ASSIGNMENT_ON ? FAULT_ASSIGNMENT_MODE : FAULT_NONE;
 }
 
 /* The two registers are anyone's to use, so the question is read back after the answer. */
 static enum fault ask(struct box *box, unsigned counter, uint32_t address, uint64_t *answer)
 {
 	uint64_t query = pmg_rdt_query(box->unit, counter, box->rmid, box->cpu->numa_node), asked;
-	enum fault fault = kernel_owns_unit(box->unit) ?: write_msr(box, PMG_RDT_QUERY, query);
+	enum fault fault = kernel_owns_unit(box->unit);
 
-	fault = fault ?: read_at(box, PMG_ACCESS_MSR, address, 8, answer);
-	fault = fault ?: read_at(box, PMG_ACCESS_MSR, PMG_RDT_QUERY, 8, &asked);
-	if (fault || asked != query)
-		return fault ?: FAULT_REWRITTEN;
+	if (!fault)
+		fault = check_traffic_mode(box, counter);
+	if (!fault)
+		fault = write_msr(box, PMG_RDT_QUERY, query);
+	if (!fault)
+		fault = read_at(box, PMG_ACCESS_MSR, address, 8, answer);
+	if (!fault)
+		fault = read_at(box, PMG_ACCESS_MSR, PMG_RDT_QUERY, 8, &asked);
+	if (fault)
+		return fault;
+	if (asked != query)
+		return FAULT_REWRITTEN;
 	return *answer & PMG_RDT_NO_ANSWER ? FAULT_NO_READING : FAULT_NONE;
 }
 

@@ -1,6 +1,7 @@
 /* Every register access after start-up goes through here. Addresses come from arch/ alone. */
 #pragma once
 
+#include "accessd/device.h"
 #include "accessd/machine/node.h"
 #include "arch/counting/totals.h"
 #include "arch/field.h"

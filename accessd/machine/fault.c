@@ -89,6 +89,8 @@ static const struct fault_row faults[N_FAULTS] = {
 		"the kernel's resctrl is mounted, and owns {box}; use that, or have root unmount it" },
 	[FAULT_NO_MOUNTS] = { WIRE_FAULT_UNREACHABLE, WIRE_UNAVAILABLE, WIRE_E_BUSY, PASSES,
 		"the daemon cannot read /proc/self/mounts, so it cannot tell whether resctrl owns {box}; give it all of /proc" },
+	[FAULT_ASSIGNMENT_MODE] = { WIRE_FAULT_UNREACHABLE, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, PASSES,
+		"the kernel has switched on assignable bandwidth counters (ABMC), so an RMID has no traffic of its own; have root boot with 'rdt=!abmc'" },
 	[FAULT_NO_RMID] = { WIRE_FAULT_HELD, WIRE_UNAVAILABLE, WIRE_E_BUSY, PASSES,
 		"every RMID is in use, or still holds cache lines of an earlier measurement; try again later" },
 	[FAULT_RMID_CAP] = { WIRE_FAULT_HELD, WIRE_UNAVAILABLE, WIRE_E_BUSY, PASSES,

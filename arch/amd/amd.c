@@ -120,6 +120,8 @@ void pmg_amd_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 	adapt_energy(&pmu->units[PMG_UNIT_CORE_ENERGY], reader);
 	if (pmg_pmu_unit(pmu, PMG_UNIT_RDT)) /* Zen 2 and 3 have 44 bits, and do not say so */
 		pmg_rdt_adapt(&pmu->units[PMG_UNIT_RDT], reader, 44);
+	if (has(reader, 0x80000020, EBX, 5)) /* assignable bandwidth counters */
+		pmu->units[PMG_UNIT_RDT].rmids.assignment_mode = PMG_RDT_ASSIGNMENT_MODE;
 	pmu->base_hz = nominal_hz(pmu->model, reader);
 }
 

@@ -346,8 +346,9 @@ enum sim_fault {
 	SIM_NO_MMIO,
 	SIM_OPEN_ERROR, /* the errno of opening an msr device */
 	SIM_LEFT_BY_LIKWID,
-	SIM_RESCTRL,   /* it is mounted */
-	SIM_NO_MOUNTS, /* the list of mounts cannot be read */
+	SIM_RESCTRL,	   /* it is mounted */
+	SIM_NO_MOUNTS,	   /* the list of mounts cannot be read */
+	SIM_RDT_ASSIGNING, /* from Zen 5 on, traffic needs an assigned counter */
 	SIM_RDT_ERROR,
 	SIM_RDT_UNAVAILABLE,
 	SIM_KILL_AFTER, /* this many register writes from now */

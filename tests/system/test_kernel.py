@@ -317,3 +317,13 @@ def test_a_selector_that_perf_has_released_is_free(make_daemon, connect, model, 
     daemon.machine("tick 1000")
     assert client.release().outcomes == [daemon.machine.truth(f"{box}:0:0", c) for c in codes]
     assert daemon.machine.dump() == before
+
+
+@pytest.mark.parametrize("when", ["before", "during"])
+def test_traffic_has_no_number_while_the_kernel_assigns_the_counters(make_daemon, connect, when):
+    daemon = make_daemon(f"zen5 {SMALL}" + " rdt-assigning" * (when == "before"))
+    client = connect(daemon).acquire([0], [wire.Event(wire.RDT, counter) for counter in range(3)])
+    daemon.machine("fault rdt-assigning + work l3-fill=6400 local-read=64000")
+    occupancy, *traffic = client.read().outcomes
+    assert occupancy == 6400
+    assert all(outcome.startswith("unavailable") and "ABMC" in outcome for outcome in traffic)

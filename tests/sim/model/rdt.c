@@ -5,6 +5,7 @@
 
 #define MSR_EVENT_SELECT 0xc8d
 #define MSR_COUNTER 0xc8e
+#define MSR_EXTENDED_CONFIG 0xc00003ff
 #define LINE_BYTES 64
 #define ERROR BIT(63)
 #define UNAVAILABLE BIT(62)
@@ -19,7 +20,7 @@ enum {
 static const struct monitor {
 	const char *model;
 	unsigned rmids, scale, events, width, stated_width;
-	bool miscounts, has_snc;
+	bool miscounts, has_snc, can_assign;
 } monitors[] = {
 	{ "hsx", 72, 0x12000, 1, 24, 24 },
 	{ "bdx", 64, 0x8000, 3, 24, 24, .miscounts = true },
@@ -35,7 +36,7 @@ static const struct monitor {
 	{ "zen2", 256, 64, 3, 44, 24 },
 	{ "zen3", 256, 64, 3, 44, 24 },
 	{ "zen4", 256, 64, 3, 44, 44 },
-	{ "zen5", 4096, 64, 3, 44, 44 },
+	{ "zen5", 4096, 64, 3, 44, 44, .can_assign = true },
 };
 
 /* BDF102 and SKX99, for some numbers of RMIDs: above @threshold, traffic is divided by @factor. */
@@ -68,6 +69,8 @@ void rdt_cpuid(const struct sim *sim, uint32_t leaf, uint32_t subleaf, uint32_t 
 
 	if (monitor && leaf == 7 && subleaf == 0)
 		regs[1] |= BIT(12);
+	if (monitor && monitor->can_assign && leaf == 0x80000020 && subleaf == 0)
+		regs[1] |= BIT(5);
 	if (!monitor || leaf != 0xf || subleaf > 1)
 		return;
 
@@ -82,6 +85,8 @@ void rdt_cpuid(const struct sim *sim, uint32_t leaf, uint32_t subleaf, uint32_t 
 
 bool rdt_has(const struct sim *sim, uint32_t address)
 {
+	if (address == MSR_EXTENDED_CONFIG)
+		return monitor_of(sim) && monitor_of(sim)->can_assign;
 	if (address == MSR_SNC_CONFIG)
 		return monitor_of(sim) && monitor_of(sim)->has_snc;
 	return address >= MSR_EVENT_SELECT && address <= MSR_ASSOCIATION && monitor_of(sim);
@@ -160,6 +165,10 @@ static uint64_t read_counter(struct sim *sim, unsigned cpu)
 		return UNAVAILABLE | 1;
 	if (event == OCCUPANCY)
 		return rmid->bytes[OCCUPANCY] / scale;
+	/* No source tells what a plain question gets in this mode, so it gets the worst: a count.
+	 */
+	if (monitor->can_assign && sim->settings[SIM_RDT_ASSIGNING])
+		return 0;
 	/* A Zen has no traffic of an RMID until it has been asked for it. */
 	if (model_of(sim)->zen && !rmid->followed[event]) {
 		rmid->followed[event] = true;
@@ -176,6 +185,8 @@ uint64_t rdt_read(struct sim *sim, unsigned cpu, uint32_t address)
 		return sim->rdt.select[cpu];
 	case MSR_COUNTER:
 		return read_counter(sim, cpu);
+	case MSR_EXTENDED_CONFIG:
+		return sim->settings[SIM_RDT_ASSIGNING];
 	case MSR_ASSOCIATION:
 		return sim->rdt.association[cpu];
 	default:

@@ -26,6 +26,7 @@ static const struct {
 	{ "left-by-likwid", SIM_LEFT_BY_LIKWID, 1 },
 	{ "resctrl", SIM_RESCTRL, 1 },
 	{ "no-mounts", SIM_NO_MOUNTS, 1 },
+	{ "rdt-assigning", SIM_RDT_ASSIGNING, 1 },
 	{ "rdt-error", SIM_RDT_ERROR, 1 },
 	{ "rdt-unavailable", SIM_RDT_UNAVAILABLE, 1 },
 	{ "kill-after", SIM_KILL_AFTER, 0 },
