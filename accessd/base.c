@@ -3,12 +3,6 @@
 #include <ctype.h>
 #include <stdarg.h>
 
-#include "accessd/device.h"
-
-/* 20 lines a second, after a burst of 400. */
-#define LINE_COST (50 * MILLISECOND)
-#define LINE_BURST (400 * LINE_COST)
-
 enum wire_result refuse(struct refusal *why, enum wire_result code, const char *format, ...)
 {
 	va_list args;
@@ -45,21 +39,6 @@ void log_line(const char *format, ...)
 	fprintf(stderr, "pmugate-accessd: %s\n", line);
 }
 
-bool log_affords(struct log_budget *budget)
-{
-	uint64_t now = now_ns();
-
-	if (budget->spent_until > now + LINE_BURST) {
-		budget->dropped++;
-		return false;
-	}
-	budget->spent_until = later(budget->spent_until, now) + LINE_COST;
-	if (budget->dropped)
-		log_line("%lu lines like the next came too fast to log", budget->dropped);
-	budget->dropped = 0;
-	return true;
-}
-
 void *calloc_or_exit(size_t n, size_t size)
 {
 	void *memory = calloc(n ?: 1, size);
@@ -67,9 +46,4 @@ void *calloc_or_exit(size_t n, size_t size)
 	if (!memory)
 		fatal("out of memory");
 	return memory;
-}
-
-uint64_t now_ns(void)
-{
-	return device_clock_ns(CLOCK_MONOTONIC);
 }

@@ -1,4 +1,4 @@
-/* What every part of the daemon needs: libc, the log, the clock, memory, and a way to say no. */
+/* What every part of the daemon needs: libc, the log, memory, and a way to say no. */
 #pragma once
 
 #include <errno.h>
@@ -38,17 +38,6 @@ PRINTF(1) void log_line(const char *format, ...);
 #define fatal(...) exit_with(EXIT_FAILURE, __VA_ARGS__)
 void *calloc_or_exit(size_t n, size_t size);
 
-/* Lines that any client can cause go through a budget, so that none can fill the disk. */
-struct log_budget {
-	uint64_t spent_until;
-	unsigned long dropped;
-};
-bool log_affords(struct log_budget *budget);
-#define log_within(budget, ...) (log_affords(budget) ? log_line(__VA_ARGS__) : (void)0)
-
-/* The monotonic clock. */
-uint64_t now_ns(void);
-
 static inline uint64_t earlier(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;
@@ -61,5 +50,8 @@ static inline uint64_t later(uint64_t a, uint64_t b)
 
 static inline bool all_zero(const void *data, size_t size)
 {
-	return *(const char *)data == 0 && !memcmp(data, (const char *)data + 1, size - 1);
+	for (size_t i = 0; i < size; i++)
+		if (((const char *)data)[i])
+			return false;
+	return true;
 }

@@ -156,7 +156,9 @@ void device_store(struct device_window *window, uint32_t offset, uint32_t value)
 
 static int transferred(ssize_t length, unsigned size)
 {
-	return length == (ssize_t)size ? 0 : length < 0 ? -errno : -ENODATA;
+	if (length < 0)
+		return -errno;
+	return length == (ssize_t)size ? 0 : -ENODATA;
 }
 
 int device_read(int handle, uint64_t address, unsigned size, uint64_t *value)

@@ -56,3 +56,8 @@ int device_write(int handle, uint64_t address, unsigned size, uint64_t value);
  * Returns its length, or -EFBIG if it does not fit; @text then has as much as does.
  */
 ssize_t device_read_file(int dir, const char *path, char *text, size_t size);
+
+static inline uint64_t now_ns(void)
+{
+	return device_clock_ns(CLOCK_MONOTONIC);
+}

@@ -12,6 +12,8 @@
 
 #include "accessd/hardware/journal.h"
 #include "accessd/hardware/probe.h"
+#include "accessd/hardware/rmids.h"
+#include "accessd/machine/open.h"
 #include "accessd/policy/helper.h"
 #include "accessd/sandbox/sandbox.h"
 #include "accessd/server/daemon.h"
@@ -36,6 +38,12 @@ struct options {
 	struct sockaddr_un hidden; /* the socket's name until the daemon is ready */
 };
 
+static _Noreturn void print_and_exit(const char *text, FILE *out, int status)
+{
+	fputs(text, out);
+	exit(status);
+}
+
 static void parse_options(struct options *options, int argc, char **argv)
 {
 	static const struct option known[] = {
@@ -47,22 +55,41 @@ static void parse_options(struct options *options, int argc, char **argv)
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
 	};
-	int option, room = sizeof(options->hidden.sun_path);
 
-	while ((option = getopt_long(argc, argv, "h", known, NULL)) > 0 && option != '?') {
-		if (option == 'h' || option == 'V')
-			exit(fputs(option == 'h' ? usage : "pmugate-accessd " PMG_VERSION "\n",
-				   stdout) < 0);
-		options->socket = option == 's' ? optarg : options->socket;
-		options->config = option == 'c' ? optarg : options->config;
-		options->state_dir = option == 'd' ? optarg : options->state_dir;
-		options->check |= option == 'n';
+	for (;;) {
+		switch (getopt_long(argc, argv, "h", known, NULL)) {
+		case 's':
+			options->socket = optarg;
+			break;
+		case 'c':
+			options->config = optarg;
+			break;
+		case 'd':
+			options->state_dir = optarg;
+			break;
+		case 'n':
+			options->check = true;
+			break;
+		case 'h':
+			print_and_exit(usage, stdout, EXIT_SUCCESS);
+		case 'V':
+			print_and_exit("pmugate-accessd " PMG_VERSION "\n", stdout, EXIT_SUCCESS);
+		case -1:
+			if (optind < argc)
+				print_and_exit(usage, stderr, EX_USAGE);
+			return;
+		default:
+			print_and_exit(usage, stderr, EX_USAGE);
+		}
 	}
-	if (option == '?' || optind < argc) {
-		fputs(usage, stderr);
-		exit(EX_USAGE);
-	}
-	if (snprintf(options->hidden.sun_path, room, "%s~", options->socket) >= room)
+}
+
+static void name_hidden_socket(struct options *options)
+{
+	char *path = options->hidden.sun_path;
+	int room = sizeof(options->hidden.sun_path);
+
+	if (snprintf(path, room, "%s~", options->socket) >= room)
 		exit_with(EX_USAGE, "the socket's path may have %d bytes", room - 2);
 }
 
@@ -123,6 +150,7 @@ static void start(struct daemon *daemon, const struct options *options)
 	/* The filter counts on the msr devices coming before any other file that can be written. */
 	node_open(&daemon->node, O_RDWR, policy->units);
 	daemon->node.id = state_node_id(options->state_dir);
+	rmids_open(&daemon->node);
 	journal_open(&daemon->node, directory);
 	authority_open(&daemon->authority, directory);
 	daemon->leases.paused = daemon->authority.orders->paused;
@@ -174,6 +202,7 @@ int main(int argc, char **argv)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
 			return EXIT_FAILURE;
 	parse_options(&options, argc, argv);
+	name_hidden_socket(&options);
 
 	/* One descriptor for each CPU and PCI function, and two for each client. */
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)

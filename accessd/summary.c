@@ -3,6 +3,7 @@
 #include "accessd/device.h"
 #include "accessd/hardware/registers.h"
 #include "accessd/machine/kernel.h"
+#include "accessd/machine/open.h"
 #include "accessd/server/daemon.h"
 
 #define say(checking, format, ...) \
@@ -29,10 +30,17 @@ static bool describe_unit(struct node *node, const struct pmg_unit *unit, bool c
 	char reason[CAUSE_TEXT_SIZE] = "";
 
 	for_each_box (box, node) {
-		if (box->unit == unit && !box->fault && !n_usable++)
-			usable = box;
-		if (box->unit == unit && box->state == WIRE_BOX_FAILED && !n_failed++)
-			cause_text(&(struct cause){ unit, box->instance, box->fault }, reason);
+		if (box->unit != unit)
+			continue;
+		if (!box->fault) {
+			usable = usable ?: box;
+			n_usable++;
+		} else if (box->state == WIRE_BOX_FAILED) {
+			if (n_failed == 0)
+				cause_text(&(struct cause){ unit, box->instance, box->fault },
+					   reason);
+			n_failed++;
+		}
 	}
 	say(checking, "unit %s: %zu of %zu boxes usable%s%s", unit->name, n_usable,
 	    n_usable + n_failed, n_failed ? "; " : "", reason);

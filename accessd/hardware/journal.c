@@ -5,14 +5,26 @@
 
 _Static_assert(sizeof(struct journal_entry) == 32, "the journal's format is fixed");
 
+/* A box has two entries for each counter, then its two freezes, its extra registers, its RMID. */
 static struct journal_entry *entry_at(const struct box *box, enum pmg_field_kind kind,
 				      unsigned counter)
 {
-	if (kind <= PMG_FIELD_GLOBAL_ENABLE)
-		return &box->journal[2 * counter + kind];
-	if (kind == PMG_FIELD_RMID)
-		return &box->journal[FIELDS_PER_BOX - 1];
-	return &box->journal[2 * PMG_MAX_COUNTERS + kind - 2 + counter];
+	struct journal_entry *after_counters = &box->journal[2 * PMG_MAX_COUNTERS];
+
+	switch (kind) {
+	case PMG_FIELD_CONTROL:
+		return &box->journal[2 * counter];
+	case PMG_FIELD_GLOBAL_ENABLE:
+		return &box->journal[2 * counter + 1];
+	case PMG_FIELD_BOX_FREEZE:
+		return &after_counters[0];
+	case PMG_FIELD_SOCKET_FREEZE:
+		return &after_counters[1];
+	case PMG_FIELD_EXTRA:
+		return &after_counters[2 + counter];
+	default:
+		return &after_counters[2 + PMG_MAX_EXTRAS];
+	}
 }
 
 static uint32_t checksum_of(const struct journal_entry *entry)
@@ -31,7 +43,8 @@ static void remember(struct field field, uint64_t before)
 	__atomic_store_n(&entry->checksum, checksum_of(entry), __ATOMIC_RELEASE);
 }
 
-/* With @extras, only counters that depend on one of those count. */
+/* Whether anyone has one of @counters running; with @extras, on an event that needs one of those.
+ */
 static bool any_running(struct box *box, uint32_t counters, uint32_t extras)
 {
 	for_each_counter (counter, counters) {
@@ -68,7 +81,7 @@ enum fault field_set(struct field field)
 	/* Freeze bits are write-only on some parts, so those are cleared even if they read as 0. */
 	if (before != field.at.value)
 		remember(field, before);
-	else if (field.kind < PMG_FIELD_BOX_FREEZE)
+	else if (field.kind == PMG_FIELD_CONTROL || field.kind == PMG_FIELD_GLOBAL_ENABLE)
 		return FAULT_NONE;
 	return register_write(field, (content & ~field.at.mask) | field.at.value);
 }
@@ -89,14 +102,18 @@ static bool relied_on(struct field field, uint64_t before)
 	return false;
 }
 
+/* FAULT_NONE means that the entry is done with, whether or not the field was put back. */
 static enum fault undo(struct field field, const struct journal_entry *entry)
 {
 	uint64_t content = 0;
 	enum fault fault = register_read(field, &content);
 
-	if (fault || !pmg_field_is_ours(&field.at, content, entry->before, entry->ours) ||
-	    relied_on(field, entry->before))
+	if (fault)
 		return fault;
+	if (!pmg_field_is_ours(&field.at, content, entry->before, entry->ours))
+		return FAULT_NONE;
+	if (relied_on(field, entry->before))
+		return FAULT_NONE;
 	/* The counter that needs it may be another of ours, so the entry waits for that one. */
 	if (extra_in_use(field))
 		return FAULT_NO_ROOM;
@@ -108,9 +125,11 @@ static void restore(struct box *box, enum pmg_field_kind kind, unsigned counter)
 {
 	struct journal_entry *entry = entry_at(box, kind, counter);
 
-	if (entry->checksum && undo(field_of(box, kind, counter, 0), entry))
+	if (!entry->checksum)
+		return;
+	if (undo(field_of(box, kind, counter, 0), entry))
 		box->changed = true;
-	else if (entry->checksum)
+	else
 		entry->checksum = 0;
 }
 
@@ -158,6 +177,7 @@ static size_t undo_all(struct node *node, struct journal_entry *entries, size_t 
 
 	for (unsigned kind = 0; kind <= PMG_N_FIELD_KINDS; kind++) {
 		for (struct journal_entry *entry = entries; entry < entries + n; entry++) {
+			/* Entries of no known kind take the last turn. */
 			if (!entry->checksum || earlier(entry->kind, PMG_N_FIELD_KINDS) != kind)
 				continue;
 			struct field field = field_named(node, entry);

@@ -9,22 +9,37 @@
 
 #define SWITCH "/sys/bus/event_source/devices/cpu/rdpmc"
 
-/* Only clients with a grant are told the file's name, and its folder cannot be listed. */
-static int create_lock(char path[WIRE_LOCK_SIZE], const char *socket)
+#define SECRET_NAME_SIZE sizeof("/0123456789abcdef")
+
+/* Anyone may enter the folder, and nobody else may list it. */
+static bool make_private_folder(const char *path)
 {
-	char *absolute = realpath(socket, NULL);
-	unsigned long long secret;
 	struct stat status;
 
-	int n = snprintf(path, WIRE_LOCK_SIZE - 18, "%srdpmc", absolute ? absolute : socket);
-	free(absolute);
 	mkdir(path, 0711);
-	if (n >= WIRE_LOCK_SIZE - 18 || lstat(path, &status) < 0 || !S_ISDIR(status.st_mode) ||
-	    status.st_uid != geteuid() || chmod(path, 0711) < 0 || getrandom(&secret, 8, 0) != 8)
+	if (lstat(path, &status) < 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+		return false;
+	return chmod(path, 0711) == 0;
+}
+
+/* Only clients with a grant are told the file's name. Returns its descriptor, or -1. */
+static int create_lock(char path[WIRE_LOCK_SIZE], const char *socket)
+{
+	const size_t room = WIRE_LOCK_SIZE - SECRET_NAME_SIZE;
+	char *absolute = realpath(socket, NULL);
+	size_t length = snprintf(path, room, "%srdpmc", absolute ? absolute : socket);
+	uint64_t secret;
+
+	free(absolute);
+	if (length >= room || !make_private_folder(path))
 		return -1;
-	snprintf(path + n, 18, "/%016llx", secret);
+	if (getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
+		return -1;
+	snprintf(path + length, SECRET_NAME_SIZE, "/%016" PRIx64, secret);
 	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return fd < 0 || fchmod(fd, 0644) < 0 || write(fd, "", 1) != 1 ? -1 : fd;
+	if (fd < 0 || fchmod(fd, 0644) < 0 || write(fd, "", 1) != 1)
+		return -1;
+	return fd;
 }
 
 void rdpmc_open(struct rdpmc *rdpmc, int directory, const char *socket, bool on_demand)
@@ -42,9 +57,10 @@ void rdpmc_open(struct rdpmc *rdpmc, int directory, const char *socket, bool on_
 	if (rdpmc->lock < 0 && journal->raised)
 		log_line("the rdpmc lock is gone, so programs may still rely on rdpmc; " SWITCH
 			 " stays at 2");
-	journal->raised &= rdpmc->lock >= 0;
-	if (rdpmc->lock < 0)
+	if (rdpmc->lock < 0) {
+		journal->raised = false;
 		rdpmc->lock = create_lock(journal->lock, socket);
+	}
 	rdpmc->shown_raised = mmap(NULL, 1, PROT_WRITE, MAP_SHARED, rdpmc->lock, 0);
 	if (rdpmc->shown_raised == MAP_FAILED)
 		fatal("cannot create %s", journal->lock);
@@ -54,7 +70,9 @@ int rdpmc_setting(const struct rdpmc *rdpmc)
 {
 	uint64_t digit;
 
-	return device_read(rdpmc->setting, 0, 1, &digit) ? -1 : (int)digit - '0';
+	if (device_read(rdpmc->setting, 0, 1, &digit) < 0)
+		return -1;
+	return (int)digit - '0';
 }
 
 bool rdpmc_can_raise(const struct rdpmc *rdpmc)

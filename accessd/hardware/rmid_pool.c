@@ -3,8 +3,8 @@
 /* What has to read every RMID or every CPU is not repeated sooner than this. */
 #define REST_NS UINT64_C(100000000)
 
-static enum rmid_choice look_at(struct rmid_pool *pool, const struct rmid_reader *reader,
-				uint32_t rmid)
+static enum rmid_choice check_drained(struct rmid_pool *pool, const struct rmid_reader *reader,
+				      uint32_t rmid)
 {
 	uint64_t bytes;
 
@@ -21,9 +21,12 @@ static bool over_cap(struct rmid_pool *pool, const struct rmid_reader *reader, u
 {
 	uint32_t n_draining = 0;
 
-	for (uint32_t rmid = 1; rmid < reader->n_rmids; rmid++)
-		if (pool->rmids[rmid].draining && pool->rmids[rmid].owner == owner)
-			n_draining += !look_again || look_at(pool, reader, rmid) != RMID_CHOSEN;
+	for (uint32_t rmid = 1; rmid < reader->n_rmids; rmid++) {
+		if (!pool->rmids[rmid].draining || pool->rmids[rmid].owner != owner)
+			continue;
+		if (!look_again || check_drained(pool, reader, rmid) != RMID_CHOSEN)
+			n_draining++;
+	}
 	return n_draining >= reader->n_rmids / 2;
 }
 
@@ -56,10 +59,11 @@ enum rmid_choice rmid_choose(struct rmid_pool *pool, const struct rmid_reader *r
 		reader->survey(reader->context, pool);
 	}
 	for (uint32_t i = 0; i < highest; i++) {
-		uint32_t rmid = pool->last_given = pool->last_given % highest + 1;
+		uint32_t rmid = pool->last_given % highest + 1;
+		pool->last_given = rmid;
 		if (pool->rmids[rmid].in_use || pool->rmids[rmid].carried_ns == pool->surveyed_ns)
 			continue;
-		enum rmid_choice choice = look_at(pool, reader, rmid);
+		enum rmid_choice choice = check_drained(pool, reader, rmid);
 		if (choice != RMID_NONE_LEFT)
 			return choice;
 	}

@@ -7,6 +7,13 @@ struct asker {
 	enum fault fault;
 };
 
+void rmids_open(struct node *node)
+{
+	size_t n_pools = node->n_domains[PMG_SCOPE_L3] * node->pmu.units[PMG_UNIT_RDT].rmids.parts;
+
+	node->rmid_pools = calloc_or_exit(n_pools, sizeof(*node->rmid_pools));
+}
+
 static struct rmid_pool *pool_of(const struct box *box)
 {
 	size_t parts = box->unit->rmids.parts, l3 = box->cpu->at.index[PMG_SCOPE_L3];
@@ -48,7 +55,8 @@ enum fault rmid_assign(struct box *box, uid_t uid)
 	if (choice != RMID_CHOSEN)
 		return choice == RMID_CAPPED ? FAULT_RMID_CAP : FAULT_NO_RMID;
 	enum fault fault = field_set(field_of(box, PMG_FIELD_RMID, 0, pool->last_given));
-	box->rmid = fault ? 0 : rmid_take(pool, uid);
+	if (!fault)
+		box->rmid = rmid_take(pool, uid);
 	return fault;
 }
 

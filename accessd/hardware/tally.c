@@ -11,11 +11,6 @@
 /* Reading a lease's boxes one after the other blurs its two ends as much as a gap this short. */
 #define NEGLIGIBLE_GAP MILLISECOND
 
-static const struct pmg_bank *bank_of(const struct tally *tally)
-{
-	return pmg_bank_of(tally->box->unit, tally->counter);
-}
-
 static struct field control_of(const struct tally *tally)
 {
 	return field_of(tally->box, PMG_FIELD_CONTROL, tally->counter, tally->setting.config);
@@ -113,14 +108,14 @@ static enum fault begin_count(struct tally *tally)
 static enum fault take_reading(const struct tally *tally, struct pmg_reading *reading)
 {
 	struct box *box = tally->box;
-	uint8_t query = bank_of(tally)->query;
+	uint8_t query = tally_bank(tally)->query;
 
 	if (tally->with_shares)
 		return slots_take(control_of(tally), reading);
 	for_each_tally (done, box) {
 		if (!query || done == tally)
 			break;
-		if (done->last.ns == reading->ns && bank_of(done)->query == query) {
+		if (done->last.ns == reading->ns && tally_bank(done)->query == query) {
 			*reading = done->last;
 			return FAULT_NONE;
 		}
@@ -161,7 +156,7 @@ static enum fault set_back(struct tally *tally)
 		fault = add_step(tally);
 	if (fault)
 		return fault;
-	if (bank_of(tally)->has_narrow_writes)
+	if (tally_bank(tally)->has_narrow_writes)
 		tally->n_jumps++;
 	tally->last.count = pmg_set_back(tally->box->unit, tally->counter, tally->last.count);
 	fault = count_set(tally->box, tally->counter, tally->last.count);
@@ -219,7 +214,8 @@ static void advance_all(struct box *box)
 		if (!tally->started || tally == shares)
 			continue;
 		enum fault fault = advance(tally);
-		any_zeroed |= fault == FAULT_ZEROED;
+		if (fault == FAULT_ZEROED)
+			any_zeroed = true;
 		conclude_step(tally, fault);
 	}
 	/* The kernel zeroes many counters at once, so without a witness the others stand in. */

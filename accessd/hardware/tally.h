@@ -1,6 +1,7 @@
 /*
  * A tally is one setting on one counter, with its total in 64 bits. Every lease that asks for the
- * same setting on a box uses the same tally, and keeps a baseline of its own.
+ * same setting on a box uses the same tally, and keeps a baseline of its own. lease/lease.h has
+ * the table of its states.
  */
 #pragma once
 
@@ -30,6 +31,11 @@ struct tally {
 	uint64_t expects_zeroing_until;
 	enum fault fault; /* a spoiled tally has given up its counter, and never counts again */
 };
+
+static inline const struct pmg_bank *tally_bank(const struct tally *tally)
+{
+	return pmg_bank_of(tally->box->unit, tally->counter);
+}
 
 /* Finds the tally, or reserves the counter for a new one. Returns NULL if out of memory. */
 struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_setting *setting);

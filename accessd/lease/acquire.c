@@ -1,8 +1,10 @@
-/* From a request to a lease: check, authorise, lay out, place, and only then program. */
+#include "accessd/lease/acquire.h"
+
 #include <sys/random.h>
 
 #include "accessd/hardware/probe.h"
-#include "accessd/lease/lease.h"
+#include "accessd/lease/placement.h"
+#include "accessd/lease/value.h"
 #include "arch/extra.h"
 
 static enum wire_result check_event(const struct node *node, const struct wire_event *event,
@@ -102,7 +104,8 @@ static void add_claim(struct lease *lease, struct box *box)
 	lease->n_claims++;
 	lease->n_events += claim->n_events;
 	lease->all->n_claims[box->unit->id]++;
-	lease->all->n_rotating += claim_rotates(claim);
+	if (claim_rotates(claim))
+		lease->all->n_rotating++;
 	LIST_INSERT_HEAD(&box->claims, claim, link);
 }
 
@@ -141,7 +144,8 @@ static void probe_again(struct lease *lease)
 		struct box *first = event->claim->box - event->claim->box->instance;
 		if (!event->wanted || first == last || lease->all->paused)
 			continue;
-		probing |= probe_begin(first);
+		if (probe_begin(first))
+			probing = true;
 		last = first;
 	}
 	if (!probing)
@@ -175,8 +179,9 @@ static void end_uncountable(struct lease *lease)
 	}
 }
 
-/* Of several causes, the one that the caller can most easily mend decides the answer. */
-static enum wire_result check_measurable(const struct lease *lease, struct refusal *why)
+/* A lease is granted while it has one event left. Of several causes, the one that the caller can
+ * most easily mend decides the answer. */
+static enum wire_result refuse_if_all_ended(const struct lease *lease, struct refusal *why)
 {
 	struct cause worst = { 0 };
 
@@ -210,13 +215,19 @@ static enum wire_result place(struct lease *lease, struct refusal *why)
 	return WIRE_OK;
 }
 
+/* Each step can end events, and the first after which none is left gives the refusal. */
 static enum wire_result start(struct lease *lease, struct refusal *why)
 {
 	/* A probe or a start clears any freeze, so the other leases must learn of it first. */
 	claims_check_clocks(lease->claims, lease->n_claims);
 	probe_again(lease);
 	end_uncountable(lease);
-	if (check_measurable(lease, why) || place(lease, why) || check_measurable(lease, why))
+	if (refuse_if_all_ended(lease, why)) /* not permitted, or the machine cannot count them */
+		return why->code;
+
+	if (place(lease, why))
+		return why->code;
+	if (refuse_if_all_ended(lease, why)) /* outsiders hold the only counters that fit */
 		return why->code;
 
 	for_each_claim (claim, lease)
@@ -228,7 +239,7 @@ static enum wire_result start(struct lease *lease, struct refusal *why)
 			claim_start(claim);
 		claim->since_ns = claim->box->read_ns;
 	}
-	return check_measurable(lease, why);
+	return refuse_if_all_ended(lease, why); /* the registers did not take their settings */
 }
 
 enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *request,

@@ -1,88 +1,15 @@
-/* The life of a lease once it is granted: counting, yielding, resuming and ending. */
-#include "accessd/lease/lease.h"
+#include "accessd/lease/leases.h"
 
 #include "accessd/hardware/journal.h"
-
-/* A disturbed background claim stays away for 1, 2, 4 ... 64 seconds. */
-#define MAX_BACKOFFS 6
-
-static void catch_up(struct lease_event *event)
-{
-	event->seen = event->tally->totals[event->share];
-	event->seen_ns = event->tally->running_ns;
-	event->seen_jumps = event->tally->n_jumps;
-}
-
-static const struct pmg_bank *bank_of(const struct lease_event *event)
-{
-	return pmg_bank_of(event->tally->box->unit, event->tally->counter);
-}
-
-void event_attach(struct lease_event *event, struct tally *tally)
-{
-	struct pmg_turns turns = claim_turns(event->claim, event->asked->pass);
-
-	event->tally = tally;
-	event->counter = tally->counter;
-	catch_up(event);
-	tally->uid = event->claim->lease->rights->uid;
-	pmg_turns_add(&tally->turns, &turns);
-	tally->users++;
-	tally->foreground_users += !event->claim->lease->background;
-}
-
-static void detach(struct lease_event *event)
-{
-	struct tally *tally = event->tally;
-
-	if (!tally)
-		return;
-	event->tally = NULL;
-	tally->active_users -= event->active;
-	event->active = false;
-	tally->foreground_users -= !event->claim->lease->background;
-	event->claim->lease->all->freed |= tally->started;
-	if (--tally->users == 0)
-		tally_free(tally);
-}
-
-void event_end(struct lease_event *event, enum fault fault)
-{
-	detach(event);
-	event->fault = fault;
-	event->wanted = false;
-}
-
-static void detach_all(struct claim *claim, enum fault why)
-{
-	for_each_event (event, claim)
-		detach(event);
-	claim->lease->n_suspended += !claim->suspended;
-	claim->suspended = claim->interrupted = true;
-	claim->why_suspended = why;
-}
-
-static void take_gain(struct lease_event *event)
-{
-	const struct pmg_level *level = &bank_of(event)->level;
-	uint64_t total = event->tally->totals[event->share];
-
-	event->running_ns += event->tally->running_ns - event->seen_ns;
-	event->jumped |= event->tally->n_jumps != event->seen_jumps;
-	if (!level->mask)
-		event->count += total - event->seen;
-	else if (level->keep == PMG_KEEP_LAST ||
-		 (level->keep == PMG_KEEP_PEAK && total > event->count))
-		event->count = total;
-}
+#include "accessd/lease/placement.h"
 
 static bool keeps_joint_peak(const struct lease_event *event)
 {
 	return event->tally && event->running_ns &&
-	       bank_of(event)->level.keep == PMG_KEEP_JOINT_PEAK;
+	       tally_bank(event->tally)->level.keep == PMG_KEEP_JOINT_PEAK;
 }
 
-/* Just after all of the lease was collected. */
+/* Call it when all of the lease has just been collected, so that the levels are of one moment. */
 static void note_joint_peak(struct lease *lease)
 {
 	int64_t rise = 0; /* of the sum, since its peak */
@@ -95,85 +22,6 @@ static void note_joint_peak(struct lease *lease)
 	for_each_event (event, lease)
 		if (rise > 0 && keeps_joint_peak(event))
 			event->count = event->seen;
-}
-
-/* Moves what the tallies have gained, or the news that they were spoiled, into the events. */
-static void collect(struct claim *claim)
-{
-	bool back_off = false;
-
-	for_each_event (event, claim) {
-		struct tally *tally = event->tally;
-		if (!tally)
-			continue;
-		if (event->active)
-			take_gain(event);
-		catch_up(event);
-
-		if (tally->fault && claim->lease->background && fault_passes(tally->fault)) {
-			event->fault = tally->fault;
-			back_off = true;
-		} else if (tally->fault) {
-			event_end(event, tally->fault);
-		}
-	}
-	if (!back_off)
-		return;
-	detach_all(claim, FAULT_NO_ROOM);
-	if (now_ns() > claim->retry_ns + (SECOND << (MAX_BACKOFFS + 2)))
-		claim->n_backoffs = 0;
-	claim->retry_ns = now_ns() + (SECOND << claim->n_backoffs);
-	claim->n_backoffs += claim->n_backoffs < MAX_BACKOFFS;
-}
-
-/* The caller has sampled the box. */
-void claim_suspend(struct claim *claim, enum fault why)
-{
-	collect(claim);
-	detach_all(claim, why);
-}
-
-static void follow_pass(struct claim *claim)
-{
-	const struct lease *lease = claim->lease;
-	unsigned pass = lease->manual ? lease->pass : lease->all->tick % claim->n_passes;
-
-	for_each_event (event, claim) {
-		bool active = event->tally && event->asked->pass == pass;
-		if (event->tally)
-			event->tally->active_users += active - event->active;
-		event->active = active;
-	}
-}
-
-/* What a shared tally counted before this moment is not the claim's. */
-void claim_start(struct claim *claim)
-{
-	follow_pass(claim);
-	for_each_event (event, claim)
-		if (event->tally && event->share)
-			event->tally->wants_shares = true;
-	box_start(claim->box);
-	claim->lease->n_suspended -= claim->suspended;
-	claim->suspended = false;
-	for_each_event (event, claim)
-		if (event->tally)
-			catch_up(event);
-	collect(claim);
-}
-
-void claims_check_clocks(struct claim *claims, size_t n)
-{
-	const struct box *checked = NULL;
-
-	for (size_t i = 0; i < n; i++)
-		box_check_clock(claims[i].box, &checked);
-}
-
-void claim_sample(struct claim *claim)
-{
-	box_sample(claim->box);
-	collect(claim);
 }
 
 void lease_sample(struct lease *lease)
@@ -190,15 +38,16 @@ static void change_pass(struct box *box, const struct lease *manual, const struc
 	bool sampled = false;
 
 	for_each_claim_on (claim, box) {
-		if (manual ? claim->lease != manual : !claim_rotates(claim))
+		bool changes = manual ? claim->lease == manual : claim_rotates(claim);
+		if (!changes)
 			continue;
 		if (!sampled) {
 			box_check_clock(box, checked);
 			box_sample(box);
 			sampled = true;
 		}
-		collect(claim);
-		follow_pass(claim);
+		claim_collect(claim);
+		claim_follow_pass(claim);
 	}
 	box_stop_idle(box);
 }
@@ -238,85 +87,6 @@ void lease_restart(struct lease *lease)
 	}
 }
 
-/* Some counters that a chip lacks can be read, and only their counts give them away. */
-static bool reads_zero(const struct tally *tally)
-{
-	const struct pmg_bank *bank = pmg_bank_of(tally->box->unit, tally->counter);
-
-	if (!tally->started || tally->totals[0])
-		return false;
-	return bank->must_move || (bank->zero_is_absent && !tally->last.count);
-}
-
-static enum fault why_no_count(const struct lease_event *event)
-{
-	if (event->fault)
-		return event->fault;
-	if (event->tally)
-		return reads_zero(event->tally) ? FAULT_READS_ZERO : FAULT_NONE;
-	return event->running_ns ? FAULT_NONE : event->claim->why_suspended;
-}
-
-static enum fault why_partial(const struct lease_event *event)
-{
-	if (event->claim->interrupted)
-		return event->claim->why_suspended;
-	if (event->jumped && event->claim->n_passes == 1)
-		return FAULT_GAP;
-	return FAULT_OTHER_PASS;
-}
-
-static uint16_t flags_of(const struct lease_event *event)
-{
-	uint16_t flags = 0;
-
-	if (event->claim->interrupted || event->jumped)
-		flags |= WIRE_VALUE_INTERRUPTED;
-	if (event->tally && bank_of(event)->has_shares && !event->tally->with_shares)
-		flags |= WIRE_VALUE_PLAIN_SLOTS;
-	return flags;
-}
-
-struct cause event_report(const struct lease_event *event, struct wire_value *value)
-{
-	const struct claim *claim = event->claim;
-	const struct box *box = claim->box;
-	enum fault fault = why_no_count(event);
-
-	*value = (struct wire_value){
-		.enabled_ns = box->read_ns - claim->since_ns,
-		.read_ns = box->read_ns,
-		.domain = box->domain,
-		.event = event->asked - claim->lease->request->events,
-		.instance = box->instance,
-		.counter = event->counter,
-		.status = fault_status(fault),
-		.flags = flags_of(event),
-	};
-	if (event->tally) {
-		value->tally = event->tally->id + event->share;
-		value->total = event->tally->totals[event->share];
-		value->counter += event->share;
-	}
-	if (!fault) {
-		value->count = event->count;
-		value->running_ns = event->running_ns;
-		if (value->running_ns < value->enabled_ns)
-			fault = why_partial(event);
-	}
-	value->fault = fault_code(fault);
-	return (struct cause){ box->unit, box->instance, fault, event->counter,
-			       event->missing_grants };
-}
-
-bool event_permitted(struct lease_event *event)
-{
-	unsigned needed = pmg_grants_for(event->claim->box->unit, event->asked->setting.config);
-
-	event->missing_grants = needed & ~event->claim->lease->rights->grants;
-	return !event->missing_grants;
-}
-
 size_t lease_confine(struct lease *lease)
 {
 	struct domains domains = node_domains_of(lease->all->node, &lease->rights->cpus);
@@ -324,10 +94,14 @@ size_t lease_confine(struct lease *lease)
 	size_t n_ended = 0;
 
 	for_each_event (event, lease) {
-		if (!event->wanted ||
-		    (event_permitted(event) && box_among(event->claim->box, &domains)))
+		if (!event->wanted)
 			continue;
-		event_end(event, event->missing_grants ? FAULT_REVOKED : outside);
+		if (!event_permitted(event))
+			event_end(event, FAULT_REVOKED);
+		else if (!box_among(event->claim->box, &domains))
+			event_end(event, outside);
+		else
+			continue;
 		n_ended++;
 	}
 	return n_ended;
@@ -335,13 +109,8 @@ size_t lease_confine(struct lease *lease)
 
 void lease_free(struct lease *lease)
 {
-	for_each_claim (claim, lease) {
-		for_each_event (event, claim)
-			detach(event);
-		lease->all->n_claims[claim->box->unit->id]--;
-		lease->all->n_rotating -= claim_rotates(claim);
-		LIST_REMOVE(claim, link);
-	}
+	for_each_claim (claim, lease)
+		claim_release(claim);
 	TAILQ_REMOVE(&lease->all->list, lease, link);
 	free(lease->claims);
 	free(lease->events);
@@ -353,16 +122,18 @@ void leases_poll(struct leases *all)
 	const struct box *checked = NULL;
 
 	for_each_box (box, all->node) {
-		if (!box->unfrozen) /* what could not be undone while its CPU was offline */
+		/* An idle box may have changes that could not be undone while its CPU was offline.
+		 */
+		if (!box->unfrozen)
 			journal_restore_box(box);
 		if (!LIST_EMPTY(&box->claims)) {
 			box_check_clock(box, &checked);
 			box_sample(box);
 		}
 		for_each_claim_on (claim, box) {
-			collect(claim);
+			claim_collect(claim);
 			if (all->paused)
-				detach_all(claim, FAULT_PAUSED);
+				claim_suspend(claim, FAULT_PAUSED);
 		}
 	}
 	for_each_lease (lease, all)
@@ -382,11 +153,21 @@ static void resume(struct claim *claim)
 	claim_start(claim);
 }
 
+static void resume_all(struct leases *all, bool background)
+{
+	for_each_lease (lease, all) {
+		if (!lease->n_suspended || lease->background != background)
+			continue;
+		for_each_claim (claim, lease)
+			resume(claim);
+	}
+}
+
+/* Foreground leases have the first choice. */
 void leases_resume(struct leases *all)
 {
-	for (int background = 0; background <= 1 && !all->paused; background++)
-		for_each_lease (lease, all)
-			if (lease->n_suspended && lease->background == background)
-				for_each_claim (claim, lease)
-					resume(claim);
+	if (all->paused)
+		return;
+	resume_all(all, false);
+	resume_all(all, true);
 }

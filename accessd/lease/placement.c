@@ -1,5 +1,5 @@
-/* Finds counters for a claim among those that other leases and outside tools leave. */
-#include "accessd/lease/lease.h"
+#include "accessd/lease/placement.h"
+
 #include "accessd/machine/kernel.h"
 
 static struct pmg_occupant occupant_of(const struct tally *tally, const struct claim *claim,
@@ -36,7 +36,9 @@ static enum pmg_fit solve(struct pmg_placement *p, struct box *box, uint32_t *lo
 		if (box->sibling && counter < PMG_FIXED(0))
 			look_for_outsider(p, box->sibling, counter, true);
 	}
-	return p->n_occupants == n_known ? fit : solve(p, box, looked_at);
+	if (p->n_occupants == n_known)
+		return fit;
+	return solve(p, box, looked_at);
 }
 
 /* The owner of a lease that will not yield, if there is one. */
@@ -89,7 +91,8 @@ static enum wire_result name_holder(const struct claim *claim, const struct pmg_
 static enum wire_result reserve(struct lease_event *event, struct pmg_placement *p,
 				struct refusal *why)
 {
-	int i = pmg_placement_add(p, &event->asked->setting, 0), counter = p->wants[i].counter;
+	int i = pmg_placement_add(p, &event->asked->setting, 0); /* it is there already */
+	int counter = p->wants[i].counter;
 
 	if (counter < 0) {
 		uint32_t fitting = pmg_counters_for(p->unit, event->asked->setting.config);
@@ -99,9 +102,10 @@ static enum wire_result reserve(struct lease_event *event, struct pmg_placement 
 		return WIRE_OK;
 	}
 	struct tally *tally = tally_get(event->claim->box, counter, &p->settings[i]);
-	if (tally)
-		event_attach(event, tally);
-	return tally ? WIRE_OK : refuse_no_memory(why);
+	if (!tally)
+		return refuse_no_memory(why);
+	event_attach(event, tally);
+	return WIRE_OK;
 }
 
 /* Whether the event fits an idle box beside those in @kept, which it then joins. */
@@ -150,10 +154,12 @@ static enum wire_result place_pass(struct claim *claim, unsigned pass, struct re
 	if (pmg_unit_is_reduced(&box->node->pmu, box->unit->id))
 		end_surplus(claim, pass);
 	pmg_placement_init(&p, box->unit);
-	for_each_event (event, claim)
-		if (event->wanted && event->asked->pass == pass)
-			fits &= pmg_placement_add(&p, &event->asked->setting,
-						  event->asked->counter) >= 0;
+	for_each_event (event, claim) {
+		if (!event->wanted || event->asked->pass != pass)
+			continue;
+		if (pmg_placement_add(&p, &event->asked->setting, event->asked->counter) < 0)
+			fits = false;
+	}
 	if (!fits || !pmg_placement_solve(&p))
 		return refuse(why, WIRE_E_EVENT,
 			      "these events do not fit the counters of the unit '%s' at once; "
@@ -201,19 +207,30 @@ static bool in_the_way(const struct tally *tally, const struct claim *claim)
 	return false;
 }
 
+static bool any_in_the_way(const struct box *box, const struct claim *claim)
+{
+	for_each_tally (tally, box)
+		if (in_the_way(tally, claim))
+			return true;
+	return false;
+}
+
+static bool must_yield(const struct claim *other, const struct claim *claim)
+{
+	for_each_event (event, other)
+		if (event->tally && !event->tally->fault && in_the_way(event->tally, claim))
+			return true;
+	return false;
+}
+
 void claim_make_room(struct claim *claim)
 {
-	for_each_thread (near, claim->box) {
-		bool crowded = false;
-		for_each_tally (tally, near)
-			crowded |= in_the_way(tally, claim);
-		if (!crowded)
+	for_each_thread (thread, claim->box) {
+		if (!any_in_the_way(thread, claim))
 			continue;
-		box_sample(near);
-		for_each_claim_on (other, near)
-			for_each_event (event, other)
-				if (event->tally && !event->tally->fault &&
-				    in_the_way(event->tally, claim))
-					claim_suspend(other, FAULT_NO_ROOM);
+		box_sample(thread);
+		for_each_claim_on (other, thread)
+			if (must_yield(other, claim))
+				claim_suspend(other, FAULT_NO_ROOM);
 	}
 }

@@ -17,10 +17,13 @@ char *kernel_text(const char *format, ...)
 	va_start(args, format);
 	bool fits = vsnprintf(path, sizeof(path), format, args) < (int)sizeof(path);
 	va_end(args);
-	ssize_t length =
-		fits ? device_read_file(AT_FDCWD, path, contents, sizeof(contents)) : -ENAMETOOLONG;
-	errno = length < 0 ? -length : 0;
-	return length < 0 ? NULL : contents;
+	ssize_t length = -ENAMETOOLONG;
+	if (fits)
+		length = device_read_file(AT_FDCWD, path, contents, sizeof(contents));
+	if (length >= 0)
+		return contents;
+	errno = -length;
+	return NULL;
 }
 
 int parse_cpus(struct wire_cpuset *cpus, char *text)
@@ -33,7 +36,8 @@ int parse_cpus(struct wire_cpuset *cpus, char *text)
 		unsigned long last = *text == '-' ? strtoul(text + 1, &text, 10) : first;
 		for (; first <= last && first < WIRE_MAX_CPUS; first++)
 			wire_cpuset_add(cpus, first);
-		text += *text == ',';
+		if (*text == ',')
+			text++;
 	}
 	return *text == '\n' || *text == '\0' ? 0 : -EINVAL;
 }

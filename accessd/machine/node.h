@@ -12,38 +12,52 @@ struct cpu {
 	int msr; /* a handle, or -errno */
 };
 
+/* One instance of a unit. Each group of fields is written only by the files that it names. */
 struct box {
+	/* machine/: what it is, and how it is reached. */
 	struct node *node;
 	const struct pmg_unit *unit;
 	uint32_t domain;
 	uint16_t instance;
+	struct pmg_site site;
+	struct cpu
+		*cpu; /* for the MSRs of its domain; registers.c replaces one that goes offline */
+	int pci;      /* a handle, for a box in PCI space */
+	struct device_window *window; /* for one in memory */
+	struct box *sibling;	      /* the other thread of the core, where counts can leak */
+	struct box
+		*freeze_owner; /* the first box under the same freeze of a socket; else this one */
+	bool maybe_phantom;    /* see pmg_instance.twin_id */
+
+	/* box_settle() and hardware/probe.c: whether it works. */
 	enum wire_box_state state;
 	enum fault fault;    /* unless live, busy or unpopulated */
 	bool settled;	     /* no probe can change the state */
-	bool maybe_phantom;  /* see pmg_instance.twin_id */
 	struct tally *probe; /* while that waits for a tick */
 	uint64_t probed_ns, probe_deadline;
 	unsigned n_tries; /* of pmg_unit.probes */
 
-	struct pmg_site site;
-	int pci;		      /* a handle, for a box in PCI space */
-	struct device_window *window; /* for one in memory */
-	uint32_t rmid;		      /* while it has one: see RMIDs.h */
-	struct cpu *cpu;	      /* through which the MSRs of its domain are reached */
-	struct box *sibling;	      /* the other thread of the core, where counts can leak */
-	struct box *freeze_owner; /* the box that holds the socket's freeze open; else this one */
-	unsigned n_unfrozen;	  /* on that box: how many boxes rely on it */
-	bool unfrozen;		  /* this box is one of them, and holds its own freeze open */
-
+	/* hardware/journal.c: what we have changed. */
 	struct journal_entry *journal; /* FIELDS_PER_BOX of them */
 	bool changed;		       /* some of those may be in use */
+
+	/* hardware/tally.c: what it counts. */
+	LIST_HEAD(, tally) tallies;
+	uint64_t read_ns;    /* of the last sample */
+	bool unfrozen;	     /* we keep it from being frozen, by itself or with its socket */
+	unsigned n_unfrozen; /* on a freeze_owner: how many of its boxes are */
+
+	/* hardware/rmids.c */
+	uint32_t rmid; /* 0 while it has none */
+
+	/* hardware/slots.c */
 	struct {
 		uint32_t footprint; /* its counter; 0 while there is none */
 		uint64_t config;
-	} witness; /* see slots.h */
-	LIST_HEAD(, tally) tallies;
+	} witness;
+
+	/* lease/ */
 	LIST_HEAD(, claim) claims;
-	uint64_t read_ns; /* of the last sample */
 };
 
 struct node {
@@ -63,9 +77,6 @@ struct node {
 	uint64_t n_tallies_ever;
 	struct rmid_pool *rmid_pools; /* for each L3, and each part of it */
 };
-
-/* Opens the devices with @flags. Only the boxes of @units, a bit for each, will be used. */
-void node_open(struct node *node, int flags, uint32_t units);
 
 /* The first of the unit's boxes in the domain that has @cpu. */
 static inline struct box *node_boxes_at(const struct node *node, const struct pmg_unit *unit,
@@ -96,10 +107,11 @@ static inline bool box_among(const struct box *box, const struct domains *domain
 #define for_each_cpu(c, node) \
 	for (struct cpu *c = (node)->cpus; c < (node)->cpus + (node)->n_cpus; c++)
 
-/* Parts of node_open(). */
-struct pmg_machine_reader cpu_reader(struct cpu *cpu);
+/* Two steps of node_open(), in topology.c and find.c. */
 void topology_read(struct node *node);
 void boxes_find(struct node *node, int flags);
-/* For good: no probe will try the box again. */
+
+struct pmg_machine_reader cpu_reader(struct cpu *cpu);
+/* Gives the box its fault for good: no probe will try it again. */
 void box_settle(struct box *box, enum fault fault);
 enum fault fault_of_open(int error);

@@ -1,5 +1,6 @@
 #include "accessd/policy/grants.h"
 
+#include "accessd/device.h"
 #include "accessd/state.h"
 
 #define JOB_PATH_SIZE (2 * WIRE_JOB_SIZE + 32)
@@ -9,68 +10,111 @@ static uint32_t checksum_of(const struct grant *grant)
 	return state_checksum(grant, offsetof(struct grant, checksum));
 }
 
+static bool is_damaged(const struct grant *grant)
+{
+	bool texts_end = !grant->name[WIRE_NAME_SIZE - 1] && !grant->job[WIRE_JOB_SIZE - 1];
+
+	return grant->checksum != checksum_of(grant) || !texts_end;
+}
+
 void authority_open(struct authority *authority, int directory)
 {
 	authority->orders = state_map(directory, "grants", sizeof(struct orders), &(size_t){ 1 });
 	for_each_grant (grant, authority)
-		if (grant->checksum &&
-		    (grant->checksum != checksum_of(grant) || grant->name[WIRE_NAME_SIZE - 1] ||
-		     grant->job[WIRE_JOB_SIZE - 1]))
+		if (grant->checksum && is_damaged(grant))
 			grant->checksum = 0;
 	cgroup_find_mounts(&authority->mounts);
 }
 
-/*
- * Writes the @i-th path that the job's cgroup may have. An id is looked for only straight below
- * job-cgroups, where root alone picks the names: as Slurm has it in version 2 and 1, and as PBS.
- */
-static bool job_path(const struct policy *policy, const struct grant *grant, size_t i,
-		     char path[JOB_PATH_SIZE])
+/* Where schedulers put a job's cgroup, below one of job-cgroups. */
+enum layout {
+	LAYOUT_SLURM_V2, /* job_ID */
+	LAYOUT_SLURM_V1, /* uid_UID/job_ID */
+	LAYOUT_PBS,	 /* ID */
+	N_LAYOUTS,
+};
+
+/* The paths that the cgroup of a grant's job may have. */
+struct job_paths {
+	size_t n;
+	char paths[POLICY_MAX_PREFIXES * N_LAYOUTS][JOB_PATH_SIZE];
+};
+
+static void format_job_path(char path[JOB_PATH_SIZE], enum layout layout, const char *prefix,
+			    const struct grant *grant)
 {
-	if (grant->job[0] == '/')
-		return i == 0 && snprintf(path, JOB_PATH_SIZE, "%s", grant->job);
-	if (i / 3 >= policy->n_job_cgroups)
-		return false;
-	const char *prefix = policy->job_cgroups[i / 3];
-	if (i % 3 == 1)
-		return snprintf(path, JOB_PATH_SIZE, "%s/uid_%u/job_%s", prefix, grant->uid,
-				grant->job);
-	return snprintf(path, JOB_PATH_SIZE, "%s/%s%s", prefix, i % 3 ? "" : "job_", grant->job);
+	if (layout == LAYOUT_SLURM_V2)
+		snprintf(path, JOB_PATH_SIZE, "%s/job_%s", prefix, grant->job);
+	else if (layout == LAYOUT_SLURM_V1)
+		snprintf(path, JOB_PATH_SIZE, "%s/uid_%u/job_%s", prefix, grant->uid, grant->job);
+	else
+		snprintf(path, JOB_PATH_SIZE, "%s/%s", prefix, grant->job);
 }
 
+/* A job's id is looked for only straight below job-cgroups, where root alone picks the names. */
+static void list_job_paths(struct job_paths *list, const struct policy *policy,
+			   const struct grant *grant)
+{
+	list->n = 0;
+	if (grant->job[0] == '/') {
+		snprintf(list->paths[list->n++], JOB_PATH_SIZE, "%s", grant->job);
+		return;
+	}
+	for (size_t i = 0; i < policy->n_job_cgroups; i++)
+		for (enum layout layout = 0; layout < N_LAYOUTS; layout++)
+			format_job_path(list->paths[list->n++], layout, policy->job_cgroups[i],
+					grant);
+}
+
+static bool job_exists(const struct authority *authority, const struct grant *grant)
+{
+	struct job_paths list;
+
+	list_job_paths(&list, &authority->policy, grant);
+	for (size_t i = 0; i < list.n; i++)
+		if (cgroup_exists(&authority->mounts, list.paths[i]))
+			return true;
+	return false;
+}
+
+/* A prolog grants before the job's cgroup exists, so only one that was seen can have ended. */
 bool grant_in_force(struct authority *authority, struct grant *grant)
 {
-	char path[JOB_PATH_SIZE];
-	bool exists = false;
-
-	if (!grant->checksum || !grant->job[0])
-		return grant->checksum;
-	for (size_t i = 0; !exists && job_path(&authority->policy, grant, i, path); i++)
-		exists = cgroup_exists(&authority->mounts, path);
-	if (!exists && grant->job_seen) {
-		log_line("job %s has ended, and with it the grant to uid %u", grant->job,
-			 grant->uid);
-		grant->checksum = 0;
+	if (!grant->checksum)
+		return false;
+	if (!grant->job[0])
+		return true;
+	if (job_exists(authority, grant)) {
+		grant->job_seen = true;
+		return true;
 	}
-	grant->job_seen |= exists;
-	return grant->checksum;
+	if (!grant->job_seen)
+		return true;
+	log_line("job %s has ended, and with it the grant to uid %u", grant->job, grant->uid);
+	grant->checksum = 0;
+	return false;
 }
 
 static bool grant_covers(const struct policy *policy, const struct grant *grant,
 			 const struct confinement *confinement)
 {
-	char path[JOB_PATH_SIZE];
-	bool covers = !grant->job[0];
+	struct job_paths list;
 
-	for (size_t i = 0; !covers && job_path(policy, grant, i, path); i++)
-		covers = confinement_within(confinement, path);
-	return covers;
+	if (!grant->job[0])
+		return true;
+	list_job_paths(&list, policy, grant);
+	for (size_t i = 0; i < list.n; i++)
+		if (confinement_within(confinement, list.paths[i]))
+			return true;
+	return false;
 }
 
 static bool rule_applies(const struct rule *rule, const struct peer *peer)
 {
-	if (rule->kind != RULE_GROUP)
-		return rule->kind == RULE_EVERYONE || rule->id == peer->uid;
+	if (rule->kind == RULE_EVERYONE)
+		return true;
+	if (rule->kind == RULE_USER)
+		return rule->id == peer->uid;
 	for (size_t i = 0; i < peer->n_groups; i++)
 		if (peer->groups[i] == rule->id)
 			return true;
@@ -99,8 +143,10 @@ bool authority_knows(const struct authority *authority, const struct peer *peer)
 	struct rights rights;
 
 	apply_rules(&authority->policy, peer, &rights);
+	if (rights.grants)
+		return true;
 	for_each_grant (grant, authority)
-		if (rights.grants || (grant->checksum && grant->uid == peer->uid))
+		if (grant->checksum && grant->uid == peer->uid)
 			return true;
 	return false;
 }
@@ -163,9 +209,11 @@ static struct grant *entry_for(struct authority *authority, const struct wire_ad
 			 (!oldest || grant->since_ns < oldest->since_ns))
 			oldest = grant;
 	}
-	if (!unused && oldest)
+	if (unused)
+		return unused;
+	if (oldest)
 		oldest->checksum = 0;
-	return unused ? unused : oldest;
+	return oldest;
 }
 
 enum wire_result grant_add(struct authority *authority, const struct wire_admin *request,
@@ -186,13 +234,14 @@ enum wire_result grant_add(struct authority *authority, const struct wire_admin 
 	struct grant *entry = entry_for(authority, request);
 	if (!entry)
 		return refuse(why, WIRE_E_BUSY, "%d grants are in force; revoke some", MAX_GRANTS);
-	struct grant grant = { now_ns(), request->uid,
-			       request->grants | (entry->checksum ? entry->grants : 0) };
+	struct grant grant = { now_ns(), request->uid, request->grants };
+	if (entry->checksum) /* the user has a grant for this job already */
+		grant.grants |= entry->grants;
 	snprintf(grant.name, sizeof(grant.name), "%s", request->name);
 	snprintf(grant.job, sizeof(grant.job), "%s", job);
 	grant.checksum = checksum_of(&grant);
 	*entry = grant;
-	grant_in_force(authority, entry);
+	grant_in_force(authority, entry); /* to note whether the job is there yet */
 	log_line("granted '%s' to uid %u (%s)%s%s", pmg_grants_text(request->grants, text),
 		 request->uid, request->name, job[0] ? " for job " : "", job);
 	return WIRE_OK;

@@ -1,9 +1,9 @@
 /* What a peer may do: the configuration's rules, and what root has granted since. */
 #pragma once
 
-#include "accessd/lease/lease.h"
 #include "accessd/policy/peer.h"
 #include "accessd/policy/policy.h"
+#include "accessd/policy/rights.h"
 
 #define MAX_GRANTS 1024
 

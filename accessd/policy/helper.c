@@ -6,7 +6,8 @@
 
 static void publish(const struct policy *policy, const char *hidden_socket, const char *socket)
 {
-	/* Its owner can remove it again, in a directory that is the owner's or is sticky. */
+	/* The socket's owner can remove it again, in a directory that is the owner's or is sticky.
+	 */
 	bool owned = geteuid() != 0 || !lchown(hidden_socket, policy->uid, policy->gid) ||
 		     errno == EPERM;
 
@@ -18,7 +19,8 @@ static void publish(const struct policy *policy, const char *hidden_socket, cons
 	privileges_drop(policy->uid, policy->gid);
 }
 
-/* It removes a name only while the daemon waits for that: afterwards it may be the next one's. */
+/* The helper removes a name only while the daemon waits for that: afterwards it may be the next
+ * one's. */
 static void serve(int daemon, const char *config, const char *hidden_socket, const char *socket)
 {
 	static struct policy policy;
@@ -43,9 +45,11 @@ static void serve(int daemon, const char *config, const char *hidden_socket, con
 int helper_start(const char *config, const char *hidden_socket, const char *socket)
 {
 	int ends[2];
-	pid_t pid;
 
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 || (pid = fork()) < 0)
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		fatal("cannot make a pair of sockets: %m");
+	pid_t pid = fork();
+	if (pid < 0)
 		fatal("cannot start a process: %m");
 	if (pid == 0) {
 		close(ends[0]);

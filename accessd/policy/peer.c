@@ -64,34 +64,61 @@ const char *confinement_path(const struct confinement *confinement)
 	return confinement->cpuset[0] ? confinement->cpuset : confinement->unified;
 }
 
+/* Opens the directory in /proc of whoever has the pid now. */
+static int open_pid(pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	int process = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return process < 0 ? -errno : process;
+}
+
+/* If the peer's pidfd is still alive once the directory is open, the directory is the peer's. */
+static int open_proven_by_pidfd(pid_t pid, int pidfd)
+{
+	int process = open_pid(pid);
+
+	if (poll(&(struct pollfd){ .fd = pidfd, .events = POLLIN }, 1, 0) == 0)
+		return process;
+	if (process >= 0)
+		close(process);
+	return -ESRCH;
+}
+
+/* Without a pidfd, the directory's owner at least rules out another user's process. */
+static int open_if_owned_by(pid_t pid, uid_t uid)
+{
+	int process = open_pid(pid);
+	struct stat status;
+
+	if (process < 0)
+		return process;
+	if (fstat(process, &status) == 0 && status.st_uid == uid)
+		return process;
+	close(process);
+	return -ESRCH;
+}
+
 /*
- * The pid may have gone to another process since the connect. A pidfd that is still alive after
- * the directory is open proves that it has not. Older kernels have none, and there the directory's
- * owner at least rules out another user's process.
+ * Opens the peer's directory in /proc, or returns -errno. The pid may have gone to another process
+ * since the connect, whose cpuset must not be taken for the peer's.
  */
 static int open_process(const struct peer *peer, int socket)
 {
-	struct pollfd pidfd = { .fd = -1, .events = POLLIN };
-	socklen_t size = sizeof(pidfd.fd);
-	struct stat status;
-	char path[32];
+	int pidfd;
+	socklen_t size = sizeof(pidfd);
 
-	if (peer->pid <= 0)
+	if (peer->pid <= 0) /* it lives in a pid namespace that we cannot see */
 		return -EXDEV;
-	if (getsockopt(socket, SOL_SOCKET, SO_PEERPIDFD, &pidfd.fd, &size) < 0 &&
-	    errno != ENOPROTOOPT)
-		return -ESRCH;
-
-	snprintf(path, sizeof(path), "/proc/%d", peer->pid);
-	int process = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), error = -errno;
-	bool same = pidfd.fd >= 0 ? poll(&pidfd, 1, 0) == 0
-				  : process < 0 || (!fstat(process, &status) &&
-						    status.st_uid == peer->uid);
-	if (pidfd.fd >= 0)
-		close(pidfd.fd);
-	if (!same && process >= 0)
-		close(process);
-	return !same ? -ESRCH : process < 0 ? error : process;
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERPIDFD, &pidfd, &size) == 0) {
+		int process = open_proven_by_pidfd(peer->pid, pidfd);
+		close(pidfd);
+		return process;
+	}
+	if (errno == ENOPROTOOPT) /* before Linux 6.5 */
+		return open_if_owned_by(peer->pid, peer->uid);
+	return -ESRCH;
 }
 
 bool peer_identify(struct peer *peer, int socket)
@@ -108,9 +135,10 @@ bool peer_identify(struct peer *peer, int socket)
 	size += sizeof(gid_t);
 	*peer = (struct peer){ who.uid, who.pid, malloc(size), size / sizeof(gid_t) };
 	peer->process = open_process(peer, socket);
-	if (peer->groups)
-		memcpy(peer->groups, groups, size);
-	return peer->groups;
+	if (!peer->groups)
+		return false;
+	memcpy(peer->groups, groups, size);
+	return true;
 }
 
 void peer_free(struct peer *peer)
@@ -129,16 +157,19 @@ static bool is_ending(int process)
 	if (device_read_file(process, "stat", text, sizeof(text)) < 0)
 		return true;
 	const char *after_name = strrchr(text, ')');
-	return !after_name || sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1 ||
-	       (flags & PF_EXITING);
+	if (!after_name || sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1)
+		return true;
+	return flags & PF_EXITING;
 }
 
+/* Each line is "ID:CONTROLLERS:PATH". That of version 2 has no controllers. */
 static int read_paths(int process, struct confinement *confinement)
 {
 	char text[16 * PATH_MAX], *rest = text;
-	ssize_t length =
-		process < 0 ? process : device_read_file(process, "cgroup", text, sizeof(text));
 
+	if (process < 0)
+		return process;
+	ssize_t length = device_read_file(process, "cgroup", text, sizeof(text));
 	if (length < 0)
 		return length;
 	if (is_ending(process))
@@ -174,9 +205,15 @@ static int read_cpuset(const struct cgroup_mounts *mounts, struct confinement *c
 		if (error != -ENOENT || version1)
 			break;
 	}
-	if (error != -ENOENT || !(in_root || (!version1 && exists_under(mount, path))))
+	if (error != -ENOENT)
 		return error;
-	memset(&confinement->cpus, 0xff, sizeof(confinement->cpus)); /* no cpuset confines it */
+
+	/* No file was found. That means "no cpuset" only where we are sure to have seen the cgroup.
+	 */
+	bool has_no_controller = !version1 && exists_under(mount, path);
+	if (!in_root && !has_no_controller)
+		return -ENOENT;
+	memset(&confinement->cpus, 0xff, sizeof(confinement->cpus));
 	return 0;
 }
 

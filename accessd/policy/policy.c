@@ -23,6 +23,17 @@ struct parser {
 
 #define fail(parser, ...) refuse(&(parser)->why, WIRE_E_REQUEST, __VA_ARGS__)
 
+/* Whether something but a comment follows a heading's ']', or something follows a CR. */
+static bool has_stray_text(const char *line)
+{
+	const char *cr = strchrnul(line, '\r');
+	char next;
+
+	if (cr[strspn(cr, "\r\n")])
+		return true;
+	return sscanf(line, "[%*[^]]] %c", &next) == 1 && !strchr(";#", next);
+}
+
 /* inih would join an indented key to the one above, split a long line, and skip text after ']'. */
 static char *next_line(char *line, int size, void *context)
 {
@@ -30,18 +41,22 @@ static char *next_line(char *line, int size, void *context)
 
 	if (parser->why.code || !fgets(line, size, parser->file))
 		return NULL;
-	char *start = line + strspn(line, " \t\ufeff"), *cr = strchrnul(line, '\r'), next;
-	if (++parser->line > MAX_LINES || (!strchr(line, '\n') && !feof(parser->file)))
+	parser->line++;
+
+	const char *start = line + strspn(line, " \t\ufeff");
+	bool is_whole = strchr(line, '\n') || feof(parser->file);
+	if (parser->line > MAX_LINES || !is_whole)
 		fail(parser, "the limit is %d lines of %d characters of plain text", MAX_LINES,
 		     size - 3);
-	else if (cr[strspn(cr, "\r\n")] ||
-		 (sscanf(start, "[%*[^]]] %c", &next) == 1 && !strchr(";#", next)))
+	else if (has_stray_text(start))
 		fail(parser, "each key needs a line of its own, ending in LF or CRLF");
+	if (parser->why.code)
+		return NULL;
 	if (*start == '[') {
 		parser->rule = NULL;
 		parser->section_line = parser->line;
 	}
-	return parser->why.code ? NULL : memmove(line, start, strlen(start) + 1);
+	return memmove(line, start, strlen(start) + 1);
 }
 
 static bool parse_number(const char *text, uint32_t least, uint32_t most, uint32_t *number)
@@ -53,15 +68,20 @@ static bool parse_number(const char *text, uint32_t least, uint32_t most, uint32
 	return text[0] >= '0' && text[0] <= '9' && !*end && value >= least && value <= most;
 }
 
+/* A number stands for that uid, and for the gid of the same number. */
 static bool find_user(struct policy *policy, const char *name)
 {
 	const struct passwd *user = getpwnam(name);
-	bool known = user || parse_number(name, 0, UINT32_MAX - 1, &policy->uid);
 
 	snprintf(policy->user, sizeof(policy->user), "%s", name);
-	policy->uid = user ? user->pw_uid : policy->uid;
-	policy->gid = user ? user->pw_gid : policy->uid;
-	return known;
+	if (user) {
+		policy->uid = user->pw_uid;
+		policy->gid = user->pw_gid;
+		return true;
+	}
+	bool is_number = parse_number(name, 0, UINT32_MAX - 1, &policy->uid);
+	policy->gid = policy->uid;
+	return is_number;
 }
 
 static void set_user(struct parser *parser, const char *word)
@@ -143,27 +163,47 @@ static const struct key {
 
 static bool resolve(struct rule *rule)
 {
+	if (rule->kind == RULE_EVERYONE)
+		return true;
+
 	const struct passwd *user = rule->kind == RULE_USER ? getpwnam(rule->name) : NULL;
 	const struct group *group = rule->kind == RULE_GROUP ? getgrnam(rule->name) : NULL;
+	if (user)
+		rule->id = user->pw_uid;
+	else if (group)
+		rule->id = group->gr_gid;
+	else
+		return parse_number(rule->name, 0, UINT32_MAX - 1, &rule->id);
+	return true;
+}
 
-	rule->id = user ? user->pw_uid : group ? group->gr_gid : 0;
-	return user || group || rule->kind == RULE_EVERYONE ||
-	       parse_number(rule->name, 0, UINT32_MAX - 1, &rule->id);
+static bool parse_rule_kind(const char *word, const char *name, enum rule_kind *kind)
+{
+	if (!name[0] && !strcasecmp(word, "everyone"))
+		*kind = RULE_EVERYONE;
+	else if (name[0] && !strcasecmp(word, "group"))
+		*kind = RULE_GROUP;
+	else if (name[0] && !strcasecmp(word, "user"))
+		*kind = RULE_USER;
+	else
+		return false;
+	return true;
 }
 
 /* A rule for an unknown name is read like any other, but is not counted. */
 static enum wire_result open_rule(struct parser *parser, const char *kind, const char *name)
 {
 	struct policy *policy = parser->policy;
-	bool everyone = !strcasecmp(kind, "everyone"), user = !strcasecmp(kind, "user");
+	enum rule_kind rule_kind;
 
-	if (name[0] ? !user && strcasecmp(kind, "group") != 0 : !everyone)
+	if (!parse_rule_kind(kind, name, &rule_kind))
 		return fail(parser, "expected [daemon], [everyone], [group NAME] or [user NAME]");
 	if (policy->n_rules == POLICY_MAX_RULES)
 		return fail(parser, "more than %d sections; use groups", POLICY_MAX_RULES);
 
-	struct rule *rule = parser->rule = &policy->rules[policy->n_rules];
-	*rule = (struct rule){ everyone ? RULE_EVERYONE : user ? RULE_USER : RULE_GROUP };
+	struct rule *rule = &policy->rules[policy->n_rules];
+	*rule = (struct rule){ rule_kind };
+	parser->rule = rule;
 	snprintf(rule->name, sizeof(rule->name), "%s", name);
 	if (resolve(rule))
 		policy->n_rules++;
@@ -178,13 +218,16 @@ static enum wire_result open_rule(struct parser *parser, const char *kind, const
 static void take_words(struct parser *parser, const struct key *key, const char *value)
 {
 	uint32_t *number = (uint32_t *)((char *)parser->policy + key->number_at);
-	char words[INI_MAX_LINE], *rest, *word;
+	char words[INI_MAX_LINE], *rest;
 	unsigned n = 0;
 
 	snprintf(words, sizeof(words), "%s", value);
-	while (!parser->why.code && (word = strtok_r(n ? NULL : words, SEPARATORS, &rest)) &&
-	       word[0] != '#') {
-		if (n++ && !key->is_list)
+	for (char *word = strtok_r(words, SEPARATORS, &rest); word && word[0] != '#';
+	     word = strtok_r(NULL, SEPARATORS, &rest)) {
+		if (parser->why.code)
+			return;
+		n++;
+		if (n > 1 && !key->is_list)
 			fail(parser, "%s takes one value", key->name);
 		else if (key->take)
 			key->take(parser, word);
@@ -195,7 +238,7 @@ static void take_words(struct parser *parser, const struct key *key, const char 
 		fail(parser, "%s needs a value", key->name);
 }
 
-/* It always says yes, so inih's own errors are those of syntax alone. */
+/* This callback always says yes, so inih's own errors are those of syntax alone. */
 static int on_key(void *context, const char *section, const char *name, const char *value)
 {
 	struct parser *parser = context;

@@ -21,7 +21,7 @@ static enum wire_result on_revoke(struct call *call)
 	return WIRE_OK;
 }
 
-/* Or resume. */
+/* It serves both the pause and the resume. */
 static enum wire_result on_pause(struct call *call)
 {
 	struct leases *leases = &call->daemon->leases;
@@ -44,7 +44,7 @@ static enum wire_result on_reload(struct call *call)
 	return WIRE_OK;
 }
 
-void daemon_reload(struct daemon *daemon, struct refusal *verdict)
+void daemon_reload(struct daemon *daemon, struct refusal *outcome)
 {
 	static struct policy new;
 	struct policy *old = &daemon->authority.policy;
@@ -52,21 +52,21 @@ void daemon_reload(struct daemon *daemon, struct refusal *verdict)
 	daemon->n_reloads_done++;
 	if (!helper_receive(daemon->helper, &new, sizeof(new))) {
 		daemon->n_reloads_done = UINT64_MAX;
-		refuse(verdict, WIRE_E_UNAVAILABLE, HELPER_GONE);
+		refuse(outcome, WIRE_E_UNAVAILABLE, HELPER_GONE);
 	} else if (new.error.code) {
-		refuse(verdict, WIRE_E_REQUEST, "%.600s; the old policy stays", new.error.text);
+		refuse(outcome, WIRE_E_REQUEST, "%.600s; the old policy stays", new.error.text);
 	} else if (new.uid != old->uid || new.units != old->units ||
 		   new.rdpmc_on_demand != old->rdpmc_on_demand) {
-		refuse(verdict, WIRE_E_REQUEST,
+		refuse(outcome, WIRE_E_REQUEST,
 		       "user, units and rdpmc change only with a restart; the old policy stays");
 	} else {
 		*old = new;
 	}
-	log_line("%s", verdict->code ? verdict->text : "reloaded the configuration");
+	log_line("%s", outcome->code ? outcome->text : "reloaded the configuration");
 	daemon_recheck(daemon);
 }
 
-/* In the form of a configuration file. */
+/* Writes the policy in the form of a configuration file. */
 void policy_print(struct reply *reply, const struct policy *policy, const struct node *node)
 {
 	static const char *const sections[] = { "everyone", "group ", "user " };
@@ -111,9 +111,11 @@ static enum wire_result on_policy(struct call *call)
 
 static bool is_plain_text(const char *text, size_t size)
 {
-	while (--size && (unsigned char)*text >= ' ')
-		text++;
-	return !*text;
+	size_t length = 0;
+
+	while (length < size - 1 && (unsigned char)text[length] >= ' ')
+		length++;
+	return text[length] == '\0';
 }
 
 enum wire_result on_admin(struct call *call)

@@ -24,10 +24,13 @@ static struct account *account_of(struct daemon *daemon, const struct peer *peer
 		if (!(*link)->n_connections && (*link)->spent_until <= now_ns())
 			idle = *link;
 	}
-	struct account *account = idle ?: (*link = calloc(1, sizeof(*account)));
-	if (account)
-		account->uid = uid;
-	return account;
+	if (!idle) {
+		idle = calloc(1, sizeof(*idle));
+		*link = idle;
+	}
+	if (idle)
+		idle->uid = uid;
+	return idle;
 }
 
 static enum wire_result admit(struct daemon *daemon, struct client *client, struct refusal *why)
@@ -84,9 +87,21 @@ void client_free(struct client *client)
 	free(client);
 }
 
+void client_set_queued(struct client *client, bool queued)
+{
+	if (queued && !client->queued)
+		client->daemon->n_queued++;
+	else if (!queued && client->queued)
+		client->daemon->n_queued--;
+	client->queued = queued;
+}
+
 void client_hold_rdpmc(struct client *client, bool hold)
 {
-	client->daemon->rdpmc.n_clients += hold - client->holds_rdpmc;
+	if (hold && !client->holds_rdpmc)
+		client->daemon->rdpmc.n_clients++;
+	else if (!hold && client->holds_rdpmc)
+		client->daemon->rdpmc.n_clients--;
 	client->holds_rdpmc = hold;
 	rdpmc_lower(&client->daemon->rdpmc);
 }
@@ -98,11 +113,10 @@ void client_release(struct client *client)
 		client->account->n_values -= client->lease->n_events;
 		lease_free(client->lease);
 	}
-	client->daemon->n_queued -= client->queued;
+	client_set_queued(client, false);
 	free(client->request);
 	client->request = NULL;
 	client->lease = NULL;
-	client->queued = false;
 }
 
 enum wire_result client_authorise(struct client *client, struct refusal *why)

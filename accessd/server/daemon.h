@@ -2,7 +2,9 @@
 #pragma once
 
 #include "accessd/hardware/rdpmc.h"
+#include "accessd/lease/leases.h"
 #include "accessd/policy/grants.h"
+#include "accessd/server/log_budget.h"
 #include "accessd/server/reply.h"
 
 /* What one uid uses. All uids without a grant share one account, since uids can be had cheaply. */
@@ -14,7 +16,10 @@ struct account {
 };
 
 /* Each uid may be a second ahead of its rate; past that, its requests are delayed. */
-#define account_overdrawn(account) ((account)->spent_until > now_ns() + SECOND)
+static inline bool account_overdrawn(const struct account *account)
+{
+	return account->spent_until > now_ns() + SECOND;
+}
 
 struct client {
 	TAILQ_ENTRY(client) link;
@@ -22,14 +27,14 @@ struct client {
 	struct peer peer;
 	struct account *account;
 	struct rights rights;
-	uint64_t checked_ns;	      /* its rights */
+	uint64_t checked_ns;	      /* when those were last worked out */
 	struct wire_acquire *request; /* while it has a lease, or queues for one */
 	struct lease *lease;
-	uint64_t since_ns; /* of either */
+	uint64_t since_ns; /* when it got its lease, or began to queue */
 	bool queued, holds_rdpmc;
 	uint64_t awaits_reload; /* the number of the reload, or 0 */
 
-	/* The event loop's. */
+	/* These belong to the event loop. */
 	int socket;
 	uint32_t watched; /* epoll events */
 	struct buffer unsent;
@@ -38,7 +43,10 @@ struct client {
 	bool broken;
 };
 
-#define client_waits(client) ((client)->queued || (client)->awaits_reload)
+static inline bool client_waits(const struct client *client)
+{
+	return client->queued || client->awaits_reload;
+}
 
 struct daemon {
 	struct node node;
@@ -51,7 +59,7 @@ struct daemon {
 	uint64_t n_reloads_asked, n_reloads_done;
 	struct log_budget grant_log, refusal_log;
 
-	/* The event loop's. */
+	/* These belong to the event loop. */
 	int epoll, listener, signals, helper;
 	uint64_t polled_ns, next_retry, next_undelay, next_pass;
 	bool stopping, failed;
@@ -79,6 +87,7 @@ struct client *client_new(struct daemon *daemon, int socket, struct refusal *why
 void client_free(struct client *client);
 /* Ends its lease, or its place in the queue. */
 void client_release(struct client *client);
+void client_set_queued(struct client *client, bool queued);
 void client_hold_rdpmc(struct client *client, bool hold);
 
 /* Asks the kernel and the policy for its rights anew, and ends what those no longer cover. */
@@ -91,8 +100,8 @@ struct buffer request_serve(struct client *client, const void *request, size_t s
 /* Tries a queued acquire again, likewise. */
 struct buffer request_retry(struct client *client);
 
-/* Takes the helper's answer to a reload, and fills @verdict if that fails. */
-void daemon_reload(struct daemon *daemon, struct refusal *verdict);
+/* Takes the helper's answer to a reload, and fills @outcome if that fails. */
+void daemon_reload(struct daemon *daemon, struct refusal *outcome);
 
 void policy_print(struct reply *reply, const struct policy *policy, const struct node *node);
 

@@ -136,7 +136,8 @@ static void add_holder(struct call *call, const struct client *client)
 	for_each_asked (asked, client->request)
 		holder.units |= PMG_BIT(asked->unit % PMG_MAX_UNITS);
 	for (size_t i = 0; i < lease->n_events; i++)
-		holder.n_counters += lease->events[i].tally != NULL;
+		if (lease->events[i].tally)
+			holder.n_counters++;
 	reply_record(&call->reply, &holder);
 	call->n_touched += 1 + holder.n_counters / 256;
 }
@@ -147,7 +148,8 @@ static void add_usage(struct call *call, struct box *box)
 
 	for_each_tally (tally, box) {
 		usage.leased |= tally->footprint;
-		usage.background |= tally->foreground_users ? 0 : tally->footprint;
+		if (!tally->foreground_users)
+			usage.background |= tally->footprint;
 	}
 	usage.free = box->witness.footprint; /* it makes way for any lease */
 	for_each_counter (counter, box->unit->counters & ~usage.leased & ~usage.free) {
@@ -156,8 +158,10 @@ static void add_usage(struct call *call, struct box *box)
 		call->n_touched++;
 		if (!control.at.mask || register_read(control, &content))
 			continue;
-		bool in_use = pmg_control_in_use(box->unit, counter, content);
-		*(in_use ? &usage.outside : &usage.free) |= PMG_BIT(counter);
+		if (pmg_control_in_use(box->unit, counter, content))
+			usage.outside |= PMG_BIT(counter);
+		else
+			usage.free |= PMG_BIT(counter);
 	}
 	reply_record(&call->reply, &usage);
 }

@@ -141,15 +141,15 @@ static void on_signal(struct daemon *daemon)
 
 static void on_helper(struct daemon *daemon, uint32_t events)
 {
-	struct refusal verdict = { WIRE_OK, "" };
+	struct refusal outcome = { WIRE_OK, "" };
 
-	daemon_reload(daemon, &verdict);
+	daemon_reload(daemon, &outcome);
 	if (events & (EPOLLHUP | EPOLLERR))
 		watch(daemon, EPOLL_CTL_DEL, daemon->helper, 0, NULL);
 	for_each_client (client, daemon) {
 		if (client->awaits_reload && client->awaits_reload <= daemon->n_reloads_done) {
 			client->awaits_reload = 0;
-			answer(client, reply_refusal(&verdict));
+			answer(client, reply_refusal(&outcome));
 		}
 	}
 }

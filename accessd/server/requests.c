@@ -1,4 +1,6 @@
 /* Checks a request's form and dispatches it; and the requests that concern a lease. */
+#include "accessd/lease/acquire.h"
+#include "accessd/lease/value.h"
 #include "accessd/machine/kernel.h"
 #include "accessd/server/daemon.h"
 
@@ -6,6 +8,8 @@
 #define MAX_VALUES (1U << 22)
 /* A request costs as much as one more for each so many values. */
 #define VALUES_PER_REQUEST 4
+#define KNOWN_READ_FLAGS \
+	(WIRE_READ_RESTART | WIRE_READ_QUIET | WIRE_READ_ONE_CPU | WIRE_READ_NO_CORE)
 
 static void add_values(struct call *call, const struct lease_event *events, size_t n,
 		       uint32_t flags)
@@ -78,8 +82,7 @@ static enum wire_result acquire_or_queue(struct call *call)
 	enum wire_result result = acquire(call, client, &call->why);
 	bool queued = result == WIRE_E_BUSY && patient;
 
-	call->daemon->n_queued += queued - client->queued;
-	client->queued = queued;
+	client_set_queued(client, queued);
 	if (result && !queued)
 		client_release(client);
 	return result;
@@ -110,18 +113,24 @@ static enum wire_result on_acquire(struct call *call)
 	return acquire_or_queue(call);
 }
 
+/* A token serves only the uid of its lease. */
+static struct client *owner_of_token(const struct client *caller, const uint8_t token[16])
+{
+	for_each_client (client, caller->daemon)
+		if (client->lease && client->peer.uid == caller->peer.uid &&
+		    !memcmp(client->lease->key.token, token, 16))
+			return client;
+	return NULL;
+}
+
 /* A program reads by token at every marker, so its owner's rights are checked only now and then. */
 static enum wire_result find_lease(struct call *call)
 {
 	const struct wire_read *request = call->request; /* a release is the header alone */
-	struct client *owner = call->client;
 	bool by_token = request->header.code != WIRE_RELEASE && !all_zero(request->token, 16);
+	struct client *owner =
+		by_token ? owner_of_token(call->client, request->token) : call->client;
 
-	if (by_token)
-		TAILQ_FOREACH (owner, &call->daemon->clients, link)
-			if (owner->lease && owner->peer.uid == call->client->peer.uid &&
-			    !memcmp(owner->lease->key.token, request->token, 16))
-				break;
 	if (!owner || !owner->lease)
 		return refuse(&call->why, by_token ? WIRE_E_DENIED : WIRE_E_REQUEST,
 			      "you have no such lease");
@@ -190,7 +199,8 @@ static enum wire_result on_read(struct call *call)
 	uint32_t flags = request->flags;
 	bool one_cpu = flags & WIRE_READ_ONE_CPU;
 
-	if (flags >= 2 * WIRE_READ_NO_CORE || request->cpu >= (one_cpu ? WIRE_MAX_CPUS : 1))
+	if ((flags & ~KNOWN_READ_FLAGS) || request->cpu >= WIRE_MAX_CPUS ||
+	    (request->cpu && !one_cpu))
 		return refuse_too_new(&call->why);
 	if ((flags & WIRE_READ_RESTART) && (one_cpu || call->lease != call->client->lease))
 		return refuse(&call->why, WIRE_E_REQUEST,

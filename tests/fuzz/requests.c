@@ -11,6 +11,8 @@
 #include "accessd/device.h"
 #include "accessd/hardware/journal.h"
 #include "accessd/hardware/probe.h"
+#include "accessd/hardware/rmids.h"
+#include "accessd/machine/open.h"
 #include "accessd/server/daemon.h"
 #include "tests/fuzz/support/judge.h"
 
@@ -599,6 +601,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	server.helper = -1;
 	make_policy(&server.authority.policy);
 	node_open(&server.node, O_RDWR, UINT32_MAX);
+	rmids_open(&server.node);
 	journal_open(&server.node, directory);
 	authority_open(&server.authority, directory);
 	rdpmc_open(&server.rdpmc, directory, "socket-", true);

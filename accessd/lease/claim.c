@@ -1,0 +1,190 @@
+#include "accessd/lease/claim.h"
+
+/* A disturbed background claim stays away for 1, 2, 4 ... 64 seconds. */
+#define MAX_BACKOFFS 6
+/* After so long without a disturbance, it begins at 1 second again. */
+#define BACKOFF_MEMORY (256 * SECOND)
+
+static void catch_up(struct lease_event *event)
+{
+	event->seen = event->tally->totals[event->share];
+	event->seen_ns = event->tally->running_ns;
+	event->seen_jumps = event->tally->n_jumps;
+}
+
+static void set_active(struct lease_event *event, bool active)
+{
+	if (active && !event->active)
+		event->tally->active_users++;
+	else if (!active && event->active)
+		event->tally->active_users--;
+	event->active = active;
+}
+
+void event_attach(struct lease_event *event, struct tally *tally)
+{
+	const struct lease *lease = event->claim->lease;
+	struct pmg_turns turns = claim_turns(event->claim, event->asked->pass);
+
+	event->tally = tally;
+	event->counter = tally->counter;
+	catch_up(event);
+	tally->uid = lease->rights->uid;
+	pmg_turns_add(&tally->turns, &turns);
+	tally->users++;
+	if (!lease->background)
+		tally->foreground_users++;
+}
+
+static void detach(struct lease_event *event)
+{
+	const struct lease *lease = event->claim->lease;
+	struct tally *tally = event->tally;
+
+	if (!tally)
+		return;
+	set_active(event, false);
+	event->tally = NULL;
+	if (tally->started)
+		lease->all->freed = true;
+	if (!lease->background)
+		tally->foreground_users--;
+	tally->users--;
+	if (tally->users == 0)
+		tally_free(tally);
+}
+
+bool event_permitted(struct lease_event *event)
+{
+	unsigned needed = pmg_grants_for(event->claim->box->unit, event->asked->setting.config);
+
+	event->missing_grants = needed & ~event->claim->lease->rights->grants;
+	return !event->missing_grants;
+}
+
+void event_end(struct lease_event *event, enum fault fault)
+{
+	detach(event);
+	event->fault = fault;
+	event->wanted = false;
+}
+
+static void suspend(struct claim *claim, enum fault why)
+{
+	for_each_event (event, claim)
+		detach(event);
+	if (!claim->suspended)
+		claim->lease->n_suspended++;
+	claim->suspended = true;
+	claim->interrupted = true;
+	claim->why_suspended = why;
+}
+
+static void back_off(struct claim *claim)
+{
+	suspend(claim, FAULT_NO_ROOM);
+	if (now_ns() > claim->retry_ns + BACKOFF_MEMORY)
+		claim->n_backoffs = 0;
+	claim->retry_ns = now_ns() + (SECOND << claim->n_backoffs);
+	if (claim->n_backoffs < MAX_BACKOFFS)
+		claim->n_backoffs++;
+}
+
+/* A joint peak depends on the whole lease, so leases.c keeps it. */
+static void take_gain(struct lease_event *event)
+{
+	const struct tally *tally = event->tally;
+	const struct pmg_level *level = &tally_bank(tally)->level;
+	uint64_t total = tally->totals[event->share];
+
+	event->running_ns += tally->running_ns - event->seen_ns;
+	if (tally->n_jumps != event->seen_jumps)
+		event->jumped = true;
+	if (!level->mask)
+		event->count += total - event->seen;
+	else if (level->keep == PMG_KEEP_LAST)
+		event->count = total;
+	else if (level->keep == PMG_KEEP_PEAK)
+		event->count = later(event->count, total);
+}
+
+void claim_collect(struct claim *claim)
+{
+	bool backs_off = false;
+
+	for_each_event (event, claim) {
+		if (!event->tally)
+			continue;
+		if (event->active)
+			take_gain(event);
+		catch_up(event);
+
+		enum fault fault = event->tally->fault;
+		if (claim->lease->background && fault_passes(fault)) {
+			event->fault = fault;
+			backs_off = true;
+		} else if (fault) {
+			event_end(event, fault);
+		}
+	}
+	if (backs_off)
+		back_off(claim);
+}
+
+void claim_sample(struct claim *claim)
+{
+	box_sample(claim->box);
+	claim_collect(claim);
+}
+
+void claims_check_clocks(struct claim *claims, size_t n)
+{
+	const struct box *checked = NULL;
+
+	for (size_t i = 0; i < n; i++)
+		box_check_clock(claims[i].box, &checked);
+}
+
+void claim_suspend(struct claim *claim, enum fault why)
+{
+	claim_collect(claim);
+	suspend(claim, why);
+}
+
+void claim_follow_pass(struct claim *claim)
+{
+	const struct lease *lease = claim->lease;
+	unsigned pass = lease->manual ? lease->pass : lease->all->tick % claim->n_passes;
+
+	for_each_event (event, claim)
+		if (event->tally)
+			set_active(event, event->asked->pass == pass);
+}
+
+void claim_start(struct claim *claim)
+{
+	claim_follow_pass(claim);
+	for_each_event (event, claim)
+		if (event->tally && event->share)
+			event->tally->wants_shares = true;
+	box_start(claim->box);
+	if (claim->suspended)
+		claim->lease->n_suspended--;
+	claim->suspended = false;
+	for_each_event (event, claim)
+		if (event->tally)
+			catch_up(event);
+	claim_collect(claim);
+}
+
+void claim_release(struct claim *claim)
+{
+	struct leases *all = claim->lease->all;
+
+	for_each_event (event, claim)
+		detach(event);
+	all->n_claims[claim->box->unit->id]--;
+	if (claim_rotates(claim))
+		all->n_rotating--;
+	LIST_REMOVE(claim, link);
+}

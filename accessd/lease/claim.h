@@ -1,0 +1,38 @@
+/* One lease on one box: how its events follow their tallies. lease.h has the states. */
+#pragma once
+
+#include "accessd/lease/lease.h"
+
+static inline bool claim_rotates(const struct claim *claim)
+{
+	return claim->n_passes > 1 && !claim->lease->manual;
+}
+
+static inline struct pmg_turns claim_turns(const struct claim *claim, unsigned pass)
+{
+	uint64_t clock = claim->lease->manual ? claim->lease->key.id : 0;
+
+	return (struct pmg_turns){ clock, PMG_BIT(pass), claim->n_passes };
+}
+
+void event_attach(struct lease_event *event, struct tally *tally);
+/* Whether the grants of its lease cover the event. It notes those that are missing. */
+bool event_permitted(struct lease_event *event);
+void event_end(struct lease_event *event, enum fault fault);
+
+/* Programs a claim that was placed. What a shared tally counted before is not the claim's. */
+void claim_start(struct claim *claim);
+/* Makes the events of the pass that is due the active ones. It writes no register. */
+void claim_follow_pass(struct claim *claim);
+
+/* Moves what the tallies have gained, or the news that they were spoiled, into the events. */
+void claim_collect(struct claim *claim);
+/* Samples the box, and collects. */
+void claim_sample(struct claim *claim);
+/* See box_check_clock(). */
+void claims_check_clocks(struct claim *claims, size_t n);
+
+/* Collects, and lets go of the tallies. The caller has sampled the box. */
+void claim_suspend(struct claim *claim, enum fault why);
+/* Lets go of the tallies and of the box, for good. */
+void claim_release(struct claim *claim);
