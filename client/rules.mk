@@ -6,6 +6,19 @@ LIBRARY := $(B)/lib/$(SONAME)
 LIBRARY_FOLDERS := base machine formula events groups plan result source session
 COMMAND_FOLDERS := analysis regions stored report cli
 
+# These run inside the user's program. They link libc alone, so of base/ they can use only headers.
+STANDALONE_FOLDERS := marker pin
+PUBLIC_HEADERS := pmugate pmugate-marker
+
+# The command may include the standalone folders too. The bindings build on the library alone.
+.PHONY: lint-client
+lint-client:
+	tests/lint/includes.py client \
+		"$(PUBLIC_HEADERS) $(LIBRARY_FOLDERS) $(STANDALONE_FOLDERS) $(COMMAND_FOLDERS)" \
+		$(foreach folder,$(STANDALONE_FOLDERS),"$(PUBLIC_HEADERS) base $(folder)") \
+		"$(PUBLIC_HEADERS) $(LIBRARY_FOLDERS) bindings" "$(PUBLIC_HEADERS) examples" \
+		--outside arch accessd/protocol.h
+
 objects_in = $(call objects,$(sort $(shell find $(addprefix client/,$(1)) -name '*.c')))
 
 # Only the command reads and writes JSON, so programs that use the library do not load jansson.

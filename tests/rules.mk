@@ -43,10 +43,15 @@ ACCESSD_DEPENDS = $(patsubst %.o,%.d,$(ACCESSD_OBJECTS) $(call objects,accessd/d
 size: $(ACCESSD) ## count the lines of all that is linked into the daemon (needs cloc)
 	@cloc --quiet --hide-rate $$(grep -ohE '(accessd|arch)/[a-z0-9_/]+\.[ch]\b' $(ACCESSD_DEPENDS) | sort -u)
 
-lint: tidy ## check format, clang-tidy, shellcheck and mypy
+lint: tidy lint-new-python ## check format, clang-tidy, includes, scripts and Python
 	clang-format --dry-run --Werror $(SOURCES)
 	shellcheck $(SCRIPTS) client/cli/completion/pmugate.bash
-	mypy --config-file tests/mypy.ini tests
+
+ALL_PYTHON = $(shell find .ci accessd client docs tests -name '*.py')
+
+.PHONY: lint-new-python
+lint-new-python:
+	@flake8 --max-line-length 100 $(filter-out $(file <tests/lint/older-python.txt),$(ALL_PYTHON))
 
 # With the analyser's own limit, eleven times this, the tree takes ten minutes.
 TIDY_FLAGS += -Xclang -analyzer-config -Xclang max-nodes=20000

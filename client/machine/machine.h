@@ -5,8 +5,6 @@
 #include "arch/model.h"
 #include "client/base/error.h"
 
-struct pmg_reply;
-
 struct pmg_cpu {
 	uint32_t domain[PMG_N_SCOPES]; /* [PMG_SCOPE_CPU] is the kernel's number */
 	uint32_t node;		       /* NUMA */
@@ -28,10 +26,6 @@ struct pmg_machine {
 	struct pmg_cpu cpus[]; /* in ascending order; every number is below WIRE_MAX_CPUS */
 };
 
-/* From the reply to WIRE_HELLO. Release it with free(). */
-int pmg_machine_parse(const struct pmg_reply *reply, struct pmg_machine **machine,
-		      struct pmg_error *err);
-
 /* NULL if the daemon does not serve that CPU. */
 const struct pmg_cpu *pmg_machine_cpu(const struct pmg_machine *machine, unsigned number);
 
@@ -46,7 +40,3 @@ struct pmg_boxes {
 	size_t n;
 	struct pmg_box_info box[];
 };
-
-/* From the reply to WIRE_INFO, less units that we do not know. Release it with free(). */
-int pmg_boxes_parse(const struct pmg_reply *reply, const struct pmg_machine *machine,
-		    struct pmg_boxes **boxes, struct pmg_error *err);

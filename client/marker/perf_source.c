@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "client/base/perf_code.h"
 #include "client/marker/instructions.h"
 #include "client/marker/runtime.h"
-#include "client/source/perf/code.h"
 
 struct perf_events {
 	const struct pmg_area_view *view; /* of the pass that they are open for */

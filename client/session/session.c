@@ -5,6 +5,7 @@
 
 #include "client/base/paths.h"
 #include "client/session/state.h"
+#include "client/source/daemon/machine.h"
 
 int pmg_session_open(const char *socket_path, struct pmg_session **out, struct pmg_error *err)
 {

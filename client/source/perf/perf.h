@@ -1,8 +1,8 @@
 /* The perf source: counts of a command's own threads, through perf_event_open(). */
 #pragma once
 
+#include "client/base/perf_code.h"
 #include "client/source/daemon/lease.h"
-#include "client/source/perf/code.h"
 
 #define PMG_PERF_SOURCE "perf"
 

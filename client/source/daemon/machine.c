@@ -1,10 +1,8 @@
-#include "client/machine/machine.h"
+#include "client/source/daemon/machine.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "client/source/daemon/reply.h"
 
 /* Between arrays, of which @from need not end in NUL. */
 #define COPY_TEXT(to, from)              \
@@ -33,7 +31,8 @@ static int parse_cpus(const struct pmg_reply *reply, struct pmg_machine *machine
 			if (id >= WIRE_MAX_CPUS)
 				return pmg_malformed(err, "a domain's number is too high");
 			cpu->domain[scope] = id;
-			machine->n_domains[scope] += !wire_cpuset_has(&seen[scope], id);
+			if (!wire_cpuset_has(&seen[scope], id))
+				machine->n_domains[scope]++;
 			wire_cpuset_add(&seen[scope], id);
 		}
 	}
@@ -132,19 +131,6 @@ int pmg_machine_parse(const struct pmg_reply *reply, struct pmg_machine **out,
 
 	*out = PMG_TAKE(machine);
 	return 0;
-}
-
-static int compare_number(const void *number, const void *cpu)
-{
-	unsigned a = *(const unsigned *)number;
-	unsigned b = ((const struct pmg_cpu *)cpu)->domain[PMG_SCOPE_CPU];
-	return (a > b) - (a < b);
-}
-
-const struct pmg_cpu *pmg_machine_cpu(const struct pmg_machine *machine, unsigned number)
-{
-	return bsearch(&number, machine->cpus, machine->n_cpus, sizeof(machine->cpus[0]),
-		       compare_number);
 }
 
 int pmg_boxes_parse(const struct pmg_reply *reply, const struct pmg_machine *machine,
