@@ -207,6 +207,13 @@ def test_a_damaged_store_fails_only_the_names_that_need_it(user, damage, line):
     assert user.control("L1D.REPLACEMENT") == 0x410151
 
 
+def test_a_store_that_went_through_windows_still_opens(user):
+    user.run("events", "import", user.perfmon(PLAIN))
+    control, path = user.control("MADE_UP.PLAIN"), user.store / "hsx.events"
+    path.write_text("\ufeff" + (path.read_text() + "\n").replace("\n", "\r\n"))
+    assert user.control("MADE_UP.PLAIN") == control
+
+
 def test_a_users_list_comes_before_the_sites(user):
     (user.home / "prefix/bin").mkdir(parents=True)
     (user.home / "prefix/share/pmugate").mkdir(parents=True)

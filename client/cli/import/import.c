@@ -34,7 +34,7 @@ static int write_events(FILE *file, const struct pmg_model *model, const json_t 
 	size_t i;
 
 	pmg_pmu_nominal(&pmu, model);
-	fputs(PMG_STORE_HEADER, file);
+	fputs(PMG_STORE_HEADER "\n", file);
 	json_array_foreach (entries, i, entry) {
 		const char *name = pmg_text_at(entry, "EventName");
 
