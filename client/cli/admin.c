@@ -156,7 +156,7 @@ static void print_lines(const char *text)
 
 		pmg_print_harmless(stdout, line ? line : "(out of memory)");
 		putchar('\n');
-		text += length + (text[length] == '\n');
+		text += text[length] ? length + 1 : length;
 	}
 }
 

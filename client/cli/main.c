@@ -112,7 +112,8 @@ int main(int argc, char **argv)
 {
 	reserve_standard_descriptors();
 	json_set_alloc_funcs(allocate_or_exit, free);
-	/* For the widths of characters. The user's locale must not change names or numbers. */
+	/* Tables need the widths of characters. The user's locale must not change names or numbers.
+	 */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	return cli_finish(run(argc, argv));
 }

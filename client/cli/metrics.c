@@ -151,7 +151,7 @@ static bool is_term(const struct pmg_metric *metric)
 	return strncmp(metric->name, "TD_", 3) == 0;
 }
 
-/* Goes to @json if that is not NULL, and else to @table. Returns how many, or -ENOMEM. */
+/* Writes to @json or, if that is NULL, to @table. Returns the number of metrics, or -ENOMEM. */
 static int show_matches(const struct cli_listing *listing, const struct pmg_metrics *metrics,
 			struct pmg_json *json, struct pmg_table *table)
 {

@@ -9,82 +9,82 @@
 #define BLANKS " \t\r\n"
 
 /* Fills in the parts of a filter that were left out, and refuses one that lets nothing through. */
-static int complete_extras(struct pmg_draft *draft, const struct pmg_unit *unit)
+static int complete_extras(struct pmg_event_parser *parser, const struct pmg_unit *unit)
 {
-	struct pmg_setting *setting = &draft->event.setting, asked = *setting;
+	struct pmg_setting *setting = &parser->event.setting, asked = *setting;
 
 	pmg_setting_complete(unit, setting);
 	for (size_t i = 0; i < PMG_COUNT(asked.extra); i++)
-		if ((asked.extra[i] ^ setting->extra[i]) & draft->given.extra[i])
+		if ((asked.extra[i] ^ setting->extra[i]) & parser->given.extra[i])
 			return pmg_fail(
-				draft->err, -EINVAL,
+				parser->err, -EINVAL,
 				"event '%s': its filter lets nothing through; leave the filter out to count everything",
-				draft->text);
+				parser->text);
 
 	const char *fault = pmg_setting_fault(unit, setting);
-	return fault ? pmg_fail(draft->err, -EINVAL, "event '%s': %s", draft->text, fault) : 0;
+	return fault ? pmg_fail(parser->err, -EINVAL, "event '%s': %s", parser->text, fault) : 0;
 }
 
 /* What a spelling does not say about whose events count is taken as everybody's. */
-static int complete_selection(struct pmg_draft *draft, const struct pmg_unit *unit)
+static int complete_selection(struct pmg_event_parser *parser, const struct pmg_unit *unit)
 {
-	uint64_t *config = &draft->event.setting.config;
-	uint64_t unsaid = unit->selection.everything & ~draft->given.config;
+	uint64_t *config = &parser->event.setting.config;
+	uint64_t unsaid = unit->selection.everything & ~parser->given.config;
 
 	if (!(*config & unsaid))
 		*config |= unsaid;
 	for (size_t i = 0; i < PMG_COUNT(unit->selection.needs); i++)
 		if (unit->selection.needs[i] && !(*config & unit->selection.needs[i]))
 			return pmg_fail(
-				draft->err, -EINVAL,
+				parser->err, -EINVAL,
 				"event '%s' selects no thread or no slice; leave the masks out to count everything",
-				draft->text);
+				parser->text);
 	return 0;
 }
 
 /* Adds the rings, and refuses what no counter would count as it was meant. */
-static int complete(struct pmg_draft *draft)
+static int complete(struct pmg_event_parser *parser)
 {
-	struct pmg_event *event = &draft->event;
+	struct pmg_event *event = &parser->event;
 	struct pmg_pmu pmu;
 
-	pmg_pmu_nominal(&pmu, draft->model);
+	pmg_pmu_nominal(&pmu, parser->model);
 
 	const struct pmg_unit *unit = pmg_pmu_unit(&pmu, event->unit);
 	if (!unit)
-		return pmg_fail(draft->err, -ENOENT, "event '%s': %s has no unit that counts it",
-				draft->text, draft->model->title);
+		return pmg_fail(parser->err, -ENOENT, "event '%s': %s has no unit that counts it",
+				parser->text, parser->model->title);
 
 	if (event->unit == PMG_UNIT_CORE)
-		event->setting.config |= draft->rings ? draft->rings : PMG_USER;
-	else if (draft->rings)
+		event->setting.config |= parser->rings ? parser->rings : PMG_USER;
+	else if (parser->rings)
 		return pmg_fail(
-			draft->err, -EINVAL,
+			parser->err, -EINVAL,
 			"event '%s': the %s unit cannot tell user mode from kernel mode; leave the modifier out",
-			draft->text, unit->name);
+			parser->text, unit->name);
 
-	if (complete_selection(draft, unit) < 0)
+	if (complete_selection(parser, unit) < 0)
 		return -EINVAL;
 	if (!pmg_counters_for(unit, event->setting.config))
 		return pmg_fail(
-			draft->err, -EINVAL,
+			parser->err, -EINVAL,
 			"event '%s': no counter of the %s unit takes the encoding 0x%llx; check its modifiers",
-			draft->text, unit->name, (unsigned long long)event->setting.config);
-	return complete_extras(draft, unit);
+			parser->text, unit->name, (unsigned long long)event->setting.config);
+	return complete_extras(parser, unit);
 }
 
-static int append(struct pmg_event_list *list, const struct pmg_draft *draft)
+static int append(struct pmg_event_list *list, const struct pmg_event_parser *parser)
 {
 	if (list->count == PMG_MAX_EVENTS)
-		return pmg_fail(draft->err, -EINVAL, "more than %d events", PMG_MAX_EVENTS);
+		return pmg_fail(parser->err, -EINVAL, "more than %d events", PMG_MAX_EVENTS);
 
 	struct pmg_event *event = PMG_APPEND(list->items, list->count);
 	if (!event)
-		return pmg_no_memory(draft->err);
-	*event = draft->event;
-	event->name = strdup(draft->name);
-	event->label = strdup(*draft->label ? draft->label : draft->name);
-	return event->name && event->label ? 0 : pmg_no_memory(draft->err);
+		return pmg_no_memory(parser->err);
+	*event = parser->event;
+	event->name = strdup(parser->name);
+	event->label = strdup(*parser->label ? parser->label : parser->name);
+	return event->name && event->label ? 0 : pmg_no_memory(parser->err);
 }
 
 static int too_long(const char *text, struct pmg_error *err)
@@ -93,10 +93,10 @@ static int too_long(const char *text, struct pmg_error *err)
 			PMG_MAX_EVENT_TEXT);
 }
 
-static struct pmg_draft blank_draft(const struct pmg_model *model, const char *text,
-				    struct pmg_error *err)
+static struct pmg_event_parser new_parser(const struct pmg_model *model, const char *text,
+					  struct pmg_error *err)
 {
-	return (struct pmg_draft){
+	return (struct pmg_event_parser){
 		.model = model,
 		.err = err,
 		.text = text,
@@ -104,31 +104,31 @@ static struct pmg_draft blank_draft(const struct pmg_model *model, const char *t
 	};
 }
 
-static bool is_partner(const struct pmg_draft *draft)
+static bool is_partner(const struct pmg_event_parser *parser)
 {
-	const struct pmg_unit *unit = pmg_model_unit(draft->model, draft->event.unit);
+	const struct pmg_unit *unit = pmg_model_unit(parser->model, parser->event.unit);
 
-	return unit && unit->partner && draft->event.setting.config == unit->partner;
+	return unit && unit->partner && parser->event.setting.config == unit->partner;
 }
 
 /* LIKWID's lists name the partner of a merged event. We place it ourselves, so it is left out. */
 static int add_unless_partner(struct pmg_event_list *list, const struct pmg_model *model,
 			      const char *text, struct pmg_error *err)
 {
-	struct pmg_draft draft = blank_draft(model, text, err);
+	struct pmg_event_parser parser = new_parser(model, text, err);
 	char copy[PMG_MAX_EVENT_TEXT + 1];
 	size_t length = strlen(text);
 
 	if (length > PMG_MAX_EVENT_TEXT)
 		return too_long(text, err);
 	memcpy(copy, text, length + 1);
-	memcpy(draft.name, text, length + 1);
+	memcpy(parser.name, text, length + 1);
 
-	int r = strchr(copy, '/') ? pmg_draft_read_perf(&draft, copy)
-				  : pmg_draft_read_named(&draft, copy);
-	if (r < 0 || is_partner(&draft))
+	int r = strchr(copy, '/') ? pmg_parser_read_perf(&parser, copy)
+				  : pmg_parser_read_named(&parser, copy);
+	if (r < 0 || is_partner(&parser))
 		return r;
-	return complete(&draft) ?: append(list, &draft);
+	return complete(&parser) ?: append(list, &parser);
 }
 
 static int refuse_partner(struct pmg_error *err)
@@ -151,13 +151,13 @@ int pmg_event_list_add(struct pmg_event_list *list, const struct pmg_model *mode
 static int add_if_kernels(struct pmg_event_list *list, const struct pmg_model *model,
 			  const char *text, struct pmg_error *err)
 {
-	struct pmg_draft draft = blank_draft(model, text, err);
+	struct pmg_event_parser parser = new_parser(model, text, err);
 
-	int r = pmg_draft_read_kernel(&draft);
+	int r = pmg_parser_read_kernel(&parser);
 	if (r <= 0)
 		return r;
-	snprintf(draft.name, sizeof(draft.name), "%s", text);
-	return append(list, &draft) ?: 1;
+	snprintf(parser.name, sizeof(parser.name), "%s", text);
+	return append(list, &parser) ?: 1;
 }
 
 int pmg_event_list_add_any(struct pmg_event_list *list, const struct pmg_model *model,

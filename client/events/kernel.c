@@ -61,34 +61,35 @@ static bool is_called(const struct kernel_event *event, const char *text, size_t
 	return !event->name[length];
 }
 
-static int take(struct pmg_draft *draft, const struct kernel_event *event, const char *modifier)
+static int take(struct pmg_event_parser *parser, const struct kernel_event *event,
+		const char *modifier)
 {
 	uint64_t rings = event->rings ?: PMG_USER;
 
 	if (*modifier && event->rings)
-		return pmg_fail(draft->err, -EINVAL,
+		return pmg_fail(parser->err, -EINVAL,
 				"event '%s' cannot tell user mode from kernel mode; leave the "
 				"modifier out",
-				draft->text);
+				parser->text);
 	if (*modifier && !(rings = pmg_rings_of(modifier + 1)))
-		return pmg_fail(draft->err, -EINVAL, "event '%s' takes only :u, :k or :uk",
-				draft->text);
-	for (size_t i = 0; draft->text[i]; i++)
-		draft->label[i] = (char)(draft->text[i] == '-' ? '_' : draft->text[i]);
-	draft->event.unit = PMG_UNIT_OF_KERNEL;
-	draft->event.setting = (struct pmg_setting){ rings, { event->type, event->config } };
+		return pmg_fail(parser->err, -EINVAL, "event '%s' takes only :u, :k or :uk",
+				parser->text);
+	for (size_t i = 0; parser->text[i]; i++)
+		parser->label[i] = (char)(parser->text[i] == '-' ? '_' : parser->text[i]);
+	parser->event.unit = PMG_UNIT_OF_KERNEL;
+	parser->event.setting = (struct pmg_setting){ rings, { event->type, event->config } };
 	return 1;
 }
 
-int pmg_draft_read_kernel(struct pmg_draft *draft)
+int pmg_parser_read_kernel(struct pmg_event_parser *parser)
 {
-	const char *text = draft->text;
+	const char *text = parser->text;
 	size_t length = strcspn(text, ":");
 
 	for (const struct kernel_event *event = events; event < events + PMG_COUNT(events); event++)
 		if (is_called(event, text, length) &&
-		    !pmg_event_row_find(draft->model, event->name))
-			return take(draft, event, text + length);
+		    !pmg_event_row_find(parser->model, event->name))
+			return take(parser, event, text + length);
 	return 0;
 }
 

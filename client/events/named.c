@@ -23,9 +23,10 @@ static const struct {
 	const char *option;
 } letters[] = { { 'c', "THRESHOLD" }, { 'e', "EDGEDETECT" }, { 'i', "INVERT" }, { 'u', "UMASK" } };
 
-static const struct pmg_event_field *option_called(const struct pmg_draft *draft, const char *name)
+static const struct pmg_event_field *option_called(const struct pmg_event_parser *parser,
+						   const char *name)
 {
-	return pmg_draft_field(draft, PMG_AS_OPTION, name);
+	return pmg_parser_field(parser, PMG_AS_OPTION, name);
 }
 
 uint64_t pmg_rings_of(const char *word)
@@ -36,87 +37,87 @@ uint64_t pmg_rings_of(const char *word)
 	return 0;
 }
 
-static const struct pmg_event_field *field_of_letter(const struct pmg_draft *draft,
+static const struct pmg_event_field *field_of_letter(const struct pmg_event_parser *parser,
 						     const char *word)
 {
 	for (size_t i = 0; i < PMG_COUNT(letters); i++)
 		if (tolower((unsigned char)word[0]) == letters[i].letter &&
 		    isdigit((unsigned char)word[1]))
-			return option_called(draft, letters[i].option);
+			return option_called(parser, letters[i].option);
 	return NULL;
 }
 
-static int apply_option(struct pmg_draft *draft, const struct pmg_event_field *field,
+static int apply_option(struct pmg_event_parser *parser, const struct pmg_event_field *field,
 			const char *value)
 {
-	const struct pmg_event_field *threshold = option_called(draft, "THRESHOLD");
-	const uint64_t *config = &draft->event.setting.config;
+	const struct pmg_event_field *threshold = option_called(parser, "THRESHOLD");
+	const uint64_t *config = &parser->event.setting.config;
 
-	if (field == option_called(draft, "CONFIG")) {
+	if (field == option_called(parser, "CONFIG")) {
 		/* Another event would be counted under this one's name. */
-		if (!draft->lacks_code)
+		if (!parser->lacks_code)
 			return pmg_fail(
-				draft->err, -EINVAL,
+				parser->err, -EINVAL,
 				"event '%s' has two codes; CONFIG goes with GENERIC_EVENT, once",
-				draft->text);
-		draft->lacks_code = false;
+				parser->text);
+		parser->lacks_code = false;
 	}
 
-	int r = pmg_draft_set(draft, field, PMG_AS_OPTION, field->option, value);
+	int r = pmg_parser_set(parser, field, PMG_AS_OPTION, field->option, value);
 	/* Edges are those of a comparison, so LIKWID supplies a threshold. */
-	if (r == 0 && field == option_called(draft, "EDGEDETECT") &&
+	if (r == 0 && field == option_called(parser, "EDGEDETECT") &&
 	    (*config & field->mask.config) && threshold && !(*config & threshold->mask.config))
-		return pmg_draft_set(draft, threshold, PMG_AS_OPTION, threshold->option, "1");
+		return pmg_parser_set(parser, threshold, PMG_AS_OPTION, threshold->option, "1");
 	return r;
 }
 
-static int refuse_modifier(struct pmg_draft *draft, const char *word)
+static int refuse_modifier(struct pmg_event_parser *parser, const char *word)
 {
 	char options[PMG_FIELD_LIST_SIZE];
 
-	if (!*pmg_draft_list_fields(draft, PMG_AS_OPTION, options))
+	if (!*pmg_parser_list_fields(parser, PMG_AS_OPTION, options))
 		return pmg_fail(
-			draft->err, -EINVAL,
+			parser->err, -EINVAL,
 			"event '%s': '%s' is no counter of %s, and this event takes no modifiers",
-			draft->text, word, draft->model->title);
+			parser->text, word, parser->model->title);
 	return pmg_fail(
-		draft->err, -EINVAL,
+		parser->err, -EINVAL,
 		"event '%s': '%s' is neither a counter of %s nor a modifier of this event (%s%scN, eN, iN)",
-		draft->text, word, draft->model->title,
-		draft->event.unit == PMG_UNIT_CORE ? "u, k, uk, KERNEL, " : "one_unit, ", options);
+		parser->text, word, parser->model->title,
+		parser->event.unit == PMG_UNIT_CORE ? "u, k, uk, KERNEL, " : "one_unit, ", options);
 }
 
-static int apply_modifier(struct pmg_draft *draft, char *value)
+static int apply_modifier(struct pmg_event_parser *parser, char *value)
 {
-	const struct pmg_unit *unit = pmg_model_unit(draft->model, draft->event.unit);
+	const struct pmg_unit *unit = pmg_model_unit(parser->model, parser->event.unit);
 	const char *word = strsep(&value, "=");
 	const struct pmg_event_field *field;
 
 	if (!value && pmg_rings_of(word)) {
-		draft->rings |= pmg_rings_of(word);
+		parser->rings |= pmg_rings_of(word);
 		return 0;
 	}
 	if (!value && strcasecmp(word, "one_unit") == 0 && unit && unit->id != PMG_UNIT_CORE) {
-		if (unit->n_instances && draft->event.instance == PMG_ALL_INSTANCES)
-			draft->event.instance = 0;
+		if (unit->n_instances && parser->event.instance == PMG_ALL_INSTANCES)
+			parser->event.instance = 0;
 		return 0;
 	}
 	/* Intel's metrics mark the slots that PERF_METRICS goes with. Ours always are those. */
-	if (!value && strcasecmp(word, "perf_metrics") == 0 && draft->event.unit == PMG_UNIT_CORE &&
-	    draft->event.setting.config == PMG_SLOTS)
+	if (!value && strcasecmp(word, "perf_metrics") == 0 &&
+	    parser->event.unit == PMG_UNIT_CORE && parser->event.setting.config == PMG_SLOTS)
 		return 0;
-	if ((field = option_called(draft, word)))
-		return apply_option(draft, field, value);
-	if (!value && (field = field_of_letter(draft, word)))
-		return pmg_draft_set(draft, field, PMG_AS_TERM, (char[]){ word[0], '\0' },
-				     word + 1);
-	return pmg_draft_check_word(draft, word) ?: refuse_modifier(draft, word);
+	if ((field = option_called(parser, word)))
+		return apply_option(parser, field, value);
+	if (!value && (field = field_of_letter(parser, word)))
+		return pmg_parser_set(parser, field, PMG_AS_TERM, (char[]){ word[0], '\0' },
+				      word + 1);
+	return pmg_parser_check_word(parser, word) ?: refuse_modifier(parser, word);
 }
 
-int pmg_draft_modify(struct pmg_draft *draft, char *list)
+int pmg_parser_modify(struct pmg_event_parser *parser, char *list)
 {
 	while (list) {
-		int r = apply_modifier(draft, strsep(&list, ":"));
+		int r = apply_modifier(parser, strsep(&list, ":"));
 		if (r < 0)
 			return r;
 	}
@@ -124,71 +125,71 @@ int pmg_draft_modify(struct pmg_draft *draft, char *list)
 }
 
 /* If @list starts with a counter, takes it off and returns its unit. */
-static const struct pmg_unit *take_counter(struct pmg_draft *draft, char **list)
+static const struct pmg_unit *take_counter(struct pmg_event_parser *parser, char **list)
 {
 	char word[PMG_MAX_EVENT_TEXT + 1];
 	unsigned instance = 0, counter;
 
 	snprintf(word, sizeof(word), "%.*s", (int)strcspn(*list, ":"), *list);
 	for (size_t id = 0; id < PMG_MAX_UNITS; id++) {
-		const struct pmg_unit *unit = pmg_model_unit(draft->model, id);
+		const struct pmg_unit *unit = pmg_model_unit(parser->model, id);
 
 		if (!unit || !pmg_counter_parse(unit, word, &instance, &counter))
 			continue;
 		if (unit->n_instances && instance >= unit->n_instances)
 			continue;
-		draft->event.counter = counter;
+		parser->event.counter = counter;
 		if (unit->n_instances)
-			draft->event.instance = instance;
-		snprintf(draft->label, sizeof(draft->label), "%s", *list);
+			parser->event.instance = instance;
+		snprintf(parser->label, sizeof(parser->label), "%s", *list);
 		strsep(list, ":");
 		return unit;
 	}
 	return NULL;
 }
 
-static int read_name(struct pmg_draft *draft, const char *name, const struct pmg_unit *unit,
+static int read_name(struct pmg_event_parser *parser, const char *name, const struct pmg_unit *unit,
 		     const char *options)
 {
-	const struct pmg_unit *core = pmg_model_unit(draft->model, PMG_UNIT_CORE);
+	const struct pmg_unit *core = pmg_model_unit(parser->model, PMG_UNIT_CORE);
 	bool is_generic = strcasecmp(name, "GENERIC_EVENT") == 0;
 
 	if (is_generic && (!options || !strcasestr(options, "CONFIG=")))
 		return pmg_fail(
-			draft->err, -EINVAL,
+			parser->err, -EINVAL,
 			"event '%s' needs its code, as in GENERIC_EVENT:PMC0:CONFIG=0xc4:UMASK=0x1",
-			draft->text);
+			parser->text);
 
-	draft->event.unit = unit ? unit->id : PMG_UNIT_CORE;
-	draft->has_unit = unit;
-	draft->lacks_code = is_generic;
+	parser->event.unit = unit ? unit->id : PMG_UNIT_CORE;
+	parser->has_unit = unit;
+	parser->lacks_code = is_generic;
 	if (is_generic)
 		return 0;
 	if (strcasecmp(name, "MERGE") == 0 && core->partner) {
-		draft->event.unit = PMG_UNIT_CORE;
-		draft->event.setting.config = core->partner;
+		parser->event.unit = PMG_UNIT_CORE;
+		parser->event.setting.config = core->partner;
 		return 0;
 	}
-	return pmg_is_raw_code(name) ? pmg_draft_set_raw(draft, PMG_AS_OPTION, name + 1)
-				     : pmg_draft_from_name(draft, name);
+	return pmg_is_raw_code(name) ? pmg_parser_set_raw(parser, PMG_AS_OPTION, name + 1)
+				     : pmg_parser_from_name(parser, name);
 }
 
-int pmg_draft_read_named(struct pmg_draft *draft, char *text)
+int pmg_parser_read_named(struct pmg_event_parser *parser, char *text)
 {
 	const char *name = strsep(&text, ":");
-	const struct pmg_unit *unit = text ? take_counter(draft, &text) : NULL;
+	const struct pmg_unit *unit = text ? take_counter(parser, &text) : NULL;
 
 	if (unit)
-		snprintf(draft->name, sizeof(draft->name), "%s%s%s", name, text ? ":" : "",
+		snprintf(parser->name, sizeof(parser->name), "%s%s%s", name, text ? ":" : "",
 			 text ? text : "");
 
-	int r = read_name(draft, name, unit, text);
+	int r = read_name(parser, name, unit, text);
 	if (r < 0)
 		return r;
-	if (unit && unit->id != draft->event.unit)
+	if (unit && unit->id != parser->event.unit)
 		return pmg_fail(
-			draft->err, -EINVAL,
+			parser->err, -EINVAL,
 			"event '%s': %s is no event of the %s unit; leave the counter out, and one is chosen",
-			draft->text, name, unit->name);
-	return pmg_draft_modify(draft, text);
+			parser->text, name, unit->name);
+	return pmg_parser_modify(parser, text);
 }

@@ -6,7 +6,7 @@
 #include "client/events/event.h"
 
 /* An event as it is being read. */
-struct pmg_draft {
+struct pmg_event_parser {
 	const struct pmg_model *model;
 	struct pmg_error *err;
 	const char *text; /* all of it, for messages */
@@ -19,7 +19,7 @@ struct pmg_draft {
 };
 
 /* Starts from the built-in event @name. Returns 0, or -ENOENT with the nearest names. */
-int pmg_draft_from_name(struct pmg_draft *draft, const char *name);
+int pmg_parser_from_name(struct pmg_event_parser *parser, const char *name);
 
 enum pmg_field_spelling {
 	PMG_AS_TERM,   /* perf's: a decimal number, or 0x and hex digits */
@@ -27,38 +27,38 @@ enum pmg_field_spelling {
 };
 
 /* The field of the event's unit that has this name, or NULL. */
-const struct pmg_event_field *pmg_draft_field(const struct pmg_draft *draft,
-					      enum pmg_field_spelling spelling, const char *name);
+const struct pmg_event_field *pmg_parser_field(const struct pmg_event_parser *parser,
+					       enum pmg_field_spelling spelling, const char *name);
 
 /* Puts @number, or 1 for NULL, into a field. Messages call the field @name. */
-int pmg_draft_set(struct pmg_draft *draft, const struct pmg_event_field *field,
-		  enum pmg_field_spelling spelling, const char *name, const char *number);
+int pmg_parser_set(struct pmg_event_parser *parser, const struct pmg_event_field *field,
+		   enum pmg_field_spelling spelling, const char *name, const char *number);
 
 #define PMG_FIELD_LIST_SIZE 256
 /* Writes the names of the unit's fields, each with a comma and a blank behind it. */
-char *pmg_draft_list_fields(const struct pmg_draft *draft, enum pmg_field_spelling spelling,
-			    char list[PMG_FIELD_LIST_SIZE]);
+char *pmg_parser_list_fields(const struct pmg_event_parser *parser,
+			     enum pmg_field_spelling spelling, char list[PMG_FIELD_LIST_SIZE]);
 
 /* Returns 0, or -EINVAL with the reason if @word is other tools' for what we cannot count. */
-int pmg_draft_check_word(struct pmg_draft *draft, const char *word);
+int pmg_parser_check_word(struct pmg_event_parser *parser, const char *word);
 
 /* Applies modifiers and options that colons separate. @list may be NULL, and is cut up. */
-int pmg_draft_modify(struct pmg_draft *draft, char *list);
+int pmg_parser_modify(struct pmg_event_parser *parser, char *list);
 
-/* The readers cut up @text, a copy of draft->text. */
+/* The readers cut up @text, a copy of parser->text. */
 
 /* NAME[:COUNTER][:MODIFIER]..., where NAME may be perf's rNNN or LIKWID's GENERIC_EVENT. */
-int pmg_draft_read_named(struct pmg_draft *draft, char *text);
+int pmg_parser_read_named(struct pmg_event_parser *parser, char *text);
 /* PMU/TERM,.../[MODIFIERS] */
-int pmg_draft_read_perf(struct pmg_draft *draft, char *text);
+int pmg_parser_read_perf(struct pmg_event_parser *parser, char *text);
 
 /* NAME[:RINGS], where only the kernel knows NAME. Returns 1 if so, else 0 or -EINVAL. */
-int pmg_draft_read_kernel(struct pmg_draft *draft);
+int pmg_parser_read_kernel(struct pmg_event_parser *parser);
 
 /* The rings of a modifier such as "uk", or 0. */
 uint64_t pmg_rings_of(const char *word);
 
 /* Whether @word is perf's rNNN, and how to take it in. */
 bool pmg_is_raw_code(const char *word);
-int pmg_draft_set_raw(struct pmg_draft *draft, enum pmg_field_spelling spelling,
-		      const char *number);
+int pmg_parser_set_raw(struct pmg_event_parser *parser, enum pmg_field_spelling spelling,
+		       const char *number);

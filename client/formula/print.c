@@ -38,7 +38,7 @@ static void append(struct printer *p, const char *text)
 	insert(p, p->length, text);
 }
 
-/* With the fewest digits that give it back. */
+/* Writes the fewest digits that read back as @number. */
 static void print_number(struct printer *p, double number)
 {
 	char text[32] = "NaN";
@@ -92,7 +92,7 @@ static struct joint joint_of(const struct pmg_step *step, unsigned operand)
 	return (struct joint){ operand ? "," : "(", PMG_BINDS_CHOICE };
 }
 
-/* From the last operand to the first, so that the places of those to come stay as they are. */
+/* Joins the operands from last to first, so that an insertion moves none that is still to come. */
 static enum pmg_precedence join(struct printer *p, const struct pmg_step *step,
 				const struct part *parts)
 {

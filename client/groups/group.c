@@ -39,12 +39,12 @@ void pmg_group_free(struct pmg_group *group)
 		pmg_formula_free(group->metrics[i].formula);
 	}
 	free(group->metrics);
-	for (size_t i = 0; i < group->n_flaws; i++) {
-		free(group->flaws[i].message);
-		free(group->flaws[i].label);
-		free(group->flaws[i].name);
+	for (size_t i = 0; i < group->n_skipped; i++) {
+		free(group->skipped[i].message);
+		free(group->skipped[i].label);
+		free(group->skipped[i].name);
 	}
-	free(group->flaws);
+	free(group->skipped);
 	free(group->event_lines);
 	pmg_event_list_clear(&group->events);
 	free(group->name);

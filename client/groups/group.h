@@ -6,7 +6,7 @@
 
 #define PMG_MAX_GROUP_FILE (1U << 20) /* bytes */
 #define PMG_MAX_GROUP_METRICS 512
-#define PMG_MAX_GROUP_FLAWS 256
+#define PMG_MAX_SKIPPED_LINES 256
 
 /* How the values of several CPUs, sockets or threads make a total. */
 enum pmg_combine {
@@ -31,12 +31,12 @@ struct pmg_group_metric {
 	char *fault;
 	enum pmg_combine combine;
 	bool is_of_whole_core; /* one thread's value would be just half of its core's */
-	bool lacks_event;      /* the fault is not its own, but one of the group's flaws */
+	bool lacks_event;      /* its text is sound, but it names a skipped line */
 	unsigned line;
 };
 
 /* A line of a file that was left out. */
-struct pmg_group_flaw {
+struct pmg_skipped_line {
 	char *message;
 	char *label, *name; /* under EVENTSET, its first and second word; else NULL */
 	unsigned line;
@@ -44,13 +44,12 @@ struct pmg_group_flaw {
 };
 
 struct pmg_group {
-	char *name;	    /* the file's name without .txt; "Custom" for a list of events */
-	char *path;	    /* NULL for a list of events */
-	char *summary;	    /* SHORT; never NULL */
-	char *description;  /* LONG; never NULL */
-	bool needs_smt_off; /* REQUIRE_NOHT: the caller refuses it where cores have several threads
-			     */
-	bool allows_passes; /* ALLOW_PASSES: its events are not meant to fit at once */
+	char *name;		 /* the file's name without .txt; "Custom" for a list of events */
+	char *path;		 /* NULL for a list of events */
+	char *summary;		 /* SHORT; never NULL */
+	char *description;	 /* LONG; never NULL */
+	bool needs_smt_off;	 /* REQUIRE_NOHT: the caller refuses it where SMT is on */
+	bool allows_passes;	 /* ALLOW_PASSES: its events are not meant to fit at once */
 	bool is_for_chosen_cpus; /* its formulas hold only for the CPUs that it was made for */
 	bool needs_every_event;	 /* its events are only there for its metrics */
 	struct pmg_event_list events;
@@ -58,8 +57,8 @@ struct pmg_group {
 	size_t n_metrics;
 	enum pmg_scope least_scope; /* its metrics mean nothing in a narrower one */
 	unsigned *event_lines;	    /* one for each event; NULL unless the group is from a file */
-	struct pmg_group_flaw *flaws;
-	size_t n_flaws;
+	struct pmg_skipped_line *skipped;
+	size_t n_skipped;
 };
 
 /*
@@ -84,7 +83,7 @@ int pmg_group_parse(const struct pmg_model *model, const char *path, const char 
 		    struct pmg_group **out, struct pmg_error *err);
 
 /*
- * As pmg_group_parse(), but every faulty line becomes a flaw. The result is not fit to be measured.
+ * As pmg_group_parse(), but every faulty line is skipped. The result is not fit to be measured.
  * -EOPNOTSUPP means that the file itself says UNSUPPORTED.
  */
 int pmg_group_survey(const struct pmg_model *model, const char *path, const char *text, size_t size,

@@ -74,7 +74,7 @@ int pmg_keys_build(struct pmg_keys *keys, const struct pmg_group *group, struct 
 	const struct pmg_event_list *events = &group->events;
 
 	keys->events = events;
-	keys->items = calloc(3 * (events->count + group->n_flaws) + 1, sizeof(*keys->items));
+	keys->items = calloc(3 * (events->count + group->n_skipped) + 1, sizeof(*keys->items));
 	if (!keys->items)
 		return pmg_no_memory(err);
 
@@ -85,10 +85,11 @@ int pmg_keys_build(struct pmg_keys *keys, const struct pmg_group *group, struct 
 			      event->counter == PMG_ANY_COUNTER ? NULL : event->name, i))
 			return pmg_no_memory(err);
 	}
-	for (size_t i = 0; i < group->n_flaws; i++) {
-		const struct pmg_group_flaw *flaw = &group->flaws[i];
+	for (size_t i = 0; i < group->n_skipped; i++) {
+		const struct pmg_skipped_line *skipped = &group->skipped[i];
 
-		if (flaw->label && !add_line(keys, flaw->label, flaw->name, events->count + i))
+		if (skipped->label &&
+		    !add_line(keys, skipped->label, skipped->name, events->count + i))
 			return pmg_no_memory(err);
 	}
 	keys_merge(keys, events);

@@ -8,7 +8,7 @@ struct pmg_keys {
 	struct pmg_key {
 		char *name;
 		bool is_label; /* a label wins over an event's name or a bare counter */
-		int event;     /* or -EEXIST. The group's flaws are numbered after its events */
+		int event;     /* or -EEXIST. Skipped lines are numbered after the events */
 	} * items;
 	size_t count;
 	const struct pmg_event_list *events; /* the group's */

@@ -70,10 +70,12 @@ static int check_inputs(const struct pmg_group *group, struct pmg_group_metric *
 		if (events[i] < group->events.count)
 			continue;
 
-		const struct pmg_group_flaw *flaw = &group->flaws[events[i] - group->events.count];
+		const struct pmg_skipped_line *skipped =
+			&group->skipped[events[i] - group->events.count];
 		pmg_formula_free(PMG_TAKE(metric->formula));
 		metric->lacks_event = true;
-		return pmg_fail(err, -EINVAL, "it needs line %u: %s", flaw->line, flaw->message);
+		return pmg_fail(err, -EINVAL, "it needs line %u: %s", skipped->line,
+				skipped->message);
 	}
 	return 0;
 }

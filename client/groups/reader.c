@@ -34,7 +34,7 @@ struct reader {
 	bool seen[N_SECTIONS];
 	bool is_unsupported;
 	bool goes_on; /* after a faulty line */
-	int stray;    /* among the flaws, the first that is_for_another_cpu() let pass; or -1 */
+	int stray;    /* the first skipped line that was for another CPU, or -1 */
 	unsigned line;
 	char *description_end; /* the description has room for the whole file */
 };
@@ -99,27 +99,27 @@ static bool read_heading(struct reader *reader, char *line)
 }
 
 /* Leaves the line out, for the cause in reader->err. */
-static int add_flaw(struct reader *reader, bool is_fatal, const char *label, const char *name)
+static int skip_line(struct reader *reader, bool is_fatal, const char *label, const char *name)
 {
 	struct pmg_group *group = reader->group;
 
 	if (is_fatal && !reader->goes_on)
 		return -EINVAL;
-	if (group->n_flaws == PMG_MAX_GROUP_FLAWS)
+	if (group->n_skipped == PMG_MAX_SKIPPED_LINES)
 		return pmg_fail(reader->err, -EINVAL, "more than %d faulty lines",
-				PMG_MAX_GROUP_FLAWS);
+				PMG_MAX_SKIPPED_LINES);
 
-	struct pmg_group_flaw *flaw = PMG_APPEND(group->flaws, group->n_flaws);
-	if (!flaw)
+	struct pmg_skipped_line *skipped = PMG_APPEND(group->skipped, group->n_skipped);
+	if (!skipped)
 		return pmg_no_memory(reader->err);
-	*flaw = (struct pmg_group_flaw){
+	*skipped = (struct pmg_skipped_line){
 		.message = strdup(reader->err->message),
 		.label = label ? strdup(label) : NULL,
 		.name = name ? strdup(name) : NULL,
 		.line = reader->line,
 		.is_fatal = is_fatal,
 	};
-	if (!flaw->message || (label && !flaw->label) || (name && !flaw->name))
+	if (!skipped->message || (label && !skipped->label) || (name && !skipped->name))
 		return pmg_no_memory(reader->err);
 	return 0;
 }
@@ -183,14 +183,14 @@ static int read_event(struct reader *reader, char *line)
 	if (r == 0 || r == -ENOMEM || events->count == PMG_MAX_EVENTS)
 		return r;
 	if (second && is_on_foreign_counter(reader, first, second))
-		return add_flaw(reader, false, first, second);
+		return skip_line(reader, false, first, second);
 	if (reader->goes_on)
-		return add_flaw(reader, true, first, second);
+		return skip_line(reader, true, first, second);
 	if (!second || !is_for_another_cpu(reader, first, second))
 		return r;
 	if (reader->stray < 0)
-		reader->stray = (int)reader->group->n_flaws;
-	return add_flaw(reader, false, first, second);
+		reader->stray = (int)reader->group->n_skipped;
+	return skip_line(reader, false, first, second);
 }
 
 static struct pmg_group_metric *metric_above(const struct reader *reader)
@@ -207,7 +207,7 @@ static int read_note(struct reader *reader, const char *text)
 	if (!*text || !metric || metric->note) {
 		pmg_error_set(reader->err,
 			      "put one NOTE, with its text, below the metric it is for");
-		return add_flaw(reader, true, NULL, NULL);
+		return skip_line(reader, true, NULL, NULL);
 	}
 	metric->note = strdup(text);
 	return metric->note ? 0 : pmg_no_memory(reader->err);
@@ -219,7 +219,7 @@ static int read_combine(struct reader *reader, const char *word)
 
 	if (!metric || metric->combine != PMG_COMBINE_UNSAID) {
 		pmg_error_set(reader->err, "put one COMBINE below the metric it is for");
-		return add_flaw(reader, true, NULL, NULL);
+		return skip_line(reader, true, NULL, NULL);
 	}
 	for (enum pmg_combine how = PMG_COMBINE_FORMULA; how < PMG_N_COMBINES; how++) {
 		if (strcasecmp(word, pmg_combine_names[how]) == 0) {
@@ -229,7 +229,7 @@ static int read_combine(struct reader *reader, const char *word)
 	}
 	pmg_error_set(reader->err, "COMBINE takes formula, mean, sum or highest, not '%.40s'",
 		      word);
-	return add_flaw(reader, true, NULL, NULL);
+	return skip_line(reader, true, NULL, NULL);
 }
 
 /* A line of METRICS. The keywords must be in capitals, since a metric may be called "Note". */
@@ -259,7 +259,7 @@ static int take_models(struct reader *reader, char **line)
 		/* It may be one that a later release knows, so the file still loads. */
 		if (!model && reader->goes_on && reader->section != LONG) {
 			pmg_error_set(reader->err, "no architecture '%.40s'", name);
-			r = add_flaw(reader, false, NULL, NULL);
+			r = skip_line(reader, false, NULL, NULL);
 		}
 	}
 	return r < 0 ? r : is_ours;
@@ -312,7 +312,7 @@ static int read_line(struct reader *reader, char *raw)
 	if (reader->section == METRICS)
 		return read_metric(reader, squeeze(line));
 	pmg_error_set(reader->err, "expected SHORT, EVENTSET, METRICS or LONG, not '%.40s'", line);
-	return add_flaw(reader, true, NULL, NULL);
+	return skip_line(reader, true, NULL, NULL);
 }
 
 static int read_lines(struct reader *reader, char *text)
@@ -371,9 +371,9 @@ static int parse(struct reader *reader, const char *path, const char *text, size
 	int r = read_lines(reader, copy + pmg_byte_order_mark(copy, size));
 	if (r < 0)
 		return r;
-	if (group->events.count == 0 && !reader->goes_on && group->n_flaws)
-		return pmg_fail(err, -EINVAL, "%s:%u: %s", path, group->flaws[0].line,
-				group->flaws[0].message);
+	if (group->events.count == 0 && !reader->goes_on && group->n_skipped)
+		return pmg_fail(err, -EINVAL, "%s:%u: %s", path, group->skipped[0].line,
+				group->skipped[0].message);
 	if (group->events.count == 0 && !reader->goes_on)
 		return pmg_fail(err, -EINVAL, "%s: no events for %s; list them under EVENTSET",
 				path, reader->model->title);
@@ -381,8 +381,8 @@ static int parse(struct reader *reader, const char *path, const char *text, size
 	r = pmg_group_compile(group, reader->model, err);
 	/* With no metric to tell of it, the line would vanish in silence. */
 	if (r == 0 && reader->stray >= 0 && !has_metric_without_event(group))
-		return pmg_fail(err, -EINVAL, "%s:%u: %s", path, group->flaws[reader->stray].line,
-				group->flaws[reader->stray].message);
+		return pmg_fail(err, -EINVAL, "%s:%u: %s", path, group->skipped[reader->stray].line,
+				group->skipped[reader->stray].message);
 	if (r == 0)
 		*out = PMG_TAKE(group);
 	return r;

@@ -101,7 +101,7 @@ static int search_folder(struct search *search, const char *root, const char *be
 	return r;
 }
 
-/* From the most particular folder to the most general. */
+/* Searches the model's own folders first, and the most general one last. */
 static int search_tree(struct search *search, const char *root, const char *below)
 {
 	const struct pmg_model *model = search->model;

@@ -67,7 +67,9 @@ enum pin_kind pin_kind_of(void *(*routine)(void *), const pthread_attr_t *attrib
 	else /* libomp gives its workers attributes, and the first of its hidden helpers none. */
 		serves = in_service || (openmp && !attributes) ||
 			 is_among(library, service_libraries, PMG_COUNT(service_libraries));
-	return serves ? PIN_SERVICE : openmp ? PIN_TEAM : PIN_PLAIN;
+	if (serves)
+		return PIN_SERVICE;
+	return openmp ? PIN_TEAM : PIN_PLAIN;
 }
 
 void pin_mark_service(void)

@@ -1,6 +1,6 @@
 /*
  * libpmugate-pin, which `pmugate stat -C` preloads into the command and all its descendants. Each
- * CPU of the list is a slot. The main thread has the first, and a new thread takes the emptiest.
+ * CPU has a position in the list. The main thread has the first; a new one takes the emptiest.
  *
  * Sanitizers put their own start routine inside ours, and cannot bear a malloc or a mutex in a
  * thread that they have not set up yet. So there are only atomics and system calls here.
@@ -14,18 +14,18 @@
 #define PIN_EXPORT __attribute__((visibility("default")))
 
 enum pin_kind {
-	PIN_SERVICE, /* takes no slot, and may run on every CPU of the list */
+	PIN_SERVICE, /* takes no position, and may run on every CPU of the list */
 	PIN_PLAIN,
 	PIN_TEAM, /* an OpenMP thread, or the main one */
 };
 
 struct pin_ticket {
 	enum pin_kind kind;
-	size_t slot;
+	size_t position;
 };
 
-/* slots.c. Call pin_n_slots() first; if it gives 0, there is nothing to pin. */
-size_t pin_n_slots(void);
+/* positions.c. Call pin_n_positions() first; if it gives 0, there is nothing to pin. */
+size_t pin_n_positions(void);
 struct pin_ticket pin_take(enum pin_kind kind);
 void pin_give_back(struct pin_ticket ticket);
 /* Binds the calling thread, and gives the ticket back when that ends. */

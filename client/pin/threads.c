@@ -52,7 +52,7 @@ PIN_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attribute
 {
 	if (!create)
 		find_create();
-	if (!pin_n_slots())
+	if (!pin_n_positions())
 		return create(thread, attributes, routine, argument);
 
 	enum pin_kind kind = pin_kind_of(routine, attributes);
@@ -81,9 +81,9 @@ int omp_get_num_procs(void)
 {
 	int (*runtime)(void) = dlsym(RTLD_NEXT, "omp_get_num_procs");
 
-	if (runtime && (!pin_n_slots() || pin_openmp_binds()))
+	if (runtime && (!pin_n_positions() || pin_openmp_binds()))
 		return runtime();
-	return pin_n_slots() ? (int)pin_n_slots() : (int)sysconf(_SC_NPROCESSORS_ONLN);
+	return pin_n_positions() ? (int)pin_n_positions() : (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 /* Fortran's name for it. */
@@ -92,7 +92,7 @@ int omp_get_num_procs_(void)
 	return omp_get_num_procs();
 }
 
-/* For a script that replaces the wrapper's ASAN_OPTIONS. */
+/* ASan takes these options even if a script replaces the wrapper's ASAN_OPTIONS. */
 PIN_EXPORT const char *asan_default_options(void) __asm__("__asan_default_options");
 
 const char *asan_default_options(void)

@@ -41,11 +41,11 @@ void examine_socket(struct findings *findings, int code, const struct pmg_error 
 {
 	const char *path = pmg_socket_path();
 	int status = pmg_exit_status(code);
-	struct stat node;
+	struct stat file;
 
-	if (code != -ECONNREFUSED || stat(path, &node) < 0)
+	if (code != -ECONNREFUSED || stat(path, &file) < 0)
 		finding_fail(findings, status, "daemon", "%s", error->message);
-	else if (S_ISSOCK(node.st_mode))
+	else if (S_ISSOCK(file.st_mode))
 		finding_fail(
 			findings, status, "daemon",
 			"the socket %s is stale: its daemon has ended; ask the administrator to start "
@@ -60,15 +60,15 @@ void examine_socket(struct findings *findings, int code, const struct pmg_error 
 static void examine_msr_mode(struct findings *findings, const char *path)
 {
 	char owner[WIRE_NAME_SIZE];
-	struct stat node;
+	struct stat file;
 
-	if (stat(path, &node) < 0)
+	if (stat(path, &file) < 0)
 		return;
 	finding_add(
 		findings, LEVEL_NOTE, "file-mode",
 		"%s has mode %04o and belongs to %s; start the daemon as root, or with CAP_SYS_RAWIO, "
 		"CAP_DAC_OVERRIDE and CAP_SYS_ADMIN",
-		path, node.st_mode & 07777, pmg_user_name(node.st_uid, owner));
+		path, file.st_mode & 07777, pmg_user_name(file.st_uid, owner));
 }
 
 static void examine_driver(struct findings *findings)

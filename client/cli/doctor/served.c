@@ -4,7 +4,7 @@
 #include "client/report/report.h"
 #include "client/report/words.h"
 
-/* For each unit. `pmugate info` has them all. */
+/* So many reasons are shown for each unit. `pmugate info` has them all. */
 #define MAX_REASONS 3
 
 struct census {
@@ -36,7 +36,8 @@ static void count_box(struct census *census, const struct pmg_machine *machine,
 
 	const struct pmg_cpu *cpu = pmg_machine_cpu(machine, box->domain);
 	census->n_usable++;
-	census->n_mine += box->unit->scope != PMG_SCOPE_CPU || (cpu && cpu->allowed);
+	if (box->unit->scope != PMG_SCOPE_CPU || (cpu && cpu->allowed))
+		census->n_mine++;
 }
 
 static void report_unit(struct findings *findings, const struct pmg_unit *unit,
@@ -89,7 +90,8 @@ static void examine_cpuset(struct findings *findings, const struct pmg_machine *
 	size_t n_allowed = 0;
 
 	for (size_t i = 0; i < machine->n_cpus; i++)
-		n_allowed += machine->cpus[i].allowed;
+		if (machine->cpus[i].allowed)
+			n_allowed++;
 
 	if (machine->grants & PMG_GRANT_ANY_CPU)
 		finding_add(findings, LEVEL_OK, "cpuset",

@@ -131,7 +131,7 @@ static unsigned end_of_run(const struct cli_event *event, unsigned first)
 	return last;
 }
 
-/* Such as "PMC0-3 FIXC1". Where a unit has instances, they are the first one's. */
+/* Prints "PMC0-3 FIXC1", say. Of a unit with instances, it names the first one's counters. */
 static void print_counters(const struct cli_event *event)
 {
 	char name[PMG_COUNTER_NAME_SIZE];
@@ -148,7 +148,7 @@ static void print_counters(const struct cli_event *event)
 		printf(" (every box)");
 }
 
-/* Such as "rdpmc 0-3 0x40000001", in the order of the counters. */
+/* Prints "rdpmc 0-3 0x40000001", say, in the order of the counters. */
 static void print_rdpmc(const struct cli_event *event)
 {
 	bool has_any = false;
@@ -184,7 +184,7 @@ static void print_extras(const struct cli_event *event)
 		printf("    Needs an option with the value of its filter or extra register\n");
 }
 
-/* Of the column of encodings. */
+/* The width that the column of encodings needs. */
 static int encoding_width(const struct cli_event *events, size_t n)
 {
 	size_t width = 10;

@@ -41,7 +41,7 @@ static bool take_number(const char **text, uint64_t *value)
 	errno = 0;
 	*value = strtoull(digits, &end, strncasecmp(digits, "0x", 2) == 0 ? 16 : 10);
 	end += strspn(end, " ");
-	*text = end + (*end == ',');
+	*text = *end == ',' ? end + 1 : end;
 	return !errno && (!*end || *end == ',');
 }
 

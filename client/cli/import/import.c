@@ -46,7 +46,8 @@ static int write_events(FILE *file, const struct pmg_model *model, const json_t 
 		int r = import_event(&pmu, entry, &event, err);
 		if (r < 0)
 			return r;
-		*n_refused += pmg_listed_refusal(&pmu, &event) != NULL;
+		if (pmg_listed_refusal(&pmu, &event))
+			(*n_refused)++;
 		pmg_store_write(file, &event);
 	}
 	return json_object_size(seen);

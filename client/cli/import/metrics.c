@@ -58,13 +58,13 @@ static void write_intel(FILE *file, const json_t *entry, const json_t *names)
 	write_line(file, "PARENT", NULL, pmg_text_at(entry, "ParentCategory"));
 }
 
-/* perf has no key for a node's parent, but puts the node into the group PARENT_group. */
+/* perf has no key for a metric's parent, but puts the metric into the group PARENT_group. */
 static void write_perf_parent(FILE *file, const char *groups, const json_t *names)
 {
 	static const char suffix[] = "_group";
 	char group[128];
 
-	for (size_t length; *groups; groups += length + (groups[length] == ';')) {
+	for (size_t length; *groups; groups += length + strspn(groups + length, ";")) {
 		length = strcspn(groups, ";");
 		if (length < sizeof(suffix) || length >= sizeof(group))
 			continue;

@@ -105,7 +105,7 @@ static double growth_with_kind(const struct pmg_group_metric *metric, const enum
 	return growth(metric, is_doubled);
 }
 
-/* Of a quotient of two strangers it names both, else only @stranger. */
+/* The warning names both events of a quotient if both are unexpected, and else only @stranger. */
 static void report_stranger(struct pmg_lint *lint, const struct pmg_group_metric *metric,
 			    const struct known_metric *known, const enum kind *kinds,
 			    unsigned stranger)

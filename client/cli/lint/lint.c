@@ -45,12 +45,12 @@ static void report_faulty_lines(struct pmg_lint *lint)
 	const struct pmg_group *group = lint->group;
 	bool has_error = false;
 
-	for (size_t i = 0; i < group->n_flaws; i++) {
-		const struct pmg_group_flaw *flaw = &group->flaws[i];
+	for (size_t i = 0; i < group->n_skipped; i++) {
+		const struct pmg_skipped_line *skipped = &group->skipped[i];
 
-		pmg_lint_report(lint, flaw->is_fatal ? PMG_LINT_ERROR : PMG_LINT_WARNING,
-				flaw->line, "%s", flaw->message);
-		has_error |= flaw->is_fatal;
+		pmg_lint_report(lint, skipped->is_fatal ? PMG_LINT_ERROR : PMG_LINT_WARNING,
+				skipped->line, "%s", skipped->message);
+		has_error |= skipped->is_fatal;
 	}
 	if (group->events.count == 0 && !has_error)
 		pmg_lint_report(lint, PMG_LINT_ERROR, 1,

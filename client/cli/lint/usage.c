@@ -53,7 +53,7 @@ void pmg_lint_unused(struct pmg_lint *lint)
 {
 	const struct pmg_group *group = lint->group;
 	struct pmg_keys keys PMG_CLEANUP(pmg_keys_clear) = { 0 };
-	bool is_used[PMG_MAX_EVENTS + PMG_MAX_GROUP_FLAWS] = { 0 };
+	bool is_used[PMG_MAX_EVENTS + PMG_MAX_SKIPPED_LINES] = { 0 };
 
 	/* Without metrics, the counts are what the group is for. */
 	if (group->n_metrics == 0)

@@ -24,14 +24,14 @@
 /* Batch systems warn a job of its time limit with the last two. */
 static const int passed_on[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 };
 
-/* As we found them at the first fork. A replay forks again after we have changed them. */
+/* Our signal settings at the first fork. A replay forks again after we have changed them. */
 static struct {
 	bool known;
 	struct sigaction on_child;
 	sigset_t mask;
 } found;
 
-/* Under nohup, a hang-up does not. */
+/* Whether @signal asks us to stop. Under nohup, a hang-up does not. */
 static bool means_stop(int signal)
 {
 	struct sigaction action;

@@ -89,7 +89,7 @@ enum filename_sharing filename_sharing(const char *pattern)
 	return FILENAME_SHARED;
 }
 
-/* From the last dot of the file's own name on, or else the end of @name. */
+/* The suffix begins at the last dot of the file's own name. Without a dot it is empty. */
 static const char *suffix_of(const char *name)
 {
 	const char *dot = strrchr(name, '.');

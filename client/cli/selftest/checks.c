@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arch/unit.h"
+#include "client/base/array.h"
 #include "client/base/clock.h"
 #include "client/base/error.h"
 #include "client/cli/selftest/selftest.h"
@@ -67,7 +68,7 @@ static int compare_falling(const void *a, const void *b)
 {
 	double one = *(const double *)a, other = *(const double *)b;
 
-	return (one < other) - (one > other);
+	return PMG_COMPARE(other, one);
 }
 
 /*
@@ -104,7 +105,7 @@ static void judge_channels(struct line *line, const struct line *bytes, const js
 
 	double median = counts[n / 2], surplus = (counts[0] - median) / sum * bytes->measured;
 	line_judge(line, counts[0] / median);
-	if (line->verdict == MISSED && fabs(bytes->measured - bytes->expected) < surplus / 2)
+	if (line->outcome == MISSED && fabs(bytes->measured - bytes->expected) < surplus / 2)
 		line_settle(line, SKIPPED,
 			    "the channels differ, but their sum is right, as with DIMMs of "
 			    "unequal sizes");
@@ -119,7 +120,7 @@ static void add_channels(struct selftest *test, const struct line *bytes, const 
 	struct line *line = add_line(test, &check, bytes->markers);
 
 	line->trial = bytes->trial;
-	if (bytes->verdict == SKIPPED)
+	if (bytes->outcome == SKIPPED)
 		line_settle(line, SKIPPED, "%s", bytes->reason);
 	else if (isnan(bytes->measured))
 		line_settle(line, SKIPPED, "the bytes were not measured");
@@ -162,7 +163,7 @@ static void measure_memory(struct selftest *test, const struct check *check, str
 
 		line->background = resting * check->scale / rest_seconds * seconds;
 		line_judge(line, volume * check->scale - line->background);
-		if (line->verdict == MISSED && !sees_whole_node(test, part))
+		if (line->outcome == MISSED && !sees_whole_node(test, part))
 			line_settle(
 				line, SKIPPED,
 				"this CPU's NUMA node has channels that the CPU cannot count; the "
@@ -201,7 +202,7 @@ static void measure_rise(struct selftest *test, const struct check *check, struc
 
 	line->background = (before + after) / 2;
 	line_judge(line, loaded - line->background);
-	if (line->verdict == PASSED)
+	if (line->outcome == PASSED)
 		return;
 	if (fabs(before - after) > fabs(line->measured - line->low))
 		line_settle(line, SKIPPED,
@@ -274,7 +275,7 @@ static void run_check(struct selftest *test, const struct check *check, bool mar
 		missed = false;
 		for (size_t i = first; i < test->n_lines; i++) {
 			test->lines[i].attempts = attempt;
-			missed |= test->lines[i].verdict == MISSED;
+			missed |= test->lines[i].outcome == MISSED;
 		}
 
 		double seconds = pmg_clock_seconds() - start;
@@ -290,12 +291,12 @@ static void time_pair(struct selftest *test)
 	struct run run PMG_CLEANUP(run_clear) = selftest_stat(test, &pairs, true);
 	const json_t *markers = json_object_get(run.report, "markers");
 	double cycles = run.status ? 0 : strtod(run.message, NULL);
+	const char *why_not = *run.message ? run.message : "the markers did not work";
 
 	test->pair.cycles = cycles > 0 ? cycles : NAN;
 	snprintf(test->pair.path, sizeof(test->pair.path), "%s", pmg_text_at(markers, "path"));
 	snprintf(test->pair.text, sizeof(test->pair.text), "%s",
-		 cycles > 0 ? pmg_text_at(markers, "text")
-			    : (*run.message ? run.message : "the markers did not work"));
+		 cycles > 0 ? pmg_text_at(markers, "text") : why_not);
 }
 
 void selftest_check_all(struct selftest *test)
@@ -313,6 +314,6 @@ void selftest_check_all(struct selftest *test)
 	selftest_progress(NULL, steps, steps);
 
 	for (size_t i = 0; i < test->n_lines; i++)
-		test->tally[test->lines[i].verdict]++;
+		test->n_lines_with[test->lines[i].outcome]++;
 	test->seconds = pmg_clock_seconds() - test->started;
 }

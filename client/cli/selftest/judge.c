@@ -1,4 +1,5 @@
-/* From a report to a verdict: what cannot be done here is skipped, and what is broken is missed. */
+/* From a report to an outcome: what cannot be done here is skipped, and what is broken is missed.
+ */
 #include <signal.h>
 #include <stdarg.h>
 #include <string.h>
@@ -8,11 +9,11 @@
 #include "client/cli/selftest/kernels/kernels.h"
 #include "client/cli/selftest/selftest.h"
 
-void line_settle(struct line *line, enum verdict verdict, const char *format, ...)
+void line_settle(struct line *line, enum outcome outcome, const char *format, ...)
 {
 	va_list arguments;
 
-	line->verdict = verdict;
+	line->outcome = outcome;
 	va_start(arguments, format);
 	vsnprintf(line->reason, sizeof(line->reason), format, arguments);
 	va_end(arguments);
@@ -21,7 +22,7 @@ void line_settle(struct line *line, enum verdict verdict, const char *format, ..
 void line_judge(struct line *line, double measured)
 {
 	line->measured = measured;
-	line->verdict = measured >= line->low && measured <= line->high ? PASSED : MISSED;
+	line->outcome = measured >= line->low && measured <= line->high ? PASSED : MISSED;
 }
 
 /*

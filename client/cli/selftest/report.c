@@ -11,7 +11,7 @@
 #define SELFTEST_FORMAT 1
 #define ERASE_LINE "\r\033[K"
 
-static const char *const verdict_names[] = { "passed", "missed", "skipped" };
+static const char *const outcome_names[] = { "passed", "missed", "skipped" };
 
 /* A NULL @what ends it. A terminal gets one line, which is gone afterwards. */
 void selftest_progress(const char *what, size_t done, size_t all)
@@ -91,9 +91,9 @@ static void put_line(struct pmg_table *table, const struct line *line, size_t no
 		pmg_table_cell(table, "%g %%", 100 * line->tolerance);
 	if (note)
 		snprintf(mark, sizeof(mark), " [%zu]", note);
-	else if (line->verdict == PASSED && line->attempts > 1)
+	else if (line->outcome == PASSED && line->attempts > 1)
 		snprintf(mark, sizeof(mark), " (%u attempts)", line->attempts);
-	pmg_table_cell(table, "%s%s", words[line->verdict], mark);
+	pmg_table_cell(table, "%s%s", words[line->outcome], mark);
 }
 
 static void print_heading(const struct selftest *test)
@@ -120,13 +120,13 @@ static void print_summary(const struct selftest *test)
 			 test->pair.cycles, test->pair.text);
 	putchar('\n');
 	pmg_print_wrapped(stdout, text, 0, 0);
-	printf("\n%zu passed, %zu missed, %zu skipped, in %.1f s.\n", test->tally[PASSED],
-	       test->tally[MISSED], test->tally[SKIPPED], test->seconds);
-	if (test->tally[MISSED])
+	printf("\n%zu passed, %zu missed, %zu skipped, in %.1f s.\n", test->n_lines_with[PASSED],
+	       test->n_lines_with[MISSED], test->n_lines_with[SKIPPED], test->seconds);
+	if (test->n_lines_with[MISSED])
 		puts("Other programs can cause a miss: try an idle CPU (-C) or node. If it stays, do not "
 		     "trust\nthat value here, and attach `pmugate selftest --format json` to a bug "
 		     "report.");
-	else if (!test->tally[PASSED])
+	else if (!test->n_lines_with[PASSED])
 		puts("Nothing could be checked; `pmugate doctor` may say why.");
 }
 
@@ -181,7 +181,7 @@ static void put_json_line(struct pmg_json *json, const struct line *line)
 	put_json_number(json, "measured", line->measured);
 	put_json_number(json, "background", line->background);
 	pmg_json_unsigned(json, "attempts", line->attempts);
-	pmg_json_string(json, "result", verdict_names[line->verdict]);
+	pmg_json_string(json, "result", outcome_names[line->outcome]);
 	pmg_json_string(json, "reason", line->reason);
 	pmg_json_end(json);
 }
@@ -231,9 +231,9 @@ void selftest_json(const struct selftest *test)
 	put_json_grants(&json, test);
 	pmg_json_unsigned(&json, "cpu", test->cpu);
 	pmg_json_real(&json, "seconds", test->seconds);
-	pmg_json_unsigned(&json, "passed", test->tally[PASSED]);
-	pmg_json_unsigned(&json, "missed", test->tally[MISSED]);
-	pmg_json_unsigned(&json, "skipped", test->tally[SKIPPED]);
+	pmg_json_unsigned(&json, "passed", test->n_lines_with[PASSED]);
+	pmg_json_unsigned(&json, "missed", test->n_lines_with[MISSED]);
+	pmg_json_unsigned(&json, "skipped", test->n_lines_with[SKIPPED]);
 
 	pmg_json_list(&json, "checks");
 	for (size_t i = 0; i < test->n_lines; i++)

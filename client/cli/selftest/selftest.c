@@ -96,9 +96,9 @@ static int run_selftest(int argc, char **argv)
 		selftest_json(&test);
 	else if (selftest_text(&test) == -ENOMEM)
 		return cli_no_memory();
-	if (test.tally[MISSED])
+	if (test.n_lines_with[MISSED])
 		return EXIT_MISS;
-	return test.tally[PASSED] ? 0 : CLI_EXIT_UNAVAILABLE;
+	return test.n_lines_with[PASSED] ? 0 : CLI_EXIT_UNAVAILABLE;
 }
 
 const struct cli_command cli_selftest = {

@@ -27,11 +27,11 @@ struct run {
 	char message[REASON_SIZE];
 };
 
-enum verdict {
+enum outcome {
 	PASSED,
 	MISSED,
 	SKIPPED,
-	N_VERDICTS,
+	N_OUTCOMES,
 };
 
 struct line {
@@ -43,7 +43,7 @@ struct line {
 	double measured;   /* NaN if there is no number */
 	double background; /* what has been taken off @measured */
 	unsigned attempts;
-	enum verdict verdict;
+	enum outcome outcome;
 	char reason[REASON_SIZE];
 };
 
@@ -57,7 +57,7 @@ struct selftest {
 
 	struct line lines[MAX_LINES];
 	size_t n_lines;
-	size_t tally[N_VERDICTS];
+	size_t n_lines_with[N_OUTCOMES];
 
 	struct {
 		double cycles; /* NaN if there is no number */
@@ -80,7 +80,7 @@ double number_at(const json_t *object, const char *key);
 
 /* judge.c */
 
-__attribute__((format(printf, 3, 4))) void line_settle(struct line *line, enum verdict verdict,
+__attribute__((format(printf, 3, 4))) void line_settle(struct line *line, enum outcome outcome,
 						       const char *format, ...);
 /* Compares @measured with the line's range. */
 void line_judge(struct line *line, double measured);

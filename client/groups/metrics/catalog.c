@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "arch/events/events.h"
+#include "client/base/array.h"
 #include "client/base/paths.h"
 
 #define SUFFIX ".metrics"
@@ -135,7 +136,7 @@ static int compare_metrics(const void *a, const void *b)
 	const struct pmg_metric *x = *(const struct pmg_metric *const *)a;
 	const struct pmg_metric *y = *(const struct pmg_metric *const *)b;
 
-	return strcasecmp(x->name, y->name) ?: (x > y) - (x < y);
+	return strcasecmp(x->name, y->name) ?: PMG_COMPARE(x, y);
 }
 
 static int make_index(struct pmg_metrics *metrics, struct pmg_error *err)
@@ -160,7 +161,7 @@ static int make_index(struct pmg_metrics *metrics, struct pmg_error *err)
 	return 0;
 }
 
-/* From the search path if @path is NULL. */
+/* Reads @text or, if @path is NULL, all files of the search path. */
 static int make(const struct pmg_model *model, const char *path, const char *text, size_t size,
 		struct pmg_metrics **out, struct pmg_error *err)
 {

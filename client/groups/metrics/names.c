@@ -8,7 +8,7 @@
 
 #define MAX_SYMBOLS 1024
 
-/* In the printed dialect. */
+/* These are formulas in the printed dialect. */
 #define SHARE "#machine_share"
 #define CLOCK_TICKS "#time/#inverse_clock"
 #define SLICES "#slices"

@@ -204,8 +204,11 @@ int pmg_metrics_read(struct pmg_metrics *metrics, struct pmg_metrics_file *file,
 		reader.line++;
 		r = read_line(&reader, line);
 	}
-	if (r == 0)
-		r = reader.has_header ? end_metric(&reader) : read_header(&reader, "", "");
-	return r < 0 ? pmg_fail(err, r, "%s:%u: %s", file->path, reader.line ?: 1, cause.message)
-		     : 0;
+	if (r == 0 && reader.has_header) {
+		r = end_metric(&reader);
+	} else if (r == 0) {
+		reader.line = 1;
+		r = read_header(&reader, "", "");
+	}
+	return r < 0 ? pmg_fail(err, r, "%s:%u: %s", file->path, reader.line, cause.message) : 0;
 }

@@ -122,8 +122,11 @@ static void print_units(struct printer *p)
 			continue;
 		for (size_t i = 0; i < p->boxes->n; i++) {
 			const struct pmg_box_info *box = &p->boxes->box[i];
-			all += box->unit->id == id;
-			live += box->unit->id == id && box->state == WIRE_BOX_LIVE;
+			if (box->unit->id != id)
+				continue;
+			all++;
+			if (box->state == WIRE_BOX_LIVE)
+				live++;
 		}
 		pmg_table_cell(table, "%s", unit->name);
 		pmg_table_cell(table, "%s", pmg_scope_names[unit->scope]);
@@ -208,5 +211,7 @@ int pmg_info_text(FILE *out, const struct pmg_machine *machine, const struct pmg
 	if (*machine->arch)
 		print_units(&p);
 	print_exceptions(&p);
-	return ferror(out) ? -EIO : p.failed ? -ENOMEM : 0;
+	if (ferror(out))
+		return -EIO;
+	return p.failed ? -ENOMEM : 0;
 }

@@ -242,5 +242,7 @@ int pmg_status_text(FILE *out, const struct pmg_machine *machine,
 	print_leases(&p);
 	print_boxes(&p);
 	print_dead_units(&p);
-	return ferror(out) ? -EIO : p.failed ? -ENOMEM : 0;
+	if (ferror(out))
+		return -EIO;
+	return p.failed ? -ENOMEM : 0;
 }

@@ -73,7 +73,7 @@ static const char *need_avx512(void)
 static char *buffer;
 static size_t buffer_size; /* a power of two */
 
-/* Of this CPU's own L3, or 0. On AMD, sysconf() may give the sum over the socket. */
+/* The size of this CPU's own L3, or 0. On AMD, sysconf() may give the sum over the socket. */
 static size_t l3_size(void)
 {
 	char path[80], text[32] = "";

@@ -10,7 +10,7 @@
 #include "client/pin/pin.h"
 #include "client/pin/settings.h"
 
-/* The low half of a slot's load counts all its threads, and the high half those of PIN_TEAM. */
+/* The low half of a position's load counts all its threads, and the high half those of PIN_TEAM. */
 #define ONE_OF_TEAM (UINT64_C(1) << 32)
 #define LEAVER_WAIT_MS 10
 
@@ -18,7 +18,7 @@ struct mask {
 	cpu_set_t sets[WIRE_MAX_CPUS / CPU_SETSIZE];
 };
 
-static size_t n_slots;
+static size_t n_positions;
 static uint16_t cpus[WIRE_MAX_CPUS];
 static uint64_t loads[WIRE_MAX_CPUS];
 static struct mask whole_list;
@@ -56,7 +56,7 @@ static struct mask own_mask(void)
 {
 	struct mask mask = { 0 };
 
-	CPU_SET_S(cpus[own.slot], sizeof(mask), mask.sets);
+	CPU_SET_S(cpus[own.position], sizeof(mask), mask.sets);
 	return mask;
 }
 
@@ -89,11 +89,11 @@ static size_t emptiest(enum pin_kind kind, uint64_t *load)
 	size_t best = 0;
 
 	*load = UINT64_MAX;
-	for (size_t slot = 0; slot < n_slots && *load; slot++) {
-		uint64_t found = __atomic_load_n(&loads[slot], __ATOMIC_RELAXED);
+	for (size_t position = 0; position < n_positions && *load; position++) {
+		uint64_t found = __atomic_load_n(&loads[position], __ATOMIC_RELAXED);
 		if ((found & counted) < (*load & counted)) {
 			*load = found;
-			best = slot;
+			best = position;
 		}
 	}
 	return best;
@@ -122,14 +122,14 @@ struct pin_ticket pin_take(enum pin_kind kind)
 	if (kind == PIN_TEAM)
 		wait_for_leavers();
 	do
-		ticket.slot = emptiest(kind, &load);
-	while (!__sync_bool_compare_and_swap(&loads[ticket.slot], load, load + weight(kind)));
+		ticket.position = emptiest(kind, &load);
+	while (!__sync_bool_compare_and_swap(&loads[ticket.position], load, load + weight(kind)));
 	return ticket;
 }
 
 void pin_give_back(struct pin_ticket ticket)
 {
-	__atomic_fetch_sub(&loads[ticket.slot], weight(ticket.kind), __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&loads[ticket.position], weight(ticket.kind), __ATOMIC_RELAXED);
 }
 
 static void thread_ends(void *ticket)
@@ -158,10 +158,10 @@ void pin_main_thread(void)
 		pin_settle((struct pin_ticket){ PIN_TEAM, 0 });
 }
 
-static void empty_slots(void)
+static void empty_positions(void)
 {
-	for (size_t slot = 0; slot < n_slots; slot++)
-		loads[slot] = slot == 0 ? weight(PIN_TEAM) : 0;
+	for (size_t position = 0; position < n_positions; position++)
+		loads[position] = position == 0 ? weight(PIN_TEAM) : 0;
 }
 
 static void after_fork(void)
@@ -169,7 +169,7 @@ static void after_fork(void)
 	pin_widen();
 	own = (struct pin_ticket){ PIN_SERVICE };
 	main_thread_seen = false;
-	empty_slots();
+	empty_positions();
 	pin_kinds_forked();
 }
 
@@ -181,26 +181,26 @@ static void read_list(void)
 
 	if (!text || !get_mask(&allowed) || pthread_key_create(&exit_key, thread_ends) != 0)
 		return;
-	for (char *end; n_slots < WIRE_MAX_CPUS; text = end + (*end == ',')) {
+	for (char *end; n_positions < WIRE_MAX_CPUS; text = *end == ',' ? end + 1 : end) {
 		unsigned long cpu = strtoul(text, &end, 10);
 		if (end == text)
 			break;
 		if (cpu < WIRE_MAX_CPUS && CPU_ISSET_S(cpu, sizeof(allowed), allowed.sets)) {
-			cpus[n_slots++] = (uint16_t)cpu;
+			cpus[n_positions++] = (uint16_t)cpu;
 			CPU_SET_S(cpu, sizeof(whole_list), whole_list.sets);
 		}
 	}
-	empty_slots();
+	empty_positions();
 	pthread_atfork(NULL, NULL, after_fork);
 }
 
 /* Other libraries' constructors run before ours, and some start threads. */
-size_t pin_n_slots(void)
+size_t pin_n_positions(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, read_list);
-	return n_slots;
+	return n_positions;
 }
 
 /*
@@ -211,7 +211,7 @@ static __attribute__((constructor)) void pin_command(void)
 {
 	const char *pid = getenv(PIN_PID_VARIABLE);
 
-	if (pin_n_slots() && pid && strtol(pid, NULL, 10) == getpid() &&
+	if (pin_n_positions() && pid && strtol(pid, NULL, 10) == getpid() &&
 	    (omp_get_max_threads || pmg_marker_begin))
 		pin_main_thread();
 }

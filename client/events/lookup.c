@@ -41,42 +41,43 @@ static const struct pmg_event_row *namesake(const struct pmg_model *model,
 	return NULL;
 }
 
-static int start_from(struct pmg_draft *draft, const struct pmg_event_row *row, const char *name)
+static int start_from(struct pmg_event_parser *parser, const struct pmg_event_row *row,
+		      const char *name)
 {
 	const struct pmg_event_row *chosen =
-		draft->has_unit ? pmg_event_row_find_in(draft->model, draft->event.unit, name)
-				: NULL;
+		parser->has_unit ? pmg_event_row_find_in(parser->model, parser->event.unit, name)
+				 : NULL;
 	const struct pmg_event_row *other =
-		draft->has_unit ? NULL : namesake(draft->model, row, name);
+		parser->has_unit ? NULL : namesake(parser->model, row, name);
 
 	if (other)
 		return pmg_fail(
-			draft->err, -EINVAL,
+			parser->err, -EINVAL,
 			"event '%s': several units have a %s; add a counter, or use a full name such as %s or %s",
-			draft->text, name, row->name, other->name);
+			parser->text, name, row->name, other->name);
 	if (chosen)
 		row = chosen;
-	draft->event.unit = row->unit;
-	draft->event.setting = row->setting;
+	parser->event.unit = row->unit;
+	parser->event.setting = row->setting;
 	return 0;
 }
 
-int pmg_draft_from_name(struct pmg_draft *draft, const char *name)
+int pmg_parser_from_name(struct pmg_event_parser *parser, const char *name)
 {
-	const struct pmg_model *model = draft->model;
+	const struct pmg_model *model = parser->model;
 	const struct pmg_event_row *row = pmg_event_row_find(model, name);
 
 	if (!row) {
 		struct pmg_suggest suggest = { .typed = name };
-		int r = pmg_catalog_find(model, name, &draft->event.unit, &draft->event.setting,
-					 draft->err);
+		int r = pmg_catalog_find(model, name, &parser->event.unit, &parser->event.setting,
+					 parser->err);
 
 		if (r != 0)
 			return r < 0 ? r : 0;
 		offer_names(&suggest, model);
-		return pmg_fail(draft->err, -ENOENT,
+		return pmg_fail(parser->err, -ENOENT,
 				"no event '%s' on %s%s; `pmugate events --arch %s` lists them",
 				name, model->title, pmg_suggest_text(&suggest), model->name);
 	}
-	return start_from(draft, row, name);
+	return start_from(parser, row, name);
 }
