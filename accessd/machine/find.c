@@ -138,15 +138,15 @@ static void find_unit(struct search *search, const struct pmg_bus_reader *bus,
 	}
 }
 
-/* Where no MSR counts the slices, this spares the probe the registers of those that do not exist.
- */
+/* Where no MSR counts the slices, this keeps the probe from those that do not exist. */
 static void settle_missing_slices(struct node *node, const struct pmg_bus_reader *bus)
 {
 	const struct pmg_unit *slices = &node->pmu.units[PMG_UNIT_SLICE];
-	size_t n =
-		slices->n_doubtful > slices->n_lacking ? pmg_count_slices(node->pmu.model, bus) : 0;
 
-	if (n < slices->n_instances - slices->n_doubtful) /* fewer than there are cores */
+	if (slices->n_doubtful == slices->n_lacking)
+		return;
+	size_t n = pmg_count_slices(node->pmu.model, bus);
+	if (!n || n < slices->n_instances - slices->n_doubtful) /* fewer than there are cores */
 		return;
 	for_each_box (box, node)
 		if (box->unit == slices && box->instance >= n)

@@ -133,12 +133,14 @@ static void adapt_skx(struct pmg_pmu *pmu, const struct pmg_machine_reader *read
 	pmu->units[PMG_UNIT_RDT].counters = 0;
 }
 
+/* clang-format off */
 const struct pmg_model pmg_skx = {
-	SKYLAKE_SERVER(skx_upi), .name = "skx",	     .likwid = "skylakeX",
-	.title = "Skylake-SP",	 .adapt = adapt_skx,
+	SKYLAKE_SERVER(skx_upi), .name = "skx", .likwid = "skylakeX", .title = "Skylake-SP",
+	.adapt = adapt_skx,
 };
 
 const struct pmg_model pmg_clx = {
-	SKYLAKE_SERVER(clx_upi), .name = "clx",	    .likwid = "CLX",
-	.title = "Cascade Lake", .min_stepping = 5, .adapt = adapt_clx,
+	SKYLAKE_SERVER(clx_upi), .name = "clx", .likwid = "CLX", .title = "Cascade Lake",
+	.min_stepping = 5, .adapt = adapt_clx,
 };
+/* clang-format on */

@@ -114,20 +114,20 @@ int pmg_plan_check(const struct pmg_pmu *pmu, const struct pmg_group *group, str
 /* If only this machine has too few counters for a group, the daemon counts as much as fits. */
 static int check_group(struct planner *p, size_t first, size_t n, struct pmg_error *err)
 {
-	const struct pmg_plan_terms *terms = p->terms;
-	struct pmg_plan_terms usual = *terms;
-	struct pmg_pmu largest = *terms->pmu;
-
-	for_each_unit (unit, terms->pmu)
-		if (pmg_unit_is_reduced(terms->pmu, unit->id))
-			largest.units[unit->id] = pmg_unit_nominal(largest.model, unit->id);
 	if (check_range(p, first, n, NULL) == 0)
 		return 0;
-	usual.pmu = &largest;
-	p->terms = &usual;
-	int r = check_range(p, first, n, err);
-	p->terms = terms;
-	return r;
+
+	const struct pmg_pmu *pmu = p->terms->pmu;
+	struct pmg_pmu usual_pmu = *pmu;
+	struct pmg_plan_terms usual_terms = *p->terms;
+	struct planner usual = *p;
+
+	for (const struct pmg_unit *const *table = pmu->model->units; *table; table++)
+		if (pmg_unit_is_reduced(pmu, (*table)->id))
+			usual_pmu.units[(*table)->id] = pmg_unit_nominal(pmu->model, (*table)->id);
+	usual_terms.pmu = &usual_pmu;
+	usual.terms = &usual_terms;
+	return check_range(&usual, first, n, err);
 }
 
 static int split_by_group(struct planner *p, struct pmg_error *err)
