@@ -150,6 +150,11 @@ struct pmg_bank {
 	 */
 	bool has_shares;
 	uint8_t query; /* see pmg_unit.rmids */
+	/* Where an MSR chooses what this counts: that, and the value that gives the usual meaning.
+	 */
+	struct pmg_definition {
+		uint32_t address, usual;
+	} definition;
 	/* A level is no count: its value is a reading's bits of @mask, or @top less those. */
 	struct pmg_level {
 		uint64_t mask;	/* 0 for a count */

@@ -118,6 +118,20 @@ static enum fault check_traffic_mode(struct box *box, unsigned counter)
 	return mode & PMG_RDT_ASSIGNMENT_ON ? FAULT_ASSIGNMENT_MODE : FAULT_NONE;
 }
 
+/* What resctrl was told to count as total or local traffic stays in force after it is unmounted. */
+static enum fault check_definition(struct box *box, unsigned counter)
+{
+	const struct pmg_definition *definition = &pmg_bank_of(box->unit, counter)->definition;
+	uint64_t content;
+
+	if (!definition->address)
+		return FAULT_NONE;
+	enum fault fault = read_at(box, PMG_ACCESS_MSR, definition->address, 8, &content);
+	if (fault)
+		return fault;
+	return content == definition->usual ? FAULT_NONE : FAULT_REDEFINED;
+}
+
 /* The two registers are anyone's to use, so the question is read back after the answer. */
 static enum fault ask(struct box *box, unsigned counter, uint32_t address, uint64_t *answer)
 {
@@ -126,6 +140,8 @@ static enum fault ask(struct box *box, unsigned counter, uint32_t address, uint6
 
 	if (!fault)
 		fault = check_traffic_mode(box, counter);
+	if (!fault)
+		fault = check_definition(box, counter);
 	if (!fault)
 		fault = write_msr(box, PMG_RDT_QUERY, query);
 	if (!fault)

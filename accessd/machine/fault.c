@@ -91,6 +91,8 @@ static const struct fault_row faults[N_FAULTS] = {
 		"the daemon cannot read /proc/self/mounts, so it cannot tell whether resctrl owns {box}; give it all of /proc" },
 	[FAULT_ASSIGNMENT_MODE] = { WIRE_FAULT_UNREACHABLE, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, PASSES,
 		"the kernel has switched on assignable bandwidth counters (ABMC), so an RMID has no traffic of its own; have root boot with 'rdt=!abmc'" },
+	[FAULT_REDEFINED] = { WIRE_FAULT_UNREACHABLE, WIRE_UNAVAILABLE, WIRE_E_UNAVAILABLE, LASTS,
+		"resctrl has redefined which traffic {counter} counts; have root put its mbm_total_bytes_config back to 0x7f, and mbm_local_bytes_config to 0x15" },
 	[FAULT_NO_RMID] = { WIRE_FAULT_HELD, WIRE_UNAVAILABLE, WIRE_E_BUSY, PASSES,
 		"every RMID is in use, or still holds cache lines of an earlier measurement; try again later" },
 	[FAULT_RMID_CAP] = { WIRE_FAULT_HELD, WIRE_UNAVAILABLE, WIRE_E_BUSY, PASSES,

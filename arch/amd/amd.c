@@ -1,6 +1,8 @@
 /* Fits the tables to one machine. CPUID only advertises: the daemon's probe has the last word. */
 #include "arch/amd/amd.h"
 
+#define MSR_TOTAL_TRAFFIC 0xc0000400
+#define MSR_LOCAL_TRAFFIC 0xc0000401
 #define MSR_HWCR 0xc0010015
 #define MSR_P0_STATE 0xc0010064
 #define MSR_RAPL_UNITS 0xc0010299
@@ -99,6 +101,19 @@ static void adapt_energy(struct pmg_unit *energy, const struct pmg_machine_reade
 		energy->counters = 0;
 }
 
+static void adapt_rdt(struct pmg_unit *rdt, const struct pmg_machine_reader *reader)
+{
+	pmg_rdt_adapt(rdt, reader, 44);	     /* Zen 2 and 3 have 44 bits, and do not say so */
+	if (has(reader, 0x80000020, EBX, 5)) /* assignable bandwidth counters */
+		rdt->rmids.assignment_mode = PMG_RDT_ASSIGNMENT_MODE;
+	if (has(reader, 0x80000020, EBX, 3)) { /* a bit for each kind of traffic that is counted */
+		rdt->banks[PMG_RDT_TOTAL].definition =
+			(struct pmg_definition){ MSR_TOTAL_TRAFFIC, 0x7f };
+		rdt->banks[PMG_RDT_LOCAL].definition =
+			(struct pmg_definition){ MSR_LOCAL_TRAFFIC, 0x15 };
+	}
+}
+
 /* The clock of P-state 0, at which MPERF and the TSC count. */
 static uint64_t nominal_hz(const struct pmg_model *model, const struct pmg_machine_reader *reader)
 {
@@ -118,10 +133,8 @@ void pmg_amd_adapt(struct pmg_pmu *pmu, const struct pmg_machine_reader *reader)
 	adapt_clocks(&pmu->units[PMG_UNIT_CLOCKS], reader);
 	adapt_energy(&pmu->units[PMG_UNIT_ENERGY], reader);
 	adapt_energy(&pmu->units[PMG_UNIT_CORE_ENERGY], reader);
-	if (pmg_pmu_unit(pmu, PMG_UNIT_RDT)) /* Zen 2 and 3 have 44 bits, and do not say so */
-		pmg_rdt_adapt(&pmu->units[PMG_UNIT_RDT], reader, 44);
-	if (has(reader, 0x80000020, EBX, 5)) /* assignable bandwidth counters */
-		pmu->units[PMG_UNIT_RDT].rmids.assignment_mode = PMG_RDT_ASSIGNMENT_MODE;
+	if (pmg_pmu_unit(pmu, PMG_UNIT_RDT))
+		adapt_rdt(&pmu->units[PMG_UNIT_RDT], reader);
 	pmu->base_hz = nominal_hz(pmu->model, reader);
 }
 

@@ -349,6 +349,7 @@ enum sim_fault {
 	SIM_RESCTRL,	   /* it is mounted */
 	SIM_NO_MOUNTS,	   /* the list of mounts cannot be read */
 	SIM_RDT_ASSIGNING, /* from Zen 5 on, traffic needs an assigned counter */
+	SIM_RDT_REDEFINED, /* a Zen's total traffic leaves out remote memory */
 	SIM_RDT_ERROR,
 	SIM_RDT_UNAVAILABLE,
 	SIM_KILL_AFTER, /* this many register writes from now */

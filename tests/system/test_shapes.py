@@ -239,6 +239,17 @@ def test_rdt_needs_the_hardwares_own_numa_nodes(make_daemon, machine):
     assert result.total("BR_INST_RETIRED.ALL_BRANCHES") == 200
 
 
+@pytest.mark.parametrize("model", ["zen4", "zen5"])
+def test_traffic_that_resctrl_has_redefined_is_not_reported(make_daemon, model):
+    daemon = make_daemon(model)
+    work = "work local-read=6400 remote-read=640"
+    assert daemon.stat("-c 0 -g MEM_RDT", work).total("MBM_TOTAL_BYTES") == 7040
+    daemon.machine("fault rdt-redefined")
+    result = daemon.stat("-c 0 -g MEM_RDT", work)
+    assert_unavailable(result.counts("MBM_TOTAL_BYTES"), "redefined")
+    assert result.total("MBM_LOCAL_BYTES") == 6400
+
+
 @pytest.mark.parametrize("machine", ["zen2 cores=12", "zen4 cores=24"])
 def test_several_caches_shown_as_one_are_not_counted_as_one(make_daemon, machine):
     daemon = make_daemon(f"{machine} sockets=1 threads=1 one-l3")

@@ -6,6 +6,8 @@
 #define MSR_EVENT_SELECT 0xc8d
 #define MSR_COUNTER 0xc8e
 #define MSR_EXTENDED_CONFIG 0xc00003ff
+#define MSR_TOTAL_CONFIG 0xc0000400
+#define MSR_LOCAL_CONFIG 0xc0000401
 #define LINE_BYTES 64
 #define ERROR BIT(63)
 #define UNAVAILABLE BIT(62)
@@ -20,7 +22,7 @@ enum {
 static const struct monitor {
 	const char *model;
 	unsigned rmids, scale, events, width, stated_width;
-	bool miscounts, has_snc, can_assign;
+	bool miscounts, has_snc, can_assign, can_redefine;
 } monitors[] = {
 	{ "hsx", 72, 0x12000, 1, 24, 24 },
 	{ "bdx", 64, 0x8000, 3, 24, 24, .miscounts = true },
@@ -35,8 +37,8 @@ static const struct monitor {
 	{ "cwf", 288, 0x12000, 3, 32, 32, .has_snc = true },
 	{ "zen2", 256, 64, 3, 44, 24 },
 	{ "zen3", 256, 64, 3, 44, 24 },
-	{ "zen4", 256, 64, 3, 44, 44 },
-	{ "zen5", 4096, 64, 3, 44, 44, .can_assign = true },
+	{ "zen4", 256, 64, 3, 44, 44, .can_redefine = true },
+	{ "zen5", 4096, 64, 3, 44, 44, .can_assign = true, .can_redefine = true },
 };
 
 /* BDF102 and SKX99, for some numbers of RMIDs: above @threshold, traffic is divided by @factor. */
@@ -71,6 +73,8 @@ void rdt_cpuid(const struct sim *sim, uint32_t leaf, uint32_t subleaf, uint32_t 
 		regs[1] |= BIT(12);
 	if (monitor && monitor->can_assign && leaf == 0x80000020 && subleaf == 0)
 		regs[1] |= BIT(5);
+	if (monitor && monitor->can_redefine && leaf == 0x80000020 && subleaf == 0)
+		regs[1] |= BIT(3);
 	if (!monitor || leaf != 0xf || subleaf > 1)
 		return;
 
@@ -85,6 +89,8 @@ void rdt_cpuid(const struct sim *sim, uint32_t leaf, uint32_t subleaf, uint32_t 
 
 bool rdt_has(const struct sim *sim, uint32_t address)
 {
+	if (address == MSR_TOTAL_CONFIG || address == MSR_LOCAL_CONFIG)
+		return monitor_of(sim) && monitor_of(sim)->can_redefine;
 	if (address == MSR_EXTENDED_CONFIG)
 		return monitor_of(sim) && monitor_of(sim)->can_assign;
 	if (address == MSR_SNC_CONFIG)
@@ -140,6 +146,8 @@ void rdt_run(struct sim *sim, unsigned cpu, const struct sim_profile *profile)
 			lose(&sim->rdt.rmids[i], amount[SIM_L3_EVICTED]);
 	own->bytes[OCCUPANCY] += amount[SIM_L3_FILLED];
 	own->bytes[LOCAL] += local * LINE_BYTES;
+	if (sim->settings[SIM_RDT_REDEFINED])
+		remote = 0;
 	own->bytes[TOTAL] += (local + remote) * LINE_BYTES;
 }
 
@@ -185,6 +193,10 @@ uint64_t rdt_read(struct sim *sim, unsigned cpu, uint32_t address)
 		return sim->rdt.select[cpu];
 	case MSR_COUNTER:
 		return read_counter(sim, cpu);
+	case MSR_TOTAL_CONFIG: /* every kind of traffic, or else the reads of local memory alone */
+		return sim->settings[SIM_RDT_REDEFINED] ? 0x01 : 0x7f;
+	case MSR_LOCAL_CONFIG:
+		return 0x15;
 	case MSR_EXTENDED_CONFIG:
 		return sim->settings[SIM_RDT_ASSIGNING];
 	case MSR_ASSOCIATION:

@@ -29,6 +29,7 @@ static const struct {
 	{ "rdt-assigning", SIM_RDT_ASSIGNING, 1 },
 	{ "rdt-error", SIM_RDT_ERROR, 1 },
 	{ "rdt-unavailable", SIM_RDT_UNAVAILABLE, 1 },
+	{ "rdt-redefined", SIM_RDT_REDEFINED, 1 },
 	{ "kill-after", SIM_KILL_AFTER, 0 },
 	{ "rdpmc", SIM_RDPMC, 0 },
 	{ "offline", SIM_OFFLINE, 1 },
