@@ -12,7 +12,10 @@ static void conclude(struct box *box, enum fault fault)
 {
 	bool busy = fault_result(fault) == WIRE_E_BUSY;
 
-	box->state = busy ? WIRE_BOX_BUSY : fault ? WIRE_BOX_FAILED : WIRE_BOX_LIVE;
+	if (busy)
+		box->state = WIRE_BOX_BUSY;
+	else
+		box->state = fault ? WIRE_BOX_FAILED : WIRE_BOX_LIVE;
 	box->fault = busy ? FAULT_NONE : fault;
 	if (box->probe)
 		tally_free(box->probe);
@@ -58,7 +61,10 @@ static void count_something(struct box *box)
 	box_start(box);
 }
 
-/* All that are compared are probed together, or an old failure would stand beside a new success. */
+/*
+ * Probes all instances of a unit together. A silent channel counts as unpopulated if another one
+ * ticks, so their results must be equally fresh.
+ */
 bool probe_begin(struct box *first)
 {
 	bool begun = false;
@@ -79,15 +85,15 @@ bool probe_begin(struct box *first)
 }
 
 /* Returns whether it is still waiting. A unit with several probe events tries each in turn. */
-static bool look(struct box *box)
+static bool check_probe(struct box *box)
 {
 	/* On a busy node the time may be up before each of a unit's probes has had one turn. */
-	bool last_look = now_ns() >= box->probe_deadline && box->n_tries >= box->unit->n_probes;
+	bool time_is_up = now_ns() >= box->probe_deadline && box->n_tries >= box->unit->n_probes;
 
 	box_sample(box);
 	if (box->probe->fault || box->probe->totals[0]) {
 		conclude(box, box->probe->fault);
-	} else if (last_look) {
+	} else if (time_is_up) {
 		conclude(box, FAULT_NO_TICKS);
 	} else if (box->unit->n_probes && box->probe->running_ns >= MILLISECOND) {
 		tally_free(box->probe);
@@ -138,7 +144,8 @@ void probes_finish(struct node *node)
 	for (bool waiting = true; waiting;) {
 		waiting = false;
 		for_each_box (box, node)
-			waiting |= box->probe && look(box);
+			if (box->probe && check_probe(box))
+				waiting = true;
 		if (waiting)
 			device_sleep(MILLISECOND);
 	}

@@ -83,7 +83,7 @@ static ALWAYS_INLINE void commit(const struct place *place, uint64_t interruptio
 			record->first_tick = place->start_ticks;
 	}
 	record->last_tick = place->start_ticks + ticks;
-	record->preempted += place->interruptions != interruptions;
+	record->preempted += place->interruptions != interruptions; /* without a branch */
 	/* The count goes last: a crash before it leaves the old sums valid. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	record->calls++;
@@ -93,7 +93,10 @@ static COLD int leave_out(struct place *place, struct thread *thread)
 {
 	bool switched = place->turn != __atomic_load_n(thread->turn, __ATOMIC_RELAXED);
 
-	*(switched ? &place->record->switched : &place->record->migrated) += 1;
+	if (switched)
+		place->record->switched++;
+	else
+		place->record->migrated++;
 	pmg_places_follow(thread);
 	arm(thread);
 	return 0;
@@ -193,9 +196,8 @@ static int end_slowly(struct place *place, struct thread *thread)
 	uint64_t ticks = read_ends(place, record, place->n_rdpmc, true);
 	uint64_t switches = pmg_switches_count(thread, place);
 	pmg_thread_refresh(thread);
-	there &= key_now(thread) == place->key;
 
-	there = there && pmg_remote_end(pmg_area(), place);
+	there = there && key_now(thread) == place->key && pmg_remote_end(pmg_area(), place);
 	if (!there)
 		pmg_remote_abandon(pmg_area(), place);
 	record->open = 0;
@@ -203,7 +205,8 @@ static int end_slowly(struct place *place, struct thread *thread)
 	errno = saved_errno;
 	if (!there)
 		return leave_out(place, thread);
-	record->unwatched += place->kernel_refused;
+	if (place->kernel_refused)
+		record->unwatched++;
 	commit(place, interruptions + switches, ticks);
 	arm(thread);
 	return 0;
@@ -280,7 +283,8 @@ static int end_and_adapt(struct place *place, struct thread *thread)
 
 	if (record->calls == calls)
 		return error;
-	record->unwatched += !place->asks_for_switches && record->preempted == preempted;
+	if (!place->asks_for_switches && record->preempted == preempted)
+		record->unwatched++;
 	bool was_long = record->sums[0][~calls % 2] - record->sums[0][calls % 2] > LONG_PAIR_TICKS;
 	if (unlikely(was_long != place->asks_for_switches)) {
 		place->asks_for_switches = was_long;
@@ -379,7 +383,9 @@ int pmg_region_end(struct pmg_region *region)
 
 static COLD int no_region(const char *name)
 {
-	return !pmg_area() ? -ENODEV : name ? -ENOSPC : -EINVAL;
+	if (!pmg_area())
+		return -ENODEV;
+	return name ? -ENOSPC : -EINVAL;
 }
 
 static NOINLINE int begin_after_search(const char *name)

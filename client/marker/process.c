@@ -42,7 +42,8 @@ static void after_fork(void)
 	pmg_names_forked();
 	pmg_thread_forget();
 	pmg_remote_forget();
-	path_known &= the_path != PMG_PATH_PERF;
+	if (the_path == PMG_PATH_PERF)
+		path_known = false;
 }
 
 static void attach(void)

@@ -23,8 +23,10 @@ static struct query current_group(struct pmg_area *area)
 	struct query query = { area, events };
 
 	for (size_t i = 0; i < area->n_events; i++) {
-		query.events += events[i].group < group;
-		query.n_events += events[i].group == group;
+		if (events[i].group < group)
+			query.events++;
+		else if (events[i].group == group)
+			query.n_events++;
 	}
 	return query;
 }
@@ -169,7 +171,8 @@ int pmg_region_read(struct pmg_region *region, struct pmg_region_totals *totals,
 	struct query query = current_group(area);
 	uint32_t pass = __atomic_load_n(&area->group, __ATOMIC_RELAXED) % area->n_passes;
 	query.values = values;
-	query.n_values = !values ? 0 : n < query.n_events ? n : query.n_events;
+	if (values)
+		query.n_values = n < query.n_events ? n : query.n_events;
 	for (size_t i = 0; i < query.n_values; i++)
 		values[i] = 0;
 

@@ -36,7 +36,9 @@ def test_a_reason_comes_with_its_code(make_daemon, command, fault):
         assert [value.fault for value in client.read().values] == [0, fault]
 
 
-@pytest.mark.parametrize("state, fault", [("frozen=imc", wire.DEAD), ("lockdown", wire.UNREACHABLE)])
+@pytest.mark.parametrize(
+    "state, fault", [("frozen=imc", wire.DEAD), ("lockdown", wire.UNREACHABLE)]
+)
 def test_so_does_a_refusal_for_which_the_machine_is_to_blame(make_daemon, state, fault):
     with wire.Connection(make_daemon(f"{MACHINE} {state}").socket) as client:
         reply = client.ask(wire.acquire([0], wire.imc(0x304)))
