@@ -184,7 +184,7 @@ static void list_inputs(struct pmg_formula *formula)
 
 int pmg_formula_finish(struct pmg_formula *formula, struct pmg_error *err)
 {
-	formula->events = calloc(formula->n_steps, sizeof(*formula->events));
+	formula->events = calloc(formula->n_steps + 1, sizeof(*formula->events));
 	if (!formula->events)
 		return pmg_no_memory(err);
 	list_inputs(formula);

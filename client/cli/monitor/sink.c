@@ -146,7 +146,7 @@ int sink_open(const struct monitor_request *request)
 	int refusal = sink.path ? output_refuse_stored(sink.path) : 0;
 	if (refusal)
 		return refusal;
-	if (sink.replaces)
+	if (sink.path && sink.replaces)
 		return check_replaceable();
 
 	if (sink.path)
