@@ -33,10 +33,8 @@ static void ask(struct pmg_area *area, const struct place *place, struct reading
 /* Whether the thread of @record is alive and in a pair. Hold the area's mutex. */
 static bool is_inside(struct pmg_record *record)
 {
-	if (!record->open)
-		return false;
-
 	int error = pthread_mutex_trylock(&record->inside);
+
 	if (error == EBUSY)
 		return true;
 	if (error == EOWNERDEAD)
