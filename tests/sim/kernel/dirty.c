@@ -23,9 +23,9 @@ void dirty_clear(struct sim *sim, unsigned cpu)
 	state->dirty = 0;
 }
 
-void dirty_mark(struct sim *sim, unsigned cpu, unsigned slot)
+/* An idle CPU changes no address space, so even with the switch at 2 its counters stay dirty. */
+void dirty_run_process(struct sim *sim, unsigned cpu)
 {
-	sim->cpus[cpu].dirty |= BIT(slot);
 	if (sim->settings[SIM_RDPMC] == RDPMC_FOR_ALL)
 		dirty_clear(sim, cpu);
 }

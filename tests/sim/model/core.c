@@ -209,6 +209,8 @@ void core_run(struct sim *sim, unsigned cpu, enum sim_ring ring, const struct si
 {
 	struct work work = { cpu, ring, profile };
 
+	if (ring == SIM_USER)
+		dirty_run_process(sim, cpu);
 	profile_add(&sim->cpus[cpu].done[ring], profile);
 	if (zen_of(sim)) {
 		zen_count(sim, cpu, ring, profile);

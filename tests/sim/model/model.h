@@ -204,6 +204,7 @@ struct cpu {
 	uint64_t idle_tsc, idled_at;
 	uint64_t shares[MAX_SHARES]; /* slots of each class since PERF_METRICS was cleared */
 	unsigned dirty;		     /* a bit for each counter that perf has released */
+	unsigned watchdog;	     /* its counter, while it is on */
 	bool shares_lost, zeroed_while_counting;
 	unsigned faults;
 };
@@ -579,7 +580,7 @@ void text_add_cpus(struct text *text, const struct sim *sim, const struct sim_cp
 ssize_t text_end(const struct text *text);
 bool path_is_within(const char *path, const char *directory);
 
-void dirty_mark(struct sim *sim, unsigned cpu, unsigned slot);
+void dirty_run_process(struct sim *sim, unsigned cpu);
 void dirty_clear(struct sim *sim, unsigned cpu);
 void dirty_set_switch(struct sim *sim, unsigned setting);
 

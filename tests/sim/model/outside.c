@@ -160,15 +160,49 @@ static void hold(struct counter *counter, uint64_t control, struct sim_event eve
 	};
 }
 
+/* Linux writes the fixed counters' one control register whole, from a copy of its own fields. */
+static void wipe_foreign_fields(struct cpu *cpu)
+{
+	for (unsigned slot = SIM_FIXED; slot < COUNT(cpu->counters); slot++)
+		cpu->counters[slot].control =
+			cpu->counters[slot].held ? cpu->counters[slot].held_control : 0;
+}
+
 static void take_core_counter(struct sim *sim, unsigned cpu, unsigned slot, uint64_t encoding)
 {
 	uint64_t control = slot < SIM_FIXED ? encoding | PERF_SELECT : PERF_FIXED_CONTROL;
 
 	core_idle(sim, cpu);
 	hold(&sim->cpus[cpu].counters[slot], control, core_event(sim, cpu, slot, control));
+	if (slot >= SIM_FIXED)
+		wipe_foreign_fields(&sim->cpus[cpu]);
 	if (slot == SLOTS_COUNTER)
 		memset(sim->cpus[cpu].shares, 0, sizeof(sim->cpus[cpu].shares));
 	sim->cpus[cpu].global_control |= core_all_counters(sim);
+}
+
+/*
+ * On Zen, Linux gives FLOPs an even counter and the next. It places such a pair first, so the
+ * watchdog may have to make way, and then stays on the lowest counter that was left.
+ */
+static void take_pair(struct sim *sim, unsigned cpu, unsigned slot, uint64_t encoding)
+{
+	struct cpu *state = &sim->cpus[cpu];
+	bool displaces = sim->settings[SIM_WATCHDOG] && state->watchdog / 2 == slot / 2;
+
+	take_core_counter(sim, cpu, slot, encoding);
+	hold(&state->counters[slot + 1], ZEN_CODE | CONTROL_ENABLE, (struct sim_event){ 0 });
+	if (!displaces)
+		return;
+	state->watchdog = 0;
+	while (state->watchdog < ZEN_COUNTERS - 1 && state->counters[state->watchdog].held)
+		state->watchdog++;
+	take_core_counter(sim, cpu, state->watchdog, ZEN_CYCLES);
+}
+
+static bool is_pair(const struct sim *sim, unsigned slot, uint64_t encoding)
+{
+	return zen_of(sim) && slot % 2 == 0 && (encoding & ZEN_CODE) == ZEN_EVENT(0x003, 0);
 }
 
 /* A released selector keeps every bit but its enable, if it has one. */
@@ -185,8 +219,12 @@ static void release_core_counter(struct sim *sim, unsigned cpu, unsigned slot)
 
 	if (!counter->held)
 		return;
+	if (is_pair(sim, slot, counter->held_control))
+		release(counter + 1, true, 0);
 	release(counter, slot >= SIM_FIXED, CONTROL_ENABLE);
-	dirty_mark(sim, cpu, slot);
+	if (slot >= SIM_FIXED)
+		wipe_foreign_fields(&sim->cpus[cpu]);
+	sim->cpus[cpu].dirty |= BIT(slot);
 }
 
 /* Without an enable bit, Linux stops a counter in PCI space by clearing the low dword alone. */
@@ -231,6 +269,8 @@ int sim_perf_take(struct sim *sim, const struct sim_target *target, unsigned cou
 						    counter < SIM_FIXED ? counter : BOX_FIXED),
 			     box_event(sim, walk.box, counter < SIM_FIXED ? counter : BOX_FIXED,
 				       encoding));
+		} else if (is_pair(sim, counter, encoding)) {
+			take_pair(sim, walk.cpu, counter, encoding);
 		} else {
 			take_core_counter(sim, walk.cpu, counter, encoding);
 		}
@@ -246,11 +286,13 @@ int sim_perf_release(struct sim *sim, const struct sim_target *target, unsigned 
 	while (step(&walk)) {
 		if (!find_counter(&walk, counter))
 			return -ENODEV;
-		if (walk.box)
+		if (walk.box) {
 			release_box_counter(sim, walk.box, find_counter(&walk, counter),
 					    counter >= SIM_FIXED);
-		else
+		} else {
 			release_core_counter(sim, walk.cpu, counter);
+			dirty_run_process(sim, walk.cpu); /* perf's own, as it ends */
+		}
 	}
 	return walk_result(&walk);
 }
@@ -263,11 +305,13 @@ void outside_set_watchdog(struct sim *sim, bool on)
 		return;
 	sim->settings[SIM_WATCHDOG] = on;
 	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++) {
-		if (on)
+		if (on) {
+			sim->cpus[cpu].watchdog = slot;
 			take_core_counter(sim, cpu, slot,
 					  zen_of(sim) ? ZEN_CYCLES : SIM_EVENT_CYCLES);
-		else
-			release_core_counter(sim, cpu, slot);
+		} else {
+			release_core_counter(sim, cpu, sim->cpus[cpu].watchdog);
+		}
 	}
 }
 

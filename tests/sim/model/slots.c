@@ -1,6 +1,4 @@
 /* The slots counter, and PERF_METRICS, whose bytes are fractions of it since the last clear. */
-#include <string.h>
-
 #include "tests/sim/model/model.h"
 
 #define WHOLE_SHARE 255
@@ -110,7 +108,10 @@ uint64_t slots_read_shares(const struct sim *sim, const struct cpu *cpu)
 	return value;
 }
 
-/* The only good clear: with counting stopped, 0 to the slots and then 0 to the shares. */
+/*
+ * The only good way to write them: with counting stopped, the slots and then the shares. A clear
+ * writes 0 to both. At a context switch, Linux writes back the two values that it had read.
+ */
 void slots_were_written(struct cpu *cpu)
 {
 	cpu->shares_lost = true;
@@ -119,8 +120,11 @@ void slots_were_written(struct cpu *cpu)
 
 int slots_write_shares(struct cpu *cpu, uint64_t value)
 {
-	cpu->shares_lost = value || is_counting(cpu) || cpu->zeroed_while_counting ||
-			   cpu->counters[SLOTS_COUNTER].value;
-	memset(cpu->shares, 0, sizeof(cpu->shares));
+	uint64_t slots = cpu->counters[SLOTS_COUNTER].value;
+	bool belong_together = (value == 0) == (slots == 0);
+
+	cpu->shares_lost = !belong_together || is_counting(cpu) || cpu->zeroed_while_counting;
+	for (unsigned i = 0; i < MAX_SHARES; i++)
+		cpu->shares[i] = (__uint128_t)slots * (value >> 8 * i & 0xff) / WHOLE_SHARE;
 	return 0;
 }
