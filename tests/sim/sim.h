@@ -40,6 +40,8 @@ struct sim_options {
 	bool latched_freeze;	   /* the global freeze bit reads back */
 	bool identity_nodes;	   /* the k-th bus is socket k, as LIKWID and PCM assume */
 	unsigned tables;	   /* of discovery, in a socket; 0 is 1 */
+	bool low_memory;	   /* the boxes in memory lie below 4 GiB */
+	bool capability_first;	   /* no other vendor's capability precedes the table's */
 	bool hbm;
 	bool table_gaps; /* an empty entry, of each kind in turn, precedes every box */
 	bool wrong_upi_entries, wrong_cha_entries, imc_in_ram;

@@ -71,6 +71,12 @@ def test_files_answer_as_the_kernel_does(mount, uid, without, expression, expect
     assert python(namespace, expression, uid, without) == expected
 
 
+def test_the_entries_of_proc_bus_pci_are_files(mount):
+    """PCM refuses to follow a link there."""
+    entry = "os.open(min(glob.glob('/proc/bus/pci/*/0a.2')), os.O_RDWR | os.O_NOFOLLOW)"
+    assert python(mount(SKX, "--no-preload"), f"os.read({entry}, 4).hex()") == "86804220"
+
+
 def test_a_descriptor_keeps_its_openers_rights(mount):
     namespace = mount(options="--no-preload")
     namespace.need_users()

@@ -239,8 +239,8 @@ static void add_content(struct text *text, const struct sim *sim, enum content c
 		text_add(text, "00000000-%08x : Reserved\n%08x-%08x : System RAM\n", RAM_START - 1,
 			 RAM_START, RAM_END - 1);
 		text_add(text, "  01000000-01ffffff : Kernel code\n%llx-%llx : Reserved",
-			 (unsigned long long)memory_base(0),
-			 (unsigned long long)memory_base(sim->options.sockets) - 1);
+			 (unsigned long long)memory_base(sim, 0),
+			 (unsigned long long)memory_base(sim, sim->options.sockets) - 1);
 		break;
 	case CPU_TIMES:
 		add_cpu_times(text, sim);

@@ -8,24 +8,28 @@
 #define IN_MEMORY UINT64_C(1)
 #define IN_PCI UINT64_C(2)
 
-/* Two other capabilities come first, one of them a vendor's too. The table is behind BAR 2. */
-uint32_t discovery_read_config(unsigned socket, unsigned table, unsigned offset)
+/* The table is behind BAR 2. By default, another of the vendor's capabilities precedes its own. */
+uint32_t discovery_read_config(const struct sim *sim, unsigned socket, unsigned table,
+			       unsigned offset)
 {
+	const uint32_t ours = sim->options.capability_first ? 0x140 : 0x180;
+	const uint32_t other = sim->options.capability_first ? 0x180 : 0x140;
 	const uint32_t is_64_bits = 0x4, prefetchable = 0x8;
 	const uint32_t dwords[][2] = {
-		{ 0x018, (uint32_t)memory_of_table(socket, table) | is_64_bits | prefetchable },
-		{ 0x01c, memory_of_table(socket, table) >> 32 },
+		{ 0x018,
+		  (uint32_t)memory_of_table(sim, socket, table) | is_64_bits | prefetchable },
+		{ 0x01c, memory_of_table(sim, socket, table) >> 32 },
 		{ 0x034, 0x40 }, /* power management, then PCI Express with the kind of function */
 		{ 0x040, 0x00036001 },
 		{ 0x060, table == GPU_TABLE ? 0x00020010 : 0x00920010 },
 		{ 0x100, 0x14010001 },
 		{ 0x140, 0x18010023 },
 		{ 0x144, 0x01018086 },
-		{ 0x148, 2 },
 		{ 0x180, 0x00010023 },
 		{ 0x184, 0x01018086 },
-		{ 0x188, 0x04010001 },
-		{ 0x18c, 2 },
+		{ other + 8, 2 },
+		{ ours + 8, 0x04010001 },
+		{ ours + 12, 2 },
 	};
 
 	for (unsigned i = 0; i < COUNT(dwords); i++)
@@ -106,7 +110,7 @@ uint64_t discovery_read(struct sim *sim, unsigned socket, unsigned table, unsign
 
 		if (!is_in_table(sim, box, table))
 			continue;
-		id = box->type == type ? id + step : 0;
+		id = entries && box->type == type ? id + step : 0;
 		type = box->type;
 		if (wanted > entries && wanted <= entries + step)
 			describe(sim, box, id, words);

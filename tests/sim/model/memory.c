@@ -1,19 +1,20 @@
-/* Physical memory, as /dev/mem shows it. Each socket has a range, which lies above 4 GiB. */
+/* Physical memory, as /dev/mem shows it. Each socket has a range, above 4 GiB or just below. */
 #include "tests/sim/model/model.h"
 
-#define FIRST_BASE UINT64_C(0x2000000000)
+#define HIGH_BASE UINT64_C(0x2000000000)
+#define LOW_BASE UINT64_C(0xc8000000)
 #define SOCKET_BYTES 0x800000
 #define FIRST_TABLE 0x700000
 #define CHANNEL_BYTES 0x4000
 
-uint64_t memory_base(unsigned socket)
+uint64_t memory_base(const struct sim *sim, unsigned socket)
 {
-	return FIRST_BASE + socket * (uint64_t)SOCKET_BYTES;
+	return (sim->options.low_memory ? LOW_BASE : HIGH_BASE) + socket * (uint64_t)SOCKET_BYTES;
 }
 
-uint64_t memory_of_table(unsigned socket, unsigned table)
+uint64_t memory_of_table(const struct sim *sim, unsigned socket, unsigned table)
 {
-	return memory_base(socket) + FIRST_TABLE + table * (uint64_t)TABLE_BYTES;
+	return memory_base(sim, socket) + FIRST_TABLE + table * (uint64_t)TABLE_BYTES;
 }
 
 uint64_t memory_of_box(const struct sim *sim, const struct box *box)
@@ -26,21 +27,21 @@ uint64_t memory_of_box(const struct sim *sim, const struct box *box)
 		controller = box->instance - (type->instances - type->n_spare);
 		channel = type->per_controller;
 	}
-	return memory_base(box->socket) + type->page + controller * CONTROLLER_BYTES +
+	return memory_base(sim, box->socket) + type->page + controller * CONTROLLER_BYTES +
 	       channel * CHANNEL_BYTES;
 }
 
 /* Fills in what @address belongs to and its offset there. Returns it, if it is a box. */
 static struct box *locate(struct sim *sim, uint64_t address, struct access *access)
 {
-	uint64_t socket = (address - FIRST_BASE) / SOCKET_BYTES;
+	uint64_t socket = (address - memory_base(sim, 0)) / SOCKET_BYTES;
 
 	access->where = MEMORY_HANDLE;
 	access->address = address;
 	if (socket >= sim->options.sockets)
 		return NULL;
 
-	uint64_t table = (address - memory_of_table(socket, 0)) / TABLE_BYTES;
+	uint64_t table = (address - memory_of_table(sim, socket, 0)) / TABLE_BYTES;
 
 	if (is_discoverable(sim) && table < sim->options.tables) {
 		access->where = socket * HANDLES_OF_SOCKET + TABLE_HANDLE + table;
@@ -114,7 +115,7 @@ int sim_memory_store(struct sim *sim, uint64_t address, uint32_t value)
 
 size_t sim_memory_range(const struct sim *sim, uint64_t *start)
 {
-	*start = FIRST_BASE;
+	*start = memory_base(sim, 0);
 	if (!sim->boxes_per_socket || !type_of(sim, sim->sockets[0].boxes)->page)
 		return 0;
 	return sim->options.sockets * (size_t)SOCKET_BYTES;
@@ -122,8 +123,8 @@ size_t sim_memory_range(const struct sim *sim, uint64_t *start)
 
 static void mirror_control(struct sim *sim, uint64_t address, char *shared, char *seen)
 {
-	uint32_t *now = (void *)(shared + (address - FIRST_BASE));
-	uint32_t *last = (void *)(seen + (address - FIRST_BASE));
+	uint32_t *now = (void *)(shared + (address - memory_base(sim, 0)));
+	uint32_t *last = (void *)(seen + (address - memory_base(sim, 0)));
 	uint32_t found = __atomic_load_n(now, __ATOMIC_SEQ_CST);
 	struct access access = { MEMORY_WRITE, .value = found };
 	struct box *box = locate(sim, address, &access);
@@ -141,7 +142,7 @@ static void mirror_counter(struct sim *sim, uint64_t address, char *shared)
 {
 	struct access access = { MEMORY_READ };
 	struct box *box = locate(sim, address, &access);
-	uint64_t *at = (void *)(shared + (address - FIRST_BASE));
+	uint64_t *at = (void *)(shared + (address - memory_base(sim, 0)));
 
 	__atomic_store_n(at, load(sim, box, &access), __ATOMIC_SEQ_CST);
 }
@@ -173,14 +174,14 @@ void sim_memory_mirror(struct sim *sim, char *shared, char *seen)
 	LOCK(sim);
 
 	for (unsigned socket = 0; socket < sim->options.sockets; socket++) {
-		uint64_t first = memory_of_table(socket, 0);
-		uint64_t end =
-			memory_of_table(socket, is_discoverable(sim) ? sim->options.tables : 0);
+		uint64_t first = memory_of_table(sim, socket, 0);
+		uint64_t end = memory_of_table(sim, socket,
+					       is_discoverable(sim) ? sim->options.tables : 0);
 
 		/* Tables never change. */
-		for (uint64_t at = first; at < end && !seen[first - FIRST_BASE]; at += 8)
+		for (uint64_t at = first; at < end && !seen[first - memory_base(sim, 0)]; at += 8)
 			mirror_counter(sim, at, shared);
-		seen[first - FIRST_BASE] = true;
+		seen[first - memory_base(sim, 0)] = true;
 		for (unsigned i = 0; i < sim->boxes_per_socket; i++)
 			if (type_of(sim, &sim->sockets[socket].boxes[i])->page)
 				mirror_box(sim, &sim->sockets[socket].boxes[i], shared, seen);

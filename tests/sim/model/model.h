@@ -541,13 +541,14 @@ void pci_write_dword(struct sim *sim, struct box *box, struct access *access, bo
 #define CONTROLLER_BYTES 0x30000
 #define TABLE_BYTES 0x4000
 
-uint64_t memory_base(unsigned socket);
-uint64_t memory_of_table(unsigned socket, unsigned table);
+uint64_t memory_base(const struct sim *sim, unsigned socket);
+uint64_t memory_of_table(const struct sim *sim, unsigned socket, unsigned table);
 uint64_t memory_of_box(const struct sim *sim, const struct box *box);
 
 /* discovery.c */
 
-uint32_t discovery_read_config(unsigned socket, unsigned table, unsigned offset);
+uint32_t discovery_read_config(const struct sim *sim, unsigned socket, unsigned table,
+			       unsigned offset);
 uint64_t discovery_read(struct sim *sim, unsigned socket, unsigned table, unsigned qword);
 
 /* rdt.c */

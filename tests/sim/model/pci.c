@@ -4,6 +4,7 @@
 #define INTEL 0x8086
 #define UNPRIVILEGED_BYTES 64
 #define FIRST_BAR 0x10
+#define HAS_CAPABILITIES 0x100000
 #define CONFIG_BYTES 4096
 #define CLASS_COUNTERS 0x110100
 #define CLASS_SYSTEM 0x088000
@@ -140,6 +141,8 @@ static uint32_t read_header(struct sim *sim, unsigned handle, unsigned offset)
 	switch (offset) {
 	case 0:
 		return (uint32_t)function.id << 16 | function.vendor;
+	case 4: /* the status says whether there is a list of capabilities */
+		return handle % HANDLES_OF_SOCKET >= TABLE_HANDLE ? HAS_CAPABILITIES : 0;
 	case 8:
 		return function.class_code << 8;
 	case 12: /* one of several functions */
@@ -163,12 +166,12 @@ static uint32_t read_ubox(const struct sim *sim, unsigned socket, unsigned offse
 }
 
 /* The bits above each field are not 0, as on real parts. */
-static uint32_t read_pointers(unsigned socket, unsigned offset)
+static uint32_t read_pointers(const struct sim *sim, unsigned socket, unsigned offset)
 {
 	unsigned controller = (offset - MEMORY_BASE - 8) / 4;
 
 	if (offset == MEMORY_BASE)
-		return memory_base(socket) >> 23 | BIT(30);
+		return memory_base(sim, socket) >> 23 | BIT(30);
 	return controller < CONTROLLERS ? (controller + 1) * CONTROLLER_BYTES >> 12 | BIT(20) : 0;
 }
 
@@ -189,11 +192,11 @@ static uint32_t read_other(const struct sim *sim, unsigned handle, unsigned offs
 	unsigned socket = handle / HANDLES_OF_SOCKET, index = handle % HANDLES_OF_SOCKET;
 
 	if (index >= TABLE_HANDLE)
-		return discovery_read_config(socket, index - TABLE_HANDLE, offset);
+		return discovery_read_config(sim, socket, index - TABLE_HANDLE, offset);
 	if (index == SLICE_MAP_HANDLE)
 		return read_slice_map(sim, offset);
 	return index == UBOX_HANDLE ? read_ubox(sim, socket, offset)
-				    : read_pointers(socket, offset);
+				    : read_pointers(sim, socket, offset);
 }
 
 static uint32_t read_box(struct sim *sim, struct box *box, unsigned offset)

@@ -64,9 +64,12 @@ static void list_files(const struct files_options *options)
 		if (!options->no_cpuid)
 			add(PATH("/dev/cpu/%u/cpuid", cpu), 0600, &cpuid_driver, cpu);
 	}
-	for (int i = 0; i < function_count; i++)
-		add(PATH("/sys/bus/pci/devices/%s/config", PCI_NAME(&functions[i])), 0644,
-		    &config_driver, functions[i].handle);
+	for (const struct sim_pci_function *it = functions; it < functions + function_count; it++) {
+		add(PATH("/sys/bus/pci/devices/%s/config", PCI_NAME(it)), 0644, &config_driver,
+		    it->handle);
+		add(PATH("/proc/bus/pci/%02x/%02x.%x", it->bus, it->slot, it->function), 0644,
+		    &config_driver, it->handle);
+	}
 	sim_file_list(machine, add_text, NULL);
 }
 

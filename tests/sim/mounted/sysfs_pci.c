@@ -23,9 +23,6 @@ static void write_function(const struct sim *sim, const struct sim_pci_function 
 	tree_close(resource);
 
 	tree_link(PATH("/sys/bus/pci/devices/%s", name), PATH("../../../%s", below_sys));
-	tree_link(PATH("/proc/bus/pci/%02x/%02x.%x", function->bus, function->slot,
-		       function->function),
-		  PATH("%s/config", directory));
 }
 
 static void write_proc_line(FILE *list, const struct sim_pci_function *function)

@@ -26,6 +26,8 @@ static bool parse_option(const char *word, struct sim_options *options)
 		{ "fewer-fixed", &options->fewer_fixed },
 		{ "tables", &options->tables },
 		{ "hbm", .flag = &options->hbm },
+		{ "low-memory", .flag = &options->low_memory },
+		{ "capability-first", .flag = &options->capability_first },
 		{ "table-gaps", .flag = &options->table_gaps },
 		{ "wrong-upi-entries", .flag = &options->wrong_upi_entries },
 		{ "wrong-cha-entries", .flag = &options->wrong_cha_entries },
