@@ -174,9 +174,7 @@ def test_a_marked_run_after_perf_spoils_neither_itself_nor_a_neighbour(make_daem
 
     values = neighbour.release().values
     assert {(value.status, value.running_ns) for value in values} == {(wire.COUNTED, 2 * SECOND)}
-    places = [(f"cpu:{cpu}", code)
-        for cpu in (0, 1)
-        for code in (INSTRUCTIONS, CYCLES)]
+    places = [(f"cpu:{cpu}", code) for cpu in (0, 1) for code in (INSTRUCTIONS, CYCLES)]
     assert [value.amount for value in values] == [daemon.machine.truth(*at) for at in places]
 
 
