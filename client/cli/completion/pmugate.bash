@@ -23,7 +23,7 @@ _pmugate_compgen() {
 # Prints the names in `pmugate $1`. Without --arch that asks the daemon, which may be stuck.
 _pmugate_list() {
 	timeout 3 "$program" "$1" ${arch:+--arch "$arch"} --format json 2>/dev/null |
-		sed -n 's/^   "name": "\([[:alnum:]_.+-]*\)",$/\1/p'
+		sed -n 's/^  {"name": "\([[:alnum:]_.+-]*\)",.*/\1/p'
 }
 
 # Completes the last of several names that are joined by commas.
