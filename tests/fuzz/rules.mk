@@ -27,8 +27,7 @@ $(B)/tests/fuzz-daemon.a: $(call fuzz_objects,$(filter-out %/main.o,$(ACCESSD_OB
 FUZZ_FLAGS_groups := -max_len=512 -dict=tests/fuzz/groups.dict
 FUZZ_LIBS_groups = $(CLIENT_LIBS)
 $(B)/tests/fuzz/groups: $(B)/tests/fuzz-groups.a
-$(B)/tests/fuzz-groups.a: $(call fuzz_objects,$(EVENT_OBJECTS) $(filter-out \
-	$(addprefix $(B)/obj/client/,cpus/% daemon/% marker/% regions/% report/%),$(CLIENT_OBJECTS)))
+$(B)/tests/fuzz-groups.a: $(call fuzz_objects,$(EVENT_OBJECTS) $(LIBRARY_OBJECTS) $(call objects_in,cli/lint))
 
 FUZZ_FLAGS_formulas := -max_len=200 -dict=tests/fuzz/formulas.dict
 FUZZ_LIBS_formulas = $(CLIENT_LIBS)
