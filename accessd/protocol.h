@@ -137,7 +137,7 @@ struct wire_ask_rdpmc {
 };
 
 /*
- * The caller is about to map a perf event and run on @cpus. The kernel then zeroes the counters
+ * The caller may use rdpmc, and is about to run on @cpus. The kernel then zeroes the counters
  * that perf once used there, and the daemon keeps that from spoiling the leases.
  */
 struct wire_expect_zeroing {
@@ -207,6 +207,7 @@ struct wire_machine {
 
 enum {
 	WIRE_MACHINE_WATCHDOG = 1 << 0, /* the kernel's NMI watchdog is on, so it holds a counter */
+	WIRE_MACHINE_RDPMC_FOR_ALL = 1 << 1, /* the rdpmc switch is 2 */
 };
 
 enum {

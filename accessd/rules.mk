@@ -9,6 +9,14 @@ all: $(ACCESSD)
 $(ACCESSD): $(ACCESSD_OBJECTS) $(call objects,accessd/device.c)
 	$(LINK) $(ACCESSD_LIBS) $(call libs,libpci)
 
+# In this order: a part includes only those before it. `make lint` checks that.
+ACCESSD_PARTS := protocol base device state machine hardware sandbox policy lease server summary main
+
+.PHONY: lint-accessd
+lint: lint-accessd
+lint-accessd:
+	tests/lint/includes.py accessd "$(ACCESSD_PARTS)" --outside arch
+
 .PHONY: install-accessd uninstall-accessd
 install: install-accessd
 install-accessd: $(ACCESSD)

@@ -3,16 +3,20 @@
 #include "accessd/machine/kernel.h"
 #include "accessd/server/daemon.h"
 
-static void add_machine(struct reply *reply, const struct node *node, unsigned grants)
+static void add_machine(struct reply *reply, const struct daemon *daemon, unsigned grants)
 {
+	const struct node *node = &daemon->node;
 	const struct pmg_pmu *pmu = &node->pmu;
 	struct wire_machine machine = { .release = PMG_VERSION,
 					.instance = node->instance,
 					.node = node->id,
 					.base_hz = pmu->base_hz,
-					.grants = grants,
-					.flags = kernel_watchdog_on() ? WIRE_MACHINE_WATCHDOG : 0 };
+					.grants = grants };
 
+	if (kernel_watchdog_on())
+		machine.flags |= WIRE_MACHINE_WATCHDOG;
+	if (rdpmc_setting(&daemon->rdpmc) == 2)
+		machine.flags |= WIRE_MACHINE_RDPMC_FOR_ALL;
 	snprintf(machine.source, sizeof(machine.source), "%s", device_source);
 	snprintf(machine.arch, sizeof(machine.arch), "%s", pmu->model ? pmu->model->name : "");
 	snprintf(machine.brand, sizeof(machine.brand), "%s", pmu->brand);
@@ -62,7 +66,7 @@ enum wire_result on_hello(struct call *call)
 	const struct node *node = &call->daemon->node;
 
 	client_authorise(call->client, &call->why);
-	add_machine(&call->reply, node, call->client->rights.grants);
+	add_machine(&call->reply, call->daemon, call->client->rights.grants);
 	add_cpus(&call->reply, node, &call->client->rights);
 	add_units(&call->reply, &node->pmu);
 	call->n_touched = node->n_cpus / 64;

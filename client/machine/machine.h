@@ -12,12 +12,13 @@ struct pmg_cpu {
 };
 
 struct pmg_machine {
-	char source[16];  /* "accessd" or "simulator" */
-	char release[16]; /* of the daemon */
-	char arch[16];	  /* the daemon's name for the model; empty if it supports none here */
-	uint64_t daemon;  /* wire_machine.instance */
-	unsigned grants;  /* the caller's: enum pmg_grant */
-	bool watchdog;	  /* the kernel's NMI watchdog holds a counter */
+	char source[16];    /* "accessd" or "simulator" */
+	char release[16];   /* of the daemon */
+	char arch[16];	    /* the daemon's name for the model; empty if it supports none here */
+	uint64_t daemon;    /* wire_machine.instance */
+	unsigned grants;    /* the caller's: enum pmg_grant */
+	bool watchdog;	    /* the kernel's NMI watchdog holds a counter */
+	bool rdpmc_for_all; /* the kernel lets every process use rdpmc */
 	/* With the brand and the clock. The model is "intel" if we do not know @arch. */
 	struct pmg_pmu pmu;
 	unsigned instances[PMG_MAX_UNITS]; /* the most that any domain has */

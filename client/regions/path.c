@@ -1,14 +1,13 @@
 #include "client/regions/path.h"
 
-#include <sched.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "client/regions/in_child.h"
 #include "client/regions/rdpru.h"
+#include "client/session/visit.h"
 #include "client/source/daemon/lease.h"
 
-#define AFFINITY_SETS (WIRE_MAX_CPUS / CPU_SETSIZE)
 #define BY_SOCKET "through the daemon's socket, one round trip at each boundary"
 
 const char *pmg_path_name(enum pmg_path path)
@@ -64,41 +63,33 @@ static const char *socket_advice(int setting)
 			 "/sys/bus/event_source/devices/cpu/rdpmc, which the daemon cannot read";
 }
 
-/* Where we may not run, neither may the program. */
-static void move_to(int cpu)
+static bool map_and_visit(const void *session)
 {
-	cpu_set_t one[AFFINITY_SETS];
-
-	CPU_ZERO_S(sizeof(one), one);
-	CPU_SET_S((size_t)cpu, sizeof(one), one);
-	sched_setaffinity(0, sizeof(one), one);
+	if (!pmg_rdpmc_event_map(pmg_rdpmc_event_open(getppid())))
+		return false;
+	pmg_visit_all(session);
+	return true;
 }
 
 /*
- * Returns whether mapping a perf event gives rdpmc. The kernel zeroes a counter that perf once used
- * when a process with such a mapping next runs on its CPU. So we run on the measured CPUs now, and
- * on no other, with the daemon forewarned. The program then finds nothing left to zero.
+ * Returns whether mapping a perf event gives rdpmc, and leaves the program nothing to zero: see
+ * visit.h. A mapping also zeroes the counters of idle CPUs on which its address space ran last. So
+ * it is made by a child, whose address space has been on no other CPU than a measured one.
  */
 static bool try_perf_mapping(struct pmg_session *session)
 {
-	cpu_set_t before[AFFINITY_SETS];
-	int event = pmg_rdpmc_event_open(getpid()), cpu;
+	int event = pmg_rdpmc_event_open(getpid());
+	struct pmg_affinity before;
 
 	if (event < 0)
 		return false;
-	bool can_move = sched_getaffinity(0, sizeof(before), before) == 0;
-	if (can_move)
-		move_to(pmg_session_cpu(session, 0));
+	bool moved = pmg_visit_begin(session, &before);
 	pmg_session_expect_zeroing(session);
-
-	void *page = pmg_rdpmc_event_map(event);
-	for (size_t i = 0; page && can_move && (cpu = pmg_session_cpu(session, i)) >= 0; i++)
-		move_to(cpu);
-	if (page)
-		munmap(page, (size_t)sysconf(_SC_PAGESIZE));
-	if (can_move)
-		sched_setaffinity(0, sizeof(before), before);
-	return page != NULL;
+	bool works = pmg_ask_in_child(map_and_visit, session);
+	if (moved)
+		pmg_visit_end(&before);
+	close(event); /* while one is open, the kernel opens the next at once */
+	return works;
 }
 
 void pmg_route_confirm(const struct pmg_route *route, struct pmg_session *session)

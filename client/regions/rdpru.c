@@ -1,11 +1,7 @@
 #include "client/regions/rdpru.h"
 
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "client/marker/instructions.h"
+#include "client/regions/in_child.h"
 
 /* There only under the simulator's preloaded library, whichever daemon serves. */
 extern bool pmusim_answers_rdpru(void) __attribute__((weak, visibility("default")));
@@ -28,38 +24,17 @@ static uint32_t indices_of(const struct pmg_lease *lease)
 }
 
 /* A hypervisor may also answer with 0, which no running clock shows. */
-static bool reads_clocks(uint32_t indices)
+static bool reads_clocks(const void *context)
 {
+	uint32_t indices = *(const uint32_t *)context;
+
 	for (uint32_t index = 0; index < 32; index++)
 		if ((indices >> index & 1) && !pmg_rdpru(index))
 			return false;
 	return true;
 }
 
-/*
- * A hypervisor can advertise the instruction and make it fault, so a child tries it. The answer is
- * in memory, since an ignored SIGCHLD would take the exit status away.
- */
-static bool works_in_child(uint32_t indices)
-{
-	bool *answer = mmap(NULL, sizeof(*answer), PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-
-	if (answer == MAP_FAILED)
-		return false;
-	pid_t child = fork();
-	if (child == 0) {
-		prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
-		*answer = reads_clocks(indices);
-		_exit(0);
-	}
-	if (child > 0)
-		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-	bool works = *answer;
-	munmap(answer, sizeof(*answer));
-	return works;
-}
-
+/* A hypervisor can advertise the instruction and make it fault, so a child tries it. */
 bool pmg_rdpru_serves(const struct pmg_lease *lease, bool simulated)
 {
 	uint32_t indices = indices_of(lease);
@@ -67,5 +42,5 @@ bool pmg_rdpru_serves(const struct pmg_lease *lease, bool simulated)
 	/* On a simulated machine, a host that has the instruction would give its own clocks. */
 	if (!indices || (pmusim_answers_rdpru ? !pmusim_answers_rdpru() : simulated))
 		return false;
-	return works_in_child(indices);
+	return pmg_ask_in_child(reads_clocks, &indices);
 }

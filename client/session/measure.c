@@ -4,6 +4,7 @@
 #include "client/base/clock.h"
 #include "client/result/evaluate.h"
 #include "client/session/state.h"
+#include "client/session/visit.h"
 
 static int require_acquired(const struct pmg_session *session, struct pmg_error *err)
 {
@@ -119,6 +120,28 @@ int pmg_session_set_background(struct pmg_session *session, bool background, str
 	return r;
 }
 
+static bool has_core_events(const struct wire_acquire *request)
+{
+	for (size_t i = 0; i < request->n_events; i++)
+		if (request->events[i].unit == PMG_UNIT_CORE)
+			return true;
+	return false;
+}
+
+/* While every process may use rdpmc, the measured program would set off the zeroing of visit.h. */
+static void forestall_zeroing(struct pmg_session *session, const struct wire_acquire *request)
+{
+	struct pmg_affinity before;
+
+	if (!pmg_session_machine(session)->rdpmc_for_all || !has_core_events(request))
+		return;
+	pmg_session_expect_zeroing(session);
+	if (!pmg_visit_begin(session, &before))
+		return;
+	pmg_visit_all(session);
+	pmg_visit_end(&before);
+}
+
 static int request_lease(struct pmg_session *session, struct pmg_error *err)
 {
 	size_t size;
@@ -129,12 +152,15 @@ static int request_lease(struct pmg_session *session, struct pmg_error *err)
 	request->wait_ms = session->wait_ms;
 	request->flags |= session->background ? WIRE_ACQUIRE_BACKGROUND : 0;
 
+	forestall_zeroing(session, request);
 	/* The daemon is silent for as long as the request is queued. */
 	pmg_reply_clear(&session->grant);
 	session->connection.timeout_ms += (int)session->wait_ms;
 	int r = pmg_connection_call(&session->connection, WIRE_ACQUIRE, &request->header, size,
 				    &session->grant, err);
 	session->connection.timeout_ms -= (int)session->wait_ms;
+	if (r == 0 && pmg_session_may_have_waited(session)) /* perhaps for perf to end */
+		forestall_zeroing(session, request);
 	return r;
 }
 

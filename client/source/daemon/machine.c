@@ -101,6 +101,7 @@ static void parse_identity(const struct pmg_reply *reply, struct pmg_machine *ma
 	machine->daemon = record.instance;
 	machine->grants = record.grants;
 	machine->watchdog = record.flags & WIRE_MACHINE_WATCHDOG;
+	machine->rdpmc_for_all = record.flags & WIRE_MACHINE_RDPMC_FOR_ALL;
 
 	const struct pmg_model *model = pmg_model_find(machine->arch);
 	pmg_pmu_nominal(&machine->pmu, model ? model : pmg_model_find("intel"));
