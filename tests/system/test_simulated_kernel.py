@@ -1,6 +1,11 @@
 """What the simulator's kernel does to the counters, as Linux 6.12 does in tests/guest/counters."""
 
+import os
+
 import pytest
+from harness import Result
+from harness.marked import Regions
+from harness.mounted import need_cpus, preload_env
 from harness.scenes import BRANCHES, INSTRUCTIONS
 from harness.wire import core
 
@@ -58,6 +63,34 @@ def test_with_the_switch_at_2_an_idle_cpu_keeps_its_dirty_counter(make_machine):
     assert machine.peek("cpu:0", 0x30A) == 7
     machine("tick --cpu 0 1")
     assert [machine.peek(f"cpu:{cpu}", 0x30A) for cpu in (0, 1)] == [0, 7]
+
+
+def test_an_unmarked_run_empties_such_a_cpus_list_before_its_lease(make_daemon):
+    need_cpus(0, 1)
+    daemon = make_daemon("icx sockets=1 cores=2 threads=1 watchdog rdpmc=2")
+    machine = daemon.machine
+    machine("clear watchdog")
+    work, env = machine.command("work --cpu 0,1 cycles=500"), preload_env(machine)
+    done = daemon.pmugate("stat -c 0,1 -e cycles --format json -o -", work, env=env)
+    assert Result(done.stdout).total("cycles") == 1000
+
+
+def test_a_marked_run_zeroes_nothing_on_the_cpu_that_it_starts_from(make_daemon, connect):
+    need_cpus(0, 1)
+    daemon = make_daemon("icx sockets=1 cores=2 threads=1")
+    daemon.machine("perf cpu:0 fixed0 + perf cpu:0 fixed0 release")
+    neighbour = connect(daemon).acquire([0], core(INSTRUCTIONS))
+    daemon.machine("work --cpu 0 instructions=500")
+
+    done = daemon.pmugate(
+        "stat -m -C 1 -e instructions --format json -o -",
+        [daemon.machine.build.root / "tests/marked", "begin=a", "work=7", "end=a"],
+        env={**preload_env(daemon.machine), "PMUSIM_PERF": "1"},
+        preexec_fn=lambda: os.sched_setaffinity(0, {0}),
+    )
+    result = Regions(done.stdout, [])
+    assert (result["markers"]["path"], result.sum("a", "instructions")) == ("perf", 7)
+    assert neighbour.release().outcomes == [500]
 
 
 def test_slots_and_shares_go_on_from_a_reading_that_is_written_back(make_machine):

@@ -37,20 +37,32 @@ bool perf_event_mapped(void)
 	return found;
 }
 
-static bool switch_is_on(void)
+/* NULL if there is none. */
+static struct sim *attached_machine(void)
 {
-	struct sim *machine;
+	static struct sim *machine;
+
+	if (!machine)
+		sim_attach(NULL, &machine);
+	return machine;
+}
+
+/* As its digit. */
+static char rdpmc_switch(void)
+{
+	struct sim *machine = attached_machine();
 	char text[8];
 
-	return sim_attach(NULL, &machine) == 0 &&
-	       sim_file_read(machine, SIM_RDPMC_SWITCH, text, sizeof(text)) > 0 && text[0] != '0';
+	if (!machine || sim_file_read(machine, SIM_RDPMC_SWITCH, text, sizeof(text)) <= 0)
+		return '0';
+	return text[0];
 }
 
 static long open_event(void)
 {
 	if (!getenv("PMUSIM_PERF"))
 		return -EACCES;
-	struct perf_event_mmap_page page = { .cap_user_rdpmc = switch_is_on() };
+	struct perf_event_mmap_page page = { .cap_user_rdpmc = rdpmc_switch() != '0' };
 	int fd = memfd_create(PAGE_NAME, MFD_CLOEXEC);
 
 	if (fd < 0 || write(fd, &page, sizeof(page)) < 0)
@@ -74,18 +86,39 @@ static long enter_kernel(long number, const long arguments[6])
 	return number;
 }
 
-/* The kernel looks at a CPU's released counters whenever a process with a mapping comes to it. */
+/*
+ * The kernel looks at a CPU's released counters whenever a process that may use rdpmc comes to it.
+ * A mapping also reaches the CPU that the process left before, if that has been idle since.
+ */
+static void note_move(int from, int to)
+{
+	static pid_t mover;
+	static int left_before;
+	struct sim *machine = attached_machine();
+	bool mapped = perf_event_mapped();
+
+	if (!machine)
+		return;
+	if (mapped || rdpmc_switch() == '2')
+		sim_run_mapped(machine, to);
+	if (mapped && mover == getpid())
+		sim_run_mapped(machine, left_before);
+	if (from != to) {
+		mover = getpid();
+		left_before = from;
+	}
+}
+
 EXPORT int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t *set)
 {
+	int from = sched_getcpu();
 	long result = enter_kernel(SYS_sched_setaffinity, (long[6]){ pid, (long)size, (long)set });
-	static struct sim *machine;
 
 	if (result < 0) {
 		errno = (int)-result;
 		return -1;
 	}
-	if (perf_event_mapped() && (machine || sim_attach(NULL, &machine) == 0))
-		sim_run_mapped(machine, sched_getcpu());
+	note_move(from, sched_getcpu());
 	return 0;
 }
 
