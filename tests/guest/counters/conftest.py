@@ -12,8 +12,24 @@ pytest.register_assert_rewrite("harness", "guest")
 
 from guest import Guest  # noqa: E402
 from harness import Build, Machine  # noqa: E402
-from models import MODELS  # noqa: E402
+from models import MAIN_MODELS, MODELS  # noqa: E402
 from qemu import Qemu  # noqa: E402
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "every_model: runs on the older models too")
+    config.addinivalue_line("markers", "slots: runs only on models that have a slots counter")
+
+
+def applies(item: pytest.Function) -> bool:
+    model = item.callspec.params["booted"]
+    if item.get_closest_marker("slots"):
+        return bool(model.slots)
+    return model in MAIN_MODELS or bool(item.get_closest_marker("every_model"))
+
+
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    items[:] = filter(applies, items)
 
 
 @pytest.fixture(scope="session", params=MODELS, ids=lambda model: model.name)

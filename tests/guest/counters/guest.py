@@ -60,8 +60,8 @@ class Guest:
         self.run("chmod a+r /dev/cpu/*/cpuid")  # the program asks for its NMIs there
         self.machine("fault still quiet")
 
-    def as_user(self, line: str) -> str:
-        return self.run(f"{AS_USER} {line}")
+    def as_user(self, line: str, cpus: str = "0,1") -> str:
+        return self.run(f"taskset -c {cpus} {AS_USER} {line}")
 
     def write(self, path: str, value: int) -> None:
         self.run(f"echo {value} >{path}")

@@ -7,5 +7,6 @@ if [ "${task:-}" = symbols ]; then
 else
 	# For a CPU that it knows, perf takes seconds here to load its lists of events.
 	export PERF_CPUID=Unknown-0-0-0
-	cd /tmp && relay
+	# CPU 0 is measured, so it runs only what a test puts there.
+	cd /tmp && taskset -c 1 relay
 fi

@@ -17,9 +17,10 @@ class Model(NamedTuple):
     spec: str
     cpu: str  # QEMU's
     modules: str
-    core: list[Event]  # those of MEM_DP: instructions, cycles, reference cycles, and then FLOPs
+    core: list[Event]  # of MEM_DP: instructions, cycles, any reference cycles, and then FLOPs
     memory: list[Event]  # the rest of MEM_DP, if the guest can reach it
     others: list[Event]  # of each other unit that is in MSRs, and that both tools have
+    slots: list[Event] = []  # and their shares
 
     @property
     def name(self) -> str:
@@ -53,6 +54,23 @@ def energy(name: str, perf_code: int, unit: str) -> Event:
 
 CLOCKS = [free_running("APERF", "msr/aperf/", 0xE8), free_running("MPERF", "msr/mperf/", 0xE7)]
 
+ZEN_REST = [
+    energy("RAPL_PKG_ENERGY", 2, "package"),
+    free_running("IRPERF", "msr/irperf/", 0xC00000E9),
+    *CLOCKS,
+]
+
+XEON_REST = [
+    box("UNC_P_FREQ_MAX_POWER_CYCLES", "uncore_pcu/event=5/", "pcu", 0x05),
+    fixed(box("UNC_U_CLOCKTICKS", "uncore_ubox/event=0xff/", "ubox", 0xFF)),
+    energy("PWR_PKG_ENERGY", 2, "package"),
+    energy("PWR_DRAM_ENERGY", 3, "dram"),
+    free_running("CORE_C6_RESIDENCY", "cstate_core/c6-residency/", 0x3FD),
+    free_running("PKG_C2_RESIDENCY", "cstate_pkg/c2-residency/", 0x60D),
+    free_running("PKG_C6_RESIDENCY", "cstate_pkg/c6-residency/", 0x3F9),
+    *CLOCKS,
+]
+
 ZEN4 = Model(
     spec="zen4 ccxs=1",
     cpu="EPYC-Milan,family=25,model=17,stepping=1,xlevel=0x80000022",
@@ -72,9 +90,7 @@ ZEN4 = Model(
         box(
             "local_processor_read_data_beats_cs0", "amd_df/event=0x1f,umask=0x7fe/", "df", 0x700FE1F
         ),
-        energy("RAPL_PKG_ENERGY", 2, "package"),
-        free_running("IRPERF", "msr/irperf/", 0xC00000E9),
-        *CLOCKS,
+        *ZEN_REST,
     ],
 )
 
@@ -93,22 +109,47 @@ ICX = Model(
     ],
     memory=[],
     others=[
-        box("UNC_P_FREQ_MAX_POWER_CYCLES", "uncore_pcu/event=5/", "pcu", 0x05),
-        fixed(box("UNC_U_CLOCKTICKS", "uncore_ubox/event=0xff/", "ubox", 0xFF)),
         box(
             "UNC_IIO_DATA_REQ_OF_CPU.MEM_READ.PART0",
             "uncore_iio/event=0x83,umask=4,ch_mask=1,fc_mask=7/",
             "iio",
             0x7001000000483,
         ),
-        energy("PWR_PKG_ENERGY", 2, "package"),
-        energy("PWR_DRAM_ENERGY", 3, "dram"),
         free_running("CORE_C1_RESIDENCY", "cstate_core/c1-residency/", 0x660),
-        free_running("CORE_C6_RESIDENCY", "cstate_core/c6-residency/", 0x3FD),
-        free_running("PKG_C2_RESIDENCY", "cstate_pkg/c2-residency/", 0x60D),
-        free_running("PKG_C6_RESIDENCY", "cstate_pkg/c6-residency/", 0x3F9),
-        *CLOCKS,
+        *XEON_REST,
+    ],
+    slots=[
+        core("TOPDOWN.SLOTS", "slots", 0x400),
+        core("PERF_METRICS.RETIRING", "topdown-retiring", 0x8000),
+        core("PERF_METRICS.BAD_SPECULATION", "topdown-bad-spec", 0x8100),
+        core("PERF_METRICS.FRONTEND_BOUND", "topdown-fe-bound", 0x8200),
+        core("PERF_METRICS.BACKEND_BOUND", "topdown-be-bound", 0x8300),
+    ],
+)
+ZEN3 = Model(
+    spec="zen3 ccxs=1",
+    cpu="EPYC-Milan",
+    modules="rapl",
+    core=[*ZEN4.core[:2], core("fp_ret_sse_avx_ops.all", "r0f03", 0x0F03)],
+    memory=[
+        box("dram_channel_data_controller_4", "amd_df/event=0x107,umask=0x38/", "df", 0x100003807)
+    ],
+    others=[box("amd_l3/event=4,umask=1/", "amd_l3/event=4,umask=1/", "l3", 0x104), *ZEN_REST],
+)
+
+BDX = Model(
+    spec="bdx",
+    cpu="Broadwell,model=79,stepping=1",
+    modules=ICX.modules,
+    core=ICX.core[:6],
+    memory=[],
+    others=[
+        box("uncore_cbox/event=0x13,umask=1/", "uncore_cbox/event=0x13,umask=1/", "cbo", 0x113),
+        box("uncore_sbox/event=0x1b,umask=1/", "uncore_sbox/event=0x1b,umask=1/", "sbox", 0x11B),
+        *XEON_REST,
     ],
 )
 
-MODELS = [ZEN4, ICX]
+# Each boot takes a while, so the older ones get only the tests that are marked `every_model`.
+MAIN_MODELS = [ZEN4, ICX]
+MODELS = [*MAIN_MODELS, ZEN3, BDX]

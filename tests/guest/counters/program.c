@@ -4,6 +4,7 @@
  *   tick=N       does N ticks of the simulator's work, on the CPU that it runs on
  *   begin=NAME   begins a region
  *   end=NAME     ends it
+ *   sleep=N      sleeps N seconds
  *   run=COMMAND  runs a shell command
  */
 #include <err.h>
@@ -76,6 +77,8 @@ static int take_step(const char *step, const char *text)
 		return mark(pmg_marker_begin(text));
 	if (strcmp(step, "end") == 0)
 		return mark(pmg_marker_end(text));
+	if (strcmp(step, "sleep") == 0)
+		return (int)sleep(strtoul(text, NULL, 10));
 	if (strcmp(step, "run") == 0)
 		return system(text); /* NOLINT(cert-env33-c): that is what the step is for */
 	errx(EXIT_FAILURE, "there is no step '%s'", step);

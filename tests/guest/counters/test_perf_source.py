@@ -1,8 +1,11 @@
 """The perf source, on the kernel's real driver."""
 
+import pytest
+
 from guest import PARANOID, PROGRAM, REGION, WHOLE, names, perf, pmugate
 
 
+@pytest.mark.every_model
 def test_it_agrees_with_perf_stat(guest):
     events = guest.model.core
     guest.write(PARANOID, 2)
@@ -15,7 +18,7 @@ def test_it_agrees_with_perf_stat(guest):
     assert not guest.flagged_in(guest.result()["counts"], events, WHOLE)
 
 
-def test_a_threads_markers_read_its_own_events_by_rdpmc(guest):
+def test_a_region_gets_its_threads_true_counts(guest):
     events = guest.model.core
     guest.write(PARANOID, 2)
 

@@ -39,3 +39,19 @@ def test_the_watchdogs_tick_changes_no_count(guest, path):
     assert guest.nmis() == before + 2
     assert not guest.flagged_in(guest.result()["counts"], events, 2 * ticks)
     assert not guest.flagged_in(guest.result().row("work")["counts"], events, 2 * ticks)
+
+
+def test_a_lease_that_outlasts_the_counters_range_is_exact_and_raises_no_warning(guest):
+    """The daemon polls while the program sleeps, and each step brings an NMI."""
+    events = guest.model.core
+    ticks, n_steps = 10**10, 40
+    assert guest.truth(events[0], ticks * n_steps) > 2**48
+    guest.start_daemon()
+    before = guest.nmis()
+
+    loop = f"for i in $(seq {n_steps}); do program tick={ticks}; sleep 11; done"
+    guest.as_user(pmugate(f"-c 0 -e {names(events)}", f"taskset -c 0 sh -c '{loop}'"))
+
+    assert guest.nmis() == before + n_steps
+    assert not guest.flagged_in(guest.result()["counts"], events, ticks * n_steps)
+    assert guest.complaints() == []
