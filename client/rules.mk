@@ -12,6 +12,7 @@ PUBLIC_HEADERS := pmugate pmugate-marker
 
 # The command may include the standalone folders too. The bindings build on the library alone.
 .PHONY: lint-client
+lint: lint-client
 lint-client:
 	tests/lint/includes.py client \
 		"$(PUBLIC_HEADERS) $(LIBRARY_FOLDERS) $(STANDALONE_FOLDERS) $(COMMAND_FOLDERS)" \

@@ -64,7 +64,7 @@ static uint64_t witness_read(struct box *box)
 }
 
 /* The hardware wants counting stopped, and the count zeroed before its shares. */
-static enum fault read_and_zero(struct field control, struct pmg_reading *reading)
+static enum fault read_and_zero(struct field control, struct pmg_snapshot *reading)
 {
 	struct box *box = control.box;
 	unsigned slots = control.counter, shares = slots + 1;
@@ -84,7 +84,7 @@ static enum fault read_and_zero(struct field control, struct pmg_reading *readin
 }
 
 /* The witness is read before the slots and reset after them, so it never has more time to count. */
-enum fault slots_take(struct field control, struct pmg_reading *reading)
+enum fault slots_take(struct field control, struct pmg_snapshot *reading)
 {
 	struct box *box = control.box;
 	uint64_t start = box->unit->start, witnessed = witness_read(box);

@@ -8,7 +8,7 @@
 #include "accessd/hardware/journal.h"
 
 /* Reads and zeroes the count and its shares. FAULT_ZEROED if the witness has seen more slots. */
-enum fault slots_take(struct field control, struct pmg_reading *reading);
+enum fault slots_take(struct field control, struct pmg_snapshot *reading);
 
 /* Has a witness of the slots of @config run on one of @counters, if one of them is free. */
 void witness_keep(struct box *box, uint64_t config, uint32_t counters);

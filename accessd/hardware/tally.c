@@ -96,7 +96,7 @@ static enum fault begin_count(struct tally *tally)
 	if (tally->with_shares) {
 		witness_stop(box, UINT32_MAX);
 		tally->last.count = 0;
-		return slots_take(control_of(tally), &(struct pmg_reading){ 0 });
+		return slots_take(control_of(tally), &(struct pmg_snapshot){ 0 });
 	}
 	enum fault fault = count_set(box, tally->counter, box->unit->start);
 	if (fault)
@@ -105,7 +105,7 @@ static enum fault begin_count(struct tally *tally)
 }
 
 /* The tallies of one level share a reading, so that the last is never above the peak. */
-static enum fault take_reading(const struct tally *tally, struct pmg_reading *reading)
+static enum fault take_reading(const struct tally *tally, struct pmg_snapshot *reading)
 {
 	struct box *box = tally->box;
 	uint8_t query = tally_bank(tally)->query;
@@ -129,7 +129,7 @@ static enum fault add_step(struct tally *tally)
 					     [PMG_STEP_LATE] = FAULT_LATE,
 					     [PMG_STEP_INVALID] = FAULT_NO_READING };
 	struct box *box = tally->box;
-	struct pmg_reading next = { box->read_ns, .rmid = box->rmid };
+	struct pmg_snapshot next = { box->read_ns, .rmid = box->rmid };
 	enum fault fault = take_reading(tally, &next);
 
 	if (!fault)

@@ -16,7 +16,7 @@ struct tally {
 	uint64_t totals[PMG_N_TOTALS];
 	uint64_t running_ns;
 	uid_t uid; /* of the user who came last */
-	struct pmg_reading last;
+	struct pmg_snapshot last;
 	struct pmg_need needs[PMG_MAX_NEEDS];
 	size_t n_needs;
 	struct pmg_turns turns; /* of all its users */

@@ -14,7 +14,7 @@ static uint64_t half_range(const struct pmg_bank *bank)
  * that seems to wrap from further down, faster than the counter can count, began at a zeroing.
  */
 static bool went_back(const struct pmg_unit *unit, const struct pmg_bank *bank,
-		      const struct pmg_reading *last, const struct pmg_reading *next)
+		      const struct pmg_snapshot *last, const struct pmg_snapshot *next)
 {
 	uint64_t step = pmg_counter_delta(last->count, next->count, bank->bits);
 	uint64_t elapsed_ms = (next->ns - last->ns) / NS_PER_MS + 1;
@@ -29,7 +29,7 @@ static bool went_back(const struct pmg_unit *unit, const struct pmg_bank *bank,
 }
 
 enum pmg_step pmg_totals_advance(const struct pmg_unit *unit, unsigned counter,
-				 const struct pmg_reading *last, const struct pmg_reading *next,
+				 const struct pmg_snapshot *last, const struct pmg_snapshot *next,
 				 uint64_t totals[PMG_N_TOTALS])
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, counter);

@@ -1,9 +1,9 @@
-/* From two readings of a counter to what happened between them. */
+/* From two snapshots of a counter to what happened between them. */
 #pragma once
 
 #include "arch/unit.h"
 
-struct pmg_reading {
+struct pmg_snapshot {
 	uint64_t ns;
 	uint64_t count;
 	uint64_t shares; /* see pmg_bank.has_shares */
@@ -22,7 +22,7 @@ enum pmg_step {
 
 /* Brings @totals from @last to @next. Unless the step is good, they stay as they were. */
 enum pmg_step pmg_totals_advance(const struct pmg_unit *unit, unsigned counter,
-				 const struct pmg_reading *last, const struct pmg_reading *next,
+				 const struct pmg_snapshot *last, const struct pmg_snapshot *next,
 				 uint64_t totals[PMG_N_TOTALS]);
 
 /*

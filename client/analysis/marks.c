@@ -1,154 +1,129 @@
 /* Judging a result: which shares are high, which cannot be true, and where the bottleneck is. */
-#include <math.h>
-#include <string.h>
-
-#include "client/analysis/topdown.h"
+#include "client/analysis/analysis.h"
+#include "client/groups/metrics/metrics.h"
+#include "client/result/notes.h"
 
 /* Many formulas are differences of estimates, so a share may stray this many points unremarked. */
 #define TOLERANCE 5
-#define NOTE_RANGE                                                                        \
-	"far outside 0 to 100 %: the formula does not fit this code, or its events were " \
-	"counted in different phases of the run"
 
-void pmg_slice_init(struct pmg_slice *slice, const struct pmg_topdown *tree,
-		    const struct pmg_result *result)
+/* The tree on one CPU or core, or in total. */
+struct marking {
+	struct pmg_numbers *numbers;
+	const struct pmg_column *nodes;
+	size_t first, n_nodes;	    /* as columns */
+	struct pmg_number **shares; /* one for each node, or NULL */
+	struct pmg_number *inputs;  /* their copies, for the thresholds */
+};
+
+struct pmg_number *pmg_topdown_share(const struct pmg_numbers *numbers, size_t node, size_t part)
 {
-	size_t i = 0;
+	size_t first = numbers->result->schema->n_events;
+	const struct pmg_breakdown *parts = &numbers->parts[first + node];
 
-	*slice = (struct pmg_slice){ .tree = tree, .result = result, .part = PMG_TOPDOWN_TOTAL };
-	for (size_t node = 0; node < tree->n_nodes; node++) {
-		const char *name = result->metric_totals[node].value.name;
-		while (i < result->n_metrics && strcmp(result->metrics[i].name, name) == 0)
-			i++;
-		slice->first[node + 1] = i;
-	}
-	slice->n_parts = slice->first[1];
-}
-
-const struct pmg_value *pmg_slice_value(const struct pmg_slice *slice, size_t node)
-{
-	const struct pmg_value *metrics = slice->result->metrics;
-
-	if (slice->part == PMG_TOPDOWN_TOTAL)
-		return &slice->result->metric_totals[node].value;
-	if (strcmp(metrics[slice->first[node]].scope, metrics[0].scope) != 0)
+	if (part == PMG_IN_TOTAL)
+		return &numbers->totals[first + node];
+	if (parts->scope != numbers->parts[first].scope)
 		return NULL;
-	return &metrics[slice->first[node] + slice->part];
+	return &parts->domains[part].number;
 }
 
-/* The marks of the metrics come first, and then those of the totals. */
-static struct pmg_mark *find_mark(const struct pmg_result *result, const struct pmg_value *value)
+bool pmg_is_out_of_range(const struct pmg_number *share)
 {
-	size_t metric = ((uintptr_t)value - (uintptr_t)result->metrics) / sizeof(*value);
-	size_t total =
-		((uintptr_t)value - (uintptr_t)result->metric_totals) / sizeof(struct pmg_total);
-
-	if (result->marks && metric < result->n_metrics)
-		return &result->marks[metric];
-	if (result->marks && total < result->n_metric_totals)
-		return &result->marks[result->n_metrics + total];
-	return NULL;
+	return pmg_has_number(share) &&
+	       (share->value < -TOLERANCE || share->value > 100 + TOLERANCE);
 }
 
-const struct pmg_mark *pmg_topdown_mark_of(const struct pmg_result *result,
-					   const struct pmg_value *value)
+static void note_range(struct pmg_numbers *numbers, struct pmg_number *share)
 {
-	return find_mark(result, value);
-}
-
-static int find_node(const void *tree, const char *name)
-{
-	return pmg_topdown_find(tree, name);
-}
-
-static void mark_thresholds(const struct pmg_slice *slice)
-{
-	const struct pmg_topdown *tree = slice->tree;
-	struct pmg_number shares[PMG_MAX_TOPDOWN_NODES];
-
-	for (size_t i = 0; i < tree->n_nodes; i++) {
-		const struct pmg_value *value = pmg_slice_value(slice, i);
-		shares[i] = pmg_number_exact(value ? value->value : NAN);
-	}
-	for (size_t i = 0; i < tree->n_nodes; i++) {
-		struct pmg_formula *threshold PMG_CLEANUP(pmg_formula_freep) = NULL;
-		if (isnan(shares[i].value) ||
-		    pmg_metric_threshold(tree->metrics, tree->nodes[i].metric,
-					 &(struct pmg_formula_names){ find_node, tree },
-					 &threshold) < 0)
-			continue;
-		struct pmg_number above =
-			pmg_formula_evaluate(threshold, &(struct pmg_formula_inputs){ shares });
-		find_mark(slice->result, pmg_slice_value(slice, i))->is_above =
-			above.status == PMG_OK && above.value != 0;
-	}
+	if (!pmg_is_out_of_range(share))
+		return;
+	share->notes |= PMG_NOTE_BIT(PMG_NOTE_OUT_OF_RANGE);
+	pmg_append_note(&numbers->arena, share, pmg_note_text(PMG_NOTE_OUT_OF_RANGE));
 }
 
 /* The largest of the children that are above their thresholds, or that have none. */
-static const struct pmg_value *worst_child(const struct pmg_slice *slice,
-					   const struct pmg_node *parent)
+static size_t worst_child(const struct marking *marking, size_t parent)
 {
-	const struct pmg_value *worst = NULL;
+	size_t worst = PMG_NO_PARENT;
+	double largest = 0;
 
-	for (size_t i = 0; i < slice->tree->n_nodes; i++) {
-		const struct pmg_node *node = &slice->tree->nodes[i];
-		const struct pmg_value *value = pmg_slice_value(slice, i);
-		if (node->parent != parent || !value || !pmg_value_has_number(value))
+	for (size_t i = 0; i < marking->n_nodes; i++) {
+		const struct pmg_column_topdown *node = &marking->nodes[i].topdown;
+		const struct pmg_number *share = marking->shares[i];
+
+		if (node->parent != parent || !share || !pmg_has_number(share))
 			continue;
-		if (*node->metric->threshold && !find_mark(slice->result, value)->is_above)
+		if (*node->threshold_text && !share->is_above)
 			continue;
-		if (value->value > (worst ? worst->value : 0))
-			worst = value;
+		if (share->value > largest) {
+			worst = marking->first + i;
+			largest = share->value;
+		}
 	}
 	return worst;
 }
 
-static void mark_slice(const struct pmg_slice *slice)
+static void mark_shares(const struct marking *marking)
 {
-	const struct pmg_node *node = NULL;
-	const struct pmg_value *value;
+	struct pmg_number **shares = marking->shares;
 
-	mark_thresholds(slice);
-	while ((value = worst_child(slice, node))) {
-		struct pmg_mark *mark = find_mark(slice->result, value);
-		mark->is_bottleneck = true;
-		node = mark->node;
+	for (size_t i = 0; i < marking->n_nodes; i++)
+		marking->inputs[i] =
+			shares[i] ? *shares[i]
+				  : pmg_number_missing(PMG_UNAVAILABLE, PMG_FAULT_NONE, "");
+	for (size_t i = 0; i < marking->n_nodes; i++) {
+		const struct pmg_formula *threshold = marking->nodes[i].topdown.threshold;
+
+		if (threshold && shares[i] && pmg_has_number(shares[i]))
+			shares[i]->is_above = pmg_is_above(threshold, marking->inputs);
+	}
+	for (size_t column = worst_child(marking, PMG_NO_PARENT); column != PMG_NO_PARENT;
+	     column = worst_child(marking, column))
+		shares[column - marking->first]->is_bottleneck = true;
+}
+
+static void mark_totals(const struct marking *marking, struct pmg_number *totals)
+{
+	for (size_t i = 0; i < marking->n_nodes; i++) {
+		marking->shares[i] = &totals[marking->first + i];
+		note_range(marking->numbers, marking->shares[i]);
+	}
+	mark_shares(marking);
+}
+
+static void mark_parts(const struct marking *marking)
+{
+	struct pmg_numbers *numbers = marking->numbers;
+	const struct pmg_breakdown *parts = &numbers->parts[marking->first];
+
+	for (size_t i = 0; i < marking->n_nodes; i++)
+		for (size_t part = 0; part < parts[i].n_domains; part++)
+			note_range(numbers, &parts[i].domains[part].number);
+	for (size_t part = 0; part < parts->n_domains; part++) {
+		for (size_t i = 0; i < marking->n_nodes; i++)
+			marking->shares[i] = pmg_topdown_share(numbers, i, part);
+		mark_shares(marking);
 	}
 }
 
-static void mark_value(struct pmg_result *result, struct pmg_value *value,
-		       const struct pmg_node *node)
+int pmg_analyse(const struct pmg_result *result, const struct pmg_section *section,
+		struct pmg_numbers *numbers)
 {
-	struct pmg_mark *mark = find_mark(result, value);
+	const struct pmg_schema *schema = result->schema;
+	struct marking marking = { numbers, &schema->columns[schema->n_events], schema->n_events,
+				   schema->n_columns - schema->n_events };
 
-	mark->node = node;
-	if (!pmg_value_has_number(value))
-		return;
-	mark->is_out_of_range = value->value < -TOLERANCE || value->value > 100 + TOLERANCE;
-	if (mark->is_out_of_range)
-		value->note = NOTE_RANGE;
-	else if (node->note)
-		value->note = node->note;
-}
-
-int pmg_topdown_mark(const struct pmg_topdown *tree, struct pmg_result *result)
-{
-	if (!tree->n_nodes || result->n_metric_totals != tree->n_nodes)
-		return 0;
-	result->marks = calloc(result->n_metrics + tree->n_nodes, sizeof(*result->marks));
-	if (!result->marks)
+	int r = pmg_evaluate(result, section, numbers);
+	if (r < 0 || !schema->topdown_depth || section->stored)
+		return r;
+	if (!PMG_ARENA_ARRAY(&numbers->arena, marking.shares, marking.n_nodes) ||
+	    !PMG_ARENA_ARRAY(&numbers->arena, marking.inputs, marking.n_nodes))
 		return -ENOMEM;
 
-	struct pmg_slice slice;
-	pmg_slice_init(&slice, tree, result);
-	for (size_t node = 0; node < tree->n_nodes; node++) {
-		mark_value(result, &result->metric_totals[node].value, &tree->nodes[node]);
-		for (size_t i = slice.first[node]; i < slice.first[node + 1]; i++)
-			mark_value(result, &result->metrics[i], &tree->nodes[node]);
-	}
-
-	mark_slice(&slice);
-	for (slice.part = 0; slice.part < slice.n_parts; slice.part++)
-		mark_slice(&slice);
-	return 0;
+	mark_totals(&marking, numbers->totals);
+	for (size_t host = 0; numbers->host_totals && host < result->n_hosts; host++)
+		mark_totals(&marking, pmg_totals_of_host(numbers, host));
+	if (!result->job)
+		mark_parts(&marking);
+	return numbers->arena.out_of_memory ? -ENOMEM : 0;
 }

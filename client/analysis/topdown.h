@@ -9,13 +9,14 @@
 
 #define PMG_TOPDOWN_GROUP "TOPDOWN"
 #define PMG_MAX_TOPDOWN_LEVEL 8
+#define PMG_SIBLING_NOTE \
+	"its formula needs both threads of each core, but they are not measured as one"
 #define PMG_MAX_TOPDOWN_NODES PMG_MAX_GROUP_METRICS
 
 struct pmg_node {
 	const struct pmg_metric *metric;
 	const struct pmg_node *parent; /* NULL for a root */
 	unsigned level;		       /* 1 for a root */
-	const char *note;	       /* for all of its values, or NULL */
 };
 
 /* Starts as all zeros. */
@@ -43,39 +44,8 @@ int pmg_topdown_group(struct pmg_topdown *tree, const struct pmg_model *model,
 		      const struct pmg_metric_facts *facts, struct pmg_group **out,
 		      struct pmg_error *err);
 
-/* What the tree says about one value of a result. */
-struct pmg_mark {
-	const struct pmg_node *node;
-	bool is_above; /* its threshold */
-	bool is_bottleneck;
-	bool is_out_of_range;
-};
-
 /*
- * Gives each metric of @result a mark, and a note if it needs one. A result that is not of this
- * tree's group stays as it is. Returns 0 or -ENOMEM.
+ * Gives the metrics of @schema their places in the tree, and their thresholds. Returns 0, -ENOMEM,
+ * or -ENOENT if they are not the tree's nodes.
  */
-int pmg_topdown_mark(const struct pmg_topdown *tree, struct pmg_result *result);
-
-/* The mark of one of the result's metrics or their totals; NULL if @value has none. */
-const struct pmg_mark *pmg_topdown_mark_of(const struct pmg_result *result,
-					   const struct pmg_value *value);
-
-#define PMG_TOPDOWN_TOTAL SIZE_MAX
-
-/* The tree as it is on one CPU or core of a marked result, or over all of them. */
-struct pmg_slice {
-	const struct pmg_topdown *tree;
-	const struct pmg_result *result;
-	size_t n_parts;
-	size_t part; /* below @n_parts, or PMG_TOPDOWN_TOTAL */
-	size_t first[PMG_MAX_TOPDOWN_NODES +
-		     1]; /* where each node starts in the result's metrics */
-};
-
-/* Starts at the total. */
-void pmg_slice_init(struct pmg_slice *slice, const struct pmg_topdown *tree,
-		    const struct pmg_result *result);
-
-/* NULL in a part if the node has another scope than the roots, as one with uncore events has. */
-const struct pmg_value *pmg_slice_value(const struct pmg_slice *slice, size_t node);
+int pmg_topdown_describe(const struct pmg_topdown *tree, struct pmg_schema *schema);

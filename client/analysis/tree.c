@@ -4,8 +4,6 @@
 
 #include "client/analysis/topdown.h"
 
-#define NOTE_SIBLING "its formula needs both threads of each core, but they are not measured as one"
-
 /* Intel renamed these nodes for later CPUs. Ours keep one name on all. */
 static const struct {
 	const char *theirs, *ours;
@@ -143,6 +141,17 @@ static char *list_names(const struct pmg_topdown *tree)
 	return NULL;
 }
 
+static bool add_note(struct pmg_group_metric *metric, const char *note)
+{
+	char *both;
+
+	if (asprintf(&both, "%s%s%s", metric->note ?: "", metric->note ? "; " : "", note) < 0)
+		return false;
+	free(metric->note);
+	metric->note = both;
+	return true;
+}
+
 int pmg_topdown_group(struct pmg_topdown *tree, const struct pmg_model *model,
 		      const struct pmg_metric_facts *facts, struct pmg_group **out,
 		      struct pmg_error *err)
@@ -165,11 +174,57 @@ int pmg_topdown_group(struct pmg_topdown *tree, const struct pmg_model *model,
 	for (size_t i = 0; i < tree->n_nodes; i++) {
 		if (!sees_sibling(model, group, &group->metrics[i]))
 			continue;
-		if (facts->core_wide)
+		if (facts->core_wide) {
 			group->least_scope = PMG_SCOPE_CORE;
-		else
-			tree->nodes[i].note = NOTE_SIBLING;
+		} else if (!add_note(&group->metrics[i], PMG_SIBLING_NOTE)) {
+			pmg_group_free(group);
+			return pmg_no_memory(err);
+		}
 	}
 	*out = group;
 	return 0;
+}
+
+static int find_node(const void *tree, const char *name)
+{
+	return pmg_topdown_find(tree, name);
+}
+
+/* A faulty threshold is never passed, which is what the formula 0 says. */
+static void describe_threshold(const struct pmg_topdown *tree, const struct pmg_metric *metric,
+			       struct pmg_schema *schema, struct pmg_column *column)
+{
+	struct pmg_formula *threshold PMG_CLEANUP(pmg_formula_freep) = NULL;
+	const struct pmg_formula_names names = { find_node, tree };
+	int r = pmg_metric_threshold(tree->metrics, metric, &names, &threshold);
+	const char *text = r == 0 ? pmg_schema_print(schema, threshold, tree->n_nodes, NULL) : "";
+
+	schema->arena.out_of_memory |= r == -ENOMEM;
+	if (!*text || !pmg_schema_set_threshold(schema, column, text))
+		pmg_schema_set_threshold(schema, column, "0");
+}
+
+int pmg_topdown_describe(const struct pmg_topdown *tree, struct pmg_schema *schema)
+{
+	struct pmg_column *columns = &schema->columns[schema->n_events];
+
+	if (schema->n_groups != 1 || schema->n_columns - schema->n_events != tree->n_nodes)
+		return -ENOENT;
+	for (size_t i = 0; i < tree->n_nodes; i++)
+		if (strcmp(columns[i].name, tree->nodes[i].metric->name) != 0)
+			return -ENOENT;
+
+	for (size_t i = 0; i < tree->n_nodes; i++) {
+		const struct pmg_node *node = &tree->nodes[i];
+
+		columns[i].topdown.level = node->level;
+		if (node->parent)
+			columns[i].topdown.parent =
+				schema->n_events + (size_t)(node->parent - tree->nodes);
+		columns[i].topdown.summary = pmg_arena_text(&schema->arena, node->metric->summary);
+		if (*node->metric->threshold)
+			describe_threshold(tree, node->metric, schema, &columns[i]);
+	}
+	schema->topdown_depth = tree->depth;
+	return schema->arena.out_of_memory ? -ENOMEM : 0;
 }

@@ -19,5 +19,10 @@ struct pmg_span {
 	size_t first, n;
 };
 
+static inline size_t pmg_span_end(struct pmg_span span)
+{
+	return span.first + span.n;
+}
+
 /* For qsort(): -1, 0 or 1. */
 #define PMG_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -16,3 +16,12 @@ static inline double pmg_clock_seconds(void)
 {
 	return (double)pmg_clock_ns() / 1e9;
 }
+
+/* Since 1970. */
+static inline double pmg_wall_clock_seconds(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_REALTIME, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}

@@ -7,89 +7,43 @@
 #include "client/cli/run/output.h"
 #include "client/report/html/html.h"
 #include "client/report/report.h"
-#include "client/stored/file.h"
+#include "client/stored/stored.h"
 
 /* Fewer files are read before anyone could see it. */
 #define PROGRESS_STEP 100
 #define MOST_REFUSALS 10
 #define FORMATS (CLI_TEXT | CLI_JSON | CLI_CSV | CLI_HTML)
 
+static const struct format {
+	enum cli_format id;
+	pmg_writer *write; /* NULL for the page, which takes options of its own */
+	pmg_diff_writer *diff;
+} formats[] = {
+	{ CLI_TEXT, pmg_report_text, pmg_diff_text },
+	{ CLI_JSON, pmg_report_json, pmg_diff_json },
+	{ CLI_CSV, pmg_report_csv, pmg_diff_csv },
+	{ CLI_HTML },
+};
+
 struct request {
 	const struct format *format;
 	const char *output;
-	bool diff, all, any_job;
-	struct pmg_ceilings ceilings;
+	bool diff, any_job;
+	struct pmg_report_options options;
+	struct pmg_html_options page;
 };
-
-static int write_text(FILE *out, const struct pmg_job *job, const struct request *request,
-		      struct pmg_error *err)
-{
-	return pmg_job_text(out, job, request->all) == -ENOMEM ? pmg_no_memory(err) : 0;
-}
-
-static int write_json(FILE *out, const struct pmg_job *job, const struct request *request,
-		      struct pmg_error *err)
-{
-	(void)request;
-	return pmg_job_json(out, job) == -ENOMEM ? pmg_no_memory(err) : 0;
-}
-
-static int write_csv(FILE *out, const struct pmg_job *job, const struct request *request,
-		     struct pmg_error *err)
-{
-	(void)request;
-	return pmg_job_csv(out, job) == -ENOMEM ? pmg_no_memory(err) : 0;
-}
-
-static int write_html(FILE *out, const struct pmg_job *job, const struct request *request,
-		      struct pmg_error *err)
-{
-	return pmg_job_html(out, job, &request->ceilings, err);
-}
-
-static int again_text(FILE *out, struct pmg_file *file, const struct request *request,
-		      struct pmg_error *err)
-{
-	return pmg_file_print(file, pmg_report_text, request->all, out, err);
-}
-
-static int again_json(FILE *out, struct pmg_file *file, const struct request *request,
-		      struct pmg_error *err)
-{
-	(void)request;
-	return pmg_file_json(file, out) == -ENOMEM ? pmg_no_memory(err) : 0;
-}
-
-static int again_csv(FILE *out, struct pmg_file *file, const struct request *request,
-		     struct pmg_error *err)
-{
-	return pmg_file_print(file, pmg_report_csv, request->all, out, err);
-}
-
-static const struct format {
-	enum cli_format id;
-	int (*write)(FILE *, const struct pmg_job *, const struct request *, struct pmg_error *);
-	/* For the result of one run, if that is not written as a job. */
-	int (*again)(FILE *, struct pmg_file *, const struct request *, struct pmg_error *);
-	int diff; /* enum pmg_diff_format, or -1 */
-} formats[] = {
-	{ CLI_TEXT, write_text, again_text, PMG_DIFF_TEXT },
-	{ CLI_JSON, write_json, again_json, PMG_DIFF_JSON },
-	{ CLI_CSV, write_csv, again_csv, PMG_DIFF_CSV },
-	{ CLI_HTML, write_html, NULL, -1 },
-};
-
-static void merge_freep(struct pmg_merge **merge)
-{
-	pmg_merge_free(*merge);
-}
 
 static int fail(int code, const struct pmg_error *err)
 {
-	return cli_fail(code == -ENOMEM ? CLI_EXIT_SYSTEM
-			: code == -EIO	? CLI_EXIT_OUTPUT
-					: EX_DATAERR,
-			"%s", err->message);
+	return cli_fail(code == -ENOMEM ? CLI_EXIT_SYSTEM : EX_DATAERR, "%s", err->message);
+}
+
+static int add_file(struct pmg_merge *merge, const char *path, struct pmg_error *err)
+{
+	struct pmg_result *rank PMG_CLEANUP(pmg_result_freep) = NULL;
+	int r = pmg_stored_read(path, &rank, err);
+
+	return r < 0 ? r : pmg_merge_add(merge, rank, path, err);
 }
 
 /* It goes on after a refusal, so that one try names several bad files. */
@@ -105,7 +59,7 @@ static int add_files(struct pmg_merge *merge, char **paths, size_t n)
 		if (shows_progress && i % PROGRESS_STEP == 0)
 			fprintf(stderr, "\rpmugate: merged %zu of %zu files", i, n);
 
-		int r = pmg_merge_add(merge, paths[i], &err);
+		int r = add_file(merge, paths[i], &err);
 		if (r < 0) {
 			fputs(erase, stderr);
 			status = fail(r, &err);
@@ -134,7 +88,7 @@ static int add_path(struct files *files, const char *path)
 
 	if (slot)
 		*slot = strdup(path);
-	return slot && *slot ? 0 : cli_fail(CLI_EXIT_SYSTEM, "out of memory");
+	return slot && *slot ? 0 : cli_no_memory();
 }
 
 /* Quoted patterns get round the shell's limit on arguments, and give --diff its sides. */
@@ -158,73 +112,97 @@ static int find_files(char **words, size_t n, struct files *files)
 	return status;
 }
 
-static int load(const struct request *request, char **paths, size_t n, struct pmg_merge **merge,
-		const struct pmg_job **job)
+static int merge_files(const struct request *request, const struct files *files,
+		       struct pmg_result **job)
 {
+	struct pmg_merge *merge PMG_CLEANUP(pmg_merge_freep) = pmg_merge_new(request->any_job);
 	struct pmg_error err;
 
-	*merge = pmg_merge_new(request->any_job);
-	if (!*merge)
-		return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
-
-	int status = add_files(*merge, paths, n);
-	int r = status ? 0 : pmg_merge_finish(*merge, job, &err);
+	if (!merge)
+		return cli_no_memory();
+	int status = add_files(merge, files->paths, files->n);
+	int r = status ? 0 : pmg_merge_finish(merge, job, &err);
 	return r < 0 ? fail(r, &err) : status;
 }
 
-/* The file is read only once, as it may be a pipe. */
-static int report_one(const struct request *request, const char *path, FILE *out,
-		      struct pmg_error *err)
+/* A comparison and the page take jobs, and only a job tells that a timeline was killed. */
+static int read_one(const struct request *request, const char *path, struct pmg_result **out,
+		    struct pmg_error *err)
 {
-	struct pmg_file file PMG_CLEANUP(pmg_file_close) = { 0 };
-	int r = pmg_file_open(&file, path, err);
+	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
+
+	int r = pmg_stored_read(path, &result, err);
 	if (r < 0)
 		return r;
-	if (request->format->again && !json_object_get(file.root, "merged") &&
-	    !pmg_flag_at(file.root, "killed"))
-		return request->format->again(out, &file, request, err);
+	if (result->job || (!request->diff && request->format->write && !result->was_killed)) {
+		pmg_warn_of_other_ranks(result);
+		if (result->arena.out_of_memory)
+			return pmg_no_memory(err);
+		*out = PMG_TAKE(result);
+		return 0;
+	}
 
-	struct pmg_merge *merge PMG_CLEANUP(merge_freep) = pmg_merge_new(false);
-	const struct pmg_job *job = NULL;
+	struct pmg_merge *merge PMG_CLEANUP(pmg_merge_freep) = pmg_merge_new(false);
 	if (!merge)
 		return pmg_no_memory(err);
-	r = pmg_merge_add_open(merge, &file, err) ?: pmg_merge_finish(merge, &job, err);
-	return r < 0 ? r : request->format->write(out, job, request, err);
+	r = pmg_merge_add(merge, result, path, err);
+	pmg_result_free(PMG_TAKE(result));
+	return r < 0 ? r : pmg_merge_finish(merge, out, err);
+}
+
+/* Returns 0, or the exit status after a message. */
+static int load(const struct request *request, char **words, size_t n, struct pmg_result **result)
+{
+	struct files files PMG_CLEANUP(files_clear) = { 0 };
+	struct pmg_error err;
+
+	int status = find_files(words, n, &files);
+	if (status)
+		return status;
+	if (files.n != 1)
+		return merge_files(request, &files, result);
+
+	int r = read_one(request, files.paths[0], result, &err);
+	return r < 0 ? fail(r, &err) : 0;
+}
+
+/* The timelines are read first, so that a damaged one leaves no half of a page. */
+static int write_page(const struct request *request, const struct pmg_result *job, FILE *out)
+{
+	struct pmg_timelines *timelines PMG_CLEANUP(pmg_timelines_freep) = NULL;
+	struct pmg_html_options options = request->page;
+	struct pmg_error err;
+
+	int r = pmg_timelines_read(job, &timelines, &err);
+	if (r < 0)
+		return fail(r, &err);
+	options.timelines = timelines;
+	return pmg_report_html(out, job, &options) < 0 ? cli_no_memory() : 0;
 }
 
 static int report(const struct request *request, char **words, size_t n, FILE *out)
 {
-	struct pmg_merge *merge PMG_CLEANUP(merge_freep) = NULL;
-	struct files files PMG_CLEANUP(files_clear) = { 0 };
-	const struct pmg_job *job = NULL;
-	struct pmg_error err;
+	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
 
-	int status = find_files(words, n, &files);
-	if (!status && files.n > 1)
-		status = load(request, files.paths, files.n, &merge, &job);
-	if (status || !files.n)
+	int status = load(request, words, n, &result);
+	if (status)
 		return status;
-
-	int r = job ? request->format->write(out, job, request, &err)
-		    : report_one(request, files.paths[0], out, &err);
-	return r < 0 ? fail(r, &err) : 0;
+	if (!request->format->write)
+		return write_page(request, result, out);
+	return request->format->write(out, result, &request->options) < 0 ? cli_no_memory() : 0;
 }
 
 static int compare(const struct request *request, char **words, FILE *out)
 {
-	struct pmg_merge *a PMG_CLEANUP(merge_freep) = NULL, *b PMG_CLEANUP(merge_freep) = NULL;
-	const struct pmg_job *jobs[2] = { NULL };
+	struct pmg_result *a PMG_CLEANUP(pmg_result_freep) = NULL;
+	struct pmg_result *b PMG_CLEANUP(pmg_result_freep) = NULL;
 
-	for (size_t i = 0; i < 2; i++) {
-		struct files files PMG_CLEANUP(files_clear) = { 0 };
-		int status = find_files(&words[i], 1, &files)
-				     ?: load(request, files.paths, files.n, i ? &b : &a, &jobs[i]);
-		if (status)
-			return status;
-	}
-	if (pmg_job_diff(out, jobs[0], jobs[1], request->format->diff) == -ENOMEM)
-		return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
-	return 0;
+	int status = load(request, &words[0], 1, &a);
+	if (!status)
+		status = load(request, &words[1], 1, &b);
+	if (status)
+		return status;
+	return request->format->diff(out, a, b) < 0 ? cli_no_memory() : 0;
 }
 
 static int produce(const struct request *request, char **words, size_t n, FILE *out)
@@ -299,16 +277,16 @@ static int run(int argc, char **argv)
 
 	for (int option; !status && (option = cli_option(argc, argv, "o:", options)) != -1;) {
 		request.diff |= option == DIFF;
-		request.all |= option == ALL;
+		request.options.shows_all |= option == ALL;
 		request.any_job |= option == ANY_JOB;
 		if (option == 'o')
 			request.output = optarg;
 		else if (option == FORMAT)
 			format = cli_format(optarg, FORMATS);
 		else if (option == FLOPS)
-			status = read_ceiling(optarg, &request.ceilings.gflops);
+			status = read_ceiling(optarg, &request.page.gflops);
 		else if (option == BANDWIDTH)
-			status = read_ceiling(optarg, &request.ceilings.gbytes_per_second);
+			status = read_ceiling(optarg, &request.page.gbytes_per_second);
 	}
 	status = status ?: choose_format(&request, format);
 	if (status)
@@ -321,7 +299,7 @@ static int run(int argc, char **argv)
 	if (request.diff && n != 2)
 		return cli_usage(
 			"--diff takes two runs; quote a pattern that names the files of one");
-	if (request.diff && request.format->diff < 0)
+	if (request.diff && !request.format->diff)
 		return cli_usage("--diff writes text, json or csv");
 	return request.output ? produce_file(&request, argv + optind, n)
 			      : produce(&request, argv + optind, n, stdout);
@@ -340,7 +318,7 @@ const struct cli_command cli_report = {
 		"      --format FORMAT     text, json, csv or html (default: as FILE ends, or text)\n"
 		"  -o, --output FILE       write there, not to stdout\n"
 		"      --all, --per-cpu    in text, show every host and rank; of one result, every CPU\n"
-		"      --any-job           merge results of different jobs or steps too\n"
+		"      --any-job           add up results of different jobs, or of none, too\n"
 		"      --diff              compare run B with run A\n"
 		"      --peak-gflops N     for the roofline in html: GFLOP/s of all that was measured\n"
 		"      --peak-bandwidth N  likewise, GBytes/s\n"

@@ -57,13 +57,13 @@ static int add_tree(const struct measure_request *request, struct pmg_session *s
 {
 	const struct pmg_machine *machine = pmg_session_machine(session);
 	const unsigned *level = request->context;
-	struct pmg_topdown *tree = request->topdown;
+	struct pmg_topdown tree PMG_CLEANUP(pmg_topdown_clear) = { 0 };
 
-	int r = pmg_topdown_load(tree, machine->pmu.model, *level, err);
+	int r = pmg_topdown_load(&tree, machine->pmu.model, *level, err);
 	if (r < 0)
 		return r;
-	if (tree->depth < *level)
-		return refuse_level(tree, *level, err);
+	if (tree.depth < *level)
+		return refuse_level(&tree, *level, err);
 
 	/* The formulas for whole cores see the sibling thread, and cannot tell the two apart. */
 	struct pmg_metric_facts facts;
@@ -73,7 +73,7 @@ static int add_tree(const struct measure_request *request, struct pmg_session *s
 	facts.in_regions = request->markers;
 
 	struct pmg_group *group;
-	r = pmg_topdown_group(tree, machine->pmu.model, &facts, &group, err);
+	r = pmg_topdown_group(&tree, machine->pmu.model, &facts, &group, err);
 	if (r < 0)
 		return r;
 	if (request->markers && pmg_plan_check(&machine->pmu, group, err) == -EINVAL) {
@@ -83,12 +83,16 @@ static int add_tree(const struct measure_request *request, struct pmg_session *s
 				"level %u do not on this node; %sleave out -m",
 				*level, *level > 1 ? "try a lower --level, or " : "");
 	}
-	return pmg_session_adopt_group(session, group, err);
+	r = pmg_session_adopt_group(session, group, err);
+	if (r < 0)
+		return r;
+
+	struct pmg_schema *schema = pmg_session_schema(session);
+	return schema && pmg_topdown_describe(&tree, schema) == 0 ? 0 : pmg_no_memory(err);
 }
 
 static int run_topdown(int argc, char **argv)
 {
-	struct pmg_topdown tree PMG_CLEANUP(pmg_topdown_clear) = { 0 };
 	struct measure_request request PMG_CLEANUP(measure_request_free);
 	int option, status = measure_request_init(&request, argc);
 	unsigned level = DEFAULT_LEVEL;
@@ -104,7 +108,6 @@ static int run_topdown(int argc, char **argv)
 	request.asked[request.n_asked++] = (struct pmg_asked){ PMG_TOPDOWN_GROUP, true };
 	request.add = add_tree;
 	request.context = &level;
-	request.topdown = &tree;
 	return measure_run(&request);
 }
 

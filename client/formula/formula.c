@@ -12,18 +12,6 @@ struct pmg_formula *pmg_formula_new(void)
 	return calloc(1, sizeof(struct pmg_formula));
 }
 
-struct pmg_formula *pmg_formula_copy(const struct pmg_formula *formula)
-{
-	struct pmg_formula *copy PMG_CLEANUP(pmg_formula_freep) = pmg_formula_new();
-
-	for (size_t i = 0; copy && i < formula->n_steps; i++)
-		if (pmg_formula_emit(copy, formula->steps[i], NULL) < 0)
-			return NULL;
-	if (!copy || pmg_formula_finish(copy, NULL) < 0)
-		return NULL;
-	return PMG_TAKE(copy);
-}
-
 void pmg_formula_free(struct pmg_formula *formula)
 {
 	if (!formula)

@@ -58,9 +58,6 @@ int pmg_formula_compile_printed(const char *text, const struct pmg_formula_names
 /* Event i becomes event map[i]. Only the entries of events that it uses are read. */
 void pmg_formula_renumber(struct pmg_formula *formula, const unsigned *map);
 
-/* NULL if memory runs out. */
-struct pmg_formula *pmg_formula_copy(const struct pmg_formula *formula);
-
 void pmg_formula_free(struct pmg_formula *formula);
 
 static inline void pmg_formula_freep(struct pmg_formula **formula)

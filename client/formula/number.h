@@ -30,8 +30,10 @@ struct pmg_number {
 	const char *reason; /* of one that is not ok; it is borrowed */
 	uint64_t count;	    /* if @is_count: @value, with all its 64 bits */
 	bool is_count;
-	uint8_t fault;	/* enum pmg_fault */
-	uint16_t notes; /* a bit for each enum pmg_note */
+	uint8_t fault;		      /* enum pmg_fault */
+	uint16_t notes;		      /* a bit for each enum pmg_note */
+	bool is_above, is_bottleneck; /* of a metric in the top-down tree */
+	const char *note; /* all of its notes in words, once a result has been evaluated */
 };
 
 static inline bool pmg_has_number(const struct pmg_number *number)
@@ -39,17 +41,26 @@ static inline bool pmg_has_number(const struct pmg_number *number)
 	return number->status <= PMG_SCALED;
 }
 
+/* Whether its value is all that there is to say of it. */
+static inline bool pmg_number_is_plain(const struct pmg_number *number)
+{
+	return number->status == PMG_OK && !*number->note && !number->is_above &&
+	       !number->is_bottleneck;
+}
+
 static inline struct pmg_number pmg_number_exact(double value)
 {
-	return (struct pmg_number){ .value = value, .coverage = 1, .reason = "" };
+	return (struct pmg_number){ .value = value, .coverage = 1, .reason = "", .note = "" };
 }
 
 static inline struct pmg_number pmg_number_missing(enum pmg_status status, enum pmg_fault fault,
 						   const char *reason)
 {
-	return (struct pmg_number){
-		.value = __builtin_nan(""), .status = status, .reason = reason, .fault = fault
-	};
+	return (struct pmg_number){ .value = __builtin_nan(""),
+				    .status = status,
+				    .reason = reason,
+				    .fault = fault,
+				    .note = "" };
 }
 
 /*

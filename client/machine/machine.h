@@ -1,6 +1,8 @@
 /* The machine as the daemon describes it. The client has no second opinion. */
 #pragma once
 
+#include <string.h>
+
 #include "accessd/protocol.h"
 #include "arch/model.h"
 #include "client/base/error.h"
@@ -16,6 +18,8 @@ struct pmg_machine {
 	char release[16];   /* of the daemon */
 	char arch[16];	    /* the daemon's name for the model; empty if it supports none here */
 	uint64_t daemon;    /* wire_machine.instance */
+	uint64_t node;	    /* wire_machine.node; 0 if the daemon does not tell */
+	char host[72];	    /* its name; empty if the daemon does not tell */
 	unsigned grants;    /* the caller's: enum pmg_grant */
 	bool watchdog;	    /* the kernel's NMI watchdog holds a counter */
 	bool rdpmc_for_all; /* the kernel lets every process use rdpmc */
@@ -41,3 +45,9 @@ struct pmg_boxes {
 	size_t n;
 	struct pmg_box_info box[];
 };
+
+/* @source is that of a machine or of a result. */
+static inline bool pmg_is_simulated(const char *source)
+{
+	return strcmp(source, "simulator") == 0;
+}

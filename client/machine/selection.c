@@ -45,24 +45,3 @@ struct pmg_selection *pmg_selection_new(const struct pmg_machine *machine,
 	}
 	return selection;
 }
-
-double pmg_selection_cores(const struct pmg_selection *selection, const struct pmg_cpu *cpu)
-{
-	const struct pmg_machine *machine = selection->machine;
-	bool by_die = machine->pmu.units[PMG_UNIT_PCU].scope == PMG_SCOPE_DIE;
-	enum pmg_scope scope = by_die ? PMG_SCOPE_DIE : PMG_SCOPE_SOCKET;
-	bool is_counted[WIRE_MAX_CPUS] = { 0 };
-	double cores = 0;
-
-	for (size_t i = 0; i < machine->n_cpus; i++) {
-		uint32_t socket = machine->cpus[i].domain[scope];
-		uint32_t core = machine->cpus[i].domain[PMG_SCOPE_CORE];
-
-		if (cpu ? socket != cpu->domain[scope]
-			: pmg_selection_find(selection, scope, socket) < 0)
-			continue;
-		cores += !is_counted[core];
-		is_counted[core] = true;
-	}
-	return cpu ? cores : cores / (double)selection->n_domains[scope];
-}

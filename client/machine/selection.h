@@ -15,8 +15,6 @@ struct pmg_selection {
 	struct pmg_domain *domains[PMG_N_SCOPES];
 	size_t n_domains[PMG_N_SCOPES];
 	size_t n_numa_nodes; /* of the machine */
-	/* Not 0 for a marker region. Each thread on each CPU then counts as a CPU of its own. */
-	size_t n_threads;
 	/* By a domain's number: 1 + its index in @domains, or 0. */
 	uint16_t places[PMG_N_SCOPES][WIRE_MAX_CPUS];
 	struct pmg_domain storage[];
@@ -25,12 +23,6 @@ struct pmg_selection {
 /* NULL if memory runs out. It borrows @machine. Release it with free(). */
 struct pmg_selection *pmg_selection_new(const struct pmg_machine *machine,
 					const struct pmg_cpulist *list);
-
-/*
- * The online cores of the socket of @cpu or, if that is NULL, the mean of the measured sockets.
- * Where each die has a power unit of its own, a die stands for the socket.
- */
-double pmg_selection_cores(const struct pmg_selection *selection, const struct pmg_cpu *cpu);
 
 /* The index of the domain with this number, or -1 if it is not measured. */
 static inline int pmg_selection_find(const struct pmg_selection *selection, enum pmg_scope scope,

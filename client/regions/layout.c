@@ -36,35 +36,33 @@ static size_t find_alias(const struct pmg_layout *layout, size_t index)
 	return (size_t)(other - layout->events);
 }
 
-/* Counts come by group, event and domain, and every event has some. */
+/* Readings come by event and domain, and every event has some. */
 static void list_events(struct pmg_layout *layout)
 {
 	const struct pmg_lease *lease = layout->lease;
-	const struct pmg_result_group *groups = layout->first->groups;
-	const struct pmg_count *counts = layout->first->counts;
-	size_t i = 0, g = 0, n_cells = 0;
+	const struct pmg_schema *schema = layout->first->schema;
+	const struct pmg_section *run = &layout->first->run;
+	size_t i = 0, n_starts = 0;
 
 	for (size_t e = 0; e < layout->n_events; e++) {
-		while (i == groups[g].counts.first + groups[g].counts.n)
-			g++;
+		size_t group = schema->columns[e].group;
+		const struct pmg_event *event =
+			&lease->groups[group]->events.items[e - schema->groups[group].events.first];
 
-		const size_t first = i, end = groups[g].counts.first + groups[g].counts.n;
-		const struct pmg_event *event = &lease->groups[g]->events.items[counts[i].event];
 		layout->events[e] = (struct pmg_layout_event){
 			.event = event,
-			.unit = &lease->selection->machine->pmu.units[event->unit],
-			.group = g,
-			.first_cell = n_cells,
+			.unit = pmg_lease_unit(lease, event),
+			.group = group,
+			.first_start = n_starts,
 		};
 		layout->events[e].alias = find_alias(layout, e);
-
-		for (; i < end && counts[i].event == counts[first].event; i++) {
-			if (i == first || counts[i].value.id != counts[i - 1].value.id)
-				layout->cells[n_cells++] = i;
+		for (size_t first = i; i < run->n_readings && run->readings[i].column == e; i++) {
+			if (i == first || run->readings[i].place != run->readings[i - 1].place)
+				layout->starts[n_starts++] = i;
 			layout->columns[i] = PMG_NO_COLUMN;
 		}
 	}
-	layout->cells[n_cells] = i;
+	layout->starts[n_starts] = i;
 }
 
 /* Under the perf source, the events' codes end the image. */
@@ -83,16 +81,24 @@ struct part {
 };
 
 /* What rdpmc or rdpru takes to read the count; or -1 if only the daemon can. */
-static int64_t instruction_index(const struct pmg_unit *unit, const struct pmg_count *count,
+static int64_t instruction_index(const struct pmg_unit *unit, const struct pmg_reading *reading,
 				 bool by_rdpru)
 {
-	const struct pmg_bank *bank = pmg_bank_of(unit, count->counter);
+	const struct pmg_bank *bank = pmg_bank_of(unit, reading->counter);
 
 	if (by_rdpru)
-		return bank->rdpmc + (count->counter - bank->first);
-	if (bank->has_shares && !count->plain_slots)
+		return bank->rdpmc + (reading->counter - bank->first);
+	if (bank->has_shares && !reading->is_plain_slots)
 		return -1;
-	return pmg_counter_rdpmc(unit, count->counter);
+	return pmg_counter_rdpmc(unit, reading->counter);
+}
+
+/* Perf has left its counters to the threads, so only an event that it refused has none. */
+static bool has_counter(const struct pmg_layout *layout, const struct pmg_reading *reading)
+{
+	if (layout->image->path == PMG_PATH_THREAD && reading->fault == PMG_FAULT_HELD)
+		return true;
+	return reading->status == PMG_OK;
 }
 
 /* With @by_rdpmc only those that it or rdpru reaches; else all that are left. */
@@ -100,18 +106,21 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 {
 	for (size_t e = 0; e < layout->n_events; e++) {
 		const struct pmg_layout_event *event = &layout->events[e];
+		const struct pmg_column_event *kind = &layout->first->schema->columns[e].event;
 		if (event->unit->scope != part->scope ||
 		    !pmg_layout_in_pass(layout, event->group, part->pass))
 			continue;
 
-		struct pmg_span own = pmg_layout_cell(layout, e, part->domain);
-		struct pmg_span alias = pmg_layout_cell(layout, event->alias, part->domain);
+		struct pmg_span own = pmg_layout_readings(layout, e, part->domain);
+		struct pmg_span alias = pmg_layout_readings(layout, event->alias, part->domain);
 		for (size_t i = 0; i < own.n && own.n == alias.n; i++) {
-			const struct pmg_count *count = &layout->first->counts[own.first + i];
+			const struct pmg_reading *reading =
+				&layout->first->run.readings[own.first + i];
 			int *column = &layout->columns[own.first + i];
 			if (event->alias != e)
 				*column = layout->columns[alias.first + i];
-			if (event->alias != e || !count->was_read || *column != PMG_NO_COLUMN)
+			if (event->alias != e || !has_counter(layout, reading) ||
+			    *column != PMG_NO_COLUMN)
 				continue;
 
 			if (layout->image->path == PMG_PATH_THREAD) {
@@ -121,23 +130,23 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 								  .event = (uint16_t)e };
 				continue;
 			}
-			const struct pmg_bank *bank = pmg_bank_of(event->unit, count->counter);
+			const struct pmg_bank *bank = pmg_bank_of(event->unit, reading->counter);
 			bool by_rdpru = by_rdpmc && layout->has_rdpru && bank->has_rdpru;
-			int64_t index = instruction_index(event->unit, count, by_rdpru);
+			int64_t index = instruction_index(event->unit, reading, by_rdpru);
 			if (by_rdpmc && (index < 0 || part->n == PMG_AREA_MAX_RDPMC))
 				continue;
 			*column = (int)part->n;
 			part->columns[part->n++] = (struct pmg_area_column){
-				.scale = count->scale,
+				.scale = reading->scale,
 				.rdpmc = by_rdpmc ? (uint32_t)index : 0,
 				.event = (uint16_t)e,
-				.instance = (uint16_t)count->instance,
+				.instance = reading->instance,
 				.bits = (uint8_t)pmg_unbroken_bits(bank),
 				.of_core = event->unit->id == PMG_UNIT_CORE,
-				.plain_slots = count->plain_slots,
+				.plain_slots = reading->is_plain_slots,
 				.by_rdpru = by_rdpru,
-				.level = count->level,
-				.peak = count->peak,
+				.level = kind->is_level,
+				.peak = kind->is_peak,
 			};
 		}
 	}
@@ -196,8 +205,9 @@ static int make_image(struct pmg_layout *layout, enum pmg_path path)
 	views = aligned(views);
 	size_t columns = aligned(views + n_passes * n_cpus * sizeof(struct pmg_area_view));
 	size_t codes = path == PMG_PATH_THREAD ? layout->n_events : 0;
-	size_t size = aligned(columns + layout->first->n_counts * sizeof(struct pmg_area_column) +
-			      codes * sizeof(struct pmg_perf_code));
+	size_t size =
+		aligned(columns + layout->first->run.n_readings * sizeof(struct pmg_area_column) +
+			codes * sizeof(struct pmg_perf_code));
 
 	struct pmg_area *image = layout->image = aligned_alloc(64, size);
 	if (!image)
@@ -232,53 +242,52 @@ static int make_image(struct pmg_layout *layout, enum pmg_path path)
 static int lay_out(struct pmg_layout *layout, enum pmg_path path)
 {
 	layout->events = calloc(layout->n_events, sizeof(*layout->events));
-	layout->cells = calloc(layout->first->n_counts + 1, sizeof(*layout->cells));
-	layout->columns = calloc(layout->first->n_counts, sizeof(*layout->columns));
-	if (!layout->events || !layout->cells || !layout->columns || layout->first->out_of_memory)
+	layout->starts = calloc(layout->first->run.n_readings + 1, sizeof(*layout->starts));
+	layout->columns = calloc(layout->first->run.n_readings, sizeof(*layout->columns));
+	if (!layout->events || !layout->starts || !layout->columns)
 		return -ENOMEM;
 	list_events(layout);
 	return make_image(layout, path);
 }
 
-int pmg_layout_make_own(struct pmg_layout *layout, const struct pmg_perf *perf,
-			struct pmg_error *err)
+static void add_perf_codes(struct pmg_layout *layout, const struct pmg_perf *perf)
 {
-	*layout = (struct pmg_layout){ .lease = &perf->lease,
-				       .first = pmg_result_new(),
-				       .n_events = perf->lease.n_events };
-	if (!layout->first || pmg_perf_add_values(perf, NULL, layout->first, err) < 0 ||
-	    lay_out(layout, PMG_PATH_THREAD) < 0)
-		return pmg_no_memory(err);
 	for (size_t e = 0; e < layout->n_events; e++)
 		memcpy(at(layout, code_offset(layout, e)), &perf->counters[e].code,
 		       sizeof(struct pmg_perf_code));
+}
+
+static int add_token(struct pmg_layout *layout, const struct pmg_reply *grant,
+		     struct pmg_error *err)
+{
+	struct wire_lease granted;
+
+	if (!grant->sections[WIRE_LEASE].count)
+		return pmg_malformed(err, "no lease");
+	pmg_reply_record(grant, WIRE_LEASE, 0, &granted);
+	memcpy(layout->image->token, granted.token, sizeof(granted.token));
 	return 0;
 }
 
-int pmg_layout_make(struct pmg_layout *layout, const struct pmg_lease *lease,
-		    const struct pmg_reply *grant, const struct pmg_route *route,
-		    struct pmg_error *err)
+int pmg_layout_make(struct pmg_layout *layout, struct pmg_session *session,
+		    const struct pmg_route *route, struct pmg_error *err)
 {
+	const struct pmg_perf *perf = pmg_session_perf(session);
+	const struct pmg_lease *lease = pmg_session_lease(session);
+
 	*layout = (struct pmg_layout){ .lease = lease,
 				       .has_rdpru = route->has_rdpru,
-				       .first = pmg_result_new(),
 				       .n_events = lease->n_events };
-	if (!layout->first)
-		return pmg_no_memory(err);
-	if (!grant->sections[WIRE_LEASE].count ||
-	    grant->sections[WIRE_VALUES].count > WIRE_MAX_VALUES)
-		return pmg_malformed(err, "no lease");
-	int r = pmg_lease_counts(lease, grant, layout->first, err);
+	int r = pmg_session_granted(session, &layout->first, err);
 	if (r < 0)
 		return r;
-
 	if (lay_out(layout, route->path) < 0)
 		return pmg_no_memory(err);
 
-	struct wire_lease granted;
-	pmg_reply_record(grant, WIRE_LEASE, 0, &granted);
-	memcpy(layout->image->token, granted.token, sizeof(granted.token));
 	memcpy(layout->image->lock, route->lock, sizeof(route->lock));
+	if (!perf)
+		return add_token(layout, pmg_session_grant(session), err);
+	add_perf_codes(layout, perf);
 	return 0;
 }
 
@@ -286,7 +295,7 @@ void pmg_layout_clear(struct pmg_layout *layout)
 {
 	pmg_result_free(layout->first);
 	free(layout->events);
-	free(layout->cells);
+	free(layout->starts);
 	free(layout->columns);
 	free(layout->image);
 	*layout = (struct pmg_layout){ 0 };

@@ -73,9 +73,7 @@ int pmg_regions_share(struct pmg_regions *regions, struct pmg_session *session,
 	const struct pmg_perf *perf = pmg_session_perf(session);
 
 	pmg_route_confirm(&regions->route, session);
-	int r = perf ? pmg_layout_make_own(&regions->layout, perf, err)
-		     : pmg_layout_make(&regions->layout, pmg_session_lease(session),
-				       pmg_session_grant(session), &regions->route, err);
+	int r = pmg_layout_make(&regions->layout, session, &regions->route, err);
 	if (r == 0 && !perf)
 		r = name_socket(regions->layout.image, err);
 	if (r < 0)
@@ -98,24 +96,43 @@ int pmg_regions_share(struct pmg_regions *regions, struct pmg_session *session,
 	return 0;
 }
 
+/* Only the release tells the CPUs' busy times. */
+static void copy_work(const struct pmg_host *last, struct pmg_host *host)
+{
+	host->work = last->work;
+	memcpy(host->cpus, last->cpus, last->n_cpus * sizeof(*last->cpus));
+}
+
 /*
- * The whole run's reading comes first, so that the harvest is not counted in it. The release comes
- * last, since descendants of the program may still be adding pairs.
+ * The whole run's reading comes first, so that copying the records is not counted in it. The
+ * release comes last, since descendants of the program may still be adding pairs.
  */
 int pmg_regions_finish(struct pmg_regions *regions, struct pmg_session *session,
 		       struct pmg_result **out, struct pmg_error *err)
 {
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
 
-	int r = pmg_session_read(session, &result, err);
+	int r = pmg_session_so_far(session, &result, err);
 	if (r < 0)
 		return r;
-	if (pmg_harvest(&regions->harvest, &regions->layout, regions->area) < 0)
+
+	if (pmg_records_copy(&regions->records, &regions->layout, regions->area) < 0)
 		return pmg_no_memory(err);
-	r = pmg_session_stop(session, &regions->last, err);
+	r = pmg_session_finish(session, &regions->last, err);
 	if (r < 0)
 		return r;
-	if (pmg_regions_warn(regions) < 0)
+
+	copy_work(regions->last->hosts, result->hosts);
+	result->markers = (struct pmg_markers){
+		.were_asked_for = true,
+		.were_active = true,
+		.path = pmg_path_name(regions->route.path),
+		.text = regions->route.text,
+		.n_passes = regions->layout.image->n_passes,
+	};
+	regions->run_started_ns = pmg_session_started_ns(session);
+	if (pmg_regions_add_sections(regions, result) < 0 ||
+	    pmg_regions_warn(regions, result) < 0 || result->arena.out_of_memory)
 		return pmg_no_memory(err);
 	*out = PMG_TAKE(result);
 	return 0;
@@ -129,7 +146,7 @@ void pmg_regions_free(struct pmg_regions *regions)
 		munmap(regions->area, PMG_AREA_SIZE);
 	if (regions->fd >= 0)
 		close(regions->fd);
-	pmg_harvest_clear(&regions->harvest);
+	pmg_records_clear(&regions->records);
 	pmg_layout_clear(&regions->layout);
 	pmg_result_free(regions->last);
 	free(regions);

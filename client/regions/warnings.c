@@ -16,7 +16,7 @@
 #define READ_SECONDS 0.5e-6
 #define COST_THAT_MATTERS 0.05
 
-/* The first ones are those of enum pmg_pairs. */
+/* The first ones are those of enum pmg_pair_fate. */
 enum {
 	UNMEASURED = PMG_N_PAIRS,
 	SHORT,
@@ -57,18 +57,12 @@ struct finding {
 	char names[NAMES_SHOWN * (NAME_LENGTH_SHOWN + sizeof(", '...'"))];
 };
 
-__attribute__((format(printf, 4, 5))) static void
-warn(struct pmg_regions *regions, const char *kind, uint64_t count, const char *format, ...)
-{
-	struct pmg_warning *warning = &regions->warnings[regions->n_warnings++];
-	va_list arguments;
-
-	warning->kind = kind;
-	warning->count = count;
-	va_start(arguments, format);
-	vsnprintf(warning->text, sizeof(warning->text), format, arguments);
-	va_end(arguments);
-}
+/* Takes a format and its arguments for the text. */
+#define WARN(result, kind, count, ...)                                                         \
+	pmg_result_warn(result,                                                                \
+			(struct pmg_warning){ kind, count,                                     \
+					      pmg_arena_format(&(result)->arena, __VA_ARGS__), \
+					      .is_of_markers = true })
 
 static void note(struct finding *finding, const char *name, uint64_t count)
 {
@@ -84,49 +78,60 @@ static void note(struct finding *finding, const char *name, uint64_t count)
 			 strlen(name) > NAME_LENGTH_SHOWN ? "..." : "");
 }
 
-static double ticks_of_markers(const struct pmg_regions *regions, const struct pmg_tally *tally)
+static double ticks_of_markers(const struct pmg_regions *regions,
+			       const struct pmg_region_record *record)
 {
 	const struct pmg_area_view *view =
-		pmg_layout_view(&regions->layout, tally->pass, tally->domain);
-	size_t n_rdpmc = tally->by_socket ? 0 : view->n_rdpmc, n_columns = 0;
-	double round_trip = ROUND_TRIP_SECONDS / regions->harvest.seconds_per_tick;
+		pmg_layout_view(&regions->layout, record->pass, record->domain);
+	size_t n_rdpmc = record->by_socket ? 0 : view->n_rdpmc, n_columns = 0;
+	double round_trip = ROUND_TRIP_SECONDS / regions->records.seconds_per_tick;
 
 	for (size_t scope = 0; scope < PMG_N_SCOPES; scope++)
 		n_columns += view->parts[scope].n;
 	if (pmg_regions_follow_threads(regions))
-		return 2 * (double)n_columns * READ_SECONDS / regions->harvest.seconds_per_tick;
+		return 2 * (double)n_columns * READ_SECONDS / regions->records.seconds_per_tick;
 	return 2 * ((double)n_rdpmc * RDPMC_TICKS + (n_columns > n_rdpmc ? round_trip : 0));
+}
+
+/* Pairs on CPUs that are not measured are in no count, so they cannot spoil one either. */
+static bool is_of_counted_pairs(enum pmg_pair_fate fate)
+{
+	return fate == PMG_PAIRS_PREEMPTED || fate == PMG_PAIRS_UNWATCHED;
 }
 
 static void examine(const struct pmg_regions *regions, size_t index, struct finding *findings)
 {
-	const struct pmg_harvest *harvest = &regions->harvest;
-	const struct pmg_tally *tallies = &harvest->tallies[harvest->regions[index].first];
-	struct pmg_region_sum sum = pmg_region_sum(regions, index);
+	struct pmg_span threads = pmg_thread_records(&regions->records, index);
+	const struct pmg_region_record *first = &regions->records.items[threads.first];
+	const char *name = regions->records.names[first->name].text;
 	double cost = 0, ticks = 0;
+	uint64_t n_measured = 0;
 
-	for (size_t i = PMG_PAIRS_CALLS + 1; i < PMG_N_PAIRS; i++)
-		note(&findings[i], sum.name, sum.pairs[i]);
-	note(&findings[UNMEASURED], sum.name, sum.unmeasured);
+	for (const struct pmg_region_record *record = first; record < first + threads.n; record++) {
+		uint64_t calls = record->pairs[PMG_PAIRS_CALLS];
 
-	for (const struct pmg_tally *tally = tallies; tally < tallies + sum.n_entries; tally++) {
-		uint64_t calls = tally->pairs[PMG_PAIRS_CALLS];
-		if (!tally->measured)
+		for (enum pmg_pair_fate fate = PMG_PAIRS_CALLS + 1; fate < PMG_N_PAIRS; fate++)
+			if (record->measured || !is_of_counted_pairs(fate))
+				note(&findings[fate], name, record->pairs[fate]);
+		if (!record->measured) {
+			note(&findings[UNMEASURED], name, calls);
 			continue;
-		cost += (double)calls * ticks_of_markers(regions, tally);
-		ticks += (double)tally->ticks;
-		if (tally->by_socket && regions->route.path != PMG_PATH_SOCKET)
-			note(&findings[NO_RDPMC], sum.name, calls);
+		}
+		n_measured += calls;
+		cost += (double)calls * ticks_of_markers(regions, record);
+		ticks += (double)record->ticks;
+		if (record->by_socket && regions->route.path != PMG_PATH_SOCKET)
+			note(&findings[NO_RDPMC], name, calls);
 	}
 	if (cost > COST_THAT_MATTERS * ticks)
-		note(&findings[SHORT], sum.name, sum.pairs[PMG_PAIRS_CALLS]);
+		note(&findings[SHORT], name, n_measured);
 }
 
-static void warn_of_pairs(struct pmg_regions *regions)
+static void warn_of_pairs(const struct pmg_regions *regions, struct pmg_result *result)
 {
 	struct finding findings[N_KINDS] = { 0 };
 
-	for (size_t i = 0; i < regions->harvest.n_regions; i++)
+	for (size_t i = 0; i < regions->records.n_regions; i++)
 		examine(regions, i, findings);
 	if (pmg_regions_follow_threads(regions)) /* a thread counts nobody else's work */
 		findings[PMG_PAIRS_UNWATCHED].count = 0;
@@ -137,39 +142,39 @@ static void warn_of_pairs(struct pmg_regions *regions)
 			snprintf(more, sizeof(more), " and %zu more",
 				 finding->n_regions - NAMES_SHOWN);
 		if (finding->count)
-			warn(regions, kinds[i].kind, finding->count,
+			WARN(result, kinds[i].kind, finding->count,
 			     "%" PRIu64 " %s%s %s, in %s%s; %s", finding->count, kinds[i].noun,
 			     finding->count == 1 ? "" : "s", kinds[i].what, finding->names, more,
 			     kinds[i].advice);
 	}
 }
 
-static int warn_of_sharing(struct pmg_regions *regions)
+static int warn_of_sharing(const struct pmg_regions *regions, struct pmg_result *result)
 {
-	const struct pmg_harvest *harvest = &regions->harvest;
-	const struct pmg_tally **users PMG_AUTO_FREE =
-		calloc(WIRE_MAX_CPUS, sizeof(struct pmg_tally *));
-	const struct pmg_tally *example = NULL;
+	const struct pmg_region_records *records = &regions->records;
+	const struct pmg_region_record **users PMG_AUTO_FREE =
+		calloc(WIRE_MAX_CPUS, sizeof(struct pmg_region_record *));
+	const struct pmg_region_record *example = NULL;
 	struct wire_cpuset shared = { 0 };
 
 	if (!users)
 		return -ENOMEM;
-	for (size_t i = 0; i < harvest->n_tallies; i++) {
-		const struct pmg_tally *tally = &harvest->tallies[i];
-		if (tally->scope != PMG_SCOPE_CPU || !tally->measured ||
-		    !tally->pairs[PMG_PAIRS_CALLS])
+	for (size_t i = 0; i < records->n_items; i++) {
+		const struct pmg_region_record *record = &records->items[i];
+		if (record->scope != PMG_SCOPE_CPU || !record->measured ||
+		    !record->pairs[PMG_PAIRS_CALLS])
 			continue;
-		if (!users[tally->domain])
-			users[tally->domain] = tally;
-		if (users[tally->domain]->thread == tally->thread)
+		if (!users[record->domain])
+			users[record->domain] = record;
+		if (users[record->domain]->thread == record->thread)
 			continue;
-		wire_cpuset_add(&shared, tally->domain);
-		example = example ? example : tally;
+		wire_cpuset_add(&shared, record->domain);
+		example = example ? example : record;
 	}
 
 	size_t n = wire_cpuset_count(&shared);
 	if (example)
-		warn(regions, "shared-cpu", n,
+		WARN(result, "shared-cpu", n,
 		     "threads share %zu CPU%s, such as threads %u and %u on CPU %u; a counter sees "
 		     "its whole CPU, so pairs that overlap count each other's work; give each thread "
 		     "its own CPU with -C",
@@ -178,13 +183,13 @@ static int warn_of_sharing(struct pmg_regions *regions)
 	return 0;
 }
 
-static void warn_of_nothing(struct pmg_regions *regions)
+static void warn_of_nothing(const struct pmg_regions *regions, struct pmg_result *result)
 {
-	if (regions->harvest.n_processes)
-		warn(regions, "no-regions", 0,
+	if (regions->records.n_processes)
+		WARN(result, "no-regions", 0,
 		     "no region: the program has markers, but it never started a region");
 	else
-		warn(regions, "no-regions", 0,
+		WARN(result, "no-regions", 0,
 		     "no region: no marker call reached pmugate. Was the program built without "
 		     "-DLIKWID_PERFMON, or with -DPMG_MARKERS=0? Is it linked against the real "
 		     "liblikwid (see ldd), and not by 'pkg-config pmugate-likwid' or 'pmugate-marker'? "
@@ -193,30 +198,28 @@ static void warn_of_nothing(struct pmg_regions *regions)
 		     "as another user or in another pid namespace?");
 }
 
-int pmg_regions_warn(struct pmg_regions *regions)
+int pmg_regions_warn(const struct pmg_regions *regions, struct pmg_result *result)
 {
-	_Static_assert(N_KINDS + 5 <= PMG_MAX_WARNINGS, "there is room for one of each kind");
-	const struct pmg_harvest *harvest = &regions->harvest;
+	const struct pmg_region_records *records = &regions->records;
 
-	regions->n_warnings = 0;
-	if (harvest->damage)
-		warn(regions, "damaged", 1,
+	if (records->damage)
+		WARN(result, "damaged", 1,
 		     "the program overwrote the memory that holds its regions (%s), so no count of "
 		     "a region is given, and regions may be missing; look for a stray pointer",
-		     harvest->damage);
-	if (harvest->other_version)
-		warn(regions, "version", 1,
+		     records->damage);
+	if (records->other_version)
+		WARN(result, "version", 1,
 		     "a process has markers of version %u, and this pmugate reads version %d, so its "
 		     "regions are missing; run it with the libpmugate-marker of this installation",
-		     harvest->other_version, PMG_AREA_VERSION);
-	if (harvest->n_dropped)
-		warn(regions, "limit", harvest->n_dropped,
+		     records->other_version, PMG_AREA_VERSION);
+	if (records->n_dropped)
+		WARN(result, "limit", records->n_dropped,
 		     "%u marker calls met a limit and were ignored; a process may have %d names of "
 		     "up to %d bytes, all totals must fit in %u MiB, and a thread must "
 		     "not have given up the TSC by prctl()",
-		     harvest->n_dropped, PMG_MAX_REGIONS, PMG_MAX_REGION_NAME, PMG_AREA_SIZE >> 20);
-	if (!harvest->n_regions && !regions->n_warnings)
-		warn_of_nothing(regions);
-	warn_of_pairs(regions);
-	return pmg_regions_follow_threads(regions) ? 0 : warn_of_sharing(regions);
+		     records->n_dropped, PMG_MAX_REGIONS, PMG_MAX_REGION_NAME, PMG_AREA_SIZE >> 20);
+	if (!records->n_regions && !result->n_warnings)
+		warn_of_nothing(regions, result);
+	warn_of_pairs(regions, result);
+	return pmg_regions_follow_threads(regions) ? 0 : warn_of_sharing(regions, result);
 }

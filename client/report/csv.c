@@ -1,241 +1,327 @@
 /* One table with one header. Each row names its run, so that files can be joined. */
-#include <inttypes.h>
+#include "client/report/csv.h"
+
 #include <math.h>
 
-#include "client/analysis/topdown.h"
-#include "client/base/utf8.h"
-#include "client/regions/regions.h"
+#include "client/analysis/analysis.h"
 #include "client/report/report.h"
-#include "client/report/timeline.h"
 
 #define HEADER \
 	"kind,group,name,counter,scope,id,value,unit,status,coverage,reason,note,source,host,seconds,exit_status"
-#define REGION_HEADER ",region,pass,thread,cpu,calls,migrated,preempted,region_seconds"
-#define NO_REGION ",,,,,,,,"
-#define MARK_HEADER ",level,parent,above_threshold,bottleneck"
-#define NO_MARK ",,,,"
-#define SAMPLE_HEADER ",sample,start,end,missed"
-#define NO_SAMPLE ",,,,"
+#define JOB_HEADER "rank,region"
+#define REGION_HEADER "region,pass,thread,cpu,calls,migrated,preempted,region_seconds"
+#define N_REGION_FIELDS 8
+#define TOPDOWN_HEADER "level,parent,above_threshold,bottleneck"
+#define N_TOPDOWN_FIELDS 4
+#define SAMPLE_HEADER "sample,start,end,missed"
+#define N_SAMPLE_FIELDS 4
 
-struct writer {
-	FILE *out;
-	const struct pmg_report *report;
-	const struct pmg_result *values; /* the result that they are of: the run's or a region's */
-	const struct pmg_region_sum *region; /* that the rows are about, or NULL */
-	const struct pmg_entry *entry;	     /* likewise */
-	bool failed;
+struct table {
+	struct pmg_csv csv;
+	const struct pmg_result *result;
+	bool in_timeline;
+
+	/* What the rows at hand are about. */
+	const char *host;
+	double seconds;
+	int exit_status;
+	int64_t rank;			  /* or -1 */
+	const struct pmg_section *region; /* or NULL */
+	const struct pmg_place *thread;	  /* of that region, or NULL */
 };
 
-/* A spreadsheet would run it, even from inside quotes. */
-static bool looks_like_formula(const char *text)
+/* A value, or with no @column a remark, which has only a name. */
+struct row {
+	const char *kind;
+	const struct pmg_column *column;
+	const char *name;
+	unsigned scope;
+	struct pmg_part part;
+};
+
+void pmg_csv_value(struct pmg_csv *csv, const struct pmg_number *number)
 {
-	text += strspn(text, " ");
-	return *text && strchr("=+-@\t\r\n", *text);
+	if (pmg_has_number(number) && number->is_count)
+		pmg_csv_unsigned(csv, number->count);
+	else
+		pmg_csv_real(csv, pmg_has_number(number) ? number->value : NAN);
 }
 
-/* Each of these writes a comma and then a cell. */
+/* Rows */
 
-static void put_text(struct writer *w, const char *text)
+static void put_region_fields(struct table *table)
 {
-	char *valid PMG_AUTO_FREE = pmg_utf8_repair(text);
-	if (!valid) {
-		w->failed = true;
+	struct pmg_csv *csv = &table->csv;
+	const struct pmg_section *region = table->region;
+	const struct pmg_place *thread = table->thread;
+
+	if (!region) {
+		pmg_csv_skip(csv, N_REGION_FIELDS);
 		return;
 	}
+	pmg_csv_text(csv, region->name);
+	pmg_csv_unsigned(csv, region->pass);
+	if (thread)
+		pmg_csv_unsigned(csv, thread->thread);
+	else
+		pmg_csv_skip(csv, 1);
+	if (thread && thread->kind != PMG_PLACE_ANY_CPU)
+		pmg_csv_unsigned(csv, thread->cpu.domain[PMG_SCOPE_CPU]);
+	else
+		pmg_csv_skip(csv, 1);
 
-	/* Some spreadsheets also split at semicolons and tabs. */
-	bool quoted = strpbrk(valid, ",\"\r\n;\t");
-	fputs(quoted ? ",\"" : ",", w->out);
-	if (looks_like_formula(valid))
-		fputc('\'', w->out);
-	for (const char *c = valid; *c; c++) {
-		if (*c == '"')
-			fputc('"', w->out);
-		fputc(*c, w->out);
-	}
-	if (quoted)
-		fputc('"', w->out);
+	const struct pmg_pairs *pairs = thread ? &thread->pairs : &region->pairs;
+	pmg_csv_unsigned(csv, pairs->calls);
+	pmg_csv_unsigned(csv, pairs->migrated);
+	if (pmg_preempted_is_unknown(pairs))
+		pmg_csv_skip(csv, 1);
+	else
+		pmg_csv_unsigned(csv, pairs->preempted);
+	pmg_csv_real(csv, thread ? thread->seconds : region->seconds);
 }
 
-/* Reads back as the same double, without printing 0.48 as 0.47999999999999998. */
-static void put_real(struct writer *w, double value)
+static void put_topdown_fields(struct table *table, const struct row *row)
 {
-	char text[32] = "";
+	const struct pmg_column *columns = table->result->schema->columns;
+	struct pmg_csv *csv = &table->csv;
 
-	for (int digits = 15; digits <= 17 && isfinite(value); digits++) {
-		snprintf(text, sizeof(text), "%.*g", digits, value);
-		if (strtod(text, NULL) == value)
-			break;
-	}
-	fprintf(w->out, ",%s", text);
-}
-
-bool pmg_csv_put_text(FILE *out, const char *text)
-{
-	struct writer w = { .out = out };
-
-	put_text(&w, text);
-	return !w.failed;
-}
-
-void pmg_csv_put_real(FILE *out, double value)
-{
-	put_real(&(struct writer){ .out = out }, value);
-}
-
-static void put_region_cells(struct writer *w)
-{
-	if (!w->region) {
-		fputs(NO_REGION, w->out);
+	if (!row->column || !row->column->topdown.level) {
+		pmg_csv_skip(csv, N_TOPDOWN_FIELDS);
 		return;
 	}
-
-	const uint64_t *pairs = w->entry ? w->entry->tally->pairs : w->region->pairs;
-	put_text(w, w->region->name);
-	fprintf(w->out, ",%u", w->region->pass);
-	if (w->entry && pmg_regions_follow_threads(w->report->regions))
-		fprintf(w->out, ",%u,", w->entry->tally->thread);
-	else if (w->entry)
-		fprintf(w->out, ",%u,%u", w->entry->tally->thread, w->entry->tally->domain);
-	else
-		fputs(",,", w->out);
-	fprintf(w->out, ",%" PRIu64 ",%" PRIu64 ",", pairs[PMG_PAIRS_CALLS],
-		pairs[PMG_PAIRS_MIGRATED]);
-	if (!pmg_preempted_is_unknown(pairs))
-		fprintf(w->out, "%" PRIu64, pairs[PMG_PAIRS_PREEMPTED]);
-	put_real(w, w->entry ? w->entry->seconds : w->region->seconds);
+	size_t parent = row->column->topdown.parent;
+	pmg_csv_unsigned(csv, row->column->topdown.level);
+	pmg_csv_text(csv, parent == PMG_NO_PARENT ? "" : columns[parent].name);
+	pmg_csv_unsigned(csv, row->part.number.is_above);
+	pmg_csv_unsigned(csv, row->part.number.is_bottleneck);
 }
 
-static void put_mark_cells(struct writer *w, const struct pmg_mark *mark)
+static void put_sample_fields(struct table *table)
 {
-	if (!mark) {
-		fputs(NO_MARK, w->out);
+	const struct pmg_sample *sample = &table->result->sample;
+
+	if (!table->result->is_sample) {
+		pmg_csv_skip(&table->csv, N_SAMPLE_FIELDS);
 		return;
 	}
-	fprintf(w->out, ",%u", mark->node->level);
-	put_text(w, mark->node->parent ? mark->node->parent->metric->name : "");
-	fprintf(w->out, ",%d,%d", mark->is_above, mark->is_bottleneck);
+	pmg_csv_unsigned(&table->csv, sample->number);
+	pmg_csv_real(&table->csv, sample->start);
+	pmg_csv_real(&table->csv, sample->end);
+	pmg_csv_unsigned(&table->csv, sample->missed);
 }
 
-static void put_sample_cells(struct writer *w, const struct pmg_sample *sample)
+static void put_job_fields(struct table *table)
 {
-	if (sample)
-		fprintf(w->out, ",%" PRIu64 ",%.9f,%.9f,%" PRIu64, sample->number, sample->start,
-			sample->end, sample->missed);
+	if (table->rank < 0)
+		pmg_csv_skip(&table->csv, 1);
 	else
-		fputs(NO_SAMPLE, w->out);
+		pmg_csv_unsigned(&table->csv, (uint64_t)table->rank);
+	pmg_csv_text(&table->csv, table->region ? table->region->name : "");
 }
 
-static void put_row(struct writer *w, const char *kind, const struct pmg_value *value)
+static void put_row(struct table *table, const struct row *row)
 {
-	const struct pmg_result *result = w->report->result;
-	bool has_number = pmg_value_has_number(value);
+	const struct pmg_result *result = table->result;
+	const struct pmg_number *number = &row->part.number;
+	struct pmg_csv *csv = &table->csv;
 
-	fputs(w->report->sample ? "sample_" : "", w->out);
-	fputs(kind, w->out);
-	put_text(w, value->group);
-	put_text(w, value->name);
-	put_text(w, value->counter);
-	put_text(w, value->scope);
-	fprintf(w->out, ",%" PRIu32, value->id);
-	if (has_number && value->is_count)
-		fprintf(w->out, ",%" PRIu64, value->count);
+	pmg_csv_fields(csv, row->kind);
+	pmg_csv_text(csv, row->column ? result->schema->groups[row->column->group].name : "");
+	pmg_csv_text(csv, row->column ? row->column->name : row->name);
+	pmg_csv_text(csv, row->part.counter ?: "");
+	pmg_csv_fields(csv, pmg_scope_name(row->scope));
+	pmg_csv_unsigned(csv, row->part.id);
+	pmg_csv_value(csv, number);
+	pmg_csv_text(csv, row->column ? row->column->unit : "");
+	pmg_csv_fields(csv, pmg_status_name(number->status));
+	pmg_csv_real(csv, pmg_has_number(number) ? number->coverage : NAN);
+	pmg_csv_text(csv, number->reason);
+	pmg_csv_text(csv, number->note);
+	pmg_csv_text(csv, result->source);
+	pmg_csv_text(csv, table->host);
+	pmg_csv_real(csv, table->seconds);
+	if (result->is_sample)
+		pmg_csv_skip(csv, 1);
 	else
-		put_real(w, has_number ? value->value : NAN);
-	put_text(w, value->unit);
-	put_text(w, pmg_status_name(value->status));
-	put_real(w, has_number ? value->coverage : NAN);
-	put_text(w, value->reason);
-	put_text(w, value->note);
-	put_text(w, result->source);
-	put_text(w, result->host);
-	put_real(w, result->seconds);
-	fprintf(w->out, w->report->sample ? "," : ",%d", w->report->exit_status);
-	if (w->report->with_markers)
-		put_region_cells(w);
-	if (w->report->topdown)
-		put_mark_cells(w, pmg_topdown_mark_of(w->values, value));
-	if (w->report->in_timeline)
-		put_sample_cells(w, w->report->sample);
-	fputc('\n', w->out);
+		pmg_csv_unsigned(csv, (uint64_t)table->exit_status);
+
+	if (result->job)
+		put_job_fields(table);
+	if (!result->job && result->markers.were_asked_for)
+		put_region_fields(table);
+	if (!result->job && result->schema->topdown_depth)
+		put_topdown_fields(table, row);
+	if (table->in_timeline)
+		put_sample_fields(table);
+	pmg_csv_end_row(csv);
 }
 
-static void put_region(struct writer *w, const struct pmg_region_view *view)
+static void put_boxes(struct table *table, const char *kind, const struct pmg_numbers *numbers,
+		      size_t column, struct pmg_span boxes)
 {
-	w->region = &view->sum;
-	w->values = view->result;
-	for (w->entry = view->entries; w->entry < view->entries + view->sum.n_entries; w->entry++) {
-		for (size_t i = 0; i < w->entry->counts.n; i++)
-			put_row(w, "region_count", w->entry->counts.items[i]);
-		for (size_t i = 0; i < w->entry->metrics.n; i++)
-			put_row(w, "region_metric", w->entry->metrics.items[i]);
+	const struct pmg_breakdown *parts = &numbers->parts[column];
+	struct row row = { kind, &table->result->schema->columns[column], .scope = parts->scope };
+
+	for (size_t i = boxes.first; i < pmg_span_end(boxes); i++) {
+		row.part = parts->boxes[i];
+		put_row(table, &row);
 	}
-	w->entry = NULL;
-	for (size_t i = 0; i < view->result->n_count_totals; i++)
-		put_row(w, "region_count_total", &view->result->count_totals[i].value);
-	for (size_t i = 0; i < view->result->n_metric_totals; i++)
-		put_row(w, "region_metric_total", &view->result->metric_totals[i].value);
-	w->region = NULL;
-	w->values = w->report->result;
 }
 
-static void put_remark(struct writer *w, const char *kind, const char *name, uint64_t count,
+static void put_totals(struct table *table, const char *kind, const struct pmg_number *totals,
+		       struct pmg_span columns)
+{
+	for (size_t c = columns.first; c < pmg_span_end(columns); c++)
+		put_row(table, &(struct row){ kind, &table->result->schema->columns[c],
+					      .scope = PMG_SCOPE_ALL, .part.number = totals[c] });
+}
+
+/* A job's warnings count nothing. */
+static void put_remark(struct table *table, const char *kind, const char *name, uint64_t count,
 		       const char *text)
 {
-	put_row(w, kind,
-		&(struct pmg_value){ .group = "",
-				     .name = name,
-				     .unit = "",
-				     .counter = "",
-				     .scope = PMG_SCOPE_ALL_NAME,
-				     .reason = "",
-				     .note = text,
-				     .coverage = 1,
-				     .count = count,
-				     .is_count = true });
+	struct row row = { kind, .name = name, .scope = PMG_SCOPE_ALL };
+
+	row.part.number = (struct pmg_number){
+		.value = NAN,
+		.coverage = table->result->job ? NAN : 1,
+		.reason = "",
+		.count = count,
+		.is_count = !table->result->job,
+		.note = text,
+	};
+	put_row(table, &row);
 }
 
-static void put_regions(struct writer *w, const struct pmg_regions *regions)
+/* A run */
+
+static void put_whole_run(struct table *table, const struct pmg_numbers *numbers)
 {
-	for (size_t i = 0; i < regions->harvest.n_regions && !w->failed; i++) {
-		struct pmg_region_view view;
+	const struct pmg_schema *schema = table->result->schema;
+	bool is_sample = table->result->is_sample;
+	const char *count = is_sample ? "sample_count" : "count";
+	const char *metric = is_sample ? "sample_metric" : "metric";
 
-		if (pmg_region_evaluate(regions, i, &view) == 0)
-			put_region(w, &view);
-		else
-			w->failed = true;
-		pmg_region_view_clear(&view);
-	}
-	put_remark(w, "markers", pmg_path_name(regions->route.path),
-		   regions->layout.image->n_passes, regions->route.text);
-	for (size_t i = 0; i < regions->n_warnings; i++)
-		put_remark(w, "warning", regions->warnings[i].kind, regions->warnings[i].count,
-			   regions->warnings[i].text);
-}
-
-int pmg_report_csv_header(FILE *out, const struct pmg_report *report)
-{
-	fprintf(out, HEADER "%s%s%s\n", report->with_markers ? REGION_HEADER : "",
-		report->topdown ? MARK_HEADER : "", report->in_timeline ? SAMPLE_HEADER : "");
-	return ferror(out) ? -EIO : 0;
-}
-
-int pmg_report_csv(FILE *out, const struct pmg_report *report)
-{
-	const struct pmg_result *result = report->result;
-	struct writer w = { .out = out, .report = report, .values = result };
-
-	if (!report->in_timeline)
-		pmg_report_csv_header(out, report);
-	for (size_t i = 0; i < result->n_counts; i++)
-		put_row(&w, "count", &result->counts[i].value);
-	for (size_t i = 0; i < result->n_metrics; i++)
-		put_row(&w, "metric", &result->metrics[i]);
+	for (size_t c = 0; c < schema->n_columns; c++)
+		put_boxes(table, schema->columns[c].is_metric ? metric : count, numbers, c,
+			  (struct pmg_span){ 0, numbers->parts[c].n_boxes });
 	/* Counts have no such rows: readers can add them up, and would then add the total too. */
-	for (size_t i = 0; i < result->n_metric_totals; i++)
-		if (result->metric_totals[i].n_parts > 1)
-			put_row(&w, "total", &result->metric_totals[i].value);
-	if (report->regions)
-		put_regions(&w, report->regions);
-	return ferror(out) ? -EIO : w.failed ? -ENOMEM : 0;
+	put_totals(table, is_sample ? "sample_total" : "total", numbers->totals,
+		   pmg_schema_metrics(schema));
+}
+
+static void put_region(struct table *table, const struct pmg_numbers *numbers)
+{
+	const struct pmg_schema *schema = table->result->schema;
+
+	for (uint32_t i = 0; i < table->region->n_places; i++) {
+		table->thread = &table->region->places[i];
+		for (size_t c = 0; c < schema->n_columns; c++)
+			put_boxes(table,
+				  schema->columns[c].is_metric ? "region_metric" : "region_count",
+				  numbers, c, pmg_boxes_of_place(&numbers->parts[c], i));
+	}
+	table->thread = NULL;
+	put_totals(table, "region_count_total", numbers->totals, pmg_counted_events(numbers));
+	put_totals(table, "region_metric_total", numbers->totals, pmg_counted_metrics(numbers));
+}
+
+/* A job */
+
+static struct pmg_span all_columns(const struct table *table)
+{
+	return (struct pmg_span){ 0, table->result->schema->n_columns };
+}
+
+static void put_whole_job(struct table *whole, const struct pmg_numbers *numbers)
+{
+	const struct pmg_result *result = whole->result;
+	const struct pmg_job *job = result->job;
+	struct table table = *whole;
+
+	for (uint32_t host = 0; host < result->n_hosts; host++) {
+		table.host = result->hosts[host].name;
+		table.seconds = result->hosts[host].seconds;
+		for (size_t c = 0; c < result->schema->n_columns; c++)
+			put_boxes(&table, result->schema->columns[c].is_metric ? "metric" : "count",
+				  numbers, c, pmg_boxes_of_host(&numbers->parts[c], host));
+		put_totals(&table, "host_total", pmg_totals_of_host(numbers, host),
+			   all_columns(whole));
+	}
+	for (const struct pmg_rank *rank = job->ranks; rank < job->ranks + job->n_ranks; rank++) {
+		table.host = result->hosts[rank->host].name;
+		table.seconds = rank->seconds;
+		table.exit_status = rank->exit_status;
+		table.rank = rank->number;
+		put_totals(&table, "rank_total", rank->totals, all_columns(whole));
+	}
+	put_totals(whole, "job_total", numbers->totals, all_columns(whole));
+}
+
+static int put_section(struct table table, const struct pmg_section *section)
+{
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+
+	if (pmg_analyse(table.result, section, &numbers) < 0)
+		return -ENOMEM;
+	if (!pmg_is_region(section)) {
+		(table.result->job ? put_whole_job : put_whole_run)(&table, &numbers);
+		return 0;
+	}
+
+	table.region = section;
+	if (table.result->job) {
+		table.seconds = section->seconds;
+		put_totals(&table, "region_total", numbers.totals, all_columns(&table));
+	} else {
+		put_region(&table, &numbers);
+	}
+	return 0;
+}
+
+int pmg_timeline_csv_head(FILE *out, const struct pmg_result *result,
+			  const struct pmg_report_options *options)
+{
+	struct pmg_csv csv = { out };
+
+	pmg_csv_fields(&csv, HEADER);
+	if (result->job)
+		pmg_csv_fields(&csv, JOB_HEADER);
+	if (!result->job && result->markers.were_asked_for)
+		pmg_csv_fields(&csv, REGION_HEADER);
+	if (!result->job && result->schema->topdown_depth)
+		pmg_csv_fields(&csv, TOPDOWN_HEADER);
+	if (options->interval > 0)
+		pmg_csv_fields(&csv, SAMPLE_HEADER);
+	pmg_csv_end_row(&csv);
+	return 0;
+}
+
+int pmg_report_csv(FILE *out, const struct pmg_result *result,
+		   const struct pmg_report_options *options)
+{
+	const struct pmg_markers *markers = &result->markers;
+	struct table table = {
+		.csv = { out },
+		.result = result,
+		.in_timeline = options->interval > 0,
+		.host = result->job ? "" : result->hosts->name,
+		.seconds = result->run.seconds,
+		.exit_status = result->exit_status,
+		.rank = -1,
+	};
+
+	/* A timeline has had its header before the samples. */
+	if (!table.in_timeline)
+		pmg_timeline_csv_head(out, result, options);
+	int r = put_section(table, &result->run);
+	for (size_t i = 0; i < result->n_regions && r == 0; i++)
+		r = put_section(table, &result->regions[i]);
+
+	if (markers->were_active)
+		put_remark(&table, "markers", markers->path, markers->n_passes, markers->text);
+	for (size_t i = 0; i < result->n_warnings; i++)
+		put_remark(&table, "warning", result->warnings[i].kind, result->warnings[i].count,
+			   result->warnings[i].text);
+	return r;
 }

@@ -1,52 +1,44 @@
-/* Results and machines, written out for people and for programs. docs/usage.md has the formats. */
+/*
+ * Results, written out for people and for programs. A writer gets a result and its options, and
+ * nothing else. docs/usage.md, docs/timeline.md and docs/report.md have the formats.
+ */
 #pragma once
 
 #include <stdio.h>
-#include <string.h>
 
-#include "client/machine/machine.h"
 #include "client/result/result.h"
 
-#define PMG_RESULT_FORMAT 1
-
-struct pmg_regions;
-struct pmg_sample;
-
-struct pmg_lease;
-
-/* Where a process stands in a parallel job. */
-struct pmg_launch {
-	const char *job, *step; /* empty if unknown */
-	int64_t rank, size;	/* -1 if unknown */
+struct pmg_report_options {
+	/* Text shows each CPU, box and thread, or each host and rank. The other formats always do.
+	 */
+	bool shows_all;
+	/* Of the timeline that the result is the head, a sample or the end of; 0 if there is none.
+	 */
+	double interval;
 };
 
-struct pmg_report {
-	const struct pmg_result *result;
-	char *const *command; /* ends with NULL */
-	int exit_status;
-	bool per_cpu;	   /* text shows the parts of each total too; the other formats always do */
-	bool with_markers; /* they were asked for, active or not */
-	const struct pmg_regions *regions; /* NULL if markers were not active */
-	const struct pmg_topdown *topdown; /* NULL for other commands than topdown */
-	bool in_timeline;
-	const struct pmg_sample *sample; /* if @result is that of one sample */
-	const struct pmg_lease *lease;	 /* with it, JSON has all that merging needs */
-	const struct pmg_launch *launch; /* NULL unless a launcher started us */
+/* A writer returns 0 or -ENOMEM. Whether the stream has failed is for the caller to ask. */
+typedef int pmg_writer(FILE *out, const struct pmg_result *result,
+		       const struct pmg_report_options *options);
+
+/* These take a run or a job. JSON and CSV also take a sample. */
+pmg_writer pmg_report_text, pmg_report_json, pmg_report_csv;
+
+/* A timeline begins with a head, which is made from a result that has no numbers yet. */
+pmg_writer pmg_timeline_text_head, pmg_timeline_json_head, pmg_timeline_csv_head;
+
+#define PMG_TIMELINE_COLUMNS 16
+
+/* What text remembers from one sample to the next. Starts as all zeros. */
+struct pmg_timeline_text {
+	/* A hash of the last that each column has shown. */
+	uint64_t reasons[PMG_TIMELINE_COLUMNS], notes[PMG_TIMELINE_COLUMNS];
 };
 
-/* All of these return 0, or a negative errno if the output is not whole. */
+int pmg_timeline_text_sample(FILE *out, const struct pmg_result *sample,
+			     const struct pmg_report_options *options,
+			     struct pmg_timeline_text *state);
 
-int pmg_report_text(FILE *out, const struct pmg_report *report);
-int pmg_report_json(FILE *out, const struct pmg_report *report);
-/* In a timeline this leaves out the header, which comes once before the samples. */
-int pmg_report_csv(FILE *out, const struct pmg_report *report);
-int pmg_report_csv_header(FILE *out, const struct pmg_report *report);
-
-/* A comma and then a CSV cell. False if memory ran out. */
-bool pmg_csv_put_text(FILE *out, const char *text);
-void pmg_csv_put_real(FILE *out, double value);
-
-static inline bool pmg_is_simulated(const char *source)
-{
-	return strcmp(source, "simulator") == 0;
-}
+/* Two jobs side by side: their totals and those of their regions, matched by name. */
+typedef int pmg_diff_writer(FILE *out, const struct pmg_result *a, const struct pmg_result *b);
+pmg_diff_writer pmg_diff_text, pmg_diff_json, pmg_diff_csv;

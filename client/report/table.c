@@ -165,7 +165,11 @@ void pmg_print_wrapped(FILE *out, const char *text, unsigned column, unsigned in
 {
 	char *harmless = pmg_utf8_harmless(text);
 
-	wrap(out, harmless ? harmless : "(out of memory)", column, indent);
+	/* Without memory it is only not wrapped. */
+	if (harmless)
+		wrap(out, harmless, column, indent);
+	else
+		pmg_print_harmless(out, text);
 	fputc('\n', out);
 	free(harmless);
 }

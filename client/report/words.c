@@ -67,20 +67,21 @@ char *pmg_format_counters(const struct pmg_unit *unit, uint32_t set, char text[P
 	return text;
 }
 
-const char *pmg_scope_noun(const char *scope, size_t n)
+const char *pmg_scope_noun(unsigned scope, size_t n)
 {
-	static const char *const nouns[PMG_N_SCOPES][2] = {
+	static const char *const nouns[PMG_N_RESULT_SCOPES][2] = {
 		[PMG_SCOPE_CPU] = { "CPU", "CPUs" },
 		[PMG_SCOPE_CORE] = { "core", "cores" },
 		[PMG_SCOPE_L3] = { "L3 cache", "L3 caches" },
 		[PMG_SCOPE_DIE] = { "die", "dies" },
 		[PMG_SCOPE_SOCKET] = { "socket", "sockets" },
+		[PMG_SCOPE_COMMAND] = { "command", "commands" },
+		[PMG_SCOPE_THREAD] = { "thread", "threads" },
+		[PMG_SCOPE_HOST] = { "host", "hosts" },
+		[PMG_SCOPE_ALL] = { "value", "values" },
 	};
 
-	for (size_t i = 0; i < PMG_N_SCOPES; i++)
-		if (strcmp(scope, pmg_scope_names[i]) == 0)
-			return nouns[i][n != 1];
-	return n != 1 && strcmp(scope, PMG_SCOPE_THREAD_NAME) == 0 ? "threads" : scope;
+	return nouns[scope][n == 1 ? 0 : 1];
 }
 
 const char *pmg_box_state_name(enum wire_box_state state)

@@ -15,8 +15,8 @@ char *pmg_format_real(double value, char text[PMG_NUMBER_SIZE]);
 /* A set of counters as "PMC0-PMC3, FIXC1", by their names in the first instance. */
 char *pmg_format_counters(const struct pmg_unit *unit, uint32_t set, char text[PMG_COUNTERS_SIZE]);
 
-/* What @n domains of the scope with this name are called: "CPU", "sockets"... */
-const char *pmg_scope_noun(const char *scope, size_t n);
+/* What @n domains of a scope are called: "CPU", "sockets"... */
+const char *pmg_scope_noun(unsigned scope, size_t n);
 
 const char *pmg_box_state_name(enum wire_box_state state);
 /* The daemon gives no reason for a box that it counts all the same. */

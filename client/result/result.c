@@ -1,41 +1,23 @@
 #include "client/result/result.h"
 
-#include <limits.h>
-#include <math.h>
 #include <string.h>
-#include <unistd.h>
 
-#define STRINGS_BLOCK 4096
+#include "client/result/views.h"
 
-struct pmg_strings {
-	struct pmg_strings *next;
-	size_t size, used;
-	char text[];
-};
-
-const char *pmg_version(void)
-{
-	return PMG_VERSION;
-}
-
-const char *pmg_status_name(enum pmg_status status)
-{
-	static const char *const names[] = { "ok", "scaled", "disturbed", "unavailable" };
-
-	return names[(unsigned)status < PMG_COUNT(names) ? status : PMG_UNAVAILABLE];
-}
-
-struct pmg_result *pmg_result_new(void)
+struct pmg_result *pmg_result_new(struct pmg_schema *schema)
 {
 	struct pmg_result *result = malloc(sizeof(*result));
+
 	if (!result)
 		return NULL;
-
-	char host[HOST_NAME_MAX + 1] = "";
-	gethostname(host, HOST_NAME_MAX);
-	*result =
-		(struct pmg_result){ .source = "accessd", .n_passes = 1, .arch = "", .brand = "" };
-	result->host = pmg_result_keep(result, host);
+	*result = (struct pmg_result){
+		.schema = schema ? pmg_schema_share(schema) : NULL,
+		.source = "",
+		.arch = "",
+		.brand = "",
+		.launch = { .job = "", .step = "", .rank = -1 },
+		.markers = { .path = "", .text = "", .n_passes = 1 },
+	};
 	return result;
 }
 
@@ -43,160 +25,96 @@ void pmg_result_free(struct pmg_result *result)
 {
 	if (!result)
 		return;
-
-	while (result->strings) {
-		struct pmg_strings *next = result->strings->next;
-		free(result->strings);
-		result->strings = next;
-	}
-	free(result->cpus);
-	free(result->groups);
-	free(result->counts);
-	free(result->copies);
-	free(result->metrics);
-	free(result->count_totals);
-	free(result->metric_totals);
-	free(result->marks);
+	pmg_views_free(result->views);
+	pmg_job_free(result->job);
+	pmg_section_clear(&result->run);
+	for (size_t i = 0; i < result->n_regions; i++)
+		pmg_section_clear(&result->regions[i]);
+	free(result->regions);
+	free(result->hosts);
+	free(result->warnings);
+	pmg_schema_release(result->schema);
+	pmg_arena_clear(&result->arena);
 	free(result);
 }
 
-const char *pmg_result_keep(struct pmg_result *result, const char *text)
+struct pmg_host *pmg_result_add_host(struct pmg_result *result, const char *name)
 {
-	if (!text || !*text)
-		return "";
+	struct pmg_host *host = PMG_RESULT_APPEND(result, result->hosts, result->n_hosts);
 
-	size_t size = strlen(text) + 1;
-	struct pmg_strings *block = result->strings;
-	if (!block || block->size - block->used < size) {
-		block = malloc(sizeof(*block) + size + STRINGS_BLOCK);
-		if (!block) {
-			result->out_of_memory = true;
-			return "";
-		}
-		*block = (struct pmg_strings){ result->strings, size + STRINGS_BLOCK, 0 };
-		result->strings = block;
-	}
-	block->used += size;
-	return memcpy(block->text + block->used - size, text, size);
+	if (!host)
+		return NULL;
+	host->name = pmg_arena_text(&result->arena, name);
+	host->n_ranks = 1;
+	host->n_passes = 1;
+	return host;
 }
 
-struct pmg_value pmg_value_missing(enum pmg_status status, const char *reason)
+void pmg_result_warn(struct pmg_result *result, struct pmg_warning warning)
 {
-	return (struct pmg_value){
-		.group = "",
-		.name = "",
-		.unit = "",
-		.counter = "",
-		.scope = "",
-		.reason = reason,
-		.note = "",
-		.value = NAN,
-		.status = status,
-	};
-}
+	struct pmg_warning *kept = PMG_RESULT_APPEND(result, result->warnings, result->n_warnings);
 
-static void withhold(struct pmg_value *value, const char *reason)
-{
-	value->status = PMG_UNAVAILABLE;
-	value->reason = reason;
-	value->value = NAN;
-}
-
-void pmg_count_settle(struct pmg_count *count)
-{
-	struct pmg_value *value = &count->value;
-
-	if (!count->running_ns) {
-		withhold(value, "the event never had a counter while it was measured");
+	if (!kept)
 		return;
-	}
+	*kept = warning;
+	kept->kind = pmg_arena_text(&result->arena, warning.kind);
+	kept->text = pmg_arena_text(&result->arena, warning.text);
+}
 
-	bool whole = count->level || count->running_ns >= count->enabled_ns;
-	long double estimate =
-		whole ? count->raw
-		      : (long double)count->raw * count->enabled_ns / count->running_ns;
-	if (!whole && estimate + 0.5L >= 0x1p64L) {
-		withhold(value, "the event was counted too briefly to estimate its total");
+void pmg_result_set_command(struct pmg_result *result, const char *const *words, size_t n)
+{
+	if (!PMG_ARENA_ARRAY(&result->arena, result->command, n))
 		return;
-	}
-
-	value->status = whole ? PMG_OK : PMG_SCALED;
-	value->reason = "";
-	value->coverage = whole ? 1 : (double)count->running_ns / (double)count->enabled_ns;
-	value->is_count = count->scale == 0;
-	if (value->is_count)
-		value->count = whole ? count->raw : (uint64_t)(estimate + 0.5L);
-	value->value = value->is_count ? (double)value->count : (double)(estimate * count->scale);
+	for (size_t i = 0; i < n; i++)
+		result->command[i] = pmg_arena_text(&result->arena, words[i]);
+	result->n_command_words = n;
 }
 
-int pmg_result_unmeasured(const struct pmg_asked *asked, size_t n, const char *reason,
-			  struct pmg_result **out, struct pmg_error *err)
+void pmg_result_set_launch(struct pmg_result *result, const struct pmg_launch *launch)
 {
-	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = pmg_result_new();
-	if (!result)
-		return pmg_no_memory(err);
-
-	result->groups = calloc(n + 1, sizeof(*result->groups));
-	result->counts = calloc(n + 1, sizeof(*result->counts));
-	result->count_totals = calloc(n + 1, sizeof(*result->count_totals));
-	if (!result->groups || !result->counts || !result->count_totals)
-		return pmg_no_memory(err);
-	result->n_groups = result->n_counts = result->n_count_totals = n;
-
-	struct pmg_value value =
-		pmg_value_missing(PMG_UNAVAILABLE, pmg_result_keep(result, reason));
-	value.scope = PMG_SCOPE_ALL_NAME;
-	for (size_t i = 0; i < n; i++) {
-		value.name = pmg_result_keep(result, asked[i].text);
-		value.group = asked[i].is_metrics ? "Metrics" : "Custom";
-		if (asked[i].is_group)
-			value.group = value.name;
-		result->groups[i] = (struct pmg_result_group){ .name = value.group,
-							       .counts = { i, 1 },
-							       .count_totals = { i, 1 } };
-		result->counts[i].value = value;
-		result->count_totals[i] = (struct pmg_total){
-			.value = value,
-			.part_scope = value.scope,
-			.n_parts = 1,
-			.n_missing = 1,
-			.min = value,
-			.max = value,
-		};
-	}
-	if (result->out_of_memory)
-		return pmg_no_memory(err);
-
-	*out = PMG_TAKE(result);
-	return 0;
+	result->launch = *launch;
+	result->launch.job = pmg_arena_text(&result->arena, launch->job);
+	result->launch.step = pmg_arena_text(&result->arena, launch->step);
 }
 
-const struct pmg_value *pmg_result_count(const struct pmg_result *result, size_t index)
+struct pmg_number pmg_result_keep_number(struct pmg_result *result, struct pmg_number number)
 {
-	return index < result->n_counts ? &result->counts[index].value : NULL;
+	number.reason = pmg_arena_text(&result->arena, number.reason);
+	number.note = pmg_arena_text(&result->arena, number.note);
+	return number;
 }
 
-const struct pmg_value *pmg_result_metric(const struct pmg_result *result, size_t index)
+struct pmg_reading pmg_result_keep_reading(struct pmg_result *result, struct pmg_reading reading)
 {
-	return index < result->n_metrics ? &result->metrics[index] : NULL;
+	reading.reason = pmg_arena_text(&result->arena, reading.reason);
+	reading.counter_name = pmg_arena_text(&result->arena, reading.counter_name);
+	return reading;
 }
 
-const struct pmg_value *pmg_result_count_total(const struct pmg_result *result, size_t index)
+bool pmg_result_follows_threads(const struct pmg_result *result)
 {
-	return index < result->n_count_totals ? &result->count_totals[index].value : NULL;
+	return result->schema->n_events && result->schema->columns[0].scope == PMG_SCOPE_COMMAND;
 }
 
-const struct pmg_value *pmg_result_metric_total(const struct pmg_result *result, size_t index)
+bool pmg_result_is_simulated(const struct pmg_result *result)
 {
-	return index < result->n_metric_totals ? &result->metric_totals[index].value : NULL;
+	return pmg_is_simulated(result->source);
 }
 
-double pmg_result_seconds(const struct pmg_result *result)
+struct pmg_span pmg_section_groups(const struct pmg_result *result,
+				   const struct pmg_section *section)
 {
-	return result->seconds;
-}
+	const struct pmg_schema *schema = result->schema;
+	size_t n = schema->n_groups;
 
-const char *pmg_result_source(const struct pmg_result *result)
-{
-	return result->source;
+	if (!pmg_is_region(section))
+		return (struct pmg_span){ 0, n };
+	if (result->markers.n_passes > 1)
+		return (struct pmg_span){ section->pass, 1 };
+
+	/* Software events beside the daemon's come last, and markers do not read them. */
+	while (n && !pmg_result_follows_threads(result) &&
+	       schema->columns[schema->groups[n - 1].events.first].scope == PMG_SCOPE_COMMAND)
+		n--;
+	return (struct pmg_span){ 0, n };
 }

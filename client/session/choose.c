@@ -46,12 +46,10 @@ static int add_to(struct pmg_lease *lease, const struct pmg_machine *machine,
 		return pmg_fail(err, -EINVAL, "over %d events in all; measure them in several runs",
 				WIRE_MAX_EVENTS);
 
-	struct pmg_group **groups =
-		reallocarray(lease->groups, lease->n_groups + 1, sizeof(struct pmg_group *));
-	if (!groups)
+	struct pmg_group **added = PMG_APPEND(lease->groups, lease->n_groups);
+	if (!added)
 		return pmg_no_memory(err);
-	lease->groups = groups;
-	lease->groups[lease->n_groups++] = group;
+	*added = group;
 	lease->n_events += group->events.count;
 	return 0;
 }
@@ -75,8 +73,9 @@ static int share_out(struct pmg_session *session, struct pmg_group *group, struc
 	struct pmg_event_list *all = &group->events;
 	size_t n = all->count;
 
-	if (!software || !(software->events.items = calloc(n, sizeof(*all->items))))
+	if (!software || !PMG_EXTEND(software->events.items, software->events.count, n))
 		return pmg_no_memory(err);
+	software->events.count = 0;
 	all->count = 0;
 	for (size_t i = 0; i < n; i++) {
 		struct pmg_event_list *to =
@@ -132,6 +131,8 @@ int pmg_session_adopt_group(struct pmg_session *session, struct pmg_group *group
 	int r = require_idle(session, err) ?: adopt_group(session, group, err);
 	if (r < 0)
 		pmg_group_free(group);
+	else
+		pmg_schema_release(PMG_TAKE(session->schema));
 	return r;
 }
 

@@ -1,8 +1,9 @@
 /* The lease of a session, from the acquire to its results. */
 #include <time.h>
 
+#include <unistd.h>
+
 #include "client/base/clock.h"
-#include "client/result/evaluate.h"
 #include "client/session/state.h"
 #include "client/session/visit.h"
 
@@ -13,96 +14,6 @@ static int require_acquired(const struct pmg_session *session, struct pmg_error 
 				"the session holds no counters; call pmg_session_acquire() first");
 	return 0;
 }
-
-/* Results */
-
-static int describe_machine(const struct pmg_session *session, struct pmg_result *result)
-{
-	const struct pmg_machine *machine = session->machine;
-
-	result->source = pmg_result_keep(result, machine->source);
-	result->arch = pmg_result_keep(result, machine->arch);
-	result->brand = pmg_result_keep(result, machine->pmu.brand);
-	result->machine_sockets = machine->n_domains[PMG_SCOPE_SOCKET];
-	result->machine_cpus = machine->n_cpus;
-
-	if (pmg_session_perf(session)) {
-		result->source = PMG_PERF_SOURCE;
-		return 0;
-	}
-	result->n_cpus = session->lease.selection->n_domains[PMG_SCOPE_CPU];
-	result->cpus = calloc(result->n_cpus, sizeof(*result->cpus));
-	if (!result->cpus)
-		return -ENOMEM;
-	for (size_t i = 0; i < result->n_cpus; i++)
-		result->cpus[i] = pmg_session_cpu(session, i);
-	return 0;
-}
-
-/* The boxes' own time leaves our round trips out; our clock serves where none was read. */
-static double elapsed(const struct pmg_session *session, const struct pmg_result *result)
-{
-	uint64_t longest = 0;
-
-	for (size_t i = 0; i < result->n_counts - result->n_own_counts; i++)
-		if (result->counts[i].enabled_ns > longest)
-			longest = result->counts[i].enabled_ns;
-	if (longest)
-		return (double)longest / 1e9;
-	return session->acquired ? pmg_clock_seconds() - session->started : 0;
-}
-
-static int add_lease_values(const struct pmg_session *session, const struct pmg_reply *reading,
-			    const char *reason, struct pmg_result *result, struct pmg_error *err)
-{
-	const struct pmg_lease *lease = &session->lease;
-
-	int r = !reading	  ? pmg_lease_no_counts(lease, reason, result, err)
-		: session->n_runs ? pmg_lease_replayed_counts(lease, session->runs, session->n_runs,
-							      result, err)
-				  : pmg_lease_counts(lease, reading, result, err);
-	for (size_t i = 0; i < lease->n_groups && r == 0; i++)
-		r = pmg_result_evaluate(result, i, lease->groups[i], lease->selection, err);
-	return r;
-}
-
-/* From @reading; or if that is NULL, with every value unavailable for @reason. */
-static int make_result(const struct pmg_session *session, const struct pmg_reply *reading,
-		       const char *reason, bool is_sample, struct pmg_result **out,
-		       struct pmg_error *err)
-{
-	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = pmg_result_new();
-	if (!result || describe_machine(session, result) < 0)
-		return pmg_no_memory(err);
-	result->is_sample = is_sample;
-
-	int r = pmg_session_perf(session) ? 0
-					  : add_lease_values(session, reading, reason, result, err);
-	if (r == 0 && session->perf)
-		r = pmg_perf_add_values(session->perf, session->acquired ? NULL : reason, result,
-					err);
-	if (r < 0)
-		return r;
-	if (result->out_of_memory)
-		return pmg_no_memory(err);
-
-	if (pmg_session_perf(session))
-		result->seconds = (double)result->own_ns / 1e9;
-	else if (!result->n_runs)
-		result->seconds = elapsed(session, result);
-	*out = PMG_TAKE(result);
-	return 0;
-}
-
-int pmg_session_unmeasured(struct pmg_session *session, const char *reason,
-			   struct pmg_result **result, struct pmg_error *err)
-{
-	if (!session->lease.selection)
-		return pmg_fail(err, -ENODEV, "%s", session->no_cpus.message);
-	return make_result(session, NULL, reason, false, result, err);
-}
-
-/* Measuring */
 
 int pmg_session_set_wait(struct pmg_session *session, uint64_t milliseconds, struct pmg_error *err)
 {
@@ -197,16 +108,34 @@ int pmg_session_acquire(struct pmg_session *session, struct pmg_error *err)
 		return r;
 
 	session->acquired = true;
+	session->owner = getpid();
 	session->lost = false;
-	session->started = pmg_clock_seconds();
+	session->started_ns = pmg_clock_ns();
+	session->work.has_begun = false;
 	return 0;
+}
+
+/* A forked child shares the connection, and the daemon would take its word for its parent's. */
+static bool may_ask(struct pmg_session *session)
+{
+	if (pmg_session_perf(session))
+		return false;
+	if (session->owner == getpid())
+		return true;
+	pmg_connection_close(&session->connection);
+	pmg_error_set(&session->loss,
+		      "the counters belong to process %d, from which this one was forked; open a "
+		      "session of its own",
+		      session->owner);
+	session->lost = true;
+	return false;
 }
 
 static void read_lease(struct pmg_session *session, uint32_t flags, struct pmg_reply *reply)
 {
 	struct wire_read request = { .flags = flags };
 
-	if (!session->lost && !pmg_session_perf(session))
+	if (!session->lost && may_ask(session))
 		session->lost =
 			pmg_connection_call(&session->connection, WIRE_READ, &request.header,
 					    sizeof(request), reply, &session->loss) < 0;
@@ -220,12 +149,23 @@ int pmg_session_start(struct pmg_session *session, struct pmg_error *err)
 
 	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
 	read_lease(session, WIRE_READ_RESTART | WIRE_READ_QUIET, &reply);
+	pmg_work_begin(session, &reply);
 	if (session->perf) {
 		session->perf->command = session->command;
 		pmg_perf_start(session->perf);
 	}
-	session->started = pmg_clock_seconds();
+	session->started_ns = pmg_clock_ns();
 	return 0;
+}
+
+bool pmg_session_has_counted(const struct pmg_session *session)
+{
+	return session->owner != 0;
+}
+
+uint64_t pmg_session_started_ns(const struct pmg_session *session)
+{
+	return session->started_ns;
 }
 
 /* A replay has read each run that counts. */
@@ -235,41 +175,17 @@ static void read_perf(struct pmg_session *session)
 		pmg_perf_read(session->perf);
 }
 
-int pmg_session_deliver(struct pmg_session *session, const struct pmg_reply *reading,
-			bool is_sample, struct pmg_result **result, struct pmg_error *err)
-{
-	if (!session->lost) {
-		int r = make_result(session, reading, NULL, is_sample, result, &session->loss);
-		if (r == 0)
-			return 0;
-		if (r == -ENOMEM)
-			return pmg_no_memory(err);
-		session->lost = true;
-	}
-	return make_result(session, NULL, session->loss.message, is_sample, result, err);
-}
-
-static int deliver(struct pmg_session *session, struct pmg_reply *reading,
-		   struct pmg_result **result, struct pmg_error *err)
-{
-	int r = pmg_session_deliver(session, reading, false, result, err);
-
-	/* A sample that is lost shows when it is taken, and need not cost the result. */
-	if (r == 0)
-		pmg_sampler_note(session, reading, (*result)->seconds, NULL);
-	return r;
-}
-
 void pmg_session_sample(struct pmg_session *session)
 {
 	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
 
 	read_perf(session);
 	read_lease(session, 0, &reading);
-	pmg_sampler_note(session, &reading, pmg_clock_seconds() - session->started, NULL);
+	pmg_sampler_note(session, &reading);
 }
 
-int pmg_session_read(struct pmg_session *session, struct pmg_result **result, struct pmg_error *err)
+int pmg_session_so_far(struct pmg_session *session, struct pmg_result **result,
+		       struct pmg_error *err)
 {
 	int r = require_acquired(session, err);
 	if (r < 0)
@@ -278,10 +194,12 @@ int pmg_session_read(struct pmg_session *session, struct pmg_result **result, st
 	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
 	read_perf(session);
 	read_lease(session, 0, &reading);
-	return deliver(session, &reading, result, err);
+	pmg_sampler_note(session, &reading);
+	return pmg_session_deliver(session, &reading, result, err);
 }
 
-int pmg_session_stop(struct pmg_session *session, struct pmg_result **result, struct pmg_error *err)
+int pmg_session_finish(struct pmg_session *session, struct pmg_result **result,
+		       struct pmg_error *err)
 {
 	int r = require_acquired(session, err);
 	if (r < 0)
@@ -292,14 +210,45 @@ int pmg_session_stop(struct pmg_session *session, struct pmg_result **result, st
 	read_perf(session);
 	if (session->perf)
 		pmg_perf_close(session->perf);
-	if (!pmg_session_perf(session) &&
+	if (may_ask(session) &&
 	    ask(session, WIRE_RELEASE, &reading, session->lost ? NULL : &session->loss) < 0)
 		session->lost = true;
+	if (!session->n_runs)
+		pmg_work_end(session, &reading);
 
-	r = deliver(session, &reading, result, err);
+	pmg_sampler_note(session, &reading);
+	r = pmg_session_deliver(session, &reading, result, err);
+	if (r == 0)
+		pmg_work_hand_over(session, *result);
 	session->acquired = false;
 	forget_runs(session);
 	return r;
+}
+
+static int publish(struct pmg_result *result, struct pmg_result **out, struct pmg_error *err)
+{
+	if (pmg_result_publish(result) < 0) {
+		pmg_result_free(result);
+		return pmg_no_memory(err);
+	}
+	*out = result;
+	return 0;
+}
+
+int pmg_session_read(struct pmg_session *session, struct pmg_result **out, struct pmg_error *err)
+{
+	struct pmg_result *result;
+	int r = pmg_session_so_far(session, &result, err);
+
+	return r < 0 ? r : publish(result, out, err);
+}
+
+int pmg_session_stop(struct pmg_session *session, struct pmg_result **out, struct pmg_error *err)
+{
+	struct pmg_result *result;
+	int r = pmg_session_finish(session, &result, err);
+
+	return r < 0 ? r : publish(result, out, err);
 }
 
 void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode)
@@ -320,7 +269,10 @@ bool pmg_session_keep_run(struct pmg_session *session)
 		if (!session->lease.n_groups)
 			return session->perf->n_runs < session->perf->lease.plan.n_passes;
 	}
-	read_lease(session, 0, &session->runs[session->n_runs++]);
+	struct pmg_reply *run = &session->runs[session->n_runs++];
+	/* Only a reading that restarts the counts tells the CPUs' busy times. */
+	read_lease(session, WIRE_READ_RESTART, run);
+	pmg_work_end(session, run);
 	if (session->lost || session->n_runs == session->lease.plan.n_passes)
 		return false;
 	session->lost = pmg_connection_call(&session->connection, WIRE_SWITCH, &request.header,

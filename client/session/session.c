@@ -87,6 +87,8 @@ void pmg_session_free(struct pmg_session *session)
 		pmg_group_free(session->lease.groups[i]);
 	pmg_perf_free(session->perf);
 	pmg_sampler_free(session->sampler);
+	pmg_work_clear(&session->work);
+	pmg_schema_release(session->schema);
 	pmg_reply_clear(&session->grant);
 	forget_runs(session);
 	pmg_plan_clear(&session->lease.plan);

@@ -26,12 +26,39 @@ int pmg_session_boxes(struct pmg_session *session, struct pmg_boxes **boxes, str
 int pmg_session_activity(struct pmg_session *session, struct pmg_activity **activity,
 			 struct pmg_error *err);
 
+/* The columns of its results, until a group is added. NULL if memory runs out. */
+struct pmg_schema *pmg_session_schema(struct pmg_session *session);
+
+/* As pmg_session_read() and _stop(), but they leave the evaluation to the caller. */
+int pmg_session_so_far(struct pmg_session *session, struct pmg_result **result,
+		       struct pmg_error *err);
+int pmg_session_finish(struct pmg_session *session, struct pmg_result **result,
+		       struct pmg_error *err);
+
+/* The argument of one -g, -e or -M. */
+struct pmg_asked {
+	const char *text;
+	bool is_group;
+	bool is_metrics;
+};
+
 /*
  * For going on after a failed acquire: the values that it would have given, all unavailable for
- * @reason. After a failed open, see pmg_result_unmeasured(). The caller sets the result's seconds.
+ * @reason. The caller sets the time.
  */
 int pmg_session_unmeasured(struct pmg_session *session, const char *reason,
 			   struct pmg_result **result, struct pmg_error *err);
+
+/* Likewise with no session. No group can then be opened, so each of @asked gets one count. */
+int pmg_result_unmeasured(const struct pmg_asked *asked, size_t n, const char *reason,
+			  struct pmg_result **result, struct pmg_error *err);
+
+/* The counts are to be those of a command, and not simply of the CPUs. */
+void pmg_session_expect_command(struct pmg_session *session);
+
+/* Tells when the command ended, by pmg_clock_ns() or 0 in a replay, and the CPU time that it used.
+ */
+void pmg_session_command_ended(struct pmg_session *session, uint64_t ended_ns, double cpu_seconds);
 
 /* What the acquire does with events that do not fit together. By default they rotate. */
 void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode);
@@ -42,6 +69,9 @@ void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode);
  */
 bool pmg_session_keep_run(struct pmg_session *session);
 
+/* Whether it holds counters now, or has held some. */
+bool pmg_session_has_counted(const struct pmg_session *session);
+
 /* For timelines */
 
 /*
@@ -51,8 +81,8 @@ bool pmg_session_keep_run(struct pmg_session *session);
 int pmg_session_keep_samples(struct pmg_session *session, struct pmg_error *err);
 /* Reads for a sample alone, in one round trip. */
 void pmg_session_sample(struct pmg_session *session);
-/* NULL if memory has run out. @end gets the seconds from the start to its reading. */
-struct pmg_result *pmg_session_take_sample(struct pmg_session *session, double *end);
+/* NULL if memory has run out. */
+struct pmg_result *pmg_session_take_sample(struct pmg_session *session);
 
 /* For the perf source */
 
@@ -74,8 +104,15 @@ const struct pmg_perf *pmg_session_perf(const struct pmg_session *session);
 struct pmg_lease;
 const struct pmg_lease *pmg_session_lease(const struct pmg_session *session);
 
-/* The reply to the last acquire that succeeded. */
+/* The reply to the last acquire. */
 const struct pmg_reply *pmg_session_grant(const struct pmg_session *session);
+
+/* The readings in that reply, or perf's: they tell which counter each event has. */
+int pmg_session_granted(struct pmg_session *session, struct pmg_result **result,
+			struct pmg_error *err);
+
+/* When pmg_session_start() was last called, by pmg_clock_ns(). */
+uint64_t pmg_session_started_ns(const struct pmg_session *session);
 
 /* The setting is -1 if the daemon does not tell. Asking again replaces the earlier permit. */
 struct wire_permit pmg_session_ask_rdpmc(struct pmg_session *session, bool may_raise);

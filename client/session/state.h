@@ -6,6 +6,20 @@
 #include "client/source/daemon/lease.h"
 #include "client/source/perf/perf.h"
 
+/* What tells whose work the counters saw. */
+struct pmg_session_work {
+	bool has_command; /* whose counts are the subject; if not, the CPUs' are */
+	double command_seconds;
+	uint64_t command_ended_ns; /* 0 until a command has ended */
+
+	struct pmg_busy_time {
+		uint64_t at_begin_ns; /* since the boot */
+		uint64_t sum_ns;
+	} * cpus; /* one for each of the machine's */
+	bool has_begun;
+	unsigned n_intervals;
+};
+
 struct pmg_session {
 	struct pmg_connection connection;
 	struct pmg_machine *machine;
@@ -16,24 +30,44 @@ struct pmg_session {
 	uint32_t wait_ms;
 	bool background;
 	enum pmg_plan_mode mode;
+	struct pmg_schema *schema; /* of the groups so far; NULL until it is asked for */
+
 	bool acquired;
+	pid_t owner; /* the process that acquired; a child of its has no say in the lease */
 	struct pmg_reply grant;
-	double started;
+	uint64_t started_ns;
 	struct pmg_reply runs[WIRE_MAX_PASSES]; /* of a replay: the last reading of each */
 	unsigned n_runs;
 	/* Once a request about the lease has failed, none of its later readings can be trusted. */
 	bool lost;
 	struct pmg_error loss;
+
+	struct pmg_session_work work;
 	struct pmg_sampler *sampler; /* NULL unless samples are kept */
 };
 
-/* The result of @reading, or if the lease is lost one that says so. */
-int pmg_session_deliver(struct pmg_session *session, const struct pmg_reply *reading,
-			bool is_sample, struct pmg_result **result, struct pmg_error *err);
+/* result.c */
 
-/* Where samples are kept, ends one with @reading, which is then spoiled for other uses. */
-int pmg_sampler_note(struct pmg_session *session, struct pmg_reply *reading, double elapsed,
-		     struct pmg_error *err);
+/* The result of @reading, or if the lease is lost one that says so. It is not yet published. */
+int pmg_session_deliver(struct pmg_session *session, const struct pmg_reply *reading,
+			struct pmg_result **result, struct pmg_error *err);
+
+/* work.c */
+
+/* A measured interval begins with the busy times in @reply. */
+void pmg_work_begin(struct pmg_session *session, const struct pmg_reply *reply);
+/* It ends with those in @reply, if that has any. Intervals add up until the next result. */
+void pmg_work_end(struct pmg_session *session, const struct pmg_reply *reply);
+/* Gives the result's host those intervals' busy times and the command's, and forgets them. */
+void pmg_work_hand_over(struct pmg_session *session, struct pmg_result *result);
+/* Ends the run with its command, if the last reading came much later. */
+void pmg_work_cut_short(const struct pmg_session *session, struct pmg_result *result);
+void pmg_work_clear(struct pmg_session_work *work);
+
+/* sample.c */
+
+/* Where samples are kept and none is waiting, ends one with @reading. */
+void pmg_sampler_note(struct pmg_session *session, const struct pmg_reply *reading);
 void pmg_sampler_free(struct pmg_sampler *sampler);
 
 static inline int ask(struct pmg_session *session, enum wire_request code, struct pmg_reply *reply,

@@ -46,6 +46,10 @@ def preload(tmp_path_factory):
         "events import --arch skx -o imported linux",
         "info",
         "status",
+        "report rank0.json",
+        "report --format json rank0.json rank1.json",
+        "report --format html merged.json",
+        "report --diff rank0.json merged.json",
     ],
 )
 def test_each_allocation_may_fail(make_daemon, preload, tmp_path, arguments):
@@ -53,9 +57,10 @@ def test_each_allocation_may_fail(make_daemon, preload, tmp_path, arguments):
     (tmp_path / "linux/skx").mkdir(parents=True)
     (tmp_path / "linux/mapfile.csv").write_text("GenuineIntel-6-55,v1,skx,core\n")
     (tmp_path / "linux/skx/all.json").write_text(json.dumps([EVENT, METRIC]))
+    shutil.copytree(SOURCE / "tests/system/released/job", tmp_path, dirs_exist_ok=True)
     failed, imported = tmp_path / "failed", tmp_path / "imported"
     env = {"HOME": str(tmp_path), "PMUGATE_GROUP_PATH": str(tmp_path), "FAILED": str(failed)}
-    if "--arch" not in arguments:
+    if arguments in ("info", "status"):
         env.update(make_daemon("skx sockets=1 cores=1").env)
 
     def pmugate(words, **variables):

@@ -182,16 +182,18 @@ def test_merged_regions_keep_the_rates_of_their_threads(host, tmp_path):
     paths = [tmp_path / f"{i}.json" for i in range(2)]
     for path, rank in zip(paths, ranks):
         path.write_text(json.dumps(rank.json))
-    words = [host.build.pmugate, "report", "--format", "json", *paths]
+    words = [host.build.pmugate, "report", "--any-job", "--format", "json", *paths]
     done = finish(spawn(words, {"PMUGATE_SOCKET": str(tmp_path / "none")}, os.geteuid()))
     assert done.returncode == 0, done.stderr
     (region,) = select(Result(done.stdout)["region_totals"], name="touch")
     times = [row["seconds"] for rank in ranks for row in rank.rows("touch")]
-    mean = sum(times) / len(times)
+    # The runs came one after the other, and the threads of each may have.
+    seconds = region["seconds"]
+    assert 2 * min(times) <= seconds <= sum(times) * 1.001
     busy = sum(rank.sum("touch", "task-clock") for rank in ranks) / 1e9
     metrics = {row["name"]: row["value"] for row in region["metrics"]}
-    assert len(times) == 6 and metrics["Runtime"] == pytest.approx(mean, rel=1e-3)
-    assert metrics["CPUs used"] == pytest.approx(busy / mean, rel=1e-3)
+    assert len(times) == 6 and metrics["Runtime"] == pytest.approx(seconds, rel=1e-3)
+    assert metrics["CPUs used"] == pytest.approx(busy / seconds, rel=1e-3)
 
 
 def test_a_hybrid_cpu_sums_generic_events_over_its_kinds_of_core(host):

@@ -174,6 +174,39 @@ def test_a_result_opens_whole(tmp_path):
     assert text.count(f"{stored['counts'][0]['value']:,}") >= 2
 
 
+def shown(tmp_path, *names):
+    return json.loads(output(tmp_path, "report", "--format", "json", *(RELEASED / n for n in names)))
+
+
+def test_stored_rates_come_out_by_todays_rule(tmp_path):
+    """Of rank 0's two threads one did all the work, and rank 1 took a quarter of its time."""
+    stored = json.loads((RELEASED / "job/rank0.json").read_text())
+    longest = max(thread["seconds"] for thread in stored["regions"])
+    assert stored["region_totals"][0]["metrics"][0]["value"] > 1.9 * 1_000_000 / longest
+
+    for names, instructions in (["job/rank0.json"], 1_000_000), (["job/rank?.json"], 1_500_000):
+        result = shown(tmp_path, *names)
+        region = result["region_totals"][0]
+        assert region["seconds"] == pytest.approx(longest)
+        assert region["metrics"][0]["value"] == pytest.approx(instructions / longest, rel=1e-4)
+        whole = result["totals"]["metrics"][0]["value"]
+        assert whole == pytest.approx(instructions / stored["seconds"], rel=1e-4)
+
+
+def test_a_merged_result_opens_whole_and_tells_of_its_rates(tmp_path):
+    stored, again = json.loads((RELEASED / "job/merged.json").read_text()), shown(tmp_path, "job/merged.json")
+    assert "merge the ranks' own files again" in again["merged"]["warnings"].pop()
+    for key in stored:
+        assert is_within(stored[key], again[key]), key
+
+
+def test_a_top_down_result_opens_whole(tmp_path):
+    stored, again = json.loads((RELEASED / "topdown.json").read_text()), shown(tmp_path, "topdown.json")
+    assert any(metric["bottleneck"] for metric in stored["metrics"])
+    for key in stored:
+        assert is_within(stored[key], again[key]), key
+
+
 @pytest.mark.parametrize("is_cut", [False, True], ids=["whole", "samples alone"])
 def test_a_timeline_opens_whole(tmp_path, is_cut):
     lines = (RELEASED / "timeline.jsonl").read_text().splitlines(keepends=True)

@@ -168,3 +168,17 @@ def test_the_example_of_the_manual_runs(daemon):
     examples = [part.split("```")[0] for part in page.split("```python\n")[1:]]
     done = finish(spawn(script("\n".join(examples)), daemon.env))
     assert done.returncode == 0 and "MBytes/s ok" in done.stdout, done.stderr
+
+
+def test_a_forked_child_cannot_end_its_parents_measurement(daemon):
+    text = """
+        with pmugate.measure("CLOCK", cpus="0") as m:
+            sim("work --cpu 0 instructions=1000")
+            child = os.fork()
+            if not child:
+                sys.exit(0)
+            os.waitpid(child, 0)
+            sim("work --cpu 0 instructions=1000")
+        print(json.dumps(m.result.total("INST_RETIRED.ANY").value))
+    """
+    assert printed(daemon, text) == [2000]

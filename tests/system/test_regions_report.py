@@ -79,7 +79,7 @@ def test_a_name_stays_text(daemon):
     assert result["regions"][0]["name"] == repaired
     assert repaired in warnings(result)["open"]["text"]
     rows = list(csv.DictReader(io.StringIO(report(daemon, f"{ONE} --format csv", steps))))
-    assert only(select(rows, kind="region_count"))["region"] == "'" + repaired
+    assert only(select(rows, kind="region_count"))["region"] == "'" + repaired.replace("\x1b", r"\x1b")
     text = report(daemon, ONE, steps)
     assert "\x1b" not in text and r'Region =a,"b"\x0a\x1b[2j%s\xff'.lower() in text.lower()
 

@@ -7,6 +7,7 @@ import os
 import pty
 import shlex
 import subprocess
+import zlib
 
 import pytest
 from harness.mounted import need_cpus, preload_env
@@ -69,7 +70,9 @@ def one_rank(daemon, arguments="-c 0 -g MEM", rank=0, size=2):
 
 def copy(result, rank, host, **job):
     machine = {**result["machine"], "host": host}
-    return {**result, "machine": machine, "job": {**result["job"], "rank": rank, **job}}
+    node = f"{zlib.crc32(host.encode()):x}"
+    job = {**result["job"], "rank": rank, **job}
+    return {**result, "machine": machine, "node": node, "daemon": node, "job": job}
 
 
 def total(result, **where):

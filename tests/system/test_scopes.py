@@ -125,9 +125,7 @@ def test_a_mixed_metric_is_of_the_wider_domain(naples):
     for (name, scope), value in first.items():
         assert result.metric(name, scope=scope, id=0)["value"] == pytest.approx(value)
 
-    # Core 0 has both its threads measured, and die 0 both its caches.
-    whole = [(row["name"], row["id"]) for row in result["metrics"] if not row.get("note")]
-    assert whole == [("Core", 0), ("Die", 0)]
+    assert not any("note" in row for row in result["metrics"]), "the other CPUs are idle"
 
 
 def test_info_tells_the_cpus_of_each_die_and_cache(naples, make_daemon):

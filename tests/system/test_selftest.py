@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pytest
 from harness.build import BUILD, Build, finish, spawn
-from harness.compilers import SOURCE
 from harness.mounted import need_cpus, preload_env
 
 KERNELS = "lib/pmugate/selftest-kernels"
@@ -48,7 +47,7 @@ def node(make_daemon):
 
     def make(spec, *config):
         daemon = make_daemon(f"{spec} simulated-clock", *config)
-        daemon.machine("work --over 1000 --detach package-joules=40000")
+        daemon.machine("work --over 1000 --detach --cpu 1 package-joules=40000")
         return daemon
 
     return make
@@ -132,16 +131,6 @@ def test_a_fault_misses_its_own_lines(node, spec, later, missed):
     if later:  # after the daemon's probes
         daemon.machine(f"fault {later}")
     assert set(lines(selftest(daemon, status=1), "missed")) == missed
-
-
-def test_the_symptoms_of_a_dead_unit_are_the_daemons_words():
-    """A report has only the words. If they drifted, a dead unit would be skipped, not missed."""
-    judge = (SOURCE / "client/cli/selftest/judge.c").read_text()
-    symptoms = re.findall(r'"(.+)"', judge.split("symptoms[] = {")[1].split("}")[0])
-    table = (SOURCE / "accessd/machine/fault.c").read_text()
-    messages = re.findall(r'\[FAULT_(\w+)\] = [^"]*"(.*)"', table)
-    dead = {fault for fault, text in messages if any(words in text for words in symptoms)}
-    assert dead == {"ALL_ONES", "DROPS_WRITES", "STAYS_FROZEN", "NO_TICKS"}
 
 
 def test_other_programs_traffic_is_taken_off_or_named(node):

@@ -253,7 +253,7 @@ def test_names_stay_text_in_every_format(daemon):
 
     text = daemon.pmugate(f"{arguments} --format csv", daemon.machine.command(WORK)).stderr
     rows = list(csv.DictReader(io.StringIO(text), strict=True))
-    assert {row["group"] for row in rows} == {f"'{name}"}
+    assert {row["group"] for row in rows} == {"'" + name.replace("\x1b", r"\x1b")}
     assert all(None not in row and None not in row.values() for row in rows)
     parts = [int(row["value"]) for row in select(rows, kind="sample_count")]
     assert sum(parts) == int(only(select(rows, kind="count"))["value"]) > 0
@@ -276,9 +276,9 @@ def test_a_reader_that_leaves_costs_the_samples_but_not_the_report(daemon):
     os.read(process.stdout.fileno(), 1)
     process.stdout.close()
     daemon.machine.advance(0.01)
-    assert "the timeline ends here" in process.stderr.readline()
     process.stdin.write("\n")
     process.stdin.close()
+    assert "the timeline ends here" in process.stderr.readline()
     assert "Group CLOCK" in process.stderr.read() and process.wait() == 74
     process.stderr.close()
 

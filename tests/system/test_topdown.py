@@ -164,7 +164,7 @@ def test_no_bottleneck_is_made_up(daemon):
 
 def test_csv_has_the_tree_in_columns_of_its_own(daemon):
     rows = list(csv.DictReader(io.StringIO(topdown(daemon, "-c 0 --format csv", stalling()))))
-    assert only(select(rows, bottleneck="1", level="1", parent=""))["name"] == "Backend_Bound"
+    assert only(select(rows, kind="total", bottleneck="1", level="1", parent=""))["name"] == "Backend_Bound"
     assert {row["level"] for row in select(rows, kind="count")} == {""}
 
 

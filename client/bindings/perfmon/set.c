@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "client/groups/keys.h"
+#include "client/result/numbers.h"
 #include "client/session/session.h"
 #include "client/source/daemon/lease.h"
 
@@ -19,9 +20,15 @@ struct pmg_set {
 	size_t n_positions;
 	/* Of each scope, the CPUs that report for their domain. */
 	struct wire_cpuset leaders[PMG_N_SCOPES];
-	struct pmg_result *sample; /* the last one, or NULL */
-	struct pmg_span *counts;   /* in it, by event and then by the index of the domain */
+	struct pmg_result *sample;  /* the last one, or NULL */
+	struct pmg_numbers numbers; /* of that */
 };
+
+static void drop_sample(struct pmg_set *set)
+{
+	pmg_numbers_clear(&set->numbers);
+	pmg_result_free(PMG_TAKE(set->sample));
+}
 
 void pmg_set_free(struct pmg_set *set)
 {
@@ -31,9 +38,8 @@ void pmg_set_free(struct pmg_set *set)
 	if (set->acquired)
 		pmg_set_stop(set);
 	pmg_session_free(set->session);
-	pmg_result_free(set->sample);
+	drop_sample(set);
 	free(set->events);
-	free(set->counts);
 	free(set);
 }
 
@@ -129,34 +135,18 @@ int pmg_set_open(const struct pmg_threads *threads, const char *events, struct p
 	r = r ?: number_positions(set, events);
 	if (r < 0)
 		return r;
-
-	set->counts = calloc(n_events(set) * threads->n, sizeof(*set->counts));
-	if (!set->counts)
-		return -ENOMEM;
 	*out = PMG_TAKE(set);
 	return 0;
 }
 
 static int take_sample(struct pmg_set *set)
 {
-	const struct pmg_selection *selection = pmg_session_selection(set->session);
-	double end;
-
-	pmg_result_free(set->sample);
-	set->sample = pmg_session_take_sample(set->session, &end);
-	if (!set->sample)
-		return -ENOMEM;
-
-	memset(set->counts, 0, n_events(set) * set->threads->n * sizeof(*set->counts));
-	for (size_t i = 0; i < set->sample->n_counts; i++) {
-		const struct pmg_count *count = &set->sample->counts[i];
-		int domain = pmg_selection_find(selection, count->scope, count->value.id);
-		struct pmg_span *span = &set->counts[count->event * set->threads->n + domain];
-
-		if (!span->n++)
-			span->first = i;
-	}
-	return 0;
+	drop_sample(set);
+	set->sample = pmg_session_take_sample(set->session);
+	if (set->sample && pmg_evaluate(set->sample, &set->sample->run, &set->numbers) == 0)
+		return 0;
+	drop_sample(set);
+	return -ENOMEM;
 }
 
 int pmg_set_acquire(struct pmg_set *set)
@@ -174,7 +164,7 @@ int pmg_set_start(struct pmg_set *set)
 	r = r ?: pmg_session_keep_samples(set->session, NULL);
 	r = r ?: pmg_session_start(set->session, NULL);
 	set->started = r == 0;
-	pmg_result_free(PMG_TAKE(set->sample));
+	drop_sample(set);
 	return r;
 }
 
@@ -189,7 +179,7 @@ int pmg_set_read(struct pmg_set *set)
 int pmg_set_stop(struct pmg_set *set)
 {
 	struct pmg_result *whole PMG_CLEANUP(pmg_result_freep) = NULL;
-	int r = pmg_session_stop(set->session, &whole, NULL);
+	int r = pmg_session_finish(set->session, &whole, NULL);
 
 	if (set->started)
 		r = take_sample(set) ?: r;
@@ -198,26 +188,19 @@ int pmg_set_stop(struct pmg_set *set)
 }
 
 /* These calls have no way to say that a number is an estimate, so there are none. */
-static double sum(const struct pmg_count *counts, size_t n)
-{
-	double total = 0;
-
-	for (size_t i = 0; i < n; i++)
-		if (!counts[i].lacking)
-			total += counts[i].value.status == PMG_OK ? counts[i].value.value : NAN;
-	return n ? total : NAN;
-}
-
 static double count_of(const struct pmg_set *set, int event, unsigned number)
 {
-	const struct pmg_lease *lease = pmg_session_lease(set->session);
-	enum pmg_scope scope = pmg_lease_unit(lease, &lease->groups[0]->events.items[event])->scope;
-	const struct pmg_cpu *cpu = pmg_machine_cpu(lease->selection->machine, number);
-	int domain = pmg_selection_find(lease->selection, scope, cpu->domain[scope]);
-	struct pmg_span span = set->counts[event * set->threads->n + domain];
+	const struct pmg_selection *selection = pmg_session_selection(set->session);
+	const struct pmg_cpu *cpu = pmg_machine_cpu(selection->machine, number);
+	const struct pmg_breakdown *parts = &set->numbers.parts[event];
+	const struct pmg_part *part = &parts->domains[pmg_selection_find(
+		selection, parts->scope, cpu->domain[parts->scope])];
 
-	double value = sum(&set->sample->counts[span.first], span.n);
-	return isnan(value) || wire_cpuset_has(&set->leaders[scope], number) ? value : 0;
+	if (part->is_lacking)
+		return 0;
+	if (part->number.status != PMG_OK)
+		return NAN;
+	return wire_cpuset_has(&set->leaders[parts->scope], number) ? part->number.value : 0;
 }
 
 double pmg_set_value(const struct pmg_set *set, size_t position, size_t thread)
@@ -239,5 +222,5 @@ double pmg_set_value(const struct pmg_set *set, size_t position, size_t thread)
 
 double pmg_set_seconds(const struct pmg_set *set)
 {
-	return set->sample ? set->sample->seconds : NAN;
+	return set->sample ? set->sample->run.seconds : NAN;
 }

@@ -8,6 +8,13 @@
 #include "client/cli/run/filename.h"
 #include "client/cli/run/output.h"
 #include "client/report/report.h"
+#include "client/session/session.h"
+
+struct measure_request;
+
+/* Returns 0 or -ENOMEM. */
+typedef int measure_writer(const struct measure_request *request, FILE *out,
+			   const struct pmg_result *result);
 
 struct measure_request {
 	enum pmg_source source;
@@ -30,20 +37,17 @@ struct measure_request {
 	uint64_t interval_ms; /* of a timeline; or 0 */
 	uint64_t duration_ms; /* 0, unless @command is empty */
 	char **command;
-	struct pmg_topdown *topdown; /* or NULL; it marks the results */
 
 	/* Optional: adds the events in place of @asked, which only names them if that fails. */
 	int (*add)(const struct measure_request *request, struct pmg_session *session,
 		   struct pmg_error *err);
 	/* Optional: writes the report in place of measure_write(). */
-	int (*write)(const struct measure_request *request, FILE *out,
-		     const struct pmg_report *report);
+	measure_writer *write;
 	/*
-	 * Optional: writes a timeline's samples. The first call is for its head: the report has no
-	 * @sample, and its result only names. What one call writes reaches the output in one piece.
+	 * Optional: writes a timeline's samples. The first call is for its head, with a result that
+	 * is no sample and has no numbers. What one call writes reaches the output in one piece.
 	 */
-	int (*write_sample)(const struct measure_request *request, FILE *out,
-			    const struct pmg_report *report);
+	measure_writer *write_sample;
 	void *context; /* the front end's own, for those three */
 };
 
@@ -140,9 +144,11 @@ int measure_replay(const struct measure_request *request, struct pmg_session *se
 
 /* deliver.c */
 
+/* Gives @result what only the command knows of the run. Returns 0 or -ENOMEM. */
+int measure_describe(const struct measure_request *request, struct pmg_result *result);
+struct pmg_report_options measure_report_options(const struct measure_request *request);
 /* The ordinary report, in the request's format. */
-int measure_write(const struct measure_request *request, FILE *out,
-		  const struct pmg_report *report);
+measure_writer measure_write;
 /* Returns whether the report has reached @output. */
-bool measure_deliver(const struct measure_request *request, const struct pmg_report *report,
+bool measure_deliver(const struct measure_request *request, const struct pmg_result *result,
 		     struct output *output);

@@ -10,7 +10,8 @@ struct replay {
 	struct pmg_session *session;
 	struct input input;
 	int status;
-	bool ran; /* the command was started this time */
+	double cpu_seconds; /* of the last run */
+	bool ran;	    /* the command was started this time */
 };
 
 static bool fail_input(struct replay *replay, int code)
@@ -61,6 +62,7 @@ static bool run_once(struct replay *replay)
 	if (start_error)
 		child_complain(replay->request->command[0], start_error);
 	replay->ran = !start_error;
+	replay->cpu_seconds = child.cpu_seconds;
 
 	r = input_finish(&replay->input);
 	if (r < 0)
@@ -80,6 +82,7 @@ int measure_replay(const struct measure_request *request, struct pmg_session *se
 	for (*counted = false; more;) {
 		more = run_once(&replay);
 		if (more || (replay.ran && !*counted)) {
+			pmg_session_command_ended(session, 0, replay.cpu_seconds);
 			more &= pmg_session_keep_run(session);
 			*counted = true;
 		}

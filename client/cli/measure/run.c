@@ -1,12 +1,9 @@
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "client/analysis/topdown.h"
 #include "client/base/clock.h"
 #include "client/cli/measure/timeline.h"
 #include "client/cli/run/child.h"
-#include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
 #include "client/regions/regions.h"
 #include "client/session/session.h"
@@ -119,6 +116,8 @@ static int prepare(struct measurement *m, const struct measure_request *request,
 			"--duration needs the daemon and its events, since perf counts only a "
 			"command's own threads; give a command, or try 'pmugate doctor'");
 	pmg_session_follow(m->session, child->pid);
+	if (!request->duration_ms && (request->pin || !request->cpus))
+		pmg_session_expect_command(m->session);
 
 	/* Pinning comes first, since it still holds for a command that goes on without counters. */
 	r = request->pin ? pinning_apply(m->session, child, request->cpus, request->skip, &m->error)
@@ -145,22 +144,22 @@ static bool may_go_on(const struct measure_request *request, int code)
 static int collect(struct measurement *m, const struct measure_request *request, double seconds,
 		   struct pmg_result **result, struct pmg_error *err)
 {
-	if (m->regions) {
-		m->regions->topdown = request->topdown;
+	if (m->regions)
 		return pmg_regions_finish(m->regions, m->session, result, err);
-	}
 	if (m->counting)
-		return pmg_session_stop(m->session, result, err);
+		return pmg_session_finish(m->session, result, err);
 
 	const char *reason = m->error.message;
 	int r = m->planned ? pmg_session_unmeasured(m->session, reason, result, err)
 			   : pmg_result_unmeasured(request->asked, request->n_asked, reason, result,
 						   err);
-	if (r == 0 && request->source == PMG_SOURCE_PERF)
+	if (r < 0)
+		return r;
+	if (request->source == PMG_SOURCE_PERF)
 		(*result)->source = PMG_PERF_SOURCE;
-	if (r == 0)
-		(*result)->seconds = seconds;
-	return r;
+	(*result)->run.seconds = seconds;
+	(*result)->hosts->seconds = seconds;
+	return 0;
 }
 
 /* Returns 0, or the exit status after a message. */
@@ -201,9 +200,12 @@ static int run(struct measurement *m, const struct measure_request *request, str
 	child->timer = timeline_tick;
 	child->started = request->interval_ms ? timeline_keep : NULL;
 	child->context = &m->timeline;
+	child->timer_may_block = request->interval_ms > 0;
 	int status = request->duration_ms ? child_idle(child) : child_run(child, &start_error);
 	if (start_error)
 		child_complain(request->command[0], start_error);
+	if (m->counting && !request->duration_ms)
+		pmg_session_command_ended(m->session, child->ended_ns, child->cpu_seconds);
 	*ran = !start_error;
 	return status;
 }
@@ -221,45 +223,31 @@ static int run_and_report(struct measurement *m, const struct measure_request *r
 		return status;
 	}
 
-	double start = pmg_clock_seconds();
+	double started = pmg_wall_clock_seconds(), start = pmg_clock_seconds();
 	status = run(m, request, child, &ran);
 	if (!ran)
 		return status;
 
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
 	int r = collect(m, request, pmg_clock_seconds() - start, &result, &err);
-	if (r == 0 && request->topdown && pmg_topdown_mark(request->topdown, result) < 0)
+	if (r == 0 && measure_describe(request, result) < 0)
 		r = pmg_no_memory(&err);
 	if (r < 0) {
 		int failure = cli_error(r, &err);
 		return status ? status : failure;
 	}
 
-	struct pmg_launch launch = { launcher_job() ?: "", launcher_step() ?: "", launcher_rank(),
-				     launcher_size() };
-	struct pmg_report report = {
-		.lease = m->session && result->n_cpus + result->n_own_counts
-				 ? pmg_session_lease(m->session)
-				 : NULL,
-		.launch = launcher_started_us() ? &launch : NULL,
-		.result = result,
-		.regions = m->regions,
-		.command = request->command,
-		.exit_status = status,
-		.with_markers = request->markers,
-		.per_cpu = request->per_cpu,
-		.topdown = request->topdown,
-		.in_timeline = request->interval_ms,
-	};
-	if (report.in_timeline) {
+	result->started = started;
+	result->exit_status = status;
+	if (request->interval_ms)
 		timeline_end(&m->timeline, result);
-		/* What follows a torn sample would not parse, so the report goes to stderr. */
-		if (m->timeline.failed) {
-			output_close(output);
-			output_for_stderr(output);
-		}
+	timeline_close(&m->timeline);
+	/* What follows a torn sample would not parse, so the report goes to stderr. */
+	if (m->timeline.failed) {
+		output_close(output);
+		output_for_stderr(output);
 	}
-	bool whole = measure_deliver(request, &report, output) && !m->timeline.failed;
+	bool whole = measure_deliver(request, result, output) && !m->timeline.failed;
 	return whole || status ? status : CLI_EXIT_OUTPUT;
 }
 
@@ -287,6 +275,7 @@ static int measure(const struct measure_request *request, struct output *output)
 		cli_warn("-c has no effect: the perf source counts the command wherever it runs");
 
 	int status = run_and_report(&m, request, &child, output);
+	timeline_close(&m.timeline);
 	pmg_regions_free(m.regions);
 	pmg_session_free(m.session);
 	return status;

@@ -1,24 +1,13 @@
 #include "client/cli/measure/timeline.h"
 
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "client/analysis/topdown.h"
 #include "client/base/clock.h"
 #include "client/cli/run/child.h"
-#include "client/cli/run/launcher.h"
 #include "client/session/session.h"
 
 #define NS_PER_MS 1000000
-
-static uint64_t wall_clock_ns(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_REALTIME, &time);
-	return (uint64_t)time.tv_sec * 1000 * NS_PER_MS + (uint64_t)time.tv_nsec;
-}
 
 int timeline_check(const struct measure_request *request)
 {
@@ -37,112 +26,106 @@ int timeline_check(const struct measure_request *request)
 
 /* Writing */
 
-static int write_head(struct timeline *timeline, FILE *out, const struct pmg_report *report)
+static int write_head(struct timeline *timeline, FILE *out, const struct pmg_result *names)
 {
 	const struct measure_request *request = timeline->request;
-	double interval = (double)request->interval_ms / 1e3;
+	const struct pmg_report_options options = measure_report_options(request);
 
 	if (request->write_sample)
-		return request->write_sample(request, out, report);
+		return request->write_sample(request, out, names);
 	if (request->format == CLI_JSON)
-		return pmg_timeline_json_head(out, report, interval, (double)wall_clock_ns() / 1e9);
-	return request->format == CLI_CSV ? pmg_report_csv_header(out, report)
-					  : pmg_timeline_text_head(out, report, interval);
+		return pmg_timeline_json_head(out, names, &options);
+	if (request->format == CLI_CSV)
+		return pmg_timeline_csv_head(out, names, &options);
+	return pmg_timeline_text_head(out, names, &options);
 }
 
-static int write_sample(struct timeline *timeline, FILE *out, const struct pmg_report *report)
+static int write_sample(struct timeline *timeline, FILE *out, const struct pmg_result *sample)
 {
 	const struct measure_request *request = timeline->request;
+	const struct pmg_report_options options = measure_report_options(request);
 
 	if (request->write_sample)
-		return request->write_sample(request, out, report);
-	if (request->format == CLI_JSON)
-		return pmg_timeline_json_sample(out, report);
-	return request->format == CLI_CSV ? pmg_report_csv(out, report)
-					  : pmg_timeline_text_sample(out, report, &timeline->text);
+		return request->write_sample(request, out, sample);
+	if (request->format == CLI_TEXT)
+		return pmg_timeline_text_sample(out, sample, &options, &timeline->text);
+	return measure_write(request, out, sample);
 }
 
-/* Writes a sample, or with none the head. It takes one write, so a kill leaves whole lines. */
-static int emit(struct timeline *timeline, const struct pmg_result *result,
-		const struct pmg_sample *sample)
+static void give_up(struct timeline *timeline, int code)
 {
-	const struct measure_request *request = timeline->request;
-	struct pmg_launch launch = { launcher_job() ?: "", launcher_step() ?: "", launcher_rank(),
-				     launcher_size() };
-	const struct pmg_report report = {
-		.lease = timeline->session ? pmg_session_lease(timeline->session) : NULL,
-		.launch = launcher_started_us() ? &launch : NULL,
-		.result = result,
-		.command = request->command,
-		.with_markers = request->markers,
-		.per_cpu = request->per_cpu,
-		.topdown = request->topdown,
-		.in_timeline = true,
-		.sample = sample,
-	};
+	if (!timeline->failed)
+		cli_warn("cannot write a sample to %s: %s; the timeline ends here",
+			 timeline->spool.output->name, strerror(-code));
+	timeline->failed = true;
+}
+
+/* A sample takes one write, so a kill leaves whole lines. */
+static int emit(struct timeline *timeline, struct pmg_result *sample)
+{
 	char *text PMG_AUTO_FREE = NULL;
 	size_t length = 0;
 	FILE *memory = open_memstream(&text, &length);
 	if (!memory)
 		return -ENOMEM;
 
-	int r = (sample ? write_sample : write_head)(timeline, memory, &report);
-	if (fclose(memory) != 0 || r < 0)
+	sample->sample.number = timeline->n_samples++;
+	sample->sample.missed = timeline->n_missed;
+	sample->markers.were_asked_for = timeline->request->markers;
+	bool is_whole = write_sample(timeline, memory, sample) == 0 && !ferror(memory);
+	if (fclose(memory) != 0 || !is_whole || !text)
 		return -ENOMEM;
-	return output_write(timeline->output, text, length);
-}
-
-static void give_up(struct timeline *timeline, int code)
-{
-	cli_warn("cannot write a sample to %s: %s; the timeline ends here", timeline->output->name,
-		 strerror(-code));
-	timeline->failed = true;
-}
-
-static void emit_sample(struct timeline *timeline, const struct pmg_result *result, double end)
-{
-	timeline->next.end = end;
-	int r = emit(timeline, result, &timeline->next);
-	if (r < 0)
-		give_up(timeline, r);
-	timeline->next = (struct pmg_sample){ .number = timeline->next.number + 1, .start = end };
+	return spool_write(&timeline->spool, text, length);
 }
 
 /* The sample that the session's last reading has left. */
 static void emit_taken(struct timeline *timeline)
 {
-	struct pmg_topdown *topdown = timeline->request->topdown;
-	double end;
-	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) =
-		pmg_session_take_sample(timeline->session, &end);
+	struct pmg_result *sample PMG_CLEANUP(pmg_result_freep) =
+		pmg_session_take_sample(timeline->session);
+	int r = sample ? emit(timeline, sample) : -ENOMEM;
 
-	if (!result || (topdown && pmg_topdown_mark(topdown, result) < 0))
-		give_up(timeline, -ENOMEM);
-	else
-		emit_sample(timeline, result, end);
+	if (r < 0)
+		give_up(timeline, r);
 }
 
-int timeline_open(struct timeline *timeline, struct output *output, const struct pmg_result *names)
+int timeline_open(struct timeline *timeline, struct output *output, struct pmg_result *names)
 {
 	struct pmg_error err;
 
 	int r = timeline->session ? pmg_session_keep_samples(timeline->session, &err) : 0;
 	if (r < 0)
 		return cli_error(r, &err);
+	names->started = pmg_wall_clock_seconds();
+	if (measure_describe(timeline->request, names) < 0)
+		return cli_no_memory();
 
-	timeline->output = output;
-	r = output_begin(output) ?: emit(timeline, names, NULL);
+	r = output_begin(output);
+	if (r == 0 && write_head(timeline, output->stream, names) < 0)
+		return cli_no_memory();
+	if (r == 0)
+		r = output_write(output, "", 0);
+	if (r == 0)
+		r = spool_open(&timeline->spool, output);
 	if (r < 0)
 		return cli_fail(CLI_EXIT_OUTPUT, "cannot write to %s: %s; choose another -o FILE",
 				output->name, strerror(-r));
 	return 0;
 }
 
+void timeline_close(struct timeline *timeline)
+{
+	int r = spool_close(&timeline->spool);
+
+	if (r < 0)
+		give_up(timeline, r);
+}
+
 void timeline_keep(void *context)
 {
 	struct timeline *timeline = context;
 
-	int r = output_keep(timeline->output);
+	int r = output_keep(timeline->spool.output);
 	if (r < 0)
 		give_up(timeline, r);
 }
@@ -157,9 +140,9 @@ void timeline_begin(struct timeline *timeline)
 
 static void note_missed(struct timeline *timeline, uint64_t missed)
 {
-	timeline->next.missed = missed;
+	timeline->n_missed = missed;
 	/* Samples on stderr say it themselves, and must stay fit for parsing. */
-	if (missed && !timeline->warned && timeline->output->fd != STDERR_FILENO)
+	if (missed && !timeline->warned && timeline->spool.output->fd != STDERR_FILENO)
 		cli_warn("cannot keep up with -t, so some samples cover several intervals; use a "
 			 "longer one, or fewer CPUs and events");
 	timeline->warned |= missed != 0;
@@ -183,6 +166,9 @@ int64_t timeline_tick(void *context)
 		return due == UINT64_MAX ? CHILD_NO_TIMER : (int64_t)(due - elapsed);
 	}
 
+	if (spool_is_full(&timeline->spool))
+		return (int64_t)(interval - elapsed % interval);
+
 	/* Deadlines that have passed are left out, so the later ones keep their places. */
 	note_missed(timeline, elapsed / interval - timeline->n_due);
 	timeline->n_due = elapsed / interval + 1;
@@ -191,15 +177,26 @@ int64_t timeline_tick(void *context)
 	return 0;
 }
 
-void timeline_end(struct timeline *timeline, const struct pmg_result *result)
+/* Where nothing was counted, the whole run is the only sample. */
+static void emit_whole(struct timeline *timeline, struct pmg_result *result)
+{
+	result->is_sample = true;
+	result->sample.end = result->run.seconds;
+	int r = emit(timeline, result);
+	result->is_sample = false;
+	if (r < 0)
+		give_up(timeline, r);
+}
+
+void timeline_end(struct timeline *timeline, struct pmg_result *result)
 {
 	uint64_t interval = timeline->request->interval_ms * NS_PER_MS;
-	uint64_t n_passed = (uint64_t)(result->seconds * 1e9) / interval;
+	uint64_t n_passed = (uint64_t)(result->run.seconds * 1e9) / interval;
 
 	if (timeline->failed)
 		return;
 	if (!timeline->session) {
-		emit_sample(timeline, result, result->seconds);
+		emit_whole(timeline, result);
 		return;
 	}
 	note_missed(timeline, n_passed > timeline->n_due ? n_passed - timeline->n_due : 0);

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "client/cli/measure/measure.h"
-#include "client/report/timeline.h"
+#include "client/cli/run/spool.h"
 
 struct timeline {
 	const struct measure_request *request;
 	struct pmg_session *session; /* NULL if nothing is counted */
-	struct output *output;	     /* stays open; the final report goes there too */
+	struct spool spool;	     /* its output stays open, and takes the final report too */
 	uint64_t began_ns;
-	uint64_t n_due; /* the next deadline is so many intervals after @began_ns */
-	struct pmg_sample next;
+	uint64_t n_due;		      /* the next deadline is so many intervals after @began_ns */
+	uint64_t n_samples, n_missed; /* the latter since the last sample */
 	struct pmg_timeline_text text;
 	bool warned;
 	bool failed; /* a sample was lost, and no more are written */
@@ -23,7 +23,7 @@ int timeline_check(const struct measure_request *request);
  * Writes the head; @names is a result with no numbers. Returns 0, or the exit status after a
  * message.
  */
-int timeline_open(struct timeline *timeline, struct output *output, const struct pmg_result *names);
+int timeline_open(struct timeline *timeline, struct output *output, struct pmg_result *names);
 /* Replaces the old file, now that the command has started. */
 void timeline_keep(void *timeline);
 
@@ -34,4 +34,6 @@ void timeline_begin(struct timeline *timeline);
 int64_t timeline_tick(void *timeline);
 
 /* Writes the last sample, which ends with @result. */
-void timeline_end(struct timeline *timeline, const struct pmg_result *result);
+void timeline_end(struct timeline *timeline, struct pmg_result *result);
+/* Waits until the samples have been written. Call it in any case. */
+void timeline_close(struct timeline *timeline);

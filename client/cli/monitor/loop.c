@@ -1,5 +1,6 @@
 /* The monitor's life: a lease, its intervals, and the gaps without one. */
 #include <string.h>
+#include <unistd.h>
 
 #include "client/base/clock.h"
 #include "client/cli/monitor/monitor.h"
@@ -13,7 +14,7 @@ struct monitor {
 	const struct monitor_request *request;
 	struct pmg_session *session; /* NULL in a gap, for the reason in @err */
 	struct pmg_error err;
-	struct sample sample;
+	struct pmg_interval interval;
 	uint64_t interval_ns;
 	uint64_t due_ns; /* when the next interval begins, or the gap is next reported */
 	uint64_t age;	 /* of the lease, in samples */
@@ -29,19 +30,21 @@ static void sleep_until(uint64_t ns)
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
 }
 
-static int publish(struct monitor *m, const struct pmg_result *result)
+static int publish(struct monitor *m, const struct pmg_numbers *numbers)
 {
 	char *text PMG_AUTO_FREE = NULL;
 	size_t size;
-
-	m->sample.lease = result ? pmg_session_lease(m->session) : NULL;
-	m->sample.result = result;
-	m->sample.number++;
-	clock_gettime(CLOCK_REALTIME, &m->sample.end);
-
 	FILE *out = open_memstream(&text, &size);
-	if (!out || ((m->request->format->print(out, &m->sample) < 0) | ferror(out) | fclose(out)))
-		return cli_fail(CLI_EXIT_SYSTEM, "out of memory");
+
+	if (!out)
+		return cli_no_memory();
+	m->interval.numbers = numbers;
+	m->interval.number++;
+	clock_gettime(CLOCK_REALTIME, &m->interval.end);
+
+	bool is_whole = m->request->format->print(out, &m->interval) == 0 && !ferror(out);
+	if (fclose(out) != 0 || !is_whole || !text)
+		return cli_no_memory();
 	return sink_write(text, size);
 }
 
@@ -81,7 +84,7 @@ static int seek_lease(struct monitor *m)
 
 	if (m->in_gap)
 		cli_warn("monitoring");
-	m->sample.simulated = strcmp(pmg_session_machine(m->session)->source, "simulator") == 0;
+	m->interval.is_simulated = pmg_is_simulated(pmg_session_machine(m->session)->source);
 	m->had_lease = true;
 	m->in_gap = false;
 	m->age = m->pass = 0;
@@ -113,9 +116,10 @@ static int count_interval(struct monitor *m)
 
 static bool has_lasting_fault(const struct pmg_result *result)
 {
-	for (size_t i = 0; i < result->n_counts; i++) {
-		const struct pmg_count *count = &result->counts[i];
-		if (!pmg_value_has_number(&count->value) && !count->lacking && !count->interrupted)
+	for (size_t i = 0; i < result->run.n_readings; i++) {
+		const struct pmg_reading *reading = &result->run.readings[i];
+
+		if (reading->status != PMG_OK && !reading->is_lacking && !reading->is_interrupted)
 			return true;
 	}
 	return false;
@@ -130,10 +134,19 @@ static int take_sample(struct monitor *m)
 		return report_gap(m);
 	}
 
-	int status = publish(m, result);
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+	if (pmg_evaluate(result, &result->run, &numbers) < 0)
+		return cli_no_memory();
+
+	int status = publish(m, &numbers);
 	if (++m->age >= SAMPLES_BEFORE_RETRY && (m->lacks || has_lasting_fault(result)))
 		drop_lease(m);
 	return status;
+}
+
+static bool can_redraw(void)
+{
+	return isatty(STDOUT_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
 }
 
 int monitor_run(const struct monitor_request *request)
@@ -141,8 +154,14 @@ int monitor_run(const struct monitor_request *request)
 	struct monitor m = { request, .interval_ns = request->interval_ms * 1000000 };
 	int status = sink_open(request);
 
-	m.sample = (struct sample){ request, .reason = m.err.message };
-	while (!status && (!request->n_samples || m.sample.number < request->n_samples))
+	m.interval = (struct pmg_interval){
+		.reason = m.err.message,
+		.host = request->host,
+		.cluster = request->cluster,
+		.has_own_groups = request->n_groups > 0,
+		.redraws = !request->output && can_redraw(),
+	};
+	while (!status && (!request->n_samples || m.interval.number < request->n_samples))
 		status = m.session ? take_sample(&m) : seek_lease(&m);
 	pmg_session_free(m.session);
 	if (status)

@@ -13,6 +13,11 @@
 #define MAX_INTERVAL_MS (24ULL * 3600 * 1000)
 #define NO_INTERVAL UINT64_MAX
 
+static const struct monitor_format monitor_influx = { pmg_monitor_influx };
+static const struct monitor_format monitor_prometheus = { pmg_monitor_prometheus,
+							  .replaces = true };
+static const struct monitor_format monitor_live = { pmg_monitor_live, .by_socket = true };
+
 static const char help[] =
 	"Usage: pmugate monitor [OPTION]...\n"
 	"\n"

@@ -32,7 +32,7 @@ void page_tell_of_rows(const struct page *page, const struct sheet_rows *rows)
 
 	for (const struct sheet_row *row = rows->items; row < rows->items + rows->n; row++) {
 		for (size_t i = 0; i < page->sheet.n_columns; i++) {
-			const struct pmg_value *value = row->cells[i];
+			const struct pmg_number *value = row->cells[i];
 
 			if (value && value->status != PMG_OK)
 				page_tell(page->options, "%s: %s is %s: %s", group, row->name,
@@ -40,32 +40,36 @@ void page_tell_of_rows(const struct page *page, const struct sheet_rows *rows)
 						  ? "scaled, and so an estimate"
 						  : pmg_status_name(value->status),
 					  value->reason);
-			if (value && *value->note && pmg_value_has_number(value))
+			if (value && *value->note && pmg_has_number(value))
 				page_tell(page->options, "%s: %s: %s", group, row->name,
 					  value->note);
 		}
 	}
 }
 
-long double page_number(const struct pmg_value *value)
+long double page_number(const struct pmg_number *value)
 {
 	if (!value)
 		return 0;
-	if (!pmg_value_has_number(value))
+	if (!pmg_has_number(value))
 		return NAN;
 	return value->is_count ? (long double)value->count : value->value;
 }
 
 int page_each_group(struct page *page, int (*print)(struct page *page))
 {
-	const struct pmg_result *result =
-		page->region ? page->region->result : page->report->result;
-	int r = 0;
+	const struct pmg_lease *lease = pmg_session_lease(page->options->session);
+	const struct pmg_section *section = page->region ?: &page->result->run;
+	struct pmg_span groups = pmg_section_groups(page->result, section);
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 
-	if (pmg_is_simulated(result->source))
+	int r = pmg_evaluate(page->result, section, &numbers);
+	if (pmg_result_is_simulated(page->result))
 		page_tell(page->options, "this machine is SIMULATED");
-	for (size_t i = 0; r == 0 && i < result->n_groups; i++) {
-		r = sheet_make(&page->sheet, page->report, page->region, i) ?: print(page);
+	for (size_t g = groups.first; r == 0 && g < pmg_span_end(groups); g++) {
+		r = sheet_make(&page->sheet, lease, &numbers, g);
+		if (r == 0)
+			r = print(page);
 		sheet_clear(&page->sheet);
 	}
 	return r;

@@ -8,8 +8,8 @@ struct page {
 	const struct measure_request *request;
 	struct perfctr *options;
 	FILE *out;
-	const struct pmg_report *report;
-	const struct pmg_region_view *region; /* or NULL */
+	const struct pmg_result *result;
+	const struct pmg_section *region; /* or NULL */
 	struct sheet sheet;
 	size_t n_fields; /* of each line of CSV */
 };
@@ -24,4 +24,4 @@ __attribute__((format(printf, 2, 3))) void page_tell(struct perfctr *options, co
 void page_tell_of_rows(const struct page *page, const struct sheet_rows *rows);
 
 /* Of a cell. A long double holds every count exactly; it is NaN where there is no number. */
-long double page_number(const struct pmg_value *value);
+long double page_number(const struct pmg_number *value);

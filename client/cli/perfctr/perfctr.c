@@ -274,10 +274,13 @@ static int add_group(struct pmg_session *session, const char *argument, struct p
 static int add_groups(const struct measure_request *request, struct pmg_session *session,
 		      struct pmg_error *err)
 {
+	struct perfctr *own = request->context;
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < request->n_asked; i++)
 		r = add_group(session, request->asked[i].text, err);
+	if (r == 0)
+		own->session = session;
 	if (r == 0 && (!request->output || strcmp(request->output, "-") == 0)) {
 		perfctr_print_banner(stdout, pmg_session_machine(session));
 		fputs(PERFCTR_RULE, stdout);

@@ -10,10 +10,11 @@
 /* The context of the request. */
 struct perfctr {
 	bool csv;
-	bool stats;	    /* even for one CPU */
-	bool zeros;	    /* 0 in place of '-' */
-	const char *prefix; /* of a timeline's lines */
-	void *told;	    /* a tsearch() tree of the messages that were printed */
+	bool stats;			   /* even for one CPU */
+	bool zeros;			   /* 0 in place of '-' */
+	const char *prefix;		   /* of a timeline's lines */
+	const struct pmg_session *session; /* NULL until it has all its groups */
+	void *told;			   /* a tsearch() tree of the messages that were printed */
 };
 
 /* names.c */
@@ -45,7 +46,4 @@ int perfctr_list_events(const struct pmg_machine *machine, const char *pattern);
 
 /* tables.c and samples.c; the hooks of the request */
 
-int perfctr_write(const struct measure_request *request, FILE *out,
-		  const struct pmg_report *report);
-int perfctr_write_sample(const struct measure_request *request, FILE *out,
-			 const struct pmg_report *report);
+measure_writer perfctr_write, perfctr_write_sample;

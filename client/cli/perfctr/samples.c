@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "client/cli/perfctr/page.h"
-#include "client/report/timeline.h"
 
 static const struct sheet_rows *sampled_rows(const struct sheet *sheet)
 {
@@ -48,7 +47,7 @@ static int print_sample(struct page *page)
 
 	page_tell_of_rows(page, rows);
 	fprintf(page->out, "%s%zu%s%zu%s%zu%s%.14g", page->options->prefix, sheet->number, gap,
-		rows->n, gap, sheet->n_columns, gap, page->report->sample->end);
+		rows->n, gap, sheet->n_columns, gap, page->result->sample.end);
 	for (const struct sheet_row *row = rows->items; row < rows->items + rows->n; row++) {
 		for (size_t i = 0; i < sheet->n_columns; i++) {
 			long double number = page_number(row->cells[i]);
@@ -66,18 +65,18 @@ static int print_sample(struct page *page)
 }
 
 int perfctr_write_sample(const struct measure_request *request, FILE *out,
-			 const struct pmg_report *report)
+			 const struct pmg_result *result)
 {
-	struct page page = { request, request->context, out, report };
+	struct page page = { request, request->context, out, result };
+	const struct pmg_session *session = page.options->session;
 
-	if (!report->lease) {
-		if (report->sample && report->result->n_counts)
-			page_tell(page.options, "no samples: %s",
-				  report->result->counts->value.reason);
+	if (!session || !pmg_session_has_counted(session)) {
+		if (result->is_sample)
+			page_tell(page.options, "no samples: %s", result->run.readings->reason);
 		return 0;
 	}
-	if (report->sample && report->sample->missed && !request->output)
+	if (result->sample.missed && !request->output)
 		page_tell(page.options,
 			  "cannot keep up with -t, so some samples cover several intervals");
-	return page_each_group(&page, report->sample ? print_sample : print_timeline_head);
+	return page_each_group(&page, result->is_sample ? print_sample : print_timeline_head);
 }

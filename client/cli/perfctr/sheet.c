@@ -1,84 +1,27 @@
 #include "client/cli/perfctr/sheet.h"
 
-#include "client/source/daemon/lease.h"
-
-#define NO_COLUMN SIZE_MAX
 #define ANY_INSTANCE UINT32_MAX
 
+/* The sheet has a column for each place of the section. */
 struct builder {
 	struct sheet *sheet;
 	const struct pmg_selection *selection;
 	const struct pmg_model *model;
 	const struct pmg_group *group;
-	const struct pmg_result *result;
-	const struct pmg_result_group *spans;
-	size_t *count_columns, *metric_columns; /* for each value of the result */
-	struct pmg_span *counts;		/* for each event */
+	const struct pmg_numbers *numbers;
+	const struct pmg_breakdown *events; /* for each of the group's */
 };
-
-/* Columns */
-
-/* A socket's value stands with the first of its CPUs. */
-static size_t column_of(const struct pmg_selection *selection, const struct pmg_value *value)
-{
-	const struct pmg_domain *cpus = selection->domains[PMG_SCOPE_CPU];
-	size_t scope = 0;
-
-	while (scope < PMG_N_SCOPES && strcmp(value->scope, pmg_scope_names[scope]) != 0)
-		scope++;
-	if (scope == PMG_SCOPE_CPU)
-		return (size_t)pmg_selection_find(selection, PMG_SCOPE_CPU, value->id);
-	for (size_t i = 0; scope < PMG_N_SCOPES && i < selection->n_domains[PMG_SCOPE_CPU]; i++)
-		if (cpus[i].cpu->domain[scope] == value->id)
-			return i;
-	return NO_COLUMN;
-}
-
-static void place_run(struct builder *b)
-{
-	const struct pmg_result *result = b->result;
-
-	for (size_t i = 0; i < b->sheet->n_columns; i++)
-		b->sheet->cpus[i] = pmg_selection_id(b->selection, PMG_SCOPE_CPU, i);
-	for (size_t i = 0; i < result->n_counts; i++)
-		b->count_columns[i] = column_of(b->selection, &result->counts[i].value);
-	for (size_t i = 0; i < result->n_metrics; i++)
-		b->metric_columns[i] = column_of(b->selection, &result->metrics[i]);
-}
-
-static void place_region(struct builder *b, const struct pmg_region_view *region)
-{
-	const struct pmg_result *result = b->result;
-
-	memset(b->count_columns, 0xff, result->n_counts * sizeof(size_t));
-	memset(b->metric_columns, 0xff, result->n_metrics * sizeof(size_t));
-	for (size_t column = 0; column < b->sheet->n_columns; column++) {
-		const struct pmg_entry *entry = &region->entries[column];
-
-		b->sheet->cpus[column] = entry->tally->domain;
-		/* A count begins with its value. */
-		for (size_t i = 0; i < entry->counts.n; i++)
-			b->count_columns[(struct pmg_count *)entry->counts.items[i] -
-					 result->counts] = column;
-		for (size_t i = 0; i < entry->metrics.n; i++)
-			b->metric_columns[entry->metrics.items[i] - result->metrics] = column;
-	}
-}
-
-/* Rows */
 
 /* NULL if memory runs out. */
 static struct sheet_row *add_row(const struct sheet *sheet, struct sheet_rows *rows,
 				 const char *name, const char *counter)
 {
-	struct sheet_row *items = reallocarray(rows->items, rows->n + 1, sizeof(*items));
-	if (!items)
-		return NULL;
+	struct sheet_row *row = PMG_APPEND(rows->items, rows->n);
 
-	struct sheet_row *row = &items[rows->n++];
-	rows->items = items;
+	if (!row)
+		return NULL;
 	*row = (struct sheet_row){ strdup(name), counter ? strdup(counter) : NULL,
-				   calloc(sheet->n_columns + 1, sizeof(struct pmg_value *)) };
+				   calloc(sheet->n_columns + 1, sizeof(struct pmg_number *)) };
 	return row->name && row->cells && (row->counter || !counter) ? row : NULL;
 }
 
@@ -109,42 +52,35 @@ static const char *fixed_counter(const char *name)
 	return NULL;
 }
 
-static bool is_in(const struct pmg_count *count, uint32_t instance)
+static bool is_in(const struct pmg_part *box, uint32_t instance)
 {
-	return instance == ANY_INSTANCE || count->instance == instance;
+	return instance == ANY_INSTANCE || box->instance == instance;
 }
 
-static const char *real_counter(const struct builder *b, size_t index, uint32_t instance)
+static const char *real_counter(const struct pmg_breakdown *event, uint32_t instance)
 {
-	const struct pmg_count *counts = &b->result->counts[b->counts[index].first];
-
-	for (size_t i = 0; i < b->counts[index].n; i++)
-		if (is_in(&counts[i], instance) && *counts[i].value.counter)
-			return counts[i].value.counter;
+	for (size_t i = 0; i < event->n_boxes; i++)
+		if (is_in(&event->boxes[i], instance) && *event->boxes[i].counter)
+			return event->boxes[i].counter;
 	return "-";
 }
 
-static void fill_event(const struct builder *b, struct sheet_row *row, size_t index,
-		       uint32_t instance)
+static void fill_event(struct sheet_row *row, const struct pmg_breakdown *event, uint32_t instance)
 {
-	static const struct pmg_value no_box = { .status = PMG_UNAVAILABLE,
-						 .reason = "this chip lacks some of the boxes",
-						 .note = "" };
-	struct pmg_span span = b->counts[index];
+	static const struct pmg_number no_box = { .status = PMG_UNAVAILABLE,
+						  .reason = "this chip lacks some of the boxes",
+						  .note = "" };
+	const struct pmg_part *end = event->boxes + event->n_boxes;
 
-	/* A socket without this box must not show 0. One count for all of its boxes has the reason.
-	 */
-	for (size_t i = span.first; i < span.first + span.n; i++) {
-		const struct pmg_value *value = &b->result->counts[i].value;
-		size_t column = b->count_columns[i];
+	/* A socket without this box must not show 0. One count for all its boxes has the reason. */
+	for (const struct pmg_part *box = event->boxes; box < end; box++) {
+		bool tells_why = !row->cells[box->place] && !pmg_has_number(&box->number);
 
-		if (column != NO_COLUMN)
-			row->cells[column] =
-				row->cells[column] || pmg_value_has_number(value) ? &no_box : value;
+		row->cells[box->place] = tells_why ? &box->number : &no_box;
 	}
-	for (size_t i = span.first; i < span.first + span.n; i++)
-		if (is_in(&b->result->counts[i], instance) && b->count_columns[i] != NO_COLUMN)
-			row->cells[b->count_columns[i]] = &b->result->counts[i].value;
+	for (const struct pmg_part *box = event->boxes; box < end; box++)
+		if (is_in(box, instance))
+			row->cells[box->place] = &box->number;
 }
 
 /* @counter is the row's label, or NULL for the one that the event has. */
@@ -158,13 +94,13 @@ static int add_event(const struct builder *b, size_t index, uint32_t instance, c
 		counter = event->label;
 	} else {
 		perfctr_event_name(b->model, event->name, name);
-		counter = counter ?: fixed_counter(name) ?: real_counter(b, index, instance);
+		counter = counter ?: fixed_counter(name) ?: real_counter(&b->events[index], instance);
 	}
 
 	struct sheet_row *row = add_row(b->sheet, &b->sheet->events, name, counter);
 	if (!row)
 		return -ENOMEM;
-	fill_event(b, row, index, instance);
+	fill_event(row, &b->events[index], instance);
 	return 0;
 }
 
@@ -173,13 +109,13 @@ static int add_boxes(const struct builder *b, size_t first, size_t end)
 {
 	enum pmg_unit_id id = b->group->events.items[first].unit;
 	const struct pmg_unit *unit = &b->selection->machine->pmu.units[id];
-	const struct pmg_count *counts = &b->result->counts[b->counts[first].first];
+	const struct pmg_part *boxes = b->events[first].boxes;
 	uint32_t n_boxes = (id == PMG_UNIT_IMC ? perfctr_channels(b->model) : 0) ?: 1;
 	int r = 0;
 
-	for (size_t i = 0; i < b->counts[first].n; i++)
-		if (counts[i].instance >= n_boxes && !counts[i].lacking)
-			n_boxes = counts[i].instance + 1;
+	for (size_t i = 0; i < b->events[first].n_boxes; i++)
+		if (boxes[i].instance >= n_boxes && !boxes[i].is_lacking)
+			n_boxes = boxes[i].instance + 1U;
 	for (uint32_t box = 0; box < n_boxes; box++) {
 		for (size_t i = first; r == 0 && i < end; i++) {
 			/* Labels in the group's order stay the same whoever else measures. */
@@ -205,14 +141,8 @@ static int add_merge(const struct builder *b)
 static int add_events(const struct builder *b)
 {
 	const struct pmg_event_list *events = &b->group->events;
-	struct pmg_span all = b->spans->counts;
 	int r = 0;
 
-	for (size_t i = all.first; i < all.first + all.n; i++) {
-		struct pmg_span *span = &b->counts[b->result->counts[i].event];
-		if (!span->n++)
-			span->first = i;
-	}
 	for (size_t i = 0, end; r == 0 && i < events->count; i = end) {
 		end = i + 1;
 		if (!is_spread(b, i)) {
@@ -227,69 +157,58 @@ static int add_events(const struct builder *b)
 	return r;
 }
 
-static int add_metrics(const struct builder *b)
+static bool is_rate(const struct pmg_column *column)
 {
-	const struct pmg_value *values = b->result->metrics;
-	size_t at = b->spans->metrics.first, end = at + b->spans->metrics.n;
+	return column->combine == PMG_COMBINE_FORMULA && column->metric.formula &&
+	       !column->metric.is_timer &&
+	       pmg_formula_uses_variable(column->metric.formula, PMG_VAR_TIME);
+}
 
-	for (size_t i = 0; i < b->group->n_metrics; i++) {
-		const struct pmg_group_metric *metric = &b->group->metrics[i];
-		char *name PMG_AUTO_FREE = NULL;
+static int add_metric(const struct builder *b, size_t index)
+{
+	const struct pmg_column *column = &b->numbers->result->schema->columns[index];
+	const struct pmg_breakdown *parts = &b->numbers->parts[index];
+	char *name;
 
-		if (asprintf(&name, *metric->unit ? "%s [%s]" : "%s", metric->name, metric->unit) <
-		    0) {
-			name = NULL;
-			return -ENOMEM;
-		}
-		struct sheet_row *row = add_row(b->sheet, &b->sheet->metrics, name, NULL);
-		if (!row)
-			return -ENOMEM;
-		for (; at < end && strcmp(values[at].name, metric->name) == 0 &&
-		       strcmp(values[at].unit, metric->unit) == 0;
-		     at++) {
-			size_t column = b->metric_columns[at];
-			if (column != NO_COLUMN && row->cells[column])
-				break; /* the next metric has the same name */
-			if (column != NO_COLUMN)
-				row->cells[column] = &values[at];
-		}
-	}
+	if (asprintf(&name, *column->unit ? "%s [%s]" : "%s", column->name, column->unit) < 0)
+		return -ENOMEM;
+	struct sheet_row *row = add_row(b->sheet, &b->sheet->metrics, name, NULL);
+	free(name);
+	if (!row)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < parts->n_domains; i++)
+		row->cells[parts->domains[i].place] = &parts->domains[i].number;
+	if (is_rate(column))
+		row->total = &b->numbers->totals[index];
 	return 0;
 }
 
-int sheet_make(struct sheet *sheet, const struct pmg_report *report,
-	       const struct pmg_region_view *region, size_t index)
+int sheet_make(struct sheet *sheet, const struct pmg_lease *lease,
+	       const struct pmg_numbers *numbers, size_t index)
 {
-	const struct pmg_selection *selection = report->lease->selection;
-	const struct pmg_result *result = region ? region->result : report->result;
-	size_t number = index + (region ? region->sum.pass : 0);
-	const struct pmg_group *group = report->lease->groups[number];
-	size_t n_columns = region ? region->sum.n_entries : selection->n_domains[PMG_SCOPE_CPU];
-
-	*sheet = (struct sheet){ group->name, number + 1, n_columns,
-				 calloc(n_columns + 1, sizeof(*sheet->cpus)) };
-	size_t *columns PMG_AUTO_FREE =
-		calloc(result->n_counts + result->n_metrics + 1, sizeof(*columns));
-	struct pmg_span *counts PMG_AUTO_FREE = calloc(group->events.count + 1, sizeof(*counts));
-	if (!sheet->cpus || !columns || !counts)
-		return -ENOMEM;
-
-	struct builder b = {
+	const struct pmg_schema_group *group = &numbers->result->schema->groups[index];
+	const struct pmg_section *section = numbers->section;
+	const struct builder b = {
 		.sheet = sheet,
-		.selection = selection,
-		.model = selection->machine->pmu.model,
-		.group = group,
-		.result = result,
-		.spans = &result->groups[index],
-		.count_columns = columns,
-		.metric_columns = columns + result->n_counts,
-		.counts = counts,
+		.selection = lease->selection,
+		.model = lease->selection->machine->pmu.model,
+		.group = lease->groups[index],
+		.numbers = numbers,
+		.events = &numbers->parts[group->events.first],
 	};
-	if (region)
-		place_region(&b, region);
-	else
-		place_run(&b);
-	return add_events(&b) ?: add_metrics(&b);
+
+	*sheet = (struct sheet){ group->name, index + 1, section->n_places,
+				 calloc(section->n_places + 1, sizeof(*sheet->cpus)) };
+	if (!sheet->cpus)
+		return -ENOMEM;
+	for (size_t i = 0; i < section->n_places; i++)
+		sheet->cpus[i] = section->places[i].cpu.domain[PMG_SCOPE_CPU];
+
+	int r = add_events(&b);
+	for (size_t c = group->metrics.first; r == 0 && c < pmg_span_end(group->metrics); c++)
+		r = add_metric(&b, c);
+	return r;
 }
 
 static void clear_rows(struct sheet_rows *rows)

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "client/cli/perfctr/perfctr.h"
-#include "client/regions/regions.h"
+#include "client/result/numbers.h"
+#include "client/source/daemon/lease.h"
 
 struct sheet_row {
 	char *name;
 	char *counter; /* NULL for a metric */
 	/* For each column. NULL where another column has the socket's value, which shows as 0. */
-	const struct pmg_value **cells;
+	const struct pmg_number **cells;
+	/* Of a rate. Its cells may be over different times, and then do not add up to this. */
+	const struct pmg_number *total;
 };
 
 struct sheet_rows {
@@ -25,9 +28,9 @@ struct sheet {
 };
 
 /*
- * Of the @index-th group of the report's result or, if that is not NULL, of @region's. The sheet
- * borrows their values. Returns 0 or -ENOMEM; clear it in either case.
+ * Of the @index-th group of the lease that @numbers were counted under. The sheet borrows them.
+ * Returns 0 or -ENOMEM; clear it in either case.
  */
-int sheet_make(struct sheet *sheet, const struct pmg_report *report,
-	       const struct pmg_region_view *region, size_t index);
+int sheet_make(struct sheet *sheet, const struct pmg_lease *lease,
+	       const struct pmg_numbers *numbers, size_t index);
 void sheet_clear(struct sheet *sheet);

@@ -3,7 +3,6 @@
 
 #include "client/cli/perfctr/grid.h"
 #include "client/cli/perfctr/page.h"
-#include "client/source/daemon/lease.h"
 
 #define NUMBER_SIZE 48
 #define N_STATISTICS 4
@@ -35,7 +34,7 @@ static void put_statistics(const struct page *page, struct grid *grid, const str
 		min = fminl(min, number);
 		max = fmaxl(max, number);
 	}
-	put_number(page, grid, sum);
+	put_number(page, grid, row->total && !isnan(sum) ? page_number(row->total) : sum);
 	put_number(page, grid, min);
 	put_number(page, grid, max);
 	put_number(page, grid, sum / (long double)page->sheet.n_columns);
@@ -57,7 +56,7 @@ static void put_cpus(const struct page *page, struct grid *grid)
 
 static int print_region_info(const struct page *page)
 {
-	const struct pmg_entry *entries = page->region->entries;
+	const struct pmg_place *threads = page->region->places;
 	size_t n = page->sheet.n_columns;
 	struct grid grid = { 1 + n };
 
@@ -65,10 +64,10 @@ static int print_region_info(const struct page *page)
 	put_cpus(page, &grid);
 	grid_cell(&grid, "RDTSC Runtime [s]");
 	for (size_t i = 0; i < n; i++)
-		grid_cell(&grid, "%.6f", entries[i].seconds);
+		grid_cell(&grid, "%.6f", threads[i].seconds);
 	grid_cell(&grid, "call count");
 	for (size_t i = 0; i < n; i++)
-		put_number(page, &grid, (long double)entries[i].tally->pairs[PMG_PAIRS_CALLS]);
+		put_number(page, &grid, (long double)threads[i].pairs.calls);
 	return print_grid(page, &grid);
 }
 
@@ -78,7 +77,7 @@ static int print_title(const struct page *page, const char *kind, size_t n_rows)
 
 	grid_cell(&grid, "TABLE");
 	if (page->region)
-		grid_cell(&grid, "Region %s", page->region->sum.name);
+		grid_cell(&grid, "Region %s", page->region->name);
 	grid_cell(&grid, "Group %zu %s", page->sheet.number, kind);
 	grid_cell(&grid, "%s", page->sheet.name);
 	grid_cell(&grid, "%zu", n_rows);
@@ -101,8 +100,8 @@ static void put_row(const struct page *page, struct grid *grid, const struct she
 static void put_runtime(const struct page *page, struct grid *grid, bool statistics)
 {
 	size_t n = page->sheet.n_columns;
-	struct pmg_value *times PMG_AUTO_FREE = calloc(n, sizeof(*times));
-	const struct pmg_value **cells PMG_AUTO_FREE = calloc(n, sizeof(struct pmg_value *));
+	struct pmg_number *times PMG_AUTO_FREE = calloc(n, sizeof(*times));
+	const struct pmg_number **cells PMG_AUTO_FREE = calloc(n, sizeof(struct pmg_number *));
 	char name[] = "Runtime (RDTSC) [s]", counter[] = "TSC";
 
 	if (!times || !cells) {
@@ -110,8 +109,8 @@ static void put_runtime(const struct page *page, struct grid *grid, bool statist
 		return;
 	}
 	for (size_t i = 0; i < n; i++) {
-		times[i].value = page->region ? page->region->entries[i].seconds
-					      : page->report->result->seconds;
+		times[i].value =
+			page->region ? page->region->places[i].seconds : page->result->run.seconds;
 		cells[i] = &times[i];
 	}
 	if (statistics) {
@@ -156,7 +155,7 @@ static int print_table(const struct page *page, const struct sheet_rows *rows, b
 
 static int print_heading(const struct page *page)
 {
-	const struct pmg_machine *machine = page->report->lease->selection->machine;
+	const struct pmg_machine *machine = pmg_session_machine(page->options->session);
 
 	if (page->options->csv) {
 		struct grid grid = { 3 };
@@ -181,7 +180,7 @@ static int print_heading(const struct page *page)
 	}
 	if (page->region) {
 		fputs("Region ", page->out);
-		pmg_print_harmless(page->out, page->region->sum.name);
+		pmg_print_harmless(page->out, page->region->name);
 		fputs(", ", page->out);
 	}
 	fprintf(page->out, "Group %zu: ", page->sheet.number);
@@ -194,7 +193,7 @@ static int print_tables(struct page *page)
 {
 	const struct sheet *sheet = &page->sheet;
 	const struct sheet_rows *const tables[] = { &sheet->events, &sheet->metrics };
-	size_t n_cpus = page->report->lease->selection->n_domains[PMG_SCOPE_CPU];
+	size_t n_cpus = pmg_section_count_cpus(&page->result->run);
 	bool is_wide = page->options->stats || n_cpus > 1;
 
 	page->n_fields =
@@ -209,37 +208,32 @@ static int print_tables(struct page *page)
 	return r;
 }
 
-static int print_regions(struct page *page, const struct pmg_regions *regions)
+static int print_regions(struct page *page)
 {
+	const struct pmg_result *result = page->result;
 	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < regions->harvest.n_regions; i++) {
-		struct pmg_region_sum sum = pmg_region_sum(regions, i);
-		struct pmg_region_view view;
-
+	for (size_t i = 0; r == 0 && i < result->n_regions; i++) {
+		page->region = &result->regions[i];
 		/* As in LIKWID, a region that never ended has a warning and no table. */
-		if (!sum.pairs[PMG_PAIRS_CALLS] && !sum.unmeasured)
-			continue;
-		page->region = &view;
-		r = pmg_region_evaluate(regions, i, &view) ?: page_each_group(page, print_tables);
-		pmg_region_view_clear(&view);
+		if (page->region->pairs.calls || page->region->n_unmeasured)
+			r = page_each_group(page, print_tables);
 	}
-	page->region = NULL;
-	for (size_t i = 0; i < regions->n_warnings; i++)
-		cli_warn("%s", regions->warnings[i].text);
 	return r;
 }
 
-int perfctr_write(const struct measure_request *request, FILE *out, const struct pmg_report *report)
+int perfctr_write(const struct measure_request *request, FILE *out, const struct pmg_result *result)
 {
-	struct page page = { request, request->context, out, report };
+	struct page page = { request, request->context, out, result };
 
-	/* With no lease there are not even CPUs for the columns. The reason has been given. */
-	if (report->in_timeline || !report->lease)
+	/* With no session there are not even CPUs for the columns. The reason has been given. */
+	if (request->interval_ms || !page.options->session)
 		return 0;
 	if (strcmp(request->output, "-") == 0)
 		fputs(PERFCTR_RULE, out);
-	if (report->regions)
-		return print_regions(&page, report->regions);
-	return report->with_markers ? 0 : page_each_group(&page, print_tables);
+
+	int r = request->markers ? print_regions(&page) : page_each_group(&page, print_tables);
+	for (size_t i = 0; i < result->n_warnings; i++)
+		cli_warn("%s", result->warnings[i].text);
+	return r;
 }

@@ -1,17 +1,20 @@
 #include "client/cli/run/child.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "accessd/protocol.h"
+#include "client/base/clock.h"
 #include "client/cli/cli.h"
 
 #define EXIT_CANNOT_RUN 126
@@ -215,26 +218,66 @@ int child_idle(struct child *child)
 	return 0;
 }
 
-int child_run(struct child *child, int *start_error)
+/* It leaves the child to be reaped. */
+static bool has_ended(const struct child *child, int options)
 {
-	int status = 0;
-	pid_t ended;
+	siginfo_t info = { 0 };
+	int r = TEMP_FAILURE_RETRY(
+		waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT | options));
 
-	/* This fails only if the child is dead already, which waitpid() will tell. */
-	send_all(child->gate, &(size_t){ 0 }, sizeof(size_t));
-	/* An exec that succeeds closes the gate without a word. */
-	if (child->started &&
-	    TEMP_FAILURE_RETRY(recv(child->gate, start_error, sizeof(*start_error), MSG_PEEK)) == 0)
-		child->started(child->context);
+	return r < 0 || info.si_pid != 0;
+}
 
-	while ((ended = waitpid(child->pid, &status, WNOHANG)) == 0) {
+static void *time_end(void *context)
+{
+	struct child *child = context;
+
+	has_ended(child, 0);
+	child->ended_ns = pmg_clock_ns();
+	return NULL;
+}
+
+static void pass_signals_until_end(struct child *child)
+{
+	pthread_t timekeeper;
+	bool has_timekeeper =
+		child->timer_may_block && pthread_create(&timekeeper, NULL, time_end, child) == 0;
+
+	while (!has_ended(child, WNOHANG)) {
 		siginfo_t signal;
+
 		if (await_signal(child, &signal) <= 0)
 			continue;
 		child->told_to_stop |= means_stop(signal.si_signo);
 		if (!child_got_it_too(child, &signal))
 			kill(child->pid, signal.si_signo);
 	}
+	if (has_timekeeper)
+		pthread_join(timekeeper, NULL);
+	else
+		child->ended_ns = pmg_clock_ns();
+}
+
+static double seconds_of(struct timeval time)
+{
+	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+int child_run(struct child *child, int *start_error)
+{
+	struct rusage usage = { 0 };
+	int status = 0;
+
+	/* This fails only if the child is dead already, which the wait will tell. */
+	send_all(child->gate, &(size_t){ 0 }, sizeof(size_t));
+	/* An exec that succeeds closes the gate without a word. */
+	if (child->started &&
+	    TEMP_FAILURE_RETRY(recv(child->gate, start_error, sizeof(*start_error), MSG_PEEK)) == 0)
+		child->started(child->context);
+
+	pass_signals_until_end(child);
+	pid_t ended = wait4(child->pid, &status, 0, &usage);
+	child->cpu_seconds = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
 
 	if (recv(child->gate, start_error, sizeof(*start_error), MSG_DONTWAIT) <= 0)
 		*start_error = 0;

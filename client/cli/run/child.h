@@ -24,6 +24,11 @@ struct child {
 	child_timer *timer;		/* optional */
 	void (*started)(void *context); /* optional: called once the exec has succeeded */
 	void *context;
+	bool timer_may_block; /* so the command's end must be timed from another thread */
+
+	/* child_run() leaves these. */
+	uint64_t ended_ns;  /* by pmg_clock_ns() */
+	double cpu_seconds; /* of the command and the descendants that it waited for */
 };
 
 /* These return 0 or -errno. */

@@ -25,26 +25,6 @@ void line_judge(struct line *line, double measured)
 	line->outcome = measured >= line->low && measured <= line->high ? PASSED : MISSED;
 }
 
-/*
- * The daemon's words for a unit that is there but dead, as opposed to absent, busy or forbidden.
- * tests/system/test_selftest.py holds them to accessd/machine/fault.c.
- */
-static const char *const symptoms[] = {
-	"does not count",
-	"does not keep what is written",
-	"stays frozen",
-	"reads as all ones",
-};
-
-static void settle_unmeasured(struct line *line, const char *reason)
-{
-	bool dead = false;
-
-	for (size_t i = 0; i < PMG_COUNT(symptoms); i++)
-		dead |= strstr(reason, symptoms[i]) != NULL;
-	line_settle(line, dead ? MISSED : SKIPPED, "%s", reason);
-}
-
 static void settle_failed_run(struct line *line, const struct run *run)
 {
 	switch (run->status) {
@@ -53,7 +33,7 @@ static void settle_failed_run(struct line *line, const struct run *run)
 	case CLI_EXIT_UNAVAILABLE:
 	case CLI_EXIT_BUSY:
 	case CLI_EXIT_DENIED:
-		settle_unmeasured(line, run->message);
+		line_settle(line, run->is_dead ? MISSED : SKIPPED, "%s", run->message);
 		break;
 	case 128 + SIGKILL:
 		line_settle(line, SKIPPED, "the kernel was killed; is your job short of memory?");
@@ -102,7 +82,8 @@ bool line_read(struct line *line, const struct run *run, const char *name, doubl
 	if (!item)
 		line_settle(line, MISSED, "the report lacks %s", part ? name : "the marked region");
 	else if (!json_is_number(number))
-		settle_unmeasured(line, pmg_text_at(item, "reason"));
+		line_settle(line, is_dead(item) ? MISSED : SKIPPED, "%s",
+			    pmg_text_at(item, "reason"));
 	*value = json_number_value(number);
 	return json_is_number(number);
 }

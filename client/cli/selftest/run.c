@@ -12,6 +12,7 @@
 #include "client/base/paths.h"
 #include "client/cli/cli.h"
 #include "client/cli/selftest/selftest.h"
+#include "client/result/notes.h"
 
 #define KERNELS_FROM_BIN "/../lib/pmugate/selftest-kernels"
 #define MESSAGE_PREFIX "pmugate: "
@@ -19,6 +20,11 @@
 double number_at(const json_t *object, const char *key)
 {
 	return json_number_value(json_object_get(object, key));
+}
+
+bool is_dead(const json_t *value)
+{
+	return strcmp(pmg_text_at(value, "fault"), pmg_fault_name(PMG_FAULT_DEAD)) == 0;
 }
 
 int selftest_locate(struct selftest *test)
@@ -102,12 +108,13 @@ struct run selftest_info(const struct selftest *test)
 	return run_pmugate((const char *[]){ test->program, "info", "--format=json", NULL });
 }
 
-struct run selftest_stat(struct selftest *test, const struct trial *trial, bool markers)
+static struct run run_stat(const struct selftest *test, const struct trial *trial, bool markers,
+			   const char *refusal)
 {
 	char cpu[16], rounds[24];
 	const char *words[20] = { test->program, "stat",       "--format=json",
 				  "--output=-",	 "--pin",      cpu,
-				  trial->option, trial->asked, "--no-keep-going" };
+				  trial->option, trial->asked, refusal };
 	const char **next = words;
 
 	snprintf(cpu, sizeof(cpu), "%u", test->cpu);
@@ -125,7 +132,24 @@ struct run selftest_stat(struct selftest *test, const struct trial *trial, bool 
 	*next++ = trial->kernel;
 	*next = rounds;
 
-	struct run run = run_pmugate(words);
+	return run_pmugate(words);
+}
+
+/* An exit status does not tell the kind of fault, but the report of a run that goes on does. */
+static bool was_refused_as_dead(const struct selftest *test, const struct trial *trial)
+{
+	const struct trial nothing = { "rest", 1, trial->option, trial->asked };
+	struct run run PMG_CLEANUP(run_clear) = run_stat(test, &nothing, false, "--keep-going");
+
+	return is_dead(json_array_get(json_object_get(run.report, "counts"), 0));
+}
+
+struct run selftest_stat(struct selftest *test, const struct trial *trial, bool markers)
+{
+	struct run run = run_stat(test, trial, markers, "--no-keep-going");
+
+	if (run.status == CLI_EXIT_UNAVAILABLE)
+		run.is_dead = was_refused_as_dead(test, trial);
 	if (!test->first)
 		test->first = json_incref(run.report);
 	return run;

@@ -24,6 +24,7 @@ struct trial {
 struct run {
 	int status;
 	json_t *report; /* or NULL */
+	bool is_dead;	/* it was refused for a unit that is dead */
 	char message[REASON_SIZE];
 };
 
@@ -77,6 +78,9 @@ void run_clear(struct run *run);
 
 /* A number of a report, or 0 if it is missing. */
 double number_at(const json_t *object, const char *key);
+
+/* Whether a value's unit is there but broken, as opposed to absent, busy or forbidden. */
+bool is_dead(const json_t *value);
 
 /* judge.c */
 

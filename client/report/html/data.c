@@ -2,107 +2,120 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <search.h>
+#include <string.h>
 
-#include "client/base/utf8.h"
+#define DIGITS 6
 
 enum {
 	MARK_ABOVE = 1,
 	MARK_BOTTLENECK = 2
 };
 
-void pmg_page_text(struct pmg_page *page, const char *before, const char *text)
-{
-	char *valid PMG_AUTO_FREE = pmg_utf8_repair(text);
-
-	page->failed |= !valid;
-	fprintf(page->out, "%s\"", before);
-	for (const unsigned char *c = (unsigned char *)valid; c && *c; c++) {
-		if (*c < ' ' || *c == '"' || *c == '\\' || *c == '<')
-			fprintf(page->out, "\\u%04x", *c);
-		else
-			fputc(*c, page->out);
-	}
-	fputc('"', page->out);
-}
-
-void pmg_page_real(struct pmg_page *page, const char *before, double value)
-{
-	fprintf(page->out, isfinite(value) ? "%s%.6g" : "%snull", before, value);
-}
-
-/* NULL for the empty text, which has the number 0. */
-static void *entry_of(struct pmg_page *page, const char *text)
-{
-	if (!*text)
-		return NULL;
-	if (!json_object_get(page->texts, text)) {
-		json_t *number = json_integer((json_int_t)json_object_size(page->texts) + 1);
-
-		page->failed |= json_object_set_new_nocheck(page->texts, text, number) < 0;
-	}
-	return json_object_iter_at(page->texts, text);
-}
-
-const char *pmg_page_keep(struct pmg_page *page, const char *text)
-{
-	return json_object_iter_key(entry_of(page, text)) ?: "";
-}
-
-static int number_of(struct pmg_page *page, const char *text)
-{
-	return (int)json_integer_value(json_object_iter_value(entry_of(page, text)));
-}
-
-void pmg_page_texts(struct pmg_page *page, const char *before)
-{
+struct numbered_text {
 	const char *text;
-	json_t *number;
+	size_t number;
+};
 
-	/* An object keeps the order in which its keys were added. */
-	fprintf(page->out, "%s[\"\"", before);
-	json_object_foreach (page->texts, text, number)
-		pmg_page_text(page, ",", text);
-	fputc(']', page->out);
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(((const struct numbered_text *)a)->text,
+		      ((const struct numbered_text *)b)->text);
 }
 
-void pmg_page_cell(struct pmg_page *page, const char *before, const struct pmg_cell *cell,
-		   bool exact)
+size_t pmg_page_number_text(struct pmg_page *page, struct pmg_numbered_texts *texts,
+			    const char *text)
 {
-	int marks = (cell->is_above ? MARK_ABOVE : 0) | (cell->is_bottleneck ? MARK_BOTTLENECK : 0);
-	bool is_plain = cell->status == PMG_OK && !*cell->note && !marks;
+	struct numbered_text **found =
+		tfind(&(struct numbered_text){ text }, &texts->tree, compare_texts);
+	struct numbered_text *added;
 
-	fprintf(page->out, "%s%s", before, is_plain ? "" : "[");
-	if (exact && cell->is_count && pmg_cell_has_number(cell))
-		fprintf(page->out, "\"%" PRIu64 "\"", cell->count);
-	else
-		pmg_page_real(page, "", pmg_cell_has_number(cell) ? cell->value : NAN);
-	if (is_plain)
+	if (found)
+		return (*found)->number;
+	if (!PMG_ARENA_ARRAY(&page->arena, added, 1))
+		return 0;
+	*added = (struct numbered_text){ pmg_arena_text(&page->arena, text), texts->n };
+
+	const char **item = PMG_APPEND(texts->items, texts->n);
+	if (item)
+		*item = added->text;
+	if (!item || !tsearch(added, &texts->tree, compare_texts))
+		page->arena.out_of_memory = true;
+	return added->number;
+}
+
+static void leave_to_arena(void *text)
+{
+	(void)text;
+}
+
+void pmg_page_clear(struct pmg_page *page)
+{
+	tdestroy(page->remarks.tree, leave_to_arena);
+	tdestroy(page->domains.tree, leave_to_arena);
+	free(page->remarks.items);
+	free(page->domains.items);
+	pmg_arena_clear(&page->arena);
+}
+
+void pmg_page_real(struct pmg_page *page, const char *key, double value)
+{
+	pmg_json_rounded(&page->json, key, value, DIGITS);
+}
+
+static void put_value(struct pmg_page *page, const struct pmg_number *number, bool is_exact)
+{
+	char digits[sizeof("18446744073709551615")];
+
+	if (!pmg_has_number(number)) {
+		pmg_json_null(&page->json, NULL);
+	} else if (is_exact && number->is_count) {
+		snprintf(digits, sizeof(digits), "%" PRIu64, number->count);
+		pmg_json_string(&page->json, NULL, digits);
+	} else {
+		pmg_page_real(page, NULL, number->value);
+	}
+}
+
+void pmg_page_cell(struct pmg_page *page, const struct pmg_number *number, bool is_exact)
+{
+	struct pmg_json *json = &page->json;
+	unsigned marks =
+		(number->is_above ? MARK_ABOVE : 0) | (number->is_bottleneck ? MARK_BOTTLENECK : 0);
+
+	if (pmg_number_is_plain(number)) {
+		put_value(page, number, is_exact);
 		return;
-
-	int reason = number_of(page, cell->reason);
-	fprintf(page->out, ",%d,%d,%d", cell->status, reason, number_of(page, cell->note));
-	if (cell->status == PMG_SCALED || marks)
-		fprintf(page->out, ",%.2g,%d", isfinite(cell->coverage) ? cell->coverage : 0,
-			marks);
-	fputc(']', page->out);
+	}
+	pmg_json_list(json, NULL);
+	put_value(page, number, is_exact);
+	pmg_json_unsigned(json, NULL, number->status);
+	pmg_json_unsigned(json, NULL, pmg_page_number_text(page, &page->remarks, number->reason));
+	pmg_json_unsigned(json, NULL, pmg_page_number_text(page, &page->remarks, number->note));
+	if (number->status == PMG_SCALED || marks) {
+		pmg_json_rounded(json, NULL, number->coverage, 2);
+		pmg_json_unsigned(json, NULL, marks);
+	}
+	pmg_json_end(json);
 }
 
-void pmg_page_totals(struct pmg_page *page, const struct pmg_job *job,
-		     const struct pmg_cell *totals)
+void pmg_page_totals(struct pmg_page *page, const struct pmg_numbers *numbers)
 {
-	fputs(",\"totals\":[", page->out);
-	for (size_t i = 0; i < job->n_columns; i++)
-		pmg_page_cell(page, pmg_page_comma(i), &totals[i], true);
-	fputc(']', page->out);
+	pmg_json_list(&page->json, "totals");
+	for (size_t i = 0; i < numbers->result->schema->n_columns; i++)
+		pmg_page_cell(page, &numbers->totals[i], true);
+	pmg_json_end(&page->json);
 }
 
-void pmg_page_spread(struct pmg_page *page, const char *before, const struct pmg_spread *spread)
+void pmg_page_spread(struct pmg_page *page, const char *key, struct pmg_spread spread)
 {
-	fprintf(page->out, "%s{\"n\":%zu", before, spread->n);
-	pmg_page_real(page, ",\"min\":", spread->n ? spread->min : NAN);
-	pmg_page_real(page, ",\"mean\":", spread->n ? spread->mean : NAN);
-	pmg_page_real(page, ",\"max\":", spread->n ? spread->max : NAN);
-	pmg_page_real(page, ",\"imbalance\":", spread->n ? spread->imbalance : NAN);
-	fprintf(page->out, ",\"max_rank\":%zu,\"is_estimate\":%d}", spread->max_rank,
-		spread->is_estimate);
+	pmg_json_object(&page->json, key);
+	pmg_json_unsigned(&page->json, "n", spread.n);
+	pmg_page_real(page, "min", spread.n ? spread.min : NAN);
+	pmg_page_real(page, "mean", spread.n ? spread.mean : NAN);
+	pmg_page_real(page, "max", spread.n ? spread.max : NAN);
+	pmg_page_real(page, "imbalance", spread.n ? spread.imbalance : NAN);
+	pmg_json_unsigned(&page->json, "max_rank", spread.max_rank);
+	pmg_json_bool(&page->json, "is_estimate", spread.is_estimate);
+	pmg_json_end(&page->json);
 }

@@ -1,16 +1,29 @@
 /* A job as one self-contained page. docs/html.md says what it shows. */
 #pragma once
 
-#include "client/stored/merge.h"
+#include <stdio.h>
 
-/* The roofline's, for all that was measured together. 0 stands for the nominal one. */
-struct pmg_ceilings {
+#include "client/result/result.h"
+
+/* The samples of the ranks' timelines, thinned out for drawing. */
+struct pmg_timelines;
+
+/* Reads them from the ranks' files. Returns 0, or a negative errno with a message. */
+int pmg_timelines_read(const struct pmg_result *job, struct pmg_timelines **timelines,
+		       struct pmg_error *err);
+void pmg_timelines_free(struct pmg_timelines *timelines);
+
+static inline void pmg_timelines_freep(struct pmg_timelines **timelines)
+{
+	pmg_timelines_free(*timelines);
+}
+
+struct pmg_html_options {
+	/* The roofline's ceilings, for all that was measured together. 0 is the nominal one. */
 	double gflops, gbytes_per_second;
+	const struct pmg_timelines *timelines;
 };
 
-/*
- * Timelines are read from the ranks' files, before anything is written. Returns 0, or a negative
- * errno with a message.
- */
-int pmg_job_html(FILE *out, const struct pmg_job *job, const struct pmg_ceilings *ceilings,
-		 struct pmg_error *err);
+/* Returns 0 or -ENOMEM. */
+int pmg_report_html(FILE *out, const struct pmg_result *job,
+		    const struct pmg_html_options *options);

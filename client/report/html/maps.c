@@ -1,7 +1,5 @@
 /* The columns and regions, with the values for each rank and CPU that the heat map draws. */
-#include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "client/report/html/data.h"
 
@@ -10,176 +8,163 @@
 
 struct maps {
 	struct pmg_page *page;
-	const struct pmg_job *job;
-	size_t *next_part; /* of each host */
-	json_t *ids; /* lists of domains, as JSON, to their numbers: most hosts have the same */
+	struct pmg_json *json;
+	const struct pmg_result *result;
 	size_t n_cells, n_left_out;
 };
 
-/* Events are drawn only where their group has no metric to show for them. */
-static bool is_drawn(const struct pmg_job *job, const struct pmg_column *column)
-{
-	for (size_t i = 0; !column->is_metric && i < job->n_columns; i++)
-		if (job->columns[i].is_metric && strcmp(job->columns[i].group, column->group) == 0)
-			return false;
-	return true;
-}
-
-static bool has_room(struct maps *maps, size_t n_cells)
+static bool find_room(struct maps *maps, size_t n_cells)
 {
 	bool fits = maps->n_cells + n_cells <= MAX_CELLS;
 
-	maps->n_cells += fits ? n_cells : 0;
-	maps->n_left_out += !fits;
+	if (fits)
+		maps->n_cells += n_cells;
+	else
+		maps->n_left_out++;
 	return fits;
 }
 
-/* Columns must be asked for in their order. */
-static struct pmg_span parts_of(struct maps *maps, size_t host_index, size_t column)
-{
-	const struct pmg_host *host = &maps->job->hosts[host_index];
-	size_t *first = &maps->next_part[host_index], n = 0;
-
-	while (*first < host->n_parts && host->parts[*first].column < column)
-		++*first;
-	while (*first + n < host->n_parts && host->parts[*first + n].column == column)
-		n++;
-	return (struct pmg_span){ *first, n };
-}
-
-/* The number of the list that names these parts: "3", or with a domain's box "0 MBOX2C0". */
-static size_t ids_of(struct maps *maps, const struct pmg_part *parts, size_t n)
+/* The number of the list that names these boxes: "3", or where a domain has several, "0 MBOX2C0".
+ */
+static size_t number_domains(struct pmg_page *page, const struct pmg_breakdown *parts,
+			     struct pmg_span span)
 {
 	char *list PMG_AUTO_FREE = NULL;
-	size_t size, number = json_object_size(maps->ids);
-	struct pmg_page names = { .out = open_memstream(&list, &size) };
+	size_t size;
+	struct pmg_json json = { open_memstream(&list, &size), PMG_JSON_IN_HTML };
 
-	for (size_t i = 0; names.out && i < n; i++) {
-		bool is_box = (i && parts[i - 1].id == parts[i].id) ||
-			      (i + 1 < n && parts[i + 1].id == parts[i].id);
-		char name[64];
-
-		snprintf(name, sizeof(name), is_box ? "%u %s" : "%u", parts[i].id,
-			 parts[i].counter);
-		pmg_page_text(&names, pmg_page_comma(i), name);
-	}
-	if (!names.out || fclose(names.out) != 0 || names.failed) {
-		maps->page->failed = true;
+	if (!json.out) {
+		page->arena.out_of_memory = true;
 		return 0;
 	}
+	pmg_json_list(&json, NULL);
+	for (size_t i = 0; i < span.n; i++) {
+		const struct pmg_part *box = &parts->boxes[span.first + i];
+		bool has_sibling =
+			(i && box[-1].id == box->id) || (i + 1 < span.n && box[1].id == box->id);
+		char name[64];
 
-	json_t *known = json_object_get(maps->ids, list);
-	if (known)
-		return json_integer_value(known);
-	maps->page->failed |=
-		json_object_set_new(maps->ids, list, json_integer((json_int_t)number)) < 0;
-	return number;
+		snprintf(name, sizeof(name), has_sibling ? "%u %s" : "%u", box->id, box->counter);
+		pmg_json_string(&json, NULL, name);
+	}
+	pmg_json_end(&json);
+
+	bool is_whole = !ferror(json.out);
+	if (fclose(json.out) == 0 && is_whole && list)
+		return pmg_page_number_text(page, &page->domains, list);
+	page->arena.out_of_memory = true;
+	return 0;
 }
 
-static void put_map(struct maps *maps, size_t column)
+static void put_map(struct maps *maps, size_t column, const struct pmg_breakdown *parts)
 {
-	const struct pmg_job *job = maps->job;
-	struct pmg_page *page = maps->page;
-	size_t n_cells = job->n_ranks;
+	const struct pmg_job *job = maps->result->job;
+	struct pmg_json *json = maps->json;
 
-	for (size_t i = 0; i < job->n_hosts; i++)
-		n_cells += parts_of(maps, i, column).n;
-	if (!has_room(maps, n_cells))
-		return;
-
-	fputs(",\"ranks\":[", page->out);
+	pmg_json_list(json, "ranks");
 	for (size_t i = 0; i < job->n_ranks; i++) {
 		if (*job->ranks[i].unmeasured)
-			pmg_page_real(page, pmg_page_comma(i), NAN);
+			pmg_json_null(json, NULL);
 		else
-			pmg_page_cell(page, pmg_page_comma(i), &job->ranks[i].totals[column],
-				      false);
+			pmg_page_cell(maps->page, &job->ranks[i].totals[column], false);
 	}
-	fputs("],\"parts\":[", page->out);
-	for (size_t i = 0; i < job->n_hosts; i++) {
-		struct pmg_span span = parts_of(maps, i, column);
-		const struct pmg_part *parts = span.n ? &job->hosts[i].parts[span.first] : NULL;
+	pmg_json_end(json);
 
-		fprintf(page->out, "%s{\"ids\":%zu,\"cells\":[", pmg_page_comma(i),
-			ids_of(maps, parts, span.n));
-		for (size_t k = 0; k < span.n; k++)
-			pmg_page_cell(page, pmg_page_comma(k), &parts[k].cell, false);
-		fputs("]}", page->out);
+	pmg_json_list(json, "parts");
+	for (uint32_t host = 0; host < maps->result->n_hosts; host++) {
+		struct pmg_span boxes = pmg_boxes_of_host(parts, host);
+
+		pmg_json_object(json, NULL);
+		pmg_json_unsigned(json, "ids", number_domains(maps->page, parts, boxes));
+		pmg_json_list(json, "cells");
+		for (size_t i = boxes.first; i < pmg_span_end(boxes); i++)
+			pmg_page_cell(maps->page, &parts->boxes[i].number, false);
+		pmg_json_end(json);
+		pmg_json_end(json);
 	}
-	fputc(']', page->out);
+	pmg_json_end(json);
 }
 
-static void put_column(struct maps *maps, size_t index)
+static void put_column(struct maps *maps, size_t index, const struct pmg_breakdown *parts)
 {
-	const struct pmg_column *column = &maps->job->columns[index];
-	struct pmg_page *page = maps->page;
+	const struct pmg_schema *schema = maps->result->schema;
+	const struct pmg_column *column = &schema->columns[index];
+	const struct pmg_job *job = maps->result->job;
+	struct pmg_json *json = maps->json;
 
-	pmg_page_text(page, index ? ",\n{\"group\":" : "\n{\"group\":", column->group);
-	pmg_page_text(page, ",\"name\":", column->name);
-	pmg_page_text(page, ",\"unit\":", column->unit);
-	pmg_page_text(page, ",\"scope\":", column->scope);
-	fprintf(page->out, ",\"level\":%u,\"is_metric\":%d", column->level, column->is_metric);
-	pmg_page_spread(page, ",\"spread\":", &maps->job->spreads[index]);
-	if (is_drawn(maps->job, column))
-		put_map(maps, index);
-	fputc('}', page->out);
+	pmg_json_row(json);
+	pmg_json_string(json, "group", pmg_group_name(schema, index));
+	pmg_json_string(json, "name", column->name);
+	pmg_json_string(json, "unit", column->unit);
+	pmg_json_string(json, "scope", pmg_scope_name(column->scope));
+	pmg_json_unsigned(json, "level", column->topdown.level);
+	pmg_json_bool(json, "is_metric", column->is_metric);
+	pmg_page_spread(maps->page, "spread", pmg_spread_of_column(job, index));
+	if (pmg_is_headline(schema, index) && find_room(maps, job->n_ranks + parts->n_boxes))
+		put_map(maps, index, parts);
+	pmg_json_end(json);
 }
 
 /* Each rank's seconds in the region, or null. */
-static void put_visits(struct maps *maps, const struct pmg_job_region *region)
+static void put_visits(struct maps *maps, const struct pmg_section *region)
 {
 	size_t next = 0;
 
-	fputs(",\"visits\":[", maps->page->out);
-	for (size_t rank = 0; rank < maps->job->n_ranks; rank++) {
-		bool visited = next < region->n_visits && region->visits[next].rank == rank;
+	pmg_json_list(maps->json, "visits");
+	for (size_t rank = 0; rank < maps->result->job->n_ranks; rank++) {
+		const struct pmg_visit *visit = NULL;
 
-		pmg_page_real(maps->page, pmg_page_comma(rank),
-			      visited && region->visits[next].calls ? region->visits[next].seconds
-								    : NAN);
-		next += visited;
+		if (next < region->n_visits && region->visits[next].rank == rank)
+			visit = &region->visits[next++];
+		pmg_page_real(maps->page, NULL, visit && visit->calls ? visit->seconds : NAN);
 	}
-	fputc(']', maps->page->out);
+	pmg_json_end(maps->json);
 }
 
-static void put_region(struct maps *maps, size_t index)
+static void put_region(struct maps *maps, const struct pmg_section *region)
 {
-	const struct pmg_job_region *region = &maps->job->regions[index];
-	struct pmg_page *page = maps->page;
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+	size_t n_ranks = maps->result->job->n_ranks;
+	struct pmg_json *json = maps->json;
 
-	pmg_page_text(page, index ? ",\n{\"name\":" : "\n{\"name\":", region->name);
-	fprintf(page->out,
-		",\"pass\":%u,\"calls\":%" PRIu64 ",\"migrated\":%" PRIu64 ",\"preempted\":%" PRIu64
-		",\"preempted_is_unknown\":%d",
-		region->pass, region->calls, region->migrated, region->preempted,
-		region->preempted_is_unknown);
-	pmg_page_spread(page, ",\"seconds\":", &region->seconds);
-	pmg_page_totals(page, maps->job, region->totals);
-	if (maps->job->n_ranks > 1 && has_room(maps, maps->job->n_ranks))
-		put_visits(maps, region);
-	fputc('}', page->out);
-}
-
-void pmg_page_maps(struct pmg_page *page, const struct pmg_job *job)
-{
-	size_t *next_part PMG_AUTO_FREE = calloc(job->n_hosts + 1, sizeof(*next_part));
-	json_auto_t *ids = json_object();
-	struct maps maps = { .page = page, .job = job, .next_part = next_part, .ids = ids };
-	const char *list;
-	json_t *number;
-
-	if (!next_part || !ids) {
-		page->failed = true;
+	if (pmg_analyse(maps->result, region, &numbers) < 0) {
+		maps->page->arena.out_of_memory = true;
 		return;
 	}
-	fputs(",\n\"columns\":[", page->out);
-	for (size_t i = 0; i < job->n_columns; i++)
-		put_column(&maps, i);
-	fputs("],\n\"regions\":[", page->out);
-	for (size_t i = 0; i < job->n_regions; i++)
-		put_region(&maps, i);
-	fputs("],\n\"ids\":[", page->out);
-	json_object_foreach (ids, list, number)
-		fprintf(page->out, "%s[%s]", pmg_page_comma(json_integer_value(number)), list);
-	fprintf(page->out, "],\"left_out\":%zu", maps.n_left_out);
+	pmg_json_row(json);
+	pmg_json_string(json, "name", region->name);
+	pmg_json_unsigned(json, "pass", region->pass);
+	pmg_json_unsigned(json, "calls", region->pairs.calls);
+	pmg_json_unsigned(json, "migrated", region->pairs.migrated);
+	pmg_json_unsigned(json, "preempted", region->pairs.preempted);
+	pmg_json_bool(json, "preempted_is_unknown", region->pairs.is_unwatched);
+	pmg_page_real(maps->page, "time", region->seconds);
+	pmg_page_spread(maps->page, "seconds", pmg_spread_of_visits(region));
+	pmg_page_totals(maps->page, &numbers);
+	if (n_ranks > 1 && find_room(maps, n_ranks))
+		put_visits(maps, region);
+	pmg_json_end(json);
+}
+
+void pmg_page_maps(struct pmg_page *page, const struct pmg_numbers *of_job)
+{
+	const struct pmg_result *result = of_job->result;
+	struct pmg_json *json = &page->json;
+	struct maps maps = { page, json, result };
+
+	pmg_json_list(json, "columns");
+	for (size_t i = 0; i < result->schema->n_columns; i++)
+		put_column(&maps, i, &of_job->parts[i]);
+	pmg_json_end(json);
+
+	pmg_json_list(json, "regions");
+	for (size_t i = 0; i < result->n_regions; i++)
+		put_region(&maps, &result->regions[i]);
+	pmg_json_end(json);
+
+	pmg_json_list(json, "ids");
+	for (size_t i = 0; i < page->domains.n; i++)
+		pmg_json_written(json, page->domains.items[i]);
+	pmg_json_end(json);
+	pmg_json_unsigned(json, "left_out", maps.n_left_out);
 }

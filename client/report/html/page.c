@@ -1,10 +1,9 @@
 /* A fixed frame, style and script around the job's data. Users' text is only in the data. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "arch/peaks.h"
 #include "client/report/html/data.h"
-#include "client/report/html/html.h"
+#include "client/report/json/json.h"
 
 #define BYTES_PER_TRANSFER 8
 
@@ -21,57 +20,54 @@ static const char no_script[] =
 	"<noscript>This report needs JavaScript. <code>pmugate report</code> also prints it as "
 	"text.</noscript>\n";
 
-static void put_list(struct pmg_page *page, const char *key, const char *const *texts, size_t n)
+static void put_run(struct pmg_page *page, const struct pmg_result *result)
 {
-	fprintf(page->out, ",\n\"%s\":[", key);
-	for (size_t i = 0; i < n; i++)
-		pmg_page_text(page, pmg_page_comma(i), texts[i]);
-	fputc(']', page->out);
+	struct pmg_json *json = &page->json;
+
+	pmg_json_string(json, "release", PMG_VERSION);
+	pmg_json_string(json, "id", result->launch.job);
+	pmg_json_string(json, "step", result->launch.step);
+	pmg_json_string(json, "source", result->source);
+	pmg_json_string(json, "arch", result->arch);
+	pmg_json_string(json, "brand", result->brand);
+	pmg_page_real(page, "seconds", result->run.seconds);
+	pmg_json_signed(json, "exit_status", result->exit_status);
+	pmg_json_unsigned(json, "cpus", result->job->n_cpus);
+	pmg_page_spread(page, "rank_seconds", pmg_spread_of_seconds(result->job));
+	pmg_json_command(json, result);
+	pmg_json_warning_texts(json, "warnings", result);
 }
 
-static void put_run(struct pmg_page *page, const struct pmg_job *job)
+static void put_hosts(struct pmg_json *json, const struct pmg_result *result)
 {
-	size_t n_words = 0;
-
-	pmg_page_text(page, "\"release\":", PMG_VERSION);
-	pmg_page_text(page, ",\"id\":", job->id);
-	pmg_page_text(page, ",\"step\":", job->step);
-	pmg_page_text(page, ",\"source\":", job->source);
-	pmg_page_text(page, ",\"arch\":", job->arch);
-	pmg_page_text(page, ",\"brand\":", job->brand);
-	pmg_page_real(page, ",\"seconds\":", job->seconds);
-	fprintf(page->out, ",\"exit_status\":%d,\"cpus\":%zu", job->exit_status, job->n_cpus);
-	pmg_page_spread(page, ",\"rank_seconds\":", &job->rank_seconds);
-	while (job->command[n_words])
-		n_words++;
-	put_list(page, "command", job->command, n_words);
-	put_list(page, "warnings", job->warnings, job->n_warnings);
+	pmg_json_line(json);
+	pmg_json_list(json, "hosts");
+	for (size_t i = 0; i < result->n_hosts; i++) {
+		pmg_json_object(json, NULL);
+		pmg_json_string(json, "name", result->hosts[i].name);
+		pmg_json_unsigned(json, "ranks", result->hosts[i].n_ranks);
+		pmg_json_end(json);
+	}
+	pmg_json_end(json);
 }
 
 static void put_ranks(struct pmg_page *page, const struct pmg_job *job)
 {
-	fputs(",\n\"hosts\":[", page->out);
-	for (size_t i = 0; i < job->n_hosts; i++) {
-		pmg_page_text(page, i ? ",{\"name\":" : "{\"name\":", job->hosts[i].name);
-		fprintf(page->out, ",\"ranks\":%zu}", job->hosts[i].n_ranks);
-	}
-	fputs("],\n\"ranks\":[", page->out);
-	for (size_t i = 0; i < job->n_ranks; i++) {
-		const struct pmg_rank *rank = &job->ranks[i];
+	struct pmg_json *json = &page->json;
 
-		fprintf(page->out, "%s{\"number\":%" PRId64 ",\"host\":%zu", pmg_page_comma(i),
-			rank->number, rank->host);
-		pmg_page_text(page, ",\"cpus\":", rank->cpus);
-		pmg_page_real(page, ",\"seconds\":", rank->seconds);
-		if (*rank->unmeasured)
-			pmg_page_text(page, ",\"unmeasured\":", rank->unmeasured);
-		fputc('}', page->out);
+	pmg_json_line(json);
+	pmg_json_list(json, "ranks");
+	for (const struct pmg_rank *rank = job->ranks; rank < job->ranks + job->n_ranks; rank++) {
+		pmg_json_object(json, NULL);
+		pmg_json_signed(json, "number", rank->number);
+		pmg_json_unsigned(json, "host", rank->host);
+		pmg_json_string(json, "cpus", rank->cpus);
+		pmg_page_real(page, "seconds", rank->seconds);
+		pmg_json_optional(json, "unmeasured", rank->unmeasured);
+		pmg_json_end(json);
 	}
-	fputs("],\n\"missing\":[", page->out);
-	for (size_t i = 0; i < job->n_missing; i++)
-		fprintf(page->out, "%s[%" PRId64 ",%" PRId64 "]", pmg_page_comma(i),
-			job->missing[i].first, job->missing[i].last);
-	fputc(']', page->out);
+	pmg_json_end(json);
+	pmg_json_rank_ranges(json, "missing", job->missing, job->n_missing);
 }
 
 static struct pmg_peak peak_of(const char *arch)
@@ -83,74 +79,72 @@ static struct pmg_peak peak_of(const char *arch)
 }
 
 /* In the metrics' units, which are millions. A nominal one says what it was made from. */
-static void put_ceiling(struct pmg_page *page, const char *before, double given, double nominal,
-			const char *basis)
+static void put_ceiling(struct pmg_page *page, const char *key, double given, double nominal,
+			const char *origin)
 {
-	fputs(before, page->out);
-	pmg_page_real(page, "{\"value\":", given > 0 ? 1e3 * given : nominal);
-	pmg_page_text(page, ",\"basis\":", given > 0 ? "" : basis);
-	fputc('}', page->out);
+	pmg_json_object(&page->json, key);
+	pmg_page_real(page, "value", given > 0 ? 1e3 * given : nominal);
+	pmg_json_string(&page->json, "origin", given > 0 ? "" : origin);
+	pmg_json_end(&page->json);
 }
 
-static void put_ceilings(struct pmg_page *page, const struct pmg_job *job,
-			 const struct pmg_ceilings *given)
+static void put_ceilings(struct pmg_page *page, const struct pmg_result *result,
+			 const struct pmg_html_options *given)
 {
-	struct pmg_peak peak = peak_of(job->arch);
-	double mhz = (double)job->base_hz / 1e6;
-	char basis[128];
+	const struct pmg_job *job = result->job;
+	struct pmg_peak peak = peak_of(result->arch);
+	double mhz = (double)result->base_hz / 1e6;
+	char origin[128];
 
-	snprintf(basis, sizeof(basis), "%zu core%s × %.3g GHz × %u operations a cycle",
+	pmg_json_line(&page->json);
+	pmg_json_object(&page->json, "ceilings");
+	snprintf(origin, sizeof(origin), "%zu core%s × %.3g GHz × %u operations a cycle",
 		 job->n_cores, job->n_cores == 1 ? "" : "s", mhz / 1e3, peak.flops);
-	put_ceiling(page, ",\n\"ceilings\":{\"flops\":", given->gflops,
-		    (double)job->n_cores * mhz * peak.flops, basis);
-	snprintf(basis, sizeof(basis), "%zu socket%s × %u channels × %u MT/s × %d bytes",
+	put_ceiling(page, "flops", given->gflops, (double)job->n_cores * mhz * peak.flops, origin);
+	snprintf(origin, sizeof(origin), "%zu socket%s × %u channels × %u MT/s × %d bytes",
 		 job->n_sockets, job->n_sockets == 1 ? "" : "s", peak.channels, peak.megatransfers,
 		 BYTES_PER_TRANSFER);
-	put_ceiling(page, ",\"bandwidth\":", given->gbytes_per_second,
+	put_ceiling(page, "bandwidth", given->gbytes_per_second,
 		    (double)job->n_sockets * peak.channels * peak.megatransfers *
 			    BYTES_PER_TRANSFER,
-		    basis);
-	fputc('}', page->out);
+		    origin);
+	pmg_json_end(&page->json);
 }
 
-/* They go to memory first, so that a damaged one leaves no half of a page. */
-static int read_timelines(struct pmg_page *page, const struct pmg_job *job, char **json,
-			  struct pmg_error *err)
+static void put_data(struct pmg_page *page, const struct pmg_numbers *numbers,
+		     const struct pmg_html_options *options)
 {
-	size_t size;
+	const struct pmg_result *result = numbers->result;
+	struct pmg_json *json = &page->json;
 
-	page->out = open_memstream(json, &size);
-	if (!page->out)
-		return pmg_no_memory(err);
+	pmg_page_number_text(page, &page->remarks, "");
+	pmg_json_object(json, NULL);
+	put_run(page, result);
+	put_hosts(json, result);
+	put_ranks(page, result->job);
+	put_ceilings(page, result, options);
+	pmg_page_totals(page, numbers);
+	pmg_page_maps(page, numbers);
+	pmg_page_timelines(page, options->timelines);
 
-	int r = pmg_page_timelines(page, job, err);
-	page->failed |= fclose(page->out) != 0;
-	return r == 0 && page->failed ? pmg_no_memory(err) : r;
+	pmg_json_line(json);
+	pmg_json_list(json, "texts");
+	for (size_t i = 0; i < page->remarks.n; i++)
+		pmg_json_string(json, NULL, page->remarks.items[i]);
+	pmg_json_end(json);
+	pmg_json_end(json);
 }
 
-int pmg_job_html(FILE *out, const struct pmg_job *job, const struct pmg_ceilings *ceilings,
-		 struct pmg_error *err)
+int pmg_report_html(FILE *out, const struct pmg_result *job, const struct pmg_html_options *options)
 {
-	json_auto_t *texts = json_object();
-	char *timelines PMG_AUTO_FREE = NULL;
-	struct pmg_page page = { .texts = texts };
+	struct pmg_page page PMG_CLEANUP(pmg_page_clear) = { { out, PMG_JSON_IN_HTML } };
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 
-	int r = read_timelines(&page, job, &timelines, err);
-	if (r < 0)
-		return r;
-
-	page.out = out;
+	if (pmg_analyse(job, &job->run, &numbers) < 0)
+		return -ENOMEM;
 	fprintf(out, "%s<style>\n%s</style>\n</head>\n<body>\n%s", head, pmg_page_style, no_script);
-	fputs("<script type=\"application/json\" id=\"data\">{", out);
-	put_run(&page, job);
-	put_ranks(&page, job);
-	put_ceilings(&page, job, ceilings);
-	pmg_page_totals(&page, job, job->totals);
-	pmg_page_maps(&page, job);
-	fputs(timelines, out);
-	pmg_page_texts(&page, ",\n\"texts\":");
-	fprintf(out, "}</script>\n<script>\n%s</script>\n</body>\n</html>\n", pmg_page_script);
-	if (ferror(out))
-		return pmg_fail(err, -EIO, "the page could not be written whole");
-	return page.failed ? pmg_no_memory(err) : 0;
+	fputs("<script type=\"application/json\" id=\"data\">", out);
+	put_data(&page, &numbers, options);
+	fprintf(out, "</script>\n<script>\n%s</script>\n</body>\n</html>\n", pmg_page_script);
+	return page.arena.out_of_memory ? -ENOMEM : 0;
 }

@@ -8,4 +8,4 @@ $(B)/html/embedded.c: $(PAGE_STYLE) $(PAGE_SCRIPTS) client/report/html/rules.mk
 	@mkdir -p $(@D)
 	{ $(call embed,pmg_page_style,$(PAGE_STYLE)); $(call embed,pmg_page_script,$(PAGE_SCRIPTS)); } >$@
 
-$(PMUGATE): $(call objects,$(B)/html/embedded.c)
+$(PMUGATE) $(B)/tests/client.a: $(call objects,$(B)/html/embedded.c)

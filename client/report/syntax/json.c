@@ -155,6 +155,12 @@ void pmg_json_real(struct pmg_json *json, const char *key, double number)
 	pmg_json_rounded(json, key, number, DBL_DECIMAL_DIG);
 }
 
+void pmg_json_written(struct pmg_json *json, const char *text)
+{
+	begin_item(json, NULL);
+	fputs_unlocked(text, json->out);
+}
+
 void pmg_json_optional(struct pmg_json *json, const char *key, const char *text)
 {
 	if (*text)

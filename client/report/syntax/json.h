@@ -36,6 +36,9 @@ void pmg_json_null(struct pmg_json *json, const char *key);
 void pmg_json_real(struct pmg_json *json, const char *key, double number);
 void pmg_json_rounded(struct pmg_json *json, const char *key, double number, int digits);
 
+/* An item of a list, which another writer of the same layout has written to @text. */
+void pmg_json_written(struct pmg_json *json, const char *text);
+
 /* These leave the member out if the text is empty, or the flag is not set. */
 void pmg_json_optional(struct pmg_json *json, const char *key, const char *text);
 void pmg_json_flag(struct pmg_json *json, const char *key, bool is_set);

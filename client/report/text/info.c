@@ -28,7 +28,7 @@ static void add_ranges(struct printer *p, struct pmg_table *table, const char *p
 static void add_domains(struct printer *p, struct pmg_table *table, enum pmg_scope scope)
 {
 	const struct pmg_machine *machine = p->machine;
-	const char *noun = pmg_scope_noun(pmg_scope_names[scope], 1);
+	const char *noun = pmg_scope_noun(scope, 1);
 
 	for (uint64_t id = 0, next; id <= UINT32_MAX; id = next) {
 		size_t n = 0;
@@ -96,9 +96,10 @@ static void print_machine(struct printer *p)
 	else
 		pmg_table_cell(table, "not supported: the daemon knows no counters of this CPU");
 	pmg_table_cell(table, "Topology");
-	pmg_table_cell(table, "%zu %s, %zu %s, %zu %s", sockets, pmg_scope_noun("socket", sockets),
-		       cores, pmg_scope_noun("core", cores), machine->n_cpus,
-		       pmg_scope_noun("cpu", machine->n_cpus));
+	pmg_table_cell(table, "%zu %s, %zu %s, %zu %s", sockets,
+		       pmg_scope_noun(PMG_SCOPE_SOCKET, sockets), cores,
+		       pmg_scope_noun(PMG_SCOPE_CORE, cores), machine->n_cpus,
+		       pmg_scope_noun(PMG_SCOPE_CPU, machine->n_cpus));
 	for (unsigned scope = PMG_SCOPE_SOCKET; scope >= PMG_SCOPE_L3; scope--)
 		if (scope == PMG_SCOPE_SOCKET || is_counted_by(machine, scope))
 			add_domains(p, table, scope);
@@ -169,8 +170,8 @@ static size_t add_alike(struct printer *p, struct pmg_table *table,
 	p->failed |= !ranges;
 	pmg_table_cell(table, unit->n_instances ? "%s %u" : "%s", unit->name, boxes->instance);
 	pmg_table_cell(table, "%s", pmg_box_state_name(boxes->state));
-	pmg_table_cell(table, "%s %s: %s", pmg_scope_noun(pmg_scope_names[unit->scope], n),
-		       ranges ? ranges : "", pmg_box_reason(boxes));
+	pmg_table_cell(table, "%s %s: %s", pmg_scope_noun(unit->scope, n), ranges ? ranges : "",
+		       pmg_box_reason(boxes));
 	return n;
 }
 

@@ -2,178 +2,124 @@
  * --per-cpu: a row for each CPU, socket or box, and a column for each event or metric. There may be
  * a thousand rows but only a few columns fit a page, so further columns go to further tables.
  */
-#include <ctype.h>
+#include <string.h>
 
 #include "client/base/utf8.h"
-#include "client/regions/regions.h"
 #include "client/report/text/text.h"
 
 #define MAX_COLUMNS 8
 /* What the row's label and the citation of a remark leave of the page. */
 #define ROOM (PMG_PAGE_WIDTH - PMG_TEXT_INDENT - 20)
 
-/* The counts or the metrics of a result, seen alike. */
-struct parts {
-	const struct pmg_result *result;
-	bool are_counts;
-	const struct pmg_region_view *region; /* or NULL */
-};
-
-/* Neighbouring columns with the same rows. The values of a column are neighbours too. */
-struct block {
-	size_t first, n_rows, n_columns;
-};
-
-static const struct pmg_value *value_at(const struct parts *parts, size_t i)
+static size_t column_width(const struct pmg_numbers *numbers, size_t index)
 {
-	return parts->are_counts ? &parts->result->counts[i].value : &parts->result->metrics[i];
-}
+	const struct pmg_column *column = &numbers->result->schema->columns[index];
+	const struct pmg_breakdown *parts = &numbers->parts[index];
+	size_t width = pmg_utf8_width(column->name, strlen(column->name));
 
-static unsigned instance_at(const struct parts *parts, size_t i)
-{
-	return parts->are_counts ? parts->result->counts[i].instance : 0;
-}
+	if (*column->unit)
+		width += strlen(" []") + strlen(column->unit);
+	for (size_t i = 0; i < parts->n_boxes; i++) {
+		char text[PMG_NUMBER_SIZE];
+		size_t length = strlen(pmg_text_number(&parts->boxes[i].number, text));
 
-/* A region has a row for each of its entries, where a whole run has one for each CPU. */
-static bool is_of_entry(const struct parts *parts, size_t i)
-{
-	return parts->region && value_at(parts, i)->scope == pmg_scope_names[PMG_SCOPE_CPU];
-}
-
-static bool same_row(const struct parts *parts, size_t i, size_t j)
-{
-	const struct pmg_value *a = value_at(parts, i), *b = value_at(parts, j);
-
-	return a->id == b->id && instance_at(parts, i) == instance_at(parts, j) &&
-	       strcmp(a->scope, b->scope) == 0;
-}
-
-static bool same_column(const struct parts *parts, size_t first, size_t i)
-{
-	if (parts->are_counts)
-		return parts->result->counts[first].event == parts->result->counts[i].event;
-	/* Two metrics may have one name. Then the second begins where the rows begin again. */
-	return strcmp(value_at(parts, first)->scope, value_at(parts, i)->scope) == 0 &&
-	       !same_row(parts, first, i);
-}
-
-static size_t column_length(const struct parts *parts, size_t first, size_t end)
-{
-	size_t i = first + 1;
-
-	if (is_of_entry(parts, first))
-		return parts->region->sum.n_entries;
-	while (i < end && same_column(parts, first, i))
-		i++;
-	return i - first;
-}
-
-static size_t column_width(const struct parts *parts, size_t first, size_t n_rows)
-{
-	const struct pmg_value *head = value_at(parts, first);
-	size_t width = pmg_utf8_width(head->name, strlen(head->name));
-
-	if (*head->unit)
-		width += strlen(" []") + strlen(head->unit);
-	for (size_t i = first; i < first + n_rows; i++) {
-		char number[PMG_NUMBER_SIZE];
-		size_t length = strlen(pmg_text_number(value_at(parts, i), number));
 		width = length > width ? length : width;
 	}
 	return width + 2;
 }
 
-static bool has_rows_of(const struct parts *parts, const struct block *block, size_t first,
-			size_t end)
+static bool have_same_rows(const struct pmg_breakdown *a, const struct pmg_breakdown *b)
 {
-	if (column_length(parts, first, end) != block->n_rows)
+	if (a->scope != b->scope || a->n_boxes != b->n_boxes)
 		return false;
-	for (size_t row = 0; row < block->n_rows; row++)
-		if (!same_row(parts, block->first + row, first + row))
+	for (size_t i = 0; i < a->n_boxes; i++)
+		if (a->boxes[i].id != b->boxes[i].id ||
+		    a->boxes[i].instance != b->boxes[i].instance)
 			return false;
 	return true;
 }
 
-static struct block next_block(const struct parts *parts, size_t first, size_t end)
+/* The columns from @first on that have the same rows, and fit the page. */
+static struct pmg_span next_block(const struct pmg_numbers *numbers, size_t first, size_t end)
 {
-	struct block block = { first, column_length(parts, first, end), 1 };
-	size_t width = column_width(parts, first, block.n_rows);
+	struct pmg_span block = { first, 1 };
+	size_t width = column_width(numbers, first);
 
-	for (size_t next = first + block.n_rows; next < end; next += block.n_rows) {
-		if (block.n_columns == MAX_COLUMNS || !has_rows_of(parts, &block, next, end))
+	for (size_t c = first + 1; c < end && block.n < MAX_COLUMNS; c++) {
+		width += column_width(numbers, c);
+		if (width > ROOM || !have_same_rows(&numbers->parts[first], &numbers->parts[c]))
 			break;
-		width += column_width(parts, next, block.n_rows);
-		if (width > ROOM)
-			break;
-		block.n_columns++;
+		block.n++;
 	}
 	return block;
 }
 
-static bool has_several_boxes(const struct parts *parts, const struct block *block)
+/* A region has a row for each thread on each CPU, where a whole run has one for each CPU. */
+static bool is_by_thread(const struct pmg_numbers *numbers, const struct pmg_breakdown *rows)
 {
-	for (size_t i = block->first + 1; i < block->first + block->n_rows; i++)
-		if (value_at(parts, i)->id == value_at(parts, i - 1)->id)
-			return true;
-	return false;
+	return pmg_is_region(numbers->section) && rows->scope == PMG_SCOPE_CPU;
 }
 
-static void print_block(struct pmg_text *text, const struct parts *parts, const struct block *block)
+static bool is_by_box(const struct pmg_breakdown *rows)
 {
-	char columns[MAX_COLUMNS + sizeof("rrw")] = "";
-	memset(columns, 'r', 2 + block->n_columns);
-	columns[2 + block->n_columns] = 'w';
+	return rows->n_boxes > rows->n_domains;
+}
 
-	struct pmg_table *table = pmg_table_new(columns);
-	const char *noun = pmg_scope_noun(value_at(parts, block->first)->scope, 1);
-	bool threads = is_of_entry(parts, block->first);
-	bool boxes = has_several_boxes(parts, block);
+static void add_label(struct pmg_table *table, const struct pmg_numbers *numbers,
+		      const struct pmg_breakdown *rows, const struct pmg_part *box)
+{
+	pmg_table_cell(table, "%u", box->id);
+	if (is_by_thread(numbers, rows))
+		pmg_table_cell(table, "%u", numbers->section->places[box->place].thread);
+	else if (!is_by_box(rows))
+		pmg_text_blank_cells(table, 1);
+	else if (box->instance == WIRE_ALL_INSTANCES)
+		pmg_table_cell(table, "all");
+	else
+		pmg_table_cell(table, "%u", box->instance);
+}
 
-	pmg_table_cell(table, "%c%s", toupper(noun[0]), noun + 1);
-	pmg_table_cell(table, "%s", threads ? "Thread" : boxes ? "Box" : "");
-	for (size_t c = 0; c < block->n_columns; c++)
-		pmg_text_name_cell(table, value_at(parts, block->first + c * block->n_rows));
+static void print_block(struct pmg_text *text, const struct pmg_numbers *numbers,
+			struct pmg_span block)
+{
+	const struct pmg_breakdown *rows = &numbers->parts[block.first];
+	char layout[MAX_COLUMNS + sizeof("rrw")] = "";
+
+	memset(layout, 'r', 2 + block.n);
+	layout[2 + block.n] = 'w';
+	struct pmg_table *table = pmg_table_new(layout);
+
+	pmg_text_scope_cell(table, rows->scope);
+	if (is_by_thread(numbers, rows))
+		pmg_table_cell(table, "Thread");
+	else
+		pmg_table_cell(table, "%s", is_by_box(rows) ? "Box" : "");
+	for (size_t c = block.first; c < pmg_span_end(block); c++)
+		pmg_text_name_cell(table, &numbers->result->schema->columns[c]);
 	pmg_table_end_row(table);
 
-	for (size_t i = block->first; i < block->first + block->n_rows; i++) {
-		const struct pmg_value *row[MAX_COLUMNS];
-		unsigned instance = instance_at(parts, i);
-		char number[PMG_NUMBER_SIZE];
+	for (size_t i = 0; i < rows->n_boxes; i++) {
+		struct pmg_number row[MAX_COLUMNS];
 
-		pmg_table_cell(table, "%u", value_at(parts, i)->id);
-		if (threads)
-			pmg_table_cell(table, "%u",
-				       parts->region->entries[i - block->first].tally->thread);
-		else if (!boxes || instance == WIRE_ALL_INSTANCES)
-			pmg_table_cell(table, "%s", boxes ? "all" : "");
-		else
-			pmg_table_cell(table, "%u", instance);
-		for (size_t c = 0; c < block->n_columns; c++) {
-			row[c] = value_at(parts, i + c * block->n_rows);
-			pmg_table_cell(table, "%s", pmg_text_number(row[c], number));
+		add_label(table, numbers, rows, &rows->boxes[i]);
+		for (size_t c = 0; c < block.n; c++) {
+			row[c] = rows[c].boxes[i].number;
+			pmg_text_number_cell(table, &row[c]);
 		}
-		pmg_text_remark_cell(text, table, "", row, block->n_columns);
+		pmg_text_remark_cell(text, table, "", row, block.n);
 	}
-	fputc('\n', text->out);
-	text->failed |= pmg_table_print(table, text->out, PMG_TEXT_INDENT) < 0;
+	pmg_text_print(text, table, PMG_TEXT_INDENT);
 }
 
-static void print_parts(struct pmg_text *text, bool are_counts, struct pmg_span span)
+void pmg_text_parts(struct pmg_text *text, const struct pmg_numbers *numbers,
+		    struct pmg_span columns)
 {
-	const struct parts parts = { text->result, are_counts, text->region };
-	const size_t end = span.first + span.n;
+	for (size_t first = columns.first; first < pmg_span_end(columns);) {
+		struct pmg_span block = next_block(numbers, first, pmg_span_end(columns));
 
-	for (size_t first = span.first; first < end;) {
-		struct block block = next_block(&parts, first, end);
 		/* A single part is its own total, which has been shown. */
-		if (block.n_rows > 1)
-			print_block(text, &parts, &block);
-		first += block.n_rows * block.n_columns;
+		if (numbers->parts[first].n_boxes > 1)
+			print_block(text, numbers, block);
+		first += block.n;
 	}
-}
-
-void pmg_text_parts(struct pmg_text *text, const struct pmg_result_group *group)
-{
-	print_parts(text, true, group->counts);
-	print_parts(text, false, group->metrics);
 }

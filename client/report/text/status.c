@@ -178,8 +178,7 @@ static void add_box_line(struct printer *p, struct pmg_table *table, const struc
 	for (size_t i = 0; i < PMG_COUNT(sets); i++)
 		pmg_table_cell(table, "%s",
 			       sets[i] ? pmg_format_counters(unit, sets[i], text) : "-");
-	add_set(p, table,
-		pmg_scope_noun(pmg_scope_names[unit->scope], wire_cpuset_count(&line->domains)),
+	add_set(p, table, pmg_scope_noun(unit->scope, wire_cpuset_count(&line->domains)),
 		&line->domains);
 }
 

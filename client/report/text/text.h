@@ -1,50 +1,76 @@
-/* What totals.c, parts.c (for --per-cpu), regions.c and topdown.c share. */
+/* What the files that write text for people share. */
 #pragma once
 
+#include "client/analysis/analysis.h"
 #include "client/report/report.h"
 #include "client/report/table.h"
 #include "client/report/words.h"
 
 #define PMG_TEXT_INDENT 2
 
-/* The parts of a total that have no value. */
-struct pmg_gap {
-	size_t n_missing;
-	const char *reason;
-};
-
-struct pmg_region_view;
-
+/* Starts with @out and @shows_all alone, and ends with pmg_text_finish(). */
 struct pmg_text {
 	FILE *out;
-	const struct pmg_result *result;
-	const struct pmg_region_view *region; /* if @result is a region's */
-	const struct pmg_topdown *topdown;    /* if @result has marks */
+	bool shows_all;
 	void *remarks; /* a tsearch() tree of the reasons and notes shown so far */
 	unsigned n_remarks;
-	struct pmg_gap last_gap;
-	bool failed;
+	bool failed; /* memory ran out */
 };
 
+/* cells.c */
+
+/* Returns 0 or -ENOMEM. */
+int pmg_text_finish(struct pmg_text *text);
+
+/* Prints a blank line and the table, and frees that. */
+void pmg_text_print(struct pmg_text *text, struct pmg_table *table, unsigned indent);
+
 /* The number, marked with '~' if it is an estimate; or else the status. */
-const char *pmg_text_number(const struct pmg_value *value, char text[PMG_NUMBER_SIZE]);
+const char *pmg_text_number(const struct pmg_number *number, char text[PMG_NUMBER_SIZE]);
+/* A coverage in percent, rounded down, so that an estimate never claims 100%. */
+double pmg_text_percent(double coverage);
 
-/* "NAME [UNIT]", as a cell. */
-void pmg_text_name_cell(struct pmg_table *table, const struct pmg_value *value);
-
+/* Each of these adds one cell. */
+void pmg_text_number_cell(struct pmg_table *table, const struct pmg_number *number);
+void pmg_text_count_cell(struct pmg_table *table, uint64_t count);
+void pmg_text_real_cell(struct pmg_table *table, double value);
+/* "NAME [UNIT]"; the second indents it as in the top-down tree. */
+void pmg_text_name_cell(struct pmg_table *table, const struct pmg_column *column);
+void pmg_text_tree_cell(struct pmg_table *table, const struct pmg_column *column);
+/* "CPU" or "Socket", and the heading over the value of a single @part: "Socket 1", "Command"... */
+void pmg_text_scope_cell(struct pmg_table *table, unsigned scope);
+void pmg_text_part_cell(struct pmg_table *table, unsigned scope, const struct pmg_part *part);
+/* A longer name would widen every row of a list. The region's own heading has all of it. */
+void pmg_text_region_cell(struct pmg_table *table, const char *name, size_t most_bytes);
 /*
- * A cell with the coverage, reason and note of each of @values, after @prefix. A reason or note is
- * spelled out and numbered where it first appears in the report, and cited from then on.
+ * The coverage, reason and note of each of @numbers, after @prefix. A reason or note is spelled out
+ * and numbered where it first appears in the report, and cited from then on.
  */
 void pmg_text_remark_cell(struct pmg_text *text, struct pmg_table *table, const char *prefix,
-			  const struct pmg_value *const *values, size_t n);
+			  const struct pmg_number *numbers, size_t n);
 
-/* The totals of each group of the result, and with @per_cpu their parts. */
-void pmg_text_groups(struct pmg_text *text, bool per_cpu);
+void pmg_text_blank_cells(struct pmg_table *table, size_t n);
+/* These add whole rows. All but the first are for a table of a label and a text. */
+void pmg_text_headings(struct pmg_table *table, const char *const *headings, size_t n);
+void pmg_text_command(struct pmg_table *table, const struct pmg_result *result);
+void pmg_text_source(struct pmg_table *table, const struct pmg_result *result);
+void pmg_text_warnings(struct pmg_table *table, const char *label, const struct pmg_result *result);
 
-/* In their place, for a result that has marks. */
-void pmg_text_topdown(struct pmg_text *text, bool per_cpu);
+/* totals.c: the totals of each group of a run's section or, for a top-down tree, that. */
+void pmg_text_section(struct pmg_text *text, const struct pmg_result *result,
+		      const struct pmg_section *section);
+/* Begins the title of a section's tables, and returns whether it has named a region. */
+bool pmg_text_begin_title(struct pmg_text *text, const struct pmg_section *section);
 
-void pmg_text_regions(struct pmg_text *text, const struct pmg_report *report);
+/* parts.c: the values on each CPU, socket and box. */
+void pmg_text_parts(struct pmg_text *text, const struct pmg_numbers *numbers,
+		    struct pmg_span columns);
 
-void pmg_text_parts(struct pmg_text *text, const struct pmg_result_group *group);
+/* topdown.c */
+void pmg_text_topdown(struct pmg_text *text, const struct pmg_numbers *numbers);
+
+/* regions.c */
+void pmg_text_regions(struct pmg_text *text, const struct pmg_result *result);
+
+/* job.c */
+void pmg_text_job(struct pmg_text *text, const struct pmg_result *result);

@@ -1,83 +1,80 @@
-/* The state of evaluating one group, and its events' sums over domains. */
+/* The state of evaluating one section: first each event, and then each metric. */
 #pragma once
 
-#include <math.h>
+#include "client/result/notes.h"
+#include "client/result/numbers.h"
+#include "client/result/sum.h"
 
-#include "client/result/evaluate.h"
+#define NO_DOMAIN UINT32_MAX
 
-/* One more scope, whose only domain is the whole selection. */
-#define SCOPE_ALL PMG_N_SCOPES
-
-/* The counts of one event in one domain. Starts as all zeros. */
-struct sum {
-	struct pmg_number quantity;
-	uint64_t count;
-	size_t n_present; /* instances that the chip has */
-	size_t n_timed;
-	double seconds; /* of the @n_timed boxes together */
+/* A CPU, socket or host that the section has places in. In a region, each place is a "CPU". */
+struct domain {
+	uint32_t host, id;
+	uint32_t
+		place; /* that shows its values: the first, and in a region the first with a pair */
+	double seconds; /* the least time of a rate in it, whatever its counters' own time */
 };
 
-struct event {
-	const struct pmg_count *counts;
-	size_t n_counts;
-	enum pmg_scope scope;
-	struct sum *sums[SCOPE_ALL + 1]; /* for each domain of a scope; made when needed */
-	struct pmg_count *own;		 /* @counts, if they are not the result's */
+/* The CPUs of a domain that the section does not cover. */
+struct bystanders {
+	size_t n_busy, n_perhaps_busy;
 };
 
+struct domains {
+	struct domain *items;
+	size_t n;
+	uint32_t *of_place; /* an index into @items, or NO_DOMAIN */
+	/* For each domain, by the scope in which the section must lack a CPU; made when needed. */
+	struct bystanders *bystanders[PMG_N_SCOPES];
+};
+
+/* What the host's busy times say about the counts of its CPUs. */
+struct host_doubts {
+	const char *disagreement; /* why they are not the command's, or NULL */
+	size_t n_covered;	  /* CPUs that have a pair of the region */
+	size_t n_outside;	  /* measured CPUs that have none, and worked in it all the same */
+};
+
+/* If memory runs out, the arena of @numbers remembers it, and what is missing stays empty. */
 struct evaluation {
-	struct pmg_result *result;
-	const struct pmg_selection *selection;
-	const struct pmg_group *group;
-	const char *group_name;
-	struct event *events;
-	struct event *parts;	   /* of the events, for the metric at hand */
-	struct pmg_number *inputs; /* one for each event */
+	const struct pmg_result *result;
+	const struct pmg_schema *schema;
+	const struct pmg_section *section;
+	struct pmg_numbers *numbers;
+	struct pmg_arena *arena;
+	struct domains domains[PMG_N_RESULT_SCOPES]; /* each is made when needed */
+	struct host_doubts *doubts;		     /* for each host */
 };
 
-static inline size_t n_domains(const struct evaluation *ev, unsigned scope)
-{
-	return scope == SCOPE_ALL ? 1 : ev->selection->n_domains[scope];
-}
+/* domains.c */
 
-static inline struct pmg_value placed(struct pmg_value value, const struct evaluation *ev,
-				      unsigned scope, size_t domain)
-{
-	value.scope = scope == SCOPE_ALL ? PMG_SCOPE_ALL_NAME : pmg_scope_names[scope];
-	value.id = scope == SCOPE_ALL ? 0 : pmg_selection_id(ev->selection, scope, domain);
-	return value;
-}
+/* NULL if memory has run out. */
+const struct domains *pmg_domains_of(struct evaluation *ev, unsigned scope);
 
-static inline struct pmg_value filled(struct pmg_value value, struct pmg_number quantity)
-{
-	value.status = (enum pmg_status)quantity.status;
-	bool has_number = pmg_value_has_number(&value);
-	value.value = has_number ? quantity.value : NAN;
-	value.coverage = value.status == PMG_SCALED ? quantity.coverage : has_number;
-	value.reason = value.status == PMG_OK || !quantity.reason ? "" : quantity.reason;
-	return value;
-}
+/* The CPUs of a domain of @scope whose own domain of the scope @narrowest is not covered. */
+struct bystanders pmg_bystanders_of(struct evaluation *ev, unsigned scope, size_t domain,
+				    unsigned narrowest);
 
-static inline struct pmg_number known(double value)
-{
-	return (struct pmg_number){ .value = value, .coverage = 1 };
-}
+void pmg_find_doubts(struct evaluation *ev);
 
-static inline struct pmg_number unknown(const char *reason)
-{
-	return (struct pmg_number){ .status = PMG_UNAVAILABLE, .reason = reason };
-}
+/* events.c */
 
-/* The event's sums in each domain of @scope, which is its own or a wider one. */
-int pmg_make_sums(const struct evaluation *ev, struct event *event, unsigned scope);
+/* @readings are those of the event. */
+void pmg_evaluate_event(struct evaluation *ev, size_t column, const struct pmg_reading *readings,
+			size_t n);
 
-void pmg_clear_sums(struct event *event);
+/* A box as a term of sums, as far as it was counted in the set @passes. */
+struct pmg_sum pmg_box_term(struct evaluation *ev, size_t column, const struct pmg_part *box,
+			    uint64_t passes);
 
-void pmg_total_add(struct pmg_total *total, const struct pmg_value *part);
+/* metrics.c */
 
-/* Returns 0, -ENOMEM, or -EINVAL if the event has no counts. */
-int pmg_total_event(const struct evaluation *ev, struct event *event, struct pmg_total *total);
+void pmg_evaluate_metric(struct evaluation *ev, size_t column);
 
-/* Appends the metric's values to the result. Each event has been through pmg_total_event(). */
-int pmg_evaluate_metric(const struct evaluation *ev, const struct pmg_group_metric *definition,
-			struct pmg_total *total);
+/* evaluate.c */
+
+/* Gives the column a part for each domain of its scope, with no number yet. */
+const struct domains *pmg_make_parts(struct evaluation *ev, size_t column);
+
+/* What a total is that has no term, since the section has no domain of its scope. */
+struct pmg_sum pmg_no_terms(const struct evaluation *ev);

@@ -28,17 +28,30 @@ int pmg_lease_plan(struct pmg_lease *lease, enum pmg_plan_mode mode, struct pmg_
 /* NULL if memory runs out. Release it with free(). */
 struct wire_acquire *pmg_lease_request(const struct pmg_lease *lease, size_t *size);
 
+/* readings.c */
+
+/* Gives the column of one of the lease's events its scope, its unit and its kind. */
+void pmg_lease_describe(const struct pmg_lease *lease, const struct pmg_event *event,
+			struct pmg_column *column);
+
+/* The rest fill the whole run of a result whose first columns are the lease's events. */
+
+/* Adds a place for each measured CPU. */
+void pmg_lease_add_places(const struct pmg_lease *lease, struct pmg_result *result);
+
 /*
- * These give a new result its groups and counts. A reading that leaves out an event or a domain,
- * or has a box twice, is -EPROTO, since its sums would be wrong.
+ * Adds the readings in @replies: that is one reply, or one for each run that the result's host has
+ * counted of a replay. Returns 0, -ENOMEM or -EPROTO.
  */
-int pmg_lease_counts(const struct pmg_lease *lease, const struct pmg_reply *reading,
-		     struct pmg_result *result, struct pmg_error *err);
+int pmg_lease_add_readings(const struct pmg_lease *lease, const struct pmg_reply *replies,
+			   struct pmg_result *result, struct pmg_error *err);
 
-/* Likewise for a replay, of whose passes the first @n_runs have a reading each. */
-int pmg_lease_replayed_counts(const struct pmg_lease *lease, const struct pmg_reply *runs,
-			      unsigned n_runs, struct pmg_result *result, struct pmg_error *err);
+/* With no reply: adds a reading for each event and domain, unavailable for @reason. */
+void pmg_lease_add_missing(const struct pmg_lease *lease, enum pmg_fault fault, const char *reason,
+			   struct pmg_result *result);
 
-/* With no reading: one count for each event and domain, unavailable for @reason. */
-int pmg_lease_no_counts(const struct pmg_lease *lease, const char *reason,
-			struct pmg_result *result, struct pmg_error *err);
+/* What kind of fault a refusal was for; PMG_FAULT_NONE if it does not say. */
+enum pmg_fault pmg_reply_fault(const struct pmg_reply *refusal);
+
+/* The longest time for which any box of a reply has counted. */
+uint64_t pmg_reply_longest_ns(const struct pmg_reply *reply);

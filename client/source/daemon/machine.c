@@ -98,7 +98,9 @@ static void parse_identity(const struct pmg_reply *reply, struct pmg_machine *ma
 	COPY_TEXT(machine->source, record.source);
 	COPY_TEXT(machine->release, record.release);
 	COPY_TEXT(machine->arch, record.arch);
+	COPY_TEXT(machine->host, record.host);
 	machine->daemon = record.instance;
+	machine->node = record.node;
 	machine->grants = record.grants;
 	machine->watchdog = record.flags & WIRE_MACHINE_WATCHDOG;
 	machine->rdpmc_for_all = record.flags & WIRE_MACHINE_RDPMC_FOR_ALL;

@@ -15,6 +15,8 @@ static const size_t record_sizes[PMG_REPLY_KINDS] = {
 	[WIRE_HOLDERS] = sizeof(struct wire_holder),
 	[WIRE_USAGE] = sizeof(struct wire_usage),
 	[WIRE_PERMIT] = sizeof(struct wire_permit),
+	[WIRE_BUSY] = sizeof(struct wire_busy),
+	[WIRE_CAUSE] = sizeof(struct wire_cause),
 };
 
 /* The first release's records, where they have grown since. What they lack reads as 0. */

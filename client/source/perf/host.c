@@ -117,6 +117,20 @@ static size_t locate_cpus(const cpu_set_t *affinity, size_t size, struct pmg_loc
 	return n;
 }
 
+/* Containers have host names of their own, but share the kernel's name for this boot. */
+static uint64_t identify_node(void)
+{
+	FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+	uint64_t hash = 0;
+
+	if (!file)
+		return 0;
+	for (int c; (c = getc(file)) != EOF;)
+		hash = hash * 131 + (unsigned)c;
+	fclose(file);
+	return hash;
+}
+
 int pmg_perf_describe_host(struct pmg_machine **out, struct pmg_error *err)
 {
 	cpu_set_t affinity[WIRE_MAX_CPUS / CPU_SETSIZE];
@@ -135,6 +149,7 @@ int pmg_perf_describe_host(struct pmg_machine **out, struct pmg_error *err)
 	*machine = (struct pmg_machine){
 		.source = PMG_PERF_SOURCE,
 		.release = PMG_VERSION,
+		.node = identify_node(),
 		.grants = PMG_GRANT_CORE,
 		.watchdog = pmg_perf_number_in("/proc/sys/kernel/nmi_watchdog", 0) > 0,
 		.n_cpus = n,

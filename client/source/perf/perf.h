@@ -69,10 +69,18 @@ void pmg_perf_start(struct pmg_perf *perf);
 void pmg_perf_read(struct pmg_perf *perf);
 void pmg_perf_close(struct pmg_perf *perf);
 
-/* values.c */
+/* readings.c */
 
-/* Appends the groups, as last read or, with a @reason, all unavailable for that. */
-int pmg_perf_add_values(const struct pmg_perf *perf, const char *reason, struct pmg_result *result,
-			struct pmg_error *err);
-/* Gives all values of a group the scope @name, in place of the CPU that stood in for it. */
-void pmg_perf_name_scope(struct pmg_result *result, size_t group, const char *name);
+/* Gives the column of one of its events its scope and its unit. */
+void pmg_perf_describe(const struct pmg_perf *perf, const struct pmg_event *event,
+		       struct pmg_column *column);
+
+/*
+ * Adds a place for the command to the result's whole run, whose last columns of events are perf's.
+ * It has the last readings or, with a @reason, readings that are unavailable for that.
+ */
+void pmg_perf_add_readings(const struct pmg_perf *perf, const char *reason,
+			   struct pmg_result *result);
+
+/* The time that was measured; of a replay, that of the average run. */
+uint64_t pmg_perf_measured_ns(const struct pmg_perf *perf);

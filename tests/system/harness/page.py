@@ -115,6 +115,7 @@ def cloned(
     for rank, (number, path) in enumerate(ranks):
         if rank not in lacking:
             text = re.sub(r'"host": "[^"]*"', f'"host": "n{number:03}"', texts[path])
+            text = re.sub(r'"(node|daemon)": "\w*"', rf'"\1": "{number + 1:x}"', text)
             files.append(folder / f"r{rank}")
             files[-1].write_text(re.sub(r'"rank": \d+', f'"rank": {rank}', text))
             files[-1].chmod(0o644)

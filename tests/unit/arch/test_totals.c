@@ -16,7 +16,7 @@
 static struct step_case {
 	const char *name, *model;
 	unsigned unit, counter;
-	struct pmg_reading last, next;
+	struct pmg_snapshot last, next;
 	enum pmg_step step;
 	uint64_t totals[PMG_N_TOTALS];
 } cases[] = {

@@ -23,9 +23,10 @@ struct fake_daemon {
 	const char *arch;
 	struct wire_value values[32];
 	size_t n_values;
+	bool has_lease;	  /* its replies describe one, as markers need */
 	unsigned dies_at; /* the request that it hangs up on, or 0 */
 
-	char requests[16]; /* those it got, as digits */
+	char requests[16]; /* the first that it got, as digits */
 	uint32_t read_flags;
 
 	char folder[32];
@@ -82,10 +83,11 @@ static void *fake_serve(void *context)
 	int fd = accept(fake->listener, NULL, NULL);
 	struct wire_read request;
 
-	for (size_t n = 0;
-	     n + 1 < sizeof(fake->requests) && recv(fd, &request, sizeof(request), 0) > 0; n++) {
+	for (size_t n = 0; recv(fd, &request, sizeof(request), 0) > 0; n++) {
 		struct fake_reply reply = { { sizeof(reply.header), WIRE_VERSION, WIRE_OK } };
-		fake->requests[n] = '0' + request.header.code;
+
+		if (n + 1 < sizeof(fake->requests))
+			fake->requests[n] = (char)('0' + request.header.code);
 		if (request.header.code == fake->dies_at)
 			break;
 		if (request.header.code == WIRE_READ)
@@ -94,6 +96,9 @@ static void *fake_serve(void *context)
 		if (request.header.code == WIRE_HELLO) {
 			fake_greeting(fake, &reply);
 		} else {
+			if (fake->has_lease)
+				fake_section(&reply, WIRE_LEASE, &(struct wire_lease){ 0 },
+					     sizeof(struct wire_lease), 1);
 			fake_section(&reply, WIRE_VALUES, fake->values, sizeof(fake->values[0]),
 				     fake->n_values);
 			fake_section(&reply, WIRE_TEXT, FAKE_TEXT, 1, sizeof(FAKE_TEXT));

@@ -1,4 +1,4 @@
-/* The harvest of a marker area that the test fills by hand, and what is believed of it. */
+/* The records of a marker area that the test fills by hand, and what is believed of them. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -10,6 +10,7 @@
 
 #include "client/regions/regions.h"
 #include "client/report/report.h"
+#include "client/result/numbers.h"
 #include "tests/unit/client/fake_daemon.h"
 
 #define SECOND UINT64_C(1000000000)
@@ -42,18 +43,16 @@ static const struct wire_value reading[] = {
 static struct fake_daemon fake;
 static struct pmg_session *session;
 static struct pmg_regions regions;
-static struct pmg_region_view view;
+static struct pmg_result *result;
+static struct pmg_numbers numbers; /* of its first region */
 
-static struct pmg_reply reply_of(const struct wire_value *values)
-{
-	static const struct wire_lease lease;
-	struct pmg_reply reply = { 0 };
-
-	reply.sections[WIRE_LEASE] = (struct pmg_records){ (const char *)&lease, sizeof(lease), 1 };
-	reply.sections[WIRE_VALUES] =
-		(struct pmg_records){ (const char *)values, sizeof(*values), PMG_COUNT(reading) };
-	return reply;
-}
+enum {
+	INSTRUCTIONS,
+	LINES,
+	RATE,
+	BANDWIDTH,
+	INTENSITY,
+};
 
 static void empty_area(void)
 {
@@ -63,11 +62,13 @@ static void empty_area(void)
 
 static int set_up(void **state)
 {
-	struct pmg_reply grant = reply_of(reading);
 	char path[64];
 
 	(void)state;
-	fake = (struct fake_daemon){ .arch = "skx" };
+	fake = (struct fake_daemon){ .arch = "skx",
+				     .n_values = PMG_COUNT(reading),
+				     .has_lease = true };
+	memcpy(fake.values, reading, sizeof(reading));
 	assert_true(fake_start(&fake));
 	assert_int_equal(pmg_session_open(fake.address.sun_path, &session, NULL), 0);
 	assert_int_equal(pmg_session_set_cpus(session, "2,0,1", NULL), 0);
@@ -77,14 +78,11 @@ static int set_up(void **state)
 	fclose(file);
 	assert_int_equal(pmg_session_add_group(session, path, NULL), 0);
 	unlink(path);
-	assert_int_equal(pmg_lease_plan((struct pmg_lease *)pmg_session_lease(session),
-					PMG_PLAN_BY_GROUP, NULL),
-			 0);
+	pmg_session_set_mode(session, PMG_PLAN_BY_GROUP);
+	assert_int_equal(pmg_session_acquire(session, NULL), 0);
 
 	regions = (struct pmg_regions){ .route = { PMG_PATH_ALLOWED, "rdpmc" } };
-	assert_int_equal(pmg_layout_make(&regions.layout, pmg_session_lease(session), &grant,
-					 &regions.route, NULL),
-			 0);
+	assert_int_equal(pmg_layout_make(&regions.layout, session, &regions.route, NULL), 0);
 	pmg_clocks_read(&regions.layout.image->start_ticks, &regions.layout.image->start_ns);
 	regions.area = mmap(NULL, PMG_AREA_SIZE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -93,17 +91,18 @@ static int set_up(void **state)
 	return 0;
 }
 
-static void forget_harvest(void)
+static void forget_records(void)
 {
-	pmg_region_view_clear(&view);
-	pmg_harvest_clear(&regions.harvest);
+	pmg_numbers_clear(&numbers);
+	pmg_records_clear(&regions.records);
 	pmg_result_free(PMG_TAKE(regions.last));
+	pmg_result_free(PMG_TAKE(result));
 }
 
 static int tear_down(void **state)
 {
 	(void)state;
-	forget_harvest();
+	forget_records();
 	pmg_layout_clear(&regions.layout);
 	munmap(regions.area, PMG_AREA_SIZE);
 	pmg_session_free(session);
@@ -146,25 +145,34 @@ static struct pmg_record *add_record(enum pmg_scope scope, uint32_t domain, uint
 }
 
 /* A tick is taken to last a second. */
-static void harvest(const struct wire_value *last)
+static void collect(const struct wire_value *last)
 {
-	struct pmg_reply reply = reply_of(last);
-
-	forget_harvest();
-	regions.last = pmg_result_new();
-	assert_int_equal(pmg_lease_counts(regions.layout.lease, &reply, regions.last, NULL), 0);
-	assert_int_equal(pmg_harvest(&regions.harvest, &regions.layout, regions.area), 0);
-	regions.harvest.seconds_per_tick = 1;
-	assert_int_equal(pmg_regions_warn(&regions), 0);
-	if (regions.harvest.n_regions)
-		assert_int_equal(pmg_region_evaluate(&regions, 0, &view), 0);
+	forget_records();
+	memcpy(fake.values, last, sizeof(reading));
+	assert_int_equal(pmg_session_so_far(session, &result, NULL), 0);
+	assert_int_equal(pmg_session_so_far(session, &regions.last, NULL), 0);
+	assert_int_equal(pmg_records_copy(&regions.records, &regions.layout, regions.area), 0);
+	regions.records.seconds_per_tick = 1;
+	result->markers.were_asked_for = true;
+	result->markers.were_active = true;
+	assert_int_equal(pmg_regions_add_sections(&regions, result), 0);
+	assert_int_equal(pmg_regions_warn(&regions, result), 0);
+	if (result->n_regions)
+		assert_int_equal(pmg_evaluate(result, result->regions, &numbers), 0);
 }
 
-static void assert_near(const struct pmg_value *value, double expected)
+/* NULL if another place shows the value. */
+static const struct pmg_number *value_at(size_t column, uint32_t place)
 {
-	if (value->status != PMG_OK || fabs(value->value - expected) > 1e-9)
-		fail_msg("%s is %g (%s), not %g", value->name, value->value, value->reason,
-			 expected);
+	struct pmg_span boxes = pmg_boxes_of_place(&numbers.parts[column], place);
+
+	return boxes.n ? &numbers.parts[column].boxes[boxes.first].number : NULL;
+}
+
+static void assert_near(const struct pmg_number *number, double expected)
+{
+	if (number->status != PMG_OK || fabs(number->value - expected) > 1e-9)
+		fail_msg("%g (%s) is not %g", number->value, number->reason, expected);
 }
 
 static void add_three_threads(void)
@@ -180,27 +188,29 @@ static void add_three_threads(void)
 static void threads_follow_the_list_and_a_socket_comes_once(void **state)
 {
 	static const struct {
-		unsigned cpu, n_counts;
+		unsigned cpu;
 		double rate, intensity;
-	} expected[] = { { 2, 2, 400, 10 }, { 0, 2, 150, 10 }, { 1, 1, 50 } };
+	} expected[] = { { 2, 400, 10 }, { 0, 150, 10 }, { 1, 50 } };
 
 	(void)state;
 	add_three_threads();
-	harvest(reading);
-	assert_int_equal(view.sum.n_entries, 3);
-	for (size_t i = 0; i < PMG_COUNT(expected); i++) {
-		const struct pmg_entry *entry = &view.entries[i];
-		assert_int_equal(entry->tally->thread, i);
-		assert_int_equal(entry->tally->domain, expected[i].cpu);
-		assert_int_equal(entry->counts.n, expected[i].n_counts);
-		assert_int_equal(entry->metrics.n, expected[i].intensity ? 3 : 1);
-		assert_near(entry->metrics.items[0], expected[i].rate);
+	collect(reading);
+	assert_int_equal(result->regions->n_places, 3);
+	for (uint32_t i = 0; i < PMG_COUNT(expected); i++) {
+		const struct pmg_place *place = &result->regions->places[i];
+
+		assert_int_equal(place->thread, i);
+		assert_int_equal(pmg_place_id(place, PMG_SCOPE_CPU), expected[i].cpu);
+		assert_near(value_at(RATE, i), expected[i].rate);
+		assert_int_equal(value_at(LINES, i) != NULL, expected[i].intensity != 0);
 		if (expected[i].intensity)
-			assert_near(entry->metrics.items[2], expected[i].intensity);
+			assert_near(value_at(INTENSITY, i), expected[i].intensity);
+		else
+			assert_null(value_at(INTENSITY, i));
 	}
-	assert_near(pmg_result_count_total(view.result, 1), 120);
-	assert_near(pmg_result_metric_total(view.result, 0), 600);
-	assert_near(pmg_result_metric_total(view.result, 1), 30);
+	assert_near(&numbers.totals[LINES], 120);
+	assert_near(&numbers.totals[RATE], 600);
+	assert_near(&numbers.totals[BANDWIDTH], 30);
 }
 
 static void a_thread_that_moves_is_not_two_threads(void **state)
@@ -212,14 +222,14 @@ static void a_thread_that_moves_is_not_two_threads(void **state)
 	add_record(PMG_SCOPE_SOCKET, 1, 0, 3, 30);
 	add_record(PMG_SCOPE_CPU, 2, 7, 3, 300);
 	add_record(PMG_SCOPE_CPU, 3, 7, 50, 0);
-	harvest(reading);
-	assert_int_equal(view.sum.n_threads, 1);
-	assert_int_equal(view.sum.unmeasured, 1);
-	assert_true(view.sum.seconds == 4);
-	assert_near(pmg_result_metric_total(view.result, 0), 100);
-	assert_near(pmg_result_metric_total(view.result, 1), 10);
-	assert_int_equal(view.entries[2].counts.items[0]->id, 3);
-	assert_non_null(strstr(view.entries[2].counts.items[0]->reason, "not measured"));
+	collect(reading);
+	assert_int_equal(result->regions->n_threads, 1);
+	assert_int_equal(result->regions->n_unmeasured, 1);
+	assert_true(result->regions->seconds == 4);
+	assert_near(&numbers.totals[RATE], 100);
+	assert_near(&numbers.totals[BANDWIDTH], 10);
+	assert_int_equal(numbers.parts[INSTRUCTIONS].boxes[2].id, 3);
+	assert_non_null(strstr(value_at(INSTRUCTIONS, 2)->reason, "not measured"));
 }
 
 static void a_count_is_as_good_as_the_lease(void **state)
@@ -261,9 +271,9 @@ static void a_count_is_as_good_as_the_lease(void **state)
 		struct pmg_record *record = add_record(PMG_SCOPE_CPU, 0, 0, cases[i].seconds, 500);
 		record->lost = cases[i].lost;
 		record->path = cases[i].by_socket ? PMG_PATH_SOCKET : PMG_PATH_ALLOWED;
-		harvest(last);
+		collect(last);
 
-		const struct pmg_value *value = view.entries[0].counts.items[0];
+		const struct pmg_number *value = value_at(INSTRUCTIONS, 0);
 		bool ok = cases[i].status == PMG_OK;
 		if (value->status != cases[i].status || ok != (value->count == 500) ||
 		    ok != !*value->reason)
@@ -302,9 +312,9 @@ static void damage_is_reported_and_voids_the_counts(void **state)
 			memcpy(record + cases[i].offset, &cases[i].value, sizeof(uint32_t));
 		else
 			((char *)regions.area)[regions.area->views] ^= 1;
-		harvest(reading);
-		assert_string_equal(regions.warnings[0].kind, "damaged");
-		assert_int_equal(view.entries[0].counts.items[0]->status, PMG_DISTURBED);
+		collect(reading);
+		assert_string_equal(result->warnings[0].kind, "damaged");
+		assert_int_equal(value_at(INSTRUCTIONS, 0)->status, PMG_DISTURBED);
 	}
 }
 
@@ -329,19 +339,21 @@ static void scribbling_breaks_no_report(void **state)
 				rand_r(&seed) % 4 ? telling[rand_r(&seed) % PMG_COUNT(telling)]
 						  : (uint32_t)rand_r(&seed);
 		}
-		harvest(reading);
-		n_damaged += regions.harvest.damage != NULL;
+		collect(reading);
+		n_damaged += regions.records.damage != NULL;
 
-		for (size_t i = 0; view.result && i < view.result->n_counts; i++) {
-			const struct pmg_value *value = pmg_result_count(view.result, i);
-			assert_true(!pmg_value_has_number(value) ||
-				    (!regions.harvest.damage && value->count <= WHOLE_RUN));
+		for (size_t c = INSTRUCTIONS; result->n_regions && c <= LINES; c++) {
+			for (size_t i = 0; i < numbers.parts[c].n_boxes; i++) {
+				const struct pmg_number *count = &numbers.parts[c].boxes[i].number;
+
+				assert_true(!pmg_has_number(count) ||
+					    (!regions.records.damage && count->count <= WHOLE_RUN));
+			}
 		}
-		struct pmg_report report = { regions.last, (char *[]){ NULL }, .regions = &regions,
-					     .with_markers = true, .per_cpu = true };
-		assert_int_equal(pmg_report_text(out, &report), 0);
-		assert_int_equal(pmg_report_json(out, &report), 0);
-		assert_int_equal(pmg_report_csv(out, &report), 0);
+		const struct pmg_report_options options = { .shows_all = true };
+		assert_int_equal(pmg_report_text(out, result, &options), 0);
+		assert_int_equal(pmg_report_json(out, result, &options), 0);
+		assert_int_equal(pmg_report_csv(out, result, &options), 0);
 	}
 	fclose(out);
 	assert_in_range(n_damaged, 500, 1900);

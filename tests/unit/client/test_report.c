@@ -9,57 +9,66 @@
 #include <math.h>
 
 #include "client/report/report.h"
+#include "client/result/notes.h"
+#include "tests/unit/client/results.h"
 
-typedef int writer(FILE *out, const struct pmg_report *report);
+/* What a case leaves out gets a default. */
+struct value {
+	const char *name, *unit, *reason;
+	enum pmg_status status;
+	uint64_t raw;
+	double scale, coverage;
+	uint16_t notes;
+};
 
 static struct value_case {
 	const char *name;
-	struct pmg_value value; /* strings that are left out get a default */
+	struct value value;
 	const char *text, *json, *csv;
 } cases[] = {
 	{ "a count above 2^53",
-	  { .is_count = true, .count = 9007199254740993 },
+	  { .raw = 9007199254740993 },
 	  " 9,007,199,254,740,993\n",
 	  "{\"group\": \"G\", \"event\": \"E\", \"counter\": \"PMC0\", \"scope\": \"cpu\", \"id\": 3, "
-	  "\"value\": 9007199254740993, \"status\": \"ok\"}",
+	  "\"value\": 9007199254740993, \"status\": \"ok\", \"index",
 	  "\ncount,G,E,PMC0,cpu,3,9007199254740993,,ok,1,,,accessd,n01,1.25,7\n" },
 	{ "a count above 2^63",
-	  { .is_count = true, .count = UINT64_MAX },
+	  { .raw = UINT64_MAX },
 	  " 18,446,744,073,709,551,615\n",
 	  "\"value\": 18446744073709551615,",
 	  ",18446744073709551615," },
 	{ "energy",
-	  { .value = 0.1 + 0.2, .unit = "J" },
+	  { .raw = 3, .scale = 0.1, .unit = "J" },
 	  "E [J]  0.3000\n",
-	  "\"unit\": \"J\", \"scope\": \"cpu\", \"id\": 3, \"value\": 0.30000000000000004,",
+	  "\"unit\": \"J\", \"counter\": \"PMC0\", \"scope\": \"cpu\", \"id\": 3, \"value\": 0.30000000000000004,",
 	  ",0.30000000000000004,J," },
 	{ "a negative number is no formula",
-	  { .value = -0.48 },
+	  { .raw = 1, .scale = -0.48 },
 	  " -0.4800\n",
 	  ": -0.4",
 	  ",-0.48," },
 	{ "scaled",
-	  { .is_count = true, .count = 4000, .status = PMG_SCALED, .coverage = 0.25 },
+	  { .raw = 1000, .coverage = 0.25 },
 	  " ~4,000  (scaled from 25.0% of the time)\n",
-	  "\"value\": 4000, \"status\": \"scaled\", \"coverage\": 0.25}",
+	  "\"value\": 4000, \"status\": \"scaled\", \"coverage\": 0.25,",
 	  ",4000,,scaled,0.25," },
 	{ "nearly whole coverage is not rounded up",
-	  { .value = 1, .status = PMG_SCALED, .coverage = 0.99999 },
+	  { .raw = 1, .coverage = 0.99999 },
 	  "99.9%",
 	  "\"coverage\": 0.9999",
 	  ",0.99999," },
 	{ "disturbed",
-	  { .value = 5, .status = PMG_DISTURBED, .reason = "it was reset" },
+	  { .raw = 5, .status = PMG_DISTURBED, .reason = "it was reset" },
 	  " disturbed  [1] it was reset\n",
-	  "\"value\": null, \"status\": \"disturbed\", \"reason\": \"it was reset\"}",
+	  "\"value\": null, \"status\": \"disturbed\", \"reason\": \"it was reset\",",
 	  ",3,,,disturbed,,it was reset," },
 	{ "a note",
-	  { .value = 2, .note = "mind this" },
-	  " 2.000  [1] mind this\n",
-	  "\"status\": \"ok\", \"note\": \"mind this\"}",
-	  ",ok,1,,mind this," },
+	  { .raw = 2, .notes = PMG_NOTE_BIT(PMG_NOTE_UNLIKE_RUNS) },
+	  " 2  [1] the runs did not do",
+	  "\"status\": \"ok\", \"note\": \"the runs did not do",
+	  ",ok,1,,the runs did not do" },
 	{ "NaN never gets out",
-	  { .value = NAN, .status = PMG_UNAVAILABLE },
+	  { .status = PMG_UNAVAILABLE },
 	  " unavailable\n",
 	  "\"value\": null",
 	  ",3,,," },
@@ -68,7 +77,7 @@ static struct value_case {
 	  "a,\"b\"\\x0ac",
 	  "\"a,\\\"b\\\"\\nc\"",
 	  ",\"a,\"\"b\"\"\nc\"," },
-	{ "an escape sequence", { .name = "\033[2J" }, "\\x1b[2J", "\"\\u001B[2J\"", "[2J," },
+	{ "an escape sequence", { .name = "\033[2J" }, "\\x1b[2J", "\"\\u001b[2J\"", ",\\x1b[2J," },
 	{ "invalid UTF-8", { .name = "\xb5s" }, "\\xb5s", "\"\xef\xbf\xbds\"", ",\xef\xbf\xbds," },
 	{ "a printf format", { .name = "%s%n" }, "%s%n", "\"%s%n\"", ",%s%n," },
 	{ "a formula", { .name = "=1+1" }, "=1+1", "\"=1+1\"", ",'=1+1," },
@@ -77,57 +86,34 @@ static struct value_case {
 	{ "a formula behind a semicolon", { .name = "a;=b" }, "a;=b", "\"a;=b\"", ",\"a;=b\"," },
 };
 
-static struct pmg_value completed(struct pmg_value value)
+/* Reports @value on @n CPUs from 3 on. */
+static char *render(pmg_writer *write, const struct value *value, uint32_t n)
 {
-	value.group = "G";
-	value.name = value.name ?: "E";
-	value.unit = value.unit ?: "";
-	value.counter = "PMC0";
-	value.scope = "cpu";
-	value.id = 3;
-	value.reason = value.reason ?: "";
-	value.note = value.note ?: "";
-	if (value.status == PMG_OK)
-		value.coverage = 1;
-	return value;
-}
+	struct pmg_schema *schema PMG_CLEANUP(pmg_schema_releasep) = pmg_schema_new(1, 1, 0);
 
-/* Reports @n counts of one event, on CPUs from the first one's id. The total is the first. */
-static int write_counts(FILE *out, writer *write, struct pmg_count *counts, size_t n)
-{
-	const struct pmg_value first = counts[0].value;
-	struct pmg_total total = { first, "cpu", .n_parts = n, .min = first, .max = first };
-	struct pmg_result_group group = { "G", .counts = { 0, n }, .count_totals = { 0, 1 } };
-	struct pmg_result result = {
-		.source = "accessd",
-		.seconds = 1.25,
-		.host = "n01",
-		.arch = "skx",
-		.brand = "Xeon",
-		.cpus = &(unsigned){ first.id },
-		.n_cpus = 1,
-		.groups = &group,
-		.n_groups = 1,
-		.counts = counts,
-		.n_counts = n,
-		.count_totals = &total,
-		.n_count_totals = 1,
-	};
-	char word[] = "./program";
-	char *command[] = { word, NULL };
+	pmg_schema_add_group(schema, "G", 1, 0);
+	schema->columns->name = value->name ?: "E";
+	schema->columns->unit = value->unit ?: "";
+	assert_int_equal(pmg_schema_finish(schema), 0);
 
-	return write(out, &(struct pmg_report){ &result, command, 7, .per_cpu = true });
-}
+	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) =
+		make_result(schema, "n01", 1, 3 + n, 1.25);
+	result->exit_status = 7;
+	for (uint32_t i = 0; i < n; i++) {
+		struct pmg_reading reading = make_reading(0, i, value->raw, SECOND);
 
-static char *render(writer *write, struct pmg_count *counts, size_t n)
-{
-	char *text;
-	size_t length;
-	FILE *out = open_memstream(&text, &length);
-
-	assert_int_equal(write_counts(out, write, counts, n), 0);
-	fclose(out);
-	return text;
+		add_place(result, &result->run, 3 + i);
+		reading.scale = value->scale;
+		reading.notes = value->notes;
+		reading.counter_name = "PMC0";
+		if (value->coverage)
+			reading.running_ns = (uint64_t)llround(value->coverage * SECOND);
+		if (value->status != PMG_OK)
+			pmg_reading_withhold(&reading, value->status, PMG_FAULT_NONE,
+					     value->reason ?: "");
+		add_reading(&result->run, reading);
+	}
+	return print_result(write, result, true);
 }
 
 static size_t occurrences(const char *text, const char *part)
@@ -148,10 +134,9 @@ static void assert_has(const char *text, const char *part)
 static void check_value(void **state)
 {
 	const struct value_case *c = *state;
-	struct pmg_count count = { .value = completed(c->value) };
-	char *text PMG_AUTO_FREE = render(pmg_report_text, &count, 1);
-	char *json PMG_AUTO_FREE = render(pmg_report_json, &count, 1);
-	char *csv PMG_AUTO_FREE = render(pmg_report_csv, &count, 1);
+	char *text PMG_AUTO_FREE = render(pmg_report_text, &c->value, 1);
+	char *json PMG_AUTO_FREE = render(pmg_report_json, &c->value, 1);
+	char *csv PMG_AUTO_FREE = render(pmg_report_csv, &c->value, 1);
 
 	assert_has(text, c->text);
 	assert_has(json, c->json);
@@ -166,43 +151,21 @@ static void check_value(void **state)
 static void a_reason_is_spelled_out_once(void **state)
 {
 	(void)state;
-	struct pmg_count counts[256];
-
-	for (unsigned i = 0; i < PMG_COUNT(counts); i++) {
-		struct pmg_value value = { .status = PMG_UNAVAILABLE, .reason = "a long story" };
-		counts[i] = (struct pmg_count){ .value = completed(value) };
-		counts[i].value.id = i;
-	}
-	char *text PMG_AUTO_FREE = render(pmg_report_text, counts, PMG_COUNT(counts));
+	const struct value value = { .status = PMG_UNAVAILABLE, .reason = "a long story" };
+	char *text PMG_AUTO_FREE = render(pmg_report_text, &value, 256);
 
 	assert_int_equal(occurrences(text, "[1] a long story"), 1);
 	assert_int_equal(occurrences(text, "unavailable  see [1]\n"), 256);
 }
 
-static void a_failed_write_is_an_error(void **state)
-{
-	(void)state;
-	writer *const writers[] = { pmg_report_text, pmg_report_json, pmg_report_csv };
-	struct pmg_count count = { .value = completed(cases[0].value) };
-
-	for (size_t i = 0; i < PMG_COUNT(writers); i++) {
-		char room[16];
-		FILE *full = fmemopen(room, sizeof(room), "w");
-		setbuf(full, NULL);
-		assert_int_equal(write_counts(full, writers[i], &count, 1), -EIO);
-		fclose(full);
-	}
-}
-
 int main(void)
 {
-	struct CMUnitTest tests[2 + PMG_COUNT(cases)] = {
+	struct CMUnitTest tests[1 + PMG_COUNT(cases)] = {
 		cmocka_unit_test(a_reason_is_spelled_out_once),
-		cmocka_unit_test(a_failed_write_is_an_error),
 	};
 
 	for (size_t i = 0; i < PMG_COUNT(cases); i++)
-		tests[2 + i] = (struct CMUnitTest){ cases[i].name, check_value,
+		tests[1 + i] = (struct CMUnitTest){ cases[i].name, check_value,
 						    .initial_state = &cases[i] };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@
 #include <cmocka.h>
 #include <math.h>
 
+#include "client/result/numbers.h"
 #include "client/session/session.h"
 #include "tests/unit/client/fake_daemon.h"
 
@@ -63,6 +64,7 @@ static const struct wire_value reading[] = {
 
 static struct fake_daemon fake;
 static struct pmg_result *result;
+static struct pmg_numbers numbers;
 
 static int set_up(void **state)
 {
@@ -75,6 +77,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	(void)state;
+	pmg_numbers_clear(&numbers);
 	pmg_result_free(PMG_TAKE(result));
 	return 0;
 }
@@ -118,6 +121,7 @@ static void run(struct pmg_session *session)
 	assert_int_equal(pmg_session_start(session, NULL), 0);
 	assert_int_equal(pmg_session_stop(session, &result, NULL), 0);
 	close_session(session);
+	assert_int_equal(pmg_evaluate(result, &result->run, &numbers), 0);
 }
 
 static void measure(void)
@@ -125,50 +129,60 @@ static void measure(void)
 	run(open_with_group());
 }
 
-static const struct pmg_total *total(const char *name)
+static size_t column_of(const char *name)
 {
-	for (size_t i = 0; i < result->n_metric_totals; i++)
-		if (!strcmp(result->metric_totals[i].value.name, name))
-			return &result->metric_totals[i];
+	for (size_t c = 0; c < result->schema->n_columns; c++)
+		if (!strcmp(result->schema->columns[c].name, name))
+			return c;
 	abort();
 }
 
-static const struct pmg_value *metric(const char *name, uint32_t id)
+static const struct pmg_breakdown *parts_of(const char *name)
 {
-	for (size_t i = 0; i < result->n_metrics; i++)
-		if (!strcmp(result->metrics[i].name, name) && result->metrics[i].id == id)
-			return &result->metrics[i];
+	return &numbers.parts[column_of(name)];
+}
+
+static const struct pmg_number *metric(const char *name, uint32_t id)
+{
+	const struct pmg_breakdown *parts = parts_of(name);
+
+	for (size_t i = 0; i < parts->n_domains; i++)
+		if (parts->domains[i].id == id)
+			return &parts->domains[i].number;
 	assert_int_equal(id, ALL);
-	return &total(name)->value;
+	return &numbers.totals[column_of(name)];
 }
 
-static void assert_number(const struct pmg_value *value, enum pmg_status status, double expected)
+static void assert_number(const struct pmg_number *number, enum pmg_status status, double expected)
 {
-	assert_string_equal(value->reason, "");
-	assert_int_equal(value->status, status);
-	if (!(fabs(value->value - expected) <= 1e-12 * expected))
-		fail_msg("%s is %.17g, not %.17g", value->name, value->value, expected);
+	assert_string_equal(number->reason, "");
+	assert_int_equal(number->status, status);
+	if (!(fabs(number->value - expected) <= 1e-12 * expected))
+		fail_msg("%.17g is not %.17g", number->value, expected);
 }
 
-static void assert_missing(const struct pmg_value *value, enum pmg_status status,
-			   const char *reason)
-{
-	assert_int_equal(value->status, status);
-	assert_true(isnan(value->value));
-	assert_false(value->is_count);
-	if (!*value->reason || !strstr(value->reason, reason))
-		fail_msg("%s has the reason '%s'", value->name, value->reason);
-}
+/* It takes a struct pmg_number, or the public view of one. */
+#define assert_missing(number, status_, reason_)                              \
+	do {                                                                  \
+		assert_int_equal((number)->status, status_);                  \
+		assert_true(isnan((number)->value));                          \
+		assert_false((number)->is_count);                             \
+		if (!*(number)->reason || !strstr((number)->reason, reason_)) \
+			fail_msg("the reason is '%s'", (number)->reason);     \
+	} while (0)
 
 static void assert_all_unavailable(const char *reason)
 {
-	assert_int_equal(result->n_counts, 12);
-	for (size_t i = 0; i < result->n_counts; i++)
-		assert_missing(&result->counts[i].value, PMG_UNAVAILABLE, reason);
-	assert_int_equal(result->n_metrics, 23);
-	for (size_t i = 0; i < result->n_metrics; i++)
-		assert_missing(&result->metrics[i], PMG_UNAVAILABLE,
-			       strcmp(result->metrics[i].name, "Faulty") != 0 ? reason : "");
+	for (size_t i = 0; i < 12; i++)
+		assert_missing(pmg_result_count(result, i), PMG_UNAVAILABLE, reason);
+	assert_null(pmg_result_count(result, 12));
+	for (size_t i = 0; i < 23; i++) {
+		const struct pmg_value *value = pmg_result_metric(result, i);
+
+		assert_missing(value, PMG_UNAVAILABLE,
+			       strcmp(value->name, "Faulty") != 0 ? reason : "");
+	}
+	assert_null(pmg_result_metric(result, 23));
 }
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
@@ -218,7 +232,7 @@ TEST(each_domain_uses_its_own_time)
 	assert_number(metric("Bandwidth", 0), PMG_OK, 30.0 * 64 / 2);
 	assert_number(metric("Bandwidth", 1), PMG_OK, 120.0 * 64 / 4);
 	assert_number(metric("Power", 1), PMG_OK, 10);
-	assert_string_equal(metric("Runtime", 2)->scope, "cpu");
+	assert_int_equal(parts_of("Runtime")->scope, PMG_SCOPE_CPU);
 	assert_number(metric("Runtime", 2), PMG_OK, 2);
 }
 
@@ -226,9 +240,9 @@ TEST(totals_are_ratios_sums_or_averages_as_fits)
 {
 	measure();
 	assert_number(metric("CPI", ALL), PMG_OK, 2);
-	assert_number(&total("CPI")->min, PMG_OK, 1);
-	assert_number(&total("CPI")->max, PMG_OK, 4);
-	assert_int_equal(total("CPI")->max.id, 0);
+	assert_number(&parts_of("CPI")->min->number, PMG_OK, 1);
+	assert_number(&parts_of("CPI")->max->number, PMG_OK, 4);
+	assert_int_equal(parts_of("CPI")->max->id, 0);
 	assert_number(metric("Power", ALL), PMG_OK, 60);
 	assert_number(metric("Clock", ALL), PMG_OK, 200);
 	assert_number(metric("Runtime", ALL), PMG_OK, 2);
@@ -239,7 +253,7 @@ TEST(totals_are_ratios_sums_or_averages_as_fits)
 TEST(a_mixed_metric_is_a_sockets_and_notes_other_cpus)
 {
 	measure();
-	assert_string_equal(metric("Intensity", 0)->scope, "socket");
+	assert_int_equal(parts_of("Intensity")->scope, PMG_SCOPE_SOCKET);
 	assert_number(metric("Intensity", 0), PMG_OK, 40);
 	assert_number(metric("Intensity", 1), PMG_OK, 5);
 	assert_string_equal(metric("Intensity", 0)->note, "");
@@ -253,8 +267,8 @@ TEST(part_of_the_time_is_scaled_and_none_is_unavailable)
 	fake.values[0].running_ns = SECOND / 2;
 	fake.values[10].running_ns = 0;
 	measure();
-	assert_int_equal(result->counts[4].value.count, 1600);
-	assert_int_equal(result->counts[4].raw, 400);
+	assert_int_equal(pmg_result_count(result, 4)->count, 1600);
+	assert_int_equal(result->run.readings[4].raw, 400);
 	assert_number(metric("CPI", 0), PMG_SCALED, 16);
 	assert_number(metric("CPI", ALL), PMG_SCALED, 4);
 	assert_true(metric("CPI", ALL)->coverage == 0.25);
@@ -269,9 +283,9 @@ TEST(a_total_that_misses_a_part_has_no_number)
 	measure();
 	assert_missing(metric("Bandwidth", 0), PMG_DISTURBED, "second");
 	assert_missing(metric("Bandwidth", ALL), PMG_DISTURBED, "second");
-	assert_int_equal(total("Bandwidth")->n_missing, 1);
-	assert_int_equal(total("Bandwidth")->n_parts, 2);
-	assert_number(&total("Bandwidth")->min, PMG_OK, 1920);
+	assert_int_equal(parts_of("Bandwidth")->n_missing, 1);
+	assert_int_equal(parts_of("Bandwidth")->n_present, 2);
+	assert_number(&parts_of("Bandwidth")->min->number, PMG_OK, 1920);
 	assert_missing(pmg_result_count_total(result, CHANNEL_1), PMG_DISTURBED, "second");
 	assert_number(metric("CPI", ALL), PMG_OK, 2);
 }
@@ -295,8 +309,8 @@ TEST(a_lacking_instance_adds_nothing)
 	assert_number(metric("Bandwidth", 0), PMG_OK, 320);
 	assert_missing(metric("Channel", 0), PMG_UNAVAILABLE, "first");
 	assert_number(metric("Channel", ALL), PMG_OK, 5120);
-	assert_int_equal(total("Channel")->n_missing, 0);
-	assert_number(pmg_result_count_total(result, CHANNEL_1), PMG_OK, 80);
+	assert_int_equal(parts_of("Channel")->n_missing, 0);
+	assert_number(&numbers.totals[CHANNEL_1], PMG_OK, 80);
 }
 
 TEST(a_sum_is_as_good_as_its_worst_instance)
@@ -314,11 +328,11 @@ TEST(a_sum_is_as_good_as_its_worst_instance)
 	assert_int_equal(pmg_session_add_events(session, "UNC_M_CAS_COUNT.RD", NULL), 0);
 	assert_int_equal(pmg_session_add_events(session, "UNC_M_CAS_COUNT.WR", NULL), 0);
 	run(session);
-	assert_string_equal(result->counts[3].value.counter, "MBOX2C0");
-	assert_missing(&result->count_totals[0].value, PMG_UNAVAILABLE, "first");
-	assert_number(&result->count_totals[0].max, PMG_OK, 3);
-	assert_int_equal(result->groups[1].counts.first, 4);
-	assert_number(&result->count_totals[1].value, PMG_OK, 5);
+	assert_string_equal(pmg_result_count(result, 3)->counter, "MBOX2C0");
+	assert_missing(&numbers.totals[0], PMG_UNAVAILABLE, "first");
+	assert_number(&numbers.parts[0].max->number, PMG_OK, 3);
+	assert_int_equal(numbers.parts[0].n_boxes, 4);
+	assert_number(&numbers.totals[1], PMG_OK, 5);
 }
 
 TEST(a_dead_daemon_still_gives_a_result)
@@ -364,11 +378,13 @@ TEST(going_on_without_a_lease_or_a_daemon)
 	assert_int_equal(pmg_session_start(session, NULL), -EBADFD);
 	assert_int_equal(pmg_session_unmeasured(session, "busy", &result, NULL), 0);
 	close_session(session);
+	assert_int_equal(pmg_result_publish(result), 0);
 	assert_all_unavailable("busy");
 	tear_down(NULL);
 
 	struct pmg_asked asked = { "MEM", true };
 	assert_int_equal(pmg_result_unmeasured(&asked, 1, "no daemon", &result, NULL), 0);
+	assert_int_equal(pmg_result_publish(result), 0);
 	assert_string_equal(pmg_result_count(result, 0)->group, "MEM");
 	assert_missing(pmg_result_count(result, 0), PMG_UNAVAILABLE, "no daemon");
 }

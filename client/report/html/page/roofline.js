@@ -24,14 +24,14 @@ function rooflinePoint(owner, index, columns) {
 // Each has a `value` of 0 if it is unknown.
 function ceilings(rate) {
 	const { flops, bandwidth } = job.ceilings;
-	const isSingle = flops.basis && rate.name === "SP";
+	const isSingle = flops.origin && rate.name === "SP";
 	return {
-		flops: isSingle ? { value: 2 * flops.value, basis: `${flops.basis} × 2 for single precision` } : flops,
+		flops: isSingle ? { value: 2 * flops.value, origin: `${flops.origin} × 2 for single precision` } : flops,
 		bandwidth,
 	};
 }
 
-const ceilingText = (ceiling, unit) => `${quantity(ceiling.value, unit)}, ${ceiling.basis ? "nominal" : "given"}`;
+const ceilingText = (ceiling, unit) => `${quantity(ceiling.value, unit)}, ${ceiling.origin ? "nominal" : "given"}`;
 
 function logAxis(values, from, to) {
 	const low = Math.floor(Math.log10(least(values)) - 0.15), high = Math.ceil(Math.log10(greatest(values)) + 0.15);
@@ -44,7 +44,7 @@ function logAxis(values, from, to) {
 function roofs({ flops, bandwidth }, x, y) {
 	const top = flops.value || y.high, ridge = bandwidth.value ? Math.min(top / bandwidth.value, x.high) : x.low;
 	const line = (ceiling, x1, y1, x2, y2) =>
-		svg("path", { class: ceiling.basis ? "roof nominal" : "roof", d: `M${x1} ${y1}L${x2} ${y2}` });
+		svg("path", { class: ceiling.origin ? "roof nominal" : "roof", d: `M${x1} ${y1}L${x2} ${y2}` });
 	const parts = [];
 	if (bandwidth.value) {
 		const start = Math.max(x.low, y.low / bandwidth.value);
@@ -105,9 +105,9 @@ function drawRoofline(points, roof, width) {
 }
 
 function ceilingNote(ceiling, what, option) {
-	if (ceiling.value && !ceiling.basis)
+	if (ceiling.value && !ceiling.origin)
 		return null;
-	return html("li", {}, ceiling.value ? `Nominal ${what}, not measured: ${ceiling.basis}. ` : `The peak ${what} is unknown. `,
+	return html("li", {}, ceiling.value ? `Nominal ${what}, not measured: ${ceiling.origin}. ` : `The peak ${what} is unknown. `,
 		"Give yours with ", code(option), ".");
 }
 

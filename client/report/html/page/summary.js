@@ -35,7 +35,7 @@ function summarySection() {
 	const notes = new Notes();
 	return [
 		html("div", { class: "tiles" },
-			tile(job.hosts.length > 1 ? "Time, mean of nodes" : "Time", unpack(job.seconds), "s", job.rank_seconds, notes),
+			tile(job.hosts.length > 1 ? "Time, slowest node" : "Time", unpack(job.seconds), "s", job.rank_seconds, notes),
 			headlines(5).map(column => tile(column.name, totalOf(job, column), column.unit, column.spread, notes))),
 		notes.list,
 	];

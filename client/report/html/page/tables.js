@@ -16,7 +16,7 @@ function regionRow(region, columns, longest, notes) {
 	return [
 		[named(regionName(region)), notes.mark(remarks.filter(Boolean).join("; "))],
 		number(region.calls),
-		notes.show(time.n ? unpack(time.mean) : absent("no pair was counted")),
+		notes.show(time.n ? unpack(region.time) : absent("no pair was counted")),
 		rangeBar(time, longest),
 		...(isParallel ? [number(time.n), time.n > 1 && [percent(time.imbalance), html("span", { class: "faint" }, ` ${rankName(time.max_rank)}`)]] : []),
 		...columns.map(column => notes.show(totalOf(region, column),
@@ -28,12 +28,12 @@ function regionsSection() {
 	if (!job.regions.length)
 		return lacking("mark them in the program, and measure with ", code("pmugate stat -m"), ".");
 	const notes = new Notes(), columns = headlines(4), isParallel = job.ranks.length > 1;
-	const regions = [...job.regions].sort((a, b) => b.seconds.mean - a.seconds.mean);
+	const regions = [...job.regions].sort((a, b) => b.time - a.time);
 	const longest = greatest(regions.map(region => region.seconds.max));
 	return [
 		table(["Region", "Calls", "Time [s]", "", ...(isParallel ? ["Ranks", "Imbalance"] : []), ...columns.map(column => column.name)],
 			regions.map(region => regionRow(region, columns, longest, notes))),
-		isParallel && faint("Time is the average rank's, and the pale bar the slowest one's. Imbalance is how far that is above the average."),
+		isParallel && faint("Time is that of the slowest node, in which any of its ranks was in the region. The bar is the average rank's, and the pale bar the slowest one's. Imbalance is how far that is above the average."),
 		notes.list,
 	];
 }

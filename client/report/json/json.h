@@ -1,0 +1,36 @@
+/*
+ * What the files of result format 1 share. It is written one value at a time, each on its own line:
+ * that suits grep and diff, and needs no tree of a large node's values.
+ */
+#pragma once
+
+#include "client/analysis/analysis.h"
+#include "client/report/report.h"
+#include "client/report/syntax/json.h"
+
+/* values.c: these write members of an object that the caller has begun. */
+
+/* "group", "event" or "name", and "unit". */
+void pmg_json_column(struct pmg_json *json, const char *group, const struct pmg_column *column);
+/* The exact count or the value, or null. With a NULL @key it is an item of a list. */
+void pmg_json_value(struct pmg_json *json, const char *key, const struct pmg_number *number);
+/* "value" and "status", and what there is of "coverage", "reason", "fault" and "note". */
+void pmg_json_number(struct pmg_json *json, const struct pmg_number *number);
+/* "above_threshold" and "bottleneck". */
+void pmg_json_marks(struct pmg_json *json, const struct pmg_number *share);
+/* For a column of the top-down tree: "level", "parent" and the marks. */
+void pmg_json_topdown(struct pmg_json *json, const struct pmg_schema *schema, size_t column,
+		      const struct pmg_number *share);
+void pmg_json_command(struct pmg_json *json, const struct pmg_result *result);
+void pmg_json_warning_texts(struct pmg_json *json, const char *key,
+			    const struct pmg_result *result);
+void pmg_json_rank_ranges(struct pmg_json *json, const char *key,
+			  const struct pmg_rank_range *ranges, size_t n);
+/* "calls", "migrated" and "preempted". */
+void pmg_json_pairs(struct pmg_json *json, const struct pmg_pairs *pairs);
+
+/* setting.c: what is known before a run, and lets `pmugate report` evaluate its readings. */
+void pmg_json_setting(struct pmg_json *json, const struct pmg_result *result);
+
+/* job.c */
+int pmg_json_job(FILE *out, const struct pmg_result *result);

@@ -1,0 +1,338 @@
+/* One run or one sample, with the readings that its numbers were made from. */
+#include <math.h>
+
+#include "client/report/json/json.h"
+#include "client/result/notes.h"
+
+#define ALL_PLACES UINT32_MAX
+
+/* Readings */
+
+/* Perf extrapolates by its threads' times, and these are not the time that rates are over. */
+static void put_times(struct pmg_json *json, const struct pmg_reading *reading)
+{
+	if (reading->enabled_ns == reading->wall_ns) {
+		pmg_json_unsigned(json, "running_ns", reading->running_ns);
+		return;
+	}
+
+	double share = (double)reading->running_ns / fmax((double)reading->enabled_ns, 1);
+	pmg_json_unsigned(json, "running_ns", (uint64_t)(share * (double)reading->wall_ns));
+	if (share != 1 || !reading->wall_ns) {
+		pmg_json_unsigned(json, "threads_enabled_ns", reading->enabled_ns);
+		pmg_json_unsigned(json, "threads_running_ns", reading->running_ns);
+	}
+}
+
+static void put_reading(struct pmg_json *json, const struct pmg_reading *reading)
+{
+	pmg_json_object(json, NULL);
+	pmg_json_unsigned(json, "pass", reading->pass);
+	pmg_json_unsigned(json, "enabled_ns", reading->wall_ns);
+	if (reading->end_ns)
+		pmg_json_unsigned(json, "end_ns", reading->end_ns);
+	if (reading->status == PMG_OK) {
+		pmg_json_unsigned(json, "raw", reading->raw);
+		put_times(json, reading);
+	}
+	pmg_json_flag(json, "disturbed", reading->status == PMG_DISTURBED);
+	if (reading->status == PMG_OK && reading->tally) {
+		pmg_json_unsigned(json, "tally", reading->tally);
+		pmg_json_unsigned(json, "from", reading->total - reading->raw);
+		pmg_json_unsigned(json, "to", reading->total);
+	}
+	pmg_json_optional(json, "reason", reading->reason);
+	pmg_json_optional(json, "fault", pmg_fault_name(reading->fault));
+	for (enum pmg_note note = 0; note < PMG_N_READING_NOTES; note++)
+		pmg_json_flag(json, pmg_note_name(note), reading->notes & PMG_NOTE_BIT(note));
+	pmg_json_end(json);
+}
+
+static void put_readings(struct pmg_json *json, const struct pmg_part *box)
+{
+	pmg_json_unsigned(json, "instance", box->instance);
+	pmg_json_flag(json, "lacking", box->is_lacking);
+	if (box->readings->scale != 0)
+		pmg_json_real(json, "scale", box->readings->scale);
+	pmg_json_list(json, "readings");
+	for (size_t i = 0; i < box->n_readings; i++)
+		put_reading(json, &box->readings[i]);
+	pmg_json_end(json);
+}
+
+/* Values */
+
+/* Begins the object of a value, and leaves it open. */
+static void begin_value(struct pmg_json *json, const struct pmg_schema *schema, size_t column,
+			unsigned scope, const struct pmg_part *part)
+{
+	pmg_json_row(json);
+	pmg_json_column(json, pmg_group_name(schema, column), &schema->columns[column]);
+	if (!schema->columns[column].is_metric)
+		pmg_json_string(json, "counter", part->counter);
+	pmg_json_string(json, "scope", pmg_scope_name(scope));
+	pmg_json_unsigned(json, "id", part->id);
+	pmg_json_number(json, &part->number);
+	pmg_json_topdown(json, schema, column, &part->number);
+}
+
+/* Where groups take turns, a region numbers its events and its group as if it had no others. */
+static void put_boxes(struct pmg_json *json, const char *key, const struct pmg_numbers *numbers,
+		      struct pmg_span columns, uint32_t place)
+{
+	const struct pmg_schema *schema = numbers->result->schema;
+
+	pmg_json_line(json);
+	pmg_json_list(json, key);
+	for (size_t c = columns.first; c < pmg_span_end(columns); c++) {
+		const struct pmg_breakdown *parts = &numbers->parts[c];
+		struct pmg_span boxes = { 0, parts->n_boxes };
+
+		if (place != ALL_PLACES)
+			boxes = pmg_boxes_of_place(parts, place);
+		for (size_t i = boxes.first; i < pmg_span_end(boxes); i++) {
+			begin_value(json, schema, c, parts->scope, &parts->boxes[i]);
+			if (!schema->columns[c].is_metric) {
+				pmg_json_unsigned(json, "index", c - columns.first);
+				put_readings(json, &parts->boxes[i]);
+			}
+			pmg_json_end(json);
+		}
+	}
+	pmg_json_end(json);
+}
+
+static void put_values(struct pmg_json *json, const struct pmg_numbers *numbers, uint32_t place)
+{
+	put_boxes(json, "counts", numbers, pmg_counted_events(numbers), place);
+	put_boxes(json, "metrics", numbers, pmg_counted_metrics(numbers), place);
+}
+
+static void put_extreme(struct pmg_json *json, const char *key, const struct pmg_part *part)
+{
+	pmg_json_object(json, key);
+	pmg_json_unsigned(json, "id", part->id);
+	pmg_json_string(json, "status", pmg_status_name(part->number.status));
+	pmg_json_value(json, "value", &part->number);
+	pmg_json_end(json);
+}
+
+static void put_total_list(struct pmg_json *json, const char *key,
+			   const struct pmg_numbers *numbers, struct pmg_span columns)
+{
+	const struct pmg_schema *schema = numbers->result->schema;
+	size_t first_group = pmg_section_groups(numbers->result, numbers->section).first;
+
+	pmg_json_line(json);
+	pmg_json_list(json, key);
+	for (size_t c = columns.first; c < pmg_span_end(columns); c++) {
+		const struct pmg_breakdown *parts = &numbers->parts[c];
+		const struct pmg_part total = { numbers->totals[c], .counter = "" };
+
+		begin_value(json, schema, c, PMG_SCOPE_ALL, &total);
+		pmg_json_unsigned(json, "group_index", schema->columns[c].group - first_group);
+		pmg_json_string(json, "over", pmg_scope_name(parts->scope));
+		pmg_json_unsigned(json, "parts", parts->n_present);
+		pmg_json_unsigned(json, "missing", parts->n_missing);
+		if (parts->n_present == 1) {
+			pmg_json_unsigned(json, "part_id", parts->min->id);
+		} else if (parts->n_present > 1) {
+			put_extreme(json, "min", parts->min);
+			put_extreme(json, "max", parts->max);
+		}
+		pmg_json_end(json);
+	}
+	pmg_json_end(json);
+}
+
+static void put_totals(struct pmg_json *json, const struct pmg_numbers *numbers)
+{
+	put_total_list(json, "counts", numbers, pmg_counted_events(numbers));
+	put_total_list(json, "metrics", numbers, pmg_counted_metrics(numbers));
+}
+
+static int put_whole_run(struct pmg_json *json, const struct pmg_result *result)
+{
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+
+	if (pmg_analyse(result, &result->run, &numbers) < 0)
+		return -ENOMEM;
+	put_values(json, &numbers, ALL_PLACES);
+	pmg_json_line(json);
+	pmg_json_object(json, "totals");
+	put_totals(json, &numbers);
+	pmg_json_end(json);
+	return 0;
+}
+
+/* Regions */
+
+static void put_entries(struct pmg_json *json, const struct pmg_numbers *numbers)
+{
+	const struct pmg_section *region = numbers->section;
+
+	for (uint32_t i = 0; i < region->n_places; i++) {
+		const struct pmg_place *place = &region->places[i];
+
+		pmg_json_row(json);
+		pmg_json_string(json, "name", region->name);
+		pmg_json_unsigned(json, "thread", place->thread);
+		if (place->kind == PMG_PLACE_ANY_CPU)
+			pmg_json_null(json, "cpu");
+		else
+			pmg_json_unsigned(json, "cpu", place->cpu.domain[PMG_SCOPE_CPU]);
+		pmg_json_unsigned(json, "pid", place->pid);
+		pmg_json_pairs(json, &place->pairs);
+		pmg_json_unsigned(json, "pass", region->pass);
+		pmg_json_real(json, "seconds", place->seconds);
+		if (place->last_ns) {
+			pmg_json_signed(json, "first_ns", place->first_ns);
+			pmg_json_signed(json, "last_ns", place->last_ns);
+		}
+		put_values(json, numbers, i);
+		pmg_json_end(json);
+	}
+}
+
+static void put_region_totals(struct pmg_json *json, const struct pmg_numbers *numbers)
+{
+	const struct pmg_section *region = numbers->section;
+
+	pmg_json_row(json);
+	pmg_json_string(json, "name", region->name);
+	pmg_json_unsigned(json, "threads", region->n_threads);
+	pmg_json_unsigned(json, "unmeasured", region->n_unmeasured);
+	pmg_json_pairs(json, &region->pairs);
+	pmg_json_unsigned(json, "pass", region->pass);
+	pmg_json_real(json, "seconds", region->seconds);
+	put_totals(json, numbers);
+	pmg_json_end(json);
+}
+
+static int put_regions(struct pmg_json *json, const char *key, const struct pmg_result *result,
+		       void (*put_region)(struct pmg_json *, const struct pmg_numbers *))
+{
+	pmg_json_line(json);
+	pmg_json_list(json, key);
+	for (size_t i = 0; i < result->n_regions; i++) {
+		struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+
+		if (pmg_analyse(result, &result->regions[i], &numbers) < 0)
+			return -ENOMEM;
+		put_region(json, &numbers);
+	}
+	pmg_json_end(json);
+	return 0;
+}
+
+/* The run */
+
+static void put_warnings(struct pmg_json *json, const struct pmg_result *result, bool of_markers)
+{
+	pmg_json_list(json, "warnings");
+	for (size_t i = 0; i < result->n_warnings; i++) {
+		const struct pmg_warning *warning = &result->warnings[i];
+
+		if (warning->is_of_markers != of_markers)
+			continue;
+		pmg_json_row(json);
+		pmg_json_string(json, "kind", warning->kind);
+		pmg_json_unsigned(json, "count", warning->count);
+		pmg_json_string(json, "text", warning->text);
+		pmg_json_end(json);
+	}
+	pmg_json_end(json);
+}
+
+static void put_markers(struct pmg_json *json, const struct pmg_result *result)
+{
+	pmg_json_line(json);
+	pmg_json_object(json, "markers");
+	pmg_json_string(json, "path", result->markers.path);
+	pmg_json_string(json, "text", result->markers.text);
+	pmg_json_unsigned(json, "passes", result->markers.n_passes);
+	put_warnings(json, result, true);
+	pmg_json_end(json);
+}
+
+static void put_work(struct pmg_json *json, const struct pmg_host *host)
+{
+	pmg_json_line(json);
+	pmg_json_object(json, "work");
+	pmg_json_string(json, "subject", host->work.is_of_cpus ? "cpus" : "command");
+	pmg_json_real(json, "command_seconds", host->work.command_seconds);
+	pmg_json_rounded(json, "busy_seconds", pmg_host_shares(host).measured, 12);
+	pmg_json_list(json, "busy_ms");
+	for (size_t i = 0; i < host->n_cpus; i++)
+		pmg_json_signed(json, NULL, llround(host->cpus[i].least_busy * 1e3));
+	pmg_json_end(json);
+	pmg_json_end(json);
+}
+
+static int put_run(struct pmg_json *json, const struct pmg_result *result)
+{
+	const struct pmg_host *host = result->hosts;
+
+	pmg_json_unsigned(json, "format", PMG_RESULT_FORMAT);
+	pmg_json_real(json, "seconds", result->run.seconds);
+	pmg_json_signed(json, "exit_status", result->exit_status);
+	pmg_json_unsigned(json, "passes", host->n_passes);
+	pmg_json_unsigned(json, "runs", host->n_runs ?: 1);
+	pmg_json_setting(json, result);
+	if (host->work.is_known)
+		put_work(json, host);
+	pmg_json_line(json);
+	put_warnings(json, result, false);
+
+	int r = put_whole_run(json, result);
+	if (r == 0)
+		r = put_regions(json, "regions", result, put_entries);
+	if (r < 0 || !result->markers.were_active)
+		return r;
+	r = put_regions(json, "region_totals", result, put_region_totals);
+	if (r == 0)
+		put_markers(json, result);
+	return r;
+}
+
+static int put_sample(struct pmg_json *json, const struct pmg_result *result)
+{
+	pmg_json_unsigned(json, "sample", result->sample.number);
+	pmg_json_real(json, "start", result->sample.start);
+	pmg_json_real(json, "end", result->sample.end);
+	pmg_json_unsigned(json, "missed", result->sample.missed);
+	pmg_json_unsigned(json, "passes", result->hosts->n_passes);
+	return put_whole_run(json, result);
+}
+
+int pmg_report_json(FILE *out, const struct pmg_result *result,
+		    const struct pmg_report_options *options)
+{
+	bool in_timeline = options->interval > 0;
+	struct pmg_json json = { out, in_timeline ? PMG_JSON_ONE_LINE : PMG_JSON_LINES };
+
+	if (result->job)
+		return pmg_json_job(out, result);
+	pmg_json_object(&json, NULL);
+	if (in_timeline)
+		pmg_json_string(&json, "type", result->is_sample ? "sample" : "result");
+
+	int r = result->is_sample ? put_sample(&json, result) : put_run(&json, result);
+	if (r == 0)
+		pmg_json_end(&json);
+	return r;
+}
+
+int pmg_timeline_json_head(FILE *out, const struct pmg_result *result,
+			   const struct pmg_report_options *options)
+{
+	struct pmg_json json = { out, PMG_JSON_ONE_LINE };
+
+	pmg_json_object(&json, NULL);
+	pmg_json_string(&json, "type", "timeline");
+	pmg_json_unsigned(&json, "timeline", PMG_TIMELINE_FORMAT);
+	pmg_json_rounded(&json, "interval", options->interval, 12);
+	pmg_json_setting(&json, result);
+	pmg_json_end(&json);
+	return 0;
+}
