@@ -1,4 +1,4 @@
-"""Where a peer and pmugate differ, and what decides it. docs/evidence.md has this in short.
+"""Where a peer and pmugate differ, and what decides it. docs/internals/evidence.md has this in short.
 
 A test describes each difference in a line, with the peer's side first. Each line must match a
 pattern here, and each pattern a line.

@@ -14,7 +14,7 @@ from harness import BUILD, USER
 from harness.build import finish, spawn
 from harness.compilers import SANITIZE, SOURCE, make
 
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 
 # Commands that need root, a cluster, the network or minutes, and what covers each.
@@ -83,8 +83,10 @@ def test_links_lead_to_a_file_and_a_heading():
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    assert set(PAGES[1:]) <= {SOURCE / file for file, _ in links(PAGES[0])}
+def test_the_contents_list_every_page():
+    contents = SOURCE / "docs/README.md"
+    listed = {contents.parent / file for file, _ in links(contents)}
+    assert set(PAGES[1:]) - listed == {contents}
 
 
 @lru_cache(maxsize=None)
@@ -179,7 +181,7 @@ def shape(line):
 WITH_EXAMPLES = [page for page in [*PAGES, SOURCE / "docs/man/pmugate.1.scd"] if examples(page)[0]]
 
 
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: str(page.relative_to(SOURCE)))
 def test_examples_run_and_print_what_is_shown(page, prefix, make_daemon):
     commands, shown = examples(page)
     assert [line for line in commands if not re.match(HERE, line)] == [], "add these to ELSEWHERE"

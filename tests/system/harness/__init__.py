@@ -1,4 +1,4 @@
-"""What the system tests are written with. docs/simulator.md has an example."""
+"""What the system tests are written with. docs/internals/simulator.md has an example."""
 
 from .build import BUILD, IS_ROOT, USER, Build
 from .daemon import ALL_GRANTS, Daemon
