@@ -79,7 +79,7 @@ def test_ceilings_are_given_or_say_how_they_were_made(daemon):
     flops, bandwidth = page(daemon, files).data["ceilings"].values()
     # Two AVX-512 FMA units at 2.1 GHz, and six channels of DDR4-2666.
     assert (flops["value"], bandwidth["value"]) == (2 * 2100 * 2 * 8 * 2, 6 * 2666 * 8)
-    assert "2 cores" in flops["origin"] and "1 socket" in bandwidth["origin"]
+    assert "2 cores" in flops["origin"] and "6 channels" in bandwidth["origin"]
     given = page(daemon, files, "--peak-gflops 50.5 --peak-bandwidth 20").data["ceilings"]
     assert list(given.values()) == [{"value": 50500, "origin": ""}, {"value": 20000, "origin": ""}]
 

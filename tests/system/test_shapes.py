@@ -9,6 +9,7 @@ import pytest
 
 from harness import Result, wire
 from harness.marked import Marked
+from harness.page import page, stored
 from harness.result import only, select
 
 WORK = "work --cpu 0 instructions=1000 cycles=4000 ref-cycles=3000 branches=200 dp-256=70"
@@ -155,6 +156,22 @@ def test_a_sum_that_may_be_incomplete_has_no_number(make_daemon, machine, reason
     assert_unavailable([memory_volume(make_daemon(machine))], reason)
 
 
+@pytest.mark.parametrize(
+    "machine, channels, megatransfers",
+    [
+        (f"gnr {each('absent', 'imc', 8, 9, 10, 11)}", 2 * 8, 6400),
+        ("skx unpopulated=imc:1:2", 6 + 5, 2666),
+        ("zen3-desktop sockets=1", 2, 3200),
+        ("zen3", 2 * 8, 3200),
+    ],
+)
+def test_the_roofline_has_the_channels_in_use(make_daemon, machine, channels, megatransfers):
+    daemon = make_daemon(f"{machine} simulated-clock")
+    file = stored(daemon, "a", "stat -c 0-3 -g MEM_DP", "work --cpu 0-3 --over 1 memory-read=64e6")
+    ceiling = page(daemon, [file]).data["ceilings"]["bandwidth"]
+    assert ceiling["value"] == channels * megatransfers * 8
+
+
 def test_a_dead_table_spoils_only_its_own_socket(make_daemon):
     assert memory_volume(make_daemon("spr dead-table=1"), 2)["value"] == pytest.approx(6.4)
 
@@ -218,8 +235,20 @@ def test_each_die_of_a_package_has_its_own_uncore_and_energy(make_daemon):
 def test_sleeping_cores_are_counted_by_the_die(make_daemon):
     daemon = make_daemon(f"{TWO_DIES} fused=4")
     daemon.machine("fault still")
-    result = daemon.stat("-c 0 -g CSTATE", "work uncore-clocks=1e6 c6-cores=1")
-    assert result.metric("cstate_c6")["value"] == pytest.approx(1)
+    work = "work --cpu 0,2 uncore-clocks=1e6 c6-cores=1"
+    file = stored(daemon, "a", "stat -c 0,2 -g CSTATE", work)
+    for text in file.read_text(), daemon.pmugate(f"report --format json {file}").stdout:
+        asleep = only(select(Result(text)["totals"]["metrics"], name="cstate_c6"))
+        assert asleep["value"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize("machine", [TWO_DIES, "icx third-channel"])
+def test_likwids_tables_have_all_traffic_too(make_daemon, machine):
+    daemon = make_daemon(machine)
+    work = daemon.machine.command("work --cpu 0,2 memory-read=6.4e9")
+    lines = daemon.pmugate("perfctr -c 0,2 -g MEM -O", work).stdout.splitlines()
+    (total,) = (line for line in lines if line.startswith("Memory read data volume [GBytes] STAT"))
+    assert float(total.split(",")[1]) == pytest.approx(12.8)
 
 
 def test_with_the_second_dies_offline_no_die_is_taken_for_another(make_daemon):

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "arch/peaks.h"
+#include "client/analysis/channels.h"
 #include "client/report/html/data.h"
 #include "client/report/json/json.h"
 
@@ -101,13 +102,20 @@ static void put_ceilings(struct pmg_page *page, const struct pmg_result *result,
 	snprintf(origin, sizeof(origin), "%zu core%s × %.3g GHz × %u operations a cycle",
 		 job->n_cores, job->n_cores == 1 ? "" : "s", mhz / 1e3, peak.flops);
 	put_ceiling(page, "flops", given->gflops, (double)job->n_cores * mhz * peak.flops, origin);
-	snprintf(origin, sizeof(origin), "%zu socket%s × %u channels × %u MT/s × %d bytes",
-		 job->n_sockets, job->n_sockets == 1 ? "" : "s", peak.channels, peak.megatransfers,
-		 BYTES_PER_TRANSFER);
+
+	size_t n_channels = pmg_live_channels(result);
+	if (n_channels) {
+		snprintf(origin, sizeof(origin), "%zu channel%s in use × %u MT/s × %d bytes",
+			 n_channels, n_channels == 1 ? "" : "s", peak.megatransfers,
+			 BYTES_PER_TRANSFER);
+	} else {
+		n_channels = job->n_sockets * peak.channels;
+		snprintf(origin, sizeof(origin), "%zu socket%s × %u channels × %u MT/s × %d bytes",
+			 job->n_sockets, job->n_sockets == 1 ? "" : "s", peak.channels,
+			 peak.megatransfers, BYTES_PER_TRANSFER);
+	}
 	put_ceiling(page, "bandwidth", given->gbytes_per_second,
-		    (double)job->n_sockets * peak.channels * peak.megatransfers *
-			    BYTES_PER_TRANSFER,
-		    origin);
+		    (double)n_channels * peak.megatransfers * BYTES_PER_TRANSFER, origin);
 	pmg_json_end(&page->json);
 }
 
