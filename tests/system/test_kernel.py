@@ -183,7 +183,7 @@ def test_a_marked_run_that_waited_for_perf_is_not_zeroed(make_daemon, connect):
     daemon.machine(" + ".join(f"perf cpu:0 pmc{i}" for i in range(8)))
     run = Marked(
         daemon,
-        "-C 0 --wait 20 -e BR_INST_RETIRED.ALL_BRANCHES",
+        "-C 0 --wait 1h -e BR_INST_RETIRED.ALL_BRANCHES",
         "pin=0 begin=a tick=10 end=a",
         {"PMUSIM_PERF": "1"},
     )

@@ -234,7 +234,7 @@ def test_1024_cpus_are_read_in_one_round_trip(make_daemon):
 
 
 def test_the_command_measures_1024_cpus(make_daemon):
-    daemon = make_daemon("skx sockets=8 cores=64 threads=2")
-    result = daemon.stat("-c 0-1023 -g MEM", "tick --cpu 0-1023 1000")
+    daemon = make_daemon("skx sockets=8 cores=64 threads=2 simulated-clock")
+    result = daemon.stat("-c 0-1023 -g MEM", "tick --cpu 0-1023 --over 1 1000")
     assert len(result.metrics("CPI")) == 1024 and len(result.metrics("Memory bandwidth")) == 8
     assert result.total("UNC_M_CAS_COUNT.WR") == daemon.machine.truth("imc", 0x0C04)

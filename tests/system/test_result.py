@@ -4,15 +4,13 @@ import csv
 import io
 import json
 import re
-import signal
 import subprocess
-import time
-from pathlib import Path
 
 import pytest
-from harness import BUILD
+from harness import BUILD, wire
 from harness.build import finish, wait_until
 from harness.marked import Marked
+from harness.relay import relay
 from harness.result import only, select
 from harness.running import Running, status
 
@@ -125,22 +123,26 @@ def test_a_hosts_rate_is_over_the_time_in_which_any_rank_ran(make, report):
     assert (job["seconds"], value(job["totals"], "Rate")) == (4, pytest.approx(500))
 
 
-def test_a_late_last_reading_has_no_number(make):
-    daemon, began = make(ONE_SOCKET), time.monotonic()
-    running = Running(daemon, "-c 0 -g G.txt").started()
-    process = running.process
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        process.stdin.write("\n")
-        process.stdin.flush()
-        wait_until(lambda: not Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
-        at_most = time.monotonic() - began
-        time.sleep(0.6 + at_most / 4)
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
-    result = running.end()
-    assert result["seconds"] < at_most + 0.01
-    assert "after the command had ended" in total(result["totals"], RETIRED)["reason"]
+@pytest.mark.parametrize(
+    "seconds, delay, is_late",
+    [(1, 0.49, False), (1, 0.51, True), (10, 1.99, False), (10, 2.01, True)],
+)
+def test_a_last_reading_that_is_much_too_late_has_no_number(make, seconds, delay, is_late):
+    daemon = make()
+
+    def hold_up_the_release(code):
+        if code == wire.RELEASE:
+            daemon.machine.advance(delay)
+
+    work = daemon.machine.command(f"work --cpu 0 --over {seconds} instructions=7")
+    with relay(daemon, on_request=hold_up_the_release) as env:
+        done = daemon.pmugate("stat -c 0 -g G.txt --format json", work, env=env)
+    result = json.loads(done.stderr)
+    if is_late:
+        assert result["seconds"] == pytest.approx(seconds)
+        assert "after the command had ended" in total(result["totals"], RETIRED)["reason"]
+    else:
+        assert value(result["totals"], RETIRED) == 7
 
 
 def test_a_slow_reader_holds_up_neither_the_samples_nor_the_end(make):

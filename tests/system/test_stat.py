@@ -5,22 +5,20 @@ from __future__ import annotations
 import fcntl
 import os
 import signal
-import socket
 import subprocess
-import sys
 import termios
 import threading
-from contextlib import contextmanager
-from typing import Any, Callable, Iterator
+from typing import Any, Callable
 
 import pytest
 from harness import Daemon, Result
-from harness.build import finish, spawn
+from harness.build import TIMEOUT, finish, spawn
+from harness.relay import relay
 
 INSTRUCTIONS = "INST_RETIRED.ANY"
 NO_DAEMON = {"PMUGATE_SOCKET": "nobody-listens"}
 ALL_COUNTERS = ",".join(f"cpu/event=0xc4,umask={1 << i}/" for i in range(4))
-WAITS = ["sh", "-c", "echo ready; exec sleep 50"]
+WAITS = ["sh", "-c", "echo ready; exec sleep 600"]
 WIRE_ACQUIRE, WIRE_READ, WIRE_RELEASE = 3, 4, 5
 
 
@@ -45,31 +43,6 @@ def refused(daemon: Daemon, arguments: str, status: int, **options: Any) -> str:
     assert (done.returncode, done.stdout) == (status, ""), done.stderr
     assert old.read_text() == "precious"
     return done.stderr
-
-
-@contextmanager
-def relay(daemon: Daemon, on_reply: Callable[[int, bytes], bytes]) -> Iterator[dict[str, str]]:
-    """Stands between one client and the daemon. Yields the client's environment."""
-    path = daemon.directory / "relay"
-
-    def serve() -> None:
-        with listener.accept()[0] as client, socket.socket(*kind) as server:
-            server.connect(str(daemon.socket))
-            while request := client.recv(1 << 18):
-                server.send(request)
-                code = int.from_bytes(request[6:8], sys.byteorder)
-                client.send(on_reply(code, server.recv(1 << 18)))
-
-    kind = socket.AF_UNIX, socket.SOCK_SEQPACKET
-    with socket.socket(*kind) as listener:
-        listener.bind(str(path))
-        listener.listen()
-        listener.settimeout(30)
-        path.chmod(0o666)
-        thread = threading.Thread(target=serve)
-        thread.start()
-        yield {"PMUGATE_SOCKET": str(path)}
-        thread.join()
 
 
 # The command line
@@ -300,7 +273,7 @@ def test_a_signal_just_outside_the_run_still_gives_a_report(daemon, moment, stat
     spawned = threading.Event()
 
     def signal_us(request: int, reply: bytes) -> bytes:
-        if request == moment and spawned.wait(30):
+        if request == moment and spawned.wait(TIMEOUT):
             process.terminate()
         return reply
 

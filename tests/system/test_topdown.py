@@ -131,9 +131,9 @@ def test_estimates_are_explained_once(make_daemon):
 
 
 def test_256_cpus_are_summed_up_and_listed(make_daemon):
-    daemon = make_daemon("skx sockets=4 cores=64 threads=1")
+    daemon = make_daemon("skx sockets=4 cores=64 threads=1 simulated-clock")
     busy = "work --cpu 200-249 cycles=1000 uops-issued=3600 uops-retired=3600"
-    text = topdown(daemon, "-c 0-255 --per-cpu", f"{stalling('0-199')} + {busy}")
+    text = topdown(daemon, "-c 0-255 --per-cpu", f"{stalling('0-199', 1)} + {busy}")
     assert "Backend_Bound on CPUs 0-199\n" in text and "Retiring on CPUs 200-249\n" in text
     assert "unknown on CPUs 250-255" in text
     assert re.search(r"\n +249 +0\.0 +0\.0 +10\.0 +90\.0 +Retiring +90\.0\n", text)
