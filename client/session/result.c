@@ -138,6 +138,12 @@ static void compare_runs(const struct pmg_session *session, struct pmg_result *r
 	}
 }
 
+/* The lease was either lost or refused. */
+static enum pmg_fault why_missing(const struct pmg_session *session)
+{
+	return session->acquired ? PMG_FAULT_LOST : pmg_reply_fault(&session->grant);
+}
+
 static int add_readings(const struct pmg_session *session, const struct pmg_reply *reading,
 			const char *reason, struct pmg_result *result, struct pmg_error *err)
 {
@@ -156,10 +162,7 @@ static int add_readings(const struct pmg_session *session, const struct pmg_repl
 			r = pmg_lease_add_readings(lease, session->n_runs ? session->runs : reading,
 						   result, err);
 		else
-			pmg_lease_add_missing(lease,
-					      session->acquired ? PMG_FAULT_LOST
-								: pmg_reply_fault(&session->grant),
-					      reason, result);
+			pmg_lease_add_missing(lease, why_missing(session), reason, result);
 	}
 	if (session->perf)
 		pmg_perf_add_readings(session->perf, session->acquired ? NULL : reason, result);
@@ -212,7 +215,9 @@ int pmg_session_deliver(struct pmg_session *session, const struct pmg_reply *rea
 int pmg_session_granted(struct pmg_session *session, struct pmg_result **result,
 			struct pmg_error *err)
 {
-	return make_result(session, &session->grant, NULL, result, err);
+	const struct pmg_reply grant = session->grant;
+
+	return make_result(session, &grant, NULL, result, err);
 }
 
 int pmg_session_unmeasured(struct pmg_session *session, const char *reason,

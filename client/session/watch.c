@@ -45,8 +45,9 @@ int pmg_watch_read(struct pmg_session *session, struct pmg_result **out, struct 
 
 	int r = pmg_connection_call(&session->connection, WIRE_READ, &request.header,
 				    sizeof(request), &reading, err);
-	if (r == 0)
-		r = pmg_session_deliver(session, &reading, &result, err);
+	if (r < 0)
+		return r;
+	r = pmg_session_deliver(session, &reading, &result, err);
 	if (r < 0)
 		return r;
 	if (session->lost)

@@ -3,7 +3,6 @@
  * host and for all, and the metric is computed again, so a total ratio is a ratio of totals.
  */
 #include <math.h>
-#include <string.h>
 
 #include "client/result/evaluate/evaluation.h"
 
@@ -354,7 +353,8 @@ static void compute_all(struct evaluation *ev, const struct metric *metric,
 			pmg_totals_of_host(ev->numbers, domain->host)[metric->index] =
 				compute_total(ev, metric, of_host);
 		add_inputs(ev, metric, of_all, of_host);
-		memset(of_host->events, 0, metric->n_events * sizeof(*of_host->events));
+		for (size_t e = 0; e < metric->n_events; e++)
+			of_host->events[e] = (struct pmg_sum){ 0 };
 		*of_host = (struct inputs){ .events = of_host->events };
 	}
 	if (!domains->n)
