@@ -330,36 +330,38 @@ static void compute_part(struct evaluation *ev, const struct metric *metric, siz
 		inputs->parts = pmg_sum_of(part->number);
 }
 
-/* @of_domains has two more at its end, for the host at hand and for all. */
+/* @spare has room for the events of two more inputs: those of the host at hand, and of all. */
 static void compute_all(struct evaluation *ev, const struct metric *metric,
-			const struct domains *domains, struct inputs *of_domains)
+			const struct domains *domains, struct inputs *of_domains,
+			struct pmg_sum *spare)
 {
 	const struct domains *hosts = &ev->domains[PMG_SCOPE_HOST];
-	struct inputs *of_host = &of_domains[domains->n], *of_all = of_host + 1;
+	struct inputs of_host = { .events = spare };
+	struct inputs of_all = { .events = spare + metric->n_events };
 
 	for (size_t i = 0; i < domains->n; i++) {
 		const struct domain *domain = &domains->items[i];
 
 		compute_part(ev, metric, i, &of_domains[i]);
-		add_inputs(ev, metric, of_host, &of_domains[i]);
+		add_inputs(ev, metric, &of_host, &of_domains[i]);
 		if (i + 1 < domains->n && domain[1].host == domain->host)
 			continue;
 
-		if (of_host->seconds > 0)
-			of_host->seconds =
-				fmax(of_host->seconds,
+		if (of_host.seconds > 0)
+			of_host.seconds =
+				fmax(of_host.seconds,
 				     hosts->items[hosts->of_place[domain->place]].seconds);
 		if (ev->numbers->host_totals)
 			pmg_totals_of_host(ev->numbers, domain->host)[metric->index] =
-				compute_total(ev, metric, of_host);
-		add_inputs(ev, metric, of_all, of_host);
+				compute_total(ev, metric, &of_host);
+		add_inputs(ev, metric, &of_all, &of_host);
 		for (size_t e = 0; e < metric->n_events; e++)
-			of_host->events[e] = (struct pmg_sum){ 0 };
-		*of_host = (struct inputs){ .events = of_host->events };
+			of_host.events[e] = (struct pmg_sum){ 0 };
+		of_host = (struct inputs){ .events = spare };
 	}
 	if (!domains->n)
-		of_all->events[0] = pmg_no_terms(ev);
-	ev->numbers->totals[metric->index] = compute_total(ev, metric, of_all);
+		of_all.events[0] = pmg_no_terms(ev);
+	ev->numbers->totals[metric->index] = compute_total(ev, metric, &of_all);
 }
 
 void pmg_evaluate_metric(struct evaluation *ev, size_t index)
@@ -379,21 +381,21 @@ void pmg_evaluate_metric(struct evaluation *ev, size_t index)
 		metric.events = pmg_formula_events(column->metric.formula, &metric.n_events);
 	}
 
-	size_t n_inputs = domains->n + 2;
 	struct pmg_number *room PMG_AUTO_FREE = calloc(of_group.n, sizeof(*room));
-	struct inputs *inputs PMG_AUTO_FREE = calloc(n_inputs, sizeof(*inputs));
-	struct pmg_sum *sums PMG_AUTO_FREE = calloc(n_inputs * metric.n_events, sizeof(*sums));
+	struct inputs *inputs PMG_AUTO_FREE = calloc(domains->n + 1, sizeof(*inputs));
+	struct pmg_sum *sums PMG_AUTO_FREE =
+		calloc((domains->n + 2) * metric.n_events, sizeof(*sums));
 	if (!room || !inputs || !sums) {
 		ev->arena->out_of_memory = true;
 		return;
 	}
 	metric.room = room;
-	for (size_t i = 0; i < n_inputs; i++)
+	for (size_t i = 0; i < domains->n; i++)
 		inputs[i].events = &sums[i * metric.n_events];
 
 	for (size_t i = 0; i < metric.n_events; i++)
 		gather_event(ev, &metric, i, domains, inputs);
-	compute_all(ev, &metric, domains, inputs);
+	compute_all(ev, &metric, domains, inputs, &sums[domains->n * metric.n_events]);
 
 	struct pmg_breakdown *parts = &ev->numbers->parts[index];
 	parts->boxes = parts->domains;
