@@ -36,7 +36,7 @@ TIDY_FLAGS += -Iclient
 
 # The build tree is laid out like an installation, so programs find their groups the same way.
 CLIENT_DATA := $(B)/share/pmugate/groups
-GROUP_FILES := $(wildcard groups/*/*.txt groups/*/*.metrics)
+GROUP_FILES := $(wildcard groups/*/*.txt groups/*/*.metrics groups/likwid/*.list groups/likwid/*/*.txt)
 
 all: $(PMUGATE) $(LIBRARY) $(B)/lib/pkgconfig/pmugate.pc $(B)/include/pmugate.h $(CLIENT_DATA)
 
@@ -57,7 +57,7 @@ $(B)/include/pmugate.h: client/pmugate.h
 	install -D -m 644 $< $@
 
 # The folders are prerequisites too, so that a file that was removed goes from the copy.
-$(CLIENT_DATA): $(GROUP_FILES) $(wildcard groups groups/*/)
+$(CLIENT_DATA): $(GROUP_FILES) $(wildcard groups groups/*/ groups/*/*/)
 	rm -rf $@
 	mkdir -p $@
 	for file in $(GROUP_FILES); do install -D -m 644 $$file $(@D)/$$file || exit; done

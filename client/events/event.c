@@ -111,6 +111,20 @@ static bool is_partner(const struct pmg_event_parser *parser)
 	return unit && unit->partner && parser->event.setting.config == unit->partner;
 }
 
+static int append_merge(struct pmg_event_list *list, const struct pmg_event_parser *parser)
+{
+	if (list->n_merges == PMG_MAX_EVENTS)
+		return pmg_fail(parser->err, -EINVAL, "more than %d events", PMG_MAX_EVENTS);
+
+	struct pmg_merge_line *merge = PMG_APPEND(list->merges, list->n_merges);
+	if (!merge)
+		return pmg_no_memory(parser->err);
+	merge->n_before = list->count;
+	snprintf(merge->counter, sizeof(merge->counter), "%.*s", PMG_COUNTER_NAME_SIZE - 1,
+		 parser->label);
+	return 0;
+}
+
 /* LIKWID's lists name the partner of a merged event. We place it ourselves, so it is left out. */
 static int add_unless_partner(struct pmg_event_list *list, const struct pmg_model *model,
 			      const char *text, struct pmg_error *err)
@@ -126,8 +140,10 @@ static int add_unless_partner(struct pmg_event_list *list, const struct pmg_mode
 
 	int r = strchr(copy, '/') ? pmg_parser_read_perf(&parser, copy)
 				  : pmg_parser_read_named(&parser, copy);
-	if (r < 0 || is_partner(&parser))
+	if (r < 0)
 		return r;
+	if (is_partner(&parser))
+		return append_merge(list, &parser);
 	return complete(&parser) ?: append(list, &parser);
 }
 
@@ -229,5 +245,6 @@ void pmg_event_list_clear(struct pmg_event_list *list)
 		free(list->items[i].label);
 	}
 	free(list->items);
+	free(list->merges);
 	*list = (struct pmg_event_list){ 0 };
 }

@@ -32,6 +32,12 @@ bool pmg_event_is_software(const struct pmg_event *event);
 struct pmg_event_list {
 	struct pmg_event *items;
 	size_t count;
+	/* LIKWID's MERGE lines. They count nothing, but have a place among its results. */
+	struct pmg_merge_line {
+		size_t n_before; /* events */
+		char counter[PMG_COUNTER_NAME_SIZE];
+	} * merges;
+	size_t n_merges;
 };
 
 /*

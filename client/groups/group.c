@@ -9,6 +9,7 @@
 #include "arch/events/events.h"
 #include "client/base/paths.h"
 #include "client/base/suggest.h"
+#include "client/groups/likwid.h"
 
 struct pmg_group *pmg_group_new(const char *path)
 {
@@ -134,18 +135,32 @@ static int open_event_string(const struct pmg_model *model, const char *text,
 	return r;
 }
 
+static const char *path_of(const struct pmg_group_files *files, const char *name)
+{
+	for (size_t i = 0; i < files->count; i++)
+		if (strcasecmp(files->items[i].name, name) == 0)
+			return files->items[i].path;
+	return NULL;
+}
+
 static int open_by_name(const struct pmg_model *model, const char *name, struct pmg_group **out,
 			struct pmg_error *err)
 {
 	struct pmg_group_files files PMG_CLEANUP(pmg_group_files_clear) = { 0 };
 	struct pmg_suggest suggest = { .typed = name };
+	char replacement[PMG_LIKWID_LINE_SIZE];
 
 	int r = pmg_group_files_find(model, &files, err);
+	if (r == 0 && !path_of(&files, name)) {
+		pmg_group_files_clear(&files);
+		r = pmg_group_files_find_likwid(model, &files, err);
+	}
 	if (r < 0)
 		return r;
-	for (size_t i = 0; i < files.count; i++)
-		if (strcasecmp(files.items[i].name, name) == 0)
-			return pmg_group_read(model, files.items[i].path, out, err);
+
+	const char *path = path_of(&files, name);
+	if (path)
+		return pmg_group_read(model, path, out, err);
 
 	if (pmg_event_row_find(model, name))
 		return pmg_fail(err, -ENOENT, "'%s' is an event, not a group; count it with -e",
@@ -155,6 +170,11 @@ static int open_by_name(const struct pmg_model *model, const char *name, struct 
 			err, -ENOENT,
 			"no group '%s', and none at all in %s/groups; check the installation", name,
 			pmg_data_dir());
+	if (pmg_likwid_group_replacement(name, replacement))
+		return pmg_fail(
+			err, -ENOENT,
+			"no group '%s' for %s; use %s, or get LIKWID's groups with `pmugate events import`",
+			name, model->title, replacement);
 	for (size_t i = 0; i < files.count; i++)
 		pmg_suggest_offer(&suggest, files.items[i].name);
 	return pmg_fail(err, -ENOENT,
@@ -174,4 +194,19 @@ int pmg_group_open(const struct pmg_model *model, const char *argument, struct p
 	if (looks_like_events)
 		return open_event_string(model, argument, out, err);
 	return open_by_name(model, argument, out, err);
+}
+
+int pmg_group_open_likwid(const struct pmg_model *model, const char *argument,
+			  struct pmg_group **out, struct pmg_error *err)
+{
+	struct pmg_group_files files PMG_CLEANUP(pmg_group_files_clear) = { 0 };
+
+	int r = pmg_group_files_find_likwid(model, &files, err);
+	if (r < 0)
+		return r;
+
+	const char *path = path_of(&files, argument);
+	r = path ? pmg_group_read(model, path, out, err) : -EOPNOTSUPP;
+	/* Where LIKWID has no such group for this CPU, pmugate may have one. */
+	return r == -EOPNOTSUPP ? pmg_group_open(model, argument, out, err) : r;
 }

@@ -71,6 +71,10 @@ struct pmg_group {
 int pmg_group_open(const struct pmg_model *model, const char *argument, struct pmg_group **out,
 		   struct pmg_error *err);
 
+/* The same, but a name means LIKWID's group wherever there is one for the model. */
+int pmg_group_open_likwid(const struct pmg_model *model, const char *argument,
+			  struct pmg_group **out, struct pmg_error *err);
+
 /* The argument of -e, as a group "Custom" with just those events and no metrics. */
 int pmg_group_from_events(const struct pmg_model *model, const char *events, struct pmg_group **out,
 			  struct pmg_error *err);
@@ -109,4 +113,7 @@ struct pmg_group_files {
 
 int pmg_group_files_find(const struct pmg_model *model, struct pmg_group_files *files,
 			 struct pmg_error *err);
+/* The same, with LIKWID's groups (imported, installed or shipped) before pmugate's own. */
+int pmg_group_files_find_likwid(const struct pmg_model *model, struct pmg_group_files *files,
+				struct pmg_error *err);
 void pmg_group_files_clear(struct pmg_group_files *files);

@@ -10,6 +10,8 @@
 #include "arch/events/events.h"
 #include "client/base/array.h"
 #include "client/base/paths.h"
+#include "client/events/vendor/store.h"
+#include "client/groups/likwid.h"
 
 #define MAX_FILES 4096
 
@@ -17,6 +19,7 @@ struct search {
 	const struct pmg_model *model;
 	struct pmg_group_files *files; /* sorted all along */
 	struct pmg_error *err;
+	bool skips_faulty; /* the folder is LIKWID's own */
 };
 
 size_t pmg_group_stem(const char *file_name)
@@ -52,6 +55,8 @@ static int add_file(struct search *search, const char *folder, const char *file_
 
 	size_t at = position(files, name);
 	if (at < files->count && strcasecmp(files->items[at].name, name) == 0)
+		return 0;
+	if (search->skips_faulty && pmg_likwid_group_is_faulty(search->model, name))
 		return 0;
 	if (files->count == MAX_FILES)
 		return pmg_fail(search->err, -EINVAL, "%s: more than %d groups on the search path",
@@ -113,29 +118,94 @@ static int search_tree(struct search *search, const char *root, const char *belo
 	return r;
 }
 
-int pmg_group_files_find(const struct pmg_model *model, struct pmg_group_files *files,
-			 struct pmg_error *err)
+static int search_users(struct search *search)
 {
-	struct search search = { model, files, err };
 	const char *home = secure_getenv("HOME"), *config = secure_getenv("XDG_CONFIG_HOME");
 	char *path PMG_AUTO_FREE = strdup(secure_getenv("PMUGATE_GROUP_PATH") ?: "");
 
-	*files = (struct pmg_group_files){ 0 };
-
-	int r = path ? 0 : pmg_no_memory(err);
+	int r = path ? 0 : pmg_no_memory(search->err);
 	for (char *rest = path; r == 0 && rest;)
-		r = search_tree(&search, strsep(&rest, ":"), "");
+		r = search_tree(search, strsep(&rest, ":"), "");
 	if (r == 0)
-		r = config && *config == '/'
-			    ? search_tree(&search, config, "/pmugate/groups")
-			    : search_tree(&search, home, "/.config/pmugate/groups");
-	if (r == 0)
-		r = search_folder(&search, home, "/.likwid/groups", model->likwid);
-	if (r == 0)
-		r = search_tree(&search, pmg_data_dir(), "/groups");
+		r = config && *config == '/' ? search_tree(search, config, "/pmugate/groups")
+					     : search_tree(search, home, "/.config/pmugate/groups");
+	return r ?: search_folder(search, home, "/.likwid/groups", search->model->likwid);
+}
+
+/* What a site has added for this very model. */
+static int search_sites(struct search *search)
+{
+	return search_folder(search, pmg_data_dir(), "/groups", search->model->name)
+		       ?: search_folder(search, pmg_data_dir(), "/groups", search->model->likwid);
+}
+
+static int search_own(struct search *search)
+{
+	return search_tree(search, pmg_data_dir(), "/groups");
+}
+
+static int search_likwids(struct search *search, const char *root, const char *below)
+{
+	search->skips_faulty = true;
+	int r = search_folder(search, root, below, search->model->likwid);
+	search->skips_faulty = false;
+	return r;
+}
+
+static int search_imported(struct search *search)
+{
+	char user[PATH_MAX];
+
+	int r = pmg_user_data_dir(user) ? search_likwids(search, user, PMG_IMPORTED_GROUPS) : 0;
+	return r ?: search_likwids(search, pmg_data_dir(), PMG_IMPORTED_GROUPS);
+}
+
+static int search_installed(struct search *search)
+{
+	char folder[PATH_MAX];
+
+	return pmg_likwid_installed_groups(folder) ? search_likwids(search, folder, "") : 0;
+}
+
+/* The groups with LIKWID's rows that we ship. A model that we do not know lacks their events. */
+static int search_shipped(struct search *search)
+{
+	return search->model->family ? search_tree(search, pmg_data_dir(), "/groups/likwid") : 0;
+}
+
+typedef int search_step(struct search *search);
+
+static int find(search_step *const *steps, const struct pmg_model *model,
+		struct pmg_group_files *files, struct pmg_error *err)
+{
+	struct search search = { model, files, err };
+	int r = 0;
+
+	*files = (struct pmg_group_files){ 0 };
+	for (; r == 0 && *steps; steps++)
+		r = (*steps)(&search);
 	if (r < 0)
 		pmg_group_files_clear(files);
 	return r;
+}
+
+int pmg_group_files_find(const struct pmg_model *model, struct pmg_group_files *files,
+			 struct pmg_error *err)
+{
+	static search_step *const steps[] = { search_users, search_own, NULL };
+
+	return find(steps, model, files, err);
+}
+
+int pmg_group_files_find_likwid(const struct pmg_model *model, struct pmg_group_files *files,
+				struct pmg_error *err)
+{
+	static search_step *const steps[] = {
+		search_users, search_sites, search_imported, search_installed, search_shipped,
+		search_own,   NULL,
+	};
+
+	return find(steps, model, files, err);
 }
 
 void pmg_group_files_clear(struct pmg_group_files *files)

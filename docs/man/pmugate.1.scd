@@ -282,6 +282,10 @@ Controls the running daemon. Only root may.
 *PMUGATE_SOCKET*
 	The daemon's socket, by default _/run/pmugate/accessd.sock_.
 
+*PMUGATE_LIKWID_GROUPS*
+	The _perfgroups_ folder of a LIKWID, in place of that of the one in *PATH*.
+	If it is empty, none is used.
+
 *PMUGATE_GROUP_PATH*
 	Folders of groups, joined by colons.
 

@@ -20,6 +20,7 @@ WORK = "tick --cpu 0,1 1000"
 CUSTOM = "BR_INST_RETIRED_ALL_BRANCHES:PMC1,L1D_REPLACEMENT:PMC0:EDGEDETECT,CAS_COUNT_WR:MBOX1C2"
 # Rows whose numbers depend on how long the run took, or on the clock that LIKWID has timed.
 TIMED = re.compile(r"Runtime|Clock \[|/s\]|CPU clock")
+INSTALLED = {"PMUGATE_LIKWID_GROUPS": "/usr/share/likwid/perfgroups"}
 # Its arguments are the marker library, and the command that does the work on CPU $0.
 MARKED = """
 import ctypes, os, subprocess, sys, threading
@@ -90,7 +91,7 @@ def test_both_print_the_same(twins, build):
         work = lingering(peer, command(peer.machine, options, "liblikwid.so.5"))
         process = peer.spawn(["likwid-perfctr", *options.split(), *work])
         work = command(daemon.machine, options, build.root / "lib/libpmugate-likwid.so.1")
-        runs.append((process, daemon.pmugate(f"perfctr {options}", work)))
+        runs.append((process, daemon.pmugate(f"perfctr {options}", work, env=INSTALLED)))
 
     for theirs, ours in [(finish(process), ours) for process, ours in runs]:
         assert theirs.returncode == ours.returncode == 0, theirs.stderr + ours.stderr

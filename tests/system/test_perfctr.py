@@ -125,6 +125,54 @@ def test_built_in_groups_have_likwids_names_and_a_users_group_its_own(daemon):
     assert rows(text, INSTRUCTIONS) == [["PMC2", "3000"]] and rows(text, "'=a,b") == [["6000"]]
 
 
+def test_a_label_of_likwids_means_its_quantity(daemon):
+    work = "work --cpu 0 instructions=1e9 cycles=1e9 l2-read=6.4e9 icache-misses=1e8"
+    done = perfctr(daemon, "-c 0 -g L2 -O", work)
+    assert rows(done.stdout, "L2 data volume [GBytes]") == [["12.8000"]]
+    assert "own group" not in done.stderr
+
+    done = perfctr(daemon, "-c 0 -g DIVIDE -O")
+    assert rows(done.stdout, "Runtime [s]") and "DIVIDE is pmugate's own group" in done.stderr
+
+
+def test_an_installed_likwids_file_is_used_unless_it_is_faulty(daemon, build):
+    prefix = daemon.directory / "likwid"
+    folder = prefix / "share/likwid/perfgroups/skylakeX"
+    folder.mkdir(parents=True)
+    (prefix / "bin").mkdir()
+    (prefix / "bin/likwid-topology").touch()
+    for name in "L2", "MEM_DP":
+        (folder / f"{name}.txt").write_text(f"EVENTSET\nFIXC0 {INSTRUCTIONS}\nMETRICS\nTheirs 7\n")
+    for path in prefix, *prefix.rglob("*"):
+        path.chmod(0o755)
+
+    def uses_theirs(arguments):
+        command = ["env", "-u", "PMUGATE_LIKWID_GROUPS", f"PATH={prefix}/bin:/bin", build.pmugate]
+        done = finish(spawn([*command, *arguments.split(), "true"], daemon.env))
+        assert done.returncode == 0, done.stderr
+        return "Theirs" in done.stdout + done.stderr
+
+    assert uses_theirs("perfctr -c 0 -g L2")
+    assert not uses_theirs("perfctr -c 0 -g MEM_DP") and not uses_theirs("stat -c 0 -g L2")
+
+
+@pytest.mark.parametrize(
+    "arch", "hsx bdx skx clx icx spr emr gnr srf cwf zen1 zen2 zen3 zen4 zen5".split()
+)
+def test_the_shipped_groups_have_no_error(build, arch):
+    vendor = "amd" if arch.startswith("zen") else "intel"
+    paths = sorted((build.root / "share/pmugate/groups/likwid" / vendor).glob("*.txt"))
+    done = finish(spawn([build.pmugate, "groups", "check", "--arch", arch, *paths], {}))
+    assert len(paths) > 15 and done.returncode == 0, done.stdout
+
+
+def test_stat_knows_likwids_groups_or_what_replaces_them(daemon):
+    assert daemon.stat("-c 0 -g data", "tick --cpu 0 1000").metric("Load to store ratio")["value"]
+    for name, words in ("TLB", "use TLB_DATA and TLB_INSTR"), ("FLOPS", "use FLOPS_DP and"):
+        done = daemon.pmugate(f"stat -g {name}", ["true"])
+        assert done.returncode == 65 and words in done.stderr
+
+
 def test_the_ending_of_a_file_chooses_its_shape(daemon):
     folder = daemon.machine.directory
     for name, mark in ("a.txt", "Group 1: CLOCK\n"), ("a.%r.out", "TABLE,Group 1 Raw,CLOCK"):

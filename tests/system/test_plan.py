@@ -122,7 +122,7 @@ def test_the_most_events_fit_the_most_passes():
         ("plan --arch skx -g CAS_COUNT_RX:MBOX0C0", 65, "did you mean CAS_COUNT_RD"),
         ("plan --arch skx -e cylces", 65, "did you mean cycles"),
         ("plan --arch skx -g MME", 65, "did you mean MEM"),
-        ("plan --arch skx -g flops", 65, "did you mean FLOPS_DP or FLOPS_SP"),
+        ("plan --arch skx -g flops", 65, "use FLOPS_DP and FLOPS_SP"),
         ("plan --arch skx -g cycles", 65, "with -e"),
         ("plan --arch skx -g ./absent.txt", 65, "absent.txt"),
         ("plan --arch hsx -g FLOPS_DP", 65, "no events for floating-point"),

@@ -12,6 +12,7 @@ static const struct pmg_event_row rows[] = {
 	CORE(RING, "INT_MISC.RECOVERY_COUNT", EV(0x0d, 0x03) | CMASK(1) | EDGE, "Recoveries from wrong speculation"),
 	CORE(XEON, "L1D.M_EVICT", EV(0x51, 0x04), "Modified lines that L1 evicted"),
 	CORE(MESH, "L2_TRANS.ALL_REQUESTS", EV(0xf0, 0x80), "Accesses of any kind to L2's pipeline"),
+	CORE(MESH, "L2_TRANS.L1D_WB", EV(0xf0, 0x10), "Lines that L1 wrote back to L2"),
 	CORE(HSX, "MEM_LOAD_UOPS_RETIRED.ALL_ALL", EV(0xd1, 0x3f), "Loads retired that hit or missed any cache"),
 	CORE(RING, "MEM_LOAD_UOPS_RETIRED.L3_ALL", EV(0xd1, 0x24), "Loads retired that reached L3"),
 	CORE(HSX, "OFFCORE_RESPONSE_0.LOCAL_DRAM", EV(0xb7, 0x01), "Requests that local memory served", 0x600408fff),

@@ -37,7 +37,7 @@ int perfctr_list_groups(const struct pmg_model *model)
 	struct pmg_error err;
 	size_t width = 0;
 
-	int r = pmg_group_files_find(model, &files, &err);
+	int r = pmg_group_files_find_likwid(model, &files, &err);
 	if (r < 0)
 		return cli_error(r, &err);
 	for (size_t i = 0; i < files.count; i++)
@@ -48,7 +48,7 @@ int perfctr_list_groups(const struct pmg_model *model)
 	for (size_t i = 0; i < files.count; i++) {
 		struct pmg_group *group PMG_CLEANUP(pmg_group_freep) = NULL;
 
-		r = pmg_group_read(model, files.items[i].path, &group, &err);
+		r = pmg_group_open_likwid(model, files.items[i].name, &group, &err);
 		if (r < 0 && r != -EOPNOTSUPP)
 			cli_warn("%s", err.message);
 		if (r < 0)
@@ -67,7 +67,7 @@ int perfctr_explain_group(const struct pmg_model *model, const char *argument)
 	struct pmg_group *group PMG_CLEANUP(pmg_group_freep) = NULL;
 	struct pmg_error err;
 
-	int r = pmg_group_open(model, argument, &group, &err);
+	int r = pmg_group_open_likwid(model, argument, &group, &err);
 	if (r < 0)
 		return cli_error(r, &err);
 	if (!group->path)

@@ -4,6 +4,8 @@
 #include <search.h>
 #include <strings.h>
 
+#include "arch/events/events.h"
+#include "client/base/paths.h"
 #include "client/groups/build.h"
 #include "client/session/session.h"
 
@@ -254,6 +256,14 @@ static void resolve_cpus(struct measure_request *request, char cpus[CPUS_SIZE])
 	set_environment(request, cpus, n);
 }
 
+static bool is_pmugates_own(const struct pmg_model *model, const struct pmg_group *group)
+{
+	char folder[PATH_MAX + 64];
+
+	snprintf(folder, sizeof(folder), "%s/groups/%s/", pmg_data_dir(), pmg_event_family(model));
+	return group->path && strncmp(group->path, folder, strlen(folder)) == 0;
+}
+
 static int add_group(struct pmg_session *session, const char *argument, struct pmg_error *err)
 {
 	const struct pmg_machine *machine = pmg_session_machine(session);
@@ -262,12 +272,16 @@ static int add_group(struct pmg_session *session, const char *argument, struct p
 	if (!machine->arch[0]) /* the session has the words for that */
 		return pmg_session_add_group(session, argument, err);
 
-	int r = perfctr_open_group(machine->pmu.model, argument, &group, err);
+	int r = pmg_group_open_likwid(machine->pmu.model, argument, &group, err);
 	for (size_t i = 0; r == 0 && i < group->events.count; i++)
 		if (group->events.items[i].unit == PMG_UNIT_OF_KERNEL)
 			r = pmg_fail(err, -EINVAL,
 				     "'%s' is on no counter of a CPU; count it with `pmugate stat`",
 				     group->events.items[i].name);
+	if (r == 0 && is_pmugates_own(machine->pmu.model, group))
+		cli_warn("%s is pmugate's own group, with other rows and formulas than LIKWID's; "
+			 "`pmugate events import` gets those",
+			 group->name);
 	return r ?: pmg_session_adopt_group(session, PMG_TAKE(group), err);
 }
 

@@ -19,16 +19,10 @@ struct perfctr {
 
 /* names.c */
 
-/* As pmg_group_open(), but a built-in group comes with LIKWID's names. */
-int perfctr_open_group(const struct pmg_model *model, const char *argument, struct pmg_group **out,
-		       struct pmg_error *err);
 /* What LIKWID calls the CPU. */
 const char *perfctr_cpu_type(const struct pmg_model *model);
 /* How many memory channels LIKWID lists, whether or not a chip has them. */
 unsigned perfctr_channels(const struct pmg_model *model);
-/* The counter of a MERGE line that LIKWID has as row number @row of the group, or NULL. */
-const char *perfctr_merge_at(const struct pmg_model *model, const struct pmg_group *group,
-			     size_t row);
 
 #define PERFCTR_NAME_SIZE (PMG_MAX_EVENT_TEXT + 1)
 /* Writes LIKWID's spelling of an event, if it has one, and otherwise @name. */

@@ -131,28 +131,32 @@ static int add_boxes(const struct builder *b, size_t first, size_t end)
 }
 
 /* The second half of a pair of AMD's counters has a row in LIKWID, and counts nothing. */
-static int add_merge(const struct builder *b)
+static int add_merges(const struct builder *b, size_t n_before)
 {
-	const char *counter = perfctr_merge_at(b->model, b->group, b->sheet->events.n);
+	const struct pmg_event_list *events = &b->group->events;
 
-	return !counter || add_row(b->sheet, &b->sheet->events, "MERGE", counter) ? 0 : -ENOMEM;
+	for (size_t i = 0; i < events->n_merges; i++)
+		if (events->merges[i].n_before == n_before &&
+		    !add_row(b->sheet, &b->sheet->events, "MERGE", events->merges[i].counter))
+			return -ENOMEM;
+	return 0;
 }
 
 static int add_events(const struct builder *b)
 {
 	const struct pmg_event_list *events = &b->group->events;
-	int r = 0;
+	int r = add_merges(b, 0);
 
 	for (size_t i = 0, end; r == 0 && i < events->count; i = end) {
 		end = i + 1;
 		if (!is_spread(b, i)) {
-			r = add_event(b, i, ANY_INSTANCE, NULL) ?: add_merge(b);
+			r = add_event(b, i, ANY_INSTANCE, NULL) ?: add_merges(b, end);
 			continue;
 		}
 		while (end < events->count && is_spread(b, end) &&
 		       events->items[end].unit == events->items[i].unit)
 			end++;
-		r = add_boxes(b, i, end);
+		r = add_boxes(b, i, end) ?: add_merges(b, end);
 	}
 	return r;
 }

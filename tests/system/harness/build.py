@@ -58,6 +58,8 @@ def spawn(
     if uid != os.geteuid():
         options = {"user": uid, "group": uid, "extra_groups": [], **options}
     kept = {k: v for k, v in os.environ.items() if k == "PATH" or k.endswith("SAN_OPTIONS")}
+    # What the tests expect must not depend on whether this host has LIKWID.
+    kept["PMUGATE_LIKWID_GROUPS"] = ""
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     options = {**pipes, **options}
     return Process(
