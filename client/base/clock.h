@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#define PMG_UNKNOWN_TIME UINT64_MAX
+
 static inline uint64_t pmg_clock_ns(void)
 {
 	struct timespec now;

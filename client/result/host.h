@@ -9,6 +9,10 @@ struct pmg_host_cpu {
 	bool is_measured;
 	/* The seconds in which it was busy. The two differ only where ranks were joined. */
 	double least_busy, most_busy;
+	/* In a job: why its counts were not those of the one rank that measured it then; or NULL.
+	 */
+	const char *disagreement;
+	bool is_shared; /* ranks measured it at the same time */
 };
 
 struct pmg_host {
@@ -24,6 +28,7 @@ struct pmg_host {
 	unsigned n_passes;
 	unsigned n_runs; /* that a replay has counted; 0 if it is none */
 	double seconds;	 /* in which any rank was measured; of a replay, in the average run */
+	double longest_rank_seconds;
 	uint64_t end_ns; /* by the daemon's clock */
 
 	/* Counters belong to CPUs, and users ask about a command. These tell how far both agree. */

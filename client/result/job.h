@@ -29,6 +29,9 @@ struct pmg_job {
 	struct pmg_rank_range *duplicates; /* only the first file of each is merged */
 	size_t n_duplicates;
 	size_t n_cpus, n_cores, n_sockets; /* that were measured, on all hosts */
+	/* On all hosts: the CPU time of the ranks, and the busy time of the measured CPUs. */
+	bool work_is_known;
+	double command_seconds, busy_seconds;
 	/* For each column: ranks saw each other's work in it, so they only seem balanced. */
 	bool *is_shared;
 };

@@ -273,6 +273,7 @@ bool pmg_session_keep_run(struct pmg_session *session)
 	/* Only a reading that restarts the counts tells the CPUs' busy times. */
 	read_lease(session, WIRE_READ_RESTART, run);
 	pmg_work_end(session, run);
+	pmg_work_check_run(session, run);
 	if (session->lost || session->n_runs == session->lease.plan.n_passes)
 		return false;
 	session->lost = pmg_connection_call(&session->connection, WIRE_SWITCH, &request.header,

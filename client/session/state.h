@@ -11,6 +11,8 @@ struct pmg_session_work {
 	bool has_command; /* whose counts are the subject; if not, the CPUs' are */
 	double command_seconds;
 	uint64_t command_ended_ns; /* 0 until a command has ended */
+	uint64_t late_runs;	   /* of a replay: a bit for each whose reading came too late */
+	double late_seconds;	   /* by which they did, together */
 
 	struct pmg_busy_time {
 		uint64_t at_begin_ns; /* since the boot */
@@ -60,6 +62,8 @@ void pmg_work_begin(struct pmg_session *session, const struct pmg_reply *reply);
 void pmg_work_end(struct pmg_session *session, const struct pmg_reply *reply);
 /* Gives the result's host those intervals' busy times and the command's, and forgets them. */
 void pmg_work_hand_over(struct pmg_session *session, struct pmg_result *result);
+/* Notes whether the reading that has just ended a run of a replay came much after its command. */
+void pmg_work_check_run(struct pmg_session *session, const struct pmg_reply *reading);
 /* Ends the run with its command, if the last reading came much later. */
 void pmg_work_cut_short(const struct pmg_session *session, struct pmg_result *result);
 void pmg_work_clear(struct pmg_session_work *work);

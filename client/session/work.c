@@ -97,6 +97,8 @@ void pmg_work_hand_over(struct pmg_session *session, struct pmg_result *result)
 	}
 	work->n_intervals = 0;
 	work->command_seconds = 0;
+	work->late_runs = 0;
+	work->late_seconds = 0;
 }
 
 static bool is_late(double seconds, double run_seconds)
@@ -104,33 +106,80 @@ static bool is_late(double seconds, double run_seconds)
 	return seconds - run_seconds > fmax(LATE_SECONDS, LATE_SHARE * run_seconds);
 }
 
-void pmg_work_cut_short(const struct pmg_session *session, struct pmg_result *result)
+/* By how much a reading that covers @seconds came too late: 0 if it did not, NaN if nobody knows.
+ */
+static double lateness_of(const struct pmg_session *session, double seconds)
 {
 	uint64_t ended_ns = session->work.command_ended_ns;
 	double run_seconds = (double)(ended_ns - session->started_ns) / 1e9;
 	double until_now = (double)(pmg_clock_ns() - session->started_ns) / 1e9;
 
-	if (!ended_ns || result->hosts->n_runs || !is_late(until_now, run_seconds) ||
-	    !is_late(result->run.seconds, run_seconds))
-		return;
+	if (ended_ns == PMG_UNKNOWN_TIME)
+		return NAN;
+	if (ended_ns && is_late(until_now, run_seconds) && is_late(seconds, run_seconds))
+		return seconds - run_seconds;
+	return 0;
+}
 
-	const char *reason = pmg_arena_format(
-		&result->arena,
-		"the last reading came %.1f s after the command had ended, so it covers much more "
-		"than the run; was pmugate or its daemon held up?",
-		result->run.seconds - run_seconds);
+void pmg_work_check_run(struct pmg_session *session, const struct pmg_reply *reading)
+{
+	double lateness = lateness_of(session, (double)pmg_reply_longest_ns(reading) / 1e9);
+
+	if (lateness == 0)
+		return;
+	session->work.late_runs |= PMG_BIT(session->n_runs - 1);
+	session->work.late_seconds += lateness;
+}
+
+static const char *why_late(struct pmg_arena *arena, double lateness)
+{
+	if (isnan(lateness))
+		return "pmugate was stopped while the command ended, so the last reading may cover "
+		       "much more than the run";
+	return pmg_arena_format(
+		arena,
+		"the last reading came %.1f s after the command had ended, so it covers "
+		"much more than the run; was pmugate or its daemon held up?",
+		lateness);
+}
+
+/* What perf counted has ended with the command, so only its time is wrong. */
+static void withhold_late(struct pmg_result *result, uint64_t passes, const char *reason,
+			  uint64_t run_ns)
+{
 	for (size_t i = 0; i < result->run.n_readings; i++) {
 		struct pmg_reading *reading = &result->run.readings[i];
-		bool ended_with_command =
-			result->schema->columns[reading->column].scope == PMG_SCOPE_COMMAND;
 
-		if (reading->status == PMG_OK && !ended_with_command)
+		if (!(passes & PMG_BIT(reading->pass)))
+			continue;
+		reading->wall_ns = run_ns;
+		if (result->schema->columns[reading->column].scope == PMG_SCOPE_COMMAND)
+			continue;
+		reading->enabled_ns = run_ns;
+		if (reading->status == PMG_OK)
 			pmg_reading_withhold(reading, PMG_UNAVAILABLE, PMG_FAULT_LOST, reason);
-		reading->wall_ns = ended_ns - session->started_ns;
-		if (!ended_with_command)
-			reading->enabled_ns = reading->wall_ns;
 	}
-	result->hosts->end_ns -= (uint64_t)((result->run.seconds - run_seconds) * 1e9);
-	result->hosts->seconds = run_seconds;
-	result->run.seconds = run_seconds;
+}
+
+void pmg_work_cut_short(const struct pmg_session *session, struct pmg_result *result)
+{
+	struct pmg_host *host = result->hosts;
+	uint64_t passes = host->n_runs ? session->work.late_runs : UINT64_MAX;
+	double lateness = host->n_runs ? session->work.late_seconds
+				       : lateness_of(session, result->run.seconds);
+
+	if (lateness == 0)
+		return;
+	const char *reason = why_late(&result->arena, lateness);
+	if (isnan(lateness)) {
+		withhold_late(result, passes, reason, 0);
+		pmg_result_warn(result, (struct pmg_warning){ "stopped", 1, reason });
+		return;
+	}
+
+	if (!host->n_runs)
+		host->end_ns -= (uint64_t)(lateness * 1e9);
+	result->run.seconds -= lateness / (host->n_runs ?: 1);
+	host->seconds = result->run.seconds;
+	withhold_late(result, passes, reason, (uint64_t)llround(host->seconds * 1e9));
 }

@@ -3,8 +3,12 @@
 import csv
 import io
 import json
+import os
 import re
+import signal
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from harness import BUILD, wire
@@ -23,6 +27,7 @@ Rate [1/s] FIXC0/time
 Traffic [1/s] UNC_M_CAS_COUNT.RD/time
 Intensity FIXC0/UNC_M_CAS_COUNT.RD
 """
+IN_PASSES = "-g G.txt -g FLOPS_DP -g FLOPS_SP -g L2"
 ONE_SOCKET = "skx sockets=1 cores=4 threads=1 rdpmc=2"
 
 
@@ -145,6 +150,62 @@ def test_a_last_reading_that_is_much_too_late_has_no_number(make, seconds, delay
         assert value(result["totals"], RETIRED) == 7
 
 
+def test_replayed_ranks_that_follow_each_other_add_their_times(make, report):
+    daemon, ranks = make(), []
+    for i in 0, 1:
+        work = daemon.machine.command(f"work --cpu {i} --over 1 instructions=1000")
+        arguments = f"stat -c {i} {IN_PASSES} --replay --format json -o -"
+        ranks.append(json.loads(daemon.pmugate(arguments, work, env=rank(i)).stdout))
+    assert ranks[0]["runs"] > 1
+    job = json.loads(report(*ranks))
+    assert (job["seconds"], value(job["totals"], "Rate")) == (2, pytest.approx(1000))
+
+
+def is_in_state(pid, letter):
+    return f") {letter} " in Path(f"/proc/{pid}/stat").read_text()
+
+
+def test_no_number_covers_the_time_in_which_pmugate_was_stopped(make):
+    running = Running(make(ONE_SOCKET), "-c 0 -g G.txt").started()
+    process = running.process
+    wait_until(lambda: is_in_state(process.pid, "S"))
+    child = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+    process.send_signal(signal.SIGSTOP)
+    try:
+        wait_until(lambda: is_in_state(process.pid, "T"))
+        process.stdin.write("\n")
+        process.stdin.flush()
+        wait_until(lambda: is_in_state(child, "Z"))
+    finally:
+        process.send_signal(signal.SIGCONT)
+    result = running.end()
+    assert "was stopped" in total(result["totals"], "Rate")["reason"]
+    assert only(result["warnings"])["kind"] == "stopped"
+
+
+def test_a_late_reading_costs_a_replay_only_that_run(make):
+    daemon = make(ONE_SOCKET)
+    folder = daemon.machine.directory
+    # Only the first run waits for the test, which holds up the daemon as that run ends.
+    script = "[ -e once ] && exit; : >once; echo started; read _ <fifo; true"
+    os.mkfifo(folder / "fifo")
+    (folder / "fifo").chmod(0o666)
+    arguments, began = f"stat -c 0 {IN_PASSES} --replay --format json -o -", time.monotonic()
+    process = daemon.spawn(arguments, ["sh", "-c", script])
+    assert process.stdout.readline() == "started\n"
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        (folder / "fifo").write_text("\n")
+        wait_until(lambda: not Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+        time.sleep(0.6 + (time.monotonic() - began) / 4)
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    counts = json.loads(finish(process).stdout)["counts"]
+    readings = [reading for count in counts for reading in count["readings"]]
+    assert all("after the command" in late["reason"] for late in select(readings, **{"pass": 0}))
+    assert any("raw" in reading for reading in readings)
+
+
 def test_a_slow_reader_holds_up_neither_the_samples_nor_the_end(make):
     daemon = make("skx simulated-clock")
     work = daemon.machine.command("work --cpu 0 --over 1 instructions=1000")
@@ -207,6 +268,26 @@ def test_a_serial_marker_around_parallel_work_has_no_intensity(make):
     assert total(region, "Intensity")["status"] == "disturbed"
     assert "covers 1 of the 4 CPUs" in total(region, RETIRED)["note"]
     assert value(result["totals"], "Intensity") == 40
+
+
+def test_a_cores_energy_is_no_more_the_commands_than_its_counts(make):
+    daemon = make("zen4 simulated-clock")
+    daemon.machine("work --over 1 --detach --cpu 0 core-joules=7")
+    result = daemon.stat("-C 0 -g ENERGY", "advance 1")
+    assert total(result["totals"], "Energy core")["status"] == "disturbed"
+
+
+def test_a_disturbed_rank_is_not_diluted_by_the_others(make, report):
+    daemon = make()
+    daemon.machine("work --over 1 --detach --cpu 0 instructions=5000")
+    ranks = [Running(daemon, f"-C {i} -g G.txt", env=rank(i)).started() for i in (0, 1)]
+    daemon.machine("work --over 1 --cpu 1 instructions=7 busy-ns=9e9")
+    first, second = (running.end().json for running in ranks)
+    second["work"]["command_seconds"] = 9
+    assert value(json.loads(report(second))["totals"], RETIRED) == 7
+    job = json.loads(report(first, second))
+    assert total(job["totals"], RETIRED)["status"] == "disturbed"
+    assert job["work"]["busy_seconds"] == 10
 
 
 # Which node and run

@@ -10,8 +10,10 @@ struct replay {
 	struct pmg_session *session;
 	struct input input;
 	int status;
-	double cpu_seconds; /* of the last run */
-	bool ran;	    /* the command was started this time */
+	/* Of the last run. */
+	uint64_t ended_ns;
+	double cpu_seconds;
+	bool ran; /* the command was started this time */
 };
 
 static bool fail_input(struct replay *replay, int code)
@@ -62,6 +64,7 @@ static bool run_once(struct replay *replay)
 	if (start_error)
 		child_complain(replay->request->command[0], start_error);
 	replay->ran = !start_error;
+	replay->ended_ns = child.ended_ns;
 	replay->cpu_seconds = child.cpu_seconds;
 
 	r = input_finish(&replay->input);
@@ -82,7 +85,7 @@ int measure_replay(const struct measure_request *request, struct pmg_session *se
 	for (*counted = false; more;) {
 		more = run_once(&replay);
 		if (more || (replay.ran && !*counted)) {
-			pmg_session_command_ended(session, 0, replay.cpu_seconds);
+			pmg_session_command_ended(session, replay.ended_ns, replay.cpu_seconds);
 			more &= pmg_session_keep_run(session);
 			*counted = true;
 		}

@@ -191,7 +191,9 @@ static bool child_got_it_too(const struct child *child, const siginfo_t *signal)
 	return signal->si_code == SI_KERNEL && getpgid(child->pid) == getpgrp();
 }
 
-/* Returns a signal's number, 0 if none came in time, or CHILD_TIME_IS_UP. */
+#define WE_WERE_STOPPED (-1)
+
+/* Returns a signal's number, 0 if none came in time, WE_WERE_STOPPED or CHILD_TIME_IS_UP. */
 static int await_signal(const struct child *child, siginfo_t *signal)
 {
 	const sigset_t awaited = awaited_signals();
@@ -201,6 +203,9 @@ static int await_signal(const struct child *child, siginfo_t *signal)
 	if (ns == CHILD_TIME_IS_UP)
 		return CHILD_TIME_IS_UP;
 	int number = sigtimedwait(&awaited, signal, ns == CHILD_NO_TIMER ? NULL : &timeout);
+	/* We have no handlers, so only a stop can interrupt the wait. */
+	if (number < 0 && errno == EINTR)
+		return WE_WERE_STOPPED;
 	return number < 0 || number == SIGCHLD ? 0 : number;
 }
 
@@ -213,7 +218,7 @@ int child_idle(struct child *child)
 	if (child->started)
 		child->started(child->context);
 	while ((number = await_signal(child, &signal)) != CHILD_TIME_IS_UP)
-		if (number && means_stop(number))
+		if (number > 0 && means_stop(number))
 			return EXIT_SIGNAL_BASE + number;
 	return 0;
 }
@@ -242,11 +247,13 @@ static void pass_signals_until_end(struct child *child)
 	pthread_t timekeeper;
 	bool has_timekeeper =
 		child->timer_may_block && pthread_create(&timekeeper, NULL, time_end, child) == 0;
+	int number = 0;
 
 	while (!has_ended(child, WNOHANG)) {
 		siginfo_t signal;
 
-		if (await_signal(child, &signal) <= 0)
+		number = await_signal(child, &signal);
+		if (number <= 0)
 			continue;
 		child->told_to_stop |= means_stop(signal.si_signo);
 		if (!child_got_it_too(child, &signal))
@@ -256,6 +263,8 @@ static void pass_signals_until_end(struct child *child)
 		pthread_join(timekeeper, NULL);
 	else
 		child->ended_ns = pmg_clock_ns();
+	if (number == WE_WERE_STOPPED)
+		child->ended_ns = PMG_UNKNOWN_TIME;
 }
 
 static double seconds_of(struct timeval time)

@@ -27,7 +27,7 @@ struct child {
 	bool timer_may_block; /* so the command's end must be timed from another thread */
 
 	/* child_run() leaves these. */
-	uint64_t ended_ns;  /* by pmg_clock_ns() */
+	uint64_t ended_ns;  /* by pmg_clock_ns(); PMG_UNKNOWN_TIME if we were stopped then */
 	double cpu_seconds; /* of the command and the descendants that it waited for */
 };
 

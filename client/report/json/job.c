@@ -211,6 +211,14 @@ static void put_description(struct pmg_json *json, const struct pmg_result *resu
 	pmg_json_end(json);
 }
 
+static void put_work(struct pmg_json *json, const struct pmg_job *job)
+{
+	pmg_json_object(json, "work");
+	pmg_json_real(json, "command_seconds", job->command_seconds);
+	pmg_json_real(json, "busy_seconds", job->busy_seconds);
+	pmg_json_end(json);
+}
+
 static void put_summary(struct pmg_json *json, const struct pmg_result *result)
 {
 	const struct pmg_job *job = result->job;
@@ -251,6 +259,8 @@ int pmg_json_job(FILE *out, const struct pmg_result *result)
 
 	pmg_json_object(&json, NULL);
 	put_description(&json, result);
+	if (result->job->work_is_known)
+		put_work(&json, result->job);
 	put_summary(&json, result);
 	if (put_whole_run(&json, result) < 0)
 		return -ENOMEM;

@@ -297,6 +297,12 @@ static void print_description(struct pmg_text *text, const struct pmg_result *re
 			       pmg_scope_noun(PMG_SCOPE_SOCKET, job->n_sockets), result->brand,
 			       result->arch);
 	}
+	if (job->work_is_known) {
+		pmg_table_cell(table, "Work");
+		pmg_table_cell(table,
+			       "these CPUs were busy for at least %.2f s, and the ranks for %.2f s",
+			       job->busy_seconds, job->command_seconds);
+	}
 	pmg_text_source(table, result);
 	pmg_text_print(text, table, 0);
 }

@@ -4,6 +4,9 @@
 
 #include "client/result/evaluate/evaluation.h"
 
+/* Ranks ran together if all of them took at most this many times as long as the longest. */
+#define TOGETHER 1.05
+
 /* The end of the run of places from @first on that are of one host. */
 static size_t end_of_host(const struct pmg_section *section, size_t first)
 {
@@ -98,14 +101,16 @@ static void time_threads(struct evaluation *ev, struct domains *domains)
 
 /*
  * The ranks of a host may have run one after another, each on counters of its own. But the passes
- * of a replay are runs of their own lengths, so there only the readings tell the time.
+ * of a replay are runs of their own lengths, so where its ranks ran together only the readings tell
+ * the time.
  */
 static void time_hosts(const struct evaluation *ev, struct domains *domains)
 {
 	for (size_t i = 0; i < domains->n; i++) {
 		const struct pmg_host *host = &ev->result->hosts[domains->items[i].host];
+		bool ran_together = host->seconds <= TOGETHER * host->longest_rank_seconds;
 
-		if (host->n_ranks > 1 && !host->n_runs)
+		if (host->n_ranks > 1 && !(host->n_runs && ran_together))
 			domains->items[i].seconds = host->seconds;
 	}
 }

@@ -1,6 +1,16 @@
 /* From an event's readings to its number on each box, in each domain, on each host and in all. */
 #include "client/result/evaluate/evaluation.h"
 
+static const char *disagreement_at(const struct evaluation *ev, const struct pmg_part *box)
+{
+	const struct pmg_place *place = &ev->section->places[box->place];
+
+	if (ev->doubts[box->host].disagreement || !ev->result->job || pmg_is_region(ev->section))
+		return ev->doubts[box->host].disagreement;
+	return pmg_host_cpu(&ev->result->hosts[box->host], pmg_place_id(place, PMG_SCOPE_CPU))
+		->disagreement;
+}
+
 static struct pmg_number box_number(struct evaluation *ev, const struct pmg_column *column,
 				    const struct pmg_part *box, uint64_t passes)
 {
@@ -13,10 +23,11 @@ static struct pmg_number box_number(struct evaluation *ev, const struct pmg_colu
 	if (!pmg_has_number(&number) || box->is_lacking)
 		return number;
 
-	if (column->scope == PMG_SCOPE_CPU && doubts->disagreement)
-		return pmg_number_missing(PMG_DISTURBED, PMG_FAULT_OTHERS_WORK,
-					  doubts->disagreement);
-	if (column->scope == PMG_SCOPE_CPU && doubts->n_outside)
+	bool is_of_core = column->scope <= PMG_SCOPE_CORE;
+	const char *disagreement = is_of_core ? disagreement_at(ev, box) : NULL;
+	if (disagreement)
+		return pmg_number_missing(PMG_DISTURBED, PMG_FAULT_OTHERS_WORK, disagreement);
+	if (is_of_core && doubts->n_outside)
 		number.notes |= PMG_NOTE_BIT(PMG_NOTE_FEW_CPUS);
 
 	size_t domain = ev->domains[column->scope].of_place[box->place];

@@ -96,7 +96,7 @@ static uint64_t common_passes(const struct evaluation *ev, const struct metric *
 	return common;
 }
 
-/* A ratio should be of one stretch of time. Units take their turns each by itself, but not runs. */
+/* A ratio should be of one period. Units take their turns each by itself, but not runs. */
 static uint64_t choose_passes(const struct evaluation *ev, const struct metric *metric, size_t i,
 			      uint32_t host, bool *joins_runs)
 {

@@ -111,8 +111,21 @@ static bool meet_host(struct pmg_merge *merge, struct merging_host *host,
 	return true;
 }
 
+/* Ranks that share a CPU take each other's work for a stranger's, so there the host's sums decide.
+ */
+static void add_measurement(struct pmg_host_cpu *cpu, bool is_overlapping, const char *disagreement)
+{
+	cpu->is_shared |= cpu->is_measured && is_overlapping;
+	cpu->is_measured = true;
+	if (cpu->is_shared)
+		cpu->disagreement = NULL;
+	else if (disagreement)
+		cpu->disagreement = disagreement;
+}
+
 /* Ranks that overlap have seen some of the same busy time, and nothing tells how much. */
-static bool add_cpus(struct merging_host *host, const struct pmg_host *told, bool is_overlapping)
+static bool add_cpus(struct merging_host *host, const struct pmg_host *told, bool is_overlapping,
+		     const char *disagreement)
 {
 	for (const struct pmg_host_cpu *seen = told->cpus; seen < told->cpus + told->n_cpus;
 	     seen++) {
@@ -125,7 +138,8 @@ static bool add_cpus(struct merging_host *host, const struct pmg_host *told, boo
 				return false;
 			continue;
 		}
-		cpu->is_measured |= seen->is_measured;
+		if (seen->is_measured)
+			add_measurement(cpu, is_overlapping, disagreement);
 		cpu->most_busy += seen->most_busy;
 		if (is_overlapping)
 			cpu->least_busy = fmax(cpu->least_busy, seen->least_busy);
@@ -278,7 +292,8 @@ int pmg_add_to_host(struct pmg_merge *merge, struct merging_host *host,
 				"%s splits the events into other passes than %s of the same host; "
 				"report them apart",
 				path, host->file);
-	if (!add_cpus(host, told, overlaps(host, a.window)))
+	if (!add_cpus(host, told, overlaps(host, a.window),
+		      pmg_host_disagreement(told, &merge->result->arena)))
 		return pmg_fail(err, -EINVAL,
 				"%s has other CPUs than %s of the same host; is a file damaged?",
 				path, host->file);
@@ -287,6 +302,7 @@ int pmg_add_to_host(struct pmg_merge *merge, struct merging_host *host,
 	for (size_t i = 0; i < rank->n_regions && !merge->result->arena.out_of_memory; i++)
 		add_section(&a, &rank->regions[i], visit_region(merge, &rank->regions[i]));
 	add_window(merge, host, a.window);
+	host->host.longest_rank_seconds = fmax(host->host.longest_rank_seconds, rank->run.seconds);
 
 	/* Ranks that share their tallies then take the room of two or three. */
 	if (host->n_sightings > 2 * host->n_compacted + FEW_SIGHTINGS) {

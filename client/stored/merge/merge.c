@@ -236,7 +236,8 @@ static void note_caveats(struct pmg_merge *merge, const struct pmg_result *rank,
 				.text = pmg_arena_format(
 					&merge->arena,
 					"%s is a timeline without its result. Its samples were "
-					"added up, and it is taken to have been killed",
+					"added up, and it is taken to have been killed. "
+					"Its counts are those of the CPUs, whoever did the work",
 					file) });
 
 	if (rank->started == 0)

@@ -4,7 +4,7 @@
 
 #include "client/stored/merge/merge.h"
 
-struct joining {
+struct host_joiner {
 	struct pmg_merge *merge;
 	struct pmg_result *result;
 	struct merging_host *host;
@@ -19,7 +19,8 @@ static struct pmg_section *section_at(struct pmg_result *result, size_t number)
 }
 
 /* Returns its index. */
-static uint32_t add_place(struct joining *j, struct pmg_section *section, struct pmg_place place)
+static uint32_t add_place(struct host_joiner *j, struct pmg_section *section,
+			  struct pmg_place place)
 {
 	struct pmg_place *added = PMG_RESULT_APPEND(j->result, section->places, section->n_places);
 
@@ -29,7 +30,7 @@ static uint32_t add_place(struct joining *j, struct pmg_section *section, struct
 	return (uint32_t)section->n_places - 1;
 }
 
-static void add_places(struct joining *j)
+static void add_places(struct host_joiner *j)
 {
 	const struct pmg_schema *schema = j->result->schema;
 	const struct pmg_host *host = &j->host->host;
@@ -56,7 +57,7 @@ static void add_places(struct joining *j)
 }
 
 /* A domain is shown by its first place that has a pair, or else by its first. */
-static void map_domains(struct joining *j, uint32_t number, unsigned scope)
+static void map_domains(struct host_joiner *j, uint32_t number, unsigned scope)
 {
 	const struct pmg_section *section = section_at(j->result, number);
 	const struct pmg_place *places = section->places;
@@ -68,7 +69,7 @@ static void map_domains(struct joining *j, uint32_t number, unsigned scope)
 				j->place_of[pmg_place_id(&places[i], scope)] = (uint32_t)i;
 }
 
-static void add_readings(struct joining *j)
+static void add_readings(struct host_joiner *j)
 {
 	const struct pmg_sighting *seen = j->host->sightings;
 	size_t n = j->host->n_sightings;
@@ -113,7 +114,7 @@ static void count_measured(const struct pmg_host *host, struct pmg_job *job)
 	job->n_sockets += wire_cpuset_count(&sockets);
 }
 
-static void join_host(struct joining *j)
+static void join_host(struct host_joiner *j)
 {
 	struct merging_host *host = j->host;
 	struct pmg_result *result = j->result;
@@ -189,7 +190,7 @@ int pmg_join_hosts(struct pmg_merge *merge, struct pmg_error *err)
 {
 	struct pmg_result *result = merge->result;
 	size_t *first_places PMG_AUTO_FREE = calloc(result->n_regions + 1, sizeof(*first_places));
-	struct joining j = { merge, result, .first_places = first_places };
+	struct host_joiner j = { merge, result, .first_places = first_places };
 
 	if (!first_places || sort_hosts(merge) < 0 ||
 	    !PMG_EXTEND(result->hosts, result->n_hosts, merge->n_hosts))

@@ -163,6 +163,19 @@ static void find_shared_columns(const struct pmg_merge *merge)
 	}
 }
 
+static void add_up_work(struct pmg_result *result)
+{
+	struct pmg_job *job = result->job;
+
+	job->work_is_known = job->n_cpus > 0;
+	for (const struct pmg_host *host = result->hosts; host < result->hosts + result->n_hosts;
+	     host++) {
+		job->work_is_known &= host->work.is_known || !host->n_cpus;
+		job->command_seconds += host->work.command_seconds;
+		job->busy_seconds += pmg_host_shares(host).measured;
+	}
+}
+
 static bool has_joint_peak(const struct pmg_schema *schema)
 {
 	for (size_t i = 0; i < schema->n_events; i++)
@@ -219,6 +232,7 @@ void pmg_summarise_job(struct pmg_merge *merge)
 		find_missing(result);
 	job->n_duplicates = join_ranges(job->duplicates, job->n_duplicates);
 	find_shared_columns(merge);
+	add_up_work(result);
 
 	warn_of_ranks(result, "missing ranks", job->missing, job->n_missing);
 	warn_of_ranks(result, "duplicate ranks, of which only the first file is merged",

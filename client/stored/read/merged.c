@@ -199,9 +199,13 @@ static void read_ranges(const json_t *list, struct pmg_result *result,
 static void read_job(const json_t *root, struct pmg_result *result)
 {
 	const json_t *merged = json_object_get(root, "merged");
+	const json_t *work = json_object_get(root, "work");
 	const json_t *warnings = json_object_get(merged, "warnings");
 	struct pmg_job *job = result->job;
 
+	job->work_is_known = work != NULL;
+	job->command_seconds = pmg_real_of(work, "command_seconds");
+	job->busy_seconds = pmg_real_of(work, "busy_seconds");
 	job->n_cpus = pmg_whole_of(merged, "cpus");
 	job->n_cores = pmg_whole_of(merged, "cores");
 	job->n_sockets = pmg_whole_of(merged, "sockets");
