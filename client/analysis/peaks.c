@@ -1,7 +1,9 @@
 #include "client/analysis/peaks.h"
 
 #include "arch/peaks.h"
+#include "client/analysis/channels.h"
 #include "client/analysis/peak_store.h"
+#include "client/result/repeats.h"
 
 #define BYTES_PER_TRANSFER 8
 
@@ -41,37 +43,12 @@ static bool has_whole_sockets(struct pmg_shape shape, struct pmg_shape node)
 
 /* Nominal ceilings */
 
-/* The channels that one of the result's memory events found in use; 0 if it has no such event. */
-static size_t count_live_channels(const struct pmg_result *result)
-{
-	const struct pmg_section *run = &result->run;
-	const struct pmg_reading *last = NULL;
-	size_t n = 0;
-
-	for (size_t i = 0; i < run->n_readings; i++) {
-		const struct pmg_reading *reading = &run->readings[i];
-
-		if (result->schema->columns[reading->column].event.unit != PMG_UNIT_IMC ||
-		    reading->is_lacking)
-			continue;
-		if (last && reading->column != last->column)
-			break;
-		/* A channel that could not be asked may or may not be in use. */
-		if (reading->fault == PMG_FAULT_DENIED || reading->fault == PMG_FAULT_UNREACHABLE)
-			return 0;
-		if (!last || reading->place != last->place || reading->instance != last->instance)
-			n++;
-		last = reading;
-	}
-	return n;
-}
-
 static void set_nominal_memory(const struct pmg_result *result, const struct pmg_peak *sheet,
 			       struct pmg_ceiling *ceiling)
 {
 	struct pmg_shape shape = measured_shape(result);
 	size_t n_channels = shape.n_sockets * sheet->channels;
-	size_t n_live = count_live_channels(result);
+	size_t n_live = pmg_live_channels(result);
 
 	if (n_live && n_live < n_channels) {
 		n_channels = n_live;
@@ -192,6 +169,8 @@ int pmg_ceilings_of(const struct pmg_result *result, struct pmg_ceilings *ceilin
 	*ceilings = (struct pmg_ceilings){ 0 };
 	if (!result->n_hosts || pmg_result_follows_threads(result))
 		return 0;
+	if (result->repeats)
+		result = result->repeats->runs[0];
 	set_nominal(result, ceilings);
 	return set_measured(result, ceilings, err);
 }

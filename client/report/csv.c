@@ -5,6 +5,7 @@
 
 #include "client/analysis/analysis.h"
 #include "client/report/report.h"
+#include "client/result/repeats.h"
 
 #define HEADER \
 	"kind,group,name,counter,scope,id,value,unit,status,coverage,reason,note,source,host,seconds,exit_status"
@@ -258,12 +259,52 @@ static void put_whole_job(struct table *whole, const struct pmg_numbers *numbers
 	put_totals(whole, "job_total", numbers->totals, all_columns(whole));
 }
 
+/* Repeats */
+
+static void put_spread(struct table *table, struct row row, const struct pmg_spread *spread)
+{
+	const struct {
+		const char *kind;
+		double value;
+	} figures[] = {
+		{ "repeats_n", (double)spread->n },
+		{ "repeats_stddev", pmg_spread_stddev(spread) },
+		{ "repeats_min", spread->min },
+		{ "repeats_max", spread->max },
+	};
+
+	row.scope = PMG_SCOPE_ALL;
+	row.part.number.is_count = false;
+	for (size_t i = 0; i < PMG_COUNT(figures) && pmg_has_number(&row.part.number); i++) {
+		row.kind = figures[i].kind;
+		row.part.number.value = figures[i].value;
+		put_row(table, &row);
+	}
+}
+
+static void put_spreads(struct table table, const struct pmg_numbers *numbers)
+{
+	const struct pmg_schema *schema = table.result->schema;
+	const struct pmg_spread time = pmg_spread_of_time(table.result, numbers->section);
+
+	table.region = pmg_is_region(numbers->section) ? numbers->section : NULL;
+	put_spread(&table, (struct row){ .name = "seconds", .part.number = pmg_number_exact(0) },
+		   &time);
+	for (size_t c = 0; c < schema->n_columns; c++)
+		put_spread(&table,
+			   (struct row){ .column = &schema->columns[c],
+					 .part.number = numbers->totals[c] },
+			   &numbers->over_repeats[c]);
+}
+
 static int put_section(struct table table, const struct pmg_section *section)
 {
 	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 
 	if (pmg_analyse(table.result, section, &numbers) < 0)
 		return -ENOMEM;
+	if (numbers.over_repeats)
+		put_spreads(table, &numbers);
 	if (!pmg_is_region(section)) {
 		(table.result->job ? put_whole_job : put_whole_run)(&table, &numbers);
 		return 0;

@@ -38,7 +38,3 @@ struct pmg_timeline_text {
 int pmg_timeline_text_sample(FILE *out, const struct pmg_result *sample,
 			     const struct pmg_report_options *options,
 			     struct pmg_timeline_text *state);
-
-/* Two jobs side by side: their totals and those of their regions, matched by name. */
-typedef int pmg_diff_writer(FILE *out, const struct pmg_result *a, const struct pmg_result *b);
-pmg_diff_writer pmg_diff_text, pmg_diff_json, pmg_diff_csv;

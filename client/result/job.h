@@ -38,15 +38,22 @@ struct pmg_job {
 
 void pmg_job_free(struct pmg_job *job);
 
-/* How a quantity differs between the ranks that have a number for it. */
+/* How a quantity differs between the ranks, or the repeats, that have a number for it. */
 struct pmg_spread {
 	size_t n; /* if 0, the rest has no meaning */
 	double min, mean, max;
+	double squares;		   /* the sum of the squared distances from the mean */
 	size_t min_rank, max_rank; /* indices into the ranks */
 	double imbalance;	   /* max / mean - 1; NaN where that tells nothing */
 	bool is_estimate;	   /* one of them is scaled */
 	bool is_shared;		   /* they saw each other's work, so there is no imbalance */
 };
+
+void pmg_spread_add(struct pmg_spread *spread, double value, size_t rank);
+/* The standard deviation of a sample; NaN for fewer than two values. */
+double pmg_spread_stddev(const struct pmg_spread *spread);
+/* The same as a share of the mean; not finite where that tells nothing. */
+double pmg_spread_deviation(const struct pmg_spread *spread);
 
 struct pmg_spread pmg_spread_of_column(const struct pmg_job *job, size_t column);
 struct pmg_spread pmg_spread_of_seconds(const struct pmg_job *job);

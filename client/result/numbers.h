@@ -35,13 +35,17 @@ struct pmg_breakdown {
 	const struct pmg_part *min, *max; /* NULL if there are no domains */
 };
 
+/* Sets the members from @n_present on, which start as zeros. */
+void pmg_find_extremes(struct pmg_breakdown *parts);
+
 /* Each array has an item for each column. Every number has its reason and its note in words. */
 struct pmg_numbers {
 	const struct pmg_result *result;
 	const struct pmg_section *section;
 	struct pmg_number *totals;
 	struct pmg_breakdown *parts;
-	struct pmg_number *host_totals; /* of a job's whole run: for one host after another */
+	struct pmg_number *host_totals;	 /* of a job's whole run: for one host after another */
+	struct pmg_spread *over_repeats; /* of the totals; NULL unless the result has repeats */
 	struct pmg_arena arena;
 };
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "client/result/repeats.h"
 #include "client/result/views.h"
 
 struct pmg_result *pmg_result_new(struct pmg_schema *schema)
@@ -27,6 +28,8 @@ void pmg_result_free(struct pmg_result *result)
 		return;
 	pmg_views_free(result->views);
 	pmg_job_free(result->job);
+	if (result->repeats)
+		pmg_repeats_clear(result->repeats);
 	pmg_section_clear(&result->run);
 	for (size_t i = 0; i < result->n_regions; i++)
 		pmg_section_clear(&result->regions[i]);
@@ -99,6 +102,35 @@ bool pmg_result_follows_threads(const struct pmg_result *result)
 bool pmg_result_is_simulated(const struct pmg_result *result)
 {
 	return pmg_is_simulated(result->source);
+}
+
+size_t pmg_result_count_cpus(const struct pmg_result *result)
+{
+	if (result->repeats)
+		result = result->repeats->runs[0];
+	return result->job ? result->job->n_cpus : pmg_section_count_cpus(&result->run);
+}
+
+bool pmg_have_same_command(const struct pmg_result *a, const struct pmg_result *b)
+{
+	if (a->n_command_words != b->n_command_words)
+		return false;
+	for (size_t i = 0; i < a->n_command_words; i++)
+		if (strcmp(a->command[i], b->command[i]) != 0)
+			return false;
+	return true;
+}
+
+const struct pmg_section *pmg_result_find_region(const struct pmg_result *result,
+						 const struct pmg_section *like, size_t hint)
+{
+	for (size_t i = 0; i < result->n_regions; i++) {
+		const struct pmg_section *region = &result->regions[(hint + i) % result->n_regions];
+
+		if (region->pass == like->pass && strcmp(region->name, like->name) == 0)
+			return region;
+	}
+	return NULL;
 }
 
 struct pmg_span pmg_section_groups(const struct pmg_result *result,

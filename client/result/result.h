@@ -67,6 +67,7 @@ struct pmg_result {
 	struct pmg_sample sample;
 	bool was_killed;     /* it is the sum of the samples of a timeline that has no end */
 	struct pmg_job *job; /* NULL for one run */
+	struct pmg_repeats *repeats; /* NULL unless it is the mean of several runs; see repeats.h */
 
 	struct pmg_views *views; /* for the calls of pmugate.h; NULL until it is published */
 };
@@ -101,6 +102,17 @@ struct pmg_reading pmg_result_keep_reading(struct pmg_result *result, struct pmg
 /* Whether perf counted all of it, for a command's threads and not for CPUs. */
 bool pmg_result_follows_threads(const struct pmg_result *result);
 bool pmg_result_is_simulated(const struct pmg_result *result);
+
+/* The CPUs that a run or a job has measured. */
+size_t pmg_result_count_cpus(const struct pmg_result *result);
+bool pmg_have_same_command(const struct pmg_result *a, const struct pmg_result *b);
+
+/*
+ * The region with the name and pass of @like, or NULL. Runs of one program mostly have their
+ * regions in one order, so the search starts at the index @hint.
+ */
+const struct pmg_section *pmg_result_find_region(const struct pmg_result *result,
+						 const struct pmg_section *like, size_t hint);
 
 /* The groups that were counted in @section. */
 struct pmg_span pmg_section_groups(const struct pmg_result *result,

@@ -34,6 +34,19 @@ static inline void pmg_merge_freep(struct pmg_merge **merge)
 	pmg_merge_free(*merge);
 }
 
+/* An average collects the files of whole runs, for a result of repeats. */
+struct pmg_average;
+
+/* NULL if memory runs out. */
+struct pmg_average *pmg_average_new(void);
+/* Takes @result over, even on failure. One of repeats adds each of its runs. */
+int pmg_average_add(struct pmg_average *average, struct pmg_result *result, const char *path,
+		    struct pmg_error *err);
+/* Runs that failed are left out with a warning, unless all did. It must still be freed. */
+int pmg_average_finish(struct pmg_average *average, struct pmg_result **result,
+		       struct pmg_error *err);
+void pmg_average_free(struct pmg_average *average);
+
 /* For a result that is reported by itself: warns if it is only one rank of a larger job. */
 void pmg_warn_of_other_ranks(struct pmg_result *result);
 #define PMG_OTHER_RANKS_WARNING "missing-ranks"

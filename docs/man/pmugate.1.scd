@@ -67,6 +67,10 @@ fit the counters at once take turns. *--format* may also be *csv*.
 *-m*, *--markers*
 	Also report the program's regions; see *pmugate-marker*(3).
 
+*-r*, *--repeat* _n_
+	Run the command _n_ times, and report the means with their spread. A run that
+	fails or is interrupted ends the series, and the runs before it are reported.
+
 *-t*, *--interval* _time_
 	Also write a sample every _time_, from 10ms up. JSON is then JSON Lines.
 
@@ -152,7 +156,8 @@ name, through a link in _lib/pmugate/likwid/bin_ of the installation.
 *pmugate report* [_option_]... _file_...
 
 Prints a stored JSON result again, or merges those of a job's ranks. A socket
-that several ranks saw is counted once. *--format* may also be *csv* or *html*.
+that several ranks saw is counted once. Files without a rank are repeats, and
+give their mean. *--format* may also be *csv* or *html*.
 
 *-o*, *--output* _file_
 	Write there, not to stdout, in the format that the name ends in. The result or
@@ -165,7 +170,11 @@ that several ranks saw is counted once. *--format* may also be *csv* or *html*.
 	Also merge results of different jobs or steps.
 
 *--diff*
-	Compare two runs. Each is one file, or a quoted pattern.
+	Compare two runs. Each is one file, or a quoted pattern. Where both have
+	repeats, each change is tested against their noise.
+
+*--table*
+	Give a row for each run, with its speed-up over the run with the fewest CPUs.
 
 *--peak-gflops* _n_, *--peak-bandwidth* _n_
 	The roofs of the roofline in HTML, in GFLOP/s and GBytes/s.

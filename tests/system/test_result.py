@@ -319,7 +319,7 @@ def test_unbound_ranks_have_exact_totals_and_no_imbalance(make, report):
 def test_repeats_are_not_added_up_unless_that_is_asked_for(make, report):
     daemon = make()
     runs = [daemon.stat("-c 0 -g G.txt", "work --cpu 0 --over 1 instructions=5").json for _ in "ab"]
-    assert "--any-job" in report(*runs, exit_status=65)
+    assert value(json.loads(report(*runs))["totals"], RETIRED) == 5
     added = json.loads(report(*runs, options="--any-job --format json"))
     assert value(added["totals"], RETIRED) == 10
 

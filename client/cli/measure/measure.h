@@ -32,7 +32,8 @@ struct measure_request {
 	bool keep_going;
 	bool background;
 	bool replay;
-	const char *wait; /* as it was typed */
+	unsigned n_repeats; /* 0 without -r */
+	const char *wait;   /* as it was typed */
 	uint64_t wait_ms;
 	uint64_t interval_ms; /* of a timeline; or 0 */
 	uint64_t duration_ms; /* 0, unless @command is empty */
@@ -67,7 +68,7 @@ enum {
 };
 
 /* The shared options, for a front end's letters, table and help. */
-#define MEASURE_LETTERS "+c:C:mo:s:t:"
+#define MEASURE_LETTERS "+c:C:mo:r:s:t:"
 
 /* clang-format off */
 #define MEASURE_OPTIONS \
@@ -82,6 +83,7 @@ enum {
 	{ "wait", required_argument, NULL, OPTION_WAIT }, \
 	{ "background", no_argument, NULL, OPTION_BACKGROUND }, \
 	{ "replay", no_argument, NULL, OPTION_REPLAY }, \
+	{ "repeat", required_argument, NULL, 'r' }, \
 	{ "interval", required_argument, NULL, 't' }, \
 	{ "duration", required_argument, NULL, OPTION_DURATION }, \
 	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING }, \
@@ -92,6 +94,7 @@ enum {
 	"  -C, --pin CPUS       measure these CPUs, and pin the command's threads to them in order\n" \
 	"  -s, --skip MASK      with -C, the new threads not to pin, in hex: 0x1 is the first\n" \
 	"  -m, --markers        also report the regions that the program has marked\n" \
+	"  -r, --repeat N       run the command N times, and report the means with their spread\n" \
 	"  -t, --interval TIME  also write a sample every TIME, from 10ms up; json is then JSON Lines\n" \
 	"      --duration TIME  measure the CPUs for TIME or until Ctrl-C, with no command\n" \
 	"      --format FORMAT  text, json or csv (default: as FILE ends, or text)\n" \
@@ -132,6 +135,25 @@ void measure_request_free(struct measure_request *request);
 
 /* Runs the command and reports. Returns the exit status. */
 int measure_run(const struct measure_request *request);
+
+struct measure_outcome {
+	struct pmg_result *result; /* to be freed; NULL, after a message, if there is none */
+	/* To be freed, or NULL. The writer of a single run may still use what add() took from it.
+	 */
+	struct pmg_session *session;
+	bool has_counted; /* if not, the command went on without counters */
+	bool was_stopped; /* by a signal to us, whatever the command made of it */
+	bool has_torn_timeline;
+};
+
+/* Runs the command, and leaves the report to the caller. Returns the exit status. */
+int measure_once(const struct measure_request *request, struct output *output,
+		 struct measure_outcome *outcome);
+
+/* repeat.c */
+
+/* Runs the command until it has had its repeats, fails or is interrupted, and reports. */
+int measure_repeat(const struct measure_request *request, struct output *output);
 
 /* replay.c */
 

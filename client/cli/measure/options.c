@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <string.h>
 
 #include "client/cli/measure/timeline.h"
@@ -7,6 +8,7 @@
 
 #define FORMATS (CLI_TEXT | CLI_JSON | CLI_CSV)
 #define MIN_INTERVAL_MS 10
+#define MAX_REPEATS 1000
 #define MAX_TIME_MS (366 * 24 * 3600 * UINT64_C(1000))
 
 int measure_request_init(struct measure_request *request, int argc)
@@ -38,6 +40,18 @@ static int take_source(struct measure_request *request, const char *name)
 	return cli_usage("--source takes auto, accessd or perf, not '%s'", name);
 }
 
+static int take_repeats(struct measure_request *request, const char *text)
+{
+	char *end;
+	unsigned long n = strtoul(text, &end, 10);
+
+	if (!isdigit((unsigned char)*text) || *end || n < 1 || n > MAX_REPEATS)
+		return cli_usage("-r takes a number of runs from 1 to %d, not '%s'", MAX_REPEATS,
+				 text);
+	request->n_repeats = (unsigned)n;
+	return 0;
+}
+
 int measure_option(struct measure_request *request, int option)
 {
 	switch (option) {
@@ -59,6 +73,8 @@ int measure_option(struct measure_request *request, int option)
 	case 'o':
 		request->output = optarg;
 		break;
+	case 'r':
+		return take_repeats(request, optarg);
 	case 't':
 		request->interval_ms = cli_time("-t", optarg);
 		if (request->interval_ms < MIN_INTERVAL_MS || request->interval_ms > MAX_TIME_MS)
@@ -114,7 +130,11 @@ int measure_operands(struct measure_request *request, char **argv)
 	if (request->replay && request->markers)
 		return cli_usage(
 			"--replay does not go with -m; run each group by itself, or let them take turns at LIKWID_MARKER_SWITCH");
+	if (request->n_repeats && request->interval_ms)
+		return cli_usage("-t does not go with -r: a timeline is of one run");
 	request->command = argv + optind;
+	if (request->n_repeats && !request->command[0])
+		return cli_usage("-r needs a command to repeat; put one after --");
 	if (!request->command[0] && !request->duration_ms)
 		return cli_usage("no command to measure; put one after --, or give --duration");
 	return timeline_check(request) ?: choose_format(request);

@@ -210,8 +210,9 @@ static int run(struct measurement *m, const struct measure_request *request, str
 	return status;
 }
 
-static int run_and_report(struct measurement *m, const struct measure_request *request,
-			  struct child *child, struct output *output)
+static int run_and_collect(struct measurement *m, const struct measure_request *request,
+			   struct child *child, struct output *output,
+			   struct measure_outcome *outcome)
 {
 	struct pmg_error err;
 	bool ran = false;
@@ -225,6 +226,7 @@ static int run_and_report(struct measurement *m, const struct measure_request *r
 
 	double started = pmg_wall_clock_seconds(), start = pmg_clock_seconds();
 	status = run(m, request, child, &ran);
+	outcome->was_stopped = child->told_to_stop;
 	if (!ran)
 		return status;
 
@@ -241,17 +243,13 @@ static int run_and_report(struct measurement *m, const struct measure_request *r
 	result->exit_status = status;
 	if (request->interval_ms)
 		timeline_end(&m->timeline, result);
-	timeline_close(&m->timeline);
-	/* What follows a torn sample would not parse, so the report goes to stderr. */
-	if (m->timeline.failed) {
-		output_close(output);
-		output_for_stderr(output);
-	}
-	bool whole = measure_deliver(request, result, output) && !m->timeline.failed;
-	return whole || status ? status : CLI_EXIT_OUTPUT;
+	outcome->result = PMG_TAKE(result);
+	outcome->has_counted = m->counting;
+	return status;
 }
 
-static int measure(const struct measure_request *request, struct output *output)
+int measure_once(const struct measure_request *request, struct output *output,
+		 struct measure_outcome *outcome)
 {
 	struct child child;
 	int r = child_prepare(&child, request->command);
@@ -274,11 +272,30 @@ static int measure(const struct measure_request *request, struct output *output)
 	    (output->fd != STDERR_FILENO || request->format == CLI_TEXT))
 		cli_warn("-c has no effect: the perf source counts the command wherever it runs");
 
-	int status = run_and_report(&m, request, &child, output);
+	int status = run_and_collect(&m, request, &child, output, outcome);
 	timeline_close(&m.timeline);
+	outcome->has_torn_timeline = m.timeline.failed;
 	pmg_regions_free(m.regions);
-	pmg_session_free(m.session);
+	outcome->session = m.session;
 	return status;
+}
+
+static int measure(const struct measure_request *request, struct output *output)
+{
+	struct measure_outcome outcome = { 0 };
+	int status = measure_once(request, output, &outcome);
+	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = outcome.session;
+	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = outcome.result;
+
+	if (!result)
+		return status;
+	/* What follows a torn sample would not parse, so the report goes to stderr. */
+	if (outcome.has_torn_timeline) {
+		output_close(output);
+		output_for_stderr(output);
+	}
+	bool whole = measure_deliver(request, result, output) && !outcome.has_torn_timeline;
+	return whole || status ? status : CLI_EXIT_OUTPUT;
 }
 
 int measure_run(const struct measure_request *request)
@@ -288,7 +305,7 @@ int measure_run(const struct measure_request *request)
 	if (status)
 		return status;
 
-	status = measure(request, &output);
+	status = request->n_repeats ? measure_repeat(request, &output) : measure(request, &output);
 	output_close(&output);
 	return status;
 }

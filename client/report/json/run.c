@@ -3,6 +3,7 @@
 
 #include "client/report/json/json.h"
 #include "client/result/notes.h"
+#include "client/result/repeats.h"
 
 #define ALL_PLACES UINT32_MAX
 
@@ -52,6 +53,8 @@ static void put_readings(struct pmg_json *json, const struct pmg_part *box)
 {
 	pmg_json_unsigned(json, "instance", box->instance);
 	pmg_json_flag(json, "lacking", box->is_lacking);
+	if (!box->n_readings) /* it is a mean, and each run has its own */
+		return;
 	if (box->readings->scale != 0)
 		pmg_json_real(json, "scale", box->readings->scale);
 	pmg_json_list(json, "readings");
@@ -140,6 +143,8 @@ static void put_total_list(struct pmg_json *json, const char *key,
 			put_extreme(json, "min", parts->min);
 			put_extreme(json, "max", parts->max);
 		}
+		if (numbers->over_repeats)
+			pmg_json_repeats(json, &numbers->over_repeats[c]);
 		pmg_json_end(json);
 	}
 	pmg_json_end(json);
@@ -163,6 +168,17 @@ static int put_whole_run(struct pmg_json *json, const struct pmg_result *result)
 	put_totals(json, &numbers);
 	pmg_json_end(json);
 	return 0;
+}
+
+static void put_seconds(struct pmg_json *json, const struct pmg_result *result,
+			const struct pmg_section *section)
+{
+	pmg_json_real(json, "seconds", section->seconds);
+	if (result->repeats) {
+		const struct pmg_spread spread = pmg_spread_of_time(result, section);
+
+		pmg_json_repeats(json, &spread);
+	}
 }
 
 /* Regions */
@@ -204,7 +220,7 @@ static void put_region_totals(struct pmg_json *json, const struct pmg_numbers *n
 	pmg_json_unsigned(json, "unmeasured", region->n_unmeasured);
 	pmg_json_pairs(json, &region->pairs);
 	pmg_json_unsigned(json, "pass", region->pass);
-	pmg_json_real(json, "seconds", region->seconds);
+	put_seconds(json, numbers->result, region);
 	put_totals(json, numbers);
 	pmg_json_end(json);
 }
@@ -274,7 +290,7 @@ static int put_run(struct pmg_json *json, const struct pmg_result *result)
 	const struct pmg_host *host = result->hosts;
 
 	pmg_json_unsigned(json, "format", PMG_RESULT_FORMAT);
-	pmg_json_real(json, "seconds", result->run.seconds);
+	put_seconds(json, result, &result->run);
 	pmg_json_signed(json, "exit_status", result->exit_status);
 	pmg_json_unsigned(json, "passes", host->n_passes);
 	pmg_json_unsigned(json, "runs", host->n_runs ?: 1);
@@ -292,6 +308,22 @@ static int put_run(struct pmg_json *json, const struct pmg_result *result)
 	r = put_regions(json, "region_totals", result, put_region_totals);
 	if (r == 0)
 		put_markers(json, result);
+	return r;
+}
+
+/* The means come first, as any result has its numbers. Only the runs have readings. */
+static int put_repeats(struct pmg_json *json, const struct pmg_result *result)
+{
+	int r = put_run(json, result);
+
+	pmg_json_line(json);
+	pmg_json_list(json, "repeated_runs");
+	for (size_t i = 0; i < result->repeats->n && r == 0; i++) {
+		pmg_json_row(json);
+		r = put_run(json, result->repeats->runs[i]);
+		pmg_json_end(json);
+	}
+	pmg_json_end(json);
 	return r;
 }
 
@@ -317,7 +349,13 @@ int pmg_report_json(FILE *out, const struct pmg_result *result,
 	if (in_timeline)
 		pmg_json_string(&json, "type", result->is_sample ? "sample" : "result");
 
-	int r = result->is_sample ? put_sample(&json, result) : put_run(&json, result);
+	int r;
+	if (result->is_sample)
+		r = put_sample(&json, result);
+	else if (result->repeats)
+		r = put_repeats(&json, result);
+	else
+		r = put_run(&json, result);
 	if (r == 0)
 		pmg_json_end(&json);
 	return r;

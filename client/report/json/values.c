@@ -31,6 +31,18 @@ void pmg_json_number(struct pmg_json *json, const struct pmg_number *number)
 	pmg_json_optional(json, "note", number->note);
 }
 
+void pmg_json_repeats(struct pmg_json *json, const struct pmg_spread *spread)
+{
+	if (!spread->n)
+		return;
+	pmg_json_object(json, "repeats");
+	pmg_json_unsigned(json, "n", spread->n);
+	pmg_json_real(json, "stddev", pmg_spread_stddev(spread));
+	pmg_json_real(json, "min", spread->min);
+	pmg_json_real(json, "max", spread->max);
+	pmg_json_end(json);
+}
+
 void pmg_json_marks(struct pmg_json *json, const struct pmg_number *share)
 {
 	pmg_json_bool(json, "above_threshold", share->is_above);

@@ -98,6 +98,8 @@ int pmg_report_text(FILE *out, const struct pmg_result *result,
 		pmg_text_job(&text, result);
 	} else {
 		print_description(&text, result);
+		if (result->repeats)
+			pmg_text_repeats(&text, result);
 		pmg_text_section(&text, result, &result->run);
 		pmg_text_regions(&text, result);
 	}

@@ -72,5 +72,10 @@ void pmg_text_topdown(struct pmg_text *text, const struct pmg_numbers *numbers);
 /* regions.c */
 void pmg_text_regions(struct pmg_text *text, const struct pmg_result *result);
 
+/* repeats.c */
+void pmg_text_repeats(struct pmg_text *text, const struct pmg_result *result);
+/* Adds one cell: the standard deviation as a share of the mean. */
+void pmg_text_deviation_cell(struct pmg_table *table, const struct pmg_spread *spread);
+
 /* job.c */
 void pmg_text_job(struct pmg_text *text, const struct pmg_result *result);

@@ -1,5 +1,6 @@
 /* The one evaluator: it takes a section through its events and metrics, and words the notes. */
 #include "client/result/evaluate/evaluation.h"
+#include "client/result/repeats.h"
 
 #define NO_RANK "no rank of this host measured anything"
 #define OTHER_GROUP "no pair counted its group"
@@ -36,7 +37,7 @@ static bool is_below(const struct pmg_number *a, const struct pmg_number *b)
 }
 
 /* A lacking domain is no part of the total, unless all are. */
-static void find_extremes(struct pmg_breakdown *parts)
+void pmg_find_extremes(struct pmg_breakdown *parts)
 {
 	bool all_lack = true;
 
@@ -200,6 +201,8 @@ int pmg_evaluate(const struct pmg_result *result, const struct pmg_section *sect
 	struct pmg_span groups = pmg_section_groups(result, section);
 	size_t next_reading = 0;
 
+	if (result->repeats)
+		return pmg_evaluate_repeats(result, section, numbers);
 	*numbers = section->stored ? *section->stored : (struct pmg_numbers){ 0 };
 	numbers->result = result;
 	numbers->section = section;
@@ -214,7 +217,7 @@ int pmg_evaluate(const struct pmg_result *result, const struct pmg_section *sect
 	for (size_t c = 0; c < ev.schema->n_columns && !ev.arena->out_of_memory; c++) {
 		if (!numbers->parts[c].is_counted)
 			continue;
-		find_extremes(&numbers->parts[c]);
+		pmg_find_extremes(&numbers->parts[c]);
 		word_column(&ev, c);
 	}
 	return ev.arena->out_of_memory ? -ENOMEM : 0;

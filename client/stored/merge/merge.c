@@ -85,28 +85,17 @@ static void begin_job(struct pmg_merge *merge, const struct pmg_result *rank, co
 	pmg_result_set_launch(result, &rank->launch);
 }
 
-static bool have_same_command(const struct pmg_result *a, const struct pmg_result *b)
-{
-	if (a->n_command_words != b->n_command_words)
-		return false;
-	for (size_t i = 0; i < a->n_command_words; i++)
-		if (strcmp(a->command[i], b->command[i]) != 0)
-			return false;
-	return true;
-}
-
 static int check_launch(struct pmg_merge *merge, const struct pmg_result *rank, const char *path,
 			struct pmg_error *err)
 {
 	const struct pmg_launch *ours = &merge->result->launch, *theirs = &rank->launch;
 
-	merge->commands_differ |= !have_same_command(merge->result, rank);
+	merge->commands_differ |= !pmg_have_same_command(merge->result, rank);
 	if ((ours->rank < 0 || theirs->rank < 0) && !merge->any_job)
 		return pmg_fail(
 			err, -EINVAL,
 			"%s is the result of a whole run, and not of a rank that a launcher "
-			"started, so adding it to others would count the work of repeats; "
-			"compare runs with --diff, or give --any-job to add them up",
+			"started; report it apart, or give --any-job to add it to the ranks",
 			theirs->rank < 0 ? path : merge->first_file);
 	if (strcmp(theirs->job, ours->job) == 0 && strcmp(theirs->step, ours->step) == 0 &&
 	    theirs->size == ours->size)
@@ -304,6 +293,12 @@ static int add(struct pmg_merge *merge, const struct pmg_result *rank, const cha
 				"%s is merged already, and no longer tells which counts others may "
 				"share; give the ranks' own files",
 				path);
+	if (rank->repeats)
+		return pmg_fail(
+			err, -EINVAL,
+			"%s is the mean of repeats, which cannot be added to other results; "
+			"report it apart, or measure without -r",
+			path);
 	if (merge->first_file)
 		r = check_launch(merge, rank, path, err);
 	else

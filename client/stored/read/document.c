@@ -8,9 +8,13 @@
 #define CHUNK (16U << 10)
 
 static const char *const list_keys[N_LONG_LISTS] = {
-	[LIST_COUNTS] = "counts",   [LIST_METRICS] = "metrics",
-	[LIST_REGIONS] = "regions", [LIST_REGION_TOTALS] = "region_totals",
-	[LIST_HOSTS] = "hosts",	    [LIST_RANKS] = "ranks",
+	[LIST_COUNTS] = "counts",
+	[LIST_METRICS] = "metrics",
+	[LIST_REGIONS] = "regions",
+	[LIST_REGION_TOTALS] = "region_totals",
+	[LIST_HOSTS] = "hosts",
+	[LIST_RANKS] = "ranks",
+	[LIST_REPEATED_RUNS] = "repeated_runs",
 };
 
 /* Faults */
@@ -336,4 +340,38 @@ json_t *pmg_document_item(struct document *document, enum long_list list)
 	if (!document->code && rest->at != rest->end)
 		document->item = parse(document, cut(rest, ','));
 	return document->item;
+}
+
+bool pmg_document_enter(struct document *document, enum long_list list, struct document *inner)
+{
+	struct slice *rest = &document->lists[list];
+
+	if (document->code || rest->at == rest->end)
+		return false;
+	struct slice item = cut(rest, ',');
+	if (item.end - item.at < 2 || *item.at != '{' || item.end[-1] != '}') {
+		pmg_document_reject(document, list_keys[list]);
+		return false;
+	}
+
+	*inner = (struct document){
+		.path = document->path,
+		.text = document->text,
+		.start = (size_t)(item.at - document->text),
+		.end = (size_t)(item.end - document->text),
+		.line = document->line + count_lines(document->text + document->start, item.at),
+	};
+	if (pmg_document_parse(inner))
+		return true;
+	pmg_document_leave(document, inner);
+	return false;
+}
+
+void pmg_document_leave(struct document *document, struct document *inner)
+{
+	forget_object(inner);
+	if (inner->code) {
+		document->code = inner->code;
+		document->why = inner->why;
+	}
 }

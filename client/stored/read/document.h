@@ -23,6 +23,7 @@ enum long_list {
 	LIST_REGION_TOTALS,
 	LIST_HOSTS,
 	LIST_RANKS,
+	LIST_REPEATED_RUNS,
 	N_LONG_LISTS,
 };
 
@@ -65,6 +66,14 @@ bool pmg_document_parse(struct document *document);
 
 /* The next item of a long list, which lasts until the next call. NULL at its end, or on a fault. */
 json_t *pmg_document_item(struct document *document, enum long_list list);
+
+/*
+ * Makes @inner a parsed document of the next item of a long list, for an item that has long lists
+ * of its own. False at the list's end, or on a fault. Otherwise, leave it before the next call.
+ */
+bool pmg_document_enter(struct document *document, enum long_list list, struct document *inner);
+/* A fault of @inner becomes that of @document. */
+void pmg_document_leave(struct document *document, struct document *inner);
 
 __attribute__((format(printf, 2, 3))) void pmg_document_fail(struct document *document,
 							     const char *format, ...);

@@ -24,6 +24,8 @@ static struct pmg_result *read_result(struct document *document)
 		return NULL;
 	if (json_object_get(document->root, "merged"))
 		return pmg_read_merged(document);
+	if (json_object_get(document->root, "repeats"))
+		return pmg_read_repeats(document);
 	return pmg_read_run(document);
 }
 

@@ -28,6 +28,11 @@ void pmg_read_counts(struct document *document, struct pmg_result *result, struc
 /* The object at hand, which is the result of one run. Or NULL. */
 struct pmg_result *pmg_read_run(struct document *document);
 
+/* repeats.c */
+
+/* The object at hand, which is a result of repeats. Or NULL. */
+struct pmg_result *pmg_read_repeats(struct document *document);
+
 /* merged.c */
 
 /* The object at hand, which is a merged result. Or NULL. */

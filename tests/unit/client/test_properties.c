@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "client/analysis/analysis.h"
+#include "client/report/diff.h"
 #include "client/report/html/html.h"
 #include "client/result/notes.h"
 #include "client/stored/stored.h"

@@ -1,0 +1,111 @@
+/* -r: measures the command several times, each under a lease of its own, and reports the mean. */
+#include "client/cli/measure/measure.h"
+#include "client/cli/run/child.h"
+#include "client/cli/run/input.h"
+#include "client/result/repeats.h"
+
+struct series {
+	const struct measure_request *request;
+	struct output *output;
+	struct input input;
+	struct pmg_repeats repeats;
+	int status;
+	const char *ending; /* what became of the run that ended the series early; or NULL */
+};
+
+static int refuse_input(int code)
+{
+	return cli_fail(CLI_EXIT_SYSTEM,
+			"cannot keep the standard input for the next run: %s; give it as a file, "
+			"or set TMPDIR to a folder with room",
+			strerror(-code));
+}
+
+/* NULL for a whole run, which can stand beside the others. */
+static const char *judge(const struct series *series, const struct measure_outcome *outcome)
+{
+	if (outcome->was_stopped)
+		return "was interrupted";
+	if (!outcome->result)
+		return "could not be made";
+	if (series->status)
+		return "failed";
+	if (pmg_repeats_objection(&series->repeats, outcome->result))
+		return "measured something else";
+	if (!outcome->has_counted && series->repeats.n)
+		return "had no counters";
+	return NULL;
+}
+
+static void run_next(struct series *series)
+{
+	struct measure_outcome outcome = { 0 };
+
+	int r = input_rewind(&series->input);
+	if (r == 0) {
+		series->status = measure_once(series->request, series->output, &outcome);
+		pmg_session_free(outcome.session);
+		r = input_finish(&series->input);
+	}
+	if (r < 0)
+		series->status = refuse_input(r);
+	series->ending = judge(series, &outcome);
+
+	/* A first run that fails is reported like any such command: it has none to be unlike. */
+	if (!outcome.result || (series->ending && series->repeats.n)) {
+		pmg_result_free(outcome.result);
+	} else if (pmg_repeats_add(&series->repeats, outcome.result) < 0) {
+		series->status = cli_no_memory();
+		series->ending = "could not be kept";
+	}
+}
+
+static void tell_ending(const struct series *series, unsigned n_made, struct pmg_result *result)
+{
+	size_t n_kept = result->repeats->n;
+	const char *text = pmg_arena_format(
+		&result->arena, "run %u of %u %s (exit status %d); the report is of %s", n_made,
+		series->request->n_repeats, series->ending, series->status,
+		n_kept == n_made ? "that run alone" : "the runs before it");
+
+	pmg_result_warn(result, (struct pmg_warning){ PMG_LEFT_OUT_WARNING,
+						      series->request->n_repeats - n_kept, text });
+}
+
+static int report(struct series *series, unsigned n_made)
+{
+	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) =
+		pmg_repeats_finish(&series->repeats);
+
+	if (result && series->ending)
+		tell_ending(series, n_made, result);
+	if (!result || result->arena.out_of_memory)
+		return cli_no_memory();
+	result->exit_status = series->status;
+	if (!measure_deliver(series->request, result, series->output) && !series->status)
+		return CLI_EXIT_OUTPUT;
+	return series->status;
+}
+
+int measure_repeat(const struct measure_request *request, struct output *output)
+{
+	struct series series = { request, output };
+	unsigned n_made = 0;
+
+	int r = input_open(&series.input);
+	if (r < 0)
+		series.status = refuse_input(r);
+	while (!series.status && !series.ending && n_made < request->n_repeats) {
+		n_made++;
+		series.status = child_stop_pending();
+		if (series.status)
+			series.ending = "was interrupted";
+		else
+			run_next(&series);
+	}
+	input_close(&series.input);
+
+	int status = series.repeats.n ? report(&series, n_made) : series.status;
+	pmg_repeats_clear(&series.repeats);
+	return status;
+}
