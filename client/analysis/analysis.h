@@ -3,7 +3,7 @@
 
 #include "client/result/numbers.h"
 
-/* As pmg_evaluate(), and then it marks the shares of a top-down tree. */
+/* As pmg_evaluate(), and then it marks the shares of a top-down tree, or completes a summary. */
 int pmg_analyse(const struct pmg_result *result, const struct pmg_section *section,
 		struct pmg_numbers *numbers);
 

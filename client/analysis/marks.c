@@ -1,5 +1,6 @@
 /* Judging a result: which shares are high, which cannot be true, and where the bottleneck is. */
 #include "client/analysis/analysis.h"
+#include "client/analysis/evidence.h"
 #include "client/groups/metrics/metrics.h"
 #include "client/result/notes.h"
 
@@ -114,6 +115,8 @@ int pmg_analyse(const struct pmg_result *result, const struct pmg_section *secti
 				   schema->n_columns - schema->n_events };
 
 	int r = pmg_evaluate(result, section, numbers);
+	if (r == 0 && pmg_is_summary(result) && !section->stored)
+		pmg_fall_back_on_own_traffic(numbers);
 	if (r < 0 || !schema->topdown_depth || section->stored)
 		return r;
 	if (!PMG_ARENA_ARRAY(&numbers->arena, marking.shares, marking.n_nodes) ||

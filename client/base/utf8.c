@@ -84,3 +84,14 @@ size_t pmg_utf8_width(const char *text, size_t length)
 	}
 	return width;
 }
+
+size_t pmg_utf8_prefix(const char *text, size_t most_bytes)
+{
+	size_t length = 0;
+
+	while (length < most_bytes && text[length])
+		length++;
+	while (length && (text[length] & 0xc0) == 0x80) /* inside a character */
+		length--;
+	return length;
+}

@@ -3,6 +3,9 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+
+/* The length of @text, or of as many whole characters as fit @most_bytes. */
+size_t pmg_utf8_prefix(const char *text, size_t most_bytes);
 #include <stdint.h>
 
 /* The length of the character at @text, or 0 if that is not valid UTF-8. */

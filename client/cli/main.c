@@ -10,8 +10,9 @@
 #include "client/cli/cli.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_stat,   &cli_topdown,  &cli_perfctr, &cli_report, &cli_monitor, &cli_info, &cli_status,
-	&cli_doctor, &cli_selftest, &cli_groups,  &cli_events, &cli_metrics, &cli_plan, &cli_admin,
+	&cli_summary, &cli_stat,   &cli_topdown, &cli_perfctr, &cli_report,
+	&cli_monitor, &cli_info,   &cli_status,	 &cli_doctor,  &cli_selftest,
+	&cli_groups,  &cli_events, &cli_metrics, &cli_plan,    &cli_admin,
 };
 
 static int print_help(FILE *out, int status)
@@ -30,6 +31,7 @@ static int print_help(FILE *out, int status)
 	      "  -V, --version  show the release\n"
 	      "\n"
 	      "Examples:\n"
+	      "  pmugate summary -- ./program           what holds my program up?\n"
 	      "  pmugate info                           what can I measure on this node?\n"
 	      "  pmugate groups                         which groups of events are there?\n"
 	      "  pmugate stat -C 0 -g MEM -- ./program  memory bandwidth of a program on CPU 0\n",

@@ -113,7 +113,7 @@ static int run_topdown(int argc, char **argv)
 
 const struct cli_command cli_topdown = {
 	.name = "topdown",
-	.summary = "run a command and show what held it up",
+	.summary = "run a command and show where the cores' capacity went",
 	.help = help,
 	.run = run_topdown,
 };

@@ -15,6 +15,7 @@ struct pmg_report_options {
 	/* Of the timeline that the result is the head, a sample or the end of; 0 if there is none.
 	 */
 	double interval;
+	bool is_verbose; /* text shows the events of regions, and what a summary is made from */
 };
 
 /* A writer returns 0 or -ENOMEM. Whether the stream has failed is for the caller to ask. */

@@ -46,6 +46,7 @@ struct pmg_numbers {
 	struct pmg_breakdown *parts;
 	struct pmg_number *host_totals;	 /* of a job's whole run: for one host after another */
 	struct pmg_spread *over_repeats; /* of the totals; NULL unless the result has repeats */
+	const char *stored_bound, *stored_verdict; /* as a merged summary gives them; or NULL */
 	struct pmg_arena arena;
 };
 

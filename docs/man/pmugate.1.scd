@@ -37,6 +37,14 @@ and extrapolated; *disturbed*, if something else touched the counter; or
 
 # COMMANDS
 
+## summary
+
+*pmugate summary* [_option_]... *--* _program_ [_argument_]...
+
+Runs _program_, and tells on one screen what held it up and what to try next. It
+chooses the events itself, and shows the regions of a program that is linked
+with the markers. It takes the options of *stat*, but for *-g*, *-e* and *-M*.
+
 ## stat
 
 *pmugate stat* [_option_]... *--* _program_ [_argument_]...
@@ -83,6 +91,9 @@ fit the counters at once take turns. *--format* may also be *csv*.
 
 *--per-cpu*
 	In text, also show each CPU, socket, memory channel and thread.
+
+*-v*, *--verbose*
+	In text, also show the events of regions, and those of a summary.
 
 *--source* _source_
 	*accessd*, *perf* or *auto*. The last is the default: perf if no daemon runs
@@ -165,6 +176,9 @@ give their mean. *--format* may also be *csv* or *html*.
 
 *--all*, *--per-cpu*
 	In text, show every host and rank; of one result, every CPU.
+
+*-v*, *--verbose*
+	In text, also show the events of regions, and those of a summary.
 
 *--any-job*
 	Also merge results of different jobs or steps.

@@ -394,3 +394,7 @@ int sim_print_spoiled(struct sim *sim, FILE *out);    /* perf's counters with a 
 int sim_print_followers(struct sim *sim, FILE *out); /* of the clock, by pid; some may have ended */
 /* Empties the trace and zeroes the access counts. Violations stay. */
 void sim_clear_trace(struct sim *sim);
+
+/* Adds so many cycles of a whole program, such as "dram-bound". False if none has that name. */
+bool sim_add_program(const struct sim *sim, struct sim_profile *profile, const char *name,
+		     uint64_t cycles);

@@ -37,6 +37,7 @@ def test_every_command_and_option_is_in_its_section():
     common = bold(sections["COMMON OPTIONS"])
     assert {"-V", "--help"} <= options(top) <= common
     sections["topdown"] += sections["stat"]
+    sections["summary"] += sections["stat"]
     for command in commands:
         missing = options(help_of("bin/pmugate", command)) - bold(sections[command]) - common
         assert not missing, command

@@ -59,7 +59,7 @@ _pmugate_value() {
 # Completes a word that is no option. $@ are those that came before it.
 _pmugate_operand() {
 	case $command:$#:${1-} in
-	stat:0: | topdown:0: | perfctr:0:) _pmugate_compgen -c ;;
+	summary:0: | stat:0: | topdown:0: | perfctr:0:) _pmugate_compgen -c ;;
 	groups:0:) _pmugate_words check && _pmugate_groups ;;
 	events:0:) _pmugate_words import && _pmugate_joined events ;;
 	metrics:0:) _pmugate_joined metrics ;;
@@ -67,7 +67,7 @@ _pmugate_operand() {
 	admin:1:grant | admin:1:revoke) _pmugate_compgen -u ;;
 	admin:*:grant) _pmugate_words core kernel rdt uncore energy any-cpu ;;
 	events:*:import) _pmugate_compgen -d ;;
-	stat:* | topdown:* | perfctr:* | report:* | groups:*:check) _pmugate_compgen -f ;;
+	summary:* | stat:* | topdown:* | perfctr:* | report:* | groups:*:check) _pmugate_compgen -f ;;
 	esac
 }
 

@@ -25,7 +25,8 @@ int measure_describe(const struct measure_request *request, struct pmg_result *r
 
 struct pmg_report_options measure_report_options(const struct measure_request *request)
 {
-	return (struct pmg_report_options){ request->per_cpu, (double)request->interval_ms / 1e3 };
+	return (struct pmg_report_options){ request->per_cpu, (double)request->interval_ms / 1e3,
+					    request->verbose };
 }
 
 int measure_write(const struct measure_request *request, FILE *out, const struct pmg_result *result)

@@ -29,6 +29,7 @@ struct measure_request {
 	const char *output;
 	bool markers;
 	bool per_cpu;
+	bool verbose;
 	bool keep_going;
 	bool background;
 	bool replay;
@@ -68,7 +69,7 @@ enum {
 };
 
 /* The shared options, for a front end's letters, table and help. */
-#define MEASURE_LETTERS "+c:C:mo:r:s:t:"
+#define MEASURE_LETTERS "+c:C:mo:r:s:t:v"
 
 /* clang-format off */
 #define MEASURE_OPTIONS \
@@ -79,6 +80,7 @@ enum {
 	{ "format", required_argument, NULL, OPTION_FORMAT }, \
 	{ "output", required_argument, NULL, 'o' }, \
 	{ "per-cpu", no_argument, NULL, OPTION_PER_CPU }, \
+	{ "verbose", no_argument, NULL, 'v' }, \
 	{ "source", required_argument, NULL, OPTION_SOURCE }, \
 	{ "wait", required_argument, NULL, OPTION_WAIT }, \
 	{ "background", no_argument, NULL, OPTION_BACKGROUND }, \
@@ -101,6 +103,7 @@ enum {
 	"  -o, --output FILE    write the report to FILE; - is stdout. In FILE, %h is the host,\n" \
 	"                       %p the pid, %j the job, %r the rank and %% a percent sign\n" \
 	"      --per-cpu        in text, also show each CPU, socket, memory channel and thread\n" \
+	"  -v, --verbose        in text, also show the events of regions, and those of a summary\n" \
 	"      --source SOURCE  accessd counts CPUs, and perf the command's own threads; the default,\n" \
 	"                       auto, is perf only if no daemon runs and PMUGATE_SOCKET is unset\n" \
 	"      --wait TIME      queue for busy counters for up to TIME, such as 500ms, 30s, 10m or 1h\n" \

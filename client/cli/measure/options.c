@@ -93,6 +93,9 @@ int measure_option(struct measure_request *request, int option)
 	case OPTION_PER_CPU:
 		request->per_cpu = true;
 		break;
+	case 'v':
+		request->verbose = true;
+		break;
 	case OPTION_SOURCE:
 		return take_source(request, optarg);
 	case OPTION_WAIT:

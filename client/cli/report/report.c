@@ -171,6 +171,7 @@ static int run(int argc, char **argv)
 		{ "table", no_argument, NULL, TABLE },
 		{ "all", no_argument, NULL, ALL },
 		{ "per-cpu", no_argument, NULL, ALL },
+		{ "verbose", no_argument, NULL, 'v' },
 		{ "any-job", no_argument, NULL, ANY_JOB },
 		{ "peak-gflops", required_argument, NULL, FLOPS },
 		{ "peak-bandwidth", required_argument, NULL, BANDWIDTH },
@@ -180,10 +181,11 @@ static int run(int argc, char **argv)
 	enum cli_format format = 0;
 	int status = 0;
 
-	for (int option; !status && (option = cli_option(argc, argv, "o:", options)) != -1;) {
+	for (int option; !status && (option = cli_option(argc, argv, "o:v", options)) != -1;) {
 		request.diff |= option == DIFF;
 		request.table |= option == TABLE;
 		request.options.shows_all |= option == ALL;
+		request.options.is_verbose |= option == 'v';
 		request.any_job |= option == ANY_JOB;
 		if (option == 'o')
 			request.output = optarg;
@@ -226,6 +228,7 @@ const struct cli_command cli_report = {
 		"      --format FORMAT     text, json, csv or html (default: as FILE ends, or text)\n"
 		"  -o, --output FILE       write there, not to stdout\n"
 		"      --all, --per-cpu    in text, show every host and rank; of one result, every CPU\n"
+		"  -v, --verbose           in text, also show the events of regions, and of a summary\n"
 		"      --any-job           add up results of different jobs, or of none, too\n"
 		"      --diff              compare B with A; of repeats, tell a change from noise\n"
 		"      --table             a row for each run, with its speed-up, for a scaling study\n"

@@ -167,6 +167,8 @@ static int put_region(struct pmg_json *json, const struct pmg_result *result,
 	pmg_json_flag(json, "preempted_at_least", region->pairs.is_unwatched);
 	pmg_json_real(json, "seconds", region->seconds);
 	put_spread(json, result->job, pmg_spread_of_visits(region));
+	if (pmg_json_verdict(json, &numbers) < 0)
+		return -ENOMEM;
 	put_totals(json, &numbers);
 
 	pmg_json_line(json);
@@ -241,7 +243,7 @@ static int put_whole_run(struct pmg_json *json, const struct pmg_result *result)
 {
 	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 
-	if (pmg_analyse(result, &result->run, &numbers) < 0)
+	if (pmg_analyse(result, &result->run, &numbers) < 0 || pmg_json_verdict(json, &numbers) < 0)
 		return -ENOMEM;
 	put_boxes(json, "counts", &numbers, pmg_schema_events(result->schema));
 	put_boxes(json, "metrics", &numbers, pmg_schema_metrics(result->schema));

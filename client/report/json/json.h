@@ -31,6 +31,9 @@ void pmg_json_rank_ranges(struct pmg_json *json, const char *key,
 /* "calls", "migrated" and "preempted". */
 void pmg_json_pairs(struct pmg_json *json, const struct pmg_pairs *pairs);
 
+/* "verdict", if the numbers are those of a summary. Returns 0 or -ENOMEM. */
+int pmg_json_verdict(struct pmg_json *json, struct pmg_numbers *numbers);
+
 /* setting.c: what is known before a run, and lets `pmugate report` evaluate its readings. */
 void pmg_json_setting(struct pmg_json *json, const struct pmg_result *result);
 

@@ -160,7 +160,7 @@ static int put_whole_run(struct pmg_json *json, const struct pmg_result *result)
 {
 	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 
-	if (pmg_analyse(result, &result->run, &numbers) < 0)
+	if (pmg_analyse(result, &result->run, &numbers) < 0 || pmg_json_verdict(json, &numbers) < 0)
 		return -ENOMEM;
 	put_values(json, &numbers, ALL_PLACES);
 	pmg_json_line(json);
@@ -183,7 +183,7 @@ static void put_seconds(struct pmg_json *json, const struct pmg_result *result,
 
 /* Regions */
 
-static void put_entries(struct pmg_json *json, const struct pmg_numbers *numbers)
+static int put_entries(struct pmg_json *json, struct pmg_numbers *numbers)
 {
 	const struct pmg_section *region = numbers->section;
 
@@ -208,9 +208,10 @@ static void put_entries(struct pmg_json *json, const struct pmg_numbers *numbers
 		put_values(json, numbers, i);
 		pmg_json_end(json);
 	}
+	return 0;
 }
 
-static void put_region_totals(struct pmg_json *json, const struct pmg_numbers *numbers)
+static int put_region_totals(struct pmg_json *json, struct pmg_numbers *numbers)
 {
 	const struct pmg_section *region = numbers->section;
 
@@ -221,21 +222,24 @@ static void put_region_totals(struct pmg_json *json, const struct pmg_numbers *n
 	pmg_json_pairs(json, &region->pairs);
 	pmg_json_unsigned(json, "pass", region->pass);
 	put_seconds(json, numbers->result, region);
+	if (pmg_json_verdict(json, numbers) < 0)
+		return -ENOMEM;
 	put_totals(json, numbers);
 	pmg_json_end(json);
+	return 0;
 }
 
 static int put_regions(struct pmg_json *json, const char *key, const struct pmg_result *result,
-		       void (*put_region)(struct pmg_json *, const struct pmg_numbers *))
+		       int (*put_region)(struct pmg_json *, struct pmg_numbers *))
 {
 	pmg_json_line(json);
 	pmg_json_list(json, key);
 	for (size_t i = 0; i < result->n_regions; i++) {
 		struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 
-		if (pmg_analyse(result, &result->regions[i], &numbers) < 0)
+		if (pmg_analyse(result, &result->regions[i], &numbers) < 0 ||
+		    put_region(json, &numbers) < 0)
 			return -ENOMEM;
-		put_region(json, &numbers);
 	}
 	pmg_json_end(json);
 	return 0;

@@ -1,3 +1,4 @@
+#include "client/analysis/verdict.h"
 #include "client/report/json/json.h"
 #include "client/result/notes.h"
 
@@ -101,4 +102,25 @@ void pmg_json_rank_ranges(struct pmg_json *json, const char *key,
 		pmg_json_end(json);
 	}
 	pmg_json_end(json);
+}
+
+int pmg_json_verdict(struct pmg_json *json, struct pmg_numbers *numbers)
+{
+	struct pmg_ceilings ceilings;
+	struct pmg_verdict verdict;
+
+	if (!pmg_is_summary(numbers->result) || numbers->result->is_sample)
+		return 0;
+	if (pmg_summary_ceilings(numbers->result, &ceilings) < 0 ||
+	    pmg_judge(numbers, &ceilings, &verdict) < 0)
+		return -ENOMEM;
+
+	const char *text = pmg_arena_format(&numbers->arena, *verdict.advice ? "%s %s" : "%s",
+					    verdict.finding, verdict.advice);
+	pmg_json_line(json);
+	pmg_json_object(json, "verdict");
+	pmg_json_string(json, "bound", pmg_bound_name(verdict.bound));
+	pmg_json_string(json, "text", text);
+	pmg_json_end(json);
+	return numbers->arena.out_of_memory ? -ENOMEM : 0;
 }

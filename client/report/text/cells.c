@@ -4,9 +4,8 @@
 #include <search.h>
 #include <string.h>
 
+#include "client/base/utf8.h"
 #include "client/report/text/text.h"
-
-#define MAX_COMMAND_SHOWN 240 /* bytes */
 
 int pmg_text_finish(struct pmg_text *text)
 {
@@ -88,13 +87,20 @@ void pmg_text_part_cell(struct pmg_table *table, unsigned scope, const struct pm
 		pmg_text_scope_cell(table, scope);
 }
 
-void pmg_text_region_cell(struct pmg_table *table, const char *name, size_t most_bytes)
+void pmg_text_clipped_cell(struct pmg_table *table, const char *words, size_t most_bytes)
 {
-	size_t length = strnlen(name, most_bytes);
+	size_t length = pmg_utf8_prefix(words, most_bytes);
 
-	while (length && (name[length] & 0xc0) == 0x80) /* inside a UTF-8 character */
-		length--;
-	pmg_table_cell(table, "%.*s%s", (int)length, name, name[length] ? "..." : "");
+	pmg_table_cell(table, "%.*s%s", (int)length, words, words[length] ? "..." : "");
+}
+
+void pmg_text_share_cell(struct pmg_table *table, const struct pmg_result *result,
+			 const struct pmg_section *region)
+{
+	if (result->run.seconds > 0)
+		pmg_table_cell(table, "%.0f%%", 100 * region->seconds / result->run.seconds);
+	else
+		pmg_table_cell(table, "-");
 }
 
 /* Remarks */
@@ -182,9 +188,9 @@ void pmg_text_headings(struct pmg_table *table, const char *const *headings, siz
 	pmg_table_end_row(table);
 }
 
-void pmg_text_command(struct pmg_table *table, const struct pmg_result *result)
+void pmg_text_command(struct pmg_table *table, const struct pmg_result *result, size_t most_bytes)
 {
-	char line[MAX_COMMAND_SHOWN + 1] = "";
+	char line[PMG_MAX_COMMAND_SHOWN + 2] = "";
 	size_t length = 0;
 
 	if (!result->n_command_words)
@@ -197,7 +203,8 @@ void pmg_text_command(struct pmg_table *table, const struct pmg_result *result)
 					   i ? " " : "", quote, word, quote);
 	}
 	pmg_table_cell(table, "Command");
-	pmg_table_cell(table, "%s%s", line, length < sizeof(line) ? "" : " ...");
+	size_t shown = pmg_utf8_prefix(line, most_bytes);
+	pmg_table_cell(table, "%.*s%s", (int)shown, line, line[shown] ? " ..." : "");
 }
 
 void pmg_text_source(struct pmg_table *table, const struct pmg_result *result)

@@ -258,7 +258,7 @@ static void print_region_list(struct pmg_text *text, const struct pmg_result *re
 	for (size_t i = 0; i < result->n_regions; i++) {
 		const struct pmg_section *region = &result->regions[i];
 
-		pmg_text_region_cell(table, region->name, NAME_BYTES_LISTED);
+		pmg_text_clipped_cell(table, region->name, NAME_BYTES_LISTED);
 		pmg_text_count_cell(table, region->n_visits);
 		pmg_text_count_cell(table, region->pairs.calls);
 		pmg_text_real_cell(table, region->seconds);
@@ -275,7 +275,7 @@ static void print_description(struct pmg_text *text, const struct pmg_result *re
 	struct pmg_table *table = pmg_table_new("lw");
 	char first[PMG_NUMBER_SIZE], second[PMG_NUMBER_SIZE], third[PMG_NUMBER_SIZE];
 
-	pmg_text_command(table, result);
+	pmg_text_command(table, result, PMG_MAX_COMMAND_SHOWN);
 	if (*launch->job) {
 		pmg_table_cell(table, "Job");
 		pmg_table_cell(table, *launch->step ? "%s, step %s" : "%s", launch->job,

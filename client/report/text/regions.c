@@ -47,7 +47,7 @@ static void print_list(struct pmg_text *text, const struct pmg_result *result)
 	for (size_t i = 0; i < result->n_regions; i++) {
 		const struct pmg_section *region = &result->regions[i];
 
-		pmg_text_region_cell(table, region->name, NAME_BYTES_LISTED);
+		pmg_text_clipped_cell(table, region->name, NAME_BYTES_LISTED);
 		pmg_table_cell(table, "%s",
 			       has_passes ? result->schema->groups[region->pass].name : "");
 		pmg_table_cell(table, "%zu", region->n_threads);

@@ -1,6 +1,7 @@
 /* One run for people: what was run where, its totals, and then its regions and warnings. */
 #include <math.h>
 
+#include "client/analysis/evidence.h"
 #include "client/report/text/text.h"
 
 /* The kernel tells a CPU's busy time in ticks of 10 ms, so a share of less means little. */
@@ -57,7 +58,7 @@ static void print_description(struct pmg_text *text, const struct pmg_result *re
 	struct pmg_table *table = pmg_table_new("lw");
 	char seconds[PMG_NUMBER_SIZE];
 
-	pmg_text_command(table, result);
+	pmg_text_command(table, result, PMG_MAX_COMMAND_SHOWN);
 	pmg_table_cell(table, "Run");
 	pmg_table_cell(table, "%s s, exit status %d", pmg_format_real(result->run.seconds, seconds),
 		       result->exit_status);
@@ -94,6 +95,13 @@ int pmg_report_text(FILE *out, const struct pmg_result *result,
 {
 	struct pmg_text text = { out, options->shows_all };
 
+	if (pmg_is_summary(result)) {
+		bool is_alone = !options->is_verbose && !options->shows_all;
+
+		pmg_text_summary(&text, result, is_alone);
+		if (is_alone)
+			return pmg_text_finish(&text);
+	}
 	if (result->job) {
 		pmg_text_job(&text, result);
 	} else {

@@ -7,6 +7,7 @@
 #include "client/report/words.h"
 
 #define PMG_TEXT_INDENT 2
+#define PMG_MAX_COMMAND_SHOWN 240 /* bytes */
 
 /* Starts with @out and @shows_all alone, and ends with pmg_text_finish(). */
 struct pmg_text {
@@ -40,8 +41,11 @@ void pmg_text_tree_cell(struct pmg_table *table, const struct pmg_column *column
 /* "CPU" or "Socket", and the heading over the value of a single @part: "Socket 1", "Command"... */
 void pmg_text_scope_cell(struct pmg_table *table, unsigned scope);
 void pmg_text_part_cell(struct pmg_table *table, unsigned scope, const struct pmg_part *part);
-/* A longer name would widen every row of a list. The region's own heading has all of it. */
-void pmg_text_region_cell(struct pmg_table *table, const char *name, size_t most_bytes);
+/* Ends in "..." after @most_bytes, for words that would otherwise widen every row. */
+void pmg_text_clipped_cell(struct pmg_table *table, const char *words, size_t most_bytes);
+/* The region's part of the run's time. */
+void pmg_text_share_cell(struct pmg_table *table, const struct pmg_result *result,
+			 const struct pmg_section *region);
 /*
  * The coverage, reason and note of each of @numbers, after @prefix. A reason or note is spelled out
  * and numbered where it first appears in the report, and cited from then on.
@@ -52,7 +56,7 @@ void pmg_text_remark_cell(struct pmg_text *text, struct pmg_table *table, const 
 void pmg_text_blank_cells(struct pmg_table *table, size_t n);
 /* These add whole rows. All but the first are for a table of a label and a text. */
 void pmg_text_headings(struct pmg_table *table, const char *const *headings, size_t n);
-void pmg_text_command(struct pmg_table *table, const struct pmg_result *result);
+void pmg_text_command(struct pmg_table *table, const struct pmg_result *result, size_t most_bytes);
 void pmg_text_source(struct pmg_table *table, const struct pmg_result *result);
 void pmg_text_warnings(struct pmg_table *table, const char *label, const struct pmg_result *result);
 
@@ -76,6 +80,9 @@ void pmg_text_regions(struct pmg_text *text, const struct pmg_result *result);
 void pmg_text_repeats(struct pmg_text *text, const struct pmg_result *result);
 /* Adds one cell: the standard deviation as a share of the mean. */
 void pmg_text_deviation_cell(struct pmg_table *table, const struct pmg_spread *spread);
+
+/* summary.c: unless it @is_alone, it leaves the description and the warnings to the caller. */
+void pmg_text_summary(struct pmg_text *text, const struct pmg_result *result, bool is_alone);
 
 /* job.c */
 void pmg_text_job(struct pmg_text *text, const struct pmg_result *result);

@@ -38,6 +38,18 @@ struct pmg_numbers *pmg_read_totals(struct document *document, const json_t *tot
 	return numbers;
 }
 
+/* Some of its evidence was in the readings, so a verdict stands as it was stored. */
+static void read_verdict(const json_t *owner, struct pmg_result *result,
+			 struct pmg_numbers *numbers)
+{
+	const json_t *verdict = json_object_get(owner, "verdict");
+
+	if (!verdict || !numbers)
+		return;
+	numbers->stored_bound = kept_text(result, verdict, "bound");
+	numbers->stored_verdict = kept_text(result, verdict, "text");
+}
+
 /* The "values" of a host or a rank. */
 static void read_values(struct document *document, const json_t *json, struct pmg_result *result,
 			struct pmg_number *totals)
@@ -165,7 +177,7 @@ static void read_region(struct document *document, const json_t *json, struct pm
 			   pmg_flag_of(json, "preempted_at_least") },
 		.n_threads = pmg_whole_of(json, "threads"),
 	};
-	pmg_read_totals(document, json, result, region);
+	read_verdict(json, result, pmg_read_totals(document, json, result, region));
 
 	for (size_t i = 0; i < json_array_size(visits); i++) {
 		const json_t *item = json_array_get(visits, i);
@@ -238,6 +250,7 @@ struct pmg_result *pmg_read_merged(struct document *document)
 
 	if (!numbers)
 		return NULL;
+	read_verdict(root, result, numbers);
 	result->job = calloc(1, sizeof(*result->job));
 	if (!result->job) {
 		pmg_document_lacks_memory(document);

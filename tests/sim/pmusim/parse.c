@@ -281,5 +281,7 @@ void print_vocabulary(void)
 	printf("\nQUANTITY:");
 	for (unsigned i = 0; i < COUNT(quantities); i++)
 		printf("%s%s", i % 6 ? " " : "\n  ", quantities[i]);
-	printf("\n  mhz (the core's clock) dram-bound (cycles of a whole program)\n");
+	printf("\n  mhz (the core's clock)\n"
+	       "  dram-bound cache-bound compute-bound front-end-bound speculation-bound (cycles of a\n"
+	       "  whole program)\n");
 }

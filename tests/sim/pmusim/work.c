@@ -8,38 +8,8 @@
 
 #define BILLION 1000000000
 
-/* What 1,000 cycles hold of a program that waits for memory. */
-static const struct sim_profile dram_bound = { {
-	[SIM_CYCLES] = 1000,
-	[SIM_INSTRUCTIONS] = 250,
-	[SIM_BRANCHES] = 30,
-	[SIM_BRANCH_MISSES] = 1,
-	[SIM_UOPS_ISSUED] = 320,
-	[SIM_UOPS_RETIRED] = 300,
-	[SIM_UOPS_UNDELIVERED] = 120,
-	[SIM_UOPS_MICROCODE] = 16,
-	[SIM_CLEARS] = 1,
-	[SIM_RECOVERY_CYCLES] = 5,
-	[SIM_FETCH_STALLS] = 20,
-	[SIM_ICACHE_STALLS] = 4,
-	[SIM_STALLS] = 800,
-	[SIM_LOAD_STALLS] = 780,
-	[SIM_L1_MISS_STALLS] = 775,
-	[SIM_L2_MISS_STALLS] = 760,
-	[SIM_L3_MISS_STALLS] = 720,
-	[SIM_STORE_STALLS] = 10,
-	[SIM_ONE_UOP_CYCLES] = 130,
-	[SIM_TWO_UOP_CYCLES] = 40,
-	[SIM_MORE_UOP_CYCLES] = 30,
-	[SIM_L2_HIT_LOADS] = 2,
-	[SIM_L3_HIT_LOADS] = 3,
-	[SIM_L3_MISS_LOADS] = 8,
-	[SIM_L2_READ_BYTES] = 13 * 64,
-	[SIM_L3_READ_BYTES] = 11 * 64,
-	[SIM_MEMORY_READ_BYTES] = 8 * 64,
-} };
-
 struct job {
+	const struct sim *sim;
 	struct sim_profile profile;
 	struct sim_cpuset cpus;
 	enum sim_ring ring;
@@ -52,16 +22,24 @@ static void parse_ticks(const char *word, struct job *job)
 	job->profile.amount[SIM_TICKS] = parse_number(word);
 }
 
+/* Returns whether @word is one like dram-bound=CYCLES. */
+static bool parse_program(const char *word, struct job *job)
+{
+	const char *value = strstr(word, "-bound=");
+	char name[32];
+
+	if (!value)
+		return false;
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word, "="), word);
+	return sim_add_program(job->sim, &job->profile, name,
+			       parse_number(value + strlen("-bound=")));
+}
+
 static void parse_work(const char *word, struct job *job)
 {
 	if (value_of(word, "mhz")) {
 		job->mhz = parse_number(value_of(word, "mhz"));
-	} else if (value_of(word, "dram-bound")) {
-		uint64_t cycles = parse_number(value_of(word, "dram-bound"));
-
-		for (unsigned i = 0; i < SIM_QUANTITIES; i++)
-			job->profile.amount[i] += cycles / 1000 * dram_bound.amount[i];
-	} else {
+	} else if (!parse_program(word, job)) {
 		parse_quantity(word, &job->profile);
 	}
 }
@@ -119,7 +97,7 @@ static void start(struct sim *sim, const struct job *job)
 
 static void run_job(struct sim *sim, char **words, void (*parse)(const char *word, struct job *job))
 {
-	struct job job = { .cpus.has[0] = true, .ring = SIM_USER };
+	struct job job = { sim, .cpus.has[0] = true, .ring = SIM_USER };
 	uint64_t *amount = job.profile.amount, nominal = sim_nominal_mhz(sim);
 
 	for (; *words; words++) {

@@ -178,6 +178,20 @@ static int advance(struct step step)
 	return sim_advance(sim, step.number * UINT64_C(1000000));
 }
 
+/* 100 ms of a program such as dram-bound, at the nominal clock. */
+static int program(struct step step)
+{
+	uint64_t cycles = sim_nominal_mhz(sim) * UINT64_C(100000);
+	struct sim_profile profile = { .amount[SIM_REF_CYCLES] = cycles };
+	struct sim_cpuset cpus = { 0 };
+
+	if (!sim_add_program(sim, &profile, step.text, cycles))
+		return -ENOENT;
+	cpus.has[sched_getcpu()] = true;
+	sim_work(sim, &cpus, SIM_USER, &profile);
+	return sim_advance(sim, 100 * UINT64_C(1000000));
+}
+
 static int say(struct step step)
 {
 	puts(step.text);
@@ -316,6 +330,7 @@ static const struct action {
 	{ "next", next_group },
 	{ "nap", nap },
 	{ "advance", advance },
+	{ "program", program },
 	{ "say", say },
 	{ "raise", send_signal },
 	{ "repeat", repeat },

@@ -1,0 +1,236 @@
+#include "client/analysis/figures.h"
+
+#include <math.h>
+
+#include "client/result/notes.h"
+#include "client/result/sum.h"
+
+/* A CPU works for the command from this share of the busiest one's time on. */
+#define WORKING_SHARE 0.05
+/* Up to so many CPUs' worth of work may be that of one thread, which the kernel has moved. */
+#define ONE_THREAD 1.2
+
+#define NOT_COUNTED "it was not counted"
+#define NO_PEAK "no peak is known; 'pmugate peaks' measures it"
+#define OTHERS_TRAFFIC "the traffic includes that of other busy CPUs"
+
+static struct pmg_number missing(const char *reason)
+{
+	return pmg_number_missing(PMG_UNAVAILABLE, PMG_FAULT_NONE, reason);
+}
+
+/* A number with the status of @source. */
+static struct pmg_number derived(struct pmg_number source, double value)
+{
+	source.is_count = false;
+	source.value = pmg_has_number(&source) ? value : NAN;
+	return source;
+}
+
+static struct pmg_number plus(struct pmg_number a, struct pmg_number b)
+{
+	struct pmg_sum sum = pmg_sum_of(a), term = pmg_sum_of(b);
+
+	pmg_sum_add(&sum, &term, PMG_COMBINE_SUM);
+	return pmg_sum_number(&sum, PMG_COMBINE_SUM);
+}
+
+static void copy_evidence(const struct pmg_numbers *numbers, struct pmg_figures *figures)
+{
+	const struct pmg_schema *schema = numbers->result->schema;
+	/* A run that could measure nothing has no metric, and one event that says why. */
+	bool is_unmeasured = schema->n_events && !schema->groups[0].metrics.n &&
+			     !pmg_has_number(&numbers->totals[0]);
+
+	for (unsigned i = 0; i < PMG_N_FIGURES; i++) {
+		size_t column =
+			i < PMG_N_EVIDENCE ? pmg_evidence_column(schema, i) : PMG_NO_EVIDENCE;
+
+		if (column != PMG_NO_EVIDENCE)
+			figures->of[i] = numbers->totals[column];
+		else
+			figures->of[i] = is_unmeasured ? numbers->totals[0] : missing(NOT_COUNTED);
+	}
+}
+
+/* Time */
+
+/* Returns the time of the busiest CPU or thread, and gives @mean that of those that worked. */
+static double count_working(const struct pmg_breakdown *parts, struct pmg_figures *figures,
+			    double *mean)
+{
+	const struct pmg_part *end = parts->boxes + parts->n_boxes;
+	struct pmg_sum all = { 0 }, working = { 0 };
+
+	if (!parts->n_boxes || parts->scope == PMG_SCOPE_COMMAND)
+		return 0;
+	for (const struct pmg_part *part = parts->boxes; part < end; part++) {
+		struct pmg_sum term = pmg_sum_of(part->number);
+
+		if (!part->is_lacking && pmg_has_number(&part->number))
+			pmg_sum_add(&all, &term, PMG_COMBINE_HIGHEST);
+	}
+
+	double longest = all.n_terms ? pmg_sum_number(&all, PMG_COMBINE_HIGHEST).value : 0;
+	for (const struct pmg_part *part = parts->boxes; part < end; part++) {
+		struct pmg_sum term = pmg_sum_of(part->number);
+
+		if (!part->is_lacking && part->number.value > WORKING_SHARE * longest)
+			pmg_sum_add(&working, &term, PMG_COMBINE_MEAN);
+	}
+	figures->n_cpus = all.n_terms;
+	figures->n_working = working.n_terms;
+	if (working.n_terms)
+		*mean = pmg_sum_number(&working, PMG_COMBINE_MEAN).value;
+	return longest;
+}
+
+/*
+ * Threads that move among spare CPUs leave each of them partly idle, and unevenly so. The times of
+ * single CPUs therefore count only if at least half of the measured ones worked.
+ */
+static void derive_time(const struct pmg_numbers *numbers, struct pmg_figures *figures)
+{
+	struct pmg_number time = figures->of[PMG_CPU_TIME];
+	size_t column = pmg_evidence_column(numbers->result->schema, PMG_CPU_TIME);
+	double mean = 0;
+
+	figures->of[PMG_BUSY_CPUS] = time;
+	if (!pmg_has_number(&time))
+		return;
+	if (figures->seconds <= 0) {
+		figures->of[PMG_BUSY_CPUS] = missing("it took no time");
+		return;
+	}
+
+	double busy_cpus = time.value / figures->seconds;
+	double longest = count_working(&numbers->parts[column], figures, &mean);
+	bool is_by_cpu = figures->n_working > 1 && 2 * figures->n_working >= figures->n_cpus;
+	double busiest = is_by_cpu ? longest / figures->seconds : busy_cpus;
+
+	figures->of[PMG_BUSY_CPUS] = derived(time, busy_cpus);
+	figures->of[PMG_IDLE_SHARE] = derived(time, 100 * fmax(1 - busiest, 0));
+	if (is_by_cpu && busy_cpus > ONE_THREAD)
+		figures->of[PMG_IMBALANCE] = derived(time, 100 * (longest / mean - 1));
+}
+
+/* The CPU time of a whole run, in both modes, as the kernel has booked it. */
+static double booked_seconds(const struct pmg_result *result)
+{
+	double seconds = 0;
+
+	for (const struct pmg_host *host = result->hosts; host < result->hosts + result->n_hosts;
+	     host++) {
+		if (host->work.is_known && host->work.is_of_cpus)
+			seconds += pmg_host_shares(host).measured;
+		else if (host->work.is_known)
+			seconds += host->work.command_seconds;
+	}
+	return seconds;
+}
+
+/* The cycles are those of user mode, so the rest of the CPU time was the kernel's. */
+static void derive_kernel_share(const struct pmg_numbers *numbers, struct pmg_figures *figures)
+{
+	const struct pmg_number *of = figures->of;
+	struct pmg_number *idle = &figures->of[PMG_IDLE_SHARE];
+
+	if (!pmg_has_number(&of[PMG_BUSY_CPUS]))
+		return;
+
+	double all = of[PMG_CPU_TIME].value, user = all;
+	if (!pmg_is_region(numbers->section))
+		all = fmax(all, booked_seconds(numbers->result));
+	if (pmg_has_number(&of[PMG_CYCLES]) && of[PMG_CLOCK].value > 0)
+		user = fmin(of[PMG_CYCLES].value / (1e6 * of[PMG_CLOCK].value), all);
+	if (all <= 0)
+		return;
+	figures->of[PMG_KERNEL_SHARE] = derived(of[PMG_CPU_TIME], 100 * (1 - user / all));
+
+	/* Where the counted time leaves the kernel out, that part was not idle either. */
+	double uncounted = (all - of[PMG_CPU_TIME].value) / figures->seconds;
+	idle->value = fmax(idle->value - 100 * uncounted / fmax((double)figures->n_working, 1), 0);
+}
+
+/* Rates */
+
+static struct pmg_number share_of(struct pmg_number rate, const struct pmg_ceiling *ceiling)
+{
+	if (pmg_has_number(&rate) && ceiling->value <= 0)
+		return missing(NO_PEAK);
+	return derived(rate, 100 * rate.value / ceiling->value);
+}
+
+/* A merged file keeps a note's words but not its code, so there any note may be that one. */
+static bool may_include_others(const struct pmg_numbers *numbers, const struct pmg_number *number)
+{
+	if (numbers->section->stored)
+		return *number->note;
+	return number->notes & PMG_NOTE_BIT(PMG_NOTE_OTHERS_BUSY);
+}
+
+static void derive_traffic(const struct pmg_numbers *numbers, struct pmg_figures *figures)
+{
+	struct pmg_number *of = figures->of;
+	struct pmg_number traffic = of[PMG_BANDWIDTH];
+	bool is_shared = pmg_has_number(&traffic) && may_include_others(numbers, &traffic);
+
+	if (is_shared && pmg_has_number(&of[PMG_OWN_BANDWIDTH]))
+		traffic = of[PMG_OWN_BANDWIDTH];
+	figures->traffic_is_own =
+		traffic.value == of[PMG_OWN_BANDWIDTH].value && *of[PMG_BANDWIDTH].note;
+	figures->traffic_is_shared = is_shared && !figures->traffic_is_own;
+
+	of[PMG_GBYTES] = derived(traffic, traffic.value / 1e3);
+	of[PMG_BANDWIDTH_SHARE] = share_of(of[PMG_GBYTES], &figures->ceilings->of[PMG_PEAK_MEMORY]);
+	if (figures->traffic_is_shared)
+		of[PMG_BANDWIDTH_SHARE] =
+			pmg_number_missing(PMG_DISTURBED, PMG_FAULT_OTHERS_WORK, OTHERS_TRAFFIC);
+}
+
+/* Operations of unknown precision are set against the peak for doubles. */
+static void derive_flops(const struct pmg_numbers *numbers, struct pmg_figures *figures)
+{
+	const struct pmg_ceiling *ceilings = figures->ceilings->of;
+	struct pmg_number *of = figures->of;
+	bool is_mixed =
+		pmg_evidence_column(numbers->result->schema, PMG_FP_RATE) != PMG_NO_EVIDENCE;
+	struct pmg_number doubles = of[is_mixed ? PMG_FP_RATE : PMG_DP_RATE];
+	struct pmg_number singles = derived(of[PMG_SP_RATE], of[PMG_SP_RATE].value / 1e3);
+
+	of[PMG_GFLOPS] = derived(doubles, doubles.value / 1e3);
+	of[PMG_FLOPS_SHARE] = share_of(of[PMG_GFLOPS], &ceilings[PMG_PEAK_DP]);
+	if (!pmg_has_number(&singles)) {
+		figures->lacks_sp = !is_mixed && pmg_has_number(&doubles);
+		return;
+	}
+	of[PMG_GFLOPS] = plus(of[PMG_GFLOPS], singles);
+	of[PMG_FLOPS_SHARE] = plus(of[PMG_FLOPS_SHARE], share_of(singles, &ceilings[PMG_PEAK_SP]));
+}
+
+/* On AMD, the slots that went to a core's other thread are no loss, and no part of the whole. */
+static void derive_slots(struct pmg_figures *figures)
+{
+	static const enum pmg_evidence shares[] = { PMG_FRONTEND_BOUND, PMG_BAD_SPECULATION,
+						    PMG_BACKEND_BOUND, PMG_RETIRING,
+						    PMG_CORE_BOUND };
+	struct pmg_number *of = figures->of;
+	double contention = of[PMG_SMT_CONTENTION].value;
+
+	for (size_t i = 0; contention > 0 && contention < 100 && i < PMG_COUNT(shares); i++)
+		of[shares[i]].value *= 100 / (100 - contention);
+	of[PMG_EXECUTING] = plus(of[PMG_RETIRING], of[PMG_CORE_BOUND]);
+}
+
+void pmg_figures_of(const struct pmg_numbers *numbers, const struct pmg_ceilings *ceilings,
+		    struct pmg_figures *figures)
+{
+	*figures =
+		(struct pmg_figures){ .seconds = numbers->section->seconds, .ceilings = ceilings };
+	copy_evidence(numbers, figures);
+	derive_time(numbers, figures);
+	derive_kernel_share(numbers, figures);
+	derive_traffic(numbers, figures);
+	derive_flops(numbers, figures);
+	derive_slots(figures);
+}

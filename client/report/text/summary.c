@@ -1,0 +1,269 @@
+/* `pmugate summary`: one screen, with the verdict. A run and a job look alike. */
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "client/analysis/verdict.h"
+#include "client/base/utf8.h"
+#include "client/report/text/text.h"
+
+#define NAME_BYTES_LISTED 28
+#define MOST_WARNINGS 2
+/* What a row has room for beside its label, and beside its label and its value. */
+#define LONG_ROOM (PMG_PAGE_WIDTH - 13)
+#define SHORT_ROOM (PMG_PAGE_WIDTH - 28)
+
+/* One line of phrases. */
+struct line {
+	char text[2 * PMG_PAGE_WIDTH];
+};
+
+__attribute__((format(printf, 2, 3))) static void add_phrase(struct line *line, const char *format,
+							     ...)
+{
+	size_t length = strlen(line->text);
+	va_list arguments;
+
+	if (length)
+		length += (size_t)snprintf(line->text + length, sizeof(line->text) - length, ", ");
+	if (length >= sizeof(line->text))
+		return;
+	va_start(arguments, format);
+	vsnprintf(line->text + length, sizeof(line->text) - length, format, arguments);
+	va_end(arguments);
+}
+
+/* Three significant digits, marked as in every table if they are an estimate. */
+static const char *rounded(const struct pmg_number *number, double factor,
+			   char text[PMG_NUMBER_SIZE])
+{
+	double value = number->value * factor;
+	int decimals = 0;
+
+	if (!pmg_has_number(number))
+		return "-";
+	if (value != 0 && fabs(value) < 99.95)
+		decimals = (int)fmin(2 - floor(log10(fabs(value))), 3);
+	snprintf(text, PMG_NUMBER_SIZE, "%s%.*f", number->status == PMG_SCALED ? "~" : "", decimals,
+		 value);
+	return text;
+}
+
+/* The four rows of figures */
+
+/* Without a number, a row has the cause. Its remedy, after a semicolon, stays if there is room. */
+static void add_row(struct pmg_table *table, const char *label, const struct pmg_number *number,
+		    const char *unit, const struct line *line)
+{
+	char value[PMG_NUMBER_SIZE];
+	size_t length = strlen(number->reason);
+
+	pmg_table_cell(table, "%s", label);
+	if (pmg_has_number(number)) {
+		pmg_table_cell(table, "%s %s", rounded(number, 1, value), unit);
+		pmg_text_clipped_cell(table, line->text, SHORT_ROOM);
+		return;
+	}
+
+	struct line reason;
+	if (length > SHORT_ROOM)
+		length = strcspn(number->reason, ";");
+	snprintf(reason.text, sizeof(reason.text), "%.*s", (int)length, number->reason);
+	pmg_table_cell(table, "-");
+	pmg_text_clipped_cell(table, reason.text, SHORT_ROOM);
+}
+
+static void add_time(struct pmg_table *table, const struct pmg_figures *figures)
+{
+	const struct pmg_number *of = figures->of;
+	const struct pmg_number seconds = pmg_number_exact(figures->seconds);
+	char value[PMG_NUMBER_SIZE];
+	struct line line = { "" };
+
+	if (pmg_has_number(&of[PMG_BUSY_CPUS]) && figures->n_cpus)
+		add_phrase(&line, "%.1f of %zu %s busy", of[PMG_BUSY_CPUS].value, figures->n_cpus,
+			   pmg_scope_noun(PMG_SCOPE_CPU, figures->n_cpus));
+	else if (pmg_has_number(&of[PMG_BUSY_CPUS]))
+		add_phrase(&line, "%.1f CPUs busy", of[PMG_BUSY_CPUS].value);
+	if (pmg_has_number(&of[PMG_IMBALANCE]))
+		add_phrase(&line, "imbalance %.0f%%", of[PMG_IMBALANCE].value);
+	if (pmg_has_number(&of[PMG_CLOCK]))
+		add_phrase(&line, "%s GHz", rounded(&of[PMG_CLOCK], 1e-3, value));
+	if (pmg_has_number(&of[PMG_IPC]))
+		add_phrase(&line, "IPC %s", rounded(&of[PMG_IPC], 1, value));
+	add_row(table, "Time", &seconds, "s", &line);
+}
+
+static void add_memory(struct pmg_table *table, const struct pmg_figures *figures)
+{
+	const struct pmg_ceiling *ceiling = &figures->ceilings->of[PMG_PEAK_MEMORY];
+	const struct pmg_number *share = &figures->of[PMG_BANDWIDTH_SHARE];
+	struct line line = { "" };
+
+	if (pmg_has_number(share))
+		add_phrase(&line, "%.0f%% of the %s peak%s", share->value,
+			   pmg_ceiling_kind(figures, PMG_PEAK_MEMORY),
+			   ceiling->is_of_sockets ? " of whole sockets" : "");
+	else
+		add_phrase(&line, "%s", share->reason);
+	if (figures->traffic_is_own)
+		add_phrase(&line, "own traffic by RDT");
+	add_row(table, "Memory", &figures->of[PMG_GBYTES], "GB/s", &line);
+}
+
+static void add_compute(struct pmg_table *table, const struct pmg_figures *figures)
+{
+	const struct pmg_number *of = figures->of;
+	bool is_mixed = pmg_has_number(&of[PMG_FP_RATE]);
+	struct line line = { "" };
+
+	if (pmg_has_number(&of[PMG_FLOPS_SHARE]))
+		add_phrase(&line, "%.0f%% of the %s peak%s", of[PMG_FLOPS_SHARE].value,
+			   pmg_ceiling_kind(figures, PMG_PEAK_DP), is_mixed ? " for doubles" : "");
+	if (figures->lacks_sp)
+		add_phrase(&line, "single precision not counted");
+	if (pmg_has_number(&of[PMG_IN_512_BITS]) && of[PMG_IN_512_BITS].value >= 50)
+		add_phrase(&line, "%.0f%% in 512-bit vectors", of[PMG_IN_512_BITS].value);
+	else if (pmg_has_number(&of[PMG_IN_VECTORS]))
+		add_phrase(&line, "%.0f%% in vectors", of[PMG_IN_VECTORS].value);
+	add_row(table, "Compute", &of[PMG_GFLOPS], "GFLOP/s", &line);
+}
+
+static void add_energy(struct pmg_table *table, const struct pmg_figures *figures)
+{
+	struct pmg_number energy = figures->of[PMG_ENERGY];
+	bool is_large = pmg_has_number(&energy) && energy.value >= 1e3;
+	char value[PMG_NUMBER_SIZE];
+	struct line line = { "" };
+
+	add_phrase(&line, "%s W in whole packages", rounded(&figures->of[PMG_POWER], 1, value));
+	if (*energy.note)
+		add_phrase(&line, "with the work of other busy CPUs");
+	if (is_large)
+		energy.value /= 1e3;
+	add_row(table, "Energy", &energy, is_large ? "kJ" : "J", &line);
+}
+
+static void print_figures(struct pmg_text *text, const struct pmg_figures *figures)
+{
+	struct pmg_table *table = pmg_table_new("lll");
+
+	add_time(table, figures);
+	add_memory(table, figures);
+	add_compute(table, figures);
+	add_energy(table, figures);
+	pmg_text_print(text, table, 0);
+}
+
+/* The rest of the screen */
+
+static void print_description(struct pmg_text *text, const struct pmg_result *result)
+{
+	struct pmg_table *table = pmg_table_new("ll");
+	struct line line = { "" };
+
+	pmg_text_command(table, result, LONG_ROOM);
+	if (result->job)
+		add_phrase(&line, "%zu rank%s on %zu %s", result->job->n_ranks,
+			   result->job->n_ranks == 1 ? "" : "s", result->n_hosts,
+			   pmg_scope_noun(PMG_SCOPE_HOST, result->n_hosts));
+	else
+		add_phrase(&line, "%s", result->hosts->name);
+	if (result->exit_status)
+		add_phrase(&line, "exit status %d", result->exit_status);
+	if (*result->brand)
+		add_phrase(&line, "%s", result->brand);
+	pmg_table_cell(table, "Run");
+	pmg_text_clipped_cell(table, line.text, LONG_ROOM);
+	if (pmg_result_is_simulated(result) || pmg_result_follows_threads(result))
+		pmg_text_source(table, result);
+	pmg_text_print(text, table, 0);
+}
+
+static void add_region(struct pmg_text *text, struct pmg_table *table,
+		       const struct pmg_result *result, const struct pmg_section *region,
+		       const struct pmg_ceilings *ceilings)
+{
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+	const struct pmg_number seconds = pmg_number_exact(region->seconds);
+	struct pmg_verdict verdict;
+	char value[PMG_NUMBER_SIZE];
+
+	if (pmg_analyse(result, region, &numbers) < 0 ||
+	    pmg_judge(&numbers, ceilings, &verdict) < 0) {
+		text->failed = true;
+		return;
+	}
+
+	const struct pmg_number *of = verdict.figures.of;
+	pmg_text_clipped_cell(table, region->name, NAME_BYTES_LISTED);
+	pmg_table_cell(table, "%s", rounded(&seconds, 1, value));
+	pmg_text_share_cell(table, result, region);
+	pmg_table_cell(table, "%s", rounded(&of[PMG_GFLOPS], 1, value));
+	pmg_table_cell(table, "%s",
+		       verdict.figures.traffic_is_shared ? "shared"
+							 : rounded(&of[PMG_GBYTES], 1, value));
+	pmg_table_cell(table, "%s", rounded(&of[PMG_INTENSITY], 1, value));
+	pmg_table_cell(table, "%s", pmg_bound_name(verdict.bound));
+}
+
+static void print_regions(struct pmg_text *text, const struct pmg_result *result,
+			  const struct pmg_ceilings *ceilings)
+{
+	static const char *const headings[] = { "Region", "Time [s]", "Share",	 "GFLOP/s",
+						"GB/s",	  "FLOP/B",   "Bound by" };
+	const struct pmg_section *longest[PMG_SUMMARY_REGIONS];
+	size_t n = pmg_longest_regions(result, longest);
+	struct pmg_table *table = pmg_table_new("lrrrrrl");
+
+	pmg_text_headings(table, PMG_TABLE(headings));
+	for (size_t i = 0; i < n; i++)
+		add_region(text, table, result, longest[i], ceilings);
+	pmg_text_print(text, table, 0);
+	if (result->n_regions > n)
+		fprintf(text->out, "These are the %zu longest of %zu regions.\n", n,
+			result->n_regions);
+}
+
+static void print_warnings(struct pmg_text *text, const struct pmg_result *result)
+{
+	struct pmg_table *table = pmg_table_new("ll");
+	bool is_cut = result->n_warnings > MOST_WARNINGS;
+
+	for (size_t i = 0; i < result->n_warnings && i < MOST_WARNINGS; i++) {
+		pmg_table_cell(table, "Warning");
+		pmg_text_clipped_cell(table, result->warnings[i].text, LONG_ROOM);
+		is_cut |= strlen(result->warnings[i].text) > LONG_ROOM;
+	}
+	if (is_cut) {
+		pmg_text_blank_cells(table, 1);
+		pmg_table_cell(table, "-v shows %s in full",
+			       result->n_warnings == 1 ? "it" : "all warnings");
+	}
+	pmg_text_print(text, table, 0);
+}
+
+void pmg_text_summary(struct pmg_text *text, const struct pmg_result *result, bool is_alone)
+{
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+	struct pmg_ceilings ceilings;
+	struct pmg_verdict verdict;
+
+	if (pmg_analyse(result, &result->run, &numbers) < 0 ||
+	    pmg_summary_ceilings(result, &ceilings) < 0 ||
+	    pmg_judge(&numbers, &ceilings, &verdict) < 0) {
+		text->failed = true;
+		return;
+	}
+	if (is_alone)
+		print_description(text, result);
+	print_figures(text, &verdict.figures);
+	fputc('\n', text->out);
+	pmg_print_wrapped(text->out, verdict.finding, 0, 0);
+	if (*verdict.advice)
+		pmg_print_wrapped(text->out, verdict.advice, 0, 0);
+	if (result->n_regions)
+		print_regions(text, result, &ceilings);
+	if (is_alone && result->n_warnings)
+		print_warnings(text, result);
+}

@@ -1,0 +1,214 @@
+"""pmugate summary. The expected shares are those of the simulator's programs (model/programs.c)."""
+
+import itertools
+import json
+import os
+
+import pytest
+from harness.mounted import need_cpus
+
+ALL = "[everyone]\nallow = core uncore energy rdt any-cpu\n"
+NO_UNCORE = "[everyone]\nallow = core rdt any-cpu\n"
+CORE_ONLY = "[everyone]\nallow = core any-cpu\n"
+
+INTEL = "hsx bdx skx clx icx spr emr gnr srf cwf".split()
+MODELS = INTEL + "zen1 zen2 zen3 zen4 zen5".split()
+OLD_ZENS = {"zen1", "zen2", "zen3"}
+WITHOUT_RDT = {"hsx", "skx", "zen1"}
+# GB/s of a socket by the data sheet: channels, times MT/s, times 8 bytes.
+PEAK = dict(zip(MODELS, [68, 77, 128, 141, 205, 307, 358, 614, 410, 768, 171, 205, 205, 461, 614]))
+
+SECONDS = 0.3
+CYCLES = 600_000_000  # about those of a busy CPU in that time
+
+
+def work(words, cpus="0"):
+    return f"work --cpu {cpus} --over {SECONDS} {words}"
+
+
+def streaming(model, share=0.85):
+    traffic = int(PEAK[model] * share * SECONDS * 1e9)
+    return f"dram-bound={CYCLES} memory-read={traffic} local-prefetch={traffic}"
+
+
+def summary(daemon, line, options="-c 0"):
+    done = daemon.pmugate(f"summary {options} --format json -o -", daemon.machine.command(line))
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def total(result, name):
+    (row,) = [row for row in result["totals"]["metrics"] if row["name"] == name]
+    return row
+
+
+@pytest.fixture
+def skx(make_daemon):
+    return make_daemon("skx simulated-clock", ALL)
+
+
+def cases(model, has_uncore):
+    """For each profile, the bound that this model can tell from it."""
+    has_traffic = has_uncore or model not in WITHOUT_RDT
+    memory = "unknown" if model in OLD_ZENS | {"cwf"} else "memory"
+
+    def unless_old(bound):
+        return "unknown" if model in OLD_ZENS else bound
+
+    uneven = f"work --cpu 1 --over {SECONDS} --detach compute-bound={CYCLES // 4} + "
+    return [
+        (work(streaming(model)), "0", "memory-bandwidth" if has_traffic else memory),
+        (work(f"dram-bound={CYCLES}"), "0", memory),
+        (work(f"cache-bound={CYCLES}"), "0", unless_old("cache")),
+        (work(f"compute-bound={CYCLES}"), "0", unless_old("compute")),
+        (work(f"front-end-bound={CYCLES}"), "0", unless_old("front-end")),
+        (work(f"speculation-bound={CYCLES}"), "0", "speculation"),
+        (uneven + work(f"compute-bound={CYCLES * 3 // 2}"), "0,1", "imbalance"),
+        (work(f"compute-bound={CYCLES // 10}"), "0", "idle"),
+    ]
+
+
+def machines():
+    """Each model once, in turn with each setting. PMUGATE_EVERY_SUMMARY=1 gives all 120."""
+    settings = list(itertools.product(("watchdog", ""), (2, 1), (True, False)))
+    if os.environ.get("PMUGATE_EVERY_SUMMARY"):
+        return [(model, *setting) for model in MODELS for setting in settings]
+    return [(model, *settings[(i - 2) % len(settings)]) for i, model in enumerate(MODELS)]
+
+
+@pytest.mark.parametrize("model, watchdog, threads, has_uncore", machines())
+def test_each_profile_gets_its_verdict(make_daemon, model, watchdog, threads, has_uncore):
+    smt = "" if model in ("srf", "cwf") else f"threads={threads}"
+    dies = "dies=1" if model == "zen1" else ""  # CPU 0 sees the channels of its own die alone
+    spec = f"{model} sockets=1 {smt} {dies} {watchdog} simulated-clock"
+    daemon = make_daemon(spec, ALL if has_uncore else NO_UNCORE)
+    for line, cpus, bound in cases(model, has_uncore):
+        verdict = summary(daemon, line, f"-c {cpus}")["verdict"]
+        assert verdict["bound"] == bound, (line, verdict["text"])
+
+
+def test_the_verdict_names_its_evidence_and_a_next_step(skx):
+    text = summary(skx, work(streaming("skx")))["verdict"]["text"]
+    assert text.startswith(
+        "Bound by memory bandwidth: the traffic is 85% of the memory's nominal peak, "
+        "and 72% of the cycles wait for DRAM. More threads will not help."
+    )
+
+
+def test_arithmetic_near_its_peak_needs_no_stall_events(make_daemon):
+    daemon = make_daemon("zen3 simulated-clock", ALL)
+    line = work(f"cycles={CYCLES} instructions={CYCLES} dp-256={CYCLES * 4}")  # 16 a cycle
+    assert summary(daemon, line)["verdict"]["bound"] == "compute"
+
+
+@pytest.mark.parametrize(
+    "line, reason",
+    [
+        (work(f"dram-bound={CYCLES // 2} front-end-bound={CYCLES // 2}"), "but also"),
+        ("work --over 0.05 dram-bound=100000000", "too few"),
+        ("work --over 0.001 dram-bound=2000000", "too little work"),
+        (f"work --over {SECONDS} --kernel cycles={CYCLES} busy-ns=300000000", "the kernel's"),
+    ],
+)
+def test_mixed_or_starved_input_gets_no_verdict(skx, line, reason):
+    verdict = summary(skx, line)["verdict"]
+    assert verdict["bound"] == "unknown" and reason in verdict["text"]
+
+
+def test_the_work_of_others_gets_no_verdict(skx):
+    need_cpus(0)
+    line = f"work --cpu 0 --over 2 --detach dram-bound={CYCLES * 7} + advance 2"
+    verdict = summary(skx, line, "-C 0")["verdict"]
+    assert verdict["bound"] == "unknown" and "others than the command" in verdict["text"]
+
+
+@pytest.mark.parametrize("rdt", ["", "no-rdt"])
+def test_a_neighbours_traffic_is_not_taken_for_ours(make_daemon, rdt):
+    daemon = make_daemon(f"clx sockets=1 threads=1 {rdt} simulated-clock", ALL)
+    neighbour = f"work --cpu 1 --over {SECONDS} --detach {streaming('clx')}"
+    ours = work(f"dram-bound={CYCLES} dp-scalar={CYCLES // 1000 * 256}")  # and 512 bytes
+    result = summary(daemon, f"{neighbour} + {ours}")
+    assert result["verdict"]["bound"] == "memory"
+    intensity = total(result, "Operational intensity")
+    if not rdt:
+        assert intensity["value"] == pytest.approx(0.5, rel=0.01) and "RDT" in intensity["note"]
+    else:
+        assert intensity["status"] == "disturbed"
+
+
+def test_what_needs_a_grant_says_so(make_daemon):
+    daemon = make_daemon("skx simulated-clock", CORE_ONLY)
+    done = daemon.pmugate("summary -c 0", daemon.machine.command(work(f"dram-bound={CYCLES}")))
+    rows = {line.split()[0]: line for line in done.stderr.splitlines() if line}
+    assert "grant 'uncore'" in rows["Memory"] and "grant 'energy'" in rows["Energy"]
+    assert "whether for its latency or for its bandwidth" in " ".join(done.stderr.split())
+
+
+def marked(daemon, options, steps):
+    need_cpus(0)
+    program = [daemon.machine.build.root / "tests/marked", *steps.split()]
+    done = daemon.pmugate(f"summary -C 0 {options}", program)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def regions(**programs):
+    return " ".join(
+        f"repeat={n} [ begin={name} program={kind}-bound end={name} ]"
+        for name, (kind, n) in programs.items()
+    )
+
+
+@pytest.mark.parametrize("spec", ["skx watchdog", "spr watchdog", "zen4 watchdog"])
+def test_regions_are_found_and_have_verdicts_of_their_own(make_daemon, spec):
+    daemon = make_daemon(f"{spec} simulated-clock", ALL)
+    steps = regions(lookup=("cache", 1), stencil=("dram", 9))
+    result = json.loads(marked(daemon, "--format json -o -", steps).stdout)
+    bounds = {region["name"]: region["verdict"]["bound"] for region in result["region_totals"]}
+    assert bounds == {"lookup": "cache", "stencil": "memory"}
+    assert "Begin with 'stencil', which takes 90% of the time." in result["verdict"]["text"]
+
+
+def test_it_fits_one_screen_however_many_regions_and_warnings(skx):
+    names = {f"{'long' * 20}{i}": ("dram", 1 + i % 2) for i in range(12)}
+    steps = regions(**names) + " end=a begin=b begin=b"
+    lines = marked(skx, "", steps).stderr.splitlines()
+    assert len(lines) <= 30 and max(map(len, lines)) <= 100
+    assert [line.split()[1] for line in lines if line.startswith("long")] == (
+        ["0.200"] * 6 + ["0.100"] * 2
+    )
+    assert "These are the 8 longest of 14 regions." in lines
+
+
+def test_report_gives_the_verdict_of_a_stored_result_and_of_a_job(skx):
+    folder = skx.machine.directory
+    for rank, cycles in enumerate((CYCLES, CYCLES // 4)):
+        skx.pmugate(
+            f"summary -c {rank} -o {folder}/run.%r.json",
+            skx.machine.command(work(f"dram-bound={cycles}", rank)),
+            env={"SLURM_JOB_ID": "7", "PMI_SIZE": "2", "PMI_RANK": str(rank)},
+        )
+    stored = json.loads((folder / "run.0.json").read_text())["verdict"]
+    assert stored["bound"] == "memory"
+    assert stored["text"] in " ".join(skx.pmugate(f"report {folder}/run.0.json").stdout.split())
+
+    skx.pmugate(f"report -o {folder}/job.json {folder}/run.0.json {folder}/run.1.json")
+    job = json.loads((folder / "job.json").read_text())["verdict"]
+    assert job["bound"] == "idle"  # the ranks ran one after the other
+    assert job["text"] in " ".join(skx.pmugate(f"report {folder}/job.json").stdout.split())
+
+
+def test_a_rank_without_a_daemon_goes_on_and_says_why(make_daemon):
+    daemon = make_daemon(start=False)
+    done = daemon.pmugate("summary --keep-going --format json -o -", ["true"])
+    verdict = json.loads(done.stdout)["verdict"]
+    assert verdict["bound"] == "unknown" and str(daemon.socket) in verdict["text"]
+
+
+def test_the_perf_source_tells_a_sleeping_command(make_daemon):
+    done = make_daemon(start=False).pmugate(
+        "summary --source perf --format json -o -", ["sleep", "0.3"]
+    )
+    if done.returncode == 77:
+        pytest.skip("this host denies perf_event_open")
+    assert json.loads(done.stdout)["verdict"]["bound"] == "idle"
