@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import re
 import shlex
 import subprocess
 import zlib
@@ -206,7 +207,9 @@ def test_one_file_reads_as_it_was_printed(daemon, report, arguments):
     again, first = (
         text.split("Pre-empted")[0] for text in (report(*options, stored), marked(daemon, arguments, steps))
     )
-    assert again == first
+    # The command's CPU time is the host's.
+    cpu_time = re.compile(r"command\s+for\s+[\d.]+")
+    assert cpu_time.sub("", again) == cpu_time.sub("", first)
     assert merged(report, stored) == stored
     rows = list(csv.DictReader(io.StringIO(report("--format", "csv", stored))))
     counts = [row["value"] for row in rows if row["kind"] == "count"]

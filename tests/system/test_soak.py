@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import ALL_GRANTS, Daemon
-from harness.build import BUILD, finish, spawn
+from harness.build import BUILD, TIMEOUT, finish, spawn
 
 SEED = int(os.environ.get("SOAK_SEED", "1"))
 OPERATIONS = 20_000 if os.environ.get("PMUGATE_SANITIZE") else 100_000
@@ -26,7 +26,8 @@ OUTCOMES = [
 
 
 def soak(daemon: Daemon, seed: int, operations: int) -> dict[str, int]:
-    done = finish(spawn([BUILD / "tests/soak", seed, operations], daemon.env, uid=os.geteuid()))
+    process = spawn([BUILD / "tests/soak", seed, operations], daemon.env, uid=os.geteuid())
+    done = finish(process, 5 * TIMEOUT)
     assert done.returncode == 0, done.stderr
     print(done.stdout)
     return {name: int(n) for n, name in (line.split("\t") for line in done.stdout.splitlines())}

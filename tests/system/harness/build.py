@@ -71,10 +71,12 @@ def spawn(
     )
 
 
-def finish(process: subprocess.Popen[str]) -> subprocess.CompletedProcess[str]:
+def finish(
+    process: subprocess.Popen[str], timeout: float = TIMEOUT
+) -> subprocess.CompletedProcess[str]:
     """Waits for what spawn() started, and collects its output."""
     try:
-        stdout, stderr = process.communicate(timeout=TIMEOUT)
+        stdout, stderr = process.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
