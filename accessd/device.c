@@ -189,3 +189,13 @@ ssize_t device_read_file(int dir, const char *path, char *text, size_t size)
 	text[earlier(length, size - 1)] = '\0';
 	return length < size ? (ssize_t)length : -EFBIG;
 }
+
+int device_list_directory(const char *path, directory_visitor *visit, void *context)
+{
+	return directory_list(path, visit, context);
+}
+
+int device_watch_directory(int watcher, const char *path)
+{
+	return directory_watch(watcher, path);
+}

@@ -7,7 +7,7 @@
 
 #include <sys/epoll.h>
 
-#include "accessd/base.h"
+#include "accessd/directory.h"
 #include "arch/machine/finder.h"
 
 /* What results call their source. */
@@ -56,6 +56,10 @@ int device_write(int handle, uint64_t address, unsigned size, uint64_t value);
  * Returns its length, or -EFBIG if it does not fit; @text then has as much as does.
  */
 ssize_t device_read_file(int dir, const char *path, char *text, size_t size);
+
+/* As directory_list() and directory_watch(), for the cgroup tree. */
+int device_list_directory(const char *path, directory_visitor *visit, void *context);
+int device_watch_directory(int watcher, const char *path);
 
 static inline uint64_t now_ns(void)
 {

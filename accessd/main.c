@@ -16,6 +16,7 @@
 #include "accessd/machine/open.h"
 #include "accessd/policy/helper.h"
 #include "accessd/sandbox/sandbox.h"
+#include "accessd/server/closer.h"
 #include "accessd/server/daemon.h"
 #include "accessd/state.h"
 #include "accessd/summary.h"
@@ -176,6 +177,7 @@ static void serve(struct daemon *daemon, const struct options *options)
 	read_policy(daemon, options);
 	start(daemon, options);
 	daemon->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	closer_start();
 	filter_install(&daemon->node, &daemon->rdpmc);
 	if (!daemon->leases.paused)
 		probe_node(&daemon->node);
@@ -208,7 +210,9 @@ int main(int argc, char **argv)
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	if (options.check) {
-		read_policy(&daemon, &options);
+		policy_read(&daemon.authority.policy, options.config, POLICY_AT_CHECK);
+		if (daemon.authority.policy.error.code)
+			return EX_CONFIG;
 		return summary_check(&daemon.node, &daemon.authority.policy) ? 0 : EXIT_FAILURE;
 	}
 	serve(&daemon, &options);

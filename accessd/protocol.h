@@ -35,11 +35,13 @@ enum wire_request {
 	WIRE_ACQUIRE,	/* wire_acquire -> LEASE, VALUES, TEXT; counting starts */
 	WIRE_READ,	/* wire_read -> VALUES, TEXT; and BUSY if it restarts */
 	WIRE_RELEASE,	/* header only -> VALUES, BUSY, TEXT: the last reading, before the undo */
-	WIRE_STATUS,	/* header only -> HEALTH, HOLDERS, USAGE, TEXT */
+	WIRE_STATUS,	/* header only -> HEALTH, HOLDERS, USAGE, JOBS, TEXT */
 	WIRE_ADMIN,	/* wire_admin, from root -> TEXT, if there is something to say */
 	WIRE_SWITCH,	/* wire_read -> nothing: a manual lease goes to another pass */
 	WIRE_RDPMC, /* wire_ask_rdpmc -> PERMIT, TEXT; it lasts until the release or the close */
 	WIRE_EXPECT_ZEROING, /* wire_expect_zeroing -> nothing */
+	WIRE_LIST_JOBS,	     /* header only -> JOBS, TEXT */
+	WIRE_SUPPOSE_JOB,    /* wire_suppose_job -> nothing */
 };
 
 /* With any result but WIRE_OK the reply has a TEXT, with the cause and what to do next. */
@@ -75,6 +77,14 @@ static inline size_t wire_cpuset_count(const struct wire_cpuset *set)
 	for (size_t i = 0; i < PMG_COUNT(set->words); i++)
 		count += set->words[i] ? __builtin_popcountll(set->words[i]) : 0;
 	return count;
+}
+
+static inline bool wire_cpusets_meet(const struct wire_cpuset *a, const struct wire_cpuset *b)
+{
+	for (size_t i = 0; i < PMG_COUNT(a->words); i++)
+		if (a->words[i] & b->words[i])
+			return true;
+	return false;
 }
 
 #define WIRE_ALL_INSTANCES 0xffff
@@ -152,6 +162,8 @@ enum wire_admin_op {
 	WIRE_ADMIN_RESUME,
 	WIRE_ADMIN_RELOAD,
 	WIRE_ADMIN_POLICY,
+	WIRE_ADMIN_DRAIN,
+	WIRE_ADMIN_END, /* @name is the id of a lease, in digits */
 };
 
 #define WIRE_NAME_SIZE 64
@@ -166,6 +178,15 @@ struct wire_admin {
 	uint32_t reserved;	   /* 0 */
 	char name[WIRE_NAME_SIZE]; /* of the user, for the log and the listing */
 	char job[WIRE_JOB_SIZE];   /* empty, a job's id, or the path of its cgroup */
+};
+
+/*
+ * From now on the caller is described as if it ran in one of its user's jobs, and the connection
+ * serves only requests that describe.
+ */
+struct wire_suppose_job {
+	struct wire_header header;
+	char job[WIRE_JOB_SIZE]; /* its id, or the path of its cgroup */
 };
 
 enum wire_kind {
@@ -183,6 +204,7 @@ enum wire_kind {
 	WIRE_PERMIT,
 	WIRE_BUSY,
 	WIRE_CAUSE,
+	WIRE_JOBS,
 };
 
 struct wire_section {
@@ -211,7 +233,7 @@ enum {
 };
 
 enum {
-	WIRE_CPU_ALLOWED = 1 << 0, /* in the caller's cpuset */
+	WIRE_CPU_ALLOWED = 1 << 0, /* in the caller's cpuset, and in no other user's job */
 };
 
 /* One for each CPU that the daemon serves, in ascending order. */
@@ -301,7 +323,10 @@ struct wire_value {
 	uint64_t count;	     /* since the acquire or the last restart; not extrapolated */
 	uint64_t enabled_ns; /* from then until this box was read */
 	uint64_t running_ns;
-	/* Leases that share a counter see the same @tally, whose running total is now @total. */
+	/*
+	 * A user's leases that overlap on a counter see the same @tally. Its running total, which
+	 * began at 0 with the first of them, is now @total.
+	 */
 	uint64_t tally, total;
 	uint32_t domain;
 	uint32_t reason; /* offset into TEXT; 0 is the empty string */
@@ -347,13 +372,26 @@ enum {
 	WIRE_HEALTH_JOB_CGROUPS = 1 << 2,     /* the configuration sets job-cgroups */
 	WIRE_HEALTH_RDPMC_ON_DEMAND = 1 << 3, /* and rdpmc = on-demand */
 	WIRE_HEALTH_BACKGROUND = 1 << 4,      /* the caller's leases are background ones */
+	WIRE_HEALTH_DRAINING = 1 << 5,
+	WIRE_HEALTH_KNOWS_JOBS = 1 << 6, /* it has job-cgroups, or has found Slurm's */
 };
 
 struct wire_health {
 	uint32_t flags;
-	int32_t rdpmc;	  /* the kernel's switch, or -1 if the daemon cannot read it */
-	uint32_t refusal; /* offset into TEXT: why the caller may measure nothing; or 0 */
-	uint32_t cgroup;  /* offset into TEXT: the caller's */
+	int32_t rdpmc;	     /* the kernel's switch, or -1 if the daemon cannot read it */
+	uint32_t refusal;    /* offset into TEXT: why the caller may measure nothing; or 0 */
+	uint32_t cgroup;     /* offset into TEXT: the caller's */
+	uint32_t job;	     /* offset into TEXT: the id of the caller's; or 0 */
+	uint32_t when_alone; /* the grants that the caller has only on a socket without others */
+};
+
+/* One for each job that has begun. */
+struct wire_job {
+	uint64_t serial; /* tells it from an earlier job with the same id */
+	uint32_t uid;
+	uint32_t id;	 /* offset into TEXT: Slurm's id or SLUID, or the name of its cgroup */
+	uint32_t cgroup; /* offset into TEXT */
+	uint32_t cpus;	 /* offset into TEXT: a list such as "0-3,8" */
 };
 
 /* One for each lease, and for each request that waits for counters. */
@@ -366,7 +404,7 @@ struct wire_holder {
 	uint32_t n_counters; /* that count for it now */
 	uint32_t n_yielded;  /* boxes on which it has yielded or is paused */
 	uint32_t cpus;	     /* offset into TEXT: a list such as "0-3,8" */
-	uint32_t reserved;
+	uint32_t job;	     /* offset into TEXT: the id of its holder's; or 0 */
 };
 
 /* One for each programmable box that works and that the caller may use. Sets of counters. */

@@ -2,7 +2,7 @@ ACCESSD := $(B)/sbin/pmugate-accessd
 # Everything but the device layer, which the tests replace.
 ACCESSD_OBJECTS := $(call objects,$(filter-out accessd/device.c,$(wildcard accessd/*.c accessd/*/*.c))) \
 	$(ARCH_OBJECTS)
-ACCESSD_LIBS = $(call libs,inih libcap libseccomp)
+ACCESSD_LIBS = $(call libs,inih libcap libseccomp) -pthread
 
 all: $(ACCESSD)
 
@@ -10,7 +10,7 @@ $(ACCESSD): $(ACCESSD_OBJECTS) $(call objects,accessd/device.c)
 	$(LINK) $(ACCESSD_LIBS) $(call libs,libpci)
 
 # In this order: a part includes only those before it. `make lint` checks that.
-ACCESSD_PARTS := protocol base device state machine hardware sandbox policy lease server summary main
+ACCESSD_PARTS := protocol base directory device state machine hardware sandbox policy lease server summary main
 
 .PHONY: lint-accessd
 lint: lint-accessd

@@ -47,6 +47,7 @@ This package is for compute nodes. It also has a service for the monitor.
 %make_install PREFIX=%{_prefix} CFLAGS="%{optflags}" LDFLAGS="%{?build_ldflags}"
 cd %{buildroot}
 install -D -m 644 .%{_datadir}/pmugate/accessd.conf etc/pmugate/accessd.conf
+install -d etc/pmugate/accessd.conf.d
 # pkg-config does not look in /usr/lib here.
 install -d .%{_prefix}/lib64
 mv .%{_prefix}/lib/pkgconfig .%{_prefix}/lib64
@@ -62,8 +63,8 @@ find usr -regextype posix-extended \
 %post -p /sbin/ldconfig
 %postun -p /sbin/ldconfig
 
-# No scriptlet restarts the daemon: that would end every running measurement.
 %post accessd
+# No scriptlet restarts the daemon: that would end every running measurement.
 systemd-sysusers %{_prefix}/lib/sysusers.d/pmugate.conf
 if [ "$1" = 1 ]; then
     systemctl --no-reload preset pmugate-accessd.service || :
@@ -83,6 +84,7 @@ fi
 
 %files accessd
 %dir /etc/pmugate
+%dir /etc/pmugate/accessd.conf.d
 %config(noreplace) /etc/pmugate/accessd.conf
 %{_prefix}/sbin/*
 %{_prefix}/lib/systemd/system/*

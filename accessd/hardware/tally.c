@@ -28,7 +28,6 @@ struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_sett
 	if (!tally)
 		return NULL;
 	*tally = (struct tally){ .box = box, .setting = *setting, .counter = counter };
-	tally->id = ++box->node->n_tallies_ever * PMG_N_TOTALS;
 	tally->footprint = pmg_footprint(box->unit, setting->config, counter);
 	tally->n_needs = pmg_needs(box->unit, setting, counter, tally->needs);
 	LIST_INSERT_HEAD(&box->tallies, tally, link);

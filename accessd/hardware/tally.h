@@ -12,7 +12,6 @@ struct tally {
 	LIST_ENTRY(tally) link; /* of the box, until it is spoiled */
 	struct box *box;
 	struct pmg_setting setting;
-	uint64_t id; /* of totals[0]; the others follow */
 	uint64_t totals[PMG_N_TOTALS];
 	uint64_t running_ns;
 	uid_t uid; /* of the user who came last */

@@ -47,6 +47,12 @@ static enum wire_result check_cpus(const struct node *node, const struct wire_cp
 				      "CPU %zu does not exist, or was offline when the daemon "
 				      "started",
 				      64 * i + __builtin_ctzll(unknown));
+		if (foreign & rights->taken.words[i])
+			return refuse(
+				why, WIRE_E_DENIED,
+				"CPU %zu belongs to another user's job; measure your own CPUs, "
+				"or ask the administrator for the grant 'any-cpu'",
+				64 * i + __builtin_ctzll(foreign & rights->taken.words[i]));
 		if (foreign)
 			return refuse(why, WIRE_E_DENIED,
 				      "CPU %zu is not in your cpuset; measure your own CPUs, or "
@@ -96,8 +102,9 @@ static void add_claim(struct lease *lease, struct box *box)
 		*event = (struct lease_event){ claim, asked, .counter = WIRE_NO_COUNTER,
 					       .wanted = true };
 		event->share = pmg_share_of(box->unit, asked->setting.config);
-		if (!event_permitted(event))
-			event_end(event, FAULT_NO_GRANT);
+		enum fault denial = event_check_grants(event, FAULT_NO_GRANT);
+		if (denial)
+			event_end(event, denial);
 	}
 	if (!claim->n_events)
 		return;

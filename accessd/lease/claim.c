@@ -45,6 +45,7 @@ static void detach(struct lease_event *event)
 		return;
 	set_active(event, false);
 	event->tally = NULL;
+	event->shown_id = 0;
 	if (tally->started)
 		lease->all->freed = true;
 	if (!lease->background)
@@ -54,12 +55,17 @@ static void detach(struct lease_event *event)
 		tally_free(tally);
 }
 
-bool event_permitted(struct lease_event *event)
+enum fault event_check_grants(struct lease_event *event, enum fault if_missing)
 {
-	unsigned needed = pmg_grants_for(event->claim->box->unit, event->asked->setting.config);
+	const struct rights *rights = event->claim->lease->rights;
+	const struct box *box = event->claim->box;
+	unsigned needed = pmg_grants_for(box->unit, event->asked->setting.config);
+	unsigned granted = rights_on_socket(rights, box->cpu->at.index[PMG_SCOPE_SOCKET]);
 
-	event->missing_grants = needed & ~event->claim->lease->rights->grants;
-	return !event->missing_grants;
+	event->missing_grants = needed & ~granted;
+	if (!event->missing_grants)
+		return FAULT_NONE;
+	return event->missing_grants & ~rights->when_alone ? if_missing : FAULT_NOT_ALONE;
 }
 
 void event_end(struct lease_event *event, enum fault fault)
@@ -161,6 +167,36 @@ void claim_follow_pass(struct claim *claim)
 			set_active(event, event->asked->pass == pass);
 }
 
+/* An event of the same user that is shown the same total already, or NULL. */
+static const struct lease_event *find_companion(const struct lease_event *event)
+{
+	const struct lease *lease = event->claim->lease;
+
+	for_each_claim_on (claim, event->claim->box) {
+		if (claim->lease->rights->uid != lease->rights->uid ||
+		    claim->lease->background != lease->background)
+			continue;
+		for_each_event (other, claim)
+			if (other->shown_id && other->tally == event->tally &&
+			    other->share == event->share)
+				return other;
+	}
+	return NULL;
+}
+
+/*
+ * Ranks are merged by the running total of a tally that they share. That total starts at 0 with the
+ * first of them, or it would tell what the CPU did for the job before.
+ */
+static void choose_origin(struct lease_event *event)
+{
+	const struct lease_event *companion = find_companion(event);
+
+	event->shown_id =
+		companion ? companion->shown_id : ++event->claim->lease->all->n_shown_ever;
+	event->origin = companion ? companion->origin : event->tally->totals[event->share];
+}
+
 void claim_start(struct claim *claim)
 {
 	claim_follow_pass(claim);
@@ -171,9 +207,12 @@ void claim_start(struct claim *claim)
 	if (claim->suspended)
 		claim->lease->n_suspended--;
 	claim->suspended = false;
-	for_each_event (event, claim)
-		if (event->tally)
-			catch_up(event);
+	for_each_event (event, claim) {
+		if (!event->tally)
+			continue;
+		catch_up(event);
+		choose_origin(event);
+	}
 	claim_collect(claim);
 }
 

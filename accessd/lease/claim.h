@@ -16,8 +16,8 @@ static inline struct pmg_turns claim_turns(const struct claim *claim, unsigned p
 }
 
 void event_attach(struct lease_event *event, struct tally *tally);
-/* Whether the grants of its lease cover the event. It notes those that are missing. */
-bool event_permitted(struct lease_event *event);
+/* FAULT_NONE if its lease's grants cover the event. It notes those that are missing. */
+enum fault event_check_grants(struct lease_event *event, enum fault if_missing);
 void event_end(struct lease_event *event, enum fault fault);
 
 /* Programs a claim that was placed. What a shared tally counted before is not the claim's. */

@@ -44,6 +44,9 @@ struct lease_event {
 	/* The tally as it was at the last collection. */
 	uint64_t seen, seen_ns;
 	unsigned seen_jumps;
+
+	/* The tally as its user is shown it: under this id, and without what came before them. */
+	uint64_t shown_id, origin;
 };
 
 struct claim {
@@ -69,6 +72,7 @@ struct lease {
 	const struct rights *rights;	    /* as of the last client_authorise() */
 	struct wire_lease key;		    /* its id and token */
 	bool background, manual;
+	bool ended;    /* by the administrator; its holder can still read that */
 	unsigned pass; /* of a manual lease */
 	struct claim *claims;
 	size_t n_claims, n_suspended;
@@ -80,8 +84,9 @@ struct leases {
 	TAILQ_HEAD(, lease) list; /* the oldest first */
 	struct node *node;
 	uint64_t n_ever;
-	uint64_t tick;	   /* the clock of all leases that are not manual */
-	size_t n_rotating; /* claims that follow it */
+	uint64_t n_shown_ever; /* see lease_event.shown_id */
+	uint64_t tick;	       /* the clock of all leases that are not manual */
+	size_t n_rotating;     /* claims that follow it */
 	size_t n_claims[PMG_MAX_UNITS];
 	bool paused;
 	bool freed; /* a counter may have become free; the reader clears it */

@@ -87,24 +87,40 @@ void lease_restart(struct lease *lease)
 	}
 }
 
+static enum fault why_outside(const struct rights *rights, const struct box *box)
+{
+	if (rights->gone)
+		return FAULT_CALLER_GONE;
+	if (wire_cpuset_has(&rights->taken, box->cpu->at.cpu))
+		return FAULT_JOB_ARRIVED;
+	return FAULT_LEFT_CPUSET;
+}
+
 size_t lease_confine(struct lease *lease)
 {
 	struct domains domains = node_domains_of(lease->all->node, &lease->rights->cpus);
-	enum fault outside = lease->rights->gone ? FAULT_CALLER_GONE : FAULT_LEFT_CPUSET;
 	size_t n_ended = 0;
 
 	for_each_event (event, lease) {
 		if (!event->wanted)
 			continue;
-		if (!event_permitted(event))
-			event_end(event, FAULT_REVOKED);
-		else if (!box_among(event->claim->box, &domains))
-			event_end(event, outside);
-		else
+		enum fault denial = event_check_grants(event, FAULT_REVOKED);
+		if (!denial && !box_among(event->claim->box, &domains))
+			denial = why_outside(lease->rights, event->claim->box);
+		if (!denial)
 			continue;
+		event_end(event, denial);
 		n_ended++;
 	}
 	return n_ended;
+}
+
+void lease_end(struct lease *lease)
+{
+	for_each_event (event, lease)
+		if (event->wanted)
+			event_end(event, FAULT_ENDED);
+	lease->ended = true;
 }
 
 void lease_free(struct lease *lease)

@@ -10,6 +10,8 @@ void lease_restart(struct lease *lease);
 
 /* Ends the events that its rights no longer cover, and returns how many those are. */
 size_t lease_confine(struct lease *lease);
+/* Ends all its events, on the administrator's order. */
+void lease_end(struct lease *lease);
 
 void lease_free(struct lease *lease);
 

@@ -56,8 +56,9 @@ struct cause event_report(const struct lease_event *event, struct wire_value *va
 		.flags = flags_of(event),
 	};
 	if (event->tally) {
-		value->tally = event->tally->id + event->share;
-		value->total = event->tally->totals[event->share];
+		bool is_level = tally_bank(event->tally)->level.mask;
+		value->tally = event->shown_id;
+		value->total = is_level ? 0 : event->tally->totals[event->share] - event->origin;
 		value->counter += event->share;
 	}
 	if (!fault) {

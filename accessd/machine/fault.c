@@ -125,6 +125,12 @@ static const struct fault_row faults[N_FAULTS] = {
 		"the CPU left the caller's cpuset during the measurement" },
 	[FAULT_CALLER_GONE] = { WIRE_FAULT_DENIED, WIRE_UNAVAILABLE, WIRE_E_DENIED, LASTS,
 		"the process that asked for the measurement ended or left its job" },
+	[FAULT_NOT_ALONE] = { WIRE_FAULT_DENIED, WIRE_UNAVAILABLE, WIRE_E_DENIED, LASTS,
+		"the grant '{grants}' holds only while no other user's job has a CPU on this socket; ask for whole sockets, or the whole node" },
+	[FAULT_JOB_ARRIVED] = { WIRE_FAULT_DENIED, WIRE_UNAVAILABLE, WIRE_E_DENIED, LASTS,
+		"another user's job got the CPU during the measurement" },
+	[FAULT_ENDED] = { WIRE_FAULT_DENIED, WIRE_UNAVAILABLE, WIRE_E_DENIED, LASTS,
+		"the administrator ended this measurement" },
 };
 /* clang-format on */
 

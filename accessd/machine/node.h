@@ -72,9 +72,8 @@ struct node {
 	struct box *boxes; /* by unit, then domain, then instance */
 	size_t n_boxes;
 	struct box *first_box[PMG_MAX_UNITS];
-	int last_msr;	       /* the highest handle */
-	uint64_t id, instance; /* wire_machine.node and .instance */
-	uint64_t n_tallies_ever;
+	int last_msr;		      /* the highest handle */
+	uint64_t id, instance;	      /* wire_machine.node and .instance */
 	struct rmid_pool *rmid_pools; /* for each L3, and each part of it */
 };
 

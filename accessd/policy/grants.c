@@ -24,20 +24,21 @@ void authority_open(struct authority *authority, int directory)
 		if (grant->checksum && is_damaged(grant))
 			grant->checksum = 0;
 	cgroup_find_mounts(&authority->mounts);
+	jobs_open(&authority->jobs, &authority->policy, &authority->mounts);
 }
 
-/* Where schedulers put a job's cgroup, below one of job-cgroups. */
+/* Where schedulers put a job's cgroup, below a root. */
 enum layout {
 	LAYOUT_SLURM_V2, /* job_ID */
 	LAYOUT_SLURM_V1, /* uid_UID/job_ID */
-	LAYOUT_PBS,	 /* ID */
+	LAYOUT_PLAIN,	 /* ID: a SLUID, or a job of PBS */
 	N_LAYOUTS,
 };
 
 /* The paths that the cgroup of a grant's job may have. */
 struct job_paths {
 	size_t n;
-	char paths[POLICY_MAX_PREFIXES * N_LAYOUTS][JOB_PATH_SIZE];
+	char paths[MAX_JOB_ROOTS * N_LAYOUTS][JOB_PATH_SIZE];
 };
 
 static void format_job_path(char path[JOB_PATH_SIZE], enum layout layout, const char *prefix,
@@ -51,8 +52,8 @@ static void format_job_path(char path[JOB_PATH_SIZE], enum layout layout, const 
 		snprintf(path, JOB_PATH_SIZE, "%s/%s", prefix, grant->job);
 }
 
-/* A job's id is looked for only straight below job-cgroups, where root alone picks the names. */
-static void list_job_paths(struct job_paths *list, const struct policy *policy,
+/* A job's id is looked for only straight below a root, where no user picks the names. */
+static void list_job_paths(struct job_paths *list, const struct jobs *jobs,
 			   const struct grant *grant)
 {
 	list->n = 0;
@@ -60,17 +61,16 @@ static void list_job_paths(struct job_paths *list, const struct policy *policy,
 		snprintf(list->paths[list->n++], JOB_PATH_SIZE, "%s", grant->job);
 		return;
 	}
-	for (size_t i = 0; i < policy->n_job_cgroups; i++)
+	for (size_t i = 0; i < jobs->n_roots; i++)
 		for (enum layout layout = 0; layout < N_LAYOUTS; layout++)
-			format_job_path(list->paths[list->n++], layout, policy->job_cgroups[i],
-					grant);
+			format_job_path(list->paths[list->n++], layout, jobs->roots[i], grant);
 }
 
 static bool job_exists(const struct authority *authority, const struct grant *grant)
 {
 	struct job_paths list;
 
-	list_job_paths(&list, &authority->policy, grant);
+	list_job_paths(&list, &authority->jobs, grant);
 	for (size_t i = 0; i < list.n; i++)
 		if (cgroup_exists(&authority->mounts, list.paths[i]))
 			return true;
@@ -95,22 +95,25 @@ bool grant_in_force(struct authority *authority, struct grant *grant)
 	return false;
 }
 
-static bool grant_covers(const struct policy *policy, const struct grant *grant,
+static bool grant_covers(const struct jobs *jobs, const struct grant *grant,
 			 const struct confinement *confinement)
 {
 	struct job_paths list;
 
 	if (!grant->job[0])
 		return true;
-	list_job_paths(&list, policy, grant);
+	list_job_paths(&list, jobs, grant);
 	for (size_t i = 0; i < list.n; i++)
 		if (confinement_within(confinement, list.paths[i]))
 			return true;
 	return false;
 }
 
-static bool rule_applies(const struct rule *rule, const struct peer *peer)
+static bool rule_applies(const struct policy *policy, const struct rule *rule,
+			 const struct peer *peer)
 {
+	if (rule->unresolved)
+		return false;
 	if (rule->kind == RULE_EVERYONE)
 		return true;
 	if (rule->kind == RULE_USER)
@@ -118,7 +121,8 @@ static bool rule_applies(const struct rule *rule, const struct peer *peer)
 	for (size_t i = 0; i < peer->n_groups; i++)
 		if (peer->groups[i] == rule->id)
 			return true;
-	return false;
+	/* Slurm gives a job the groups that its controller knows, and not those of this node. */
+	return policy_has_member(policy, rule->id, peer->uid);
 }
 
 /* Grants add up. The priority is that of the most specific rule that sets one. */
@@ -128,9 +132,10 @@ static void apply_rules(const struct policy *policy, const struct peer *peer, st
 
 	*rights = (struct rights){ peer->uid, peer->pid, peer->uid == 0 ? PMG_ALL_GRANTS : 0 };
 	for (const struct rule *it = policy->rules; it < policy->rules + policy->n_rules; it++) {
-		if (!rule_applies(it, peer))
+		if (!rule_applies(policy, it, peer))
 			continue;
 		rights->grants |= it->grants;
+		rights->when_alone |= it->when_alone;
 		if (it->priority && it->kind >= decided_by) {
 			rights->background = it->priority == PRIORITY_BACKGROUND;
 			decided_by = it->kind;
@@ -143,7 +148,7 @@ bool authority_knows(const struct authority *authority, const struct peer *peer)
 	struct rights rights;
 
 	apply_rules(&authority->policy, peer, &rights);
-	if (rights.grants)
+	if (rights.grants || rights.when_alone)
 		return true;
 	for_each_grant (grant, authority)
 		if (grant->checksum && grant->uid == peer->uid)
@@ -159,35 +164,98 @@ static bool in_a_job(const struct policy *policy, const struct confinement *conf
 	return policy->n_job_cgroups == 0;
 }
 
+static enum wire_result locate(const struct authority *authority, const struct peer *peer,
+			       struct confinement *confinement, struct refusal *why)
+{
+	if (!peer->supposed_job)
+		return peer_confinement(peer, &authority->mounts, confinement, why);
+
+	const struct job *job = job_named(&authority->jobs, peer->supposed_job);
+	memset(confinement, 0, sizeof(*confinement));
+	if (!job || !job_has_begun(job) || job->uid != peer->uid)
+		return refuse(why, WIRE_E_DENIED,
+			      "uid %u has no job %s on this node; 'pmugate status' lists the jobs",
+			      peer->uid, peer->supposed_job);
+	snprintf(confinement->unified, sizeof(confinement->unified), "%s", job->path);
+	confinement->cpus = job->cpus;
+	return WIRE_OK;
+}
+
+static void add_grants_of_root(struct authority *authority, const struct confinement *confinement,
+			       struct rights *rights)
+{
+	for_each_grant (grant, authority)
+		if (grant->uid == rights->uid && grant_in_force(authority, grant) &&
+		    grant_covers(&authority->jobs, grant, confinement))
+			rights->grants |= grant->grants;
+}
+
+static unsigned with_implied(unsigned grants)
+{
+	return grants & PMG_GRANT_UNCORE ? grants | PMG_GRANT_RDT : grants;
+}
+
+/* The job that the caller runs in is theirs, whichever uid they have in it. */
+static void note_jobs(const struct jobs *jobs, const struct confinement *confinement,
+		      struct rights *rights)
+{
+	const struct job *own = job_around(jobs, confinement);
+
+	if (own)
+		snprintf(rights->job, sizeof(rights->job), "%.63s", own->id);
+	for_each_job(job, jobs)
+	{
+		if (job == own || !job_has_begun(job) || job->uid == rights->uid)
+			continue;
+		for (size_t i = 0; i < PMG_COUNT(job->cpus.words); i++)
+			rights->taken.words[i] |= job->cpus.words[i];
+	}
+	/* Where the daemon sees no jobs at all, it cannot tell that anyone is alone. */
+	if (!jobs->n_roots || jobs->error)
+		rights->when_alone = 0;
+}
+
+static enum wire_result check_place(const struct authority *authority,
+				    const struct confinement *confinement, struct refusal *why)
+{
+	if (!in_a_job(&authority->policy, confinement))
+		return refuse(why, WIRE_E_DENIED,
+			      "on this node only jobs may measure, and your cgroup %.200s is "
+			      "not a job's; start pmugate inside a job",
+			      confinement_path(confinement));
+	if (authority->jobs.error)
+		return refuse(why, WIRE_E_DENIED,
+			      "the daemon cannot tell which CPUs other users' jobs have, since it "
+			      "cannot read their cgroups (%s); ask the administrator",
+			      strerror(-authority->jobs.error));
+	return WIRE_OK;
+}
+
 enum wire_result authorise(struct authority *authority, const struct peer *peer,
 			   struct rights *rights, struct refusal *why)
 {
 	struct confinement confinement;
-	enum wire_result result = peer_confinement(peer, &authority->mounts, &confinement, why);
+	enum wire_result result = locate(authority, peer, &confinement, why);
 
 	apply_rules(&authority->policy, peer, rights);
+	add_grants_of_root(authority, &confinement, rights);
+	rights->grants = with_implied(rights->grants);
+	rights->when_alone = with_implied(rights->when_alone) & ~rights->grants;
 	snprintf(rights->cgroup, sizeof(rights->cgroup), "%.511s", confinement_path(&confinement));
-	for_each_grant (grant, authority)
-		if (grant->uid == peer->uid && grant_in_force(authority, grant) &&
-		    grant_covers(&authority->policy, grant, &confinement))
-			rights->grants |= grant->grants;
-	if (rights->grants & PMG_GRANT_UNCORE)
-		rights->grants |= PMG_GRANT_RDT;
+	note_jobs(&authority->jobs, &confinement, rights);
 
 	if (rights->grants & PMG_GRANT_ANY_CPU) {
 		memset(&rights->cpus, 0xff, sizeof(rights->cpus));
 		return WIRE_OK;
 	}
-	if (result == WIRE_OK && !in_a_job(&authority->policy, &confinement))
-		result = refuse(why, WIRE_E_DENIED,
-				"on this node only jobs may measure, and your cgroup %.200s is "
-				"not a job's; start pmugate inside a job",
-				rights->cgroup);
+	if (result == WIRE_OK)
+		result = check_place(authority, &confinement, why);
 	rights->gone = result != WIRE_OK;
 	if (rights->gone)
 		return result;
-	rights->cpus = confinement.cpus;
-	if (!rights->grants)
+	for (size_t i = 0; i < PMG_COUNT(rights->cpus.words); i++)
+		rights->cpus.words[i] = confinement.cpus.words[i] & ~rights->taken.words[i];
+	if (!rights->grants && !rights->when_alone)
 		return refuse(why, WIRE_E_DENIED,
 			      "uid %u has no grant on this node; ask the administrator for one "
 			      "(by default the group 'pmugate' may measure)",
@@ -224,10 +292,10 @@ enum wire_result grant_add(struct authority *authority, const struct wire_admin 
 
 	if (!request->grants || (request->grants & ~PMG_ALL_GRANTS))
 		return refuse(why, WIRE_E_REQUEST, "the daemon does not know these grants");
-	if (job[0] && job[0] != '/' && !authority->policy.n_job_cgroups)
+	if (job[0] && job[0] != '/' && !authority->jobs.n_roots)
 		return refuse(why, WIRE_E_REQUEST,
-			      "a job's id needs job-cgroups in the configuration; set that, or "
-			      "give the path of the job's cgroup");
+			      "without Slurm's cgroups, a job's id needs job-cgroups in the "
+			      "configuration; set that, or give the path of the job's cgroup");
 	if (job[0] && (job[strlen(job) - 1] == '/' || strstr(job, "..")))
 		return refuse(why, WIRE_E_REQUEST, "a job may not end in '/' or contain '..'");
 

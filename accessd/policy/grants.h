@@ -1,8 +1,7 @@
 /* What a peer may do: the configuration's rules, and what root has granted since. */
 #pragma once
 
-#include "accessd/policy/peer.h"
-#include "accessd/policy/policy.h"
+#include "accessd/policy/jobs.h"
 #include "accessd/policy/rights.h"
 
 #define MAX_GRANTS 1024
@@ -24,12 +23,16 @@ struct orders {
 struct authority {
 	struct policy policy;
 	struct cgroup_mounts mounts;
+	struct jobs jobs;
 	struct orders *orders;
 };
 
 void authority_open(struct authority *authority, int directory);
 
-/* Fills @rights in any case. A refusal says why they allow nothing. */
+/*
+ * Fills @rights in any case, but for their shared sockets. A refusal says why they allow nothing.
+ * The caller has refreshed the jobs.
+ */
 enum wire_result authorise(struct authority *authority, const struct peer *peer,
 			   struct rights *rights, struct refusal *why);
 

@@ -1,8 +1,43 @@
 #include "accessd/policy/helper.h"
 
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include "accessd/sandbox/sandbox.h"
+
+/* As sd_notify(). A name that starts with '@' is in the abstract namespace. */
+static void tell_systemd(const char *state)
+{
+	const char *path = getenv("NOTIFY_SOCKET");
+	struct sockaddr_un address = { AF_UNIX };
+
+	if (!path || strlen(path) >= sizeof(address.sun_path))
+		return;
+	memcpy(address.sun_path, path, strlen(path));
+	if (path[0] == '@')
+		address.sun_path[0] = '\0';
+
+	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (sendto(fd, state, strlen(state), MSG_NOSIGNAL, (struct sockaddr *)&address,
+		   offsetof(struct sockaddr_un, sun_path) + strlen(path)) < 0)
+		log_line("cannot tell systemd that the daemon is ready: %m");
+	close(fd);
+}
+
+/* Answers with what it has read, which replaces the policy in force unless it has an error. */
+static void reload(int daemon, const char *config, struct policy *in_force)
+{
+	static struct policy new;
+
+	policy_read(&new, config, POLICY_AT_RELOAD);
+	if (!new.error.code && (new.uid != in_force->uid || new.units != in_force->units ||
+				new.rdpmc_on_demand != in_force->rdpmc_on_demand))
+		refuse(&new.error, WIRE_E_REQUEST,
+		       "user, units and rdpmc change only with a restart");
+	if (!new.error.code)
+		*in_force = new;
+	send(daemon, &new, sizeof(new), MSG_NOSIGNAL);
+}
 
 static void publish(const struct policy *policy, const char *hidden_socket, const char *socket)
 {
@@ -16,6 +51,7 @@ static void publish(const struct policy *policy, const char *hidden_socket, cons
 		unlink(hidden_socket);
 		exit(EXIT_FAILURE);
 	}
+	tell_systemd("READY=1");
 	privileges_drop(policy->uid, policy->gid);
 }
 
@@ -28,8 +64,14 @@ static void serve(int daemon, const char *config, const char *hidden_socket, con
 	char order = 0;
 
 	while (recv(daemon, &order, 1, 0) == 1 && order != HELPER_QUIT) {
-		if (order == HELPER_READ) {
-			policy_read(&policy, config, published);
+		if (order == HELPER_READ && published) {
+			reload(daemon, config, &policy);
+		} else if (order == HELPER_READ) {
+			policy_read(&policy, config, POLICY_AT_START);
+			send(daemon, &policy, sizeof(policy), MSG_NOSIGNAL);
+		} else if (order == HELPER_LOOK_UP) {
+			policy_look_up_names(&policy);
+			policy.only_names_are_new = true;
 			send(daemon, &policy, sizeof(policy), MSG_NOSIGNAL);
 		} else if (!published) {
 			publish(&policy, hidden_socket, socket);

@@ -47,7 +47,7 @@ bool cgroup_exists(const struct cgroup_mounts *mounts, const char *path)
 	return exists_under(mounts->unified, path) || exists_under(mounts->cpuset, path);
 }
 
-static bool path_within(const char *path, const char *prefix)
+bool cgroup_within(const char *path, const char *prefix)
 {
 	size_t length = strlen(prefix);
 
@@ -56,7 +56,8 @@ static bool path_within(const char *path, const char *prefix)
 
 bool confinement_within(const struct confinement *confinement, const char *path)
 {
-	return path_within(confinement->cpuset, path) || path_within(confinement->unified, path);
+	return cgroup_within(confinement->cpuset, path) ||
+	       cgroup_within(confinement->unified, path);
 }
 
 const char *confinement_path(const struct confinement *confinement)
@@ -146,6 +147,7 @@ void peer_free(struct peer *peer)
 	if (peer->process >= 0)
 		close(peer->process);
 	free(peer->groups);
+	free(peer->supposed_job);
 }
 
 /* Version 1 shows a process that is ending, or a zombie, in the root cgroup: with every CPU. */
@@ -181,27 +183,25 @@ static int read_paths(int process, struct confinement *confinement)
 			continue;
 		char *path = controllers[0] ? confinement->cpuset : confinement->unified;
 		if (snprintf(path, PATH_MAX, "%s", line) >= PATH_MAX - 1 ||
-		    path_within(line, "/.."))
+		    cgroup_within(line, "/.."))
 			return -EXDEV;
 	}
 	return 0;
 }
 
 /* A cgroup of version 2 without the cpuset controller has the CPUs of the nearest one above. */
-static int read_cpuset(const struct cgroup_mounts *mounts, struct confinement *confinement)
+static int read_cpuset(const struct cgroup_mounts *mounts, bool version1, const char *path,
+		       struct wire_cpuset *cpus)
 {
-	bool version1 = confinement->cpuset[0];
 	const char *mount = version1 ? mounts->cpuset : mounts->unified;
 	const char *file = version1 ? "cpuset.effective_cpus" : "cpuset.cpus.effective";
-	const char *path = confinement_path(confinement);
 	bool in_root = strlen(path) <= 1;
 	int error = -ENOENT;
 
 	for (int length = in_root ? 0 : strlen(path); mount[0] && length >= 0; length--) {
 		if (path[length] != '/' && path[length] != '\0')
 			continue;
-		error = parse_cpus(&confinement->cpus,
-				   kernel_text("%s%.*s/%s", mount, length, path, file));
+		error = parse_cpus(cpus, kernel_text("%s%.*s/%s", mount, length, path, file));
 		if (error != -ENOENT || version1)
 			break;
 	}
@@ -213,8 +213,18 @@ static int read_cpuset(const struct cgroup_mounts *mounts, struct confinement *c
 	bool has_no_controller = !version1 && exists_under(mount, path);
 	if (!in_root && !has_no_controller)
 		return -ENOENT;
-	memset(&confinement->cpus, 0xff, sizeof(confinement->cpus));
+	memset(cpus, 0xff, sizeof(*cpus));
 	return 0;
+}
+
+const char *cgroup_mount(const struct cgroup_mounts *mounts)
+{
+	return mounts->cpuset[0] ? mounts->cpuset : mounts->unified;
+}
+
+int cgroup_cpus(const struct cgroup_mounts *mounts, const char *path, struct wire_cpuset *cpus)
+{
+	return read_cpuset(mounts, mounts->cpuset[0], path, cpus);
 }
 
 enum wire_result peer_confinement(const struct peer *peer, const struct cgroup_mounts *mounts,
@@ -236,7 +246,8 @@ enum wire_result peer_confinement(const struct peer *peer, const struct cgroup_m
 		return refuse(why, WIRE_E_DENIED,
 			      "the process that connected has ended; connect again");
 
-	error = read_cpuset(mounts, confinement);
+	error = read_cpuset(mounts, confinement->cpuset[0], confinement_path(confinement),
+			    &confinement->cpus);
 	if (error < 0)
 		return refuse(why, WIRE_E_DENIED,
 			      "the daemon cannot read the cpuset of your cgroup %.200s (%s); ask "

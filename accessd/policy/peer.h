@@ -10,7 +10,8 @@ struct peer {
 	pid_t pid;
 	gid_t *groups; /* the primary one included */
 	size_t n_groups;
-	int process; /* its directory in /proc, which stays with that process; or -errno */
+	int process;	    /* its directory in /proc, which stays with that process; or -errno */
+	char *supposed_job; /* see wire_suppose_job; else NULL */
 };
 
 /* Where the hierarchies are mounted; empty if they are not. */
@@ -27,6 +28,11 @@ struct confinement {
 
 void cgroup_find_mounts(struct cgroup_mounts *mounts);
 bool cgroup_exists(const struct cgroup_mounts *mounts, const char *path);
+/* The mount of the hierarchy that has the cpusets, and the CPUs of a cgroup in that. */
+const char *cgroup_mount(const struct cgroup_mounts *mounts);
+int cgroup_cpus(const struct cgroup_mounts *mounts, const char *path, struct wire_cpuset *cpus);
+/* Whether @path is @prefix, or lies below it. */
+bool cgroup_within(const char *path, const char *prefix);
 
 /* The path that says most about the peer. */
 const char *confinement_path(const struct confinement *confinement);

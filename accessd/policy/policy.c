@@ -1,12 +1,16 @@
 #include "accessd/policy/policy.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <grp.h>
 #include <ini.h>
+#include <limits.h>
 #include <pwd.h>
 
 #include "arch/model.h"
 
 #define SEPARATORS " \t,"
+#define SYNTAX "expected 'key = value' or '[section]'"
 #define MAX_LINES 100000
 
 static const char built_in[] = "[group pmugate]\nallow = core uncore\n";
@@ -16,8 +20,10 @@ struct parser {
 	const char *path;
 	FILE *file;
 	int line, section_line;
-	bool reloading;
-	struct refusal why; /* once that is set, @line is the one to blame, and no more are read */
+	enum policy_occasion occasion;
+	struct refusal why; /* what is wrong with @line */
+	bool awaits_key; /* @line is neither a comment nor a heading, and inih has found no key */
+	bool skips_section; /* its heading is faulty */
 	struct rule *rule;  /* of this section, once it has a key */
 };
 
@@ -34,28 +40,58 @@ static bool has_stray_text(const char *line)
 	return sscanf(line, "[%*[^]]] %c", &next) == 1 && !strchr(";#", next);
 }
 
+/* The first fault is the policy's error. */
+static void blame(struct parser *parser, int line)
+{
+	struct refusal fault;
+
+	if (!parser->why.code)
+		return;
+	refuse(&fault, WIRE_E_REQUEST, "%.200s:%d: %.300s", parser->path, line, parser->why.text);
+	if (!parser->policy->error.code)
+		parser->policy->error = fault;
+	if (parser->occasion == POLICY_AT_CHECK)
+		log_line("%s", fault.text);
+	parser->why.code = WIRE_OK;
+}
+
+static void finish_line(struct parser *parser)
+{
+	if (parser->awaits_key)
+		fail(parser, SYNTAX);
+	parser->awaits_key = false;
+	blame(parser, parser->line);
+}
+
 /* inih would join an indented key to the one above, split a long line, and skip text after ']'. */
 static char *next_line(char *line, int size, void *context)
 {
 	struct parser *parser = context;
 
-	if (parser->why.code || !fgets(line, size, parser->file))
+	finish_line(parser);
+	if (!fgets(line, size, parser->file))
 		return NULL;
 	parser->line++;
 
-	const char *start = line + strspn(line, " \t\ufeff");
+	const char *start = line + strspn(line, " \t\f\v\ufeff");
 	bool is_whole = strchr(line, '\n') || feof(parser->file);
-	if (parser->line > MAX_LINES || !is_whole)
+	if (parser->line > MAX_LINES || !is_whole) {
 		fail(parser, "the limit is %d lines of %d characters of plain text", MAX_LINES,
 		     size - 3);
-	else if (has_stray_text(start))
-		fail(parser, "each key needs a line of its own, ending in LF or CRLF");
-	if (parser->why.code)
 		return NULL;
+	}
+	if (has_stray_text(start))
+		fail(parser, "each key needs a line of its own, ending in LF or CRLF");
+	else if (*start == '[' && !strchr(start, ']'))
+		fail(parser, SYNTAX);
 	if (*start == '[') {
 		parser->rule = NULL;
 		parser->section_line = parser->line;
+		parser->skips_section = parser->why.code != WIRE_OK;
 	}
+	if (parser->why.code)
+		start = "";
+	parser->awaits_key = !strchr("[;#\r\n", *start);
 	return memmove(line, start, strlen(start) + 1);
 }
 
@@ -122,14 +158,26 @@ static void add_job_cgroup(struct parser *parser, const char *word)
 			 length, word);
 }
 
-static void add_grant(struct parser *parser, const char *word)
+static unsigned parse_grant(struct parser *parser, const char *word)
 {
 	char known[PMG_GRANTS_TEXT_SIZE];
 
-	parser->rule->grants |= pmg_grant_find(word);
 	if (!pmg_grant_find(word))
 		fail(parser, "no grant '%s'; there are: %s", word,
 		     pmg_grants_text(PMG_ALL_GRANTS, known));
+	return pmg_grant_find(word);
+}
+
+static void add_grant(struct parser *parser, const char *word)
+{
+	parser->rule->grants |= parse_grant(parser, word);
+}
+
+static void add_grant_when_alone(struct parser *parser, const char *word)
+{
+	parser->rule->when_alone |= parse_grant(parser, word);
+	if (pmg_grant_find(word) == PMG_GRANT_ANY_CPU)
+		fail(parser, "when-alone is for one socket, so it cannot give 'any-cpu'");
 }
 
 static void set_priority(struct parser *parser, const char *word)
@@ -157,6 +205,7 @@ static const struct key {
 	{ "units", add_unit, .is_list = true },
 	{ "job-cgroups", add_job_cgroup, .is_list = true },
 	{ "allow", add_grant, .of_rule = true, .is_list = true },
+	{ "when-alone", add_grant_when_alone, .of_rule = true, .is_list = true },
 	{ "priority", set_priority, .of_rule = true },
 	{ NULL },
 };
@@ -190,7 +239,6 @@ static bool parse_rule_kind(const char *word, const char *name, enum rule_kind *
 	return true;
 }
 
-/* A rule for an unknown name is read like any other, but is not counted. */
 static enum wire_result open_rule(struct parser *parser, const char *kind, const char *name)
 {
 	struct policy *policy = parser->policy;
@@ -205,13 +253,13 @@ static enum wire_result open_rule(struct parser *parser, const char *kind, const
 	*rule = (struct rule){ rule_kind };
 	parser->rule = rule;
 	snprintf(rule->name, sizeof(rule->name), "%s", name);
-	if (resolve(rule))
-		policy->n_rules++;
-	else if (parser->reloading)
+	rule->unresolved = !resolve(rule);
+	policy->n_rules++;
+	if (rule->unresolved && parser->occasion == POLICY_AT_RELOAD)
 		return fail(parser, "there is no %s '%s'", kind, name);
-	else
-		log_line("%s:%d: there is no %s '%s', so that section is ignored", parser->path,
-			 parser->section_line, kind, name);
+	if (rule->unresolved)
+		log_line("%s:%d: there is no %s '%s', so that section is ignored until there is",
+			 parser->path, parser->section_line, kind, name);
 	return WIRE_OK;
 }
 
@@ -234,7 +282,7 @@ static void take_words(struct parser *parser, const struct key *key, const char 
 		else if (!parse_number(word, 1, INT32_MAX, number))
 			fail(parser, "'%s' is not a whole number above 0", word);
 	}
-	if (!n && key->take != add_grant)
+	if (!n && key->take != add_grant && key->take != add_grant_when_alone)
 		fail(parser, "%s needs a value", key->name);
 }
 
@@ -245,6 +293,9 @@ static int on_key(void *context, const char *section, const char *name, const ch
 	const struct key *key = keys;
 	char kind[16] = "", whom[WIRE_NAME_SIZE] = "";
 
+	parser->awaits_key = false;
+	if (parser->skips_section)
+		return true;
 	sscanf(section, " %15s %63[^\n]", kind, whom);
 	for (size_t n = strlen(whom); n && strchr(" \t", whom[n - 1]); n--)
 		whom[n - 1] = '\0';
@@ -256,8 +307,9 @@ static int on_key(void *context, const char *section, const char *name, const ch
 
 	while (key->name && (key->of_rule != of_rule || strcasecmp(name, key->name) != 0))
 		key++;
-	if (parser->why.code) /* the section's heading is to blame, and not this key */
-		parser->line = parser->section_line ?: parser->line;
+	parser->skips_section = parser->why.code != WIRE_OK;
+	if (parser->skips_section) /* its heading is to blame, and not this key */
+		blame(parser, parser->section_line ?: parser->line);
 	else if (key->name)
 		take_words(parser, key, value);
 	else
@@ -265,31 +317,137 @@ static int on_key(void *context, const char *section, const char *name, const ch
 	return true;
 }
 
-void policy_read(struct policy *policy, const char *path, bool reloading)
+static void refuse_file(struct policy *policy, const char *path, enum policy_occasion occasion)
 {
-	struct parser parser = { policy, path ?: POLICY_DEFAULT_PATH, .reloading = reloading };
+	bool reloading = occasion == POLICY_AT_RELOAD;
+	struct refusal fault;
+
+	refuse(&fault, WIRE_E_REQUEST, "cannot read %.200s: %m%s", path,
+	       reloading ? "; the daemon's own user must be able to read it" : "");
+	if (!policy->error.code)
+		policy->error = fault;
+	if (occasion == POLICY_AT_CHECK)
+		log_line("%s", fault.text);
+}
+
+/* Closes @file. That is NULL if it could not be opened. */
+static void read_file(struct policy *policy, const char *path, FILE *file,
+		      enum policy_occasion occasion)
+{
+	struct parser parser = { policy, path, file, .occasion = occasion };
+
+	if (!file) {
+		refuse_file(policy, path, occasion);
+		return;
+	}
+	int bad_line = ini_parse_stream(next_line, &parser, on_key, &parser);
+	if (ferror(file))
+		refuse_file(policy, path, occasion);
+	finish_line(&parser);
+	if (bad_line && !policy->error.code) {
+		fail(&parser, SYNTAX);
+		blame(&parser, bad_line);
+	}
+	fclose(file);
+}
+
+static int is_drop_in(const struct dirent *entry)
+{
+	return fnmatch("*.conf", entry->d_name, FNM_PERIOD) == 0;
+}
+
+static void read_drop_ins(struct policy *policy, const char *path, enum policy_occasion occasion)
+{
+	char directory[PATH_MAX], name[PATH_MAX + NAME_MAX + 1];
+	struct dirent **entries;
+
+	snprintf(directory, sizeof(directory), "%s.d", path);
+	int n = scandir(directory, &entries, is_drop_in, alphasort);
+	if (n < 0) {
+		if (errno != ENOENT)
+			refuse_file(policy, directory, occasion);
+		return;
+	}
+	for (int i = 0; i < n; i++) {
+		snprintf(name, sizeof(name), "%s/%s", directory, entries[i]->d_name);
+		read_file(policy, name, fopen(name, "re"), occasion);
+		free(entries[i]);
+	}
+	free(entries);
+}
+
+void policy_read(struct policy *policy, const char *path, enum policy_occasion occasion)
+{
+	const char *name = path ?: POLICY_DEFAULT_PATH;
+	FILE *file = fopen(name, "re");
 
 	*policy = (struct policy){
 		.poll_ms = 10000, .max_connections = 4096, .max_leases = 2048, .max_rate = 100000
 	};
-	parser.file = fopen(parser.path, "re");
-	if (!parser.file && !path && errno == ENOENT) {
-		parser.path = "the built-in configuration";
-		parser.file = fmemopen((void *)built_in, sizeof(built_in) - 1, "r");
-	}
-	int bad_line = parser.file ? ini_parse_stream(next_line, &parser, on_key, &parser) : 0;
-	if (bad_line)
-		fail(&parser, "expected 'key = value' or '[section]'");
-	if (!parser.file || ferror(parser.file))
-		refuse(&policy->error, WIRE_E_REQUEST, "cannot read %.200s: %m%s", parser.path,
-		       reloading ? "; the daemon's own user must be able to read it" : "");
-	else if (parser.why.code)
-		refuse(&policy->error, WIRE_E_REQUEST, "%.200s:%d: %.300s", parser.path,
-		       bad_line ?: parser.line, parser.why.text);
-	if (parser.file)
-		fclose(parser.file);
+	if (!file && !path && errno == ENOENT)
+		read_file(policy, "the built-in configuration",
+			  fmemopen((void *)built_in, sizeof(built_in) - 1, "r"), occasion);
+	else
+		read_file(policy, name, file, occasion);
+	read_drop_ins(policy, name, occasion);
+	policy_look_up_names(policy);
 
 	policy->units = policy->units ?: UINT32_MAX;
 	if (!policy->user[0] && !find_user(policy, "pmugate") && !find_user(policy, "nobody"))
 		find_user(policy, "65534");
+}
+
+/* Names */
+
+bool policy_has_member(const struct policy *policy, uint32_t gid, uint32_t uid)
+{
+	for (size_t i = 0; i < policy->n_members; i++)
+		if (policy->members[i].gid == gid && policy->members[i].uid == uid)
+			return true;
+	return false;
+}
+
+static void forget_members(struct policy *policy, uint32_t gid)
+{
+	size_t n_kept = 0;
+
+	for (size_t i = 0; i < policy->n_members; i++)
+		if (policy->members[i].gid != gid)
+			policy->members[n_kept++] = policy->members[i];
+	policy->n_members = n_kept;
+}
+
+/* A group that cannot be looked up keeps its members, so that an outage revokes nothing. */
+static void list_members(struct policy *policy, const struct rule *rule)
+{
+	const struct group *group = getgrgid(rule->id);
+
+	if (!group)
+		return;
+	forget_members(policy, rule->id);
+	for (char **name = group->gr_mem; *name; name++) {
+		if (policy->n_members == POLICY_MAX_MEMBERS) {
+			log_line("the groups have over %d members; the rest of '%s' get its grants "
+				 "only in processes that carry it",
+				 POLICY_MAX_MEMBERS, rule->name);
+			return;
+		}
+		const struct passwd *user = getpwnam(*name);
+		if (user)
+			policy->members[policy->n_members++] =
+				(struct member){ rule->id, user->pw_uid };
+	}
+}
+
+void policy_look_up_names(struct policy *policy)
+{
+	for (struct rule *rule = policy->rules; rule < policy->rules + policy->n_rules; rule++) {
+		if (rule->unresolved && resolve(rule)) {
+			rule->unresolved = false;
+			log_line("the name '%s' resolves now, so its section is in force",
+				 rule->name);
+		}
+		if (rule->kind == RULE_GROUP && !rule->unresolved)
+			list_members(policy, rule);
+	}
 }

@@ -6,6 +6,7 @@
 #define POLICY_DEFAULT_PATH "/etc/pmugate/accessd.conf"
 #define POLICY_MAX_RULES 1024
 #define POLICY_MAX_PREFIXES 16
+#define POLICY_MAX_MEMBERS 8192
 
 enum rule_kind {
 	RULE_EVERYONE,
@@ -21,9 +22,15 @@ enum priority {
 struct rule {
 	enum rule_kind kind;
 	uint32_t id;
-	unsigned grants;
+	unsigned grants, when_alone;
 	enum priority priority;
 	char name[WIRE_NAME_SIZE];
+	bool unresolved; /* the name is not known yet, so the rule applies to nobody */
+};
+
+/* A user whom this node lists in the group of a rule. */
+struct member {
+	uint32_t gid, uid;
 };
 
 struct policy {
@@ -38,11 +45,22 @@ struct policy {
 	size_t n_job_cgroups;
 	struct rule rules[POLICY_MAX_RULES];
 	size_t n_rules;
+	struct member members[POLICY_MAX_MEMBERS];
+	size_t n_members;
+	bool only_names_are_new; /* the files were not read again */
 };
 
-/*
- * Calls NSS, so it cannot run in the sandbox. With a NULL @path it reads the default file if that
- * exists. At start a name that does not resolve is only logged, and is granted nothing; on a
- * reload it is an error, so that an outage of the directory service revokes nothing.
- */
-void policy_read(struct policy *policy, const char *path, bool reloading);
+enum policy_occasion {
+	POLICY_AT_START,  /* a name that does not resolve is logged, and is tried again later */
+	POLICY_AT_RELOAD, /* it is an error, so that an outage of the directory revokes nothing */
+	POLICY_AT_CHECK,  /* as at the start, and every faulty line is logged */
+};
+
+/* These two call NSS, so they cannot run in the sandbox. */
+
+/* Reads the file, and then each NAME.conf in PATH.d. A NULL @path is the default one. */
+void policy_read(struct policy *policy, const char *path, enum policy_occasion occasion);
+/* Tries the unresolved names again, and lists the members of the groups anew. */
+void policy_look_up_names(struct policy *policy);
+
+bool policy_has_member(const struct policy *policy, uint32_t gid, uint32_t uid);

@@ -4,6 +4,7 @@
  */
 #include <seccomp.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include "accessd/sandbox/sandbox.h"
 #include "arch/field.h"
@@ -12,9 +13,10 @@
 static const char *const plain_calls[] = {
 	/* clients; sendto, unlike sendmsg, cannot carry a descriptor */
 	"epoll_wait", "epoll_pwait", "epoll_ctl", "poll", "ppoll",
-	"accept4", "getsockopt", "recvfrom", "sendto",
+	"accept4", "getsockopt", "recvfrom", "sendto", "shutdown", "setitimer",
 	/* registers, and the kernel's files */
 	"pread64", "read", "close", "fstat", "newfstatat", "uname",
+	"getdents64", "inotify_add_watch",
 	/* the C library */
 	"brk", "munmap", "mremap", "madvise", "futex", "getrandom", "getpid", "gettid",
 	"clock_gettime", "nanosleep", "clock_nanosleep",
@@ -92,8 +94,10 @@ void filter_install(struct node *node, const struct rdpmc *rdpmc)
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
 
 	require(filter ? 0 : -ENOMEM);
+	require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1)); /* for both threads */
 	for (size_t i = 0; i < PMG_COUNT(plain_calls); i++)
 		allow(filter, seccomp_syscall_resolve_name(plain_calls[i]), 0);
+	allow(filter, SCMP_SYS(recvmsg), 1, SCMP_A2(SCMP_CMP_EQ, MSG_PEEK));
 	allow(filter, SCMP_SYS(write), 1, SCMP_A0(SCMP_CMP_EQ, STDERR_FILENO));
 	allow(filter, SCMP_SYS(openat), 1,
 	      SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY));

@@ -1,8 +1,11 @@
-/* Root's requests: grants, pausing, and the configuration. */
+/* Root's requests: grants, pausing, draining, and the configuration. */
 #include "accessd/policy/helper.h"
 #include "accessd/server/daemon.h"
 
 #define HELPER_GONE "the process that reads the configuration is gone; restart the daemon"
+/* How long the answers of the directory service are taken to hold. */
+#define MEMBERS_LAST (60 * SECOND)
+#define UNKNOWN_NAMES_LAST (5 * SECOND)
 
 static enum wire_result on_grant(struct call *call)
 {
@@ -28,11 +31,62 @@ static enum wire_result on_pause(struct call *call)
 
 	leases->paused = ((const struct wire_admin *)call->request)->op == WIRE_ADMIN_PAUSE;
 	call->daemon->authority.orders->paused = leases->paused;
+	if (!leases->paused)
+		call->daemon->draining = false;
 	leases_poll(leases);
 	leases_resume(leases);
 	leases->freed = true;
 	log_line(leases->paused ? "paused: every counter is free for other tools" : "resumed");
 	return WIRE_OK;
+}
+
+/* The client does the waiting. A restart or a resume ends the drain. */
+static enum wire_result on_drain(struct call *call)
+{
+	call->daemon->draining = true;
+	log_line("draining: only background leases are granted");
+	return WIRE_OK;
+}
+
+static enum wire_result on_end(struct call *call)
+{
+	const struct wire_admin *request = call->request;
+	uint64_t id = strtoull(request->name, NULL, 10);
+
+	for_each_client (client, call->daemon) {
+		if (!client->lease || client->lease->key.id != id || client->lease->ended)
+			continue;
+		lease_end(client->lease);
+		log_line("ended lease %" PRIu64 " of %s", id, client_name(client));
+		return WIRE_OK;
+	}
+	return refuse(&call->why, WIRE_E_REQUEST,
+		      "there is no lease %s; 'pmugate status' lists them", request->name);
+}
+
+static uint64_t how_long_names_last(const struct policy *policy)
+{
+	uint64_t time = NEVER;
+
+	for (const struct rule *it = policy->rules; it < policy->rules + policy->n_rules; it++) {
+		if (it->unresolved)
+			return UNKNOWN_NAMES_LAST;
+		if (it->kind == RULE_GROUP)
+			time = MEMBERS_LAST;
+	}
+	return time;
+}
+
+bool daemon_look_up_names(struct daemon *daemon)
+{
+	bool is_busy = daemon->n_reloads_asked != daemon->n_reloads_done;
+
+	if (is_busy ||
+	    now_ns() - daemon->looked_up_ns < how_long_names_last(&daemon->authority.policy) ||
+	    !helper_send(daemon->helper, HELPER_LOOK_UP))
+		return false;
+	daemon->n_reloads_asked++;
+	return true;
 }
 
 /* A directory service may be slow, so the answer comes later, through daemon_reload(). */
@@ -47,7 +101,6 @@ static enum wire_result on_reload(struct call *call)
 void daemon_reload(struct daemon *daemon, struct refusal *outcome)
 {
 	static struct policy new;
-	struct policy *old = &daemon->authority.policy;
 
 	daemon->n_reloads_done++;
 	if (!helper_receive(daemon->helper, &new, sizeof(new))) {
@@ -55,25 +108,41 @@ void daemon_reload(struct daemon *daemon, struct refusal *outcome)
 		refuse(outcome, WIRE_E_UNAVAILABLE, HELPER_GONE);
 	} else if (new.error.code) {
 		refuse(outcome, WIRE_E_REQUEST, "%.600s; the old policy stays", new.error.text);
-	} else if (new.uid != old->uid || new.units != old->units ||
-		   new.rdpmc_on_demand != old->rdpmc_on_demand) {
-		refuse(outcome, WIRE_E_REQUEST,
-		       "user, units and rdpmc change only with a restart; the old policy stays");
 	} else {
-		*old = new;
+		daemon->authority.policy = new;
+		daemon->authority.jobs.current = false; /* job-cgroups may have changed */
+		daemon->looked_up_ns = now_ns();
 	}
-	log_line("%s", outcome->code ? outcome->text : "reloaded the configuration");
+	if (outcome->code)
+		log_line("%s", outcome->text);
+	else if (!new.only_names_are_new)
+		log_line("reloaded the configuration");
+	daemon_follow_jobs(daemon);
 	daemon_recheck(daemon);
 }
 
-/* Writes the policy in the form of a configuration file. */
-void policy_print(struct reply *reply, const struct policy *policy, const struct node *node)
+static void print_rule(struct reply *reply, const struct rule *rule)
 {
 	static const char *const sections[] = { "everyone", "group ", "user " };
 	static const char *const priorities[] = { "", "priority = normal\n",
 						  "priority = background\n" };
 	char text[PMG_GRANTS_TEXT_SIZE];
 
+	if (rule->unresolved) {
+		reply_print(reply, "\n; there is no %s'%s' yet\n", sections[rule->kind],
+			    rule->name);
+		return;
+	}
+	reply_print(reply, "\n[%s%s]\nallow = %s\n", sections[rule->kind], rule->name,
+		    pmg_grants_text(rule->grants, text));
+	if (rule->when_alone)
+		reply_print(reply, "when-alone = %s\n", pmg_grants_text(rule->when_alone, text));
+	reply_print(reply, "%s", priorities[rule->priority]);
+}
+
+/* Writes the policy in the form of a configuration file. */
+void policy_print(struct reply *reply, const struct policy *policy, const struct node *node)
+{
 	reply_print(reply,
 		    "[daemon]\nuser = %s\nrdpmc = %s\npoll-ms = %u\nmax-connections = %u\n"
 		    "max-leases = %u\nmax-rate = %u\n",
@@ -86,8 +155,7 @@ void policy_print(struct reply *reply, const struct policy *policy, const struct
 		reply_print(reply, "job-cgroups = %s\n",
 			    policy->job_cgroups[i][0] ? policy->job_cgroups[i] : "/");
 	for (const struct rule *it = policy->rules; it < policy->rules + policy->n_rules; it++)
-		reply_print(reply, "\n[%s%s]\nallow = %s\n%s", sections[it->kind], it->name,
-			    pmg_grants_text(it->grants, text), priorities[it->priority]);
+		print_rule(reply, it);
 }
 
 static enum wire_result on_policy(struct call *call)
@@ -106,6 +174,8 @@ static enum wire_result on_policy(struct call *call)
 				    pmg_grants_text(it->grants, text));
 	if (call->daemon->leases.paused)
 		reply_print(reply, "; paused until 'pmugate admin resume'\n");
+	if (call->daemon->draining)
+		reply_print(reply, "; draining until a restart or 'pmugate admin resume'\n");
 	return WIRE_OK;
 }
 
@@ -124,6 +194,7 @@ enum wire_result on_admin(struct call *call)
 		[WIRE_ADMIN_GRANT] = on_grant,	 [WIRE_ADMIN_REVOKE] = on_revoke,
 		[WIRE_ADMIN_PAUSE] = on_pause,	 [WIRE_ADMIN_RESUME] = on_pause,
 		[WIRE_ADMIN_RELOAD] = on_reload, [WIRE_ADMIN_POLICY] = on_policy,
+		[WIRE_ADMIN_DRAIN] = on_drain,	 [WIRE_ADMIN_END] = on_end,
 	};
 	const struct wire_admin *request = call->request;
 

@@ -119,23 +119,58 @@ void client_release(struct client *client)
 	client->lease = NULL;
 }
 
+const char *client_name(const struct client *client)
+{
+	static char text[64 + WIRE_NAME_SIZE];
+	const char *job = client->rights.job;
+
+	snprintf(text, sizeof(text), "uid %u, pid %d%s%s", client->peer.uid, client->peer.pid,
+		 job[0] ? ", job " : "", job);
+	return text;
+}
+
+/* Adds what depends on the machine to the rights that the policy has given. */
+static enum wire_result fit_to_node(const struct node *node, struct rights *rights,
+				    struct refusal *why)
+{
+	if (!wire_cpusets_meet(&rights->taken, &node->served))
+		return WIRE_OK;
+	rights->shared_sockets = node_domains_of(node, &rights->taken).indexes[PMG_SCOPE_SOCKET];
+	if (wire_cpusets_meet(&rights->cpus, &node->served))
+		return WIRE_OK;
+	return refuse(
+		why, WIRE_E_DENIED,
+		"every CPU of your cpuset belongs to another user's job; measure inside a job "
+		"that has CPUs of its own");
+}
+
+static bool allow_the_same(const struct rights *a, const struct rights *b)
+{
+	return a->grants == b->grants && a->when_alone == b->when_alone &&
+	       !memcmp(&a->cpus, &b->cpus, sizeof(a->cpus)) &&
+	       !memcmp(&a->shared_sockets, &b->shared_sockets, sizeof(a->shared_sockets));
+}
+
 enum wire_result client_authorise(struct client *client, struct refusal *why)
 {
+	struct daemon *daemon = client->daemon;
 	struct rights *rights = &client->rights, before = *rights;
-	enum wire_result result = authorise(&client->daemon->authority, &client->peer, rights, why);
+	enum wire_result result = authorise(&daemon->authority, &client->peer, rights, why);
+	size_t n_ended = 0;
+
+	if (result == WIRE_OK)
+		result = fit_to_node(&daemon->node, rights, why);
 	/* Any request may come here, and must not cost as much as the whole lease. */
-	bool same = rights->grants == before.grants &&
-		    !memcmp(&rights->cpus, &before.cpus, sizeof(before.cpus));
-	size_t n_ended = client->lease && !same ? lease_confine(client->lease) : 0;
+	if (client->lease && !allow_the_same(rights, &before))
+		n_ended = lease_confine(client->lease);
 
 	client->checked_ns = now_ns();
 	if (result || !(rights->grants & PMG_GRANT_CORE))
 		client_hold_rdpmc(client, false);
 	if (n_ended)
-		log_within(&client->daemon->grant_log,
-			   "revoked %zu values of lease %" PRIu64
-			   ": uid %u, pid %d may no longer measure them",
-			   n_ended, client->lease->key.id, rights->uid, rights->pid);
+		log_within(&daemon->grant_log,
+			   "revoked %zu values of lease %" PRIu64 ": %s may no longer measure them",
+			   n_ended, client->lease->key.id, client_name(client));
 	return result;
 }
 
@@ -144,4 +179,15 @@ void daemon_recheck(struct daemon *daemon)
 	for_each_client (client, daemon)
 		if (client->lease || client->holds_rdpmc)
 			client_authorise(client, &(struct refusal){ 0 });
+}
+
+void daemon_follow_jobs(struct daemon *daemon)
+{
+	struct jobs *jobs = &daemon->authority.jobs;
+
+	jobs_refresh(jobs);
+	if (daemon->jobs_version == jobs->version)
+		return;
+	daemon->jobs_version = jobs->version;
+	daemon_recheck(daemon);
 }

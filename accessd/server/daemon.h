@@ -40,6 +40,7 @@ struct client {
 	struct buffer unsent;
 	size_t sent;
 	uint64_t delayed_until;
+	bool awaits_names; /* that is why it is delayed */
 	bool broken;
 };
 
@@ -57,11 +58,14 @@ struct daemon {
 	struct account *accounts;
 	size_t n_queued, max_files;
 	uint64_t n_reloads_asked, n_reloads_done;
+	uint64_t looked_up_ns; /* when the helper was last asked for the names */
+	uint64_t jobs_version; /* by which the leases were last checked */
+	bool draining;
 	struct log_budget grant_log, refusal_log;
 
 	/* These belong to the event loop. */
 	int epoll, listener, signals, helper;
-	uint64_t polled_ns, next_retry, next_undelay, next_pass;
+	uint64_t polled_ns, next_retry, next_undelay, next_pass, next_job_check;
 	bool stopping, failed;
 };
 
@@ -94,6 +98,11 @@ void client_hold_rdpmc(struct client *client, bool hold);
 enum wire_result client_authorise(struct client *client, struct refusal *why);
 /* The same for every client that holds something. */
 void daemon_recheck(struct daemon *daemon);
+/* Looks for jobs that have come or gone, and rechecks if there are any. */
+void daemon_follow_jobs(struct daemon *daemon);
+
+/* "uid 1000, pid 42, job 7", for the log. The text lasts until the next call. */
+const char *client_name(const struct client *client);
 
 /* Returns the reply. It has no data if the client now waits for one, or if memory ran out. */
 struct buffer request_serve(struct client *client, const void *request, size_t size);
@@ -103,11 +112,16 @@ struct buffer request_retry(struct client *client);
 /* Takes the helper's answer to a reload, and fills @outcome if that fails. */
 void daemon_reload(struct daemon *daemon, struct refusal *outcome);
 
+/* Asks the helper to look up the policy's names, if that is due. Returns whether it has asked. */
+bool daemon_look_up_names(struct daemon *daemon);
+
 void policy_print(struct reply *reply, const struct policy *policy, const struct node *node);
 
 enum wire_result on_hello(struct call *call);
 enum wire_result on_info(struct call *call);
 enum wire_result on_status(struct call *call);
+enum wire_result on_list_jobs(struct call *call);
+enum wire_result on_suppose_job(struct call *call);
 enum wire_result on_admin(struct call *call);
 
 /* Serves until SIGTERM or SIGINT arrives or waiting fails, then releases every lease. */

@@ -26,12 +26,15 @@ static void add_machine(struct reply *reply, const struct daemon *daemon, unsign
 
 static void add_cpus(struct reply *reply, const struct node *node, const struct rights *rights)
 {
+	bool has_none = !wire_cpusets_meet(&rights->cpus, &node->served);
+	bool sees_all = rights->gone || (has_none && wire_cpuset_count(&rights->taken));
+
 	reply_section(reply, WIRE_CPUS, sizeof(struct wire_cpu));
 	for_each_cpu (cpu, node) {
 		struct wire_cpu record = { .node = cpu->numa_node };
 		memcpy(record.domain, cpu->at.domain, sizeof(record.domain));
 		/* A caller who may have none sees all, so as to ask and be told why not. */
-		if (rights->gone || wire_cpuset_has(&rights->cpus, cpu->at.cpu))
+		if (sees_all || wire_cpuset_has(&rights->cpus, cpu->at.cpu))
 			record.flags = WIRE_CPU_ALLOWED;
 		reply_record(reply, &record);
 	}
@@ -61,12 +64,23 @@ static void add_units(struct reply *reply, const struct pmg_pmu *pmu)
 	}
 }
 
+/* Those that hold on at least one of the caller's CPUs. */
+static unsigned usable_grants(const struct node *node, const struct rights *rights)
+{
+	unsigned grants = rights->grants;
+
+	for_each_cpu (cpu, node)
+		if (wire_cpuset_has(&rights->cpus, cpu->at.cpu))
+			grants |= rights_on_socket(rights, cpu->at.index[PMG_SCOPE_SOCKET]);
+	return grants;
+}
+
 enum wire_result on_hello(struct call *call)
 {
 	const struct node *node = &call->daemon->node;
 
 	client_authorise(call->client, &call->why);
-	add_machine(&call->reply, call->daemon, call->client->rights.grants);
+	add_machine(&call->reply, call->daemon, usable_grants(node, &call->client->rights));
 	add_cpus(&call->reply, node, &call->client->rights);
 	add_units(&call->reply, &node->pmu);
 	call->n_touched = node->n_cpus / 64;
@@ -100,7 +114,11 @@ static void add_health(struct call *call, const struct rights *rights)
 	if (client_authorise(call->client, &call->why))
 		health.refusal = reply_text(&call->reply, call->why.text);
 	health.cgroup = reply_text(&call->reply, rights->cgroup);
-	health.flags = (daemon->leases.paused ? WIRE_HEALTH_PAUSED : 0) |
+	health.job = reply_text(&call->reply, rights->job);
+	health.when_alone = rights->when_alone;
+	health.flags = (daemon->draining ? WIRE_HEALTH_DRAINING : 0) |
+		       (daemon->authority.jobs.n_roots ? WIRE_HEALTH_KNOWS_JOBS : 0) |
+		       (daemon->leases.paused ? WIRE_HEALTH_PAUSED : 0) |
 		       (kernel_watchdog_on() ? WIRE_HEALTH_WATCHDOG : 0) |
 		       (policy->n_job_cgroups ? WIRE_HEALTH_JOB_CGROUPS : 0) |
 		       (policy->rdpmc_on_demand ? WIRE_HEALTH_RDPMC_ON_DEMAND : 0) |
@@ -137,6 +155,7 @@ static void add_holder(struct call *call, const struct client *client)
 				   cpu_list(&call->daemon->node, &client->request->cpus)),
 	};
 
+	holder.job = reply_text(&call->reply, client->rights.job);
 	for_each_asked (asked, client->request)
 		holder.units |= PMG_BIT(asked->unit % PMG_MAX_UNITS);
 	for (size_t i = 0; i < lease->n_events; i++)
@@ -170,6 +189,50 @@ static void add_usage(struct call *call, struct box *box)
 	reply_record(&call->reply, &usage);
 }
 
+enum wire_result on_list_jobs(struct call *call)
+{
+	const struct node *node = &call->daemon->node;
+	struct reply *reply = &call->reply;
+
+	reply_section(reply, WIRE_JOBS, sizeof(struct wire_job));
+	for_each_job(job, &call->daemon->authority.jobs)
+	{
+		if (!job_has_begun(job))
+			continue;
+		struct wire_job record = { job->inode, job->uid };
+		struct wire_cpuset cpus = job->cpus;
+		for (size_t i = 0; i < PMG_COUNT(cpus.words); i++)
+			cpus.words[i] &= node->served.words[i];
+		record.id = reply_text(reply, job->id);
+		record.cgroup = reply_text(reply, job->path);
+		record.cpus = reply_text(reply, cpu_list(node, &cpus));
+		reply_record(reply, &record);
+		call->n_touched++;
+	}
+	return WIRE_OK;
+}
+
+enum wire_result on_suppose_job(struct call *call)
+{
+	const struct wire_suppose_job *request = call->request;
+	struct client *client = call->client;
+
+	if (client->request || client->holds_rdpmc)
+		return refuse(&call->why, WIRE_E_REQUEST, "this connection is measuring");
+	client->peer.supposed_job = strndup(request->job, sizeof(request->job));
+	return client->peer.supposed_job ? WIRE_OK : refuse_no_memory(&call->why);
+}
+
+static bool is_holder(const struct client *client)
+{
+	return client->lease ? !client->lease->ended : client->queued;
+}
+
+static bool may_use(const struct rights *rights, const struct box *box)
+{
+	return rights_on_socket(rights, box->cpu->at.index[PMG_SCOPE_SOCKET]) & box->unit->grant;
+}
+
 enum wire_result on_status(struct call *call)
 {
 	const struct node *node = &call->daemon->node;
@@ -178,14 +241,14 @@ enum wire_result on_status(struct call *call)
 	add_health(call, rights);
 	reply_section(&call->reply, WIRE_HOLDERS, sizeof(struct wire_holder));
 	for_each_client (client, call->daemon)
-		if (client->request)
+		if (is_holder(client))
 			add_holder(call, client);
 
 	struct domains domains = node_domains_of(node, &rights->cpus);
 	reply_section(&call->reply, WIRE_USAGE, sizeof(struct wire_usage));
 	for_each_box (box, node)
-		if (!box->fault && pmg_unit_programmable(box->unit) &&
-		    (rights->grants & box->unit->grant) && box_among(box, &domains))
+		if (!box->fault && pmg_unit_programmable(box->unit) && may_use(rights, box) &&
+		    box_among(box, &domains))
 			add_usage(call, box);
-	return WIRE_OK;
+	return on_list_jobs(call);
 }

@@ -6,6 +6,7 @@
 
 #include "accessd/device.h"
 #include "accessd/policy/helper.h"
+#include "accessd/server/closer.h"
 #include "accessd/server/daemon.h"
 
 /* A tool outside pmugate does not tell us when it lets a counter go. */
@@ -14,6 +15,11 @@
 /* Passes last this long, or ten times as long as changing them takes. */
 #define SHORTEST_PASS (10 * MILLISECOND)
 #define ACCEPT_RETRY (100 * MILLISECOND)
+/* Nothing tells us when a job gets its first process, so one without any is looked at this often.
+ */
+#define JOB_RETRY (100 * MILLISECOND)
+/* A caller waits at most so long for the directory service, and is then served by the old names. */
+#define NAMES_PATIENCE SECOND
 /* For each uid. Past it, a client that does not read its replies is disconnected. */
 #define MAX_UNSENT (256U << 20)
 
@@ -66,17 +72,35 @@ static void drop(struct client *client)
 {
 	int socket = client->socket;
 
+	watch(client->daemon, EPOLL_CTL_DEL, socket, 0, NULL);
 	client_free(client); /* first, so that one who sees the end finds the registers restored */
-	close(socket);
+	closer_take(socket);
 }
 
-static void receive(struct daemon *daemon, struct client *client)
+static void delay(struct client *client, uint64_t until)
+{
+	client->delayed_until = until;
+	client->daemon->next_undelay = earlier(client->daemon->next_undelay, until);
+}
+
+static void receive(struct client *client)
 {
 	static _Alignas(8) char packet[WIRE_PACKET + 1];
 
 	if (account_overdrawn(client->account) && client->peer.uid != 0) {
-		client->delayed_until = client->account->spent_until - SECOND;
-		daemon->next_undelay = earlier(daemon->next_undelay, client->delayed_until);
+		delay(client, client->account->spent_until - SECOND);
+		return;
+	}
+	int has_descriptors = closer_peek(client->socket);
+	if (has_descriptors < 0) {
+		client->broken = has_descriptors != -EAGAIN;
+		return;
+	}
+	if (has_descriptors) {
+		log_within(&client->daemon->refusal_log,
+			   "disconnected %s: a request may not have descriptors attached",
+			   client_name(client));
+		client->broken = true;
 		return;
 	}
 	ssize_t size = recv(client->socket, packet, sizeof(packet), 0);
@@ -93,7 +117,7 @@ static void on_client(struct client *client, uint32_t events)
 	else if (client->unsent.data)
 		flush(client);
 	else if (!client->broken && client->watched == EPOLLIN)
-		receive(client->daemon, client);
+		receive(client);
 
 	if (client->broken)
 		drop(client);
@@ -119,12 +143,17 @@ static void on_listener(struct daemon *daemon)
 		struct buffer reply = reply_refusal(&why);
 		send(socket, reply.data, reply.size, MSG_NOSIGNAL);
 		free(reply.data);
-		close(socket);
+		closer_take(socket);
 		return;
 	}
 	client->watched = EPOLLIN;
-	if (!watch(daemon, EPOLL_CTL_ADD, socket, EPOLLIN, client))
+	if (!watch(daemon, EPOLL_CTL_ADD, socket, EPOLLIN, client)) {
 		drop(client);
+	} else if (client->peer.uid != 0 && daemon_look_up_names(daemon)) {
+		client->awaits_names = true;
+		delay(client, now_ns() + NAMES_PATIENCE);
+		rewatch(client);
+	}
 }
 
 static void on_signal(struct daemon *daemon)
@@ -147,6 +176,11 @@ static void on_helper(struct daemon *daemon, uint32_t events)
 	if (events & (EPOLLHUP | EPOLLERR))
 		watch(daemon, EPOLL_CTL_DEL, daemon->helper, 0, NULL);
 	for_each_client (client, daemon) {
+		if (client->awaits_names) {
+			client->awaits_names = false;
+			client->delayed_until = 0;
+			rewatch(client);
+		}
 		if (client->awaits_reload && client->awaits_reload <= daemon->n_reloads_done) {
 			client->awaits_reload = 0;
 			answer(client, reply_refusal(&outcome));
@@ -207,10 +241,31 @@ static uint64_t rotate(struct daemon *daemon, uint64_t now)
 	return now_ns() + later(10 * took, SHORTEST_PASS);
 }
 
+static bool a_job_could_end_a_lease(const struct daemon *daemon)
+{
+	for_each_lease (lease, &daemon->leases)
+		if (lease->rights->when_alone || !(lease->rights->grants & PMG_GRANT_ANY_CPU))
+			return true;
+	return false;
+}
+
+/* Returns when the next check is due. */
+static uint64_t check_jobs(struct daemon *daemon, uint64_t now)
+{
+	if (jobs_are_quiet(&daemon->authority.jobs) || !a_job_could_end_a_lease(daemon))
+		return NEVER;
+	if (now >= daemon->next_job_check) {
+		daemon_follow_jobs(daemon);
+		daemon->next_job_check = now + JOB_RETRY;
+	}
+	return daemon->next_job_check;
+}
+
 /* Does what is due, and returns when the next thing will be. */
 static uint64_t keep_time(struct daemon *daemon)
 {
 	uint64_t now = now_ns();
+	uint64_t next_job_check = check_jobs(daemon, now);
 	bool polling = now >= next_poll(daemon);
 
 	if (polling) {
@@ -226,6 +281,7 @@ static uint64_t keep_time(struct daemon *daemon)
 	uint64_t due = earlier(next_poll(daemon), daemon->next_pass);
 	due = earlier(due, daemon->n_queued ? daemon->next_retry : NEVER);
 	due = earlier(due, rdpmc_lower(&daemon->rdpmc) ? now + RDPMC_RETRY : NEVER);
+	due = earlier(due, next_job_check);
 	return earlier(due, daemon->next_undelay);
 }
 
@@ -261,20 +317,37 @@ static void turn(struct daemon *daemon)
 			on_signal(daemon);
 		else if (source == &daemon->helper)
 			on_helper(daemon, events[i].events);
+		else if (source == &daemon->authority.jobs)
+			daemon_follow_jobs(daemon);
 		else
 			on_client(source, events[i].events);
 	}
 }
 
+static void log_stop(struct daemon *daemon)
+{
+	log_line("stopping");
+	for_each_client (client, daemon)
+		if (client->lease && !client->lease->ended)
+			log_within(&daemon->grant_log, "the stop ends lease %" PRIu64 " of %s",
+				   client->lease->key.id, client_name(client));
+}
+
 void server_run(struct daemon *daemon)
 {
 	int *sources[] = { &daemon->listener, &daemon->signals, &daemon->helper };
+	struct jobs *jobs = &daemon->authority.jobs;
 
 	for (size_t i = 0; i < PMG_COUNT(sources); i++)
 		if (!watch(daemon, EPOLL_CTL_ADD, *sources[i], EPOLLIN, sources[i]))
 			fatal("cannot watch the sockets: %m");
+	/* Without a watcher the jobs are never quiet, and check_jobs() stands in. */
+	if (jobs->watcher >= 0 && !watch(daemon, EPOLL_CTL_ADD, jobs->watcher, EPOLLIN, jobs))
+		fatal("cannot watch the jobs: %m");
+	daemon->looked_up_ns = now_ns();
 	while (!daemon->stopping)
 		turn(daemon);
+	log_stop(daemon);
 	while (!TAILQ_EMPTY(&daemon->clients))
 		drop(TAILQ_FIRST(&daemon->clients));
 	leases_poll(&daemon->leases); /* a last try at what could not be undone before */

@@ -40,6 +40,22 @@ static void add_busy(struct call *call)
 	call->n_touched += node->n_cpus / 4;
 }
 
+/* A lease is granted even if some of its events are not. */
+static void log_lease(const struct client *client)
+{
+	const struct lease *lease = client->lease;
+	char text[PMG_GRANTS_TEXT_SIZE];
+	unsigned missing = 0;
+
+	for_each_event (event, lease)
+		missing |= event->missing_grants;
+	log_within(&client->daemon->grant_log, "granted lease %" PRIu64 " to %s: %zu values",
+		   lease->key.id, client_name(client), lease->n_events);
+	if (missing)
+		log_within(&client->daemon->refusal_log, "denied '%s' in lease %" PRIu64 " to %s",
+			   pmg_grants_text(missing, text), lease->key.id, client_name(client));
+}
+
 static enum wire_result acquire(struct call *call, struct client *client, struct refusal *why)
 {
 	struct daemon *daemon = client->daemon;
@@ -48,6 +64,11 @@ static enum wire_result acquire(struct call *call, struct client *client, struct
 
 	if (client_authorise(client, why))
 		return why->code;
+	bool background = rights->background || (client->request->flags & WIRE_ACQUIRE_BACKGROUND);
+	if (daemon->draining && !background)
+		return refuse(why, WIRE_E_BUSY,
+			      "the administrator is draining pmugate, as before a restart; try "
+			      "again later");
 	if (account->n_leases >= daemon->authority.policy.max_leases)
 		return refuse(why, WIRE_E_BUSY,
 			      "uid %u has reached the limit of %u leases (max-leases); end some",
@@ -62,8 +83,7 @@ static enum wire_result acquire(struct call *call, struct client *client, struct
 	client->since_ns = now_ns();
 	account->n_leases++;
 	account->n_values += lease->n_events;
-	log_within(&daemon->grant_log, "granted lease %" PRIu64 " to uid %u, pid %d: %zu values",
-		   lease->key.id, rights->uid, rights->pid, lease->n_events);
+	log_lease(client);
 	reply_only(&call->reply, WIRE_LEASE, &lease->key);
 	reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
 	add_values(call, lease->events, lease->n_events, 0);
@@ -169,6 +189,7 @@ static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flag
 {
 	if (!cpu)
 		return;
+	daemon_follow_jobs(call->daemon);
 	for_each_unit (unit, &call->daemon->node.pmu) {
 		if (unit->id == PMG_UNIT_CORE && (flags & WIRE_READ_NO_CORE))
 			continue;
@@ -188,6 +209,8 @@ static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flag
 static void read_whole(struct call *call, uint32_t flags)
 {
 	lease_sample(call->lease);
+	daemon_follow_jobs(
+		call->daemon); /* afterwards, so that no job has come unseen before the sample */
 	add_values(call, call->lease->events, call->lease->n_events, flags);
 	if (flags & WIRE_READ_RESTART)
 		lease_restart(call->lease);
@@ -311,17 +334,20 @@ static const struct handler {
 	enum wire_result (*serve)(struct call *call);
 	size_t size;
 	bool on_lease;
+	bool only_describes;
 } handlers[] = {
-	[WIRE_HELLO] = { on_hello, sizeof(struct wire_header) },
-	[WIRE_INFO] = { on_info, sizeof(struct wire_header) },
+	[WIRE_HELLO] = { on_hello, sizeof(struct wire_header), .only_describes = true },
+	[WIRE_INFO] = { on_info, sizeof(struct wire_header), .only_describes = true },
 	[WIRE_ACQUIRE] = { on_acquire, sizeof(struct wire_acquire) }, /* and its events */
 	[WIRE_READ] = { on_read, sizeof(struct wire_read), .on_lease = true },
 	[WIRE_RELEASE] = { on_release, sizeof(struct wire_header), .on_lease = true },
-	[WIRE_STATUS] = { on_status, sizeof(struct wire_header) },
+	[WIRE_STATUS] = { on_status, sizeof(struct wire_header), .only_describes = true },
 	[WIRE_ADMIN] = { on_admin, sizeof(struct wire_admin) },
 	[WIRE_SWITCH] = { on_switch, sizeof(struct wire_read), .on_lease = true },
 	[WIRE_RDPMC] = { on_rdpmc, sizeof(struct wire_ask_rdpmc) },
 	[WIRE_EXPECT_ZEROING] = { on_expect_zeroing, sizeof(struct wire_expect_zeroing) },
+	[WIRE_LIST_JOBS] = { on_list_jobs, sizeof(struct wire_header), .only_describes = true },
+	[WIRE_SUPPOSE_JOB] = { on_suppose_job, sizeof(struct wire_suppose_job) },
 };
 
 static enum wire_result dispatch(struct call *call, size_t size)
@@ -341,6 +367,10 @@ static enum wire_result dispatch(struct call *call, size_t size)
 	const struct handler *handler = &handlers[header->code];
 	if (size < handler->size || (size > handler->size && header->code != WIRE_ACQUIRE))
 		return refuse(&call->why, WIRE_E_REQUEST, "the request has the wrong size");
+	if (call->client->peer.supposed_job && !handler->only_describes)
+		return refuse(&call->why, WIRE_E_REQUEST, "this connection only supposes a job");
+	if (!handler->on_lease) /* a reading does that at the last moment */
+		daemon_follow_jobs(call->daemon);
 	if (handler->on_lease && find_lease(call))
 		return call->why.code;
 	return handler->serve(call);
@@ -358,8 +388,8 @@ static struct buffer conclude(struct call *call, enum wire_result result)
 		return (struct buffer){ 0 };
 	if (result == WIRE_OK)
 		return reply_finish(&call->reply, WIRE_OK);
-	log_within(&call->daemon->refusal_log, "refused uid %u, pid %d: %s", client->peer.uid,
-		   client->peer.pid, call->why.text);
+	log_within(&call->daemon->refusal_log, "refused %s: %s", client_name(client),
+		   call->why.text);
 	return reply_refusal(&call->why);
 }
 
@@ -376,5 +406,6 @@ struct buffer request_retry(struct client *client)
 
 	if (is_patient(client) && account_overdrawn(client->account))
 		return (struct buffer){ 0 };
+	daemon_follow_jobs(client->daemon);
 	return conclude(&call, acquire_or_queue(&call));
 }

@@ -1,27 +1,32 @@
 #include <pwd.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #include "client/base/paths.h"
 #include "client/base/suggest.h"
 #include "client/cli/cli.h"
 #include "client/report/words.h"
-#include "client/source/daemon/activity.h"
+#include "client/session/session.h"
 #include "client/source/daemon/connection.h"
 
+#define MAX_NAMED 10
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
 
 static const char help[] =
 	"Usage: pmugate admin grant USER GRANT... [--job JOB]\n"
 	"       pmugate admin revoke USER [--job JOB]\n"
-	"       pmugate admin pause | resume | reload | policy\n"
+	"       pmugate admin pause | drain | resume | reload | policy\n"
+	"       pmugate admin end LEASE\n"
 	"\n"
 	"Controls the running daemon. Only root may.\n"
 	"\n"
 	"  grant   adds to what USER may measure, until it is revoked or the node reboots\n"
 	"  revoke  takes back what 'grant' gave, from running measurements too\n"
 	"  pause   frees every counter for another tool, such as VTune or perf\n"
-	"  resume  lets measurements go on\n"
+	"  drain   refuses new measurements, and returns when the running ones have ended\n"
+	"  resume  undoes a pause or a drain\n"
+	"  end     ends one lease; 'pmugate status --format json' has their ids\n"
 	"  reload  reads the configuration again; if it has an error, the old one stays\n"
 	"  policy  prints the configuration and the grants that are in force\n"
 	"\n"
@@ -41,11 +46,13 @@ static const char help[] =
 static const struct action {
 	const char *name;
 	enum wire_admin_op op;
-	bool takes_user, takes_grants;
+	bool takes_user, takes_grants, takes_lease;
 } actions[] = {
 	{ "grant", WIRE_ADMIN_GRANT, .takes_user = true, .takes_grants = true },
 	{ "revoke", WIRE_ADMIN_REVOKE, .takes_user = true },
 	{ "pause", WIRE_ADMIN_PAUSE },
+	{ "drain", WIRE_ADMIN_DRAIN },
+	{ "end", WIRE_ADMIN_END, .takes_lease = true },
 	{ "resume", WIRE_ADMIN_RESUME },
 	{ "reload", WIRE_ADMIN_RELOAD },
 	{ "policy", WIRE_ADMIN_POLICY },
@@ -57,7 +64,8 @@ static const struct action *find_action(const char *name)
 	struct pmg_suggest suggest = { .typed = name };
 
 	if (!name) {
-		cli_usage("say what to do: grant, revoke, pause, resume, reload or policy");
+		cli_usage(
+			"say what to do: grant, revoke, pause, drain, resume, end, reload or policy");
 		return NULL;
 	}
 	for (size_t i = 0; i < PMG_COUNT(actions); i++) {
@@ -119,6 +127,15 @@ static int parse_job(struct wire_admin *request, const char *job)
 	return 0;
 }
 
+static int parse_lease(struct wire_admin *request, const char *word)
+{
+	if (!word || !*word || word[strspn(word, "0123456789")] || strlen(word) > 19)
+		return cli_usage(
+			"'end' needs the id of a lease; 'pmugate status --format json' has them");
+	snprintf(request->name, sizeof(request->name), "%s", word);
+	return 0;
+}
+
 static int parse_request(struct wire_admin *request, int argc, char **argv)
 {
 	static const struct option options[] = { { "job", required_argument, NULL, 'j' }, { 0 } };
@@ -141,6 +158,8 @@ static int parse_request(struct wire_admin *request, int argc, char **argv)
 		return cli_usage("'%s' needs a user", action->name);
 
 	int status = action->takes_user ? parse_user(request, *words++) : 0;
+	if (action->takes_lease)
+		status = parse_lease(request, *words++);
 	if (status)
 		return status;
 	if (action->takes_grants)
@@ -158,6 +177,56 @@ static void print_lines(const char *text)
 		putchar('\n');
 		text += text[length] ? length + 1 : length;
 	}
+}
+
+static bool holds_up_a_drain(const struct pmg_holder *holder)
+{
+	return holder->wire.id && !(holder->wire.flags & WIRE_ACQUIRE_BACKGROUND);
+}
+
+/* Names the leases if @tell. Returns how many they are. */
+static size_t count_running(const struct pmg_activity *activity, bool tell)
+{
+	size_t n = 0;
+
+	for (size_t i = 0; i < activity->n_holders; i++) {
+		const struct pmg_holder *it = &activity->holders[i];
+
+		if (!holds_up_a_drain(it))
+			continue;
+		if (tell && n < MAX_NAMED)
+			cli_warn("waiting for lease %llu of %s, pid %u%s%s",
+				 (unsigned long long)it->wire.id, it->user, it->wire.pid,
+				 *it->job ? ", job " : "", it->job);
+		n++;
+	}
+	if (tell && n > MAX_NAMED)
+		cli_warn("and for %zu more", n - MAX_NAMED);
+	return n;
+}
+
+/* Asking for the status reads registers on every CPU, so the pauses between grow. */
+static int await_drain(void)
+{
+	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = NULL;
+	struct pmg_error err;
+	int r = pmg_session_open(NULL, &session, &err);
+
+	for (unsigned round = 0; r == 0; round++) {
+		struct pmg_activity *activity PMG_CLEANUP(pmg_activity_freep) = NULL;
+		long ms = round < 7 ? 20L << round : 2000;
+
+		r = pmg_session_activity(session, &activity, &err);
+		if (r < 0)
+			break;
+		if (!(activity->flags & WIRE_HEALTH_DRAINING))
+			return cli_fail(CLI_EXIT_BUSY,
+					"the drain was called off by 'admin resume'");
+		if (!count_running(activity, round == 0))
+			return 0;
+		nanosleep(&(struct timespec){ ms / 1000, ms % 1000 * 1000000 }, NULL);
+	}
+	return cli_error(r, &err);
 }
 
 static int run_admin(int argc, char **argv)
@@ -182,12 +251,12 @@ static int run_admin(int argc, char **argv)
 	if (r < 0)
 		return cli_error(r, &err);
 	print_lines(pmg_reply_text(&reply, 0));
-	return 0;
+	return request.op == WIRE_ADMIN_DRAIN ? await_drain() : 0;
 }
 
 const struct cli_command cli_admin = {
 	.name = "admin",
-	.summary = "as root: grant, revoke, pause, resume, reload, show the policy",
+	.summary = "as root: grant, revoke, pause, drain, reload, show the policy",
 	.help = help,
 	.run = run_admin,
 };

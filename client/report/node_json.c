@@ -140,6 +140,7 @@ static void put_holder(struct pmg_json *json, const struct pmg_machine *machine,
 		pmg_json_null(json, "id");
 	pmg_json_unsigned(json, "uid", wire->uid);
 	pmg_json_string(json, "user", holder->user);
+	pmg_json_string(json, "job", *holder->job ? holder->job : NULL);
 	pmg_json_signed(json, "pid", wire->pid);
 	pmg_json_string(json, "state", pmg_holder_state(activity, holder));
 	pmg_json_bool(json, "background", wire->flags & WIRE_ACQUIRE_BACKGROUND);
@@ -182,6 +183,17 @@ static void put_usage(struct pmg_json *json, const struct pmg_unit *unit,
 	pmg_json_end(json);
 }
 
+static void put_job(struct pmg_json *json, const struct pmg_batch_job *job)
+{
+	pmg_json_row(json);
+	pmg_json_string(json, "id", job->id);
+	pmg_json_unsigned(json, "uid", job->uid);
+	pmg_json_string(json, "user", job->user);
+	pmg_json_string(json, "cpus", job->cpu_list);
+	pmg_json_string(json, "cgroup", job->cgroup);
+	pmg_json_end(json);
+}
+
 void pmg_status_json(FILE *out, const struct pmg_machine *machine,
 		     const struct pmg_activity *activity)
 {
@@ -189,10 +201,18 @@ void pmg_status_json(FILE *out, const struct pmg_machine *machine,
 
 	begin_document(&json, machine);
 	pmg_json_bool(&json, "paused", activity->flags & WIRE_HEALTH_PAUSED);
+	pmg_json_bool(&json, "draining", activity->flags & WIRE_HEALTH_DRAINING);
 	begin_caller(&json, machine);
 	pmg_json_string(&json, "cgroup", activity->cgroup);
+	pmg_json_string(&json, "job", *activity->job ? activity->job : NULL);
 	pmg_json_string(&json, "refusal", *activity->refusal ? activity->refusal : NULL);
 	pmg_json_bool(&json, "background", activity->flags & WIRE_HEALTH_BACKGROUND);
+	pmg_json_end(&json);
+
+	pmg_json_line(&json);
+	pmg_json_list(&json, "jobs");
+	for (size_t i = 0; i < activity->jobs.n; i++)
+		put_job(&json, &activity->jobs.items[i]);
 	pmg_json_end(&json);
 
 	pmg_json_line(&json);

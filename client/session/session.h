@@ -26,6 +26,13 @@ int pmg_session_boxes(struct pmg_session *session, struct pmg_boxes **boxes, str
 int pmg_session_activity(struct pmg_session *session, struct pmg_activity **activity,
 			 struct pmg_error *err);
 
+/* Asks for the node's batch jobs. @jobs starts as all zeros; clear it in any case. */
+int pmg_session_jobs(struct pmg_session *session, struct pmg_batch_jobs *jobs,
+		     struct pmg_error *err);
+
+/* A session that cannot measure, and describes the caller as if it ran in this job of its user. */
+int pmg_session_open_as_job(const char *job, struct pmg_session **session, struct pmg_error *err);
+
 /* The columns of its results, until a group is added. NULL if memory runs out. */
 struct pmg_schema *pmg_session_schema(struct pmg_session *session);
 

@@ -54,6 +54,10 @@ _name_ may be a number.
 *allow*
 	A list of grants. They add up over all sections that apply.
 
+*when-alone* = _grant_...
+	More grants, for a socket on which no other user's job has a CPU. They end
+	when one arrives. *any-cpu* cannot be given so.
+
 *priority*
 	*normal*, or *background* to make every lease yield its counters to others. A
 	user's section wins over a group's, and that over *[everyone]*.

@@ -203,6 +203,9 @@ job needs them. *--format* is *influx*, *prometheus* or *text*.
 *-g*, *--group* _group_
 	Write this group's metrics, not the default ones. It may be repeated.
 
+*--by* *job*
+	Give each batch job's values, and not each CPU's or socket's.
+
 *-c*, *--cpus* _cpus_
 	Measure these CPUs, not all.
 
@@ -231,6 +234,12 @@ Shows who holds or waits for counters, and which are free.
 
 Checks whether you can measure, and names the cause and the remedy of whatever
 is in the way. It takes no counter.
+
+*--user* _user_
+	As root, check for this user.
+
+*--job* _job_
+	Check as if inside this job of the user's.
 
 ## selftest
 
@@ -293,6 +302,13 @@ Controls the running daemon. Only root may.
 
 *pause*, *resume*
 	Free every counter for another tool, and take them again.
+
+*drain*
+	Refuse new measurements, and return when the running ones have ended.
+	Background leases go on. *resume* or a restart of the daemon ends it.
+
+*end* _lease_
+	End the lease with this id.
 
 *reload*
 	Read the configuration again. If it has an error, the old one stays.

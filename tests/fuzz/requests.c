@@ -362,7 +362,7 @@ static void make_read(void)
 
 static void make_plain(void)
 {
-	unsigned code = byte() % 12;
+	unsigned code = byte() % 14;
 
 	if (code == WIRE_EXPECT_ZEROING) {
 		begin(code, sizeof(packet.zeroing));
@@ -525,6 +525,7 @@ static void tidy_up(void)
 			toggle_perf(i / 4, i % 4);
 	memset(server.authority.orders->grants, 0, MAX_STEPS * sizeof(struct grant));
 	server.authority.orders->paused = server.leases.paused = server.leases.freed = false;
+	server.draining = false;
 	server.leases.tick = 0;
 	time_ns += 10 * SECOND;
 }

@@ -299,3 +299,17 @@ ssize_t device_read_file(int dir, const char *path, char *text, size_t size)
 		return read_cgroup(dir, text, size);
 	return read_real_file(dir, path, text, size);
 }
+
+int device_list_directory(const char *path, directory_visitor *visit, void *context)
+{
+	if (sim_options(machine())->real_cgroups)
+		return directory_list(path, visit, context);
+	return sim_cgroup_list(machine(), path, visit, context);
+}
+
+int device_watch_directory(int watcher, const char *path)
+{
+	bool is_real = sim_options(machine())->real_cgroups;
+
+	return directory_watch(watcher, is_real ? path : getenv(SIM_STATE_VARIABLE));
+}

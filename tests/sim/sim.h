@@ -180,10 +180,16 @@ struct sim_cgroup_options {
 	pid_t pid;	 /* what cgroup.procs lists; 0 is nothing */
 };
 
+/* As a pid: a process of the cgroup's user, of which only /proc/PID/status exists. */
+#define SIM_STAND_IN (-1)
+
 /* Creates or changes the cgroup at @path, and moves all processes of @uid there. */
 int sim_cgroup_set(struct sim *sim, uid_t uid, const char *path, const struct sim_cpuset *cpus,
 		   const struct sim_cgroup_options *options);
 int sim_cgroup_remove(struct sim *sim, const char *path);
+/* Visits the directories in one of /sys/fs/cgroup. @visit may call the other functions. */
+int sim_cgroup_list(struct sim *sim, const char *path,
+		    void (*visit)(const char *name, uint64_t inode, void *context), void *context);
 /* The text of /proc/PID/cgroup for a process of @uid. */
 ssize_t sim_cgroup_of(struct sim *sim, uid_t uid, char *text, size_t size);
 

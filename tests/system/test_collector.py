@@ -46,9 +46,12 @@ class Collector:
         answer = self.tell(f"{rounds} {n} {events}")
         if answer == "started":
             before()
-            assert self.tell() == "counting"
+            answer = self.tell()
+        if answer == "counting":
             during()
-            self.seconds, *numbers = map(float, self.tell().split())
+            answer = self.tell()
+        if answer[0].isdigit() or answer.startswith("nan"):
+            self.seconds, *numbers = map(float, answer.split())
             values = [None if math.isnan(number) else number for number in numbers]
             answer = [values[i : i + len(self.cpus)] for i in range(0, len(values), len(self.cpus))]
         word, self.heap = self.hear().split()
@@ -136,15 +139,15 @@ def test_a_top_down_counter_is_a_fraction(make_daemon, collect):
     assert slots[1] == 5e9 and retiring[1] == pytest.approx(0.06, abs=0.02)
 
 
-def test_a_job_takes_the_counters_at_once_and_leaves_nan(daemon, collect, connect):
+def test_a_job_takes_the_counters_at_once_and_the_turn_fails_whole(daemon, collect, connect):
     def job():
         branches(daemon)()
         client = connect(daemon).acquire([0], wire.core(*PORTS))
         assert client.release().code == wire.OK
 
     collector = collect(daemon)
-    assert collector.turn(CORE, job) == [[None, 500, 0, 0]]
-    assert collector.turn(CORE, branches(daemon), before=job) == [[0, 500, 0, 0]]
+    assert collector.turn(CORE, job) == f"perfmon_readCounters {-errno.EBUSY}"
+    assert collector.turn(CORE, branches(daemon)) == [[0, 500, 0, 0]]
 
 
 def test_what_is_not_granted_is_nan(make_daemon, collect):

@@ -3,6 +3,7 @@
 import array
 import os
 import resource
+import select
 import socket
 import struct
 from contextlib import ExitStack, suppress
@@ -213,10 +214,10 @@ def test_half_a_connection_loses_its_lease(make_daemon, connect, how):
 
 def test_a_descriptor_sent_along_is_not_kept(make_daemon, connect):
     client = connect(make_daemon())
-    reader, writer = os.pipe2(os.O_NONBLOCK)
+    reader, writer = os.pipe()
     rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", [writer]))
     client.socket.sendmsg([HELLO], [rights])
     os.close(writer)
-    assert client.receive().code == wire.OK
     with open(reader, "rb", buffering=0) as pipe:
+        assert select.select([pipe], [], [], wire.TIMEOUT)[0]
         assert pipe.read() == b""

@@ -139,12 +139,26 @@ int pmg_set_open(const struct pmg_threads *threads, const char *events, struct p
 	return 0;
 }
 
+static bool has_yielded(const struct pmg_section *run)
+{
+	for (size_t i = 0; i < run->n_readings; i++) {
+		const struct pmg_reading *reading = &run->readings[i];
+
+		if (reading->is_interrupted && reading->fault == PMG_FAULT_HELD &&
+		    (reading->status != PMG_OK || reading->running_ns < reading->enabled_ns))
+			return true;
+	}
+	return false;
+}
+
+/* The collector leaves NaN out of its totals, so a turn that a job has cut into fails as a whole.
+ */
 static int take_sample(struct pmg_set *set)
 {
 	drop_sample(set);
 	set->sample = pmg_session_take_sample(set->session);
 	if (set->sample && pmg_evaluate(set->sample, &set->sample->run, &set->numbers) == 0)
-		return 0;
+		return has_yielded(&set->sample->run) ? -EBUSY : 0;
 	drop_sample(set);
 	return -ENOMEM;
 }

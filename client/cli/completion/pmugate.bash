@@ -63,7 +63,7 @@ _pmugate_operand() {
 	groups:0:) _pmugate_words check && _pmugate_groups ;;
 	events:0:) _pmugate_words import && _pmugate_joined events ;;
 	metrics:0:) _pmugate_joined metrics ;;
-	admin:0:) _pmugate_words grant revoke pause resume reload policy ;;
+	admin:0:) _pmugate_words grant revoke pause drain resume end reload policy ;;
 	admin:1:grant | admin:1:revoke) _pmugate_compgen -u ;;
 	admin:*:grant) _pmugate_words core kernel rdt uncore energy any-cpu ;;
 	events:*:import) _pmugate_compgen -d ;;

@@ -1,28 +1,35 @@
 #include "client/cli/doctor/doctor.h"
 
+#include <grp.h>
+#include <pwd.h>
 #include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "client/report/syntax/json.h"
 
 #define DOCTOR_FORMAT 1
 
 static const char help[] =
-	"Usage: pmugate doctor [--format text|json]\n"
+	"Usage: pmugate doctor [--user USER] [--job JOB] [--format text|json]\n"
 	"\n"
 	"Checks whether you can measure on this node, and names the cause and the remedy of whatever\n"
 	"is in the way. It changes nothing, and takes no counter. Without a daemon it looks at the\n"
 	"kernel's settings, some of which only root can read.\n"
 	"\n"
 	"Options:\n"
+	"      --user USER      as root: check for this user, by name or uid\n"
+	"      --job JOB        check as if inside this job of the user's\n"
 	"      --format FORMAT  text (default) or json\n"
 	"  -h, --help           show this\n"
 	"\n"
 	"Exit status: 0 if the daemon can serve you; else 69 no daemon or nothing measurable,\n"
-	"75 paused or at a limit, 77 not permitted.\n"
+	"75 paused, draining or at a limit, 77 not permitted.\n"
 	"\n"
 	"Examples:\n"
 	"  pmugate doctor\n"
-	"  srun pmugate doctor --format json\n";
+	"  srun pmugate doctor --format json\n"
+	"  pmugate doctor --user alice --job 4711\n";
 
 static const char *const level_names[] = { "ok", "note", "warning", "problem" };
 
@@ -99,14 +106,15 @@ void finding_job_without_cpuset(struct findings *findings)
 }
 
 /* Returns 0 or -ENOMEM. */
-static int examine(struct findings *findings)
+static int examine(struct findings *findings, const char *job)
 {
 	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = NULL;
 	struct pmg_boxes *boxes PMG_AUTO_FREE = NULL;
 	struct pmg_activity *activity PMG_CLEANUP(pmg_activity_freep) = NULL;
 	struct pmg_error err;
 
-	int r = pmg_session_open(NULL, &session, &err);
+	int r = job ? pmg_session_open_as_job(job, &session, &err)
+		    : pmg_session_open(NULL, &session, &err);
 	if (r == 0)
 		r = pmg_session_boxes(session, &boxes, &err);
 	if (r == 0)
@@ -161,12 +169,55 @@ static void print_json(const struct findings *findings)
 	pmg_json_end(&json);
 }
 
+/* The daemon believes only the kernel, so the question is asked with the user's own ids. */
+static int become(const char *name)
+{
+	const struct passwd *user = getpwnam(name);
+	unsigned long long number = strtoull(name, NULL, 10);
+	bool is_uid = name[0] && !name[strspn(name, "0123456789")] && number < UINT32_MAX;
+
+	if (!user && !is_uid)
+		return cli_usage("there is no user '%s'; give a name or a uid", name);
+	if (geteuid() != 0)
+		return cli_fail(CLI_EXIT_DENIED, "only root may check for another user");
+	if (!user)
+		user = getpwuid(number);
+
+	uid_t uid = user ? user->pw_uid : number;
+	gid_t gid = user ? user->pw_gid : number;
+	int r = user ? initgroups(user->pw_name, gid) : setgroups(0, NULL);
+	if (r < 0 || setgid(gid) < 0 || setuid(uid) < 0)
+		return cli_fail(CLI_EXIT_DENIED, "cannot become %s: %s", name, strerror(errno));
+	return 0;
+}
+
 static int run_doctor(int argc, char **argv)
 {
 	static struct findings findings;
-	enum cli_format format = cli_only_format(argc, argv);
+	static const struct option options[] = {
+		{ "user", required_argument, NULL, 'u' },
+		{ "job", required_argument, NULL, 'j' },
+		{ "format", required_argument, NULL, 'f' },
+		{ 0 },
+	};
+	enum cli_format format = CLI_TEXT;
+	const char *user = NULL, *job = NULL;
 
-	int r = examine(&findings);
+	for (int option; (option = cli_option(argc, argv, "", options)) != -1;) {
+		if (option == 'u')
+			user = optarg;
+		else if (option == 'j')
+			job = optarg;
+		else
+			format = cli_format(optarg, CLI_TEXT | CLI_JSON);
+	}
+	if (optind < argc)
+		return cli_usage("unexpected argument '%s'", argv[optind]);
+	int status = user ? become(user) : 0;
+	if (status)
+		return status;
+
+	int r = examine(&findings, job);
 	if (r == 0 && format == CLI_JSON)
 		print_json(&findings);
 	else if (r == 0)

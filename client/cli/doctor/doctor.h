@@ -38,6 +38,8 @@ void finding_job_without_cpuset(struct findings *findings);
 
 void examine_daemon(struct findings *findings, const struct pmg_machine *machine,
 		    const struct pmg_boxes *boxes, const struct pmg_activity *activity);
+void examine_groups(struct findings *findings, const struct pmg_machine *machine,
+		    const struct pmg_boxes *boxes, const struct pmg_activity *activity);
 
 /* These read text files and stat() devices. They never open a device. */
 

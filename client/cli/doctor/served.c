@@ -96,11 +96,21 @@ static void examine_cpuset(struct findings *findings, const struct pmg_machine *
 	if (machine->grants & PMG_GRANT_ANY_CPU)
 		finding_add(findings, LEVEL_OK, "cpuset",
 			    "with 'any-cpu' you may measure every CPU");
+	else if (n_allowed < machine->n_cpus && *activity->job)
+		finding_add(findings, LEVEL_OK, "cpuset", "your job %s has %zu of the %zu CPUs",
+			    activity->job, n_allowed, machine->n_cpus);
+	else if (n_allowed < machine->n_cpus && activity->jobs.n)
+		finding_add(findings, LEVEL_OK, "cpuset",
+			    "%zu of the %zu CPUs are in your cgroup %s and in no other user's job",
+			    n_allowed, machine->n_cpus, activity->cgroup);
 	else if (n_allowed < machine->n_cpus)
 		finding_add(findings, LEVEL_OK, "cpuset", "your cgroup %s has %zu of the %zu CPUs",
 			    activity->cgroup, n_allowed, machine->n_cpus);
-	else if (in_batch_job() || (activity->flags & WIRE_HEALTH_JOB_CGROUPS))
+	else if (in_batch_job() || *activity->job || (activity->flags & WIRE_HEALTH_JOB_CGROUPS))
 		finding_job_without_cpuset(findings);
+	else if (activity->flags & WIRE_HEALTH_KNOWS_JOBS)
+		finding_add(findings, LEVEL_OK, "cpuset",
+			    "you may measure every CPU until another user's job gets it");
 	else
 		finding_add(
 			findings, LEVEL_NOTE, "cpuset",
@@ -132,6 +142,8 @@ void examine_daemon(struct findings *findings, const struct pmg_machine *machine
 			"the daemon knows no counters of this CPU (%s); a virtual machine may hide "
 			"them, or the CPU needs a later release",
 			machine->pmu.brand);
+	if (*machine->arch && permitted)
+		examine_groups(findings, machine, boxes, activity);
 	if (!simulated)
 		examine_writes(findings);
 
@@ -140,6 +152,10 @@ void examine_daemon(struct findings *findings, const struct pmg_machine *machine
 			findings, CLI_EXIT_BUSY, "paused",
 			"the administrator has left the counters to another tool; 'pmugate admin "
 			"resume' takes them back");
+	if (activity->flags & WIRE_HEALTH_DRAINING)
+		finding_fail(findings, CLI_EXIT_BUSY, "draining",
+			     "the administrator lets no new measurement start; a restart of the "
+			     "daemon or 'pmugate admin resume' ends that");
 	finding_watchdog(findings, activity->flags & WIRE_HEALTH_WATCHDOG);
 	finding_rdpmc(findings, activity->rdpmc, activity->flags & WIRE_HEALTH_RDPMC_ON_DEMAND);
 }

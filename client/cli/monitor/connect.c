@@ -5,14 +5,20 @@
 #include "client/report/words.h"
 #include "client/source/daemon/lease.h"
 
+/* By job, MEM stands in where the CPU has no MEM_RDT. */
 static const struct default_group {
 	const char *name;
 	enum pmg_grant grant;
-	bool in_live_view;
+	bool in_live_view; /* of the sockets */
+	bool only_by_job;
 } defaults[] = {
-	{ "CLOCK", PMG_GRANT_CORE, true },     { "MEM", PMG_GRANT_UNCORE, true },
-	{ "ENERGY", PMG_GRANT_ENERGY, true },  { "FLOPS_DP", PMG_GRANT_CORE, false },
-	{ "FLOPS_SP", PMG_GRANT_CORE, false },
+	{ "CLOCK", PMG_GRANT_CORE, .in_live_view = true },
+	{ "MEM_RDT", PMG_GRANT_RDT, .only_by_job = true },
+	{ "L3_OCCUPANCY", PMG_GRANT_RDT, .only_by_job = true },
+	{ "MEM", PMG_GRANT_UNCORE, .in_live_view = true },
+	{ "ENERGY", PMG_GRANT_ENERGY, .in_live_view = true },
+	{ "FLOPS_DP", PMG_GRANT_CORE },
+	{ "FLOPS_SP", PMG_GRANT_CORE },
 };
 
 /* Not the affinity, since a site may well keep its monitor on one CPU. */
@@ -80,9 +86,20 @@ static int add_group(const struct monitor_request *request, struct pmg_session *
 		pmg_group_free(group);
 		return r;
 	}
-	if (request->format->by_socket)
+	if (request->format->by_socket && !request->by_job)
 		group->least_scope = PMG_SCOPE_SOCKET;
 	return pmg_session_adopt_group(session, group, err);
+}
+
+static bool is_wanted(const struct default_group *group, const struct monitor_request *request,
+		      const struct pmg_lease *lease)
+{
+	if (!request->by_job)
+		return request->format->by_socket ? group->in_live_view : !group->only_by_job;
+	for (size_t i = 0; i < lease->n_groups; i++)
+		if (strcmp(lease->groups[i]->name, "MEM_RDT") == 0)
+			return strcmp(group->name, "MEM") != 0;
+	return true;
 }
 
 static int add_defaults(const struct monitor_request *request, struct pmg_session *session,
@@ -92,7 +109,7 @@ static int add_defaults(const struct monitor_request *request, struct pmg_sessio
 	bool is_live = request->format->by_socket;
 
 	for (const struct default_group *d = defaults; d < defaults + PMG_COUNT(defaults); d++) {
-		if (is_live && !d->in_live_view)
+		if (!is_wanted(d, request, pmg_session_lease(session)))
 			continue;
 		/* The live view keeps the row, and shows the reason there. */
 		if (!is_live && !(grants & d->grant)) {

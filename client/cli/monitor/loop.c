@@ -15,6 +15,7 @@ struct monitor {
 	struct pmg_session *session; /* NULL in a gap, for the reason in @err */
 	struct pmg_error err;
 	struct pmg_interval interval;
+	struct pmg_batch_jobs jobs; /* as the interval began */
 	uint64_t interval_ns;
 	uint64_t due_ns; /* when the next interval begins, or the gap is next reported */
 	uint64_t age;	 /* of the lease, in samples */
@@ -51,6 +52,7 @@ static int publish(struct monitor *m, const struct pmg_numbers *numbers)
 static void drop_lease(struct monitor *m)
 {
 	pmg_session_free(PMG_TAKE(m->session));
+	pmg_batch_jobs_clear(&m->jobs);
 	m->due_ns = pmg_clock_ns();
 }
 
@@ -69,6 +71,21 @@ static bool daemon_is_away(int code)
 	return code == -ECONNREFUSED || code == -ECONNRESET || code == -ETIMEDOUT;
 }
 
+/* The first interval starts after the list is made, so that its jobs were there from the start. */
+static int list_first_jobs(struct monitor *m)
+{
+	struct pmg_result *discarded PMG_CLEANUP(pmg_result_freep) = NULL;
+	int r = pmg_session_jobs(m->session, &m->jobs, &m->err);
+
+	if (r == 0)
+		r = pmg_watch_read(m->session, &discarded, &m->err);
+	if (r < 0) {
+		pmg_session_free(PMG_TAKE(m->session));
+		pmg_batch_jobs_clear(&m->jobs);
+	}
+	return r;
+}
+
 static int seek_lease(struct monitor *m)
 {
 	if (m->in_gap) {
@@ -77,6 +94,8 @@ static int seek_lease(struct monitor *m)
 	}
 
 	int r = monitor_connect(m->request, !m->had_lease, &m->session, &m->lacks, &m->err);
+	if (r == 0 && m->request->by_job)
+		r = list_first_jobs(m);
 	if (r < 0 && !m->had_lease && !daemon_is_away(r))
 		return cli_error(r, &m->err);
 	if (r < 0)
@@ -125,11 +144,28 @@ static bool has_lasting_fault(const struct pmg_result *result)
 	return false;
 }
 
+/* Takes @jobs over. */
+static int publish_by_job(struct monitor *m, const struct pmg_numbers *numbers,
+			  struct pmg_batch_jobs *jobs)
+{
+	int r = monitor_divide(numbers->result, &m->jobs, jobs, &m->interval);
+	int status = r < 0 ? cli_no_memory() : publish(m, numbers);
+
+	monitor_forget_jobs(&m->interval);
+	pmg_batch_jobs_clear(&m->jobs);
+	m->jobs = *jobs;
+	*jobs = (struct pmg_batch_jobs){ 0 };
+	return status;
+}
+
 static int take_sample(struct monitor *m)
 {
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
+	struct pmg_batch_jobs jobs PMG_CLEANUP(pmg_batch_jobs_clear) = { 0 };
+	bool by_job = m->request->by_job;
 
-	if (count_interval(m) < 0 || pmg_watch_read(m->session, &result, &m->err) < 0) {
+	if (count_interval(m) < 0 || pmg_watch_read(m->session, &result, &m->err) < 0 ||
+	    (by_job && pmg_session_jobs(m->session, &jobs, &m->err) < 0)) {
 		drop_lease(m);
 		return report_gap(m);
 	}
@@ -138,7 +174,7 @@ static int take_sample(struct monitor *m)
 	if (pmg_evaluate(result, &result->run, &numbers) < 0)
 		return cli_no_memory();
 
-	int status = publish(m, &numbers);
+	int status = by_job ? publish_by_job(m, &numbers, &jobs) : publish(m, &numbers);
 	if (++m->age >= SAMPLES_BEFORE_RETRY && (m->lacks || has_lasting_fault(result)))
 		drop_lease(m);
 	return status;
@@ -158,12 +194,14 @@ int monitor_run(const struct monitor_request *request)
 		.reason = m.err.message,
 		.host = request->host,
 		.cluster = request->cluster,
+		.by_job = request->by_job,
 		.has_own_groups = request->n_groups > 0,
 		.redraws = !request->output && can_redraw(),
 	};
 	while (!status && (!request->n_samples || m.interval.number < request->n_samples))
 		status = m.session ? take_sample(&m) : seek_lease(&m);
 	pmg_session_free(m.session);
+	pmg_batch_jobs_clear(&m.jobs);
 	if (status)
 		sink_withdraw();
 	return status ?: sink_finish();

@@ -26,6 +26,7 @@ static const char help[] =
 	"Options:\n"
 	"  -g, --group GROUP    measure this group, and write all its metrics; may be repeated\n"
 	"                       (default: flops, memory bandwidth, IPC, clock and power)\n"
+	"      --by job         give each batch job's values, and not each CPU's or socket's\n"
 	"  -c, --cpus CPUS      measure these CPUs (default: all)\n"
 	"  -t, --interval TIME  from 10ms to 24h (default: 10s, or 1s for text)\n"
 	"  -n, --samples N      end after N samples\n"
@@ -37,11 +38,13 @@ static const char help[] =
 	"\n"
 	"Examples:\n"
 	"  pmugate monitor                              watch each socket\n"
+	"  pmugate monitor --by job                     watch each job\n"
 	"  pmugate monitor -t 60s --cluster alpha | ... line protocol, for ClusterCockpit\n"
 	"  pmugate monitor -o textfiles/pmugate.prom    for node_exporter\n";
 
 enum {
 	OPTION_FORMAT = 256,
+	OPTION_BY,
 	OPTION_CLUSTER,
 	OPTION_HOST
 };
@@ -66,6 +69,10 @@ static int take_option(struct monitor_request *request, enum cli_format *format,
 		if (!request->n_samples || optarg[strspn(optarg, "0123456789")])
 			return cli_usage("--samples takes a number from 1, not '%s'", optarg);
 		return 0;
+	case OPTION_BY:
+		request->by_job = true;
+		return strcmp(optarg, "job") == 0 ? 0
+						  : cli_usage("--by takes 'job', not '%s'", optarg);
 	case OPTION_FORMAT:
 		*format = cli_format(optarg, FORMATS);
 		return 0;
@@ -115,6 +122,7 @@ static int run(int argc, char **argv)
 		{ "samples", required_argument, NULL, 'n' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "format", required_argument, NULL, OPTION_FORMAT },
+		{ "by", required_argument, NULL, OPTION_BY },
 		{ "cluster", required_argument, NULL, OPTION_CLUSTER },
 		{ "host", required_argument, NULL, OPTION_HOST },
 		{ 0 },

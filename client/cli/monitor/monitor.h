@@ -10,6 +10,7 @@ struct monitor_request {
 	const char *cpus, *output, *host, *cluster;
 	const char **groups; /* with none, the defaults */
 	size_t n_groups;
+	bool by_job;
 	uint64_t interval_ms;
 	uint64_t n_samples; /* 0 for no end */
 };
@@ -26,6 +27,14 @@ struct monitor_format {
  */
 int monitor_connect(const struct monitor_request *request, bool tell, struct pmg_session **session,
 		    bool *lacks, struct pmg_error *err);
+
+/*
+ * Gives @interval the numbers of each job in @after. The two lists are from the interval's start
+ * and end. Returns 0 or -ENOMEM; call monitor_forget_jobs() in either case.
+ */
+int monitor_divide(const struct pmg_result *result, const struct pmg_batch_jobs *before,
+		   const struct pmg_batch_jobs *after, struct pmg_interval *interval);
+void monitor_forget_jobs(struct pmg_interval *interval);
 
 /* These return an exit status: 0 to go on. A signal that ends the process tidies up by itself. */
 int sink_open(const struct monitor_request *request);

@@ -13,6 +13,7 @@ static const struct pmg_known_metric known[] = {
 	[DOUBLE] = { "DP", "MFLOP/s", 1e-3, "flops_dp", "GFlops/s" },
 	[SINGLE] = { "SP", "MFLOP/s", 1e-3, "flops_sp", "GFlops/s" },
 	{ "Memory bandwidth", "MBytes/s", 1e-3, "mem_bw", "GB/s" },
+	{ "L3 occupancy", "MBytes", 1, "l3_occupancy", "MB", .only_by_job = true },
 	{ "IPC", "", 1, "ipc", "" },
 	{ "Clock", "MHz", 1, "clock", "MHz" },
 	{ "Power", "W", 1, "pwr_pkg", "W" },
@@ -62,6 +63,8 @@ static void begin_line(FILE *out, const struct pmg_interval *interval, const cha
 		  point->scope == PMG_SCOPE_CPU ? "hwthread" : pmg_point_scope_name(point));
 	if (point->scope != PMG_SCOPE_HOST)
 		fprintf(out, ",type-id=%u", point->id);
+	print_tag(out, "job", point->job);
+	print_tag(out, "user", point->user);
 	print_tag(out, "cluster", interval->cluster);
 	print_tag(out, "group", point->group);
 	print_tag(out, "unit", point->unit);

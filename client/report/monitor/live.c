@@ -1,4 +1,5 @@
-/* The view on a terminal: a row for each metric, and a column for each socket. */
+/* The view on a terminal: a row for each metric, and a column for each socket; or a row for each
+ * job. */
 #include <string.h>
 
 #include "client/report/monitor/points.h"
@@ -14,6 +15,17 @@ static const struct pmg_known_metric known[] = {
 	{ "Power DRAM", "W", 1, "DRAM power", "W" },
 	{ "IPC", "", 1, "IPC", "" },
 	{ "Clock", "MHz", 1, "Clock", "MHz" },
+};
+
+/* The busiest job comes first, by the first of these that was measured. */
+static const struct pmg_known_metric of_jobs[] = {
+	{ "DP", "MFLOP/s", 1e-3, "DP", "GFLOP/s" },
+	{ "SP", "MFLOP/s", 1e-3, "SP", "GFLOP/s" },
+	{ "Memory bandwidth", "MBytes/s", 1e-3, "Memory", "GB/s" },
+	{ "L3 occupancy", "MBytes", 1, "L3", "MB" },
+	{ "IPC", "", 1, "IPC", "" },
+	{ "Clock", "MHz", 1, "Clock", "MHz" },
+	{ "Power", "W", 1, "Power", "W" },
 };
 
 struct view {
@@ -92,7 +104,18 @@ static struct pmg_table *begin_table(const struct pmg_section *run)
 	return table;
 }
 
-static int print_table(FILE *out, const struct pmg_interval *interval)
+static int print_view(FILE *out, const struct view *view)
+{
+	int r = pmg_table_print(view->table, out, 2);
+
+	for (size_t i = 0; i < view->n_remarks; i++) {
+		fprintf(out, "%s  [%zu] ", i ? "" : "\n", i + 1);
+		pmg_print_wrapped(out, view->remarks[i], 6, 6);
+	}
+	return r;
+}
+
+static int print_sockets(FILE *out, const struct pmg_interval *interval)
 {
 	const struct pmg_column *columns = interval->numbers->result->schema->columns;
 	struct view view = { interval, begin_table(interval->numbers->section) };
@@ -106,12 +129,91 @@ static int print_table(FILE *out, const struct pmg_interval *interval)
 						    columns[c].unit },
 			c);
 
-	int r = pmg_table_print(view.table, out, 2);
-	for (size_t i = 0; i < view.n_remarks; i++) {
-		fprintf(out, "%s  [%zu] ", i ? "" : "\n", i + 1);
-		pmg_print_wrapped(out, view.remarks[i], 6, 6);
+	return print_view(out, &view);
+}
+
+/* A column of the table of jobs. */
+struct shown {
+	size_t column;
+	struct pmg_known_metric as;
+};
+
+static size_t choose_columns(const struct pmg_interval *interval, struct shown *shown)
+{
+	const struct pmg_column *columns = interval->numbers->result->schema->columns;
+	bool is_mixed = pmg_mixes_precisions(interval);
+	size_t n = 0;
+
+	for (size_t i = 0; i < PMG_COUNT(of_jobs); i++) {
+		struct shown it = { pmg_find_metric(interval, &of_jobs[i]), of_jobs[i] };
+		bool is_flops = strcmp(it.as.unit, "MFLOP/s") == 0;
+
+		if (it.column == PMG_NO_METRIC || (is_mixed && is_flops && n))
+			continue;
+		if (is_mixed && is_flops)
+			it.as.name = "DP+SP";
+		shown[n++] = it;
 	}
-	return r;
+	for (size_t c = 0;
+	     (c = pmg_find_other_metric(interval, PMG_TABLE(of_jobs), c)) != PMG_NO_METRIC; c++)
+		shown[n++] =
+			(struct shown){ c, { NULL, NULL, 1, columns[c].name, columns[c].unit } };
+	return n;
+}
+
+struct job_row {
+	const struct pmg_interval_job *of;
+	double key;
+};
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct job_row *a = left, *b = right;
+
+	return PMG_COMPARE(b->key, a->key) ?: PMG_COMPARE(a->of, b->of);
+}
+
+static void sort_jobs(const struct pmg_interval *interval, size_t column, struct job_row *rows)
+{
+	for (size_t i = 0; i < interval->n_jobs; i++) {
+		const struct pmg_number *number = &interval->jobs[i].numbers.totals[column];
+
+		rows[i] = (struct job_row){ &interval->jobs[i],
+					    pmg_has_number(number) ? number->value : -1 };
+	}
+	qsort(rows, interval->n_jobs, sizeof(*rows), compare_rows);
+}
+
+static int print_jobs(FILE *out, const struct pmg_interval *interval)
+{
+	size_t n_columns = interval->numbers->result->schema->n_columns;
+	struct shown *shown PMG_AUTO_FREE = calloc(n_columns + 1, sizeof(*shown));
+	struct job_row *rows PMG_AUTO_FREE = calloc(interval->n_jobs, sizeof(*rows));
+	char *layout PMG_AUTO_FREE = calloc(n_columns + sizeof("llr"), 1);
+
+	if (!shown || !rows || !layout)
+		return -ENOMEM;
+	size_t n = choose_columns(interval, shown);
+	sort_jobs(interval, shown[0].column, rows);
+	memset(layout, 'l', 2);
+	memset(layout + 2, 'r', 1 + n);
+
+	struct view view = { interval, pmg_table_new(layout) };
+	pmg_table_cell(view.table, "Job");
+	pmg_table_cell(view.table, "User");
+	pmg_table_cell(view.table, "CPUs");
+	for (size_t i = 0; i < n; i++)
+		pmg_table_cell(view.table, "%s%s%s", shown[i].as.name,
+			       *shown[i].as.detail ? " " : "", shown[i].as.detail);
+	for (const struct job_row *row = rows; row < rows + interval->n_jobs; row++) {
+		pmg_table_cell(view.table, "%s", row->of->job->id);
+		pmg_table_cell(view.table, "%s", row->of->job->user);
+		pmg_table_cell(view.table, "%zu", wire_cpuset_count(&row->of->job->cpus));
+		for (size_t i = 0; i < n; i++)
+			add_value(&view, &row->of->numbers.totals[shown[i].column],
+				  shown[i].as.factor);
+	}
+	return print_view(out, &view);
 }
 
 int pmg_monitor_live(FILE *out, const struct pmg_interval *interval)
@@ -127,8 +229,14 @@ int pmg_monitor_live(FILE *out, const struct pmg_interval *interval)
 		fputc('\n', out);
 	pmg_print_harmless(out, interval->host);
 	fprintf(out, " at %s%s\n\n", clock, interval->is_simulated ? " (simulated)" : "");
-	if (interval->numbers)
-		return print_table(out, interval);
+	if (interval->numbers && !interval->by_job)
+		return print_sockets(out, interval);
+	if (interval->n_jobs)
+		return print_jobs(out, interval);
+	if (interval->numbers) {
+		fputs("  No job is running.\n", out);
+		return 0;
+	}
 	fputs("  Waiting: ", out);
 	pmg_print_wrapped(out, interval->reason, 11, 2);
 	return 0;

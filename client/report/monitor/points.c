@@ -2,7 +2,7 @@
 
 size_t pmg_find_metric(const struct pmg_interval *interval, const struct pmg_known_metric *known)
 {
-	if (!interval->numbers)
+	if (!interval->numbers || (known->only_by_job && !interval->by_job))
 		return PMG_NO_METRIC;
 
 	const struct pmg_schema *schema = interval->numbers->result->schema;
@@ -33,26 +33,38 @@ size_t pmg_find_other_metric(const struct pmg_interval *interval,
 
 size_t pmg_count_points(const struct pmg_interval *interval, size_t column)
 {
-	return column == PMG_NO_METRIC ? 0 : interval->numbers->parts[column].n_domains;
+	if (column == PMG_NO_METRIC)
+		return 0;
+	return interval->by_job ? interval->n_jobs : interval->numbers->parts[column].n_domains;
 }
 
 struct pmg_point pmg_point_at(const struct pmg_interval *interval, size_t column, size_t domain)
 {
 	const struct pmg_schema *schema = interval->numbers->result->schema;
 	const struct pmg_breakdown *parts = &interval->numbers->parts[column];
-
-	return (struct pmg_point){
+	struct pmg_point point = {
 		.group = pmg_group_name(schema, column),
 		.name = schema->columns[column].name,
 		.unit = schema->columns[column].unit,
-		.scope = parts->scope,
-		.id = parts->domains[domain].id,
-		.number = parts->domains[domain].number,
+		.scope = PMG_SCOPE_HOST,
 	};
+
+	if (interval->by_job) {
+		point.job = interval->jobs[domain].job->id;
+		point.user = interval->jobs[domain].job->user;
+		point.number = interval->jobs[domain].numbers.totals[column];
+	} else {
+		point.scope = parts->scope;
+		point.id = parts->domains[domain].id;
+		point.number = parts->domains[domain].number;
+	}
+	return point;
 }
 
 const char *pmg_point_scope_name(const struct pmg_point *point)
 {
+	if (point->job)
+		return "job";
 	return point->scope == PMG_SCOPE_HOST ? "node" : pmg_scope_name(point->scope);
 }
 

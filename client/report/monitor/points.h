@@ -12,6 +12,7 @@ struct pmg_known_metric {
 	const char *name, *detail; /* the format's name; and its unit or help */
 	const char *label;
 	bool adds_up; /* over time */
+	bool only_by_job;
 };
 
 /* A value with its labels. Those that it lacks are NULL or empty. */
@@ -19,6 +20,7 @@ struct pmg_point {
 	const char *group, *name, *unit, *counter;
 	unsigned scope; /* PMG_SCOPE_HOST for the node as a whole */
 	uint32_t id;
+	const char *job, *user; /* in place of those two */
 	struct pmg_number number;
 };
 
@@ -29,7 +31,7 @@ size_t pmg_find_metric(const struct pmg_interval *interval, const struct pmg_kno
 size_t pmg_find_other_metric(const struct pmg_interval *interval,
 			     const struct pmg_known_metric *table, size_t n, size_t from);
 
-/* A column has a point for each domain; PMG_NO_METRIC has none. */
+/* A column has a point for each domain, or for each job; PMG_NO_METRIC has none. */
 size_t pmg_count_points(const struct pmg_interval *interval, size_t column);
 struct pmg_point pmg_point_at(const struct pmg_interval *interval, size_t column, size_t domain);
 

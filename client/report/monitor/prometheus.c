@@ -23,6 +23,8 @@ static const struct pmg_known_metric known[] = {
 	{ "Energy", "J", 1, ENERGY, "domain=\"package\"", true },
 	{ "Energy DRAM", "J", 1, ENERGY, "domain=\"dram\"", true },
 	{ "Energy core", "J", 1, ENERGY, "domain=\"core\"", true },
+	{ "L3 occupancy", "MBytes", 1e6, "pmugate_l3_occupancy_bytes",
+	  "What a job held of the L3 cache at the end of the last interval.", .only_by_job = true },
 	{ "IPC", "", 1, "pmugate_instructions_per_cycle",
 	  "Instructions for each cycle, in the last interval." },
 	{ "Clock", "MHz", 1e6, "pmugate_clock_hertz",
@@ -73,9 +75,11 @@ struct series {
 	char *labels;
 	long double total, seconds;
 	uint64_t last_sample;
+	struct series *next_of_jobs;
 };
 
 static void *all_series;
+static struct series *series_of_jobs; /* a list of those that end */
 
 static int compare_series(const void *one, const void *other)
 {
@@ -98,6 +102,21 @@ static struct series *find_series(const char *family, char *labels)
 		free(labels);
 	}
 	return found ? *found : NULL;
+}
+
+/* Every series of a running job is in every sample, be it only with a status. */
+static void forget_ended_jobs(uint64_t sample)
+{
+	for (struct series **link = &series_of_jobs, *series; (series = *link);) {
+		if (series->last_sample == sample) {
+			link = &series->next_of_jobs;
+			continue;
+		}
+		*link = series->next_of_jobs;
+		tdelete(series, &all_series, compare_series);
+		free(series->labels);
+		free(series);
+	}
 }
 
 static void print_label(FILE *out, const char *key, const char *text)
@@ -130,7 +149,11 @@ static char *make_labels(const struct pmg_interval *interval, const struct pmg_k
 	if (!out)
 		return NULL;
 
-	fprintf(out, "scope=\"%s\",id=\"%u\"", pmg_point_scope_name(point), point->id);
+	fprintf(out, "scope=\"%s\"", pmg_point_scope_name(point));
+	if (!point->job)
+		fprintf(out, ",id=\"%u\"", point->id);
+	print_label(out, "job", point->job);
+	print_label(out, "user", point->user);
 	if (as->label)
 		fprintf(out, ",%s", as->label);
 	if (as == &any_event || as == &any_metric) {
@@ -183,6 +206,10 @@ static void print_point(struct page *page, const struct pmg_known_metric *as,
 	/* A group may list one event twice. */
 	if (!series || series->last_sample == interval->number)
 		return;
+	if (point.job && !series->last_sample) {
+		series->next_of_jobs = series_of_jobs;
+		series_of_jobs = series;
+	}
 	series->last_sample = interval->number;
 
 	if (pmg_has_number(number)) {
@@ -249,6 +276,7 @@ static void print_result(struct page *page)
 		print_metric(page, &any_metric, c);
 	for (size_t c = 0; c < interval->numbers->result->schema->n_events; c++)
 		print_event(page, c);
+	forget_ended_jobs(interval->number);
 }
 
 static void print_health(struct page *page)

@@ -1,4 +1,6 @@
 /* Leases that are alike share a line, and so do boxes: a 512-rank job takes one line, not 512. */
+#include <string.h>
+
 #include "client/report/node.h"
 #include "client/report/report.h"
 #include "client/report/table.h"
@@ -71,8 +73,15 @@ static void print_caller(struct printer *p)
 		add_row(table, "Source", "simulator: this machine is SIMULATED");
 	if (p->activity->flags & WIRE_HEALTH_PAUSED)
 		add_row(table, "Paused", "nothing is counted until 'pmugate admin resume'");
+	if (p->activity->flags & WIRE_HEALTH_DRAINING)
+		add_row(table, "Draining",
+			"no new measurement starts until a restart or 'pmugate admin resume'");
+	if (*p->activity->job)
+		add_row(table, "Your job", p->activity->job);
 	add_row(table, "Your grants",
 		machine->grants ? pmg_grants_text(machine->grants, grants) : "none");
+	if (p->activity->when_alone)
+		add_row(table, "Only when alone", pmg_grants_text(p->activity->when_alone, grants));
 	if (p->activity->flags & WIRE_HEALTH_BACKGROUND)
 		add_row(table, "Your priority", "background: your leases yield to others");
 
@@ -97,10 +106,30 @@ static struct pmg_table *headed_table(const char *columns, const char *const *he
 	return table;
 }
 
-static bool leases_alike(const struct wire_holder *a, const struct wire_holder *b)
+static void print_jobs(struct printer *p)
 {
-	return a->uid == b->uid && a->flags == b->flags && a->units == b->units &&
-	       !a->id == !b->id && !a->n_yielded == !b->n_yielded;
+	static const char *const headings[] = { "Job", "User", "CPUs" };
+	const struct pmg_batch_jobs *jobs = &p->activity->jobs;
+	size_t n = jobs->n < MAX_LINES ? jobs->n : MAX_LINES;
+
+	if (!n)
+		return;
+
+	struct pmg_table *table = headed_table("llw", headings);
+	for (size_t i = 0; i < n; i++) {
+		add_row(table, jobs->items[i].id, jobs->items[i].user);
+		add_set(p, table, "", &jobs->items[i].cpus);
+	}
+	fputc('\n', p->out);
+	print_table(p, table, jobs->n - n);
+}
+
+static bool leases_alike(const struct pmg_holder *one, const struct pmg_holder *other)
+{
+	const struct wire_holder *a = &one->wire, *b = &other->wire;
+
+	return !strcmp(one->job, other->job) && a->uid == b->uid && a->flags == b->flags &&
+	       a->units == b->units && !a->id == !b->id && !a->n_yielded == !b->n_yielded;
 }
 
 static void add_lease_line(struct printer *p, struct pmg_table *table,
@@ -116,7 +145,10 @@ static void add_lease_line(struct printer *p, struct pmg_table *table,
 			length += snprintf(units + length, sizeof(units) - length, "%s%.20s",
 					   length ? " " : "", p->machine->pmu.units[id].name);
 
-	pmg_table_cell(table, "%s", line->oldest->user);
+	if (*line->oldest->job)
+		pmg_table_cell(table, "%s (job %s)", line->oldest->user, line->oldest->job);
+	else
+		pmg_table_cell(table, "%s", line->oldest->user);
 	pmg_table_cell(table, "%zu", line->n);
 	pmg_table_cell(table, "%s%s", pmg_holder_state(p->activity, line->oldest),
 		       oldest->flags & WIRE_ACQUIRE_BACKGROUND ? " (background)" : "");
@@ -142,8 +174,7 @@ static void print_leases(struct printer *p)
 	for (size_t i = 0; i < p->activity->n_holders; i++) {
 		const struct pmg_holder *holder = &p->activity->holders[i];
 		size_t at = 0;
-		while (at < MAX_LINES && lines[at].n &&
-		       !leases_alike(&lines[at].oldest->wire, &holder->wire))
+		while (at < MAX_LINES && lines[at].n && !leases_alike(lines[at].oldest, holder))
 			at++;
 		if (at == MAX_LINES) {
 			n_left_out++;
@@ -238,6 +269,7 @@ int pmg_status_text(FILE *out, const struct pmg_machine *machine,
 	struct printer p = { .out = out, .machine = machine, .activity = activity };
 
 	print_caller(&p);
+	print_jobs(&p);
 	print_leases(&p);
 	print_boxes(&p);
 	print_dead_units(&p);

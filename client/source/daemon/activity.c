@@ -54,7 +54,9 @@ static int parse_health(struct pmg_activity *activity, struct pmg_error *err)
 	activity->rdpmc = record.rdpmc;
 	activity->refusal = pmg_reply_text(reply, record.refusal);
 	activity->cgroup = pmg_reply_text(reply, record.cgroup);
-	if (!activity->refusal || !activity->cgroup)
+	activity->job = pmg_reply_text(reply, record.job);
+	activity->when_alone = record.when_alone;
+	if (!activity->refusal || !activity->cgroup || !activity->job)
 		return pmg_malformed(err, "a reason lies outside the text");
 	return 0;
 }
@@ -83,6 +85,7 @@ static int parse_holders(struct pmg_activity *activity, struct pmg_error *err)
 	for (size_t i = 0; i < n; i++) {
 		pmg_reply_record(reply, WIRE_HOLDERS, i, &holders[i].wire);
 		holders[i].cpus = pmg_reply_text(reply, holders[i].wire.cpus);
+		holders[i].job = pmg_reply_text(reply, holders[i].wire.job) ?: "";
 		if (!holders[i].cpus || !pmg_holder_cpus(holders[i].cpus, &cpus))
 			return pmg_malformed(err, "a lease has no list of CPUs");
 	}
@@ -129,6 +132,8 @@ int pmg_activity_parse(struct pmg_reply *reply, const struct pmg_machine *machin
 
 	int r = parse_health(activity, err);
 	if (r == 0)
+		r = pmg_batch_jobs_parse(&activity->reply, &activity->jobs, err);
+	if (r == 0)
 		r = parse_holders(activity, err);
 	if (r == 0)
 		r = parse_boxes(activity, machine, err);
@@ -146,5 +151,6 @@ void pmg_activity_free(struct pmg_activity *activity)
 	free(activity->holders);
 	free(activity->boxes);
 	free(activity->users);
+	pmg_batch_jobs_clear(&activity->jobs);
 	free(activity);
 }

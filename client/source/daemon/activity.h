@@ -2,13 +2,14 @@
 #pragma once
 
 #include "client/machine/machine.h"
-#include "client/source/daemon/reply.h"
+#include "client/source/daemon/jobs.h"
 
 /* A lease, or a request that waits for one. */
 struct pmg_holder {
 	struct wire_holder wire;
 	const char *cpus; /* a valid list, such as "0-3,8" */
 	const char *user; /* the name, or else the uid in digits */
+	const char *job;  /* its id; or empty */
 };
 
 struct pmg_activity {
@@ -16,6 +17,9 @@ struct pmg_activity {
 	int rdpmc;	     /* the kernel's switch, or -1 if it is not known */
 	const char *refusal; /* why the caller may measure nothing; or empty */
 	const char *cgroup;  /* the caller's */
+	const char *job;     /* the id of the caller's; or empty */
+	unsigned when_alone; /* the grants that hold only on a socket without other users' jobs */
+	struct pmg_batch_jobs jobs;
 	size_t n_holders, n_boxes;
 	struct pmg_holder *holders; /* by uid, and then the oldest first */
 	struct wire_usage *boxes;   /* less those of units that we do not know */

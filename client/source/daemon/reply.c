@@ -17,6 +17,7 @@ static const size_t record_sizes[PMG_REPLY_KINDS] = {
 	[WIRE_PERMIT] = sizeof(struct wire_permit),
 	[WIRE_BUSY] = sizeof(struct wire_busy),
 	[WIRE_CAUSE] = sizeof(struct wire_cause),
+	[WIRE_JOBS] = sizeof(struct wire_job),
 };
 
 /* The first release's records, where they have grown since. What they lack reads as 0. */
@@ -24,6 +25,7 @@ static const size_t shortest_sizes[PMG_REPLY_KINDS] = {
 	[WIRE_MACHINE] = offsetof(struct wire_machine, node),
 	[WIRE_UNITS] = offsetof(struct wire_unit, flags),
 	[WIRE_VALUES] = offsetof(struct wire_value, fault),
+	[WIRE_HEALTH] = offsetof(struct wire_health, job),
 };
 
 int pmg_reply_index(struct pmg_reply *reply, struct pmg_error *err)

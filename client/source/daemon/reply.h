@@ -4,7 +4,7 @@
 #include "accessd/protocol.h"
 #include "client/base/error.h"
 
-#define PMG_REPLY_KINDS (WIRE_CAUSE + 1)
+#define PMG_REPLY_KINDS (WIRE_JOBS + 1)
 
 struct pmg_records {
 	const char *data;

@@ -1,7 +1,13 @@
 /* Cpusets, for tests that may not touch the host's. All processes of a uid share one cgroup. */
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "tests/sim/model/model.h"
+
+/* Above any real pid. */
+#define FIRST_STAND_IN 5000000
 
 static const struct layout {
 	const char *root, *cpus, *mounts, *membership;
@@ -50,6 +56,16 @@ static struct member *find_member(struct sim *sim, uid_t uid)
 	return unused;
 }
 
+/* A daemon watches the state file in place of the cgroups, and stores to a mapping wake nobody. */
+static void announce_change(void)
+{
+	const char *path = getenv(SIM_STATE_VARIABLE);
+	struct stat status;
+
+	if (path && stat(path, &status) == 0 && truncate(path, status.st_size) < 0)
+		perror(path);
+}
+
 int sim_cgroup_set(struct sim *sim, uid_t uid, const char *path, const struct sim_cpuset *cpus,
 		   const struct sim_cgroup_options *options)
 {
@@ -61,10 +77,14 @@ int sim_cgroup_set(struct sim *sim, uid_t uid, const char *path, const struct si
 		return -EINVAL;
 	if (!cgroup || !member)
 		return -ENOSPC;
+	if (!cgroup->path[0] || cgroup->uid != uid)
+		cgroup->serial = ++sim->n_cgroups_ever;
+	cgroup->uid = uid;
 	snprintf(cgroup->path, sizeof(cgroup->path), "%s", path);
 	cgroup->cpus = *cpus;
 	cgroup->options = *options;
 	*member = (struct member){ true, uid, cgroup - sim->cgroups };
+	announce_change();
 	return 0;
 }
 
@@ -79,6 +99,7 @@ int sim_cgroup_remove(struct sim *sim, const char *path)
 	for (unsigned i = 0; i < MAX_CGROUPS; i++)
 		if (&sim->cgroups[sim->members[i].cgroup] == cgroup)
 			sim->members[i].used = false;
+	announce_change();
 	return 0;
 }
 
@@ -98,10 +119,21 @@ static bool is_mount_list(const char *path)
 	return strcmp(path, "/proc/self/mounts") == 0 || strcmp(path, "/proc/mounts") == 0;
 }
 
+/* The index of the cgroup whose stand-in has this file; else -1. */
+static long stand_in_of(const char *path)
+{
+	char *end;
+
+	if (strncmp(path, "/proc/", 6) != 0)
+		return -1;
+	long index = strtol(path + 6, &end, 10) - FIRST_STAND_IN;
+	return index >= 0 && index < MAX_CGROUPS && strcmp(end, "/status") == 0 ? index : -1;
+}
+
 bool cgroup_covers(const struct sim *sim, const char *path)
 {
-	return !sim->options.real_cgroups &&
-	       (is_mount_list(path) || path_is_within(path, "/sys/fs/cgroup"));
+	return !sim->options.real_cgroups && (is_mount_list(path) || stand_in_of(path) >= 0 ||
+					      path_is_within(path, "/sys/fs/cgroup"));
 }
 
 /* What a directory is to the cgroups that tests have made. */
@@ -135,7 +167,9 @@ static int read_in(const struct sim *sim, const char *path, const char *name, st
 	if (!directory.exists)
 		return -ENOENT;
 	if (strcmp(name, "cgroup.procs") == 0) {
-		if (directory.own && directory.own->options.pid)
+		if (directory.own && directory.own->options.pid == SIM_STAND_IN)
+			text_add(text, "%td\n", FIRST_STAND_IN + (directory.own - sim->cgroups));
+		else if (directory.own && directory.own->options.pid)
 			text_add(text, "%d\n", directory.own->options.pid);
 		return 0;
 	}
@@ -165,6 +199,10 @@ int cgroup_read(struct sim *sim, const char *path, struct text *text)
 			text_add(text, "none /sys/fs/resctrl resctrl rw,relatime 0 0\n");
 		return 0;
 	}
+	if (stand_in_of(path) >= 0) {
+		text_add(text, "Name:\tjob\nUid:\t%u\n", sim->cgroups[stand_in_of(path)].uid);
+		return 0;
+	}
 	if (!path_is_within(path, layout->root) || strlen(path) >= sizeof(inner))
 		return -ENOENT;
 
@@ -180,4 +218,50 @@ int cgroup_read(struct sim *sim, const char *path, struct text *text)
 		return -EISDIR;
 	*slash = '\0';
 	return read_in(sim, inner, slash + 1, text);
+}
+
+struct child {
+	char name[256];
+	uint64_t inode;
+};
+
+/* Returns how many there are, or -ENOENT. Only a cgroup that a test has made has an inode. */
+static int find_children(struct sim *sim, const char *path, struct child *children)
+{
+	LOCK(sim);
+	size_t length = strlen(path);
+	int n = 0;
+
+	if (!look_up(sim, path).exists)
+		return -ENOENT;
+	for (const struct cgroup *c = sim->cgroups; c < sim->cgroups + MAX_CGROUPS; c++) {
+		if (!c->path[0] || !path_is_within(c->path, path) || strlen(c->path) <= length + 1)
+			continue;
+		const char *name = c->path + length + 1, *end = strchrnul(name, '/');
+		struct child *child = children;
+
+		children[n].inode = 0;
+		snprintf(children[n].name, sizeof(child->name), "%.*s", (int)(end - name), name);
+		while (strcmp(child->name, children[n].name) != 0)
+			child++;
+		if (!*end)
+			child->inode = c->serial;
+		if (child == &children[n])
+			n++;
+	}
+	return n;
+}
+
+int sim_cgroup_list(struct sim *sim, const char *path,
+		    void (*visit)(const char *name, uint64_t inode, void *context), void *context)
+{
+	const char *root = layout_of(sim)->root;
+	struct child children[MAX_CGROUPS];
+
+	if (!path_is_within(path, root))
+		return -ENOENT;
+	int n = find_children(sim, path + strlen(root), children);
+	for (int i = 0; i < n; i++)
+		visit(children[i].name, children[i].inode, context);
+	return n < 0 ? n : 0;
 }

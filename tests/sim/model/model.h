@@ -272,6 +272,8 @@ struct cgroup {
 	char path[256]; /* empty if the slot is free */
 	struct sim_cpuset cpus;
 	struct sim_cgroup_options options;
+	uid_t uid; /* of its process */
+	uint64_t serial;
 };
 
 struct member {
@@ -326,6 +328,7 @@ struct sim {
 	struct socket sockets[SIM_MAX_SOCKETS];
 	struct rdt rdt;
 	struct cgroup cgroups[MAX_CGROUPS];
+	uint64_t n_cgroups_ever;
 	struct member members[MAX_CGROUPS];
 
 	uint64_t accesses[ACCESS_KINDS], n_traced, n_violations;

@@ -191,7 +191,7 @@ void run_mapped(struct sim *sim, char **words)
 
 void run_cgroup(struct sim *sim, char **words)
 {
-	struct sim_cgroup_options options = { .pid = 1 };
+	struct sim_cgroup_options options = { .pid = SIM_STAND_IN };
 	struct sim_cpuset cpus;
 	char text[512];
 

@@ -55,6 +55,22 @@ ssize_t device_read_file(int dir, const char *path, char *text, size_t size)
 	return kernel.cpuset_error ? -kernel.cpuset_error : snprintf(text, size, "2-3,5\n");
 }
 
+/* These tests have no job of another user's; tests/system/test_jobs.py has those. */
+int device_list_directory(const char *path, directory_visitor *visit, void *context)
+{
+	(void)path;
+	(void)visit;
+	(void)context;
+	return -ENOENT;
+}
+
+int device_watch_directory(int watcher, const char *path)
+{
+	(void)watcher;
+	(void)path;
+	return -ENOENT;
+}
+
 uint64_t device_clock_ns(clockid_t clock)
 {
 	static uint64_t now;
@@ -72,7 +88,9 @@ static void configure(const char *text)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	orders = (struct orders){ 0 };
 	authority = (struct authority){ .mounts.unified = "/cgroup", .orders = &orders };
-	policy_read(&authority.policy, path, true);
+	policy_read(&authority.policy, path, POLICY_AT_RELOAD);
+	authority.jobs = (struct jobs){ &authority.policy, &authority.mounts, .watcher = -1 };
+	jobs_refresh(&authority.jobs);
 	close(fd);
 	kernel = (typeof(kernel)){ "/jobs/job_12/step_0", "/jobs" };
 }

@@ -76,10 +76,12 @@ static void take_turn(const char *events, int n_events, bool is_shown)
 		return;
 	if (is_shown)
 		pause_at("started");
-	FAILS(perfmon_readCounters);
+	if (FAILS(perfmon_readCounters))
+		return;
 	if (is_shown)
 		pause_at("counting");
-	FAILS(perfmon_readCounters);
+	if (FAILS(perfmon_readCounters))
+		return;
 
 	if (is_shown) {
 		printf("%.17g", CALL(perfmon_getLastTimeOfGroup, set));
