@@ -28,9 +28,9 @@ struct cli_command {
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct cli_command cli_summary, cli_stat, cli_topdown, cli_report, cli_plan, cli_info,
-	cli_events, cli_groups, cli_metrics, cli_status, cli_doctor, cli_selftest, cli_monitor,
-	cli_admin, cli_perfctr;
+extern const struct cli_command cli_summary, cli_stat, cli_topdown, cli_report, cli_peaks, cli_plan,
+	cli_info, cli_events, cli_groups, cli_metrics, cli_status, cli_doctor, cli_selftest,
+	cli_monitor, cli_admin, cli_perfctr;
 
 /* The command that is running, or NULL before one is chosen. */
 extern const struct cli_command *cli_current;

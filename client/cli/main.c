@@ -10,9 +10,9 @@
 #include "client/cli/cli.h"
 
 static const struct cli_command *const commands[] = {
-	&cli_summary, &cli_stat,   &cli_topdown, &cli_perfctr, &cli_report,
-	&cli_monitor, &cli_info,   &cli_status,	 &cli_doctor,  &cli_selftest,
-	&cli_groups,  &cli_events, &cli_metrics, &cli_plan,    &cli_admin,
+	&cli_summary, &cli_stat,    &cli_topdown, &cli_perfctr, &cli_report,   &cli_peaks,
+	&cli_monitor, &cli_info,    &cli_status,  &cli_doctor,	&cli_selftest, &cli_groups,
+	&cli_events,  &cli_metrics, &cli_plan,	  &cli_admin,
 };
 
 static int print_help(FILE *out, int status)

@@ -193,6 +193,17 @@ give their mean. *--format* may also be *csv* or *html*.
 *--peak-gflops* _n_, *--peak-bandwidth* _n_
 	The roofs of the roofline in HTML, in GFLOP/s and GBytes/s.
 
+## peaks
+
+*pmugate peaks* [_option_]...
+
+Times its own kernels to find the highest bandwidth of memory and each cache, and
+the highest FLOP rates. It stores them for this kind of node, as the ceilings of
+later reports. It needs no daemon.
+
+*-C*, *--pin* _cpus_
+	Run a thread on each of these CPUs, and not on all that you may run on.
+
 ## monitor
 
 *pmugate monitor* [_option_]...

@@ -9,6 +9,7 @@ import pytest
 
 import bench_markers
 import bench_merge
+import bench_peaks
 import bench_run
 import bench_scale
 from bench import Bench
@@ -17,6 +18,7 @@ from harness.mounted import EXIT_UNSUPPORTED
 BENCHMARKS = {
     "markers": bench_markers.run,
     "merge": bench_merge.run,
+    "peaks": bench_peaks.run,
     "run": bench_run.run,
     "scale": bench_scale.run,
 }

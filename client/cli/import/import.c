@@ -92,20 +92,6 @@ static int check_metrics(const struct pmg_model *model, const struct converted *
 				 err);
 }
 
-static int make_folders(const char *folder)
-{
-	char path[PATH_MAX];
-
-	for (size_t end = 1; end <= strlen(folder) && end < sizeof(path); end++) {
-		if (folder[end] && folder[end] != '/')
-			continue;
-		snprintf(path, sizeof(path), "%.*s", (int)end, folder);
-		if (access(path, F_OK) < 0 && mkdir(path, 0777) < 0 && errno != EEXIST)
-			return -errno;
-	}
-	return 0;
-}
-
 static int write_beside(const struct import *import, const struct pmg_model *model,
 			const struct converted *file, struct replacement *new)
 {

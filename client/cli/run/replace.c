@@ -239,3 +239,17 @@ int replacement_close(struct replacement *new)
 	new->fd = -1;
 	return r;
 }
+
+int make_folders(const char *folder)
+{
+	char path[PATH_MAX];
+
+	for (size_t end = 1; end <= strlen(folder) && end < sizeof(path); end++) {
+		if (folder[end] && folder[end] != '/')
+			continue;
+		snprintf(path, sizeof(path), "%.*s", (int)end, folder);
+		if (access(path, F_OK) < 0 && mkdir(path, 0777) < 0 && errno != EEXIST)
+			return -errno;
+	}
+	return 0;
+}

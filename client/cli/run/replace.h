@@ -10,6 +10,9 @@
 /* Waits for a descriptor that is non-blocking. */
 int write_all(int fd, const char *data, size_t size);
 
+/* Makes @folder, and those above it. */
+int make_folders(const char *folder);
+
 /* The next content of a regular file, which is written to @fd. */
 struct replacement {
 	int fd;
