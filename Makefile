@@ -51,7 +51,7 @@ $(B)/obj/%.o: %.c Makefile | $(filter setup,$(MAKECMDGOALS))
 
 include accessd/rules.mk client/rules.mk client/marker/rules.mk tests/sim/rules.mk tests/sim/mounted/rules.mk tests/rules.mk
 include client/bindings/rules.mk client/report/html/rules.mk client/pin/rules.mk client/cli/selftest/rules.mk
-include client/cli/perfctr/rules.mk
+include client/cli/peaks/rules.mk client/cli/perfctr/rules.mk
 include tests/system/programs/rules.mk tests/old/rules.mk tests/peers/rules.mk tests/docs/rules.mk docs/man/rules.mk
 include tests/demo/rules.mk tests/practice/rules.mk tests/soak/rules.mk tests/fuzz/rules.mk tests/guest/rules.mk tests/bench/rules.mk
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)

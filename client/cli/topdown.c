@@ -76,12 +76,13 @@ static int add_tree(const struct measure_request *request, struct pmg_session *s
 	r = pmg_topdown_group(&tree, machine->pmu.model, &facts, &group, err);
 	if (r < 0)
 		return r;
-	if (request->markers && pmg_plan_check(&machine->pmu, group, err) == -EINVAL) {
+	if (request->markers && !request->replay &&
+	    pmg_plan_check(&machine->pmu, group, err) == -EINVAL) {
 		pmg_group_free(group);
 		return pmg_fail(err, -EINVAL,
 				"with -m all events must fit the counters at once, and those of "
-				"level %u do not on this node; %sleave out -m",
-				*level, *level > 1 ? "try a lower --level, or " : "");
+				"level %u do not on this node; add --replay, %sor leave out -m",
+				*level, *level > 1 ? "try a lower --level, " : "");
 	}
 	r = pmg_session_adopt_group(session, group, err);
 	if (r < 0)

@@ -148,7 +148,7 @@ static int split_by_group(struct planner *p, struct pmg_error *err)
 				err, -EINVAL,
 				"with -m a group must fit the counters at once, and %s does "
 				"not; split it over several -g or -e, which take turns at "
-				"LIKWID_MARKER_SWITCH, or leave out -m: %s",
+				"LIKWID_MARKER_SWITCH, add --replay, or leave out -m: %s",
 				p->groups[g]->name, why.message);
 		while (n--)
 			p->items[first++].passes = PMG_BIT(g);
@@ -236,6 +236,19 @@ static void fill_runs(struct planner *p, unsigned n_runs)
 	}
 }
 
+/* Leaves each event one pass: 0 if @run counts it. Any other has a part of another run's events. */
+static void choose_run(struct planner *p, unsigned run, unsigned n_runs)
+{
+	for (size_t i = p->n_items; i-- > 0;) {
+		uint64_t runs = p->items[p->items[i].first_equal].passes;
+		unsigned pass = 0;
+
+		while (pass + 1 < n_runs && !(runs & PMG_BIT((run + pass) % n_runs)))
+			pass++;
+		p->items[i].passes = PMG_BIT(pass);
+	}
+}
+
 static int list_entries(struct pmg_plan *plan, const struct planner *p, struct pmg_error *err)
 {
 	/* Markers know an event by its place in the request. */
@@ -266,7 +279,7 @@ int pmg_plan_make(struct pmg_plan *plan, const struct pmg_plan_terms *terms,
 		  struct pmg_group *const *groups, size_t n_groups, struct pmg_error *err)
 {
 	struct planner p PMG_CLEANUP(planner_clear) = { terms, groups, n_groups };
-	bool by_group = terms->mode == PMG_PLAN_BY_GROUP;
+	bool by_group = terms->mode == PMG_PLAN_BY_GROUP && !terms->replay_run;
 
 	*plan = (struct pmg_plan){ .mode = terms->mode, .n_passes = 1 };
 	int r = list_items(&p, err);
@@ -284,8 +297,10 @@ int pmg_plan_make(struct pmg_plan *plan, const struct pmg_plan_terms *terms,
 			err, -EINVAL,
 			"the passes have over %d events in all; measure them in several runs",
 			WIRE_MAX_EVENTS);
-	if (terms->mode == PMG_PLAN_REPLAY)
+	if (terms->mode == PMG_PLAN_REPLAY || terms->replay_run)
 		fill_runs(&p, plan->n_passes);
+	if (terms->replay_run)
+		choose_run(&p, terms->replay_run - 1, plan->n_passes);
 	return list_entries(plan, &p, err);
 }
 

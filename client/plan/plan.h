@@ -12,9 +12,14 @@ enum pmg_plan_mode {
 struct pmg_plan_terms {
 	const struct pmg_pmu *pmu;
 	enum pmg_plan_mode mode; /* if the events do not all fit at once */
-	bool watchdog;		 /* the kernel's NMI watchdog holds a counter of each CPU */
-	bool siblings;		 /* both threads of some core are measured */
-	bool all_or_nothing;	 /* a pass counts nothing if one of its events lacks a place */
+	/*
+	 * By group only, and counted from 1: the events are split as for a replay, and those of
+	 * this run are in pass 0. The others have passes that never come.
+	 */
+	unsigned replay_run;
+	bool watchdog;	     /* the kernel's NMI watchdog holds a counter of each CPU */
+	bool siblings;	     /* both threads of some core are measured */
+	bool all_or_nothing; /* a pass counts nothing if one of its events lacks a place */
 };
 
 struct pmg_plan {

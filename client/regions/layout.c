@@ -96,6 +96,8 @@ static int64_t instruction_index(const struct pmg_unit *unit, const struct pmg_r
 /* Perf has left its counters to the threads, so only an event that it refused has none. */
 static bool has_counter(const struct pmg_layout *layout, const struct pmg_reading *reading)
 {
+	if (layout->lease->replay_run && reading->pass) /* another run counts it */
+		return false;
 	if (layout->image->path == PMG_PATH_THREAD && reading->fault == PMG_FAULT_HELD)
 		return true;
 	return reading->status == PMG_OK;

@@ -144,13 +144,13 @@ struct listing {
 
 static void put_text_row(void *context, const struct pmg_diff_row *row)
 {
-	static const char *const headings[] = { "Group", "Name", "A", "", "B", "", "Change" };
+	static const char *const headings[] = { "Group", "Name", "A", "", "B", "", "Change", "" };
 	const struct pmg_number numbers[] = { row->a.number, row->b.number };
 	bool is_estimate = numbers[0].status != PMG_OK || numbers[1].status != PMG_OK;
 	struct listing *listing = context;
 
 	if (!listing->table) {
-		listing->table = pmg_table_new("llrlrlrw");
+		listing->table = pmg_table_new("llrlrlrlw");
 		listing->text.failed |= !listing->table;
 		pmg_text_headings(listing->table, PMG_TABLE(headings));
 	}
@@ -165,8 +165,8 @@ static void put_text_row(void *context, const struct pmg_diff_row *row)
 		pmg_table_cell(table, "%s%+.1f%%", is_estimate ? "~" : "", 100 * row->change);
 	else
 		pmg_text_blank_cells(table, 1);
-	pmg_text_remark_cell(&listing->text, table, pmg_diff_finding_name(row->finding),
-			     PMG_TABLE(numbers));
+	pmg_table_cell(table, "%s", row->finding == PMG_DIFF_BEYOND_NOISE ? "*" : "");
+	pmg_text_remark_cell(&listing->text, table, "", PMG_TABLE(numbers));
 }
 
 static void end_text_section(void *context, const char *region)
@@ -199,6 +199,8 @@ int pmg_diff_text(FILE *out, const struct pmg_result *a, const struct pmg_result
 	listing.text.failed |= pmg_table_print(table, out, 0) < 0;
 	fputc('\n', out);
 	pmg_print_wrapped(out, pmg_diff_conclude(a, b, &arena), 0, 0);
+	if (a->repeats && b->repeats)
+		fputs("± is the standard deviation, and * marks a change beyond the noise.\n", out);
 	listing.text.failed |= pmg_diff_compare(a, b, &sink) < 0 || arena.out_of_memory;
 	return pmg_text_finish(&listing.text);
 }

@@ -107,7 +107,8 @@ static int compare_sections(const struct diff *diff, const struct pmg_section *a
 
 	compare(diff, (struct pmg_diff_row){ region, "", &time, time_of(diff->a, a),
 					     time_of(diff->b, b) });
-	for (size_t c = 0; a && c < schema_a->n_columns; c++) {
+	for (size_t i = 0; a && i < schema_a->n_columns; i++) {
+		size_t c = (i + schema_a->n_events) % schema_a->n_columns; /* metrics first */
 		size_t partner = b ? diff->partners_of_a[c] : NO_PARTNER;
 
 		compare(diff, (struct pmg_diff_row){ region, pmg_group_name(schema_a, c),

@@ -96,15 +96,16 @@ static void copy_section(struct pmg_result *result, struct pmg_section *section,
 	}
 }
 
-static void average_places(const struct pmg_result *result, struct pmg_section *section)
+void pmg_average_places(const struct pmg_repeats *repeats, const struct pmg_result *result,
+			struct pmg_section *section)
 {
 	for (size_t p = 0; p < section->n_places; p++) {
 		struct pmg_place *place = &section->places[p];
 		size_t n = 0;
 
-		for (size_t i = 0; i < result->repeats->n; i++) {
+		for (size_t i = 0; i < repeats->n; i++) {
 			const struct pmg_section *own =
-				pmg_section_in_run(result, section, result->repeats->runs[i]);
+				pmg_section_in_run(result, section, repeats->runs[i]);
 
 			if (own && p < own->n_places && own->places[p].thread == place->thread)
 				move_mean(&place->seconds, own->places[p].seconds, ++n);
@@ -139,7 +140,7 @@ static void average_sections(struct pmg_result *result)
 		struct pmg_spread time = pmg_spread_of_time(result, &result->regions[i]);
 
 		result->regions[i].seconds = time.mean;
-		average_places(result, &result->regions[i]);
+		pmg_average_places(repeats, result, &result->regions[i]);
 		if (time.n < repeats->n)
 			n_rare++;
 	}
@@ -162,7 +163,7 @@ static bool has_same_measured_cpus(const struct pmg_host *a, const struct pmg_ho
 	return true;
 }
 
-static void average_host(const struct pmg_repeats *repeats, struct pmg_host *host)
+void pmg_average_host(const struct pmg_repeats *repeats, struct pmg_host *host)
 {
 	for (size_t i = 1; i < repeats->n; i++) {
 		const struct pmg_host *other = repeats->runs[i]->hosts;
@@ -189,17 +190,17 @@ static void add_host(struct pmg_result *result)
 		return;
 	for (size_t i = 0; i < first->n_cpus; i++)
 		host->cpus[i] = first->cpus[i];
-	average_host(result->repeats, host);
+	pmg_average_host(result->repeats, host);
 }
 
 /* Warnings */
 
-static bool has_warning(const struct pmg_result *result, const struct pmg_warning *warning)
+void pmg_result_warn_once(struct pmg_result *result, struct pmg_warning warning)
 {
 	for (size_t i = 0; i < result->n_warnings; i++)
-		if (strcmp(result->warnings[i].text, warning->text) == 0)
-			return true;
-	return false;
+		if (strcmp(result->warnings[i].text, warning.text) == 0)
+			return;
+	pmg_result_warn(result, warning);
 }
 
 static void add_warnings(struct pmg_result *result)
@@ -211,8 +212,7 @@ static void add_warnings(struct pmg_result *result)
 		const struct pmg_result *run = repeats->runs[i];
 
 		for (size_t w = 0; w < run->n_warnings; w++)
-			if (!has_warning(result, &run->warnings[w]))
-				pmg_result_warn(result, run->warnings[w]);
+			pmg_result_warn_once(result, run->warnings[w]);
 		if (!pmg_have_same_command(run, result))
 			n_other_commands++;
 		if (!run->job && (strcmp(run->hosts->name, result->hosts->name) != 0 ||

@@ -28,9 +28,17 @@ struct pmg_result *pmg_repeats_finish(struct pmg_repeats *repeats);
 struct pmg_spread pmg_spread_of_time(const struct pmg_result *result,
 				     const struct pmg_section *section);
 
+/* These give @host, or the places of a section of @result, the mean of their times in the runs. */
+void pmg_average_host(const struct pmg_repeats *repeats, struct pmg_host *host);
+void pmg_average_places(const struct pmg_repeats *repeats, const struct pmg_result *result,
+			struct pmg_section *section);
+
 /* What pmg_evaluate() does for such a result. */
 int pmg_evaluate_repeats(const struct pmg_result *result, const struct pmg_section *section,
 			 struct pmg_numbers *numbers);
+
+/* Adds a warning of one of several runs, unless another has given it. */
+void pmg_result_warn_once(struct pmg_result *result, struct pmg_warning warning);
 
 /* The section of @run that has the place of @section in @result; NULL if it has none. */
 const struct pmg_section *pmg_section_in_run(const struct pmg_result *result,

@@ -83,6 +83,7 @@ static int take_counters(struct pmg_session *session, struct pmg_error *err)
 
 	if (session->perf) {
 		session->perf->command = session->command;
+		session->perf->lease.replay_run = session->lease.replay_run;
 		r = pmg_perf_acquire(session->perf, session->mode, has_lease, err);
 	}
 	if (r == 0 && has_lease)
@@ -257,6 +258,11 @@ void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode)
 }
 
 /* For a replay */
+
+void pmg_session_set_replay_run(struct pmg_session *session, unsigned run)
+{
+	session->lease.replay_run = run;
+}
 
 bool pmg_session_keep_run(struct pmg_session *session)
 {

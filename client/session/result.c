@@ -122,7 +122,7 @@ static void set_time(const struct pmg_session *session, const struct pmg_reply *
 			host->end_ns = result->run.readings[i].end_ns;
 }
 
-static void compare_runs(const struct pmg_session *session, struct pmg_result *result)
+size_t pmg_session_instructions_column(const struct pmg_session *session)
 {
 	const struct pmg_lease *lease = pmg_session_lease(session);
 	size_t column = 0;
@@ -134,8 +134,17 @@ static void compare_runs(const struct pmg_session *session, struct pmg_result *r
 			if (events->items[e].unit == PMG_UNIT_CORE &&
 			    (events->items[e].setting.config & ~PMG_KERNEL) ==
 				    (INSTRUCTIONS | PMG_USER))
-				pmg_section_compare_runs(&result->run, result->schema, column);
+				return column;
 	}
+	return SIZE_MAX;
+}
+
+static void compare_runs(const struct pmg_session *session, struct pmg_result *result)
+{
+	size_t column = pmg_session_instructions_column(session);
+
+	if (column != SIZE_MAX)
+		pmg_section_compare_runs(&result->run, result->schema, column);
 }
 
 /* The lease was either lost or refused. */

@@ -77,6 +77,12 @@ void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode);
  */
 bool pmg_session_keep_run(struct pmg_session *session);
 
+/* With markers each run of a replay has a session of its own. This one is the @run-th, from 1. */
+void pmg_session_set_replay_run(struct pmg_session *session, unsigned run);
+
+/* The first column that counts retired instructions, by which runs are compared; or SIZE_MAX. */
+size_t pmg_session_instructions_column(const struct pmg_session *session);
+
 /* Whether it holds counters now, or has held some. */
 bool pmg_session_has_counted(const struct pmg_session *session);
 

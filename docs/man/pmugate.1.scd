@@ -75,6 +75,9 @@ fit the counters at once take turns. *--format* may also be *csv*.
 *-m*, *--markers*
 	Also report the program's regions; see *pmugate-marker*(3).
 
+*-p*, *--pid* _pid_; *--job* _id_
+	Measure the CPUs of a running process or batch job, until it ends or Ctrl-C.
+
 *-r*, *--repeat* _n_
 	Run the command _n_ times, and report the means with their spread. A run that
 	fails or is interrupted ends the series, and the runs before it are reported.

@@ -30,7 +30,7 @@ def complete(build, line, env=None, cwd=None):
         ("sta", "stat status"),
         ("help to", "topdown"),
         ("--v", "--version"),
-        ("stat --p", "--per-cpu --pin"),
+        ("stat --p", "--per-cpu --pid --pin"),
         ("stat -C S0:0-3 --no", "--no-keep-going"),
         ("topdown --le", "--level"),
         ("info -", "--format --help -h"),

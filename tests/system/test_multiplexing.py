@@ -119,7 +119,6 @@ def test_markers_refuse_a_group_that_needs_several_passes(make_daemon):
     done = daemon.pmugate(f"stat -m -c 0 -g CLOCK -e {raw(PORTS)}", ["echo", "ran"])
     assert (done.returncode, done.stdout) == (65, "")
     assert "Custom does not; split it" in done.stderr and raw(PORTS[:1]) in done.stderr
-    assert daemon.pmugate("stat -m --replay", ["true"]).returncode == 64
 
 
 def replay(daemon, script, more="", **options):

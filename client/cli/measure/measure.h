@@ -38,6 +38,8 @@ struct measure_request {
 	uint64_t wait_ms;
 	uint64_t interval_ms; /* of a timeline; or 0 */
 	uint64_t duration_ms; /* 0, unless @command is empty */
+	pid_t pid;	      /* of -p; or 0 */
+	const char *job;      /* of --job; or NULL */
 	char **command;
 
 	/* Optional: adds the events in place of @asked, which only names them if that fails. */
@@ -53,6 +55,11 @@ struct measure_request {
 	void *context; /* the front end's own, for those three */
 };
 
+static inline bool measure_is_attached(const struct measure_request *request)
+{
+	return request->pid || request->job;
+}
+
 /* options.c */
 
 enum {
@@ -63,13 +70,14 @@ enum {
 	OPTION_BACKGROUND,
 	OPTION_REPLAY,
 	OPTION_DURATION,
+	OPTION_JOB,
 	OPTION_KEEP_GOING,
 	OPTION_NO_KEEP_GOING,
 	OPTION_FIRST_OWN, /* a front end's long options start here */
 };
 
 /* The shared options, for a front end's letters, table and help. */
-#define MEASURE_LETTERS "+c:C:mo:r:s:t:v"
+#define MEASURE_LETTERS "+c:C:mo:p:r:s:t:v"
 
 /* clang-format off */
 #define MEASURE_OPTIONS \
@@ -88,6 +96,8 @@ enum {
 	{ "repeat", required_argument, NULL, 'r' }, \
 	{ "interval", required_argument, NULL, 't' }, \
 	{ "duration", required_argument, NULL, OPTION_DURATION }, \
+	{ "pid", required_argument, NULL, 'p' }, \
+	{ "job", required_argument, NULL, OPTION_JOB }, \
 	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING }, \
 	{ "no-keep-going", no_argument, NULL, OPTION_NO_KEEP_GOING }
 
@@ -99,6 +109,8 @@ enum {
 	"  -r, --repeat N       run the command N times, and report the means with their spread\n" \
 	"  -t, --interval TIME  also write a sample every TIME, from 10ms up; json is then JSON Lines\n" \
 	"      --duration TIME  measure the CPUs for TIME or until Ctrl-C, with no command\n" \
+	"  -p, --pid PID        measure the CPUs of a running process, until it ends or Ctrl-C\n" \
+	"      --job ID         likewise, those of a batch job on this node\n" \
 	"      --format FORMAT  text, json or csv (default: as FILE ends, or text)\n" \
 	"  -o, --output FILE    write the report to FILE; - is stdout. In FILE, %h is the host,\n" \
 	"                       %p the pid, %j the job, %r the rank and %% a percent sign\n" \
@@ -149,11 +161,18 @@ struct measure_outcome {
 	bool has_torn_timeline;
 };
 
-/* Runs the command, and leaves the report to the caller. Returns the exit status. */
-int measure_once(const struct measure_request *request, struct output *output,
-		 struct measure_outcome *outcome);
+/*
+ * Runs the command under one lease, and leaves the report to the caller. Returns the exit status.
+ * @replay_run is 0, or with -m and --replay the number of the run, from 1.
+ */
+int measure_lease(const struct measure_request *request, unsigned replay_run, struct output *output,
+		  struct measure_outcome *outcome);
 
 /* repeat.c */
+
+/* The same, with as many leases as one result needs. */
+int measure_once(const struct measure_request *request, struct output *output,
+		 struct measure_outcome *outcome);
 
 /* Runs the command until it has had its repeats, fails or is interrupted, and reports. */
 int measure_repeat(const struct measure_request *request, struct output *output);

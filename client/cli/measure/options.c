@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "client/cli/measure/attach.h"
 #include "client/cli/measure/timeline.h"
 #include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
@@ -40,16 +41,39 @@ static int take_source(struct measure_request *request, const char *name)
 	return cli_usage("--source takes auto, accessd or perf, not '%s'", name);
 }
 
-static int take_repeats(struct measure_request *request, const char *text)
+/* 0 unless @text is a number from 1 to @most. */
+static unsigned long parse_count(const char *text, unsigned long most)
 {
 	char *end;
 	unsigned long n = strtoul(text, &end, 10);
 
-	if (!isdigit((unsigned char)*text) || *end || n < 1 || n > MAX_REPEATS)
-		return cli_usage("-r takes a number of runs from 1 to %d, not '%s'", MAX_REPEATS,
-				 text);
-	request->n_repeats = (unsigned)n;
-	return 0;
+	return isdigit((unsigned char)*text) && !*end && n <= most ? n : 0;
+}
+
+/* The options that say what is run or measured, and for how long. */
+static int take_subject(struct measure_request *request, int option, const char *text)
+{
+	switch (option) {
+	case 'r':
+		request->n_repeats = (unsigned)parse_count(text, MAX_REPEATS);
+		if (!request->n_repeats)
+			return cli_usage("-r takes a number of runs from 1 to %d, not '%s'",
+					 MAX_REPEATS, text);
+		return 0;
+	case 'p':
+		request->pid = (pid_t)parse_count(text, INT_MAX);
+		return request->pid ? 0
+				    : cli_usage("-p takes the id of one process, not '%s'", text);
+	case OPTION_JOB:
+		request->job = text;
+		return *text ? 0 : cli_usage("--job takes the id of a job");
+	default:
+		request->duration_ms = cli_time("--duration", text);
+		if (!request->duration_ms || request->duration_ms > MAX_TIME_MS)
+			return cli_usage("--duration takes a time from 1ms to a year, not '%s'",
+					 text);
+		return 0;
+	}
 }
 
 int measure_option(struct measure_request *request, int option)
@@ -74,17 +98,14 @@ int measure_option(struct measure_request *request, int option)
 		request->output = optarg;
 		break;
 	case 'r':
-		return take_repeats(request, optarg);
+	case 'p':
+	case OPTION_JOB:
+	case OPTION_DURATION:
+		return take_subject(request, option, optarg);
 	case 't':
 		request->interval_ms = cli_time("-t", optarg);
 		if (request->interval_ms < MIN_INTERVAL_MS || request->interval_ms > MAX_TIME_MS)
 			return cli_usage("-t takes a time from 10ms to a year, not '%s'", optarg);
-		break;
-	case OPTION_DURATION:
-		request->duration_ms = cli_time("--duration", optarg);
-		if (!request->duration_ms || request->duration_ms > MAX_TIME_MS)
-			return cli_usage("--duration takes a time from 1ms to a year, not '%s'",
-					 optarg);
 		break;
 	case OPTION_FORMAT:
 		request->format = cli_format(optarg, FORMATS);
@@ -130,15 +151,12 @@ int measure_operands(struct measure_request *request, char **argv)
 {
 	if (request->skip && !request->pin)
 		return cli_usage("--skip needs -C, since nothing else pins threads");
-	if (request->replay && request->markers)
-		return cli_usage(
-			"--replay does not go with -m; run each group by itself, or let them take turns at LIKWID_MARKER_SWITCH");
 	if (request->n_repeats && request->interval_ms)
 		return cli_usage("-t does not go with -r: a timeline is of one run");
 	request->command = argv + optind;
 	if (request->n_repeats && !request->command[0])
 		return cli_usage("-r needs a command to repeat; put one after --");
-	if (!request->command[0] && !request->duration_ms)
+	if (!request->command[0] && !request->duration_ms && !measure_is_attached(request))
 		return cli_usage("no command to measure; put one after --, or give --duration");
-	return timeline_check(request) ?: choose_format(request);
+	return attach_check(request) ?: timeline_check(request) ?: choose_format(request);
 }

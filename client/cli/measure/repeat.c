@@ -1,12 +1,18 @@
-/* -r: measures the command several times, each under a lease of its own, and reports the mean. */
+/* Several runs, each under a lease of its own: the repeats of -r, and a replay with markers. */
 #include "client/cli/measure/measure.h"
 #include "client/cli/run/child.h"
 #include "client/cli/run/input.h"
-#include "client/result/repeats.h"
+#include "client/result/replay.h"
+#include "client/source/daemon/lease.h"
 
 struct series {
 	const struct measure_request *request;
 	struct output *output;
+	/* Makes the next run, and returns its exit status. */
+	int (*make)(struct series *series, struct measure_outcome *outcome);
+	unsigned n_wanted, n_made;
+	size_t instructions; /* the column by which the runs of a replay are compared */
+	bool was_stopped;
 	struct input input;
 	struct pmg_repeats repeats;
 	int status;
@@ -43,7 +49,8 @@ static void run_next(struct series *series)
 
 	int r = input_rewind(&series->input);
 	if (r == 0) {
-		series->status = measure_once(series->request, series->output, &outcome);
+		series->status = series->make(series, &outcome);
+		series->was_stopped = outcome.was_stopped;
 		pmg_session_free(outcome.session);
 		r = input_finish(&series->input);
 	}
@@ -60,25 +67,86 @@ static void run_next(struct series *series)
 	}
 }
 
-static void tell_ending(const struct series *series, unsigned n_made, struct pmg_result *result)
+static void run_all(struct series *series)
+{
+	int r = input_open(&series->input);
+
+	if (r < 0)
+		series->status = refuse_input(r);
+	while (!series->status && !series->ending && series->n_made < series->n_wanted) {
+		series->n_made++;
+		series->status = child_stop_pending();
+		if (series->status)
+			series->ending = "was interrupted";
+		else
+			run_next(series);
+	}
+	input_close(&series->input);
+}
+
+/* A replay with markers */
+
+/* The first run tells how many the events need. */
+static int make_pass(struct series *series, struct measure_outcome *outcome)
+{
+	int status = measure_lease(series->request, series->n_made, series->output, outcome);
+
+	if (series->n_made == 1 && outcome->has_counted) {
+		series->n_wanted = pmg_session_lease(outcome->session)->plan.n_passes;
+		series->instructions = pmg_session_instructions_column(outcome->session);
+	}
+	return status;
+}
+
+int measure_once(const struct measure_request *request, struct output *output,
+		 struct measure_outcome *outcome)
+{
+	struct series series = { request, output, make_pass, .n_wanted = 1 };
+	struct pmg_repeats *runs = &series.repeats;
+
+	if (!request->replay || !request->markers)
+		return measure_lease(request, 0, output, outcome);
+
+	run_all(&series);
+	outcome->was_stopped = series.was_stopped;
+	if (runs->n && series.n_wanted > 1 &&
+	    pmg_join_replay(runs, series.n_wanted, series.instructions) < 0) {
+		series.status = cli_no_memory();
+	} else if (runs->n) {
+		outcome->result = PMG_TAKE(runs->runs[0]);
+		outcome->result->exit_status = series.status;
+		outcome->has_counted = outcome->result->markers.were_active;
+	}
+	pmg_repeats_clear(runs);
+	return series.status;
+}
+
+/* Repeats */
+
+static int make_repeat(struct series *series, struct measure_outcome *outcome)
+{
+	return measure_once(series->request, series->output, outcome);
+}
+
+static void tell_ending(const struct series *series, struct pmg_result *result)
 {
 	size_t n_kept = result->repeats->n;
 	const char *text = pmg_arena_format(
-		&result->arena, "run %u of %u %s (exit status %d); the report is of %s", n_made,
-		series->request->n_repeats, series->ending, series->status,
-		n_kept == n_made ? "that run alone" : "the runs before it");
+		&result->arena, "run %u of %u %s (exit status %d); the report is of %s",
+		series->n_made, series->n_wanted, series->ending, series->status,
+		n_kept == series->n_made ? "that run alone" : "the runs before it");
 
 	pmg_result_warn(result, (struct pmg_warning){ PMG_LEFT_OUT_WARNING,
-						      series->request->n_repeats - n_kept, text });
+						      series->n_wanted - n_kept, text });
 }
 
-static int report(struct series *series, unsigned n_made)
+static int report(struct series *series)
 {
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) =
 		pmg_repeats_finish(&series->repeats);
 
 	if (result && series->ending)
-		tell_ending(series, n_made, result);
+		tell_ending(series, result);
 	if (!result || result->arena.out_of_memory)
 		return cli_no_memory();
 	result->exit_status = series->status;
@@ -89,23 +157,10 @@ static int report(struct series *series, unsigned n_made)
 
 int measure_repeat(const struct measure_request *request, struct output *output)
 {
-	struct series series = { request, output };
-	unsigned n_made = 0;
+	struct series series = { request, output, make_repeat, request->n_repeats };
 
-	int r = input_open(&series.input);
-	if (r < 0)
-		series.status = refuse_input(r);
-	while (!series.status && !series.ending && n_made < request->n_repeats) {
-		n_made++;
-		series.status = child_stop_pending();
-		if (series.status)
-			series.ending = "was interrupted";
-		else
-			run_next(&series);
-	}
-	input_close(&series.input);
-
-	int status = series.repeats.n ? report(&series, n_made) : series.status;
+	run_all(&series);
+	int status = series.repeats.n ? report(&series) : series.status;
 	pmg_repeats_clear(&series.repeats);
 	return status;
 }

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "client/base/clock.h"
+#include "client/cli/measure/attach.h"
 #include "client/cli/measure/timeline.h"
 #include "client/cli/run/child.h"
 #include "client/cli/run/pinning.h"
@@ -17,6 +18,8 @@ struct measurement {
 	bool counting;		     /* and the counters; if not, @error says why */
 	struct pmg_error error;
 	struct timeline timeline;
+	struct attachment attachment;
+	unsigned replay_run;
 };
 
 static int add_asked(const struct measure_request *request, struct pmg_session *session,
@@ -47,13 +50,17 @@ static int add_asked(const struct measure_request *request, struct pmg_session *
 static int plan(struct measurement *m, const struct measure_request *request)
 {
 	int r = pmg_session_open_source(request->source, &m->session, &m->error);
-	if (r == 0)
+	if (r == 0 && measure_is_attached(request))
+		r = attach_open(&m->attachment, request, m->session, &m->error);
+	else if (r == 0)
 		r = pmg_session_set_cpus(m->session, request->cpus, &m->error);
 	if (r == 0)
 		r = pmg_session_set_background(m->session, request->background, &m->error);
 	if (r == 0 && (request->replay || request->markers))
 		pmg_session_set_mode(m->session,
-				     request->replay ? PMG_PLAN_REPLAY : PMG_PLAN_BY_GROUP);
+				     request->markers ? PMG_PLAN_BY_GROUP : PMG_PLAN_REPLAY);
+	if (r == 0)
+		pmg_session_set_replay_run(m->session, m->replay_run);
 	if (r == 0)
 		r = (request->add ?: add_asked)(request, m->session, &m->error);
 	m->planned = r == 0;
@@ -110,13 +117,13 @@ static int prepare(struct measurement *m, const struct measure_request *request,
 	if (r < 0)
 		return r;
 
-	if (request->duration_ms && pmg_session_needs_command(m->session))
-		return pmg_fail(
-			&m->error, -ENODEV,
-			"--duration needs the daemon and its events, since perf counts only a "
-			"command's own threads; give a command, or try 'pmugate doctor'");
+	if (!request->command[0] && pmg_session_needs_command(m->session))
+		return pmg_fail(&m->error, -ENODEV,
+				"%s needs the daemon and its events, since perf counts only a "
+				"command's own threads; give a command, or try 'pmugate doctor'",
+				measure_is_attached(request) ? "attaching" : "--duration");
 	pmg_session_follow(m->session, child->pid);
-	if (!request->duration_ms && (request->pin || !request->cpus))
+	if (request->command[0] && (request->pin || !request->cpus))
 		pmg_session_expect_command(m->session);
 
 	/* Pinning comes first, since it still holds for a command that goes on without counters. */
@@ -136,6 +143,8 @@ static bool may_go_on(const struct measure_request *request, int code)
 {
 	int status = pmg_exit_status(code);
 
+	if (measure_is_attached(request)) /* there is no command that must run */
+		return false;
 	/* A group that this CPU cannot count may well suit the job's other nodes. */
 	return request->keep_going && (status == CLI_EXIT_UNAVAILABLE || status == CLI_EXIT_BUSY ||
 				       status == CLI_EXIT_DENIED || code == -EOPNOTSUPP);
@@ -179,6 +188,24 @@ static int open_timeline(struct measurement *m, const struct measure_request *re
 	return r < 0 ? cli_error(r, &err) : timeline_open(&m->timeline, output, names);
 }
 
+static int64_t tick(void *context)
+{
+	struct measurement *m = context;
+	int64_t ns = timeline_tick(&m->timeline);
+
+	if (!m->attachment.request || ns == CHILD_TIME_IS_UP)
+		return ns;
+	int64_t until_look = attach_tick(&m->attachment);
+	return ns == CHILD_NO_TIMER || until_look < ns ? until_look : ns;
+}
+
+static void keep_timeline(void *context)
+{
+	struct measurement *m = context;
+
+	timeline_keep(&m->timeline);
+}
+
 /* Returns the exit status. @ran is false, after a message, if there is nothing to report. */
 static int run(struct measurement *m, const struct measure_request *request, struct child *child,
 	       bool *ran)
@@ -186,7 +213,8 @@ static int run(struct measurement *m, const struct measure_request *request, str
 	struct pmg_error err;
 	int start_error = 0;
 
-	if (m->counting && request->replay && pmg_session_lease(m->session)->plan.n_passes > 1) {
+	if (m->counting && request->replay && !m->replay_run &&
+	    pmg_session_lease(m->session)->plan.n_passes > 1) {
 		child_cancel(child); /* each run has a stdin of its own */
 		return measure_replay(request, m->session, ran);
 	}
@@ -197,14 +225,16 @@ static int run(struct measurement *m, const struct measure_request *request, str
 	}
 
 	timeline_begin(&m->timeline);
-	child->timer = timeline_tick;
-	child->started = request->interval_ms ? timeline_keep : NULL;
-	child->context = &m->timeline;
+	if (m->attachment.request)
+		attach_begin(&m->attachment);
+	child->timer = tick;
+	child->started = request->interval_ms ? keep_timeline : NULL;
+	child->context = m;
 	child->timer_may_block = request->interval_ms > 0;
-	int status = request->duration_ms ? child_idle(child) : child_run(child, &start_error);
+	int status = request->command[0] ? child_run(child, &start_error) : child_idle(child);
 	if (start_error)
 		child_complain(request->command[0], start_error);
-	if (m->counting && !request->duration_ms)
+	if (m->counting && request->command[0])
 		pmg_session_command_ended(m->session, child->ended_ns, child->cpu_seconds);
 	*ran = !start_error;
 	return status;
@@ -239,6 +269,8 @@ static int run_and_collect(struct measurement *m, const struct measure_request *
 		return status ? status : failure;
 	}
 
+	if (m->attachment.request)
+		attach_describe(&m->attachment, result);
 	result->started = started;
 	result->exit_status = status;
 	if (request->interval_ms)
@@ -248,15 +280,15 @@ static int run_and_collect(struct measurement *m, const struct measure_request *
 	return status;
 }
 
-int measure_once(const struct measure_request *request, struct output *output,
-		 struct measure_outcome *outcome)
+int measure_lease(const struct measure_request *request, unsigned replay_run, struct output *output,
+		  struct measure_outcome *outcome)
 {
 	struct child child;
 	int r = child_prepare(&child, request->command);
 	if (r < 0)
 		return cli_fail(CLI_EXIT_SYSTEM, "cannot start a process: %s", strerror(-r));
 
-	struct measurement m = { 0 };
+	struct measurement m = { .replay_run = replay_run };
 	r = prepare(&m, request, &child);
 	if (r < 0 && !may_go_on(request, r)) {
 		child_cancel(&child);

@@ -74,6 +74,23 @@ static int compare_domains(const void *left, const void *right, void *order)
 	return PMG_COMPARE(domain_of(order, *a), domain_of(order, *b));
 }
 
+/*
+ * The places of a replay have the time of the average run, and a rate should be over that of the
+ * run that counted it. The readings tell that, unless the threads ran one after another.
+ */
+static bool readings_tell_time(const struct evaluation *ev, const struct pmg_place **places,
+			       size_t n, double seconds)
+{
+	const double tolerance = 1.01;
+
+	if (!ev->result->hosts[places[0]->host].n_runs)
+		return false;
+	for (size_t i = 0; i < n; i++)
+		if (seconds <= tolerance * places[i]->seconds)
+			return true;
+	return false;
+}
+
 /* In a region, a domain's time is that in which any of its threads was in it. */
 static void time_threads(struct evaluation *ev, struct domains *domains)
 {
@@ -96,6 +113,9 @@ static void time_threads(struct evaluation *ev, struct domains *domains)
 			end++;
 		domains->items[index].seconds = pmg_time_of_places(&places[first], end - first);
 		ev->arena->out_of_memory |= isnan(domains->items[index].seconds);
+		if (readings_tell_time(ev, &places[first], end - first,
+				       domains->items[index].seconds))
+			domains->items[index].seconds = 0;
 	}
 }
 

@@ -103,7 +103,7 @@ static uint64_t choose_passes(const struct evaluation *ev, const struct metric *
 	const struct pmg_host *on = &ev->result->hosts[host];
 
 	*joins_runs = false;
-	if (on->n_passes == 1 || pmg_is_region(ev->section))
+	if (on->n_passes == 1 || (pmg_is_region(ev->section) && !on->n_runs))
 		return UINT64_MAX;
 	if (on->n_runs) {
 		uint64_t one_run = common_passes(ev, metric, host, PMG_MAX_UNITS);

@@ -13,7 +13,8 @@ struct pmg_lease {
 	size_t n_groups;
 	size_t n_events;
 	struct pmg_plan plan;
-	bool has_passes; /* group i is counted in pass i, and markers change the pass */
+	bool has_passes;     /* group i is counted in pass i, and markers change the pass */
+	unsigned replay_run; /* as in struct pmg_plan_terms */
 };
 
 static inline const struct pmg_unit *pmg_lease_unit(const struct pmg_lease *lease,

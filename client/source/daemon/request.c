@@ -21,6 +21,7 @@ int pmg_lease_plan(struct pmg_lease *lease, enum pmg_plan_mode mode, struct pmg_
 	struct pmg_plan_terms terms = {
 		.pmu = &selection->machine->pmu,
 		.mode = mode,
+		.replay_run = lease->replay_run,
 		.watchdog = selection->machine->watchdog,
 		.siblings =
 			selection->n_domains[PMG_SCOPE_CPU] > selection->n_domains[PMG_SCOPE_CORE],
@@ -28,7 +29,8 @@ int pmg_lease_plan(struct pmg_lease *lease, enum pmg_plan_mode mode, struct pmg_
 
 	pmg_plan_clear(&lease->plan);
 	int r = pmg_plan_make(&lease->plan, &terms, lease->groups, lease->n_groups, err);
-	lease->has_passes = r == 0 && mode == PMG_PLAN_BY_GROUP && lease->plan.n_passes > 1;
+	lease->has_passes = r == 0 && mode == PMG_PLAN_BY_GROUP && !lease->replay_run &&
+			    lease->plan.n_passes > 1;
 
 	/* The daemon does not see events that share an entry, but the result has them all. */
 	if (r == 0 && lease->plan.n_passes > 1 && count_values(lease) > WIRE_MAX_VALUES)

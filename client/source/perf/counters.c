@@ -176,6 +176,7 @@ static int make_plan(struct pmg_perf *perf, enum pmg_plan_mode mode, struct pmg_
 	struct pmg_lease *lease = &perf->lease;
 	struct pmg_plan_terms terms = { .pmu = &perf->machine->pmu,
 					.mode = mode,
+					.replay_run = lease->replay_run,
 					.watchdog = perf->machine->watchdog,
 					.all_or_nothing = true };
 
@@ -184,7 +185,8 @@ static int make_plan(struct pmg_perf *perf, enum pmg_plan_mode mode, struct pmg_
 	int r = pmg_plan_make(&lease->plan, &terms, lease->groups, lease->n_groups, err);
 	if (r < 0)
 		return r;
-	lease->has_passes = mode == PMG_PLAN_BY_GROUP && lease->plan.n_passes > 1;
+	lease->has_passes =
+		mode == PMG_PLAN_BY_GROUP && !lease->replay_run && lease->plan.n_passes > 1;
 	perf->counters = calloc(lease->plan.n_entries + 1, sizeof(*perf->counters));
 	if (!perf->counters)
 		return pmg_no_memory(err);

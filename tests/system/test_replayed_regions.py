@@ -1,0 +1,73 @@
+"""-m with --replay: a run for each pass, and regions joined by name."""
+
+import json
+
+import pytest
+from harness.marked import TWO_SOCKETS, Marked
+from harness.mounted import need_cpus, preload_env
+from harness.result import only, select
+
+GROUPS = "BRANCH", "L2", "FLOPS_DP", "MEM", "CYCLE_STALLS"
+ALL_GROUPS = " ".join(f"-g {group}" for group in GROUPS)
+STEPS = "tick=7 begin=a tick=100 advance=10 end=a begin=b tick=3 advance=20 end=b"
+
+
+def values(result, name, group):
+    region = only(select(result["region_totals"], name=name))
+    rows = select(region["counts"] + region["metrics"], group=group)
+    return [(row["status"], row["value"]) for row in rows]
+
+
+@pytest.mark.parametrize("rdpmc", [0, 2])
+def test_a_region_gets_every_group_as_if_it_were_alone(make_daemon, rdpmc):
+    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc={rdpmc} simulated-clock")
+    replayed = Marked(daemon, f"-C 0 --replay {ALL_GROUPS}", STEPS)
+    result = replayed.finish()
+    assert result["runs"] == result["passes"] > 2
+    assert [region["calls"] for region in result["region_totals"]] == [1, 1]
+    for group in GROUPS:
+        alone = Marked(daemon, f"-C 0 -g {group}", STEPS).finish()
+        for name in "ab":
+            expected = [(ok, pytest.approx(v, rel=0.02)) for ok, v in values(alone, name, group)]
+            assert values(result, name, group) == expected
+
+    again = daemon.pmugate(f"report --format json {replayed.output}")
+    assert json.loads(again.stdout)["region_totals"] == result["region_totals"]
+
+
+def run_script(daemon, arguments, script):
+    need_cpus(0, 1)
+    script = f"echo >>runs; n=$(wc -l <runs); marked=$0; {script}"
+    command = ["sh", "-c", script, daemon.machine.build.root / "tests/marked"]
+    arguments += " -m --replay -C 0 --format json -o -"
+    done = daemon.pmugate(arguments, command, env=preload_env(daemon.machine))
+    assert done.stdout, done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def reasons(result):
+    return {count.get("reason", "") for count in result["region_totals"][0]["counts"]}
+
+
+def test_a_run_that_fails_keeps_those_before_it(make_daemon):
+    script = "[ $n != 2 ] && $marked begin=a tick=5 end=a"
+    status, result = run_script(make_daemon(TWO_SOCKETS), f"stat {ALL_GROUPS}", script)
+    assert (status, result["exit_status"], result["runs"]) == (1, 1, 1)
+    assert reasons(result) == {"", "the replay stopped before the run that counts it was complete"}
+
+
+def test_a_region_that_some_runs_lack_has_no_counts_from_them(make_daemon):
+    script = "$marked begin=r$n tick=5 end=r$n"
+    _, result = run_script(make_daemon(TWO_SOCKETS), f"stat {ALL_GROUPS}", script)
+    assert reasons(result) == {"", "the run that counts it did not enter this region"}
+    assert "'r2'" in select(result["markers"]["warnings"], kind="late-regions")[0]["text"]
+
+
+@pytest.mark.parametrize("model", ["skx", "spr", "zen4"])
+def test_a_region_gets_the_deepest_top_down_level(make_daemon, model):
+    daemon = make_daemon(f"{model} cores=2 threads=2")
+    level = 2 if model == "zen4" else 3
+    _, result = run_script(daemon, f"topdown -l {level}", "$marked begin=a tick=500 end=a")
+    region = only(result["region_totals"])
+    assert {count["status"] for count in region["counts"]} == {"ok"}
+    assert select(region["metrics"], level=level, status="ok")
