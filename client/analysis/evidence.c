@@ -77,7 +77,8 @@ struct chooser {
 	struct pmg_metric_facts facts;
 	char names[PMG_N_EVIDENCE * MAX_METRIC_NAME]; /* of the metrics that were taken */
 	struct pmg_group *group;		      /* of those */
-	struct pmg_error why_not[PMG_N_EVIDENCE];     /* empty for evidence that was taken */
+	unsigned lacks_grants;
+	struct pmg_error why_not[PMG_N_EVIDENCE]; /* empty for evidence that was taken */
 };
 
 static void chooser_freep(struct chooser **chooser)
@@ -89,7 +90,7 @@ static void chooser_freep(struct chooser **chooser)
 
 /* The checks return 0, -ENOMEM, or -EPERM with the reason in @why. */
 
-static int check_event(const struct chooser *chooser, const struct pmg_event *event,
+static int check_event(struct chooser *chooser, const struct pmg_event *event,
 		       struct pmg_error *why)
 {
 	const struct pmg_summary_terms *terms = chooser->terms;
@@ -104,6 +105,7 @@ static int check_event(const struct chooser *chooser, const struct pmg_event *ev
 	unsigned lacking = pmg_grants_for(unit, event->setting.config) & ~chooser->machine->grants;
 	if (lacking && terms->is_perf)
 		return pmg_fail(why, -EPERM, NO_DAEMON);
+	chooser->lacks_grants |= lacking;
 	if (lacking)
 		return pmg_fail(why, -EPERM, NO_GRANT, pmg_grants_text(lacking, text));
 	return 0;
@@ -126,8 +128,7 @@ static int check_fit(const struct chooser *chooser, struct pmg_group *group, str
 	return r == 0 && plan.n_passes == 1 ? 0 : pmg_fail(why, -EPERM, NO_ROOM);
 }
 
-static int check_group(const struct chooser *chooser, struct pmg_group *group,
-		       struct pmg_error *why)
+static int check_group(struct chooser *chooser, struct pmg_group *group, struct pmg_error *why)
 {
 	if (!group->metrics[group->n_metrics - 1].formula)
 		return pmg_fail(why, -EPERM, NO_EVENTS);
@@ -282,6 +283,7 @@ int pmg_summary_group(const struct pmg_summary_terms *terms, struct pmg_group **
 	if (!chooser->group || !name_metrics(chooser))
 		return pmg_no_memory(err);
 
+	chooser->group->lacks_grants = chooser->lacks_grants;
 	r = terms->is_perf ? add_task_clock(chooser->group, machine->pmu.model, err) : 0;
 	if (r == 0)
 		*out = PMG_TAKE(chooser->group);

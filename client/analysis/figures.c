@@ -111,7 +111,7 @@ static void derive_time(const struct pmg_numbers *numbers, struct pmg_figures *f
 	figures->of[PMG_BUSY_CPUS] = derived(time, busy_cpus);
 	figures->of[PMG_IDLE_SHARE] = derived(time, 100 * fmax(1 - busiest, 0));
 	if (is_by_cpu && busy_cpus > ONE_THREAD)
-		figures->of[PMG_IMBALANCE] = derived(time, 100 * (longest / mean - 1));
+		figures->of[PMG_IMBALANCE] = derived(time, 100 * fmax(longest / mean - 1, 0));
 }
 
 /* The CPU time of a whole run, in both modes, as the kernel has booked it. */

@@ -6,7 +6,7 @@ static const char help[] =
 	"Usage: pmugate info [--format text|json]\n"
 	"\n"
 	"Describes this node as the daemon sees it: the CPU model and topology, your grants and CPUs,\n"
-	"each unit with its counters, and every box that is not live, with the reason.\n"
+	"each unit with its counters, and each of its boxes that is not live, with the reason.\n"
 	"\n"
 	"Options:\n"
 	"      --format FORMAT  text (default) or json\n"

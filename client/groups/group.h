@@ -52,6 +52,7 @@ struct pmg_group {
 	bool allows_passes;	 /* ALLOW_PASSES: its events are not meant to fit at once */
 	bool is_for_chosen_cpus; /* its formulas hold only for the CPUs that it was made for */
 	bool needs_every_event;	 /* its events are only there for its metrics */
+	unsigned lacks_grants;	 /* for want of which its maker has left events out */
 	struct pmg_event_list events;
 	struct pmg_group_metric *metrics;
 	size_t n_metrics;

@@ -56,6 +56,11 @@ static int compile_metric(struct pmg_group_metric *metric, const struct pmg_form
 	metric->unit = take_unit(metric->name);
 	if (!metric->unit)
 		return pmg_no_memory(err);
+	if (r == 0 && strchr(metric->text, '$'))
+		return pmg_fail(
+			err, -EINVAL,
+			"a part of '%.40s' is not defined above it, or the parts are too long",
+			strchr(metric->text, '$'));
 	return r ?: pmg_formula_compile_likwid(metric->text, names, &metric->formula, err);
 }
 

@@ -7,6 +7,7 @@
 
 #include "client/base/array.h"
 #include "client/base/lines.h"
+#include "client/groups/parts.h"
 
 #define BLANKS " \t\f\v"
 
@@ -36,6 +37,7 @@ struct reader {
 	bool goes_on; /* after a faulty line */
 	int stray;    /* the first skipped line that was for another CPU, or -1 */
 	unsigned line;
+	struct pmg_formula_parts *parts;
 	char *description_end; /* the description has room for the whole file */
 };
 
@@ -232,6 +234,24 @@ static int read_combine(struct reader *reader, const char *word)
 	return skip_line(reader, true, NULL, NULL);
 }
 
+static int read_part(struct reader *reader, const char *line)
+{
+	int r = pmg_parts_define(reader->parts, line, reader->err);
+
+	return r == -EINVAL ? skip_line(reader, true, NULL, NULL) : r;
+}
+
+/* A formula whose parts cannot be written out keeps them, and then fails only its own metric. */
+static int read_formula(struct reader *reader, char *line)
+{
+	int r = pmg_group_add_metric(reader->group, line, reader->line, reader->err);
+
+	if (r == 0 &&
+	    pmg_parts_write_out(reader->parts, &metric_above(reader)->text, NULL) == -ENOMEM)
+		return pmg_no_memory(reader->err);
+	return r;
+}
+
 /* A line of METRICS. The keywords must be in capitals, since a metric may be called "Note". */
 static int read_metric(struct reader *reader, char *line)
 {
@@ -241,7 +261,9 @@ static int read_metric(struct reader *reader, char *line)
 		return read_note(reader, rest);
 	if ((rest = after_keyword(reader, line, "COMBINE")))
 		return read_combine(reader, rest);
-	return pmg_group_add_metric(reader->group, line, reader->line, reader->err);
+	if (pmg_is_part_line(line))
+		return read_part(reader, line);
+	return read_formula(reader, line);
 }
 
 /* Takes "@skx,clx" off the line. Returns 1 if it names this model, 0 if not, or an error. */
@@ -365,10 +387,13 @@ static int parse(struct reader *reader, const char *path, const char *text, size
 	if (!group->description || !group->event_lines)
 		return pmg_no_memory(err);
 
+	struct pmg_formula_parts parts PMG_CLEANUP(pmg_parts_clear) = { 0 };
+	reader->parts = &parts;
 	reader->group = group;
 	reader->stray = -1;
 	reader->description_end = group->description;
 	int r = read_lines(reader, copy + pmg_byte_order_mark(copy, size));
+	reader->parts = NULL;
 	if (r < 0)
 		return r;
 	if (group->events.count == 0 && !reader->goes_on && group->n_skipped)

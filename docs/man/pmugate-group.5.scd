@@ -24,6 +24,9 @@ comment.
 *NOTE* _text_
 	Below a metric, in capitals: a caveat that is shown with its values.
 
+*$*_name_ *=* _formula_
+	Among the metrics: names a part, which the formulas below it use as *$*_name_.
+
 *COMBINE* formula|mean|sum|highest
 	Below a metric, in capitals: how its total is made. That is the formula of the
 	summed counts, the formula of the average CPU's or socket's, the sum of the

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: demo.sh BUILD-DIRECTORY
-# Measures tests/demo/triad.c on this host through perf. Then it measures its memory traffic:
-# through this node's daemon, or else on a simulated node of its own.
+# Measures tests/demo/triad.c on this host through perf. Then it measures its memory traffic, and
+# ends with a summary: through this node's daemon, or else on a simulated node of its own.
 set -eu
 umask 022
 
@@ -9,8 +9,10 @@ build=$(cd "$1" && pwd)
 PATH=$build/bin:$build/tests:$PATH
 
 measure() {
-	echo "\$ pmugate stat $*"
-	pmugate stat --no-keep-going -o - "$@"
+	command=$1
+	shift
+	echo "\$ pmugate $command $*"
+	pmugate "$command" --no-keep-going -o - "$@"
 }
 
 banner() {
@@ -21,13 +23,14 @@ banner() {
 }
 
 banner 'REAL. This host, measured through perf_event_open, which needs no daemon.'
-measure --source perf -m -- triad || echo 'This host does not allow that.'
+measure stat --source perf -m -- triad || echo 'This host does not allow that.'
 echo
 
 cpu=$(sed -n 's/^Cpus_allowed_list:[^0-9]*\([0-9]*\).*/\1/p' /proc/self/status)
 if pmugate info >/dev/null 2>&1; then
 	banner "Measuring through this node's pmugate-accessd."
-	measure -C "$cpu" -g MEM -m -- triad && exit
+	measure stat -C "$cpu" -g MEM -m -- triad && echo &&
+		measure summary -C "$cpu" -- triad && exit
 	echo
 	why="This node's daemon could not measure that."
 else
@@ -48,7 +51,7 @@ trap clean_up EXIT
 trap 'exit 1' HUP INT QUIT PIPE TERM
 
 export PMUSIM_STATE="$scratch/machine" PMUGATE_SOCKET="$scratch/socket"
-pmusim create skx sockets=2 cores=24 threads=2
+pmusim create skx sockets=2 cores=24 threads=1
 mkdir -m 700 "$scratch/state"
 {
 	printf '[everyone]\nallow = core uncore energy any-cpu\n'
@@ -75,4 +78,6 @@ pmusim fault still
 banner "SIMULATED. $why" \
 	'The same daemon code and command now run on a model of a Skylake-SP server.' \
 	'The times are real; the counts are what the program tells the model it did.'
-measure -C "$((cpu % 96))" -g MEM -m -- triad --simulated
+measure stat -C "$((cpu % 48))" -g MEM -m -- triad --simulated
+echo
+measure summary -C "$((cpu % 48))" -- triad --simulated

@@ -20,11 +20,13 @@
 #define WRITTEN_PER_STEP sizeof(double)
 
 /* The simulated Skylake-SP, with one core at work */
-#define SIMULATED_CPUS 96 /* as in demo.sh */
+#define SIMULATED_CPUS 48 /* as in demo.sh */
 #define NOMINAL_HZ 2.1e9
 #define TURBO_HZ 3.0e9
 #define PACKAGE_WATTS 62
 #define DRAM_WATTS 11
+#define STALLED_ON_LOADS 0.65 /* of the cycles */
+#define STALLED_ON_DRAM 0.6
 
 static double now(void)
 {
@@ -37,7 +39,7 @@ static double now(void)
 /* One sweep, as a scalar loop of seven instructions, on the CPU that we run on. */
 static void tell_simulator(struct sim *sim, double seconds)
 {
-	const struct sim_profile profile = { {
+	struct sim_profile profile = { {
 		[SIM_INSTRUCTIONS] = 7 * ELEMENTS,
 		[SIM_CYCLES] = (uint64_t)(seconds * TURBO_HZ),
 		[SIM_REF_CYCLES] = (uint64_t)(seconds * NOMINAL_HZ),
@@ -50,6 +52,8 @@ static void tell_simulator(struct sim *sim, double seconds)
 	} };
 	struct sim_cpuset cpus = { 0 };
 
+	profile.amount[SIM_LOAD_STALLS] = (uint64_t)(STALLED_ON_LOADS * seconds * TURBO_HZ);
+	profile.amount[SIM_L3_MISS_STALLS] = (uint64_t)(STALLED_ON_DRAM * seconds * TURBO_HZ);
 	cpus.has[(unsigned)sched_getcpu() % SIMULATED_CPUS] = true;
 	sim_work(sim, &cpus, SIM_USER, &profile);
 }

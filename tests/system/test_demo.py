@@ -52,7 +52,9 @@ def test_without_a_daemon_it_is_simulated_and_says_so(demo):
     assert re.search(r"write data volume \[GBytes\] +1\.342\n", text)
     region = text[text.index("Region triad") :]
     assert re.search(r"read data volume \[GBytes\] +4\.027", region)
-    assert re.search(r"\n  triad +1 +20 ", region)
+    assert re.search(r"\n  triad +1 +20 ", text)
+    # The summary's row: 2 operations for 32 bytes.
+    assert re.search(r"\ntriad .* 0\.06[23] +memory\n", text[text.index("pmugate summary") :])
 
 
 def test_it_uses_the_nodes_daemon(demo, make_daemon):

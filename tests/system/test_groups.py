@@ -307,3 +307,27 @@ def test_files_as_people_save_them_give_the_same_result(make_daemon):
     assert clean[0].count('"ok"') == 3 and ":13: error" in clean[1]
     for form, text in forms.items():
         assert outcome(text) == clean, form
+
+
+@pytest.mark.parametrize(
+    "lines, value, complaint",
+    [
+        ("$sum = INST_RETIRED.ANY+1\n$Twice=2*$SUM\nA 10/$twice", 0.5, ""),
+        ("A 10/$later\n$later = 2", None, "is not defined above it"),
+        ("$a = 1\n$a = 2", None, "'$a' is defined twice"),
+        ("$a = 1 + 2", None, "without spaces"),
+        ("$a = 1)*(2", None, "one whole formula"),
+        ("$a = $a", None, "no line above it defines '$a'"),
+        ("$a0 = 1\n" + "".join(f"$a{i + 1} = $a{i}+$a{i}\n" for i in range(20)), None, "over"),
+    ],
+)
+def test_a_formula_can_use_named_parts(make_daemon, lines, value, complaint):
+    daemon = make_daemon()
+    path = daemon.machine.directory / "PARTS.txt"
+    path.write_text(f"EVENTSET\nINST_RETIRED.ANY\nMETRICS\n{lines}\n")
+    path.chmod(0o644)
+    if value:
+        assert daemon.stat(f"-c 0 -g {path}", "work instructions=9").metric("A")["value"] == value
+    else:
+        done = daemon.pmugate(f"groups check {path}")
+        assert done.returncode != 0 and complaint in done.stdout + done.stderr

@@ -58,7 +58,7 @@ def test_text_sums_threads_unless_asked(daemon):
     text = report(daemon, ONE, TWO_THREADS)
     region = text[text.index("Region a, group Custom (simulated)") :]
     assert re.search(r"2 threads +Min +Max\n +INST_RETIRED.ANY +1,200 +600 +600\n", region)
-    assert re.search(r"\n  a +2 +2 ", region) and "Markers  rdpmc" in region
+    assert re.search(r"\n  a +2 +2 .*%\n", text) and "Markers  rdpmc" in region
     assert "CPU  Thread" not in text
     text = report(daemon, f"{ONE} --per-cpu", TWO_THREADS)
     assert re.search(r"CPU  Thread  INST_RETIRED.ANY\n +0 +0 +600\n +1 +1 +600\n", text)
@@ -151,3 +151,9 @@ def test_a_limit_on_file_size_is_named(daemon):
 
     done = daemon.pmugate(f"stat -m {ONE}", ["true"], preexec_fn=limit)
     assert done.returncode == 69 and "ulimit -f" in done.stderr
+
+
+def test_a_region_has_its_events_only_with_verbose(daemon):
+    steps = "pin=0 begin=a work=600 end=a"
+    assert "Region a, events of CLOCK" not in report(daemon, "-c 0 -g CLOCK", steps)
+    assert "Region a, events of CLOCK" in report(daemon, "-c 0 -g CLOCK -v", steps)

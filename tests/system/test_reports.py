@@ -52,7 +52,7 @@ def test_256_cpus_fit_one_screen(make_daemon):
     assert ["Event", "4 sockets", "Min", "Max"] in table
     assert ["INST_RETIRED.ANY", "766,000,000,000", "0", "4,000,000,000"] in table
     assert ["CPI", "0.4993", "0.3750", "0.5000"] in [row[:4] for row in table]
-    assert text.count("none on 1 of 256") == text.count("division by zero") == 1
+    assert text.count("none on 1 of 256") == " ".join(text.split()).count("the CPU was idle") == 1
 
     table = rows(report(daemon, "-c 0-255 -g MEM --per-cpu", work))
     assert ["7", "4,000,000,000", "1,500,000,000", "1,050,000,000"] in table
@@ -102,7 +102,7 @@ def test_info(make_daemon):
     table = rows(text)
     assert "SIMULATED" in text and "Skylake-SP (skx)" in text and "uncore (not yours)" in text
     for row in (
-        ["Topology", "2 sockets, 4 cores, 8 CPUs"],
+        ["Topology", "2 sockets, 2 NUMA nodes, 2 L3 caches, 4 cores, 8 CPUs"],
         ["Socket 1", "CPUs 2-3,6-7"],
         ["Your grants", "core"],
         ["Your CPUs", "1,5"],
@@ -131,3 +131,27 @@ def test_info_with_no_live_unit(make_daemon):
     done = make_daemon("nopmu").pmugate("info")
     assert done.returncode == 0 and "hypervisor" in done.stdout
     assert ["core", "cpu", "0 of 8"] in [row[:3] for row in rows(done.stdout)]
+
+
+def test_metrics_come_first_and_once(make_daemon):
+    daemon = make_daemon("clx simulated-clock")
+    text = report(daemon, "-c 2 -g MEM -g MEM_RDT", f"work --cpu 2 {WORK} memory-read=6400000000")
+    names = [row[0] for row in rows(text)]
+    assert names.count("CPI") == 1
+    assert names.count("Memory bandwidth [MBytes/s]") == 2  # the socket's, and the CPU's own
+    assert names.index("Group MEM_RDT (simulated)") < names.index("Events of MEM (simulated)")
+
+
+def test_info_of_a_healthy_node_lists_no_box(make_daemon):
+    text = make_daemon("spr cores=4 numa=2").pmugate("info").stdout
+    assert "lacking" not in text and "Where and why" not in text
+    assert ["NUMA node 3", "CPUs 6-7,14-15"] in rows(text)
+
+
+def test_a_missing_grant_is_said_before_the_command_starts(make_daemon):
+    daemon = make_daemon("skx", "[everyone]\nallow = core\n")
+    done = daemon.pmugate("stat -c 0 -g MEM", ["sh", "-c", "echo started >&2"])
+    assert done.stderr.splitlines()[:2] == [
+        "pmugate: some values will be missing, since you are not granted 'uncore'",
+        "started",
+    ]

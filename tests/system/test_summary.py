@@ -140,6 +140,7 @@ def test_what_needs_a_grant_says_so(make_daemon):
     daemon = make_daemon("skx simulated-clock", CORE_ONLY)
     done = daemon.pmugate("summary -c 0", daemon.machine.command(work(f"dram-bound={CYCLES}")))
     rows = {line.split()[0]: line for line in done.stderr.splitlines() if line}
+    assert done.stderr.startswith("pmugate: some values will be missing")
     assert "grant 'uncore'" in rows["Memory"] and "grant 'energy'" in rows["Energy"]
     assert "whether for its latency or for its bandwidth" in " ".join(done.stderr.split())
 

@@ -5,6 +5,7 @@
 #include "client/cli/measure/attach.h"
 #include "client/cli/measure/timeline.h"
 #include "client/cli/run/child.h"
+#include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
 #include "client/regions/regions.h"
 #include "client/session/session.h"
@@ -280,6 +281,38 @@ static int run_and_collect(struct measurement *m, const struct measure_request *
 	return status;
 }
 
+/* Of a job's many ranks, one is enough to say it. */
+static void warn_of_grants(struct pmg_session *session)
+{
+	const struct pmg_machine *machine = pmg_session_machine(session);
+	const struct pmg_lease *lease = pmg_session_lease(session);
+	char text[PMG_GRANTS_TEXT_SIZE];
+	unsigned lacking = 0;
+
+	for (size_t g = 0; g < lease->n_groups; g++) {
+		const struct pmg_event_list *events = &lease->groups[g]->events;
+
+		lacking |= lease->groups[g]->lacks_grants;
+		for (const struct pmg_event *event = events->items;
+		     event < events->items + events->count; event++)
+			lacking |= pmg_grants_for(pmg_lease_unit(lease, event),
+						  event->setting.config) &
+				   ~machine->grants;
+	}
+	if (lacking && launcher_rank() <= 0)
+		cli_warn("some values will be missing, since you are not granted '%s'",
+			 pmg_grants_text(lacking, text));
+}
+
+/* What a user would want to know before a long run, and not after it. */
+static void warn_before_start(const struct measure_request *request, struct pmg_session *session)
+{
+	if (pmg_session_perf(session) && request->cpus && !request->pin)
+		cli_warn("-c has no effect: the perf source counts the command wherever it runs");
+	if (!pmg_session_perf(session))
+		warn_of_grants(session);
+}
+
 int measure_lease(const struct measure_request *request, unsigned replay_run, struct output *output,
 		  struct measure_outcome *outcome)
 {
@@ -300,9 +333,8 @@ int measure_lease(const struct measure_request *request, unsigned replay_run, st
 	/* A report on stderr has the reason in it, and must stay fit for parsing. */
 	if (r < 0 && output->fd != STDERR_FILENO)
 		cli_warn("going on without counters: %s", m.error.message);
-	if (r == 0 && request->cpus && !request->pin && pmg_session_perf(m.session) &&
-	    (output->fd != STDERR_FILENO || request->format == CLI_TEXT))
-		cli_warn("-c has no effect: the perf source counts the command wherever it runs");
+	if (r == 0 && !replay_run && (output->fd != STDERR_FILENO || request->format == CLI_TEXT))
+		warn_before_start(request, m.session);
 
 	int status = run_and_collect(&m, request, &child, output, outcome);
 	timeline_close(&m.timeline);

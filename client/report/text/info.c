@@ -24,21 +24,38 @@ static void add_ranges(struct printer *p, struct pmg_table *table, const char *p
 	pmg_table_cell(table, "%s%s", prefix, ranges && n ? ranges : "none");
 }
 
+/* No counter has this scope, but CPUs are listed by it in the same way. */
+#define NUMA_NODE PMG_N_SCOPES
+
+static uint32_t domain_of(const struct pmg_cpu *cpu, unsigned scope)
+{
+	return scope == NUMA_NODE ? cpu->node : cpu->domain[scope];
+}
+
+static size_t count_numa_nodes(const struct pmg_machine *machine)
+{
+	struct wire_cpuset nodes = { 0 };
+
+	for (size_t i = 0; i < machine->n_cpus; i++)
+		wire_cpuset_add(&nodes, machine->cpus[i].node);
+	return wire_cpuset_count(&nodes);
+}
+
 /* A row for each domain of @scope, with its CPUs. */
-static void add_domains(struct printer *p, struct pmg_table *table, enum pmg_scope scope)
+static void add_domains(struct printer *p, struct pmg_table *table, unsigned scope)
 {
 	const struct pmg_machine *machine = p->machine;
-	const char *noun = pmg_scope_noun(scope, 1);
+	const char *noun = scope == NUMA_NODE ? "NUMA node" : pmg_scope_noun(scope, 1);
 
 	for (uint64_t id = 0, next; id <= UINT32_MAX; id = next) {
 		size_t n = 0;
 		next = UINT64_MAX;
 		for (size_t i = 0; i < machine->n_cpus; i++) {
-			const uint32_t *domain = machine->cpus[i].domain;
-			if (domain[scope] == id)
-				p->numbers[n++] = domain[PMG_SCOPE_CPU];
-			else if (domain[scope] > id && domain[scope] < next)
-				next = domain[scope];
+			uint32_t domain = domain_of(&machine->cpus[i], scope);
+			if (domain == id)
+				p->numbers[n++] = machine->cpus[i].domain[PMG_SCOPE_CPU];
+			else if (domain > id && domain < next)
+				next = domain;
 		}
 		if (n) {
 			pmg_table_cell(table, "%c%s %u", toupper(noun[0]), noun + 1, (unsigned)id);
@@ -80,6 +97,8 @@ static void print_machine(struct printer *p)
 	const struct pmg_machine *machine = p->machine;
 	const size_t sockets = machine->n_domains[PMG_SCOPE_SOCKET];
 	const size_t cores = machine->n_domains[PMG_SCOPE_CORE];
+	const size_t caches = machine->n_domains[PMG_SCOPE_L3];
+	const size_t nodes = count_numa_nodes(machine);
 	struct pmg_table *table = pmg_table_new("lw");
 
 	pmg_table_cell(table, "Source");
@@ -96,15 +115,26 @@ static void print_machine(struct printer *p)
 	else
 		pmg_table_cell(table, "not supported: the daemon knows no counters of this CPU");
 	pmg_table_cell(table, "Topology");
-	pmg_table_cell(table, "%zu %s, %zu %s, %zu %s", sockets,
-		       pmg_scope_noun(PMG_SCOPE_SOCKET, sockets), cores,
+	pmg_table_cell(table, "%zu %s, %zu NUMA node%s, %zu %s, %zu %s, %zu %s", sockets,
+		       pmg_scope_noun(PMG_SCOPE_SOCKET, sockets), nodes, nodes == 1 ? "" : "s",
+		       caches, pmg_scope_noun(PMG_SCOPE_L3, caches), cores,
 		       pmg_scope_noun(PMG_SCOPE_CORE, cores), machine->n_cpus,
 		       pmg_scope_noun(PMG_SCOPE_CPU, machine->n_cpus));
-	for (unsigned scope = PMG_SCOPE_SOCKET; scope >= PMG_SCOPE_L3; scope--)
-		if (scope == PMG_SCOPE_SOCKET || is_counted_by(machine, scope))
-			add_domains(p, table, scope);
+	add_domains(p, table, PMG_SCOPE_SOCKET);
+	if (nodes != sockets)
+		add_domains(p, table, NUMA_NODE);
+	if (is_counted_by(machine, PMG_SCOPE_DIE))
+		add_domains(p, table, PMG_SCOPE_DIE);
+	if (caches != sockets || is_counted_by(machine, PMG_SCOPE_L3))
+		add_domains(p, table, PMG_SCOPE_L3);
 	add_caller(p, table);
 	p->failed |= pmg_table_print(table, p->out, 0) < 0;
+}
+
+/* The tables have room for the boxes of the largest part. That this one has fewer is no fault. */
+static bool is_on_chip(const struct pmg_box_info *box)
+{
+	return box->state != WIRE_BOX_LACKING && box->state != WIRE_BOX_PHANTOM;
 }
 
 static void print_units(struct printer *p)
@@ -123,12 +153,14 @@ static void print_units(struct printer *p)
 			continue;
 		for (size_t i = 0; i < p->boxes->n; i++) {
 			const struct pmg_box_info *box = &p->boxes->box[i];
-			if (box->unit->id != id)
+			if (box->unit->id != id || !is_on_chip(box))
 				continue;
 			all++;
 			if (box->state == WIRE_BOX_LIVE)
 				live++;
 		}
+		if (!all)
+			continue;
 		pmg_table_cell(table, "%s", unit->name);
 		pmg_table_cell(table, "%s", pmg_scope_names[unit->scope]);
 		pmg_table_cell(table, "%zu of %zu", live, all);
@@ -182,7 +214,7 @@ static void print_exceptions(struct printer *p)
 
 	p->failed |= !sorted;
 	for (size_t i = 0; sorted && i < p->boxes->n; i++)
-		if (p->boxes->box[i].state != WIRE_BOX_LIVE)
+		if (p->boxes->box[i].state != WIRE_BOX_LIVE && is_on_chip(&p->boxes->box[i]))
 			sorted[n++] = p->boxes->box[i];
 	if (!n)
 		return;

@@ -9,7 +9,7 @@
 #define MOST_ROWS 16   /* beyond that, half as many of the longest and of the shortest */
 #define MOST_COLUMNS 6 /* of values in one table */
 #define ROOM (PMG_PAGE_WIDTH - 28)
-#define NAME_BYTES_LISTED 32
+#define NAME_BYTES_LISTED 28
 
 static void add_extreme(struct pmg_table *table, double value, bool is_count, bool is_estimate)
 {
@@ -58,26 +58,34 @@ static const char *mark_of(const struct pmg_number *share)
 	return share->is_above ? "high" : "";
 }
 
-static void print_totals(struct pmg_text *text, const struct pmg_numbers *numbers)
+/* Either the columns that a short view shows, or the others. */
+static void print_totals(struct pmg_text *text, const struct pmg_numbers *numbers, bool headlines)
 {
 	static const char *const headings[] = { "Total", "Min of a rank", "Max of a rank",
 						"Imbalance" };
 	const struct pmg_schema *schema = numbers->result->schema;
 	const struct pmg_job *job = numbers->result->job;
 	bool has_spread = !pmg_is_region(numbers->section) && job->n_ranks > 1;
-	struct pmg_table *table = pmg_table_new("lrrrrw");
+	const struct pmg_column *last = NULL;
+	struct pmg_table *table = NULL;
 
-	for (size_t c = 0; c < schema->n_columns; c++) {
+	for (size_t i = 0; i < schema->n_columns; i++) {
+		size_t c = (schema->n_events + i) % schema->n_columns; /* the metrics first */
 		const struct pmg_column *column = &schema->columns[c];
 		const struct pmg_number *total = &numbers->totals[c];
 
-		if (!c || c == schema->n_events || column->group != column[-1].group) {
-			if (c)
+		if (pmg_is_headline(schema, c) != headlines || pmg_text_is_repeated(numbers, c))
+			continue;
+		if (!last)
+			table = pmg_table_new("lrrrrw");
+		if (!last || column->group != last->group) {
+			if (last)
 				pmg_text_headings(table, (const char *[]){ "" }, 1);
 			pmg_table_cell(table, "%s of %s", column->is_metric ? "Metric" : "Event",
 				       pmg_group_name(schema, c));
 			pmg_text_headings(table, headings, has_spread ? PMG_COUNT(headings) : 1);
 		}
+		last = column;
 		pmg_text_tree_cell(table, column);
 		pmg_text_number_cell(table, total);
 		if (has_spread)
@@ -86,7 +94,8 @@ static void print_totals(struct pmg_text *text, const struct pmg_numbers *number
 			pmg_text_blank_cells(table, 3);
 		pmg_text_remark_cell(text, table, mark_of(total), total, 1);
 	}
-	pmg_text_print(text, table, PMG_TEXT_INDENT);
+	if (last)
+		pmg_text_print(text, table, PMG_TEXT_INDENT);
 }
 
 /* Hosts and ranks */
@@ -229,30 +238,26 @@ static void print_hosts_and_ranks(struct pmg_text *text, const struct pmg_number
 
 /* The job */
 
-static void print_section(struct pmg_text *text, const struct pmg_result *result,
-			  const struct pmg_section *section)
+static void print_region(struct pmg_text *text, const struct pmg_result *result,
+			 const struct pmg_section *region)
 {
 	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 
-	if (pmg_analyse(result, section, &numbers) < 0) {
+	if (pmg_analyse(result, region, &numbers) < 0) {
 		text->failed = true;
 		return;
 	}
-	if (pmg_is_region(section))
-		print_title(text, result, "Region ", section->name);
-	else if (result->schema->n_columns)
-		print_title(text, result, "Job totals", "");
-	if (result->schema->n_columns)
-		print_totals(text, &numbers);
-	if (!pmg_is_region(section))
-		print_hosts_and_ranks(text, &numbers);
+	print_title(text, result, "Region ", region->name);
+	print_totals(text, &numbers, true);
+	if (pmg_text_shows_events(text, region))
+		print_totals(text, &numbers, false);
 }
 
 static void print_region_list(struct pmg_text *text, const struct pmg_result *result)
 {
-	static const char *const headings[] = { "Region", "Ranks", "Calls",    "Time [s]",
-						"Min",	  "Max",   "Imbalance" };
-	struct pmg_table *table = pmg_table_new("lrrrrrr");
+	static const char *const headings[] = { "Region", "Ranks", "Calls",	"Time [s]",
+						"Min",	  "Max",   "Imbalance", "Share" };
+	struct pmg_table *table = pmg_table_new("lrrrrrrr");
 
 	pmg_text_headings(table, PMG_TABLE(headings));
 	for (size_t i = 0; i < result->n_regions; i++) {
@@ -263,6 +268,7 @@ static void print_region_list(struct pmg_text *text, const struct pmg_result *re
 		pmg_text_count_cell(table, region->pairs.calls);
 		pmg_text_real_cell(table, region->seconds);
 		add_spread(table, result->job, pmg_spread_of_visits(region), false);
+		pmg_text_share_cell(table, result, region);
 	}
 	print_title(text, result, "Regions", "");
 	pmg_text_print(text, table, PMG_TEXT_INDENT);
@@ -309,10 +315,23 @@ static void print_description(struct pmg_text *text, const struct pmg_result *re
 
 void pmg_text_job(struct pmg_text *text, const struct pmg_result *result)
 {
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+	const struct pmg_schema *schema = result->schema;
+
+	if (pmg_analyse(result, &result->run, &numbers) < 0) {
+		text->failed = true;
+		return;
+	}
 	print_description(text, result);
-	print_section(text, result, &result->run);
-	for (size_t i = 0; i < result->n_regions && !text->failed; i++)
-		print_section(text, result, &result->regions[i]);
+	if (schema->n_columns)
+		print_title(text, result, "Job totals", "");
+	print_totals(text, &numbers, true);
 	if (result->n_regions)
 		print_region_list(text, result);
+	print_hosts_and_ranks(text, &numbers);
+	for (size_t i = 0; i < result->n_regions && !text->failed; i++)
+		print_region(text, result, &result->regions[i]);
+	if (schema->n_events < schema->n_columns)
+		print_title(text, result, "Events of the job", "");
+	print_totals(text, &numbers, false);
 }

@@ -1,7 +1,7 @@
-/* The marker regions of one run. Their list comes last, where a terminal still shows it. */
+/* The marker regions of one run. Their list comes first, and then the values of each. */
 #include "client/report/text/text.h"
 
-#define NAME_BYTES_LISTED 40
+#define NAME_BYTES_LISTED 32
 
 static void add_pairs(struct pmg_table *table, const struct pmg_pairs *pairs, double seconds)
 {
@@ -36,10 +36,10 @@ static void print_threads(struct pmg_text *text, const struct pmg_section *regio
 
 static void print_list(struct pmg_text *text, const struct pmg_result *result)
 {
-	static const char *const headings[] = { "Threads", "Calls", "Time [s]", "Migrated",
-						"Pre-empted" };
+	static const char *const headings[] = { "Threads",  "Calls",	  "Time [s]",
+						"Migrated", "Pre-empted", "Share" };
 	bool has_passes = result->markers.n_passes > 1;
-	struct pmg_table *table = pmg_table_new("llrrrrr");
+	struct pmg_table *table = pmg_table_new("llrrrrrr");
 
 	pmg_table_cell(table, "Region");
 	pmg_table_cell(table, "%s", has_passes ? "Group" : "");
@@ -52,6 +52,7 @@ static void print_list(struct pmg_text *text, const struct pmg_result *result)
 			       has_passes ? result->schema->groups[region->pass].name : "");
 		pmg_table_cell(table, "%zu", region->n_threads);
 		add_pairs(table, &region->pairs, region->seconds);
+		pmg_text_share_cell(table, result, region);
 	}
 	fputs("\nRegions\n", text->out);
 	pmg_text_print(text, table, PMG_TEXT_INDENT);
@@ -59,11 +60,18 @@ static void print_list(struct pmg_text *text, const struct pmg_result *result)
 
 void pmg_text_regions(struct pmg_text *text, const struct pmg_result *result)
 {
+	if (result->n_regions)
+		print_list(text, result);
 	for (size_t i = 0; i < result->n_regions && !text->failed; i++) {
-		pmg_text_section(text, result, &result->regions[i]);
+		struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+
+		if (pmg_analyse(result, &result->regions[i], &numbers) < 0) {
+			text->failed = true;
+			return;
+		}
+		pmg_text_headlines(text, &numbers);
+		pmg_text_events(text, &numbers);
 		if (text->shows_all)
 			print_threads(text, &result->regions[i]);
 	}
-	if (result->n_regions)
-		print_list(text, result);
 }

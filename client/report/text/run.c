@@ -1,4 +1,4 @@
-/* One run for people: what was run where, its totals, and then its regions and warnings. */
+/* One run for people: what was run where, its metrics and regions, and then its events. */
 #include <math.h>
 
 #include "client/analysis/evidence.h"
@@ -74,6 +74,19 @@ static void print_description(struct pmg_text *text, const struct pmg_result *re
 	pmg_text_print(text, table, 0);
 }
 
+static void print_values(struct pmg_text *text, const struct pmg_result *result)
+{
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+
+	if (pmg_analyse(result, &result->run, &numbers) < 0) {
+		text->failed = true;
+		return;
+	}
+	pmg_text_headlines(text, &numbers);
+	pmg_text_regions(text, result);
+	pmg_text_events(text, &numbers);
+}
+
 /* They come last, where a terminal still shows them. */
 static void print_remarks(struct pmg_text *text, const struct pmg_result *result)
 {
@@ -93,7 +106,7 @@ static void print_remarks(struct pmg_text *text, const struct pmg_result *result
 int pmg_report_text(FILE *out, const struct pmg_result *result,
 		    const struct pmg_report_options *options)
 {
-	struct pmg_text text = { out, options->shows_all };
+	struct pmg_text text = { out, options->shows_all, options->is_verbose };
 
 	if (pmg_is_summary(result)) {
 		bool is_alone = !options->is_verbose && !options->shows_all;
@@ -108,8 +121,7 @@ int pmg_report_text(FILE *out, const struct pmg_result *result,
 		print_description(&text, result);
 		if (result->repeats)
 			pmg_text_repeats(&text, result);
-		pmg_text_section(&text, result, &result->run);
-		pmg_text_regions(&text, result);
+		print_values(&text, result);
 	}
 	print_remarks(&text, result);
 	return pmg_text_finish(&text);

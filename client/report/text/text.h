@@ -9,10 +9,10 @@
 #define PMG_TEXT_INDENT 2
 #define PMG_MAX_COMMAND_SHOWN 240 /* bytes */
 
-/* Starts with @out and @shows_all alone, and ends with pmg_text_finish(). */
+/* Starts with @out and those two options alone, and ends with pmg_text_finish(). */
 struct pmg_text {
 	FILE *out;
-	bool shows_all;
+	bool shows_all, is_verbose;
 	void *remarks; /* a tsearch() tree of the reasons and notes shown so far */
 	unsigned n_remarks;
 	bool failed; /* memory ran out */
@@ -60,9 +60,15 @@ void pmg_text_command(struct pmg_table *table, const struct pmg_result *result, 
 void pmg_text_source(struct pmg_table *table, const struct pmg_result *result);
 void pmg_text_warnings(struct pmg_table *table, const char *label, const struct pmg_result *result);
 
-/* totals.c: the totals of each group of a run's section or, for a top-down tree, that. */
-void pmg_text_section(struct pmg_text *text, const struct pmg_result *result,
-		      const struct pmg_section *section);
+/* totals.c */
+
+/* The metrics of each group, the events of one that has none, or the top-down tree. */
+void pmg_text_headlines(struct pmg_text *text, const struct pmg_numbers *numbers);
+/* The events that those leave out. A region's are shown only if the options ask for more. */
+void pmg_text_events(struct pmg_text *text, const struct pmg_numbers *numbers);
+bool pmg_text_shows_events(const struct pmg_text *text, const struct pmg_section *section);
+/* Whether an earlier group has this metric too, with the same total. */
+bool pmg_text_is_repeated(const struct pmg_numbers *numbers, size_t column);
 /* Begins the title of a section's tables, and returns whether it has named a region. */
 bool pmg_text_begin_title(struct pmg_text *text, const struct pmg_section *section);
 

@@ -161,7 +161,11 @@ static int print_block(FILE *out, const struct pmg_result *result, bool shows_al
 
 	fprintf(out, "\nFrom %.3f to %.3f s", result->sample.start, result->sample.end);
 	end_time_line(out, &result->sample);
-	pmg_text_section(&text, result, &result->run);
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+	if (pmg_analyse(result, &result->run, &numbers) < 0)
+		return -ENOMEM;
+	pmg_text_headlines(&text, &numbers);
+	pmg_text_events(&text, &numbers);
 	return pmg_text_finish(&text);
 }
 

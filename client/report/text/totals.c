@@ -107,6 +107,30 @@ static void add_total(struct totals *totals, size_t index)
 	pmg_text_remark_cell(totals->text, table, missing, &total, 1);
 }
 
+static bool have_same_total(const struct pmg_number *a, const struct pmg_number *b)
+{
+	if (a->status != b->status || strcmp(a->note, b->note) != 0)
+		return false;
+	return pmg_has_number(a) ? a->value == b->value : strcmp(a->reason, b->reason) == 0;
+}
+
+/* The name alone does not tell: MEM and MEM_RDT each have a "Memory bandwidth" of their own. */
+bool pmg_text_is_repeated(const struct pmg_numbers *numbers, size_t column)
+{
+	const struct pmg_schema *schema = numbers->result->schema;
+	const struct pmg_column *own = &schema->columns[column];
+
+	for (size_t c = pmg_counted_metrics(numbers).first; c < column; c++) {
+		const struct pmg_column *other = &schema->columns[c];
+
+		if (other->group != own->group && other->scope == own->scope &&
+		    strcmp(other->name, own->name) == 0 && strcmp(other->unit, own->unit) == 0 &&
+		    have_same_total(&numbers->totals[c], &numbers->totals[column]))
+			return true;
+	}
+	return false;
+}
+
 /* A block for each scope, whose heading says what its totals and extremes are taken over. */
 static void add_totals(struct totals *totals, const char *kind, struct pmg_span columns)
 {
@@ -116,7 +140,7 @@ static void add_totals(struct totals *totals, const char *kind, struct pmg_span 
 		const struct pmg_breakdown *heading = NULL;
 
 		for (size_t c = columns.first; c < pmg_span_end(columns); c++) {
-			if (parts[c].scope != scope)
+			if (parts[c].scope != scope || pmg_text_is_repeated(totals->numbers, c))
 				continue;
 			if (!heading || heading->n_present != parts[c].n_present) {
 				heading = &parts[c];
@@ -137,7 +161,8 @@ bool pmg_text_begin_title(struct pmg_text *text, const struct pmg_section *secti
 	return true;
 }
 
-static void print_group(struct totals *totals)
+static void print_group(struct totals *totals, const char *title, const char *title_in_region,
+			struct pmg_span columns)
 {
 	const struct pmg_result *result = totals->numbers->result;
 	const struct pmg_schema_group *group = totals->group;
@@ -145,38 +170,58 @@ static void print_group(struct totals *totals)
 	/* Perf counts software events on the real kernel, beside any daemon. */
 	bool is_real = result->schema->columns[group->events.first].scope == PMG_SCOPE_COMMAND;
 
-	fputs(pmg_text_begin_title(text, totals->numbers->section) ? ", group " : "Group ",
+	fputs(pmg_text_begin_title(text, totals->numbers->section) ? title_in_region : title,
 	      text->out);
 	pmg_print_harmless(text->out, group->name);
 	fputs(pmg_result_is_simulated(result) && !is_real ? " (simulated)\n" : "\n", text->out);
 
 	totals->table = pmg_table_new("lrrrw");
-	add_totals(totals, "Event", group->events);
-	add_totals(totals, "Metric", group->metrics);
+	add_totals(totals, result->schema->columns[columns.first].is_metric ? "Metric" : "Event",
+		   columns);
 	text->failed |= pmg_table_print(totals->table, text->out, PMG_TEXT_INDENT) < 0;
-	if (text->shows_all) {
-		pmg_text_parts(text, totals->numbers, group->events);
-		pmg_text_parts(text, totals->numbers, group->metrics);
-	}
+	if (text->shows_all)
+		pmg_text_parts(text, totals->numbers, columns);
 }
 
-void pmg_text_section(struct pmg_text *text, const struct pmg_result *result,
-		      const struct pmg_section *section)
+void pmg_text_headlines(struct pmg_text *text, const struct pmg_numbers *numbers)
 {
-	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
-	struct pmg_span groups = pmg_section_groups(result, section);
-	struct totals totals = { text, &numbers };
+	const struct pmg_schema *schema = numbers->result->schema;
+	struct pmg_span groups = pmg_section_groups(numbers->result, numbers->section);
+	struct totals totals = { text, numbers };
 
-	if (pmg_analyse(result, section, &numbers) < 0) {
-		text->failed = true;
-		return;
-	}
-	if (result->schema->topdown_depth) {
-		pmg_text_topdown(text, &numbers);
+	if (schema->topdown_depth) {
+		pmg_text_topdown(text, numbers);
 		return;
 	}
 	for (size_t g = groups.first; g < pmg_span_end(groups); g++) {
-		totals.group = &result->schema->groups[g];
-		print_group(&totals);
+		const struct pmg_schema_group *group = &schema->groups[g];
+		struct pmg_span columns = group->metrics.n ? group->metrics : group->events;
+		bool has_news = false;
+
+		for (size_t c = columns.first; c < pmg_span_end(columns); c++)
+			has_news |= !pmg_text_is_repeated(numbers, c);
+		totals.group = group;
+		if (has_news)
+			print_group(&totals, "Group ", ", group ", columns);
+	}
+}
+
+bool pmg_text_shows_events(const struct pmg_text *text, const struct pmg_section *section)
+{
+	return !pmg_is_region(section) || text->is_verbose || text->shows_all;
+}
+
+void pmg_text_events(struct pmg_text *text, const struct pmg_numbers *numbers)
+{
+	const struct pmg_schema *schema = numbers->result->schema;
+	struct pmg_span groups = pmg_section_groups(numbers->result, numbers->section);
+	struct totals totals = { text, numbers };
+
+	if (schema->topdown_depth || !pmg_text_shows_events(text, numbers->section))
+		return;
+	for (size_t g = groups.first; g < pmg_span_end(groups); g++) {
+		totals.group = &schema->groups[g];
+		if (totals.group->metrics.n)
+			print_group(&totals, "Events of ", ", events of ", totals.group->events);
 	}
 }

@@ -6,6 +6,8 @@
 
 #include "client/result/evaluate/evaluation.h"
 
+#define CPU_IDLE "the CPU was idle"
+
 struct metric {
 	size_t index;
 	const struct pmg_column *column;
@@ -26,6 +28,7 @@ struct inputs {
 	double variables[PMG_N_VARIABLES];
 	struct bystanders bystanders;
 	bool joins_runs;
+	size_t n_idle; /* of the domains: CPUs for which that left the metric undefined */
 };
 
 static const struct pmg_column *event_column(const struct evaluation *ev,
@@ -201,6 +204,7 @@ static void add_inputs(const struct evaluation *ev, const struct metric *metric,
 	for (size_t i = 0; i < PMG_N_VARIABLES; i++)
 		sum->variables[i] += more->variables[i];
 	sum->n_domains += more->n_domains;
+	sum->n_idle += more->n_idle;
 	sum->seconds = fmax(sum->seconds, more->seconds);
 	sum->bystanders.n_busy += more->bystanders.n_busy;
 	sum->bystanders.n_perhaps_busy += more->bystanders.n_perhaps_busy;
@@ -309,9 +313,33 @@ static struct pmg_number compute_total(struct evaluation *ev, const struct metri
 {
 	enum pmg_combine how = metric->column->combine;
 
+	if (inputs->n_idle && inputs->n_idle == inputs->n_domains)
+		return pmg_number_missing(PMG_UNAVAILABLE, PMG_FAULT_UNDEFINED,
+					  inputs->n_idle == 1 ? CPU_IDLE : "the CPUs were idle");
 	if ((how == PMG_COMBINE_SUM || how == PMG_COMBINE_HIGHEST) && inputs->parts.n_terms)
 		return pmg_sum_number(&inputs->parts, how);
 	return compute(ev, metric, inputs);
+}
+
+/* Whether none of the group's events counted on this CPU, and the kernel saw no work there. */
+static bool was_idle(const struct evaluation *ev, const struct metric *metric, size_t index)
+{
+	struct pmg_span events = ev->schema->groups[metric->column->group].events;
+	const struct pmg_part *part = &ev->numbers->parts[metric->index].domains[index];
+	const struct pmg_host *host = &ev->result->hosts[part->host];
+
+	if (metric->column->scope != PMG_SCOPE_CPU || pmg_is_region(ev->section))
+		return false;
+	for (size_t c = events.first; c < pmg_span_end(events); c++) {
+		const struct pmg_breakdown *parts = &ev->numbers->parts[c];
+
+		if (ev->schema->columns[c].event.unit == PMG_UNIT_CORE &&
+		    parts->scope == PMG_SCOPE_CPU && parts->domains[index].number.value != 0)
+			return false;
+	}
+
+	const struct pmg_host_cpu *cpu = pmg_host_cpu(host, part->id);
+	return cpu && pmg_cpu_in_run(host, cpu) != PMG_CPU_BUSY;
 }
 
 static void compute_part(struct evaluation *ev, const struct metric *metric, size_t index,
@@ -326,6 +354,10 @@ static void compute_part(struct evaluation *ev, const struct metric *metric, siz
 
 	/* An idle CPU has no CPI, and the others still have a highest one. */
 	bool is_undefined = part->number.fault == PMG_FAULT_UNDEFINED;
+	if (is_undefined && was_idle(ev, metric, index)) {
+		part->number.reason = CPU_IDLE;
+		inputs->n_idle = 1;
+	}
 	if (!part->is_lacking && !(is_undefined && metric->column->combine == PMG_COMBINE_HIGHEST))
 		inputs->parts = pmg_sum_of(part->number);
 }
