@@ -29,7 +29,7 @@ struct pmg_verdict {
 };
 
 /*
- * The ceilings that a summary is judged by. Damaged stored peaks give way to the nominal ones,
+ * The ceilings of a verdict or a roofline. Damaged stored peaks give way to the nominal ones,
  * which are labelled so. Returns 0 or -ENOMEM.
  */
 int pmg_summary_ceilings(const struct pmg_result *result, struct pmg_ceilings *ceilings);

@@ -6,6 +6,7 @@ import os
 
 import pytest
 from harness.mounted import need_cpus
+from harness.page import page
 
 ALL = "[everyone]\nallow = core uncore energy rdt any-cpu\n"
 NO_UNCORE = "[everyone]\nallow = core rdt any-cpu\n"
@@ -213,3 +214,12 @@ def test_the_perf_source_tells_a_sleeping_command(make_daemon):
     if done.returncode == 77:
         pytest.skip("this host denies perf_event_open")
     assert json.loads(done.stdout)["verdict"]["bound"] == "idle"
+
+
+def test_the_page_has_the_verdicts(make_daemon):
+    daemon = make_daemon("spr simulated-clock", ALL)
+    path = daemon.machine.directory / "run.json"
+    marked(daemon, f"-o {path}", regions(lookup=("cache", 1), stencil=("dram", 9)))
+    data = page(daemon, [path]).data
+    assert data["verdict"]["finding"].startswith("Bound by memory: 65% of the cycles")
+    assert [region["verdict"]["bound"] for region in data["regions"]] == ["cache", "memory"]

@@ -119,3 +119,20 @@ void pmg_page_spread(struct pmg_page *page, const char *key, struct pmg_spread s
 	pmg_json_bool(&page->json, "is_estimate", spread.is_estimate);
 	pmg_json_end(&page->json);
 }
+
+void pmg_page_verdict(struct pmg_page *page, struct pmg_numbers *numbers)
+{
+	struct pmg_verdict verdict;
+
+	if (!pmg_is_summary(numbers->result))
+		return;
+	if (pmg_judge(numbers, &page->ceilings, &verdict) < 0) {
+		page->arena.out_of_memory = true;
+		return;
+	}
+	pmg_json_object(&page->json, "verdict");
+	pmg_json_string(&page->json, "bound", pmg_bound_name(verdict.bound));
+	pmg_json_string(&page->json, "finding", verdict.finding);
+	pmg_json_string(&page->json, "advice", verdict.advice);
+	pmg_json_end(&page->json);
+}

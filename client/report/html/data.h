@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/analysis/analysis.h"
+#include "client/analysis/verdict.h"
 #include "client/report/html/html.h"
 #include "client/report/syntax/json.h"
 
@@ -17,6 +18,7 @@ struct pmg_page {
 	struct pmg_arena arena;		   /* it also remembers if memory ran out elsewhere */
 	struct pmg_numbered_texts remarks; /* reasons and notes; the first is empty */
 	struct pmg_numbered_texts domains; /* lists of a host's domains; most hosts have the same */
+	struct pmg_ceilings ceilings;
 };
 
 size_t pmg_page_number_text(struct pmg_page *page, struct pmg_numbered_texts *texts,
@@ -31,6 +33,8 @@ void pmg_page_real(struct pmg_page *page, const char *key, double value);
  */
 void pmg_page_cell(struct pmg_page *page, const struct pmg_number *number, bool is_exact);
 void pmg_page_totals(struct pmg_page *page, const struct pmg_numbers *numbers);
+/* The key "verdict", if the numbers are those of a summary. */
+void pmg_page_verdict(struct pmg_page *page, struct pmg_numbers *numbers);
 void pmg_page_spread(struct pmg_page *page, const char *key, struct pmg_spread spread);
 
 /* The keys "timelines" and "timelines_left_out". */

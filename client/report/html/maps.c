@@ -140,6 +140,7 @@ static void put_region(struct maps *maps, const struct pmg_section *region)
 	pmg_json_bool(json, "preempted_is_unknown", region->pairs.is_unwatched);
 	pmg_page_real(maps->page, "time", region->seconds);
 	pmg_page_spread(maps->page, "seconds", pmg_spread_of_visits(region));
+	pmg_page_verdict(maps->page, &numbers);
 	pmg_page_totals(maps->page, &numbers);
 	if (n_ranks > 1 && find_room(maps, n_ranks))
 		put_visits(maps, region);

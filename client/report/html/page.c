@@ -1,12 +1,6 @@
 /* A fixed frame, style and script around the job's data. Users' text is only in the data. */
-#include <string.h>
-
-#include "arch/peaks.h"
-#include "client/analysis/channels.h"
 #include "client/report/html/data.h"
 #include "client/report/json/json.h"
-
-#define BYTES_PER_TRANSFER 8
 
 /* Nothing may be loaded or sent, and Trusted Types keep the script from parsing text as HTML. */
 static const char head[] =
@@ -71,55 +65,33 @@ static void put_ranks(struct pmg_page *page, const struct pmg_job *job)
 	pmg_json_rank_ranges(json, "missing", job->missing, job->n_missing);
 }
 
-static struct pmg_peak peak_of(const char *arch)
+/* In the metrics' units, which are millions. One that was not @given says what it was made from. */
+static void begin_ceiling(struct pmg_page *page, const char *key, double given, enum pmg_peak_id id)
 {
-	for (size_t i = 0; i < PMG_COUNT(pmg_peaks); i++)
-		if (strcmp(pmg_peaks[i].arch, arch) == 0)
-			return pmg_peaks[i];
-	return (struct pmg_peak){ 0 };
-}
+	const struct pmg_ceiling *ceiling = &page->ceilings.of[id];
 
-/* In the metrics' units, which are millions. A nominal one says what it was made from. */
-static void put_ceiling(struct pmg_page *page, const char *key, double given, double nominal,
-			const char *origin)
-{
 	pmg_json_object(&page->json, key);
-	pmg_page_real(page, "value", given > 0 ? 1e3 * given : nominal);
-	pmg_json_string(&page->json, "origin", given > 0 ? "" : origin);
-	pmg_json_end(&page->json);
+	pmg_page_real(page, "value", 1e3 * (given > 0 ? given : ceiling->value));
+	pmg_json_string(&page->json, "origin", given > 0 ? "" : ceiling->origin);
+	pmg_json_flag(&page->json, "is_measured", given <= 0 && ceiling->is_measured);
 }
 
-static void put_ceilings(struct pmg_page *page, const struct pmg_result *result,
-			 const struct pmg_html_options *given)
+static void put_ceilings(struct pmg_page *page, const struct pmg_html_options *given)
 {
-	const struct pmg_job *job = result->job;
-	struct pmg_peak peak = peak_of(result->arch);
-	double mhz = (double)result->base_hz / 1e6;
-	char origin[128];
-
 	pmg_json_line(&page->json);
 	pmg_json_object(&page->json, "ceilings");
-	snprintf(origin, sizeof(origin), "%zu core%s × %.3g GHz × %u operations a cycle",
-		 job->n_cores, job->n_cores == 1 ? "" : "s", mhz / 1e3, peak.flops);
-	put_ceiling(page, "flops", given->gflops, (double)job->n_cores * mhz * peak.flops, origin);
-
-	size_t n_channels = pmg_live_channels(result);
-	if (n_channels) {
-		snprintf(origin, sizeof(origin), "%zu channel%s in use × %u MT/s × %d bytes",
-			 n_channels, n_channels == 1 ? "" : "s", peak.megatransfers,
-			 BYTES_PER_TRANSFER);
-	} else {
-		n_channels = job->n_sockets * peak.channels;
-		snprintf(origin, sizeof(origin), "%zu socket%s × %u channels × %u MT/s × %d bytes",
-			 job->n_sockets, job->n_sockets == 1 ? "" : "s", peak.channels,
-			 peak.megatransfers, BYTES_PER_TRANSFER);
+	begin_ceiling(page, "flops", given->gflops, PMG_PEAK_DP);
+	if (given->gflops <= 0) {
+		begin_ceiling(page, "single", 0, PMG_PEAK_SP);
+		pmg_json_end(&page->json);
 	}
-	put_ceiling(page, "bandwidth", given->gbytes_per_second,
-		    (double)n_channels * peak.megatransfers * BYTES_PER_TRANSFER, origin);
+	pmg_json_end(&page->json);
+	begin_ceiling(page, "bandwidth", given->gbytes_per_second, PMG_PEAK_MEMORY);
+	pmg_json_end(&page->json);
 	pmg_json_end(&page->json);
 }
 
-static void put_data(struct pmg_page *page, const struct pmg_numbers *numbers,
+static void put_data(struct pmg_page *page, struct pmg_numbers *numbers,
 		     const struct pmg_html_options *options)
 {
 	const struct pmg_result *result = numbers->result;
@@ -130,7 +102,8 @@ static void put_data(struct pmg_page *page, const struct pmg_numbers *numbers,
 	put_run(page, result);
 	put_hosts(json, result);
 	put_ranks(page, result->job);
-	put_ceilings(page, result, options);
+	put_ceilings(page, options);
+	pmg_page_verdict(page, numbers);
 	pmg_page_totals(page, numbers);
 	pmg_page_maps(page, numbers);
 	pmg_page_timelines(page, options->timelines);
@@ -148,7 +121,8 @@ int pmg_report_html(FILE *out, const struct pmg_result *job, const struct pmg_ht
 	struct pmg_page page PMG_CLEANUP(pmg_page_clear) = { { out, PMG_JSON_IN_HTML } };
 	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 
-	if (pmg_analyse(job, &job->run, &numbers) < 0)
+	if (pmg_analyse(job, &job->run, &numbers) < 0 ||
+	    pmg_summary_ceilings(job, &page.ceilings) < 0)
 		return -ENOMEM;
 	fprintf(out, "%s<style>\n%s</style>\n</head>\n<body>\n%s", head, pmg_page_style, no_script);
 	fputs("<script type=\"application/json\" id=\"data\">", out);

@@ -152,7 +152,7 @@ const hasGroups = new Set(job.columns.map(column => column.group)).size > 1;
 const regionName = region => region.name + (job.regions.some(other => other.pass) ? ` (pass ${region.pass})` : "");
 
 // What people look for first comes first.
-const HEADLINES = [/^(DP|SP)$/, /^Memory bandwidth$/, /^(CPI|IPC)$/, /^Power$/, /^Clock$/, /^Operational intensity$/,
+const HEADLINES = [/^(DP|SP|FP)$/, /^Memory bandwidth$/, /^(CPI|IPC)$/, /^Power$/, /^Clock$/, /^Operational intensity$/,
 	/^Energy$/, /bandwidth$/];
 
 function byInterest(columns) {
@@ -163,7 +163,9 @@ function byInterest(columns) {
 
 // The `n` most telling, with one of each name: the first that has a number.
 function headlines(n) {
-	const kinds = [byInterest(metrics), job.columns.filter(column => column.level === 1), job.columns], chosen = new Map();
+	// A summary has chosen its own metrics, so one that it could not count or that is 0 is no news.
+	const telling = job.verdict ? metrics.filter(column => totalOf(job, column).value) : metrics;
+	const kinds = [byInterest(telling), job.columns.filter(column => column.level === 1), job.columns], chosen = new Map();
 	for (const column of kinds.find(columns => columns.length) || []) {
 		const before = chosen.get(column.name);
 		if (!before || (totalOf(job, before).value === null && totalOf(job, column).value !== null))

@@ -2,19 +2,26 @@
 
 // The columns that give a point. Without an intensity, it is the rate over the bandwidth.
 function rooflineColumns() {
-	const rates = metrics.filter(column => /^(DP|SP)$/.test(column.name) && column.unit === "MFLOP/s");
+	const rates = metrics.filter(column => /^(DP|SP|FP)$/.test(column.name) && column.unit === "MFLOP/s");
 	const intensityOf = rate => metrics.find(column => column.group === rate.group && column.name === "Operational intensity");
 	const bandwidth = metrics.find(column => column.name === "Memory bandwidth" && column.unit === "MBytes/s");
 	const both = rates.filter(intensityOf).map(rate => ({ rate, intensity: intensityOf(rate) }));
+	// A summary's intensity is of both precisions together. The roof is that of the more frequent one.
+	if (job.verdict && both.length === 2) {
+		const [more, less] = both.sort((a, b) => totalOf(job, b.rate).value - totalOf(job, a.rate).value);
+		return [{ ...more, otherRate: less.rate }];
+	}
 	return both.length || !bandwidth ? both : rates.map(rate => ({ rate, bandwidth }));
 }
 
 function rooflinePoint(owner, index, columns) {
 	const rate = totalOf(owner, columns.rate), other = totalOf(owner, columns.intensity || columns.bandwidth);
 	const point = { name: index ? regionName(owner) : "Whole run", paint: index ? colour(index - 1) : "var(--ink)", isWhole: !index };
-	const missing = [rate, other].find(cell => cell.value === null);
+	const extra = columns.otherRate ? totalOf(owner, columns.otherRate) : { value: 0 };
+	const missing = [rate, other, extra].find(cell => cell.value === null);
 	if (missing)
 		return { ...point, why: caveat(missing) };
+	rate.value += extra.value;
 	const x = columns.intensity ? other.value : rate.value / other.value;
 	if (!(rate.value > 0 && x > 0 && x < Infinity))
 		return { ...point, why: rate.value > 0 ? "no memory traffic" : "no floating-point operations" };
@@ -24,14 +31,23 @@ function rooflinePoint(owner, index, columns) {
 // Each has a `value` of 0 if it is unknown.
 function ceilings(rate) {
 	const { flops, bandwidth } = job.ceilings;
-	const isSingle = flops.origin && rate.name === "SP";
-	return {
-		flops: isSingle ? { value: 2 * flops.value, origin: `${flops.origin} × 2 for single precision` } : flops,
-		bandwidth,
-	};
+	return { flops: (rate.name === "SP" && flops.single) || flops, bandwidth };
 }
 
-const ceilingText = (ceiling, unit) => `${quantity(ceiling.value, unit)}, ${ceiling.origin ? "nominal" : "given"}`;
+const isNominal = ceiling => ceiling.origin && !ceiling.is_measured;
+
+function kindOf(ceiling) {
+	if (ceiling.is_measured)
+		return "measured";
+	return ceiling.origin ? "nominal" : "given";
+}
+
+function shareOfRoof(point, roof) {
+	const limit = Math.min(roof.flops.value, roof.bandwidth.value * point.x);
+	return limit ? `${point.isEstimate ? "~" : ""}${percent(point.y / limit)} of its roof` : "";
+}
+
+const ceilingText = (ceiling, unit) => `${quantity(ceiling.value, unit)}, ${kindOf(ceiling)}`;
 
 function logAxis(values, from, to) {
 	const low = Math.floor(Math.log10(least(values)) - 0.15), high = Math.ceil(Math.log10(greatest(values)) + 0.15);
@@ -44,7 +60,7 @@ function logAxis(values, from, to) {
 function roofs({ flops, bandwidth }, x, y) {
 	const top = flops.value || y.high, ridge = bandwidth.value ? Math.min(top / bandwidth.value, x.high) : x.low;
 	const line = (ceiling, x1, y1, x2, y2) =>
-		svg("path", { class: ceiling.origin ? "roof nominal" : "roof", d: `M${x1} ${y1}L${x2} ${y2}` });
+		svg("path", { class: isNominal(ceiling) ? "roof nominal" : "roof", d: `M${x1} ${y1}L${x2} ${y2}` });
 	const parts = [];
 	if (bandwidth.value) {
 		const start = Math.max(x.low, y.low / bandwidth.value);
@@ -75,9 +91,9 @@ function placeLabel(text, px, py, taken, bounds) {
 
 function pointMark(point, px, py, roof) {
 	const style = `stroke:${point.paint};stroke-width:2;fill:${point.isEstimate ? "var(--card)" : point.paint}`;
-	const limit = Math.min(roof.flops.value, roof.bandwidth.value * point.x), about = point.isEstimate ? "~" : "";
+	const about = point.isEstimate ? "~" : "";
 	const lines = [point.name, `${about}${quantity(point.y, "MFLOP/s")} at ${about}${number(point.x)} FLOP/Byte`,
-		limit && `${percent(point.y / limit)} of the roof`, ...new Set(point.cells.map(caveat))];
+		shareOfRoof(point, roof), ...new Set(point.cells.map(caveat))];
 	const mark = point.isWhole ? svg("path", { class: "point", style, d: `M${px} ${py - 6}l6 6l-6 6l-6 -6z` })
 		: svg("circle", { class: "point", style, cx: px, cy: py, r: 5 });
 	return withTip(mark, () => lines.filter(Boolean).join("\n"));
@@ -105,10 +121,10 @@ function drawRoofline(points, roof, width) {
 }
 
 function ceilingNote(ceiling, what, option) {
-	if (ceiling.value && !ceiling.origin)
+	if (ceiling.value && !isNominal(ceiling))
 		return null;
 	return html("li", {}, ceiling.value ? `Nominal ${what}, not measured: ${ceiling.origin}. ` : `The peak ${what} is unknown. `,
-		"Give yours with ", code(option), ".");
+		"Measure it with ", code("pmugate peaks"), ", or give it with ", code(option), ".");
 }
 
 function roofline(columns) {
@@ -117,7 +133,8 @@ function roofline(columns) {
 	const points = all.filter(point => !point.why), others = all.filter(point => point.why);
 	return [
 		points.length && figure(width => drawRoofline(points, roof, width)),
-		points.length > 1 && html("div", { class: "legend" }, points.slice(0, MOST_LISTED).map(point => key(point.paint, shorten(point.name, 30)))),
+		points.length && html("div", { class: "legend" }, points.slice(0, MOST_LISTED).map(point =>
+			key(point.paint, [shorten(point.name, 30), shareOfRoof(point, roof)].filter(Boolean).join(": ")))),
 		others.length && html("ul", { class: "notes" },
 			others.slice(0, MOST_LISTED).map(point => html("li", {}, html("span", { class: "absent" }, "not drawn"), " ", `${shorten(point.name, 40)}: ${point.why}`)),
 			others.length > MOST_LISTED && html("li", {}, `and ${number(others.length - MOST_LISTED)} more`)),
@@ -134,7 +151,7 @@ function roofline(columns) {
 function rooflineSection(controls) {
 	const choices = rooflineColumns();
 	if (!choices.length)
-		return lacking("measure with ", code("pmugate stat -g MEM_DP"), ", and add ", code("-m"), " for a point for each region.");
+		return lacking("measure with ", code("pmugate summary"), " or ", code("pmugate stat -g MEM_DP"), ", and add ", code("-m"), " for a point for each region.");
 	const body = html("div", { class: "stack" }, roofline(choices[0]));
 	if (choices.length > 1)
 		controls.append(menu("Group", choices.map(choice => choice.rate.group), i => replace(body, roofline(choices[i]))));

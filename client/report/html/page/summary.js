@@ -31,9 +31,15 @@ function tile(heading, cell, unit, spread, notes) {
 		spread.n > 1 && faint(range()));
 }
 
+function verdictCard({ bound, finding, advice }) {
+	return html("div", { class: bound === "unknown" ? "verdict open" : "verdict" },
+		html("p", { class: "finding" }, named(finding)), advice && html("p", {}, named(advice)));
+}
+
 function summarySection() {
 	const notes = new Notes();
 	return [
+		job.verdict && verdictCard(job.verdict),
 		html("div", { class: "tiles" },
 			tile(job.hosts.length > 1 ? "Time, slowest node" : "Time", unpack(job.seconds), "s", job.rank_seconds, notes),
 			headlines(5).map(column => tile(column.name, totalOf(job, column), column.unit, column.spread, notes))),

@@ -15,8 +15,10 @@ function regionRow(region, columns, longest, notes) {
 	];
 	return [
 		[named(regionName(region)), notes.mark(remarks.filter(Boolean).join("; "))],
+		...(job.verdict ? [[region.verdict.bound, region.verdict.bound === "unknown" && notes.mark(region.verdict.finding)]] : []),
 		number(region.calls),
 		notes.show(time.n ? unpack(region.time) : absent("no pair was counted")),
+		job.seconds > 0 && percent(region.time / job.seconds),
 		rangeBar(time, longest),
 		...(isParallel ? [number(time.n), time.n > 1 && [percent(time.imbalance), html("span", { class: "faint" }, ` ${rankName(time.max_rank)}`)]] : []),
 		...columns.map(column => notes.show(totalOf(region, column),
@@ -31,7 +33,7 @@ function regionsSection() {
 	const regions = [...job.regions].sort((a, b) => b.time - a.time);
 	const longest = greatest(regions.map(region => region.seconds.max));
 	return [
-		table(["Region", "Calls", "Time [s]", "", ...(isParallel ? ["Ranks", "Imbalance"] : []), ...columns.map(column => column.name)],
+		table(["Region", ...(job.verdict ? ["Bound by"] : []), "Calls", "Time [s]", "Share", "", ...(isParallel ? ["Ranks", "Imbalance"] : []), ...columns.map(column => column.name)],
 			regions.map(region => regionRow(region, columns, longest, notes))),
 		isParallel && faint("Time is that of the slowest node, in which any of its ranks was in the region. The bar is the average rank's, and the pale bar the slowest one's. Imbalance is how far that is above the average."),
 		notes.list,

@@ -1,6 +1,17 @@
 // The top-down tree. Its nodes come depth first.
 
-const nodes = job.columns.filter(column => column.level);
+// A summary has level 1 with the main causes below it or, beside regions, perhaps only those causes.
+const SUMMARY_LEVELS = [["Frontend_Bound", 1], ["Fetch stalls", 2], ["Bad_Speculation", 1], ["Mispredict cost", 2], ["Backend_Bound", 1],
+	["DRAM stalls", 2], ["Cache stalls", 2], ["Core_Bound", 2], ["Retiring", 1], ["SMT_Contention", 1]];
+
+function summaryNodes() {
+	const counted = SUMMARY_LEVELS.flatMap(([name, level]) =>
+		metrics.filter(column => column.name === name && column.unit === "%").map(column => ({ ...column, level })));
+	return counted.filter(node => node.level === 1).length >= 4 ? counted
+		: counted.filter(node => node.level === 2).map(node => ({ ...node, level: 1, isLoose: true }));
+}
+
+const nodes = job.verdict ? summaryNodes() : job.columns.filter(column => column.level);
 const isInRange = cell => cell.value !== null && cell.value >= -5 && cell.value <= 105;
 
 function nodeRow(column, cell, paint, notes) {
@@ -31,9 +42,10 @@ function tree(owner) {
 		path.length && html("p", {}, "Bottleneck: ", html("b", {}, named(path.join(" › "))),
 			!isSound && " (in doubt: some nodes have no value, or are out of range)"),
 		// With a share missing, the others would fill the bar and look larger than they are.
-		roots.every(root => isInRange(root.cell)) && html("div", { class: "shares" }, roots.map(share)),
+		roots.every(root => isInRange(root.cell) && !root.column.isLoose) && html("div", { class: "shares" }, roots.map(share)),
 		html("div", {}, rows),
-		faint("◀ the bottleneck; * also above its threshold. Below level 2, compare a node with its siblings, not with its parent."),
+		faint(job.verdict ? "Stalls and costs are shares of the cycles, and the others of the issue slots."
+			: "◀ the bottleneck; * also above its threshold. Below level 2, compare a node with its siblings, not with its parent."),
 		notes.list,
 	];
 }
