@@ -10,7 +10,7 @@ from typing import Sequence
 
 import pytest
 
-from harness import ALL_GRANTS, BUILD, Build, Machine
+from harness import ALL_GRANTS, BUILD, Build, Daemon, Machine
 from harness.mounted import MountedDaemon, Namespace, need_cpus
 
 
@@ -45,6 +45,16 @@ class Bench:
         daemon.start()
         self.stack.callback(daemon.stop)
         return daemon
+
+    def linked(self, spec: str) -> Daemon:
+        daemon = Daemon(Machine(self.build, self.directory(), spec))
+        daemon.start()
+        self.stack.callback(daemon.stop)
+        return daemon
+
+    def goal(self, what: str, found: float, limit: float) -> None:
+        """As target(), for a limit that pmugate has never reached. A miss fails nothing."""
+        print(f"{'met   ' if found <= limit else 'not yet'} {what}: {found:,g} (goal {limit:,g})")
 
     def target(self, what: str, found: float, limit: float) -> None:
         """Prints whether `found` is at most `limit`. If not, the run fails."""

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+import bench_accesses
 import bench_markers
 import bench_merge
 import bench_peaks
@@ -16,6 +17,7 @@ from bench import Bench
 from harness.mounted import EXIT_UNSUPPORTED
 
 BENCHMARKS = {
+    "accesses": bench_accesses.run,
     "markers": bench_markers.run,
     "merge": bench_merge.run,
     "peaks": bench_peaks.run,

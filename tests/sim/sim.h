@@ -55,6 +55,7 @@ struct sim_options {
 	bool no_slice_count;	  /* its MSR reads 0 */
 	bool no_pci_nodes;	  /* a function's numa_node is -1 */
 	bool simulated_clock;	  /* time stands still until it is advanced */
+	unsigned access_us;	  /* an access to an MSR or to PCI space moves that clock */
 	bool cgroup_v1;
 	bool no_rdt;
 	unsigned rmids;	   /* of an L3; 0 is the model's own */
@@ -395,6 +396,8 @@ int sim_perf_release(struct sim *sim, const struct sim_target *target, unsigned 
 int sim_print_dump(struct sim *sim, FILE *out);	      /* every control register */
 int sim_print_trace(struct sim *sim, FILE *out);      /* the latest device accesses */
 int sim_print_accesses(struct sim *sim, FILE *out);   /* their number, by kind */
+int sim_print_interrupts(struct sim *sim, FILE *out); /* the number of MSR accesses, by CPU */
+int sim_print_busiest(struct sim *sim, FILE *out); /* a follower's longest work without a wait */
 int sim_print_violations(struct sim *sim, FILE *out); /* writes that no counter tool may make */
 int sim_print_spoiled(struct sim *sim, FILE *out);    /* perf's counters with a wrong count */
 int sim_print_followers(struct sim *sim, FILE *out); /* of the clock, by pid; some may have ended */

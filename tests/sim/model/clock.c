@@ -173,9 +173,13 @@ static int real_poll(struct pollfd *fds, unsigned count, struct timespec *timeou
 static void begin_wait(struct sim *sim, const struct sim_follower *self, uint64_t due)
 {
 	LOCK(sim);
+	struct clock *clock = &sim->clock;
+	struct sleeper *sleeper = &clock->sleepers[self->index];
 
-	sim->clock.sleepers[self->index].due = due;
-	sim->clock.round++;
+	if (sleeper->woke_at && clock->now - sleeper->woke_at > clock->busiest)
+		clock->busiest = clock->now - sleeper->woke_at;
+	sleeper->due = due;
+	clock->round++;
 }
 
 /* Notes that @self had nothing to do in @round. Returns whether that round still lasts. */
@@ -193,6 +197,7 @@ static void end_wait(struct sim *sim, const struct sim_follower *self)
 	LOCK(sim);
 
 	sim->clock.sleepers[self->index].idle_in = 0;
+	sim->clock.sleepers[self->index].woke_at = sim->clock.now;
 }
 
 int sim_wait(struct sim *sim, const struct sim_follower *self, struct pollfd *fd, uint64_t due)
@@ -246,12 +251,25 @@ int sim_advance(struct sim *sim, uint64_t nanoseconds)
 	return 0;
 }
 
+void clock_skip(struct sim *sim, uint64_t nanoseconds)
+{
+	atomic_fetch_add(&sim->clock.now, nanoseconds);
+	sim->clock.round++;
+}
+
 void sim_skip(struct sim *sim, uint64_t nanoseconds)
 {
 	LOCK(sim);
 
-	atomic_fetch_add(&sim->clock.now, nanoseconds);
-	sim->clock.round++;
+	clock_skip(sim, nanoseconds);
+}
+
+int sim_print_busiest(struct sim *sim, FILE *out)
+{
+	LOCK(sim);
+
+	fprintf(out, "%llu\n", (unsigned long long)sim->clock.busiest);
+	return 0;
 }
 
 int sim_print_followers(struct sim *sim, FILE *out)

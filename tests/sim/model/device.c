@@ -11,6 +11,18 @@ void device_note_violation(struct sim *sim, struct access access)
 	sim->n_violations++;
 }
 
+/* A load from memory and an rdpmc need no system call, and cost nothing. */
+static void charge(struct sim *sim, struct access access)
+{
+	bool is_msr = access.kind == MSR_READ || access.kind == MSR_WRITE;
+	bool is_pci = access.kind == PCI_READ || access.kind == PCI_WRITE;
+
+	if (is_msr && access.where < SIM_MAX_CPUS)
+		sim->interrupts[access.where]++;
+	if ((is_msr || is_pci) && sim->options.access_us)
+		clock_skip(sim, sim->options.access_us * UINT64_C(1000));
+}
+
 int device_record(struct sim *sim, struct access access)
 {
 	bool is_write = access.kind == MSR_WRITE || access.kind == PCI_WRITE ||
@@ -18,6 +30,7 @@ int device_record(struct sim *sim, struct access access)
 	uint64_t *writes_left = &sim->settings[SIM_KILL_AFTER];
 
 	sim->accesses[access.kind]++;
+	charge(sim, access);
 	sim->trace[sim->n_traced++ % TRACE_LENGTH] = access;
 	if (access.verdict != ALLOWED)
 		device_note_violation(sim, access);

@@ -11,7 +11,7 @@
 #define BIT(n) (UINT64_C(1) << (n))
 #define LOW_BITS(n) ((n) < 64 ? BIT((n) % 64) - 1 : UINT64_MAX)
 
-#define MAX_BOXES 192 /* in a socket */
+#define MAX_BOXES 232 /* in a socket */
 #define BOX_FIXED 16  /* the slot of a box's fixed counter */
 #define MAX_FIXED_COUNTERS 4
 #define SLOTS_COUNTER (SIM_FIXED + 3)
@@ -247,6 +247,7 @@ struct rdt {
 struct sleeper {
 	uint64_t id; /* 0 if the entry is free */
 	uint64_t due;
+	uint64_t woke_at;	   /* 0 until its first wait has ended */
 	uint64_t idle_in, rung_in; /* rounds */
 	pid_t pid;
 	bool advances;
@@ -256,6 +257,7 @@ struct sleeper {
 struct clock {
 	_Atomic uint64_t now, round;
 	uint64_t made_at, last_id;
+	uint64_t busiest; /* the longest time that a follower has spent between two waits */
 	unsigned n_used; /* no entry from here on ever was */
 	struct sleeper sleepers[MAX_SLEEPERS];
 };
@@ -332,6 +334,7 @@ struct sim {
 	struct member members[MAX_CGROUPS];
 
 	uint64_t accesses[ACCESS_KINDS], n_traced, n_violations;
+	uint64_t interrupts[SIM_MAX_CPUS]; /* each access to an MSR is one, of its CPU */
 	struct access violations[MAX_VIOLATIONS], trace[TRACE_LENGTH];
 };
 
@@ -425,6 +428,7 @@ void profile_add(struct sim_profile *total, const struct sim_profile *more);
 
 /* clock.c */
 
+void clock_skip(struct sim *sim, uint64_t nanoseconds);
 void clock_reset(struct sim *sim);
 
 /* core.c */

@@ -165,6 +165,12 @@ static void print_accesses(struct sim *sim, FILE *out)
 		fprintf(out, "%s %" PRIu64 "\n", kinds[kind], sim->accesses[kind]);
 }
 
+static void print_interrupts(struct sim *sim, FILE *out)
+{
+	for (unsigned cpu = 0; cpu < sim_cpu_count(sim); cpu++)
+		fprintf(out, "%" PRIu64 "\n", sim->interrupts[cpu]);
+}
+
 static void print_violations(struct sim *sim, FILE *out)
 {
 	for (uint64_t i = 0; i < sim->n_violations && i < MAX_VIOLATIONS; i++)
@@ -229,6 +235,11 @@ int sim_print_accesses(struct sim *sim, FILE *out)
 	return print_locked(sim, out, print_accesses);
 }
 
+int sim_print_interrupts(struct sim *sim, FILE *out)
+{
+	return print_locked(sim, out, print_interrupts);
+}
+
 int sim_print_violations(struct sim *sim, FILE *out)
 {
 	return print_locked(sim, out, print_violations);
@@ -244,4 +255,6 @@ void sim_clear_trace(struct sim *sim)
 	LOCK(sim);
 	sim->n_traced = 0;
 	memset(sim->accesses, 0, sizeof(sim->accesses));
+	memset(sim->interrupts, 0, sizeof(sim->interrupts));
+	sim->clock.busiest = 0;
 }

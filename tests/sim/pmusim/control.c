@@ -49,6 +49,7 @@ static bool parse_option(const char *word, struct sim_options *options)
 		{ "rmids", &options->rmids },
 		{ "no-rdt", .flag = &options->no_rdt },
 		{ "simulated-clock", .flag = &options->simulated_clock },
+		{ "access-us", &options->access_us },
 		{ "cgroup-v1", .flag = &options->cgroup_v1 },
 		{ "real-cgroups", .flag = &options->real_cgroups },
 	};

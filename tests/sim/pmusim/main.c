@@ -34,6 +34,8 @@ static const struct command {
 	{ "dump", "", "every control register", .print = sim_print_dump },
 	{ "trace", "", "the latest device accesses", .print = sim_print_trace },
 	{ "accesses", "", "their number, by kind", .print = sim_print_accesses },
+	{ "interrupts", "", "the number of MSR accesses, by CPU", .print = sim_print_interrupts },
+	{ "busiest", "", "a follower's longest work between waits, in ns", .print = sim_print_busiest },
 	{ "violations", "", "writes that no counter tool may make", .print = sim_print_violations },
 	{ "spoiled", "", "perf's counters with a wrong count", .print = sim_print_spoiled },
 	{ "cpuid", "CPU LEAF [SUBLEAF]", "execute cpuid", 2, 3, run_cpuid },
@@ -58,7 +60,7 @@ static void print_help(void)
 	       "  numa=1 (in a socket) ccxs=2 (zen) dies=2 (zen1)\n"
 	       "  tables=1 table-gaps wrong-upi-entries wrong-cha-entries imc-in-ram no-slice-count\n"
 	       "  no-pci-nodes capability-first (from spr on) low-memory (from icx on) hbm (spr, emr)\n"
-	       "  rmids=N no-rdt simulated-clock\n"
+	       "  rmids=N no-rdt simulated-clock access-us=0 (with that clock)\n"
 	       "  fewer-general=0 (Intel, and from zen4 on) fewer-fixed=0 missing-events=MASK\n"
 	       "  two-dies (clx) third-channel (icx) dead-gpu-table dead-table=N (from spr on)\n"
 	       "  numa-off numa-fake one-l3 (zen)\n"

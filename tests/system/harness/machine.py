@@ -80,6 +80,10 @@ class Machine:
     def accesses(self) -> dict[str, int]:
         return {kind: int(n) for kind, n in map(str.split, self("accesses").splitlines())}
 
+    def interrupts(self) -> list[int]:
+        """The MSR accesses of each CPU since `clear trace`."""
+        return [int(n) for n in self("interrupts").split()]
+
     def violations(self) -> list[str]:
         return self("violations").splitlines()
 
