@@ -11,6 +11,15 @@ struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counte
 			       pmg_field_of(box->unit, box->site, kind, counter, config) };
 }
 
+void box_reach_through(struct box *box, struct cpu *cpu)
+{
+	struct box *owner = box->freeze_owner;
+
+	box->cpu = cpu;
+	if (cpu->at.domain[owner->unit->scope] == owner->domain)
+		owner->cpu = cpu;
+}
+
 static enum fault fault_of_access(int error)
 {
 	switch (error) {

@@ -17,6 +17,9 @@ struct field {
 /* @config is a control's, the value of an extra register, or an RMID. */
 struct field field_of(struct box *box, enum pmg_field_kind kind, unsigned counter, uint64_t config);
 
+/* From now on its MSRs, and the freeze of its socket, are reached through @cpu of its domain. */
+void box_reach_through(struct box *box, struct cpu *cpu);
+
 /* These read and write the whole register that the field is in. No field reads as 0. */
 enum fault register_read(struct field field, uint64_t *content);
 enum fault register_write(struct field field, uint64_t content);

@@ -362,6 +362,12 @@ void box_sample(struct box *box)
 	keep_witness(box);
 }
 
+void box_read_counts(struct box *box)
+{
+	box->read_ns = now_ns();
+	advance_all(box);
+}
+
 void box_expect_zeroing(struct box *box)
 {
 	box_sample(box);
@@ -398,7 +404,7 @@ static enum fault unfreeze(struct box *box)
 	return clear_freezes(box);
 }
 
-static enum fault program(struct tally *tally)
+static enum fault program(struct tally *tally, struct register_copy *copies)
 {
 	struct box *box = tally->box;
 	enum fault fault = kernel_owns_unit(box->unit);
@@ -410,6 +416,9 @@ static enum fault program(struct tally *tally)
 		fault = rmid_assign(box, tally->uid);
 	for (size_t i = 0; i < tally->n_needs && !fault; i++) {
 		const struct pmg_need *need = &tally->needs[i];
+		/* The global enables are mostly on already, and one reading shows that for all. */
+		if (need->kind == PMG_FIELD_GLOBAL_ENABLE && !check_need(box, *need, copies))
+			continue;
 		fault = field_set(field_of(box, need->kind, need->counter, need->value));
 	}
 	if (fault)
@@ -418,11 +427,11 @@ static enum fault program(struct tally *tally)
 }
 
 /* Returns whether it was due, and has started. Programming is no part of its running time. */
-static bool start_if_due(struct tally *tally)
+static bool start_if_due(struct tally *tally, struct register_copy *copies)
 {
 	if (tally->started || !tally->active_users)
 		return false;
-	spoil_if(tally, program(tally));
+	spoil_if(tally, program(tally, copies));
 	tally->last.ns = now_ns();
 	return !tally->fault;
 }
@@ -438,6 +447,7 @@ static void add_wanted_shares(struct tally *tally)
 
 void box_start(struct box *box)
 {
+	struct register_copy copies[PMG_N_FIELD_KINDS] = { 0 };
 	struct tally *fresh[PMG_MAX_COUNTERS];
 	size_t n = 0;
 
@@ -446,11 +456,11 @@ void box_start(struct box *box)
 	/* A freeze bit that is write-only may have been set since the box began to count. */
 	if (box->unfrozen)
 		clear_freezes(box);
-	for_each_tally (tally, box) {
+	for_each_tally (tally, box)
 		add_wanted_shares(tally);
-		if (start_if_due(tally))
+	for_each_tally (tally, box)
+		if (start_if_due(tally, copies))
 			fresh[n++] = tally;
-	}
 	if (n)
 		check_box(box);
 	keep_witness(box);
@@ -475,7 +485,9 @@ void box_stop_idle(struct box *box)
 
 void box_go_on(struct box *box)
 {
+	struct register_copy copies[PMG_N_FIELD_KINDS] = { 0 };
+
 	for_each_tally (tally, box)
-		start_if_due(tally);
+		start_if_due(tally, copies);
 	keep_witness(box);
 }

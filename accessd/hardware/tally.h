@@ -54,6 +54,8 @@ void box_go_on(struct box *box);
 
 /* Brings the totals up to date, and spoils the tallies that something has touched. */
 void box_sample(struct box *box);
+/* The same without reading the controls. No total may be trusted until a later sample has. */
+void box_read_counts(struct box *box);
 
 /*
  * Spoils the tallies of the box's socket if a freeze that does not read back has stopped them. Call

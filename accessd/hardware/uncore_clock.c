@@ -52,6 +52,7 @@ bool uncore_clock_stands_still(const struct box *box)
 
 	if (!ubox)
 		return false;
+	box_reach_through(ubox, box->cpu);
 	enum fault fault = field_set(field_of(ubox, PMG_FIELD_CONTROL, CLOCK, PMG_BOX_CLOCK));
 	if (fault == FAULT_TAKEN) /* it runs already, for a lease or for someone else */
 		return is_still_while_awake(ubox);

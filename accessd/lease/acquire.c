@@ -3,6 +3,7 @@
 #include <sys/random.h>
 
 #include "accessd/hardware/probe.h"
+#include "accessd/lease/pace.h"
 #include "accessd/lease/placement.h"
 #include "accessd/lease/value.h"
 #include "arch/extra.h"
@@ -111,8 +112,7 @@ static void add_claim(struct lease *lease, struct box *box)
 	lease->n_claims++;
 	lease->n_events += claim->n_events;
 	lease->all->n_claims[box->unit->id]++;
-	if (claim_rotates(claim))
-		lease->all->n_rotating++;
+	pace_join(claim);
 	LIST_INSERT_HEAD(&box->claims, claim, link);
 }
 
@@ -282,10 +282,12 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 	for_each_box (box, all->node)
 		if ((units & PMG_BIT(box->unit->id)) && box_among(box, &domains))
 			add_claim(lease, box);
+	lease_choose_cpus(lease, &request->cpus);
 	if (start(lease, why)) {
 		lease_free(lease);
 		return why->code;
 	}
+	pace_hurry(lease);
 	all->n_ever++;
 	*out = lease;
 	return WIRE_OK;

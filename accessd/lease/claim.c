@@ -139,7 +139,15 @@ void claim_collect(struct claim *claim)
 
 void claim_sample(struct claim *claim)
 {
+	claim_reach(claim);
 	box_sample(claim->box);
+	claim_collect(claim);
+}
+
+void claim_read_counts(struct claim *claim)
+{
+	claim_reach(claim);
+	box_read_counts(claim->box);
 	claim_collect(claim);
 }
 
@@ -147,8 +155,10 @@ void claims_check_clocks(struct claim *claims, size_t n)
 {
 	const struct box *checked = NULL;
 
-	for (size_t i = 0; i < n; i++)
+	for (size_t i = 0; i < n; i++) {
+		claim_reach(&claims[i]);
 		box_check_clock(claims[i].box, &checked);
+	}
 }
 
 void claim_suspend(struct claim *claim, enum fault why)
@@ -160,7 +170,7 @@ void claim_suspend(struct claim *claim, enum fault why)
 void claim_follow_pass(struct claim *claim)
 {
 	const struct lease *lease = claim->lease;
-	unsigned pass = lease->manual ? lease->pass : lease->all->tick % claim->n_passes;
+	unsigned pass = lease->manual ? lease->pass : turn_of(claim->box)->number % claim->n_passes;
 
 	for_each_event (event, claim)
 		if (event->tally)
@@ -203,6 +213,7 @@ void claim_start(struct claim *claim)
 	for_each_event (event, claim)
 		if (event->tally && event->share)
 			event->tally->wants_shares = true;
+	claim_reach(claim);
 	box_start(claim->box);
 	if (claim->suspended)
 		claim->lease->n_suspended--;
@@ -220,10 +231,9 @@ void claim_release(struct claim *claim)
 {
 	struct leases *all = claim->lease->all;
 
+	claim_reach(claim);
 	for_each_event (event, claim)
 		detach(event);
 	all->n_claims[claim->box->unit->id]--;
-	if (claim_rotates(claim))
-		all->n_rotating--;
 	LIST_REMOVE(claim, link);
 }

@@ -8,6 +8,18 @@ static inline bool claim_rotates(const struct claim *claim)
 	return claim->n_passes > 1 && !claim->lease->manual;
 }
 
+/* Siblings change together, since their passes were placed around each other. */
+static inline struct turn *turn_of(struct box *box)
+{
+	return box->sibling && box->sibling < box ? &box->sibling->turn : &box->turn;
+}
+
+/* Call it before working on the box for this claim, so that no neighbour's CPU is interrupted. */
+static inline void claim_reach(const struct claim *claim)
+{
+	box_reach_through(claim->box, claim->cpu);
+}
+
 static inline struct pmg_turns claim_turns(const struct claim *claim, unsigned pass)
 {
 	uint64_t clock = claim->lease->manual ? claim->lease->key.id : 0;
@@ -29,6 +41,8 @@ void claim_follow_pass(struct claim *claim);
 void claim_collect(struct claim *claim);
 /* Samples the box, and collects. */
 void claim_sample(struct claim *claim);
+/* The same with box_read_counts(). */
+void claim_read_counts(struct claim *claim);
 /* See box_check_clock(). */
 void claims_check_clocks(struct claim *claims, size_t n);
 

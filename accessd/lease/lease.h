@@ -55,8 +55,10 @@ struct claim {
 	struct box *box;
 	struct lease_event *events;
 	unsigned n_events;
+	struct cpu *cpu; /* of the lease and of the box's domain: the one that accesses interrupt */
 	unsigned n_passes;
-	uint64_t since_ns; /* the start, or the last restart */
+	uint64_t change_ns; /* its part of the time that a change of pass takes */
+	uint64_t since_ns;  /* the start, or the last restart */
 
 	bool suspended;
 	bool interrupted;	  /* it has been suspended since the last restart */
@@ -78,6 +80,12 @@ struct lease {
 	size_t n_claims, n_suspended;
 	struct lease_event *events;
 	size_t n_events;
+
+	/* For its claims that rotate: see pace.h. */
+	size_t n_rotating;
+	size_t n_swept;	    /* claims that the sweep under way has passed */
+	uint64_t change_ns; /* the sum of theirs */
+	uint64_t hurried_ns, next_turn_ns;
 };
 
 struct leases {
@@ -85,8 +93,8 @@ struct leases {
 	struct node *node;
 	uint64_t n_ever;
 	uint64_t n_shown_ever; /* see lease_event.shown_id */
-	uint64_t tick;	       /* the clock of all leases that are not manual */
-	size_t n_rotating;     /* claims that follow it */
+	size_t n_rotating; /* leases with a claim that rotates */
+	size_t n_polled;   /* boxes that the poll under way has passed */
 	size_t n_claims[PMG_MAX_UNITS];
 	bool paused;
 	bool freed; /* a counter may have become free; the reader clears it */

@@ -186,6 +186,7 @@ enum wire_result claim_place(struct claim *claim, struct refusal *why)
 {
 	enum wire_result result = WIRE_OK;
 
+	claim_reach(claim);
 	/* A tally that has been disturbed must not be shared, and no longer holds its counter. */
 	for_each_thread (thread, claim->box)
 		box_sample(thread);

@@ -20,9 +20,8 @@ struct box {
 	uint32_t domain;
 	uint16_t instance;
 	struct pmg_site site;
-	struct cpu
-		*cpu; /* for the MSRs of its domain; registers.c replaces one that goes offline */
-	int pci;      /* a handle, for a box in PCI space */
+	struct cpu *cpu; /* for the MSRs of its domain; registers.c chooses among those */
+	int pci;	 /* a handle, for a box in PCI space */
 	struct device_window *window; /* for one in memory */
 	struct box *sibling;	      /* the other thread of the core, where counts can leak */
 	struct box
@@ -58,6 +57,12 @@ struct box {
 
 	/* lease/ */
 	LIST_HEAD(, claim) claims;
+	struct turn {
+		uint64_t number; /* a claim that rotates is in this pass, modulo its number of them
+				  */
+		uint64_t began_ns;
+		uint64_t change_ns; /* how long a change of pass takes */
+	} turn;			    /* see turn_of() */
 };
 
 struct node {

@@ -65,7 +65,7 @@ struct daemon {
 
 	/* These belong to the event loop. */
 	int epoll, listener, signals, helper;
-	uint64_t polled_ns, next_retry, next_undelay, next_pass, next_job_check;
+	uint64_t polled_ns, next_retry, next_undelay, next_job_check;
 	bool stopping, failed;
 };
 

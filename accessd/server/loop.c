@@ -12,8 +12,6 @@
 /* A tool outside pmugate does not tell us when it lets a counter go. */
 #define QUEUE_RETRY (100 * MILLISECOND)
 #define RDPMC_RETRY (50 * MILLISECOND)
-/* Passes last this long, or ten times as long as changing them takes. */
-#define SHORTEST_PASS (10 * MILLISECOND)
 #define ACCEPT_RETRY (100 * MILLISECOND)
 /* Nothing tells us when a job gets its first process, so one without any is looked at this often.
  */
@@ -227,18 +225,17 @@ static void hand_on_counters(struct daemon *daemon, uint64_t now)
 	daemon->next_retry = now + QUEUE_RETRY;
 }
 
-/* Returns when the next pass is due. */
-static uint64_t rotate(struct daemon *daemon, uint64_t now)
+/* Does a slice of the poll, if one is due. Returns whether that has completed it. */
+static bool poll_if_due(struct daemon *daemon, uint64_t now)
 {
-	if (!daemon->leases.n_rotating)
-		return NEVER;
-	if (now < daemon->next_pass)
-		return daemon->next_pass == NEVER ? now + SHORTEST_PASS : daemon->next_pass;
-	/* On a crowded node, time spent waiting for a CPU must not stretch the pass. */
-	uint64_t began = device_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	leases_change_pass(&daemon->leases, NULL);
-	uint64_t took = device_clock_ns(CLOCK_THREAD_CPUTIME_ID) - began;
-	return now_ns() + later(10 * took, SHORTEST_PASS);
+	if (now < next_poll(daemon))
+		return false;
+	if (daemon->leases.n_polled == 0)
+		daemon_recheck(daemon);
+	if (!leases_poll_some(&daemon->leases))
+		return false;
+	daemon->polled_ns = now_ns();
+	return true;
 }
 
 static bool a_job_could_end_a_lease(const struct daemon *daemon)
@@ -266,19 +263,13 @@ static uint64_t keep_time(struct daemon *daemon)
 {
 	uint64_t now = now_ns();
 	uint64_t next_job_check = check_jobs(daemon, now);
-	bool polling = now >= next_poll(daemon);
+	bool polled = poll_if_due(daemon, now);
 
-	if (polling) {
-		daemon_recheck(daemon);
-		leases_poll(&daemon->leases);
-		daemon->polled_ns = now_ns();
-	}
-	if (polling || daemon->leases.freed || (daemon->n_queued && now >= daemon->next_retry))
+	if (polled || daemon->leases.freed || (daemon->n_queued && now >= daemon->next_retry))
 		hand_on_counters(daemon, now);
 	if (now >= daemon->next_undelay)
 		undelay(daemon, now);
-	daemon->next_pass = rotate(daemon, now_ns());
-	uint64_t due = earlier(next_poll(daemon), daemon->next_pass);
+	uint64_t due = earlier(next_poll(daemon), leases_turn(&daemon->leases));
 	due = earlier(due, daemon->n_queued ? daemon->next_retry : NEVER);
 	due = earlier(due, rdpmc_lower(&daemon->rdpmc) ? now + RDPMC_RETRY : NEVER);
 	due = earlier(due, next_job_check);

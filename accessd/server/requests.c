@@ -187,6 +187,9 @@ static size_t find_claims(const struct lease *lease, const struct pmg_unit *unit
 /* Its cost does not grow with the lease. A CPU that is not served has no values. */
 static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flags)
 {
+	/* The polls and the lease's last reading check the controls for a region's boundary. */
+	bool is_boundary = flags & WIRE_READ_NO_CORE;
+
 	if (!cpu)
 		return;
 	daemon_follow_jobs(call->daemon);
@@ -195,12 +198,13 @@ static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flag
 			continue;
 		struct claim *claims = NULL;
 		size_t n = find_claims(call->lease, unit, cpu, &claims);
-		/* This flag marks a region's boundary, for which the lease's last reading vouches.
-		 */
-		if (!(flags & WIRE_READ_NO_CORE))
+		if (!is_boundary)
 			claims_check_clocks(claims, n);
 		for (size_t i = 0; i < n; i++) {
-			claim_sample(&claims[i]);
+			if (is_boundary)
+				claim_read_counts(&claims[i]);
+			else
+				claim_sample(&claims[i]);
 			add_values(call, claims[i].events, claims[i].n_events, flags);
 		}
 	}
@@ -208,9 +212,12 @@ static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flag
 
 static void read_whole(struct call *call, uint32_t flags)
 {
-	lease_sample(call->lease);
-	daemon_follow_jobs(
-		call->daemon); /* afterwards, so that no job has come unseen before the sample */
+	if ((flags & WIRE_READ_RESTART) && (flags & WIRE_READ_QUIET))
+		lease_read_baseline(call->lease);
+	else
+		lease_sample(call->lease);
+	/* This comes afterwards, so that no job has come unseen before the sample. */
+	daemon_follow_jobs(call->daemon);
 	add_values(call, call->lease->events, call->lease->n_events, flags);
 	if (flags & WIRE_READ_RESTART)
 		lease_restart(call->lease);
@@ -247,7 +254,7 @@ static enum wire_result on_switch(struct call *call)
 	if (request->flags || !call->lease->manual)
 		return refuse(&call->why, WIRE_E_REQUEST, "only a manual lease can be switched");
 	call->lease->pass = request->pass;
-	leases_change_pass(&call->daemon->leases, call->lease);
+	lease_switch(call->lease);
 	call->n_touched = call->lease->n_events;
 	return WIRE_OK;
 }

@@ -19,14 +19,15 @@ void __wrap_probe_node(struct node *node)
 
 /* A poll comes by the clock, so a busy host would have more of them. This daemon has none. */
 __typeof__(daemon_recheck) __wrap_daemon_recheck;
-__typeof__(leases_poll) __wrap_leases_poll;
+__typeof__(leases_poll_some) __wrap_leases_poll_some;
 
 void __wrap_daemon_recheck(struct daemon *daemon)
 {
 	(void)daemon;
 }
 
-void __wrap_leases_poll(struct leases *all)
+bool __wrap_leases_poll_some(struct leases *all)
 {
 	(void)all;
+	return true;
 }

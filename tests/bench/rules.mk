@@ -27,7 +27,7 @@ $(BENCH)/marker-likwid: tests/bench/markers/name.c $(BENCH_MARKERS)
 # Without the filter, which forbids callgrind's own system calls.
 $(BENCH)/accessd-profiled: $(ACCESSD_OBJECTS) $(SIM_OBJECTS) \
 		$(call objects,tests/sim/linked.c tests/bench/profiled.c)
-	$(LINK) $(SIM_UNFILTERED) -Wl,--wrap=probe_node,--wrap=daemon_recheck,--wrap=leases_poll \
+	$(LINK) $(SIM_UNFILTERED) -Wl,--wrap=probe_node,--wrap=daemon_recheck,--wrap=leases_poll_some \
 		$(ACCESSD_LIBS) $(SIM_LIBS)
 
 # Status 77 says that this host cannot run one of them.

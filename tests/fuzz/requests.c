@@ -482,7 +482,8 @@ static void keep_time(bool polling)
 	if (polling) {
 		daemon_recheck(&server);
 		leases_poll(&server.leases);
-		leases_change_pass(&server.leases, NULL);
+		time_ns += 10 * MILLISECOND; /* a turn */
+		leases_turn(&server.leases);
 	}
 	if (!polling && !server.leases.freed)
 		return;

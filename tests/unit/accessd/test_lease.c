@@ -180,7 +180,7 @@ static void passes_take_turns(void **state)
 	assert_int_equal(all.n_rotating, 1);
 	for (uint64_t n = 1; n <= 100; n *= 10) {
 		work(n == 10 ? MISSES : BRANCHES, n);
-		leases_change_pass(&all, NULL);
+		leases_turn(&all);
 	}
 	expect(first, 0, 101, 2, FAULT_OTHER_PASS);
 	expect(first, N_GENERAL, 10, 1, FAULT_OTHER_PASS);
