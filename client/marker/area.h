@@ -16,7 +16,7 @@
 
 /* Holds "NONCE:PATH": the nonce in hex, and the area's path, as /proc/PID/fd/N of the wrapper. */
 #define PMG_AREA_VARIABLE "PMUGATE_MARKERS"
-#define PMG_AREA_VERSION 4
+#define PMG_AREA_VERSION 5
 #define PMG_AREA_SIZE (512U << 20) /* sparse */
 #define PMG_AREA_BUCKETS 4096
 #define PMG_AREA_MAX_RDPMC 12
@@ -122,8 +122,8 @@ struct pmg_name {
 /*
  * With the scope PMG_SCOPE_CPU, the totals of one thread on one CPU. With a wider scope, those of
  * the domain over the time in which at least one of its threads was in the region, so that they
- * are counted once; only the fields up to @n, those from @calls to @last_in, and the sums have a
- * meaning there.
+ * are counted once; only the fields up to @n, those from @calls to @last_in, @last_tick, the sums
+ * and those that say so have a meaning there.
  */
 struct pmg_record {
 	struct pmg_block block;
@@ -136,19 +136,28 @@ struct pmg_record {
 	uint32_t path; /* the socket, if the process could not take the wrapper's */
 	uint32_t reserved;
 	uint64_t migrated;
-	uint64_t switched;   /* pairs left out because the group changed */
+	union {
+		uint64_t switched; /* pairs left out because the group changed */
+		/* Of a wider scope: the time of pairs that have ended, and are not in the sums. */
+		uint64_t unread_ticks;
+	};
 	uint64_t restarted;  /* begins while it was open */
 	uint64_t unmatched;  /* ends while it was not */
 	uint64_t first_tick; /* the begin of the first pair in the sums */
-	/*
-	 * The thread holds this during a pair that the daemon reads. It is robust, so the kernel
-	 * releases it if the thread dies or execs, and others can tell that without a system call.
-	 */
-	pthread_mutex_t inside;
+	union {
+		/*
+		 * The thread holds this during a pair with a wider scope. It is robust, so the
+		 * kernel releases it if the thread dies or execs, and others can tell without a
+		 * system call.
+		 */
+		pthread_mutex_t inside;
+		/* Guards a record of a wider scope. Take the widest first, and the area's last. */
+		pthread_mutex_t guard;
+	};
 
 	/* What every pair touches lies together from here on. */
 	uint64_t calls; /* with 0, the sums and the ticks mean nothing */
-	uint32_t open;	/* of a wider scope: the threads inside, and any that have died there */
+	uint32_t open;	/* of a wider scope: a thread is inside, or has died there */
 	uint32_t lost;	/* the daemon could not be asked, so the columns that it reads are short */
 	uint32_t last_in; /* of a wider scope: the offset of the record that entered it last */
 	uint64_t preempted;

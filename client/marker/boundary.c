@@ -197,7 +197,8 @@ static int end_slowly(struct place *place, struct thread *thread)
 	uint64_t switches = pmg_switches_count(thread, place);
 	pmg_thread_refresh(thread);
 
-	there = there && key_now(thread) == place->key && pmg_remote_end(pmg_area(), place);
+	there = there && key_now(thread) == place->key &&
+		pmg_remote_end(pmg_area(), place, place->start_ticks + ticks);
 	if (!there)
 		pmg_remote_abandon(pmg_area(), place);
 	record->open = 0;

@@ -72,8 +72,10 @@ static struct pmg_record *shared_record(struct pmg_area *area, struct pmg_name *
 			return record;
 	}
 	record = reserve_record(area, name, scope, part, pass);
-	if (record)
-		publish(area, &record->block, &name->shared);
+	if (!record)
+		return NULL;
+	pmg_mutex_init(&record->guard);
+	publish(area, &record->block, &name->shared);
 	return record;
 }
 

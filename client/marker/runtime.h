@@ -174,9 +174,17 @@ bool pmg_reading_count(struct reading *reading, const struct pmg_area_column *co
 bool pmg_remote_switch(struct pmg_area *area, unsigned pass);
 void pmg_remote_forget(void);
 
+/* remote_columns.c */
+
 /* What a boundary needs from the daemon. The end fills the spare half of the record's sums. */
 void pmg_remote_begin(struct pmg_area *area, struct place *place);
 /* False if the group has changed since the begin; then it has done nothing. */
-bool pmg_remote_end(struct pmg_area *area, struct place *place);
+bool pmg_remote_end(struct pmg_area *area, struct place *place, uint64_t end_tick);
 /* For a pair that is left out, or will never end. */
 void pmg_remote_abandon(struct pmg_area *area, struct place *place);
+
+/* The guards of the place's records of wider scopes. */
+void pmg_shared_lock(const struct place *place);
+void pmg_shared_unlock(const struct place *place);
+/* Brings into their sums the pairs that ended while other threads stayed. Hold the guards. */
+void pmg_shared_catch_up(struct pmg_area *area, const struct place *place);

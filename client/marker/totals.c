@@ -56,10 +56,12 @@ static void add_record(const struct query *query, const struct place *place,
 {
 	const struct pmg_area_column *columns =
 		pmg_at(query->area, place->view->parts[record->scope].columns);
+	bool is_short = record->scope != PMG_SCOPE_CPU && record->unread_ticks;
 
-	for (size_t i = 0; i < record->n && record->calls; i++) {
+	for (size_t i = 0; i < record->n && (record->calls || is_short); i++) {
 		uint64_t count = record->sums[i + 1][record->calls % 2];
-		bool is_void = record->lost || columns[i].peak || count >= PMG_SUM_PARTIAL;
+		bool is_void =
+			record->lost || is_short || columns[i].peak || count >= PMG_SUM_PARTIAL;
 		double sum = is_void ? NAN : (double)count;
 		add_to_event(query, columns[i].event,
 			     columns[i].scale ? sum * columns[i].scale : sum, columns[i].level);
@@ -134,6 +136,8 @@ static bool seen_before(const struct place *first, const struct place *place, in
 static void add_place(const struct query *query, const struct place *first,
 		      const struct place *place)
 {
+	pmg_shared_lock(place);
+	pmg_shared_catch_up(query->area, place);
 	pmg_lock(query->area);
 	add_record(query, place, place->record);
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
@@ -144,6 +148,7 @@ static void add_place(const struct query *query, const struct place *first,
 	else
 		void_doubtful(query, place);
 	pmg_unlock(query->area);
+	pmg_shared_unlock(place);
 }
 
 static double seconds_of(const struct pmg_area *area, uint64_t ticks)
@@ -200,7 +205,9 @@ static void reset_record(struct pmg_record *record)
 	memset(record->sums, 0, (record->n + 1) * sizeof(record->sums[0]));
 	record->migrated = record->preempted = record->unwatched = 0;
 	record->switched = record->longest = 0;
-	record->first_tick = record->last_tick = 0;
+	/* Other threads may be in a wider scope, whose time goes on from its last tick. */
+	if (record->scope == PMG_SCOPE_CPU)
+		record->first_tick = record->last_tick = 0;
 }
 
 int pmg_region_reset(struct pmg_region *region)
@@ -213,14 +220,15 @@ int pmg_region_reset(struct pmg_region *region)
 	if (first && first->record->open)
 		return -EBUSY;
 
-	pmg_lock(area);
 	for_each_place (place, first) {
 		reset_record(place->record);
+		pmg_shared_lock(place);
+		pmg_shared_catch_up(area, place);
 		for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 			if (place->shared[scope])
 				reset_record(place->shared[scope]);
+		pmg_shared_unlock(place);
 	}
-	pmg_unlock(area);
 	return 0;
 }
 

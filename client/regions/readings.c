@@ -11,6 +11,10 @@
 	"the thread could not open or read the event; each takes a descriptor in each thread, " \
 	"so raise 'ulimit -n', and keep the program from closing them"
 
+#define STILL_INSIDE                                                                            \
+	"shared counters are read when the last thread leaves a region, and one never did, or " \
+	"not before the group changed; stop the region in every thread"
+
 /* Why a sum is no count. Its reason is NULL if it is one. */
 struct objection {
 	enum pmg_status status;
@@ -104,6 +108,8 @@ static struct objection check_sum(const struct pmg_regions *regions,
 	if (record->lost && !by_rdpmc)
 		return unavailable(PMG_FAULT_LOST,
 				   "the program could not ask the daemon at a boundary");
+	if (record->unread_ticks && !record->pairs[PMG_PAIRS_CALLS])
+		return unavailable(PMG_FAULT_LOST, STILL_INSIDE);
 	if (pmg_regions_follow_threads(regions))
 		return (struct objection){ 0 };
 
@@ -153,6 +159,13 @@ struct pmg_reading pmg_region_reading(const struct pmg_regions *regions,
 		reading.raw = sum_of(regions, record, index);
 		reading.enabled_ns = reading.enabled_ns ?: 1;
 		reading.running_ns = reading.enabled_ns;
+	}
+	if (!objection.reason && record->unread_ticks) {
+		double unread = (double)record->unread_ticks * regions->records.seconds_per_tick;
+
+		reading.enabled_ns += (uint64_t)ceil(unread * 1e9) ?: 1;
+		reading.fault = PMG_FAULT_LOST;
+		reading.reason = STILL_INSIDE;
 	}
 	reading.wall_ns = reading.enabled_ns;
 	return reading;

@@ -108,6 +108,8 @@ static void copy_sums(const struct pmg_record *live, size_t n, struct pmg_region
 		for (size_t i = 0; i < n; i++)
 			sums[i] = calls ? LOAD(live->sums[i + 1][calls % 2]) : 0;
 		record->lost = LOAD(live->lost);
+		if (record->scope != PMG_SCOPE_CPU)
+			record->unread_ticks = LOAD(live->unread_ticks);
 		record->longest = LOAD(live->longest);
 		record->first_tick = LOAD(live->first_tick);
 		record->last_tick = LOAD(live->last_tick);
@@ -124,7 +126,7 @@ static bool is_plausible(const struct reader *reader, const struct pmg_record *h
 		if (record->pairs[i] > reader->run_ticks)
 			return false;
 	if (record->ticks > reader->run_ticks || record->longest > reader->run_ticks ||
-	    header->lost > 1 || header->reserved)
+	    record->unread_ticks > reader->run_ticks || header->lost > 1 || header->reserved)
 		return false;
 	/* A crash can fall between counting a pre-emption and counting its pair. */
 	return record->scope != PMG_SCOPE_CPU ||

@@ -31,6 +31,7 @@ struct pmg_region_record {
 	bool restless; /* it changed too fast to be copied */
 	uint64_t pairs[PMG_N_PAIRS];
 	uint64_t ticks, longest;
+	uint64_t unread_ticks;		/* of a wider scope: as in struct pmg_record */
 	uint64_t first_tick, last_tick; /* of its pairs; 0 if they are not known */
 	size_t sums;			/* where its columns begin in pmg_region_records.sums */
 };
