@@ -100,6 +100,7 @@ struct pmg_setting {
 #define PMG_SHARE(i) PMG_EVENT(0x00, 0x80 + (i))
 #define PMG_MAX_SHARES 8
 
+#define PMG_CLOCKS_TSC 0
 #define PMG_CLOCKS_MPERF 2 /* the counter of PMG_UNIT_CLOCKS that runs while the CPU does */
 
 /* A unit's counters are numbered from 0 to 31, so a set of them is a uint32_t. */

@@ -59,8 +59,10 @@ static bool absorb(struct pmg_sighting *sighting, const struct pmg_sighting *lat
 	struct pmg_reading *a = &sighting->reading;
 	const struct pmg_reading *b = &later->reading;
 
-	if (!a->tally || a->tally != b->tally || sighting->daemon != later->daemon ||
-	    later->start_ns > a->end_ns)
+	if (!a->tally || a->tally != b->tally || sighting->daemon != later->daemon)
+		return false;
+	/* A reading's time is its command's, so the totals can show an overlap that it does not. */
+	if (later->start_ns > a->end_ns && b->total - b->raw >= a->total)
 		return false;
 
 	uint64_t from = least(a->total - a->raw, b->total - b->raw);

@@ -216,9 +216,11 @@ int pmg_session_deliver(struct pmg_session *session, const struct pmg_reply *rea
 		session->lost = true;
 		r = make_result(session, NULL, session->loss.message, result, err);
 	}
-	if (r == 0)
-		pmg_work_cut_short(session, *result);
-	return r;
+	if (r < 0)
+		return r;
+	pmg_work_cut_short(session, *result);
+	pmg_work_trim(session, *result);
+	return 0;
 }
 
 int pmg_session_granted(struct pmg_session *session, struct pmg_result **result,

@@ -64,6 +64,8 @@ void pmg_work_end(struct pmg_session *session, const struct pmg_reply *reply);
 void pmg_work_hand_over(struct pmg_session *session, struct pmg_result *result);
 /* Notes whether the reading that has just ended a run of a replay came much after its command. */
 void pmg_work_check_run(struct pmg_session *session, const struct pmg_reply *reading);
+/* Leaves the time that reading the CPUs took out of the rates of a command. */
+void pmg_work_trim(const struct pmg_session *session, struct pmg_result *result);
 /* Ends the run with its command, if the last reading came much later. */
 void pmg_work_cut_short(const struct pmg_session *session, struct pmg_result *result);
 void pmg_work_clear(struct pmg_session_work *work);
