@@ -46,8 +46,8 @@ class Bench:
         self.stack.callback(daemon.stop)
         return daemon
 
-    def linked(self, spec: str) -> Daemon:
-        daemon = Daemon(Machine(self.build, self.directory(), spec))
+    def linked(self, spec: str, config: str = ALL_GRANTS) -> Daemon:
+        daemon = Daemon(Machine(self.build, self.directory(), spec), config)
         daemon.start()
         self.stack.callback(daemon.stop)
         return daemon

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from bench import Bench
-from harness import Daemon
-from harness.build import finish
+from harness import ALL_GRANTS, Daemon, Result
 from harness.marked import NO_GLIBC_RSEQ, Marked, Regions
 from harness.result import only, select
 
@@ -12,6 +11,7 @@ TIMED = "simulated-clock access-us=4"
 SPR_224 = f"spr sockets=2 cores=56 threads=2 watchdog {TIMED}"
 ZEN5_112 = f"zen5 sockets=2 cores=56 threads=1 rdpmc=2 {TIMED}"
 ZEN5_768 = f"zen5 sockets=2 cores=192 threads=2 {TIMED}"
+POLLING = "[daemon]\npoll-ms = 1000\n" + ALL_GRANTS  # so that the waits include a poll
 THREE_GROUPS = "-g FLOPS_DP -g L2 -g BRANCH"
 BANDWIDTH = "Memory bandwidth"
 
@@ -29,16 +29,15 @@ def accesses_of(daemon: Daemon, arguments: str, work: str) -> list[int]:
 
 
 def a_run(bench: Bench, spr: Daemon) -> None:
-    for group, reached, goal in ("FLOPS_DP", 999, 55), ("MEM", 999, 30):
-        accesses = accesses_of(spr, f"-c 0-223 -g {group}", "tick --cpu 0 1")
+    for group, reached, goal in ("FLOPS_DP", 81, 55), ("MEM", 38, 30):
+        accesses = accesses_of(spr, f"-c 0-223 -g {group}", "advance 0.01")
         mean = round(sum(accesses) / len(accesses), 1)
         bench.target(f"MSR accesses for each CPU in a run of {group} on spr", mean, reached)
         bench.goal("the same", mean, goal)
 
 
-def outside_the_lease(bench: Bench, spr: Daemon) -> None:
+def outside_the_lease(bench: Bench, skx: Daemon, spr: Daemon) -> None:
     zen3 = bench.linked(f"zen3 cores=8 {TIMED}")
-    skx = bench.linked(f"skx cores=8 {TIMED}")
     strays = 0
     for daemon in zen3, skx, spr:
         accesses = accesses_of(daemon, "-c 5 -g MEM -g ENERGY", "advance 2")
@@ -49,23 +48,22 @@ def outside_the_lease(bench: Bench, spr: Daemon) -> None:
 def in_turns(daemon: Daemon, cpus: str, seconds: float) -> tuple[list[int], float]:
     """After the first second: the interrupts of each CPU, and the daemon's longest sweep in ms."""
     script = f"advance 1 + clear trace + advance {seconds} + busiest + interrupts"
-    arguments = f"stat -c {cpus} {THREE_GROUPS} -o /dev/null"
-    done = finish(daemon.spawn(arguments, daemon.machine.command(script)))
-    assert done.returncode == 0, done.stderr
+    arguments = f"stat -c {cpus} {THREE_GROUPS} --format json"
+    done = daemon.pmugate(arguments, daemon.machine.command(script))
+    assert done.returncode == 0 and Result(done.stderr)["passes"] > 1, done.stderr[:1000]
     busiest, *interrupts = map(int, done.stdout.split())
-    assert interrupts[0] > 0, "no pass was changed"
     return interrupts, round(busiest / 1e6, 1)
 
 
-def passes(bench: Bench, spr: Daemon, zen5: Daemon) -> None:
-    interrupts, _ = in_turns(spr, "0-3", 2)
+def passes(bench: Bench, skx: Daemon, spr: Daemon, zen5: Daemon) -> None:
+    interrupts, _ = in_turns(skx, "0-3", 2)
     bench.target("interrupts a second on a CPU with three groups", max(interrupts) / 2, 500)
 
     report = spr.machine.directory / "topdown.json"
     arguments = f"topdown --level 3 -c 0-223 --format json -o {report}"
     done = spr.pmugate(arguments, spr.machine.command("advance 2"))
     assert done.returncode == 0, done.stderr
-    counts = Regions(report.read_text(), [])["counts"]
+    counts = Result(report.read_text())["counts"]
     missed = sum(count["value"] is None for count in counts)
     bench.target(f"of {len(counts):,} top-down counts on 224 CPUs, without a turn", missed, 0)
 
@@ -77,7 +75,7 @@ def short_command(bench: Bench, zen5: Daemon) -> None:
     """Each CPU does 10^8 operations in 0.1 s, and each socket reads 6.4 GB."""
     zen5.machine("clear trace")
     work = "work --cpu all --over 0.1 dp-scalar=1e8 cycles=1e8 memory-read=6.4e9"
-    result = zen5.stat("-g MEM_DP", work)
+    result = zen5.stat("-c 0-767 -g MEM_DP", work)
     errors = []
     for name, true in ("DP", 1000), (BANDWIDTH, 64_000):
         errors += [percent_off(row["value"], true) for row in result.metrics(name)]
@@ -110,9 +108,10 @@ def regions(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     print("The daemon on SIMULATED machines, where an access takes 4 µs of simulated time.\n")
-    spr, zen5 = bench.linked(SPR_224), bench.linked(ZEN5_768)
+    spr, zen5 = bench.linked(SPR_224), bench.linked(ZEN5_768, POLLING)
+    skx = bench.linked(f"skx cores=8 {TIMED}")
     a_run(bench, spr)
-    outside_the_lease(bench, spr)
-    passes(bench, spr, zen5)
+    outside_the_lease(bench, skx, spr)
+    passes(bench, skx, spr, zen5)
     short_command(bench, zen5)
     regions(bench)

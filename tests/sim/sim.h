@@ -397,7 +397,7 @@ int sim_print_dump(struct sim *sim, FILE *out);	      /* every control register 
 int sim_print_trace(struct sim *sim, FILE *out);      /* the latest device accesses */
 int sim_print_accesses(struct sim *sim, FILE *out);   /* their number, by kind */
 int sim_print_interrupts(struct sim *sim, FILE *out); /* the number of MSR accesses, by CPU */
-int sim_print_busiest(struct sim *sim, FILE *out); /* a follower's longest work without a wait */
+int sim_print_busiest(struct sim *sim, FILE *out);    /* a follower's longest work without a wait */
 int sim_print_violations(struct sim *sim, FILE *out); /* writes that no counter tool may make */
 int sim_print_spoiled(struct sim *sim, FILE *out);    /* perf's counters with a wrong count */
 int sim_print_followers(struct sim *sim, FILE *out); /* of the clock, by pid; some may have ended */

@@ -258,7 +258,7 @@ struct clock {
 	_Atomic uint64_t now, round;
 	uint64_t made_at, last_id;
 	uint64_t busiest; /* the longest time that a follower has spent between two waits */
-	unsigned n_used; /* no entry from here on ever was */
+	unsigned n_used;  /* no entry from here on ever was */
 	struct sleeper sleepers[MAX_SLEEPERS];
 };
 
