@@ -93,8 +93,8 @@ struct leases {
 	struct node *node;
 	uint64_t n_ever;
 	uint64_t n_shown_ever; /* see lease_event.shown_id */
-	size_t n_rotating; /* leases with a claim that rotates */
-	size_t n_polled;   /* boxes that the poll under way has passed */
+	size_t n_rotating;     /* leases with a claim that rotates */
+	size_t n_polled;       /* boxes that the poll under way has passed */
 	size_t n_claims[PMG_MAX_UNITS];
 	bool paused;
 	bool freed; /* a counter may have become free; the reader clears it */
