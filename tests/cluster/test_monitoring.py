@@ -167,6 +167,31 @@ def test_influxdb_takes_the_lines_and_returns_the_values(make_daemon, tmp_path):
     assert sorted(returned) == sorted(expected)
 
 
+JOBS = "[daemon]\njob-cgroups = /jobs\n[everyone]\nallow = core uncore energy any-cpu\n"
+
+
+@needs("prometheus-node-exporter", "promtool")
+def test_both_accept_the_series_of_jobs(make_daemon, tmp_path):
+    daemon = make_daemon("icx sockets=1 cores=2 threads=1", JOBS)
+    name = ODD_NAME.replace("\n", "")  # the kernel allows no newline in a cgroup's name
+    daemon.machine(f"cgroup 4301 /jobs/job_1 0 + cgroup 4302 {shlex.quote('/jobs/' + name)} 1")
+    page = daemon.machine.directory / "pmugate.prom"
+    assert daemon.pmugate(f"monitor --by job -t 20ms -n 2 -o {page}").returncode == 0
+    (address,) = free_addresses(1)
+    command = [shutil.which("prometheus-node-exporter"), f"--web.listen-address={address}"]
+    command += ["--collector.disable-defaults", "--collector.textfile"]
+    command += [f"--collector.textfile.directory={page.parent}", "--web.disable-exporter-metrics"]
+    with serving(command, tmp_path, address, "/metrics"):
+        served = fetch(address, "/metrics")
+    assert "\nnode_textfile_scrape_error 0\n" in served
+    assert {point.tags["job"] for point in pick(parse_page(served), "pmugate_flops_total")} == {"1", name}
+    for text in (page.read_text(), served):
+        done = subprocess.run(
+            ["promtool", "check", "metrics"], input=text, capture_output=True, text=True
+        )
+        assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
 def footprint(pid):
     """Kilobytes of heap and stack, whether touched or not, and open descriptors."""
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").open())
@@ -206,3 +231,24 @@ def test_memory_is_flat_over_100000_samples(in_memory, make_daemon, name):
     print(f"kB and descriptor slots: {early}, then {late}")
     # The smallest leak, 32 bytes a sample, would come to 3,125 kB.
     assert late[0] <= early[0] + 256 and late[1] == early[1]
+
+
+def test_memory_is_flat_over_10000_short_jobs(in_memory, make_daemon):
+    daemon = make_daemon("icx sockets=1 cores=2 threads=1 simulated-clock", JOBS)
+    path = in_memory / "jobs.prom"
+
+    def run_jobs(first, end):
+        for start in range(first, end, 50):
+            names = [f"/jobs/job_{n}" for n in range(start, start + 50)]
+            lines = [f"cgroup 4301 {name} 0" for name in names] + ["advance 1"]
+            daemon.machine(" + ".join(lines + [f"rmcgroup {name}" for name in names]))
+        jobs = {point.tags.get("job") for point in read_page(path)}
+        assert jobs == {None, *map(str, range(end - 50, end))}
+        return footprint(monitor.pid)[0], footprint(daemon.process.pid)[0]
+
+    with monitoring(daemon, f"--by job -t 1s -o {path}") as monitor:
+        daemon.machine.advance(1)
+        early, late = run_jobs(0, 500), run_jobs(500, 10_500)
+    print(f"kB of the monitor and the daemon: {early}, then {late}")
+    # One series left for each job would come to 1,500 kB.
+    assert late[0] <= early[0] + 512 and late[1] <= early[1] + 256

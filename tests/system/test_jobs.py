@@ -11,7 +11,7 @@ import struct
 import pytest
 from harness import USER, wire
 from harness.build import finish
-from harness.scenes import BRANCHES, CAS_READS, OTHER_USER, needs_root, wait_until
+from harness.scenes import BRANCHES, CAS_READS, OTHER_USER, needs_root, slow_to_close, wait_until
 from harness.wire import core, imc
 
 pytestmark = needs_root
@@ -154,17 +154,6 @@ def test_running_totals_begin_with_the_users_first_lease(node, connect, holder, 
     node.machine("tick --cpu 0 1000")
     (later,) = connect(node).acquire([0], core(BRANCHES)).read().values
     assert later.total == 0 and later.tally != one.tally
-
-
-def slow_to_close(server):
-    """A connection on the loopback with unsent data, whose last close waits for ten minutes."""
-    slow = socket.create_connection(server.getsockname())
-    slow.setblocking(False)
-    with pytest.raises(BlockingIOError):
-        while True:
-            slow.send(bytes(1 << 16))
-    slow.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 600))
-    return slow
 
 
 @pytest.mark.parametrize("first", [b"", wire.request(wire.HELLO)], ids=["empty", "request"])

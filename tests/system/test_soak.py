@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import array
 import os
+import random
 import re
+import signal
+import socket
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import ALL_GRANTS, Daemon
+from harness import ALL_GRANTS, Daemon, wire
 from harness.build import BUILD, TIMEOUT, finish, spawn
+from harness.scenes import BRANCHES, CAS_READS, needs_root, slow_to_close
 
 SEED = int(os.environ.get("SOAK_SEED", "1"))
 OPERATIONS = 20_000 if os.environ.get("PMUGATE_SANITIZE") else 100_000
@@ -66,3 +72,72 @@ def test_every_value_is_exact_or_flagged(make_daemon, model):
     assert memory <= warm_memory + 300 or os.environ.get("PMUGATE_SANITIZE")
     # The log allows a burst, which only the full run outweighs.
     assert len(daemon.log.splitlines()) < count("^acquire") / 4 or OPERATIONS < 100_000
+
+
+class Tenant:
+    """A user who measures every CPU that they may, and what they have a right to see."""
+
+    def __init__(self, daemon, client, uid):
+        self.machine, self.client, self.uid = daemon.machine, client, uid
+        self.job, self.cpus = "", set()
+        self.may_see = None  # of its lease: ("cpu", N) and ("imc", SOCKET)
+
+    def rights(self, tenants):
+        taken = {cpu for other in tenants if other is not self for cpu in other.cpus}
+        cpus = (self.cpus or set(range(8))) - taken
+        sockets = {cpu // 4 for cpu in cpus} - {cpu // 4 for cpu in taken}
+        return {("cpu", cpu) for cpu in cpus} | {("imc", socket) for socket in sockets}
+
+    def change_job(self, number, cpus):
+        if self.job:
+            self.machine(f"rmcgroup {self.job} + advance 0")
+            self.job, self.cpus = "", set()
+            return
+        self.job, self.cpus = f"/system.slice/slurmstepd.scope/job_{number}", set(cpus)
+        self.machine(f"cgroup {self.uid} {self.job} {','.join(map(str, cpus))} + advance 0")
+
+    def measure(self, rights, seen):
+        if self.may_see is None:
+            cpus = [n for kind, n in rights if kind == "cpu"]
+            events = wire.core(BRANCHES) + wire.imc(CAS_READS)
+            if self.client.ask(wire.acquire(cpus or [0], events)).code == wire.OK:
+                self.may_see = rights
+            assert (self.may_see is not None) == bool(cpus)
+            return
+        for value in self.client.release().values:
+            kind = ("cpu", "imc")[value.event]
+            allowed = (kind, value.domain) in self.may_see
+            assert (value.status == wire.COUNTED) == allowed
+            assert allowed or (value.amount, value.total) == (0, 0)
+            seen[kind, allowed] += 1
+        self.may_see = None
+
+
+@needs_root
+def test_jobs_come_and_go_and_clients_pass_descriptors(make_daemon, connect):
+    config = "[everyone]\nallow = core\nwhen-alone = uncore\n"
+    daemon = make_daemon("skx sockets=2 cores=4 threads=1 simulated-clock", config)
+    daemon.machine("cgroup 0 /system.slice/slurmstepd.scope/system 0-7")
+    registers, dice, seen = daemon.machine.dump(), random.Random(SEED), Counter()
+    tenants = [Tenant(daemon, connect(daemon, uid), uid) for uid in (4301, 4302, 4303)]
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        for step in range(600):
+            tenant, roll = dice.choice(tenants), dice.random()
+            if roll < 0.25:
+                tenant.change_job(step, dice.sample(range(8), dice.randint(1, 2)))
+                for each in tenants:
+                    each.may_see = each.may_see and each.may_see & each.rights(tenants)
+            elif roll < 0.28:
+                with wire.Connection(daemon.socket) as sender, slow_to_close(server) as slow:
+                    fds = array.array("i", [slow.fileno()])
+                    daemon.process.send_signal(signal.SIGSTOP)  # so that ours is not the last close
+                    sender.socket.sendmsg([b"x"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, fds)])
+                daemon.process.send_signal(signal.SIGCONT)
+                seen["descriptors"] += 1
+            else:
+                tenant.measure(tenant.rights(tenants), seen)
+    print(seen)
+    assert len(seen) == 5
+    daemon.stop()
+    assert daemon.machine.dump() == registers

@@ -3,6 +3,8 @@
 
 # shellcheck source=tests/guest/helpers.sh
 . /helpers.sh
+# shellcheck source=tests/guest/cases/slurm.sh
+. /cases/slurm.sh
 # shellcheck source=tests/guest/cases/cpusets.sh
 . /cases/cpusets.sh
 # Last, since lockdown cannot be lifted.

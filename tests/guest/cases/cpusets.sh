@@ -210,6 +210,8 @@ if has_peer_pidfds; then
 else
 	skip 'reused_pid alice v2' 'this kernel has no SO_PEERPIDFD'
 fi
+run_slurm ids
+run_slurm sluids
 
 # The controller can move to version 1 once the kernel has let go of its last cgroup.
 find $cgroups -mindepth 1 -depth -type d -exec rmdir {} \;
@@ -223,6 +225,7 @@ if ! grep -qw cpuset /proc/filesystems; then
 elif eventually mount -t cgroup -o cpuset none $cgroups 2>/dev/null; then
 	cpuset jobs 0-1
 	run_all v1
+	run_slurm v1
 else
 	echo 'FAILED to mount the cpusets of cgroup v1'
 fi

@@ -126,7 +126,9 @@ monitor_writes() {
 	systemctl reload pmugate-accessd
 	systemctl start pmugate-monitor
 	eventually grep -qs '^pmugate_up.* 1$' /run/pmugate-monitor/pmugate.prom
-	exits 0 as bob cat /run/pmugate-monitor/pmugate.prom
+	fails as bob cat /run/pmugate-monitor/pmugate.prom
+	exits 0 setpriv --reuid bob --regid pmugate-monitor --clear-groups \
+		cat /run/pmugate-monitor/pmugate.prom
 	says last ^pmugate_memory_bytes_total
 	systemctl stop pmugate-monitor
 }
@@ -138,7 +140,13 @@ upgrade_keeps_leases() {
 	exits 0 dpkg --install /opt/test/*.deb
 	[ "$(main_pid)" = "$daemon" ]
 	grep -q 'the site has been here' /etc/pmugate/accessd.conf
+	background drain pmugate admin drain
+	drain=$!
+	eventually says drain 'waiting for lease'
 	finish
+	wait "$drain"
+	systemctl restart "$unit"
+	[ -S "$PMUGATE_SOCKET" ]
 	says alice '^count,.*,cpu,1,1000003,,ok,'
 }
 

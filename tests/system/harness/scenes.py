@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import subprocess
 
+import socket
+import struct
+
 import pytest
 
 from .build import IS_ROOT, USER, finish
@@ -40,3 +43,14 @@ class Run:
         done = finish(self.process)
         assert (done.returncode, done.stdout) == (0, "finished\n"), done.stderr
         return Result(done.stderr[done.stderr.index("{") :])
+
+
+def slow_to_close(server: socket.socket) -> socket.socket:
+    """A connection to the test's own server, whose unsent data makes its last close wait."""
+    slow = socket.create_connection(server.getsockname())
+    slow.setblocking(False)
+    with pytest.raises(BlockingIOError):
+        while True:
+            slow.send(bytes(1 << 16))
+    slow.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 600))
+    return slow
