@@ -7,6 +7,8 @@
 
 /* Slurm's tasks are three levels below their job. */
 #define MAX_DEPTH 6
+/* The owner of a job that hides its processes. It is another user's to all who are not in it. */
+#define UNKNOWN_USER ((uid_t)-1)
 
 /* Where Slurm keeps its jobs. The names have the node's in them where several slurmd run. */
 static const struct slurm_root {
@@ -40,12 +42,12 @@ static void note_error(struct jobs *jobs, int error)
 		jobs->error = error;
 }
 
-static void list(struct listing *listing, directory_visitor *visit)
+static int list(struct listing *listing, directory_visitor *visit)
 {
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s%s", cgroup_mount(listing->jobs->mounts), listing->path);
-	note_error(listing->jobs, device_list_directory(path, visit, listing));
+	return device_list_directory(path, visit, listing);
 }
 
 /* Call it before the cgroup is read, so that no change falls between the two. */
@@ -91,13 +93,20 @@ static uid_t find_owner(struct jobs *jobs, const char *cgroup, unsigned depth)
 	struct listing listing = { jobs, cgroup, .depth = depth };
 	char *pids = kernel_text("%s%s/cgroup.procs", cgroup_mount(jobs->mounts), cgroup);
 
+	if (!pids && errno == EACCES) /* a user may own the cgroups of their steps */
+		return UNKNOWN_USER;
 	if (!pids && errno != EOPNOTSUPP) /* a threaded cgroup has threads alone */
 		note_error(jobs, -errno);
 	for (char *pid; !listing.owner && (pid = strsep(&pids, "\n"));)
 		if (*pid)
 			listing.owner = uid_of_process(strtol(pid, NULL, 10));
-	if (!listing.owner && depth < MAX_DEPTH)
-		list(&listing, visit_for_owner);
+	if (listing.owner || depth == MAX_DEPTH)
+		return listing.owner;
+
+	int error = list(&listing, visit_for_owner);
+	if (error == -EACCES)
+		return UNKNOWN_USER;
+	note_error(jobs, error);
 	return listing.owner;
 }
 
@@ -164,7 +173,7 @@ static void visit_for_jobs(const char *name, uint64_t inode, void *context)
 	} else if (listing->depth == 0 && starts_with(name, "uid_")) {
 		struct listing below = { jobs, path, .is_slurms = listing->is_slurms, .depth = 1 };
 		watch(jobs, path);
-		list(&below, visit_for_jobs);
+		note_error(jobs, list(&below, visit_for_jobs));
 	} else if ((!listing->is_slurms || is_slurm_job(name)) && !holds_a_root(jobs, path)) {
 		add_job(jobs, path, name, inode);
 	}
@@ -210,7 +219,7 @@ static void find_jobs(struct jobs *jobs)
 	for (size_t i = 0; i < PMG_COUNT(slurm_roots); i++) {
 		struct listing listing = { jobs, slurm_roots[i].parent, slurm_roots[i].pattern };
 		watch_down_to(jobs, listing.path);
-		list(&listing, visit_for_roots);
+		note_error(jobs, list(&listing, visit_for_roots));
 	}
 	size_t n_slurm_roots = jobs->n_roots;
 	for (size_t i = 0; i < jobs->policy->n_job_cgroups; i++)
@@ -221,7 +230,7 @@ static void find_jobs(struct jobs *jobs)
 		if (!listing.path[0]) /* "/" lets everyone measure, and makes no slice a job */
 			continue;
 		watch_down_to(jobs, listing.path);
-		list(&listing, visit_for_jobs);
+		note_error(jobs, list(&listing, visit_for_jobs));
 	}
 }
 

@@ -6,13 +6,15 @@ pmugate-accessd.conf - who may measure what through pmugate-accessd
 
 # SYNOPSIS
 
-_/etc/pmugate/accessd.conf_
+_/etc/pmugate/accessd.conf_++
+_/etc/pmugate/accessd.conf.d/NAME.conf_
 
 # DESCRIPTION
 
 An INI file. Comments begin with ; or #. Lists are separated by spaces or commas.
 Letter case matters only in names and paths. Without the file, the group
-*pmugate* has *core* and *uncore*. Root always has every grant.
+*pmugate* has *core* and *uncore*. Root always has every grant. The files in
+_accessd.conf.d_ are read afterwards, in the order of their names.
 
 *pmugate admin reload* applies changes, and keeps running measurements as far as
 they are still granted. *user*, *units* and *rdpmc* need a restart.
@@ -31,7 +33,8 @@ These keys belong in *[daemon]*.
 
 *job-cgroups*
 	Up to 16 cgroups, as _/proc/PID/cgroup_ shows them. If set, only callers below
-	one of them, or with *any-cpu*, may measure.
+	one of them, or with *any-cpu*, may measure. Their children are the node's
+	jobs. Slurm's jobs are found without this key.
 
 *rdpmc*
 	*never* (the default), or *on-demand* to raise the kernel's rdpmc switch from
@@ -54,7 +57,7 @@ _name_ may be a number.
 *allow*
 	A list of grants. They add up over all sections that apply.
 
-*when-alone* = _grant_...
+*when-alone*
 	More grants, for a socket on which no other user's job has a CPU. They end
 	when one arrives. *any-cpu* cannot be given so.
 
@@ -65,7 +68,8 @@ _name_ may be a number.
 # GRANTS
 
 *core*
-	Core events in user mode, on the CPUs of the caller's cpuset.
+	Core events in user mode, on the CPUs of the caller's cpuset that no other
+	user's job has.
 
 *kernel*
 	Core events in kernel mode too.
@@ -81,19 +85,14 @@ _name_ may be a number.
 	Energy counters, which are a known side channel.
 
 *any-cpu*
-	CPUs outside the caller's cpuset, as a monitor needs.
+	CPUs outside the caller's cpuset or in other users' jobs, as a monitor needs.
 
 # EXAMPLE
 
 ```
-[daemon]
-job-cgroups = /system.slice/slurmstepd.scope
-
 [everyone]
-allow = core
-
-[group pmugate]
-allow = uncore
+allow = core rdt
+when-alone = uncore energy
 ```
 
 # SEE ALSO

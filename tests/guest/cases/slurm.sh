@@ -56,6 +56,13 @@ slurm_keeps_logins_out() {
 	says last "CPU 1 belongs to another user's job"
 	exits 0 as alice guest-peer live 0
 	exits 0 as bob guest-peer live 1
+
+	# A job that hides its processes is still protected, and costs the others nothing.
+	chmod 700 "$cgroups/$job/step_0"
+	stop_daemon
+	start_daemon pmugate-accessd-sim
+	exits "$DENIED" as alice guest-peer live 1
+	exits 0 as alice guest-peer live 0
 }
 
 slurm_job_alone() {
