@@ -184,7 +184,8 @@ def test_both_accept_the_series_of_jobs(make_daemon, tmp_path):
     with serving(command, tmp_path, address, "/metrics"):
         served = fetch(address, "/metrics")
     assert "\nnode_textfile_scrape_error 0\n" in served
-    assert {point.tags["job"] for point in pick(parse_page(served), "pmugate_flops_total")} == {"1", name}
+    flops = pick(parse_page(served), "pmugate_flops_total")
+    assert {point.tags["job"] for point in flops} == {"1", name}
     for text in (page.read_text(), served):
         done = subprocess.run(
             ["promtool", "check", "metrics"], input=text, capture_output=True, text=True

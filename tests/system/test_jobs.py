@@ -197,8 +197,9 @@ def test_drop_ins_add_to_the_policy_and_check_lists_every_fault(node):
     policy = node.pmugate("admin policy", uid=0).stdout
     assert f"[user {USER}]\nallow = kernel\n" in policy and "when-alone = uncore energy" in policy
 
-    lines = ["[everyone]", "allow = cor", "what", "when-alone = any-cpu", "[oops]", "a = 1", "b = 2"]
-    (folder / "20-b.conf").write_text("\n".join(lines + ["[daemon", "[daemon]", "poll-ms = 0"]))
+    lines = ["[everyone]", "allow = cor", "what", "when-alone = any-cpu", "[oops]", "a = 1"]
+    lines += ["b = 2", "[daemon", "[daemon]", "poll-ms = 0"]
+    (folder / "20-b.conf").write_text("\n".join(lines))
     assert finish(node.launch("--check")).returncode == 78
     faults = [line.split(":")[2] for line in node.log.splitlines() if "20-b.conf" in line]
     assert faults == ["2", "3", "4", "5", "8", "10"]

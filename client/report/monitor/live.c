@@ -231,7 +231,7 @@ int pmg_monitor_live(FILE *out, const struct pmg_interval *interval)
 	fprintf(out, " at %s%s\n\n", clock, interval->is_simulated ? " (simulated)" : "");
 	if (interval->numbers && !interval->by_job)
 		return print_sockets(out, interval);
-	if (interval->n_jobs)
+	if (interval->numbers && interval->n_jobs)
 		return print_jobs(out, interval);
 	if (interval->numbers) {
 		fputs("  No job is running.\n", out);

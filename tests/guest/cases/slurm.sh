@@ -74,7 +74,7 @@ slurm_job_alone() {
 	work='pmusim work --cpu 0 instructions=1000003 memory-read=384000'
 	# shellcheck disable=SC2086
 	exits 0 inside "$ours" alice $reads $work
-	says last '^total,.*UNC_M_CAS_COUNT.RD.*,6000,,ok,'
+	[ "$(grep -c 'UNC_M_CAS_COUNT.RD,MBOX.*,socket,0,1000,,ok,' last.out)" = 6 ]
 
 	mkfifo -m 666 alice.go
 	# shellcheck disable=SC2086
