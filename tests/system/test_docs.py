@@ -23,6 +23,7 @@ ELSEWHERE = {
     r"make install": "tests/system/test_library.py",
     r"git clone": "tests/data/test_import.py",
     r"pmugate selftest": "tests/system/test_selftest.py",
+    r"pmugate-accessd --check": "tests/system/test_jobs.py",
     r"apt install|usermod": "tests/packages/install.sh",
     r"systemctl|systemd-sysusers": "tests/packages/boot.sh",
     r"dnf install": "docs/install.md",  # which says that nothing covers it
