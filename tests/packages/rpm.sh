@@ -19,12 +19,13 @@ make_root() {
 }
 
 # step NAME CALLS RPM-ARGUMENT...: rpm only warns of most scriptlets that fail.
+# The rpm of Debian also warns against itself.
 step() {
 	local name=$1 expected=$2 said
 
 	shift 2
 	: >"$root/calls"
-	said=$(rpm --root "$root" --nodeps "$@" 2>&1 | grep -v -i 'alien\|debian') || true
+	said=$(rpm --root "$root" --nodeps "$@" 2>&1 | grep -v -e 'use Alien' -e 'However assuming') || true
 	if [ -n "$said" ] || [ "$(cat "$root/calls")" != "$expected" ]; then
 		printf 'FAILED %s\n%s\n' "$name" "$said"
 		cat "$root/calls"
