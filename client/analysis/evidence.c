@@ -18,11 +18,18 @@
 #define NO_GRANT "it needs the grant '%s'; ask the administrator for it"
 #define FROM_RDT "it is from RDT, which counts the traffic of the measured CPUs alone"
 
+/* Whether evidence that cannot be had gets a column, to say why. */
+enum when_missing {
+	EXPLAIN,
+	EXPLAIN_IF_KNOWN, /* only on a model that has its metric */
+	LEAVE_OUT,
+};
+
 static const struct kind {
 	const char *name;		  /* of its column; stored results are read by it */
 	const char *choices[MAX_CHOICES]; /* metrics, of which the first that can be had is taken */
 	const char *stands_in_for;	  /* a better metric, which takes more counters */
-	bool is_optional;		  /* if it cannot be had, it gets no column */
+	enum when_missing when_missing;
 	enum pmg_combine combine;
 	const char *unit; /* of one that has no metric, and may yet get a number in another way */
 } kinds[PMG_N_EVIDENCE] = {
@@ -32,39 +39,44 @@ static const struct kind {
 			   .unit = "s" },
 	[PMG_CYCLES] = { "Cycles", { "Summary_Cycles" } },
 	[PMG_IPC] = { "IPC", { "Summary_IPC" } },
-	[PMG_WIDTH_USED] = { "Width used", { "Summary_Width_Used" }, "Retiring", true },
+	[PMG_WIDTH_USED] = { "Width used", { "Summary_Width_Used" }, "Retiring", LEAVE_OUT },
 	[PMG_CLOCK] = { "Clock", { "Summary_Unhalted_Clock", "Summary_Clock" } },
 	[PMG_DRAM_STALLS] = { "DRAM stalls", { "Summary_DRAM_Stalls" } },
 	[PMG_CACHE_STALLS] = { "Cache stalls", { "Summary_Cache_Stalls" } },
-	[PMG_FETCH_STALLS] = { "Fetch stalls", { "Summary_Fetch_Stalls" }, "Frontend_Bound", true },
-	[PMG_DP_RATE] = { "DP", { "Summary_DP" } },
-	[PMG_FP_RATE] = { "FP", { "Summary_FP" }, .is_optional = true },
+	[PMG_FETCH_STALLS] = { "Fetch stalls",
+			       { "Summary_Fetch_Stalls" },
+			       "Frontend_Bound",
+			       LEAVE_OUT },
+	[PMG_DP_RATE] = { "DP", { "Summary_DP" }, .when_missing = EXPLAIN_IF_KNOWN },
+	[PMG_FP_RATE] = { "FP", { "Summary_FP" }, .when_missing = EXPLAIN_IF_KNOWN },
 	[PMG_MISPREDICT_COST] = { "Mispredict cost",
 				  { "Summary_Mispredict_Cost" },
 				  "Bad_Speculation",
-				  true },
-	[PMG_SP_RATE] = { "SP", { "Summary_SP" } },
-	[PMG_IN_VECTORS] = { "In vectors", { "Summary_In_Vectors" }, .is_optional = true },
+				  LEAVE_OUT },
+	[PMG_SP_RATE] = { "SP", { "Summary_SP" }, .when_missing = EXPLAIN_IF_KNOWN },
+	[PMG_IN_VECTORS] = { "In vectors", { "Summary_In_Vectors" }, .when_missing = LEAVE_OUT },
 	[PMG_IN_512_BITS] = { "In 512-bit vectors",
 			      { "Summary_In_512_Bits" },
-			      .is_optional = true },
+			      .when_missing = LEAVE_OUT },
 	[PMG_BANDWIDTH] = { "Memory bandwidth", { "Summary_Bandwidth" }, .unit = "MBytes/s" },
 	[PMG_OWN_BANDWIDTH] = { "Own memory bandwidth",
 				{ "Summary_Own_Bandwidth" },
-				.is_optional = true },
+				.when_missing = LEAVE_OUT },
 	[PMG_INTENSITY] = { "Operational intensity",
 			    { "Summary_Intensity", "Summary_DP_Intensity" },
 			    .unit = "FLOP/Byte" },
 	[PMG_OWN_INTENSITY] = { "Own operational intensity",
 				{ "Summary_Own_Intensity", "Summary_Own_DP_Intensity" },
-				.is_optional = true },
+				.when_missing = LEAVE_OUT },
 	[PMG_ENERGY] = { "Energy", { "Summary_Energy" } },
 	[PMG_POWER] = { "Power", { "Summary_Power" } },
 	[PMG_FRONTEND_BOUND] = { "Frontend_Bound", { "Frontend_Bound" } },
 	[PMG_BAD_SPECULATION] = { "Bad_Speculation", { "Bad_Speculation" } },
 	[PMG_BACKEND_BOUND] = { "Backend_Bound", { "Backend_Bound" } },
 	[PMG_RETIRING] = { "Retiring", { "Retiring" } },
-	[PMG_SMT_CONTENTION] = { "SMT_Contention", { "SMT_Contention" }, .is_optional = true },
+	[PMG_SMT_CONTENTION] = { "SMT_Contention",
+				 { "SMT_Contention" },
+				 .when_missing = LEAVE_OUT },
 	[PMG_CORE_BOUND] = { "Core_Bound", { "Core_Bound" } },
 };
 
@@ -214,6 +226,13 @@ static bool add_missing(struct pmg_group *group, const struct kind *kind, const 
 	return metric->name && metric->unit && metric->text && metric->fault;
 }
 
+static bool is_explained(const struct chooser *chooser, const struct kind *kind)
+{
+	if (kind->when_missing == EXPLAIN_IF_KNOWN)
+		return is_built_in(chooser, kind->choices[0]);
+	return kind->when_missing == EXPLAIN;
+}
+
 /* The metrics that were taken are in the order of the evidence. Those that are missing follow. */
 static bool name_metrics(const struct chooser *chooser)
 {
@@ -225,7 +244,7 @@ static bool name_metrics(const struct chooser *chooser)
 
 		if (!*why)
 			ok = name_metric(&chooser->group->metrics[n_named++], &kinds[evidence]);
-		else if (!kinds[evidence].is_optional)
+		else if (is_explained(chooser, &kinds[evidence]))
 			ok = add_missing(chooser->group, &kinds[evidence], why);
 	}
 	return ok;

@@ -10,7 +10,7 @@
 /* Up to so many CPUs' worth of work may be that of one thread, which the kernel has moved. */
 #define ONE_THREAD 1.2
 
-#define NOT_COUNTED "it was not counted"
+#define NO_EVENTS "this CPU has no events for it"
 #define NO_PEAK "no peak is known; 'pmugate peaks' measures it"
 #define OTHERS_TRAFFIC "the traffic includes that of other busy CPUs"
 
@@ -49,7 +49,7 @@ static void copy_evidence(const struct pmg_numbers *numbers, struct pmg_figures 
 		if (column != PMG_NO_EVIDENCE)
 			figures->of[i] = numbers->totals[column];
 		else
-			figures->of[i] = is_unmeasured ? numbers->totals[0] : missing(NOT_COUNTED);
+			figures->of[i] = is_unmeasured ? numbers->totals[0] : missing(NO_EVENTS);
 	}
 }
 
@@ -177,6 +177,7 @@ static void derive_traffic(const struct pmg_numbers *numbers, struct pmg_figures
 
 	if (is_shared && pmg_has_number(&of[PMG_OWN_BANDWIDTH]))
 		traffic = of[PMG_OWN_BANDWIDTH];
+	/* The column of the sockets may have fallen back on RDT already, and then has a note. */
 	figures->traffic_is_own =
 		traffic.value == of[PMG_OWN_BANDWIDTH].value && *of[PMG_BANDWIDTH].note;
 	figures->traffic_is_shared = is_shared && !figures->traffic_is_own;
@@ -222,6 +223,17 @@ static void derive_slots(struct pmg_figures *figures)
 	of[PMG_EXECUTING] = plus(of[PMG_RETIRING], of[PMG_CORE_BOUND]);
 }
 
+/* Waiting for stores is not counted. A program that does little else has a low IPC. */
+static void derive_unstalled(struct pmg_figures *figures)
+{
+	struct pmg_number *of = figures->of;
+	struct pmg_number stalled = plus(plus(of[PMG_DRAM_STALLS], of[PMG_CACHE_STALLS]),
+					 plus(of[PMG_FETCH_STALLS], of[PMG_MISPREDICT_COST]));
+
+	if (pmg_has_number(&of[PMG_IPC]) && of[PMG_IPC].value >= 1)
+		of[PMG_UNSTALLED] = derived(stalled, fmax(100 - stalled.value, 0));
+}
+
 void pmg_figures_of(const struct pmg_numbers *numbers, const struct pmg_ceilings *ceilings,
 		    struct pmg_figures *figures)
 {
@@ -233,4 +245,5 @@ void pmg_figures_of(const struct pmg_numbers *numbers, const struct pmg_ceilings
 	derive_traffic(numbers, figures);
 	derive_flops(numbers, figures);
 	derive_slots(figures);
+	derive_unstalled(figures);
 }

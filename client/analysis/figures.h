@@ -15,6 +15,7 @@ enum {
 	PMG_BANDWIDTH_SHARE, /* of the ceiling; it has no number for others' traffic */
 	PMG_FLOPS_SHARE,
 	PMG_EXECUTING, /* Retiring and Core_Bound */
+	PMG_UNSTALLED, /* the cycles that none of the four kinds of stall accounts for */
 	PMG_N_FIGURES,
 };
 

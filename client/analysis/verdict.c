@@ -1,6 +1,5 @@
 #include "client/analysis/verdict.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "client/analysis/analysis.h"
@@ -28,7 +27,7 @@ enum step {
 	AT_A_CEILING,
 	STALLED,
 	EXECUTING,
-	N_STEPS,
+	UNHINDERED,
 };
 
 #define NO_FIGURE PMG_N_FIGURES
@@ -67,6 +66,8 @@ static const struct rule {
 	  "of the issue slots do useful work or wait for an execution unit" },
 	{ EXECUTING, PMG_BOUND_COMPUTE, PMG_WIDTH_USED, 50, PMG_EXECUTING, "instructions fill ",
 	  "of the cores' width" },
+	{ UNHINDERED, PMG_BOUND_COMPUTE, PMG_UNSTALLED, 80, PMG_EXECUTING, "",
+	  "of the cycles wait for neither loads nor instructions" },
 };
 
 static const struct {
@@ -93,7 +94,7 @@ static const struct {
 	[PMG_BOUND_IMBALANCE] = { "imbalance", "Bound by imbalance",
 				  "Share the work out more evenly, or shorten the serial parts." },
 	[PMG_BOUND_IDLE] = { "idle", "Mostly idle",
-			     "Look for what it waits for: files, the network, locks or sleeps." },
+			     "Look for what it waits for: files, the network, locks, sleeps or a free CPU." },
 };
 
 const char *pmg_bound_name(enum pmg_bound bound)
@@ -194,6 +195,10 @@ static const char *context_of(const struct trial *trial, const struct rule *rule
 		return "";
 	if (!is_usable(figures, PMG_BANDWIDTH_SHARE))
 		return ", whether for its latency or for its bandwidth";
+	if (figures->ceilings->of[PMG_PEAK_MEMORY].is_of_sockets)
+		return pmg_arena_format(trial->arena,
+					", at %.0f%% of the %s bandwidth of whole sockets",
+					share->value, pmg_ceiling_kind(figures, PMG_PEAK_MEMORY));
 	return pmg_arena_format(trial->arena, ", at only %.0f%% of its %s peak bandwidth",
 				share->value, pmg_ceiling_kind(figures, PMG_PEAK_MEMORY));
 }
@@ -277,7 +282,7 @@ static void judge_figures(const struct trial *trial)
 		give_no_verdict(trial, "it did too little work to tell", "Give it more to do.");
 		return;
 	}
-	if (try_steps(trial, AT_A_CEILING, EXECUTING))
+	if (try_steps(trial, AT_A_CEILING, UNHINDERED))
 		return;
 
 	const struct rule *gap = unknown_stall(figures);

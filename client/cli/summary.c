@@ -61,7 +61,7 @@ static int run_summary(int argc, char **argv)
 	if (status)
 		return status;
 
-	if (!request.replay && markers_are_linked(request.command))
+	if (markers_are_linked(request.command))
 		request.markers = true;
 	request.asked[request.n_asked++] = (struct pmg_asked){ PMG_SUMMARY_GROUP, true };
 	request.add = add_evidence;

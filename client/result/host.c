@@ -16,7 +16,7 @@
 
 #define REMEDIES                                                                               \
 	"pin it to CPUs of its own with -C, make the CPUs the subject with -c, or count only " \
-	"its threads with --source perf"
+	"its threads with 'pmugate stat --source perf'"
 
 bool pmg_host_make_cpus(struct pmg_host *host, size_t n, struct pmg_arena *arena)
 {

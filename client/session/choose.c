@@ -107,8 +107,8 @@ static int adopt_group(struct pmg_session *session, struct pmg_group *group, str
 		if (event->unit == PMG_UNIT_OF_KERNEL && !pmg_event_is_software(event))
 			return pmg_fail(
 				err, -ENOENT,
-				"only the kernel knows what '%s' is on this CPU; use --source "
-				"perf, or a name from `pmugate events`",
+				"only the kernel knows what '%s' is on this CPU; use 'pmugate stat --source "
+				"perf', or a name from `pmugate events`",
 				event->name);
 		n_software += pmg_event_is_software(event);
 	}

@@ -174,7 +174,7 @@ def test_markers_count_each_thread(host, rdpmc):
             assert (count["scope"], count["id"]) == ("thread", thread)
             assert faults <= count["value"] / weight <= faults + 30
     assert int(result.printed[0]) == result.sum("touch", "instructions", thread=0)
-    assert "leave out -m" in result.count("instructions")["reason"]
+    assert "without -m" in result.count("instructions")["reason"]
 
 
 def test_merged_regions_keep_the_rates_of_their_threads(host, tmp_path):

@@ -96,6 +96,21 @@ def test_the_verdict_names_its_evidence_and_a_next_step(skx):
     )
 
 
+def test_a_measured_peak_takes_the_place_of_the_nominal_one(skx):
+    line = work(streaming("skx", 0.1))  # 12.8 GB/s
+    assert summary(skx, line)["verdict"]["bound"] == "memory"
+    store = skx.machine.directory / "pmugate"
+    store.mkdir()
+    name = "simulated-intel-r-xeon-r-platinum-8160-cpu-2-10ghz-2s-2n-4c.peaks"
+    (store / name).write_text("pmugate-peaks 1\nmemory\t14\t0\t1\t1\t1\t1\n")
+    skx.env["XDG_DATA_HOME"] = str(store.parent)
+    assert "91% of the memory's measured peak" in summary(skx, line)["verdict"]["text"]
+
+    (store / name).write_text("pmugate-peaks 1\nmemory\tfast\n")
+    done = skx.pmugate("summary -c 0", ["echo", "ran"])
+    assert (done.returncode, done.stdout) == (65, "") and name in done.stderr
+
+
 def test_arithmetic_near_its_peak_needs_no_stall_events(make_daemon):
     daemon = make_daemon("zen3 simulated-clock", ALL)
     line = work(f"cycles={CYCLES} instructions={CYCLES} dp-256={CYCLES * 4}")  # 16 a cycle
@@ -169,6 +184,16 @@ def test_regions_are_found_and_have_verdicts_of_their_own(make_daemon, spec):
     bounds = {region["name"]: region["verdict"]["bound"] for region in result["region_totals"]}
     assert bounds == {"lookup": "cache", "stencil": "memory"}
     assert "Begin with 'stencil', which takes 90% of the time." in result["verdict"]["text"]
+
+
+@pytest.mark.parametrize("spec, options", [("spr", ""), ("skx watchdog", "--replay")])
+def test_regions_can_have_every_verdict_of_the_core(make_daemon, spec, options):
+    daemon = make_daemon(f"{spec} simulated-clock", ALL)
+    kinds = {"memory": "dram", "cache": "cache", "compute": "compute", "speculation": "speculation"}
+    steps = regions(**{bound: (kind, 1) for bound, kind in kinds.items()})
+    result = json.loads(marked(daemon, f"{options} --format json -o -", steps).stdout)
+    assert [region["verdict"]["bound"] for region in result["region_totals"]] == list(kinds)
+    assert result["verdict"]["bound"] == "unknown"
 
 
 def test_it_fits_one_screen_however_many_regions_and_warnings(skx):

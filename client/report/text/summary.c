@@ -6,6 +6,7 @@
 #include "client/analysis/verdict.h"
 #include "client/base/utf8.h"
 #include "client/report/text/text.h"
+#include "client/result/repeats.h"
 
 #define NAME_BYTES_LISTED 28
 #define MOST_WARNINGS 2
@@ -169,6 +170,9 @@ static void print_description(struct pmg_text *text, const struct pmg_result *re
 			   pmg_scope_noun(PMG_SCOPE_HOST, result->n_hosts));
 	else
 		add_phrase(&line, "%s", result->hosts->name);
+	if (result->repeats)
+		add_phrase(&line, "the mean of %zu run%s", result->repeats->n,
+			   result->repeats->n == 1 ? "" : "s");
 	if (result->exit_status)
 		add_phrase(&line, "exit status %d", result->exit_status);
 	if (*result->brand)

@@ -2,14 +2,14 @@
 #include "client/source/perf/perf.h"
 
 #define TOOK_TURNS "the kernel had more events than counters, so they took turns"
-#define NEVER_SCHEDULED                                                                              \
-	"the kernel never gave it a counter; measure for longer, count fewer events, use --replay, " \
+#define NEVER_SCHEDULED                                                                                             \
+	"the kernel never gave it a counter; measure for longer, count fewer events, try 'pmugate stat --replay', " \
 	"or stop other users of perf"
 #define NEVER_ENABLED \
 	"the kernel did not count the command; it counts none that is set-user-ID or unreadable"
 #define NO_RUN "the replay stopped before the run that counts it was complete"
 #define LEFT_TO_MARKERS \
-	"with -m the perf source leaves the counters to the regions; for the whole run, leave out -m"
+	"the perf source leaves the counters to the regions; 'pmugate stat' without -m counts the whole run"
 
 void pmg_perf_describe(const struct pmg_perf *perf, const struct pmg_event *event,
 		       struct pmg_column *column)
