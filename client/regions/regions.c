@@ -118,6 +118,8 @@ int pmg_regions_finish(struct pmg_regions *regions, struct pmg_session *session,
 
 	if (pmg_records_copy(&regions->records, &regions->layout, regions->area) < 0)
 		return pmg_no_memory(err);
+	/* A region ends at its marker, however late the reading that vouches for it comes. */
+	pmg_session_command_ended(session, 0, 0);
 	r = pmg_session_finish(session, &regions->last, err);
 	if (r < 0)
 		return r;

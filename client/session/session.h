@@ -63,8 +63,9 @@ int pmg_result_unmeasured(const struct pmg_asked *asked, size_t n, const char *r
 /* The counts are to be those of a command, and not simply of the CPUs. */
 void pmg_session_expect_command(struct pmg_session *session);
 
-/* Tells when the command ended, by pmg_clock_ns() or PMG_UNKNOWN_TIME, and the CPU time that it
- * used.
+/*
+ * Tells when the command ended, by pmg_clock_ns() or PMG_UNKNOWN_TIME, and adds to the CPU time
+ * that it used. With an @ended_ns of 0, no reading is late.
  */
 void pmg_session_command_ended(struct pmg_session *session, uint64_t ended_ns, double cpu_seconds);
 

@@ -179,7 +179,9 @@ def shape(line):
     return " ".join(re.sub(r"\d[\d,.]*", "0", line).split())
 
 
-WITH_EXAMPLES = [page for page in [*PAGES, SOURCE / "docs/man/pmugate.1.scd"] if examples(page)[0]]
+# test_guide.py runs the others, but for the administrator's page, whose commands need root.
+REFERENCE = [page for page in PAGES[1:] if page.parent.name != "guide"]
+WITH_EXAMPLES = [page for page in [*REFERENCE, SOURCE / "docs/man/pmugate.1.scd"] if examples(page)[0]]
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: str(page.relative_to(SOURCE)))

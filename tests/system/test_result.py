@@ -150,6 +150,20 @@ def test_a_last_reading_that_is_much_too_late_has_no_number(make, seconds, delay
         assert value(result["totals"], RETIRED) == 7
 
 
+def test_a_late_last_reading_costs_no_region(make):
+    daemon, reads = make(), []
+
+    def hold_up_the_last_read(code):
+        reads.append(code)
+        if code == wire.READ and reads.count(code) == 2:
+            daemon.machine.advance(3)
+
+    steps = "pin=0 begin=r work=7 advance=10 end=r"
+    with relay(daemon, on_request=hold_up_the_last_read) as env:
+        result = Marked(daemon, f"-c 0 -e {RETIRED}", steps, env).finish()
+    assert result.count(RETIRED)["status"] == "unavailable" and result.sum("r") == 7
+
+
 def test_replayed_ranks_that_follow_each_other_add_their_times(make, report):
     daemon, ranks = make(), []
     for i in 0, 1:

@@ -66,11 +66,19 @@ static void refuse_syntax(struct document *document, const char *at, size_t more
 
 /* Finding the objects of the file */
 
+static void fail_to_read(struct document *document)
+{
+	if (errno == ENOMEM)
+		pmg_document_lacks_memory(document);
+	else
+		pmg_document_fail(document, "cannot read %s: %s", document->path, strerror(errno));
+}
+
 bool pmg_document_open(struct document *document, const char *path)
 {
 	*document = (struct document){ path, fopen(path, "re"), .line = 1 };
 	if (!document->file)
-		pmg_document_fail(document, "cannot read %s: %s", path, strerror(errno));
+		fail_to_read(document);
 	return document->file;
 }
 
@@ -122,7 +130,7 @@ static bool read_more(struct document *document)
 	size_t n = fread(room, 1, CHUNK, document->file);
 	document->length -= CHUNK - n;
 	if (ferror(document->file))
-		pmg_document_fail(document, "cannot read %s: %s", document->path, strerror(errno));
+		fail_to_read(document);
 	return n && !document->code;
 }
 
