@@ -170,6 +170,20 @@ static void leave_cpu_time(uint64_t nanoseconds)
 		err(EXIT_FAILURE, "%s", path);
 }
 
+/* Each run on a node adds a byte to a file. */
+static long count_earlier_runs(void)
+{
+	char path[PRACTICE_PATH_SIZE];
+
+	snprintf(path, sizeof(path), "%s.runs", getenv(SIM_STATE_VARIABLE));
+	FILE *file = fopen(path, "a");
+	long n = file ? ftell(file) : -1;
+
+	if (n < 0 || fputc('.', file) == EOF || fclose(file) != 0)
+		err(EXIT_FAILURE, "%s", path);
+	return n;
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t threads[PRACTICE_CPUS];
@@ -183,7 +197,7 @@ int main(int argc, char **argv)
 	hide_rseq();
 
 	uint64_t start = sim_now(sim);
-	jitter = 1 + 0.01 * sin((double)start / 1e9);
+	jitter = 1 + 0.004 * sin(2.0 * (double)count_earlier_runs());
 	pthread_barrier_init(&barrier, NULL, n_threads);
 	for (unsigned i = 0; i < n_threads; i++) {
 		cpus[i] = (int)i;
