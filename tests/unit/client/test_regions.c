@@ -43,6 +43,7 @@ static const struct wire_value reading[] = {
 static struct fake_daemon fake;
 static struct pmg_session *session;
 static struct pmg_regions regions;
+static double seconds_per_tick;
 static struct pmg_result *result;
 static struct pmg_numbers numbers; /* of its first region */
 
@@ -65,6 +66,7 @@ static int set_up(void **state)
 	char path[64];
 
 	(void)state;
+	seconds_per_tick = 1;
 	fake = (struct fake_daemon){ .arch = "skx",
 				     .n_values = PMG_COUNT(reading),
 				     .has_lease = true };
@@ -144,7 +146,6 @@ static struct pmg_record *add_record(enum pmg_scope scope, uint32_t domain, uint
 	return record;
 }
 
-/* A tick is taken to last a second. */
 static void collect(const struct wire_value *last)
 {
 	forget_records();
@@ -152,7 +153,7 @@ static void collect(const struct wire_value *last)
 	assert_int_equal(pmg_session_so_far(session, &result, NULL), 0);
 	assert_int_equal(pmg_session_so_far(session, &regions.last, NULL), 0);
 	assert_int_equal(pmg_records_copy(&regions.records, &regions.layout, regions.area), 0);
-	regions.records.seconds_per_tick = 1;
+	regions.records.seconds_per_tick = seconds_per_tick;
 	result->markers.were_asked_for = true;
 	result->markers.were_active = true;
 	assert_int_equal(pmg_regions_add_sections(&regions, result), 0);
@@ -325,6 +326,7 @@ static void scribbling_breaks_no_report(void **state)
 	FILE *out = fopen("/dev/null", "w");
 
 	(void)state;
+	seconds_per_tick = 1e-9; /* a record may claim any number of the real ones */
 	for (int round = 0; round < 2000; round++) {
 		empty_area();
 		add_three_threads();
