@@ -41,8 +41,8 @@ static struct kernel kernels[] = {
 static struct sim *sim;
 static pthread_barrier_t barrier;
 static unsigned n_threads = PRACTICE_CPUS;
-static bool is_slow;
-static double jitter; /* by which this run's times differ from the usual */
+static bool is_endless; /* it then also keeps to the pace of real time, until it is killed */
+static double jitter;	/* by which this run's times differ from the usual */
 static __thread int own_cpu;
 
 /* The markers ask these two. The host's answers would be of its own CPUs, which we share. */
@@ -122,14 +122,14 @@ static void simulate(const struct kernel *kernel)
 	if (sim_work_steadily(sim, &cpus, SIM_USER, &profile, nanoseconds) < 0 ||
 	    sim_advance(sim, nanoseconds) < 0)
 		errx(EXIT_FAILURE, "the simulated node does not answer");
-	if (is_slow)
+	if (is_endless)
 		usleep((useconds_t)(seconds * 1e6));
 }
 
 static void *run_thread(void *cpu)
 {
 	own_cpu = *(int *)cpu;
-	for (int step = 0; step < STEPS; step++) {
+	for (int step = 0; step < STEPS || is_endless; step++) {
 		for (size_t i = 0; i < sizeof(kernels) / sizeof(*kernels); i++) {
 			pmg_marker_begin(kernels[i].name);
 			pthread_barrier_wait(&barrier);
@@ -150,10 +150,10 @@ static void read_options(int argc, char **argv)
 	for (int i = 1; i < argc; i++) {
 		if (strcmp(argv[i], "--blocked") == 0)
 			kernels[0].bytes /= 2;
-		else if (strcmp(argv[i], "--slow") == 0)
-			is_slow = true;
+		else if (strcmp(argv[i], "--endless") == 0)
+			is_endless = true;
 		else
-			errx(EXIT_FAILURE, "usage: app [--blocked] [--slow]");
+			errx(EXIT_FAILURE, "usage: app [--blocked] [--endless]");
 	}
 	if (threads)
 		n_threads = (unsigned)strtoul(threads, NULL, 10);

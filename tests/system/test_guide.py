@@ -57,6 +57,9 @@ def comparable(line, page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_each_command_prints_what_is_shown(practice, page):
+    paranoia = Path("/proc/sys/kernel/perf_event_paranoid")
+    if page.stem == "no-daemon" and (not paranoia.exists() or int(paranoia.read_text()) > 2):
+        pytest.skip("this kernel lets users count nothing")
     script = practice[1] / f"{page.stem}.sh"
     commands = [f"echo '{SEPARATOR}'\n{command}\n" for command, _ in steps(page)]
     script.write_text("set -e\nexec 2>&1\n" + "".join(commands))
