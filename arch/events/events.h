@@ -51,6 +51,10 @@ const struct pmg_event_row *pmg_event_row_find(const struct pmg_model *model, co
 const struct pmg_event_row *pmg_event_row_find_in(const struct pmg_model *model, int unit,
 						  const char *name);
 
+/* By perf's name, such as LLC-loads. NULL if Linux has none for the model, or we do not know. */
+const struct pmg_event_row *pmg_cache_event_find(const struct pmg_model *model, const char *name);
+bool pmg_cache_events_are_known(const struct pmg_model *model);
+
 /* The fields of a unit, from 0 on; NULL past the last. Of two with one name, the first holds. */
 const struct pmg_event_field *pmg_event_field_at(const struct pmg_model *model, unsigned unit,
 						 size_t index);

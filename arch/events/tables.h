@@ -37,6 +37,7 @@ struct pmg_catalog {
 	const struct pmg_pmu_name *pmu_names;
 	const struct pmg_event_table *tables[PMG_MAX_TABLES];
 	const struct pmg_field_table *fields[PMG_MAX_TABLES]; /* the first row of a name holds */
+	const struct pmg_event_table *caches; /* perf's names for them; NULL if we know none */
 	const struct pmg_import_layout *layouts;
 	const struct pmg_libpfm_unit *libpfm_units;
 };
@@ -46,7 +47,7 @@ const struct pmg_catalog *pmg_catalog_of(const struct pmg_model *model);
 
 extern const struct pmg_catalog pmg_catalogs_intel[], pmg_catalogs_xeon[], pmg_catalogs_rapids[],
 	pmg_catalogs_zen[];
-extern const struct pmg_event_table pmg_events_rdt;
+extern const struct pmg_event_table pmg_events_rdt, pmg_caches_intel, pmg_caches_amd;
 
 /* What Intel's generations share. */
 extern const struct pmg_event_table pmg_events_architectural;

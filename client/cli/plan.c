@@ -231,8 +231,13 @@ static int open_set(const struct pmg_model *model, int option, const char *text,
 
 	if (option == 'g')
 		return pmg_group_open(model, text, group, err);
-	if (option == 'e')
-		return pmg_group_from_events(model, text, group, err);
+	if (option == 'e') {
+		int r = pmg_group_from_events(model, text, group, err);
+
+		for (size_t i = 0; r == 0 && i < (*group)->events.count; i++)
+			pmg_event_encode_cache(model, &(*group)->events.items[i]);
+		return r;
+	}
 	pmg_metric_facts_nominal(&facts, model);
 	return pmg_metrics_open(model, &facts, text, group, err);
 }

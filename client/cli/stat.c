@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "client/cli/measure/measure.h"
 
 /* Every supported CPU has it, and it leaves the general counters to others. */
@@ -12,7 +14,7 @@ static const char help[] =
 	"stderr, so stdout is the command's alone.\n"
 	"\n"
 	"Options:\n"
-	"  -g, --group GROUP    a group's name or file, or a LIKWID event string (default: " DEFAULT_GROUP ")\n"
+	"  -g, --group GROUP    names with commas between, a file, or LIKWID's events (default: " DEFAULT_GROUP ")\n"
 	"  -e, --events EVENTS  events in vendor, LIKWID or perf spelling, joined by commas\n"
 	"  -M, --metrics NAMES  metrics or groups of them, joined by commas; see `pmugate metrics`\n"
 	MEASURE_HELP
@@ -32,15 +34,53 @@ static const struct option options[] = {
 	{ 0 },
 };
 
-static int take_option(struct measure_request *request, int option)
+static const char *instead_of_perfs(int option)
 {
 	switch (option) {
+	case 'a':
+		return "-c N, for all CPUs of the node that you may measure";
+	case 'd':
+		return "-e L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses";
+	case 'I':
+		return "-t with a unit, as in -t 1000ms";
+	default:
+		return "--format csv, whose first line names its columns";
+	}
+}
+
+/* Names may be joined by commas. An event string or a path is taken whole. */
+static int take_groups(struct measure_request *request, char *text, int argc)
+{
+	bool has_names = !strpbrk(text, ":=/.");
+
+	while (text) {
+		/* The remaining arguments keep their room. */
+		struct pmg_asked *asked =
+			reallocarray(request->asked, request->n_asked + argc, sizeof(*asked));
+		if (!asked)
+			return cli_no_memory();
+		request->asked = asked;
+		asked[request->n_asked++] =
+			(struct pmg_asked){ strsep(&text, has_names ? "," : ""), true };
+	}
+	return 0;
+}
+
+static int take_option(struct measure_request *request, int option, int argc)
+{
+	switch (option) {
+	case 'a':
+	case 'd':
+	case 'I':
+	case 'x':
+		return cli_usage("in place of perf's -%c, use %s", option,
+				 instead_of_perfs(option));
 	case 'g':
+		return take_groups(request, optarg, argc);
 	case 'e':
 	case 'M':
-		request->asked[request->n_asked++] = (struct pmg_asked){
-			.text = optarg, .is_group = option == 'g', .is_metrics = option == 'M'
-		};
+		request->asked[request->n_asked++] =
+			(struct pmg_asked){ .text = optarg, .is_metrics = option == 'M' };
 		return 0;
 	default:
 		return measure_option(request, option);
@@ -53,8 +93,8 @@ static int run_stat(int argc, char **argv)
 	int option, status = measure_request_init(&request, argc);
 
 	while (!status &&
-	       (option = cli_option(argc, argv, MEASURE_LETTERS "M:g:e:", options)) != -1)
-		status = take_option(&request, option);
+	       (option = cli_option(argc, argv, MEASURE_LETTERS "M:g:e:adI::x::", options)) != -1)
+		status = take_option(&request, option, argc);
 	if (!status)
 		status = measure_operands(&request, argv);
 	if (status)

@@ -2,11 +2,13 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "arch/extra.h"
 #include "client/base/array.h"
 
 #define BLANKS " \t\r\n"
+#define DURATION "duration_time"
 
 /* Fills in the parts of a filter that were left out, and refuses one that lets nothing through. */
 static int complete_extras(struct pmg_event_parser *parser, const struct pmg_unit *unit)
@@ -209,33 +211,78 @@ static size_t first_length(const char *text)
 	return length;
 }
 
+/* Adds the events in the @size bytes of @text, each with @modifiers behind it. */
+static int add_each(struct pmg_event_list *list, const struct pmg_model *model, const char *text,
+		    size_t size, const char *modifiers, struct pmg_error *err)
+{
+	char *copy PMG_AUTO_FREE = strndup(text, size);
+
+	if (!copy)
+		return pmg_no_memory(err);
+	for (text = copy; *(text += strspn(text, BLANKS ","));) {
+		size_t length = first_length(text);
+		char *one PMG_AUTO_FREE = NULL;
+
+		while (strchr(BLANKS, text[length - 1]))
+			length--;
+		if (length == strlen(DURATION) && strncasecmp(text, DURATION, length) == 0) {
+			list->has_duration = true;
+		} else if (asprintf(&one, "%.*s%s", (int)length, text, modifiers) < 0) {
+			one = NULL;
+			return pmg_no_memory(err);
+		}
+
+		int r = one ? add_if_kernels(list, model, one, err) : 1;
+		if (r == 0)
+			r = add_unless_partner(list, model, one, err);
+		if (r < 0)
+			return r;
+		text += length;
+	}
+	return 0;
+}
+
+/* Takes perf's {EVENT,...}[:MODIFIERS] off @text. The events are placed like any others. */
+static int add_braced(struct pmg_event_list *list, const struct pmg_model *model, const char **text,
+		      struct pmg_error *err)
+{
+	const char *first = *text + 1, *close = first + strcspn(first, "{}");
+
+	if (*close != '}' || (close[1] && !strchr(":," BLANKS, close[1])))
+		return pmg_fail(err, -EINVAL,
+				"'%.40s': a group of events is written as {cycles,instructions}:u",
+				*text);
+
+	char *modifiers PMG_AUTO_FREE = strndup(close + 1, strcspn(close + 1, "," BLANKS));
+	if (!modifiers)
+		return pmg_no_memory(err);
+	*text = close + 1 + strlen(modifiers);
+	return add_each(list, model, first, close - first, modifiers, err);
+}
+
 int pmg_event_list_parse(struct pmg_event_list *list, const struct pmg_model *model,
 			 const char *text, struct pmg_error *err)
 {
 	size_t before = list->count;
 
-	if (!text[strspn(text, BLANKS ",")])
+	if (!text[strspn(text, BLANKS ",{}")])
 		return pmg_fail(err, -EINVAL,
 				"the list of events is empty; `pmugate events` lists them");
-	while (*(text += strspn(text, BLANKS ","))) {
-		size_t length = first_length(text);
+	while (*text) {
+		size_t length = strcspn(text, "{");
 
-		if (*text == '{')
-			return pmg_fail(err, -EINVAL,
-					"leave the braces out: all events are counted together");
-		while (strchr(BLANKS, text[length - 1]))
-			length--;
-
-		char *one PMG_AUTO_FREE = strndup(text, length);
-		if (!one)
-			return pmg_no_memory(err);
-		int r = add_if_kernels(list, model, one, err)
-				?: add_unless_partner(list, model, one, err);
+		int r = add_each(list, model, text, length, "", err);
+		text += length;
+		if (r == 0 && *text)
+			r = add_braced(list, model, &text, err);
 		if (r < 0)
 			return r;
-		text += length;
 	}
-	return list->count == before ? refuse_partner(err) : 0;
+	if (list->count > before)
+		return 0;
+	/* A time alone has nothing to be measured with. */
+	return list->has_duration ? pmg_event_list_add_any(list, model, "task-clock", err)
+				  : refuse_partner(err);
 }
 
 void pmg_event_list_clear(struct pmg_event_list *list)

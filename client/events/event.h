@@ -28,6 +28,12 @@ struct pmg_event {
 
 bool pmg_event_is_software(const struct pmg_event *event);
 
+/*
+ * Makes one of perf's cache names the core event that Linux would count. It stays the kernel's if
+ * Linux has none for the model. False for any other event, and on a model that we do not know.
+ */
+bool pmg_event_encode_cache(const struct pmg_model *model, struct pmg_event *event);
+
 /* Starts as all zeros. */
 struct pmg_event_list {
 	struct pmg_event *items;
@@ -38,11 +44,13 @@ struct pmg_event_list {
 		char counter[PMG_COUNTER_NAME_SIZE];
 	} * merges;
 	size_t n_merges;
+	bool has_duration; /* the text named perf's duration_time, which is no event */
 };
 
 /*
- * Appends the events of @text, which commas separate. Returns 0, -ENOENT for an unknown name,
- * -EINVAL for any other fault of the text, or -ENOMEM. Clear the list in either case.
+ * Appends the events of @text, which commas separate and braces may group. Returns 0, -ENOENT for
+ * an unknown name, -EINVAL for any other fault of the text, or -ENOMEM. Clear the list in either
+ * case.
  */
 int pmg_event_list_parse(struct pmg_event_list *list, const struct pmg_model *model,
 			 const char *text, struct pmg_error *err);

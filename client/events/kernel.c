@@ -38,6 +38,9 @@ static const struct kernel_event {
 	{ "L1-dcache-loads", CACHE(L1D, READ, ACCESS) },
 	{ "L1-dcache-load-misses", CACHE(L1D, READ, MISS) },
 	{ "L1-dcache-stores", CACHE(L1D, WRITE, ACCESS) },
+	{ "L1-dcache-store-misses", CACHE(L1D, WRITE, MISS) },
+	{ "L1-dcache-prefetches", CACHE(L1D, PREFETCH, ACCESS) },
+	{ "L1-icache-loads", CACHE(L1I, READ, ACCESS) },
 	{ "L1-icache-load-misses", CACHE(L1I, READ, MISS) },
 	{ "LLC-loads", CACHE(LL, READ, ACCESS) },
 	{ "LLC-load-misses", CACHE(LL, READ, MISS) },
@@ -96,4 +99,26 @@ int pmg_parser_read_kernel(struct pmg_event_parser *parser)
 bool pmg_event_is_software(const struct pmg_event *event)
 {
 	return event->unit == PMG_UNIT_OF_KERNEL && event->setting.extra[0] == PERF_TYPE_SOFTWARE;
+}
+
+bool pmg_event_encode_cache(const struct pmg_model *model, struct pmg_event *event)
+{
+	const struct pmg_setting asked = event->setting;
+
+	if (event->unit != PMG_UNIT_OF_KERNEL || asked.extra[0] != PERF_TYPE_HW_CACHE ||
+	    !pmg_cache_events_are_known(model))
+		return false;
+	for (const struct kernel_event *known = events; known < events + PMG_COUNT(events);
+	     known++) {
+		if (known->type != asked.extra[0] || known->config != asked.extra[1])
+			continue;
+
+		const struct pmg_event_row *row = pmg_cache_event_find(model, known->name);
+		if (row) {
+			event->unit = row->unit;
+			event->setting = row->setting;
+			event->setting.config |= asked.config;
+		}
+	}
+	return true;
 }

@@ -6,13 +6,15 @@
 #include <strings.h>
 
 #include "arch/extra.h"
+#include "client/events/vendor/catalog.h"
 
-/* Whether @pmu is "imc" or "imc_3" for a unit called imc. */
+/* Whether @pmu is "imc", "imc_*" or "imc_3" for a unit called imc. */
 static bool names_unit(const char *pmu, const char *name, size_t n_instances, int *instance)
 {
 	char numbered[64];
+	size_t length = strlen(name);
 
-	if (strcasecmp(pmu, name) == 0)
+	if (strncasecmp(pmu, name, length) == 0 && pmg_is_among(pmu + length, ",*,_*"))
 		return true;
 	for (size_t i = 0; i < n_instances; i++) {
 		snprintf(numbered, sizeof(numbered), "%s_%zu", name, i);

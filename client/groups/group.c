@@ -55,16 +55,30 @@ void pmg_group_free(struct pmg_group *group)
 	free(group);
 }
 
+/* The metric names no event, so it is compiled before the group has any. */
+static int add_duration(struct pmg_group *group, const struct pmg_model *model,
+			struct pmg_error *err)
+{
+	char line[] = "duration_time [ns] 1E9*time";
+
+	return pmg_group_add_metric(group, line, 0, err) ?: pmg_group_compile(group, model, err);
+}
+
 int pmg_group_from_events(const struct pmg_model *model, const char *events, struct pmg_group **out,
 			  struct pmg_error *err)
 {
 	struct pmg_group *group PMG_CLEANUP(pmg_group_freep) = pmg_group_new(NULL);
+	struct pmg_event_list list PMG_CLEANUP(pmg_event_list_clear) = { 0 };
 
-	int r = group ? pmg_event_list_parse(&group->events, model, events, err)
-		      : pmg_no_memory(err);
-	if (r == 0)
-		*out = PMG_TAKE(group);
-	return r;
+	int r = group ? pmg_event_list_parse(&list, model, events, err) : pmg_no_memory(err);
+	if (r == 0 && list.has_duration)
+		r = add_duration(group, model, err);
+	if (r < 0)
+		return r;
+	group->events = list;
+	list = (struct pmg_event_list){ 0 };
+	*out = PMG_TAKE(group);
+	return 0;
 }
 
 int pmg_group_load_text(const char *path, char **text, size_t *size, struct pmg_error *err)

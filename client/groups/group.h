@@ -76,7 +76,7 @@ int pmg_group_open(const struct pmg_model *model, const char *argument, struct p
 int pmg_group_open_likwid(const struct pmg_model *model, const char *argument,
 			  struct pmg_group **out, struct pmg_error *err);
 
-/* The argument of -e, as a group "Custom" with just those events and no metrics. */
+/* The argument of -e, as a group "Custom" with those events. perf's duration_time is a metric. */
 int pmg_group_from_events(const struct pmg_model *model, const char *events, struct pmg_group **out,
 			  struct pmg_error *err);
 

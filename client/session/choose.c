@@ -79,7 +79,7 @@ static int share_out(struct pmg_session *session, struct pmg_group *group, struc
 	all->count = 0;
 	for (size_t i = 0; i < n; i++) {
 		struct pmg_event_list *to =
-			pmg_event_is_software(&all->items[i]) ? &software->events : all;
+			all->items[i].unit == PMG_UNIT_OF_KERNEL ? &software->events : all;
 		to->items[to->count++] = all->items[i];
 	}
 
@@ -103,20 +103,25 @@ static int adopt_group(struct pmg_session *session, struct pmg_group *group, str
 	if (pmg_session_is_perf(session))
 		return add_to_perf(session, group, err);
 	for (size_t i = 0; i < group->events.count; i++) {
-		const struct pmg_event *event = &group->events.items[i];
-		if (event->unit == PMG_UNIT_OF_KERNEL && !pmg_event_is_software(event))
+		struct pmg_event *event = &group->events.items[i];
+		/* A cache name that the CPU lacks goes to perf, which then gives the reason. */
+		bool is_cache = pmg_event_encode_cache(session->machine->pmu.model, event);
+
+		if (event->unit != PMG_UNIT_OF_KERNEL)
+			continue;
+		if (!is_cache && !pmg_event_is_software(event))
 			return pmg_fail(
 				err, -ENOENT,
 				"only the kernel knows what '%s' is on this CPU; use 'pmugate stat --source "
 				"perf', or a name from `pmugate events`",
 				event->name);
-		n_software += pmg_event_is_software(event);
+		n_software++;
 	}
 	if (!n_software)
 		return add_to(&session->lease, session->machine, group, err);
 	if (n_software == group->events.count)
 		return add_to_perf(session, group, err);
-	if (!group->path && !group->n_metrics)
+	if (!group->path && (!group->n_metrics || group->events.has_duration))
 		return share_out(session, group, err);
 	return pmg_fail(
 		err, -EINVAL,

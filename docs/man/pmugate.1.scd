@@ -54,7 +54,7 @@ fit the counters at once take turns. *--format* may also be *csv*.
 
 *-g*, *--group* _group_
 	A group's name or file (see *pmugate-group*(5)), or a LIKWID event string.
-	The default is *CLOCK*. This and the next two may be repeated.
+	Names may be joined by commas. The default is *CLOCK*. This and the next two may be repeated.
 
 *-e*, *--events* _events_
 	Events in the vendor's, LIKWID's or perf's spelling, joined by commas. They

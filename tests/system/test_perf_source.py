@@ -232,7 +232,7 @@ def test_software_events_beside_the_daemons(host, make_daemon, markers):
     result = daemon.stat(f"-c 0 {markers} -e page-faults,instructions", "work --cpu 0 instructions=7")
     assert result["source"] == "simulator" and result.total("instructions", scope="cpu") == 7
     assert result.total("page-faults", scope="command") > 0
-    assert "--source perf" in daemon.pmugate("stat -e LLC-loads", ["true"]).stderr
+    assert "--source perf" in daemon.pmugate("stat -e stalled-cycles-backend", ["true"]).stderr
 
 
 def test_a_named_socket_has_no_fallback(host):

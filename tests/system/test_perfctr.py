@@ -185,12 +185,26 @@ def test_a_timeline_adds_up(make_daemon):
     done = perfctr(daemon, f"-c 0,1 -g {INSTRUCTIONS}:FIXC0 -t 20000us -O", f"{WORK} --over 0.05")
     assert "# HWThreads: 0|1\n# GID|EventCount|CpuCount|Total runtime [s]|INSTR_" in done.stdout
     samples = rows(done.stderr, "1")
+    assert len(samples) == len(done.stderr.splitlines()) and "# pmugate: " in done.stdout
     assert all(row[:2] == ["3", "2"] and len(row) == 9 for row in samples)
     assert [[float(cell) for cell in row[2:6]] for row in samples] == [
         [0.02, 1200, 0, 600],
         [0.04, 1200, 0, 600],
         [0.05, 600, 0, 300],
     ]
+
+
+def test_a_timeline_may_be_fast_and_needs_no_command(make_daemon):
+    daemon = make_daemon(f"{TWO_SOCKETS} simulated-clock")
+    process = daemon.spawn(f"perfctr -c 0 -g {INSTRUCTIONS}:FIXC0 -t 5ms -O")
+    daemon.machine.advance(0.012)
+    process.terminate()
+    assert [row[2] for row in rows(finish(process).stderr, "1")] == ["0.005", "0.01", "0.012"]
+
+
+def test_a_command_may_be_one_word(daemon):
+    done = daemon.pmugate("perfctr -execpid -c 0 -g CLOCK -O 'echo a  -execpid'")
+    assert "\na -execpid\n" in done.stdout and done.returncode == 0
 
 
 def test_the_stethoscope_needs_no_command(daemon):

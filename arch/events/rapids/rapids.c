@@ -54,7 +54,7 @@ static const struct pmg_field_table wide_umask = { PMG_TABLE(wide_umask_rows) };
 #define CATALOG(name, bit) { \
 	.model = (name), .family = "intel", .model_bit = (bit), \
 	.aliases = pmg_aliases_intel, .pmu_names = pmg_xeon_pmu_names, \
-	.layouts = pmg_xeon_layouts, .libpfm_units = pmg_xeon_libpfm_units, \
+	.caches = &pmg_caches_intel, .layouts = pmg_xeon_layouts, .libpfm_units = pmg_xeon_libpfm_units, \
 	.tables = { &pmg_events_architectural, &pmg_rapids_topdown, &pmg_rapids_pipeline, &pmg_rapids_memory, \
 		    &pmg_rapids_uncore, &pmg_rapids_likwid, &pmg_xeon_free_running, &pmg_events_rdt }, \
 	.fields = { &wide_umask, &pmg_fields_architectural, &fields } }

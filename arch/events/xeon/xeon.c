@@ -99,7 +99,7 @@ const struct pmg_pmu_name pmg_xeon_pmu_names[] = {
 #define CATALOG(name, bit) { \
 	.model = (name), .family = "intel", .model_bit = (bit), \
 	.aliases = pmg_aliases_intel, .pmu_names = pmg_xeon_pmu_names, \
-	.layouts = pmg_xeon_layouts, .libpfm_units = pmg_xeon_libpfm_units, \
+	.caches = &pmg_caches_intel, .layouts = pmg_xeon_layouts, .libpfm_units = pmg_xeon_libpfm_units, \
 	.tables = { &pmg_events_architectural, &pmg_xeon_pipeline, &pmg_xeon_memory, \
 		    &pmg_xeon_uncore, &pmg_xeon_likwid, &pmg_xeon_free_running, &pmg_events_rdt }, \
 	.fields = { &pmg_fields_architectural, &fields } }

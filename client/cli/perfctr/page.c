@@ -19,7 +19,14 @@ void page_tell(struct perfctr *options, const char *format, ...)
 	va_end(arguments);
 	if (tfind(text, &options->told, compare_texts))
 		return;
-	cli_warn("%s", text);
+	if (options->has_rows_on_stderr) {
+		fputs("# pmugate: ", stdout);
+		pmg_print_harmless(stdout, text);
+		putchar('\n');
+		fflush(stdout);
+	} else {
+		cli_warn("%s", text);
+	}
 
 	char *copy = strdup(text);
 	if (copy && !tsearch(copy, &options->told, compare_texts))

@@ -3,13 +3,17 @@
 
 #include <search.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "arch/events/events.h"
 #include "client/base/paths.h"
+#include "client/cli/perfctr/page.h"
 #include "client/groups/build.h"
 #include "client/session/session.h"
 
 #define CPUS_SIZE (WIRE_MAX_CPUS * sizeof("65535"))
+#define YEAR_MS (366 * 24 * 3600 * UINT64_C(1000))
+#define BLANKS " \t\n"
 
 static const char help[] =
 	"Usage: pmugate perfctr [-c CPUS | -C CPUS] -g GROUP... [OPTION]... COMMAND...\n"
@@ -24,7 +28,8 @@ static const char help[] =
 	"  -s, --skip MASK       with -C, the new threads not to pin, in hex\n"
 	"  -g, --group GROUP     a group, or EVENT:COUNTER,...; it may be repeated\n"
 	"  -m, --marker          report the regions that the program has marked\n"
-	"  -t TIME               write a timeline to stderr; TIME is such as 1s, 100ms or 50000us\n"
+	"  -t TIME               write a timeline to stderr; TIME is such as 1s, 100ms or 5000us.\n"
+	"                        With no command, it goes on until a signal\n"
 	"  -S TIME               measure for TIME, with no command\n"
 	"  -O                    write CSV\n"
 	"      --stats           write Sum, Min, Max and Avg even for one CPU\n"
@@ -40,8 +45,9 @@ static const char help[] =
 	"  -v, --version         show the release\n"
 	"  -h, --help            show this\n"
 	"\n"
-	"These are accepted and have no effect: -f, --force, -M MODE, -V LEVEL, --verbose LEVEL and\n"
-	"-T TIME. Groups are counted together if they fit; otherwise they take turns and are scaled.\n"
+	"These are accepted and have no effect: -f, --force, -M MODE, -V LEVEL, --verbose LEVEL,\n"
+	"-execpid and -T TIME. Groups are counted together if they fit; otherwise they take turns and\n"
+	"are scaled.\n"
 	"\n"
 	"Examples:\n"
 	"  pmugate perfctr -C 0 -g MEM ./program\n"
@@ -50,7 +56,8 @@ static const char help[] =
 
 enum {
 	OPTION_STATS = OPTION_FIRST_OWN,
-	OPTION_PREFIX
+	OPTION_PREFIX,
+	OPTION_EXECPID,
 };
 
 static const struct option options[] = {
@@ -61,6 +68,7 @@ static const struct option options[] = {
 	{ "stats", no_argument, NULL, OPTION_STATS },
 	{ "outprefix", required_argument, NULL, OPTION_PREFIX },
 	{ "info", no_argument, NULL, 'i' },
+	{ "execpid", no_argument, NULL, OPTION_EXECPID },
 	{ "force", no_argument, NULL, 'f' },
 	{ "verbose", required_argument, NULL, 'V' },
 	{ "version", no_argument, NULL, 'v' },
@@ -109,10 +117,15 @@ static int take_option(struct measure_request *request, struct query *query, int
 		cli_time("-T", without_microseconds(optarg));
 		return 0;
 	case 'S':
-	case 't':
 		optarg = without_microseconds(optarg);
-		cli_time(option == 'S' ? "-S" : "-t", optarg);
-		return measure_option(request, option == 'S' ? OPTION_DURATION : 't');
+		cli_time("-S", optarg);
+		return measure_option(request, OPTION_DURATION);
+	case 't':
+		request->interval_ms = cli_time("-t", without_microseconds(optarg));
+		if (!request->interval_ms || request->interval_ms > YEAR_MS)
+			return cli_usage("-t takes a time from 1ms to a year, not '%s'", optarg);
+		return 0;
+	case OPTION_EXECPID:
 	case 'f':
 	case 'M':
 	case 'V':
@@ -159,6 +172,7 @@ static int choose_output(struct measure_request *request)
 	struct perfctr *own = request->context;
 
 	if (!request->output) {
+		own->has_rows_on_stderr = request->interval_ms > 0;
 		request->output = request->interval_ms ? NULL : "-";
 		return 0;
 	}
@@ -171,18 +185,40 @@ static int choose_output(struct measure_request *request)
 	return 0;
 }
 
+/* As in LIKWID, one word with blanks is a command and its arguments, unless it names a file. */
+static int split_command(struct measure_request *request)
+{
+	struct perfctr *own = request->context;
+	char **command = request->command, *rest;
+	size_t n = 0;
+
+	if (!command[0] || command[1] || !strpbrk(command[0], BLANKS) ||
+	    !command[0][strspn(command[0], BLANKS)] || access(command[0], F_OK) == 0)
+		return 0;
+	own->words = calloc(strlen(command[0]) + 1, sizeof(*own->words));
+	if (!own->words)
+		return cli_no_memory();
+	for (char *word = strtok_r(command[0], BLANKS, &rest); word;
+	     word = strtok_r(NULL, BLANKS, &rest))
+		own->words[n++] = word;
+	request->command = own->words;
+	return 0;
+}
+
 static int take_operands(struct measure_request *request, char **argv)
 {
 	if (!request->n_asked)
 		return cli_usage("nothing to measure; give -g and one of the groups that -a lists");
 	if (request->markers && (request->interval_ms || request->duration_ms))
 		return cli_usage("-m does not go with -t or -S");
+	if (request->interval_ms && !request->duration_ms && !argv[optind])
+		request->duration_ms = YEAR_MS;
 	if (!argv[optind] == !request->duration_ms)
 		return cli_usage("give either a command to measure, or -S and a time");
 	request->pin &= !request->duration_ms;
 	if (!request->pin)
 		request->skip = NULL;
-	return choose_output(request) ?: measure_operands(request, argv);
+	return choose_output(request) ?: measure_operands(request, argv) ?: split_command(request);
 }
 
 /* CPUs and the environment */
@@ -235,7 +271,8 @@ static void resolve_cpus(struct measure_request *request, char cpus[CPUS_SIZE])
 		return;
 	if (list && strlen(list) < CPUS_SIZE - 2 && !list[strspn(list, "0123456789,-")] &&
 	    is_confined(pmg_session_machine(session))) {
-		cli_warn("in a cpuset, '%s' counts from its first CPU, as in LIKWID", list);
+		page_tell(request->context,
+			  "in a cpuset, '%s' counts from its first CPU, as in LIKWID", list);
 		snprintf(cpus, CPUS_SIZE, "N:%s", list);
 		request->cpus = cpus;
 	}
@@ -246,7 +283,9 @@ static void resolve_cpus(struct measure_request *request, char cpus[CPUS_SIZE])
 	size_t n = 0, used = 0;
 	for (int cpu; (cpu = pmg_session_cpu(session, n)) >= 0; n++) {
 		if (threads > 0 && n == (size_t)threads) {
-			cli_warn("OMP_NUM_THREADS is %ld, so only CPUs %s are used", threads, cpus);
+			page_tell(request->context,
+				  "OMP_NUM_THREADS is %ld, so only CPUs %s are used", threads,
+				  cpus);
 			break;
 		}
 		used += (size_t)snprintf(cpus + used, CPUS_SIZE - used, n ? ",%d" : "%d", cpu);
@@ -264,7 +303,8 @@ static bool is_pmugates_own(const struct pmg_model *model, const struct pmg_grou
 	return group->path && strncmp(group->path, folder, strlen(folder)) == 0;
 }
 
-static int add_group(struct pmg_session *session, const char *argument, struct pmg_error *err)
+static int add_group(struct perfctr *own, struct pmg_session *session, const char *argument,
+		     struct pmg_error *err)
 {
 	const struct pmg_machine *machine = pmg_session_machine(session);
 	struct pmg_group *group PMG_CLEANUP(pmg_group_freep) = NULL;
@@ -279,9 +319,10 @@ static int add_group(struct pmg_session *session, const char *argument, struct p
 				     "'%s' is on no counter of a CPU; count it with `pmugate stat`",
 				     group->events.items[i].name);
 	if (r == 0 && is_pmugates_own(machine->pmu.model, group))
-		cli_warn("%s is pmugate's own group, with other rows and formulas than LIKWID's; "
-			 "`pmugate events import` gets those",
-			 group->name);
+		page_tell(own,
+			  "%s is pmugate's own group, with other rows and formulas than LIKWID's; "
+			  "`pmugate events import` gets those",
+			  group->name);
 	return r ?: pmg_session_adopt_group(session, PMG_TAKE(group), err);
 }
 
@@ -292,7 +333,7 @@ static int add_groups(const struct measure_request *request, struct pmg_session 
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < request->n_asked; i++)
-		r = add_group(session, request->asked[i].text, err);
+		r = add_group(own, session, request->asked[i].text, err);
 	if (r == 0)
 		own->session = session;
 	if (r == 0 && (!request->output || strcmp(request->output, "-") == 0)) {
@@ -301,6 +342,17 @@ static int add_groups(const struct measure_request *request, struct pmg_session 
 		fflush(stdout);
 	}
 	return r;
+}
+
+/* getopt would take LIKWID's -execpid for seven letters. */
+static int next_option(int argc, char **argv)
+{
+	static char execpid[] = "--execpid";
+	int next = optind ?: 1;
+
+	if (next < argc && strcmp(argv[next], execpid + 1) == 0)
+		argv[next] = execpid;
+	return cli_option(argc, argv, MEASURE_LETTERS "g:OZS:T:aeE:HifM:V:v", options);
 }
 
 static int run_perfctr(int argc, char **argv)
@@ -317,8 +369,7 @@ static int run_perfctr(int argc, char **argv)
 	request.write = perfctr_write;
 	request.write_sample = perfctr_write_sample;
 	request.context = &own;
-	while (!status && (option = cli_option(argc, argv, MEASURE_LETTERS "g:OZS:T:aeE:HifM:V:v",
-					       options)) != -1)
+	while (!status && (option = next_option(argc, argv)) != -1)
 		status = take_option(&request, &query, option);
 	if (!status && query.letter)
 		return answer(&request, query);
@@ -329,6 +380,7 @@ static int run_perfctr(int argc, char **argv)
 	resolve_cpus(&request, cpus);
 	status = measure_run(&request);
 	tdestroy(own.told, free);
+	free(own.words);
 	return status;
 }
 

@@ -12,6 +12,8 @@ struct perfctr {
 	bool csv;
 	bool stats;			   /* even for one CPU */
 	bool zeros;			   /* 0 in place of '-' */
+	bool has_rows_on_stderr;	   /* so messages go to stdout, as comments */
+	char **words;			   /* of a command that was given as one; or NULL */
 	const char *prefix;		   /* of a timeline's lines */
 	const struct pmg_session *session; /* NULL until it has all its groups */
 	void *told;			   /* a tsearch() tree of the messages that were printed */
