@@ -73,6 +73,9 @@ check-data: all sim ## check the tables against the vendors' and LIKWID's files 
 check-data: $(B)/tests/tables $(B)/tests/formulas
 $(B)/tests/formulas: $(B)/obj/tests/data/formulas.o $(B)/tests/client.a $(B)/tests/arch.a
 	$(LINK) $(CLIENT_LIBS)
+check-data: $(B)/tests/encode
+$(B)/tests/encode: $(B)/obj/tests/data/encode.o $(B)/tests/client.a $(B)/tests/arch.a
+	$(LINK) $(CLIENT_LIBS)
 $(B)/tests/tables: $(B)/obj/tests/data/tables.o $(B)/tests/arch.a
 	$(LINK)
 

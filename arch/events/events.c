@@ -99,12 +99,17 @@ bool pmg_event_pmu_takes_unit_name(const struct pmg_model *model, const struct p
 	return !pmu || !pmu->is_only_name;
 }
 
-/* LIKWID leaves out the unit's part of a name, such as UNC_M_, since the counter implies it. */
+size_t pmg_unit_prefix_length(const char *name)
+{
+	const char *end = strncmp(name, "UNC_", 4) == 0 ? strchr(name + 4, '_') : NULL;
+
+	return end ? (size_t)(end + 1 - name) : 0;
+}
+
+/* LIKWID leaves out the unit's part of a name, since the counter implies it. */
 static const char *without_prefix(const struct pmg_event_row *row)
 {
-	const char *end = strncmp(row->name, "UNC_", 4) == 0 ? strchr(row->name + 4, '_') : NULL;
-
-	return end ? end + 1 : row->name;
+	return row->name + pmg_unit_prefix_length(row->name);
 }
 
 static char likwid_letter(char c)

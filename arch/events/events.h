@@ -27,6 +27,7 @@ struct pmg_event_field {
 	struct pmg_setting mask; /* takes the value's bits, from the lowest on */
 	struct pmg_setting sets; /* bits that are set along with it */
 	uint64_t clears; /* bits of the control that would override it, unless they are asked for */
+	uint8_t ignored_by; /* the code of an event that LIKWID takes it for, to no effect; or 0 */
 };
 
 #define PMG_ANY_UNIT (-1)
@@ -64,6 +65,9 @@ const char *pmg_event_pmu_name(const struct pmg_model *model, const struct pmg_u
 
 /* Whether the unit's own name may stand for that. */
 bool pmg_event_pmu_takes_unit_name(const struct pmg_model *model, const struct pmg_unit *unit);
+
+/* Of the unit's part of a vendor's name, such as UNC_M_; 0 if it has none. */
+size_t pmg_unit_prefix_length(const char *name);
 
 /* Writes LIKWID's spelling (UNC_M_CAS_COUNT.RD is CAS_COUNT_RD), and returns @name. */
 char *pmg_event_likwid_name(const struct pmg_event_row *row, char name[PMG_EVENT_NAME_SIZE]);

@@ -40,6 +40,7 @@ struct pmg_catalog {
 	const struct pmg_event_table *caches; /* perf's names for them; NULL if we know none */
 	const struct pmg_import_layout *layouts;
 	const struct pmg_libpfm_unit *libpfm_units;
+	const struct pmg_synonym *synonyms;
 };
 
 /* An empty one if the model has none. */

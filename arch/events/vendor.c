@@ -57,3 +57,8 @@ const struct pmg_import_field *pmg_import_field_of(const struct pmg_import_layou
 	}
 	return find_field(defaults, key);
 }
+
+const struct pmg_synonym *pmg_synonyms_of(const struct pmg_model *model)
+{
+	return pmg_catalog_of(model)->synonyms;
+}

@@ -56,3 +56,24 @@ const struct pmg_libpfm_unit *pmg_libpfm_unit_at(const struct pmg_model *model, 
 /* NULL if @key is no part of any encoding. */
 const struct pmg_import_field *pmg_import_field_of(const struct pmg_import_layout *layout,
 						   const char *key);
+
+/* The X of LIKWID's perfmon_X_events.txt, or NULL if it has no table for the model. */
+const char *pmg_likwid_table_name(const struct pmg_model *model);
+
+/* The vendor's code for an event whose line in that table has a wrong one; or else @listed. */
+uint64_t pmg_likwid_code(const struct pmg_model *model, const char *event, uint64_t listed);
+
+/* Writes our name for a counter that LIKWID calls otherwise, or for the start of its name. */
+bool pmg_likwid_counter(const struct pmg_model *model, const char *theirs, char *ours, size_t size);
+
+/* The option that the first (0) or second (1) number behind a unit mask is there; or NULL. */
+const char *pmg_likwid_column_option(const struct pmg_model *model, enum pmg_unit_id unit,
+				     unsigned column);
+
+/* LIKWID and libpfm4 shorten the vendor's words differently. A table ends with NULL words. */
+struct pmg_synonym {
+	const char *words, *short_form; /* the latter is "" for words that add nothing */
+};
+
+/* To be applied in order, to whole words. NULL if the model's names need none. */
+const struct pmg_synonym *pmg_synonyms_of(const struct pmg_model *model);

@@ -106,6 +106,26 @@ static struct pmg_event_parser new_parser(const struct pmg_model *model, const c
 	};
 }
 
+bool pmg_event_can_be_encoded(const struct pmg_model *model, enum pmg_unit_id unit)
+{
+	const struct pmg_event_parser parser = { .model = model, .event.unit = unit };
+
+	return pmg_parser_field(&parser, PMG_AS_OPTION, "CONFIG") != NULL;
+}
+
+int pmg_event_encode(const struct pmg_model *model, enum pmg_unit_id unit, char *options,
+		     struct pmg_setting *setting)
+{
+	struct pmg_event_parser parser = new_parser(model, "", NULL);
+
+	parser.event.unit = unit;
+	parser.lacks_code = true;
+	if (pmg_parser_modify(&parser, options) < 0 || parser.rings)
+		return -EINVAL;
+	*setting = parser.event.setting;
+	return 0;
+}
+
 static bool is_partner(const struct pmg_event_parser *parser)
 {
 	const struct pmg_unit *unit = pmg_model_unit(parser->model, parser->event.unit);

@@ -67,4 +67,11 @@ int pmg_event_list_add_any(struct pmg_event_list *list, const struct pmg_model *
 int pmg_event_list_add_labelled(struct pmg_event_list *list, const struct pmg_model *model,
 				const char *label, const char *name, struct pmg_error *err);
 
+/* Whether a unit's events are chosen by a code, and not by their counter alone. */
+bool pmg_event_can_be_encoded(const struct pmg_model *model, enum pmg_unit_id unit);
+
+/* From LIKWID's CONFIG=...[:OPTION]..., which is cut up, to just those bits. 0 or -EINVAL. */
+int pmg_event_encode(const struct pmg_model *model, enum pmg_unit_id unit, char *options,
+		     struct pmg_setting *setting);
+
 void pmg_event_list_clear(struct pmg_event_list *list);

@@ -66,18 +66,23 @@ int pmg_parser_from_name(struct pmg_event_parser *parser, const char *name)
 {
 	const struct pmg_model *model = parser->model;
 	const struct pmg_event_row *row = pmg_event_row_find(model, name);
+	const struct pmg_unit *named =
+		parser->has_unit ? pmg_model_unit(model, parser->event.unit) : NULL;
+	struct pmg_suggest suggest = { .typed = name };
 
-	if (!row) {
-		struct pmg_suggest suggest = { .typed = name };
-		int r = pmg_catalog_find(model, name, &parser->event.unit, &parser->event.setting,
-					 parser->err);
+	if (row && (!named || pmg_event_row_find_in(model, named->id, name)))
+		return start_from(parser, row, name);
 
-		if (r != 0)
-			return r < 0 ? r : 0;
-		offer_names(&suggest, model);
-		return pmg_fail(parser->err, -ENOENT,
-				"no event '%s' on %s%s; `pmugate events --arch %s` lists them",
-				name, model->title, pmg_suggest_text(&suggest), model->name);
-	}
-	return start_from(parser, row, name);
+	int r = pmg_catalog_find(model, name, named, &parser->event.unit, &parser->event.setting,
+				 parser->err);
+	if (r != 0)
+		return r < 0 ? r : 0;
+	/* The caller says that this one is of another unit. */
+	if (row)
+		return start_from(parser, row, name);
+	offer_names(&suggest, model);
+	return pmg_fail(parser->err, -ENOENT,
+			"no event '%s' on %s%s; `pmugate events --arch %s` lists them%s", name,
+			model->title, pmg_suggest_text(&suggest), model->name,
+			pmg_catalog_advice(model, name));
 }

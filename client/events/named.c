@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "arch/events/vendor.h"
+
 #define BOTH_RINGS (PMG_USER | PMG_KERNEL)
 
 /* LIKWID's KERNEL adds ring 0, whereas perf's k is ring 0 alone. */
@@ -47,12 +49,27 @@ static const struct pmg_event_field *field_of_letter(const struct pmg_event_pars
 	return NULL;
 }
 
+/* The event's name loses the option too, so that it says what is counted. */
+static int drop_option(struct pmg_event_parser *parser, const struct pmg_event_field *field)
+{
+	char *option = strcasestr(parser->name + strcspn(parser->name, ":"), field->option);
+
+	if (option && option[-1] == ':') {
+		const char *rest = option + strcspn(option, ":");
+
+		memmove(option - 1, rest, strlen(rest) + 1);
+	}
+	return 0;
+}
+
 static int apply_option(struct pmg_event_parser *parser, const struct pmg_event_field *field,
 			const char *value)
 {
 	const struct pmg_event_field *threshold = option_called(parser, "THRESHOLD");
 	const uint64_t *config = &parser->event.setting.config;
 
+	if (field->ignored_by && field->ignored_by == (uint8_t)*config)
+		return drop_option(parser, field);
 	if (field == option_called(parser, "CONFIG")) {
 		/* Another event would be counted under this one's name. */
 		if (!parser->lacks_code)
@@ -127,14 +144,16 @@ int pmg_parser_modify(struct pmg_event_parser *parser, char *list)
 /* If @list starts with a counter, takes it off and returns its unit. */
 static const struct pmg_unit *take_counter(struct pmg_event_parser *parser, char **list)
 {
-	char word[PMG_MAX_EVENT_TEXT + 1];
+	char word[PMG_MAX_EVENT_TEXT + 1], ours[PMG_MAX_EVENT_TEXT + 1] = "";
 	unsigned instance = 0, counter;
 
 	snprintf(word, sizeof(word), "%.*s", (int)strcspn(*list, ":"), *list);
+	pmg_likwid_counter(parser->model, word, ours, sizeof(ours));
 	for (size_t id = 0; id < PMG_MAX_UNITS; id++) {
 		const struct pmg_unit *unit = pmg_model_unit(parser->model, id);
 
-		if (!unit || !pmg_counter_parse(unit, word, &instance, &counter))
+		if (!unit || !(pmg_counter_parse(unit, word, &instance, &counter) ||
+			       pmg_counter_parse(unit, ours, &instance, &counter)))
 			continue;
 		if (unit->n_instances && instance >= unit->n_instances)
 			continue;

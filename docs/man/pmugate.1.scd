@@ -280,7 +280,8 @@ group files, and exits with 1 if any has an error.
 *pmugate events import* [_option_]... _checkout_
 
 Lists the events, or those with _pattern_ in a name or description. *import*
-adds the events and metrics from a checkout of Intel's perfmon or of Linux.
+adds the events and metrics from a checkout of Intel's perfmon or of Linux, or
+the events and groups from a checkout or an installation of LIKWID.
 
 *--system*
 	Import for all users.

@@ -59,7 +59,7 @@ NOT_AS_INTEL = {
     "its list has no whole offcore responses, and fewer clocks": (
         "bdx-de lacks (OFFCORE_RESPONSE.*|UNC_[MU]_CLOCKTICKS)"
     ),
-    "LIKWID keeps Broadwell's events": "skx|clx lacks (L2_TRANS.ALL_REQUESTS|UOPS_RETIRED.ALL)",
+    "LIKWID keeps Broadwell's events": "skx|clx lacks (L2_TRANS.(ALL_REQUESTS|L1D_WB)|UOPS_RETIRED.ALL)",
     "LIKWID gives Haswell the name that Broadwell has": "hsx lacks UOPS_EXECUTED.THREAD",
     "the fixed counter has its later name": "hsx|bdx.* lacks UNC_M_CLOCKTICKS_F",
     "we use the fixed counter, as Intel does from Broadwell on": "hsx differs UNC_U_CLOCKTICKS",

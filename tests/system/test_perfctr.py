@@ -280,3 +280,29 @@ def test_it_answers_to_likwids_name(daemon, build):
     link.symlink_to(build.pmugate)
     done = finish(spawn([link, "-c", "0", "-g", "MEM", "-O", *daemon.machine.command(WORK)], daemon.env))
     assert rows(done.stdout, INSTRUCTIONS) == [["FIXC0", "3000"]]
+
+
+def test_an_import_brings_likwids_events_and_groups(daemon):
+    checkout, home = daemon.directory / "checkout", daemon.machine.directory / "home"
+    (checkout / "src/includes").mkdir(parents=True)
+    (checkout / "src/includes/perfmon_skylakeX_events.txt").write_text(
+        "EVENT_MINE 0xC4 PMC\nUMASK_MINE_ALL 0x00\n"
+        "DEFAULT_OPTIONS_MINE_SOME EVENT_OPTION_THRESHOLD=0x12\nUMASK_MINE_SOME 0x01\n"
+        "EVENT_L1D 0x51 PMC\nUMASK_L1D_REPLACEMENT 0x02\n"
+        "EVENT_FAR 0x01 RBOX\nUMASK_FAR 0x01\n"
+    )
+    (checkout / "groups/skylakeX").mkdir(parents=True)
+    (checkout / "groups/skylakeX/L2.txt").write_text("EVENTSET\nPMC0 MINE_ALL\nMETRICS\nM 2*PMC0\n")
+    for path in checkout, *checkout.rglob("*"):
+        path.chmod(0o755)
+
+    def run(arguments):
+        return daemon.pmugate(arguments, env={"HOME": str(home)})
+
+    assert "give its checkout to" in run("plan --arch skx -e MINE_ALL").stderr
+    assert "4 events, of which 1 cannot" in run(f"events import {checkout}").stdout
+    assert "0x124101c4" in run("plan --arch skx -e MINE_SOME").stdout
+    assert "does not drive that unit" in run("plan --arch skx -e FAR").stderr
+    assert re.search(r"L1D_REPLACEMENT +0x0*151 .*\n.*another encoding", run("events L1D_R").stdout)
+    done = perfctr(daemon, "-c 0 -g L2 -O", "work --cpu 0 branches=21", env={"HOME": str(home)})
+    assert rows(done.stdout, "M") == [["42"]]

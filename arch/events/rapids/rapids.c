@@ -17,7 +17,7 @@ static const struct pmg_event_field field_rows[] = {
 	{ FROM_ICX, ON(CORE), "offcore_rsp", "ocr_msr_val", { .extra = { UINT64_MAX } } },
 	{ FROM_ICX, ON(CORE), NULL, "MATCH0", { .extra = { PMG_BITS(15, 0) } } },
 	{ FROM_ICX, ON(CORE), NULL, "MATCH1", { .extra = { PMG_BITS(63, 16) } } },
-	{ BIG, ON(CORE), "frontend", NULL, { .extra = { PMG_BITS(23, 0) } } },
+	{ BIG, ON(CORE), "frontend", "FRONTEND", { .extra = { PMG_BITS(23, 0) } } },
 	{ FROM_ICX, ON(CORE) | ON(SLICE), "config1", NULL, { .extra = { UINT64_MAX } } },
 
 	WIDE_UMASK(ICX, ON(SLICE), 57),
@@ -33,6 +33,7 @@ static const struct pmg_event_field field_rows[] = {
 	{ ICX, ON(PCU), "config1", "OCC_FILTER", { .extra = { UINT32_MAX } } },
 	{ ICX, ON(PCU) | ON(UBOX), "thresh", "THRESHOLD", { PMG_BITS(28, 24) } },
 
+	{ FROM_SPR, ON(IIO), NULL, "MATCH0", { PMG_BITS(50, 32) } },
 	{ FROM_ICX, ON(IIO), "thresh", "THRESHOLD", { PMG_BITS(35, 24) } },
 	{ FROM_ICX, ON(IIO), "ch_mask", "MASK0", { PMG_BITS(47, 36) } },
 	{ FROM_ICX, ON(IIO), "fc_mask", "MASK1", { PMG_BITS(50, 48) } },

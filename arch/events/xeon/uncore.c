@@ -37,6 +37,7 @@ static const struct pmg_event_row rows[] = {
 	SLICE(MESH, "UNC_CHA_TOR_INSERTS.IA", EV(0x35, 0x31), "Requests from cores to a slice"),
 	SLICE(MESH, "UNC_CHA_TOR_INSERTS.IA_MISS", EV(0x35, 0x21), "Requests from cores that missed L3"),
 	SLICE(MESH, "UNC_CHA_TOR_INSERTS.IA_MISS_DRD", EV(0x35, 0x21), "Demand reads that missed L3", 0, 0x40433),
+	SLICE(MESH, "UNC_CHA_TOR_INSERTS.IO", EV(0x35, 0x34), "Requests from devices to a slice"),
 	SLICE(MESH, "UNC_CHA_TOR_OCCUPANCY.IA_MISS", EV(0x36, 0x21), "Cores' L3 misses under way, summed over ticks"),
 	SLICE(MESH, "UNC_CHA_TOR_OCCUPANCY.IA_MISS_DRD", EV(0x36, 0x21),
 		"Demand reads' L3 misses under way, summed over ticks", 0, 0x40433),

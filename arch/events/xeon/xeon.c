@@ -32,7 +32,7 @@ static const struct pmg_event_field field_rows[] = {
 	{ XEON, ON(CORE), "offcore_rsp", "ocr_msr_val", { .extra = { UINT64_MAX } } },
 	{ XEON, ON(CORE), NULL, "MATCH0", { .extra = { PMG_BITS(15, 0) } } },
 	{ XEON, ON(CORE), NULL, "MATCH1", { .extra = { PMG_BITS(63, 16) } } },
-	{ MESH, ON(CORE), "frontend", NULL, { .extra = { PMG_BITS(23, 0) } } },
+	{ MESH, ON(CORE), "frontend", "FRONTEND", { .extra = { PMG_BITS(23, 0) } } },
 	{ XEON, ON(CORE) | ON(PCU), "config1", NULL, { .extra = { UINT64_MAX } } },
 
 	{ XEON, ON(SLICE), "config1", NULL, { .extra = { UINT32_MAX, UINT32_MAX } } },
@@ -60,7 +60,7 @@ static const struct pmg_event_field field_rows[] = {
 	{ MESH, ON(SLICE), "filter_not_nm", NULL, { .extra = { 0, PMG_BIT(5) } } },
 	{ MESH, ON(SLICE), "filter_opc0", "opc", { .extra = { 0, PMG_BITS(18, 9) } } },
 	{ MESH, ON(SLICE), "filter_opc1", NULL, { .extra = { 0, PMG_BITS(28, 19) } } },
-	{ MESH, ON(SLICE), NULL, "OPCODE", { .extra = { 0, PMG_BITS(28, 9) } } },
+	{ MESH, ON(SLICE), NULL, "OPCODE", { .extra = { 0, PMG_BITS(28, 9) } }, .ignored_by = 0x34 },
 
 	{ XEON, ON(PCU), "occ_sel", "OCCUPANCY", { PMG_BITS(15, 14) } },
 	{ XEON, ON(PCU), "occ_invert", "OCC_INVERT", { PMG_BIT(30) } },
@@ -73,6 +73,7 @@ static const struct pmg_event_field field_rows[] = {
 	{ XEON, ON(PCU) | ON(UBOX), "thresh", "THRESHOLD", { PMG_BITS(28, 24) } },
 
 	{ RING, ON(LINK), "event", "CONFIG", { PMG_BITS(7, 0) | PMG_BIT(21) } },
+	{ RING, ON(LINK), NULL, "EXTSEL", { PMG_BIT(21) } },
 
 	{ MESH, ON(IIO), "thresh", "THRESHOLD", { PMG_BITS(35, 24) } },
 	{ MESH, ON(IIO), "ch_mask", "MASK0", { PMG_BITS(43, 36) } },

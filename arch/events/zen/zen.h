@@ -14,6 +14,7 @@ extern const struct pmg_event_table pmg_zen_pipeline, pmg_zen_memory, pmg_zen_sh
 extern const struct pmg_event_alias pmg_aliases_zen[];
 extern const struct pmg_import_layout pmg_zen_layouts[];
 extern const struct pmg_libpfm_unit pmg_zen_libpfm_units[];
+extern const struct pmg_synonym pmg_zen_synonyms[];
 
 /* A row or an alias for each DRAM channel or link. */
 #define EACH_OF_4(row) row(0), row(1), row(2), row(3)

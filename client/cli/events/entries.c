@@ -86,6 +86,35 @@ static void add_listed(struct search *search, const struct pmg_listed_event *eve
 					.refusal = pmg_listed_refusal(search->pmu, event) });
 }
 
+/* One that is built in or the vendor's is shown again only if LIKWID contradicts that. */
+static void add_likwids(struct search *search, const struct pmg_listed_event *event)
+{
+	const struct pmg_unit *unit = pmg_listed_unit(search->pmu, event);
+
+	if (!has_pattern(search, event))
+		return;
+
+	const struct pmg_event_row *row =
+		unit ? pmg_event_row_find_in(search->pmu->model, unit->id, event->name) : NULL;
+	const struct pmg_listed_event *vendors =
+		pmg_store_find_in(search->store, event->unit, event->name);
+	struct cli_event shown = { .description = "",
+				   .source = "LIKWID",
+				   .unit_name = event->unit,
+				   .unit = unit,
+				   .setting = event->setting,
+				   .refusal = pmg_listed_refusal(search->pmu, event) };
+
+	if (row || vendors) {
+		shown.setting = row ? row->setting : vendors->setting;
+		if (shown.refusal || pmg_setting_equal(&shown.setting, &event->setting))
+			return;
+		shown.refusal = row ? NULL : pmg_listed_refusal(search->pmu, vendors);
+		shown.description = "LIKWID's table has another encoding; this is the vendor's";
+	}
+	add(search, event->name, shown);
+}
+
 static void add_from_pfm(void *context, const struct pmg_listed_event *event)
 {
 	struct search *search = context;
@@ -108,15 +137,19 @@ int cli_events_search(const struct pmg_pmu *pmu, const char *pattern, struct cli
 {
 	struct search search = { .pmu = pmu, .pattern = pattern, .found = found };
 	const struct pmg_event_row *row;
+	const struct pmg_store *likwids;
 	struct pmg_listed_event whole;
 
-	int r = pmg_store_get(pmu->model, &search.store, err);
+	int r = pmg_store_get(pmu->model, &search.store, err)
+			?: pmg_store_get_likwid(pmu->model, &likwids, err);
 	if (r < 0)
 		return r;
 	for (size_t i = 0; (row = pmg_event_row_at(pmu->model, i)); i++)
 		add_row(&search, row);
 	for (size_t i = 0; i < search.store->count; i++)
 		add_listed(&search, &search.store->events[i], "imported");
+	for (size_t i = 0; i < likwids->count; i++)
+		add_likwids(&search, &likwids->events[i]);
 	if (found->count == 0)
 		pmg_pfm_list(pmu->model, add_from_pfm, &search);
 	/* A name with several unit masks is in no list. */

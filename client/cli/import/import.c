@@ -1,13 +1,18 @@
 /* A model's files are built in memory, and replace the old ones only when all input was good. */
 #include "client/cli/import/import.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "client/base/paths.h"
+#include "client/cli/import/likwid.h"
 #include "client/cli/listing.h"
 #include "client/cli/run/replace.h"
+#include "client/groups/group.h"
+#include "client/groups/likwid.h"
 #include "client/groups/metrics/metrics.h"
 
 struct converted {
@@ -92,12 +97,12 @@ static int check_metrics(const struct pmg_model *model, const struct converted *
 				 err);
 }
 
-static int write_beside(const struct import *import, const struct pmg_model *model,
-			const struct converted *file, struct replacement *new)
+static int write_beside(const struct import *import, const char *stem, const struct converted *file,
+			struct replacement *new)
 {
-	char path[PATH_MAX + 64];
+	char path[2 * PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/%s.%s", import->folder, model->name, file->suffix);
+	snprintf(path, sizeof(path), "%s/%s.%s", import->folder, stem, file->suffix);
 	int r = replacement_begin(new, path, REPLACE_LINK);
 	if (r == 0)
 		r = write_all(new->fd, file->text, file->size);
@@ -107,15 +112,14 @@ static int write_beside(const struct import *import, const struct pmg_model *mod
 }
 
 /* A file stays as it is if the source has nothing for it. Returns the exit status. */
-static int save(const struct import *import, const struct pmg_model *model,
-		const struct converted files[2])
+static int save(const struct import *import, const char *stem, const struct converted files[2])
 {
 	struct replacement new[2] = { { .fd = -1 }, { .fd = -1 } };
 	int r = make_folders(import->folder);
 
 	for (size_t i = 0; r == 0 && i < 2; i++)
 		if (files[i].count)
-			r = write_beside(import, model, &files[i], &new[i]);
+			r = write_beside(import, stem, &files[i], &new[i]);
 	for (size_t i = 0; r == 0 && i < 2; i++)
 		if (files[i].count)
 			r = replacement_keep(&new[i]);
@@ -146,7 +150,7 @@ static int import_model(const struct import *import, const struct pmg_model *mod
 				  err.message, model->name);
 	} else if (files[0].count || files[1].count) {
 		*found = true;
-		status = save(import, model, files);
+		status = save(import, model->name, files);
 		if (status == 0)
 			printf("%s: %d events, of which %d cannot be counted, and %d metrics, in %s\n",
 			       model->name, files[0].count, n_refused, files[1].count,
@@ -155,6 +159,88 @@ static int import_model(const struct import *import, const struct pmg_model *mod
 	free(files[0].text);
 	free(files[1].text);
 	return status;
+}
+
+/* Returns the exit status. */
+static int copy_group(const struct import *into, const char *path)
+{
+	struct converted files[2] = { { .suffix = "txt", .count = 1 } };
+	struct pmg_error err;
+	char stem[NAME_MAX + 1];
+	const char *name = strrchr(path, '/') + 1;
+
+	int r = pmg_group_load_text(path, &files[0].text, &files[0].size, &err);
+	if (r < 0)
+		return cli_error(r, &err);
+	snprintf(stem, sizeof(stem), "%.*s", (int)(strlen(name) - strlen(".txt")), name);
+	int status = save(into, stem, files);
+	free(files[0].text);
+	return status;
+}
+
+/* Returns the exit status. Groups of an earlier import stay unless they are replaced. */
+static int copy_groups(const struct import *import, const struct pmg_model *model,
+		       const char *source, int *count)
+{
+	char folder[PATH_MAX + 64], path[PATH_MAX + NAME_MAX + 2];
+	const struct import into = { .folder = folder, .mask = import->mask };
+	const struct dirent *entry;
+	struct pmg_error err;
+	int status = 0;
+
+	DIR *entries = opendir(source);
+	if (!entries)
+		return cli_error(pmg_cannot_read(&err, source), &err);
+	snprintf(folder, sizeof(folder), "%s" PMG_IMPORTED_GROUPS "/%s", import->folder,
+		 model->likwid);
+	while (!status && (entry = readdir(entries))) {
+		if (fnmatch("*.txt", entry->d_name, FNM_PERIOD) != 0)
+			continue;
+		snprintf(path, sizeof(path), "%s/%s", source, entry->d_name);
+		status = copy_group(&into, path);
+		(*count)++;
+	}
+	closedir(entries);
+	return status;
+}
+
+/* As import_model(), from the LIKWID in @root. */
+static int import_likwid(const struct import *import, const char *root,
+			 const struct pmg_model *model, bool *found)
+{
+	struct converted files[2] = { { .suffix = "likwid" } };
+	struct pmg_error err;
+	char path[PATH_MAX];
+	int n_refused = 0, n_groups = 0, status = 0;
+
+	if (import_likwid_table(root, model, path)) {
+		FILE *file = open_memstream(&files[0].text, &files[0].size);
+		if (!file)
+			return cli_no_memory();
+		files[0].count = import_likwid_events(file, model, path, &n_refused, &err);
+		int r = finish(file, &files[0], &err);
+		status = r < 0 ? cli_error(r, &err) : save(import, model->name, files);
+		free(files[0].text);
+	}
+	if (!status && import_likwid_groups(root, model, path))
+		status = copy_groups(import, model, path, &n_groups);
+	if (!status && (files[0].count || n_groups)) {
+		*found = true;
+		printf("%s: %d events, of which %d cannot be counted, and %d groups, in %s\n",
+		       model->name, files[0].count, n_refused, n_groups, import->folder);
+	}
+	return status;
+}
+
+static bool is_likwid(const char *root)
+{
+	char path[PATH_MAX];
+
+	for (const struct pmg_model *const *model = pmg_models; *model; model++)
+		if (import_likwid_table(root, *model, path) ||
+		    import_likwid_groups(root, *model, path))
+			return true;
+	return false;
 }
 
 static int read_options(int argc, char **argv, struct import *import)
@@ -182,7 +268,7 @@ static int read_options(int argc, char **argv, struct import *import)
 	}
 	if (optind + 1 != argc)
 		return cli_usage(
-			"import takes one folder, a checkout of Intel's perfmon or of Linux");
+			"import takes one folder, a checkout of Intel's perfmon, of Linux or of LIKWID");
 	if (!import->folder && pmg_user_data_dir(user_folder))
 		import->folder = user_folder;
 	if (!import->folder || !*import->folder || strlen(import->folder) >= PATH_MAX)
@@ -202,13 +288,16 @@ int cli_import(int argc, char **argv)
 	umask(import.mask);
 
 	int r = import_tree_open(&import.tree, argv[optind], &err);
-	if (r < 0)
+	/* Intel's folders have names that LIKWID's have too, such as ICX. */
+	bool from_likwid = r < 0 && is_likwid(argv[optind]);
+	if (r < 0 && !from_likwid)
 		return cli_error(r, &err);
 
 	for (const struct pmg_model *const *model = pmg_models; *model; model++) {
 		if ((import.only && *model != import.only) || !(*model)->family)
 			continue;
-		r = import_model(&import, *model, &found);
+		r = from_likwid ? import_likwid(&import, argv[optind], *model, &found)
+				: import_model(&import, *model, &found);
 		status = status ? status : r;
 	}
 	if (!status && !found)

@@ -55,7 +55,7 @@ int import_tree_open(struct import_tree *tree, const char *folder, struct pmg_er
 	}
 	return pmg_fail(
 		err, -EINVAL,
-		"no mapfile.csv in or above %s; name a checkout of Intel's perfmon or of Linux",
+		"no mapfile.csv in or above %s; name a checkout of Intel's perfmon, of Linux or of LIKWID",
 		folder);
 }
 

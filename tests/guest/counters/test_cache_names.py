@@ -1,12 +1,14 @@
 """perf's names for caches, which the daemon's client encodes without asking the kernel."""
 
-import pytest
-
 from guest import PARANOID, WATCHDOG
 
-NAMES = """L1-dcache-loads L1-dcache-load-misses L1-dcache-stores L1-dcache-prefetches
-    L1-icache-loads L1-icache-load-misses LLC-loads LLC-load-misses LLC-stores LLC-store-misses
-    dTLB-loads dTLB-load-misses dTLB-stores dTLB-store-misses iTLB-loads iTLB-load-misses""".split()
+# Starting a program takes seconds in the guest, so each run has as many names as fit at once.
+LISTS = [
+    "L1-dcache-loads,dTLB-store-misses,iTLB-loads,LLC-loads",
+    "L1-dcache-load-misses,dTLB-loads,L1-icache-loads,LLC-load-misses",
+    "L1-dcache-stores,dTLB-load-misses,L1-icache-load-misses,LLC-stores",
+    "L1-dcache-prefetches,dTLB-stores,iTLB-load-misses,LLC-store-misses",
+]
 AMD_CONTROLS = range(0xC0010200, 0xC001020C, 2)
 OFFCORE = {0x1B7: 0x1A6, 0x1BB: 0x1A7}
 INTERRUPT, ENABLE = 1 << 20, 1 << 22
@@ -33,15 +35,14 @@ def programmed(guest, counting):
     return found
 
 
-@pytest.mark.every_model
 def test_each_name_programs_what_perf_does(guest):
     guest.write(WATCHDOG, 0)
     guest.write(PARANOID, 2)
     guest.start_daemon()
     n_counted = 0
-    for name in NAMES:
-        theirs = programmed(guest, f"perf stat -C 0 -e {name}:u")
-        ours = programmed(guest, f"pmugate stat -c 0 -e page-faults,{name}")
-        assert ours == theirs, name
+    for names in LISTS:
+        theirs = programmed(guest, f"perf stat -C 0 -e {names.replace(',', ':u,')}:u")
+        ours = programmed(guest, f"pmugate stat -c 0 -e {names}")
+        assert ours == theirs, names
         n_counted += len(theirs)
     assert n_counted >= 9
