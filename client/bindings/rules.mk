@@ -2,6 +2,8 @@ LIKWID_DIR := lib/pmugate/likwid
 LIKWID_SONAME := libpmugate-likwid.so.1
 LIKWID_OBJECTS := $(call objects,$(wildcard client/bindings/likwid/*.c))
 PERFMON_FILE := lib/pmugate/libpmugate-perfmon.so
+PRELOAD_FILE := lib/pmugate/libpmugate-preload.so
+CMAKE_FILES := lib/cmake/pmugate/pmugate-config.cmake $(LIKWID_DIR)/lib/cmake/likwid/likwid-config.cmake
 PYTHON_DIR := lib/pmugate/python/pmugate
 PYTHON_FILES := $(addprefix $(PYTHON_DIR)/,py.typed $(notdir $(wildcard client/bindings/python/pmugate/*.py)))
 
@@ -9,7 +11,7 @@ PYTHON_FILES := $(addprefix $(PYTHON_DIR)/,py.typed $(notdir $(wildcard client/b
 GFORTRAN ?= gfortran
 FORTRAN_MODULES := include/pmugate_marker.mod $(LIKWID_DIR)/include/likwid.mod
 BINDING_FILES := lib/$(LIKWID_SONAME) lib/pkgconfig/pmugate-likwid.pc $(PERFMON_FILE) $(PYTHON_FILES) \
-	include/pmugate-marker.hpp include/pmugate_marker.f90 \
+	$(PRELOAD_FILE) $(CMAKE_FILES) include/pmugate-marker.hpp include/pmugate_marker.f90 \
 	$(addprefix $(LIKWID_DIR)/include/,likwid.h likwid-marker.h likwid.f90) \
 	$(if $(shell command -v $(GFORTRAN)),$(FORTRAN_MODULES))
 
@@ -35,6 +37,17 @@ $(B)/lib/$(LIKWID_SONAME): $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
 $(B)/$(LIKWID_DIR)/lib/liblikwid.so: $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
 	@mkdir -p $(@D)
 	$(call link_likwid,$@,$(abspath $@),/../../..)
+
+# The markers alone, for a program that gets its other calls from LIKWID's own library.
+$(B)/$(PRELOAD_FILE): $(call objects,$(addprefix client/bindings/likwid/,likwid.c fortran.c)) $(MARKER_LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) -shared $(ALL_LDFLAGS) -Wl,-Bsymbolic,-rpath,'$$ORIGIN/..' -o $@ $^
+
+$(B)/lib/cmake/pmugate/%: client/bindings/cmake/%
+	install -D -m 644 $< $@
+
+$(B)/$(LIKWID_DIR)/lib/cmake/likwid/%: client/bindings/cmake/%
+	install -D -m 644 $< $@
 
 # It has the library's code within it, since it needs more of a session than <pmugate.h> gives.
 $(B)/$(PERFMON_FILE): $(call objects,$(wildcard client/bindings/perfmon/*.c)) $(LIBRARY_OBJECTS) \
@@ -83,5 +96,7 @@ uninstall-bindings:
 	rm -rf "$(DESTDIR)$(PREFIX)/$(PYTHON_DIR)/__pycache__"
 	rm -f $(foreach file,$(sort $(BINDING_FILES) $(FORTRAN_MODULES)) $(LIBLIKWID) \
 		lib/libpmugate-likwid.so,"$(DESTDIR)$(PREFIX)/$(file)")
+	test ! -d "$(DESTDIR)$(PREFIX)/lib/cmake/pmugate" || \
+		rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(PREFIX)/lib/cmake/pmugate" "$(DESTDIR)$(PREFIX)/lib/cmake"
 	test ! -d "$(DESTDIR)$(PREFIX)/lib/pmugate" || \
 		find "$(DESTDIR)$(PREFIX)/lib/pmugate" -type d -empty -delete

@@ -49,6 +49,8 @@ int likwid_markerWriteFile(const char *path);
 #endif
 
 #ifdef LIKWID_PERFMON
+#include "likwid.h"
+
 #define LIKWID_MARKER_INIT likwid_markerInit()
 #define LIKWID_MARKER_THREADINIT likwid_markerThreadInit()
 #define LIKWID_MARKER_REGISTER(tag) likwid_markerRegisterRegion(tag)
@@ -72,5 +74,39 @@ int likwid_markerWriteFile(const char *path);
 #define LIKWID_MARKER_WRITE_FILE(path)
 #define LIKWID_MARKER_CLOSE
 #endif
+
+/* pmugate measures no GPUs, so their markers are always empty. */
+#define LIKWID_NVMARKER_INIT
+#define LIKWID_NVMARKER_THREADINIT
+#define LIKWID_NVMARKER_REGISTER(tag)
+#define LIKWID_NVMARKER_START(tag)
+#define LIKWID_NVMARKER_STOP(tag)
+#define LIKWID_NVMARKER_GET(...)
+#define LIKWID_NVMARKER_RESET(tag)
+#define LIKWID_NVMARKER_SWITCH
+#define LIKWID_NVMARKER_WRITE_FILE(path)
+#define LIKWID_NVMARKER_CLOSE
+
+#define NVMON_MARKER_INIT
+#define NVMON_MARKER_THREADINIT
+#define NVMON_MARKER_REGISTER(tag)
+#define NVMON_MARKER_START(tag)
+#define NVMON_MARKER_STOP(tag)
+#define NVMON_MARKER_GET(...)
+#define NVMON_MARKER_RESET(tag)
+#define NVMON_MARKER_SWITCH
+#define NVMON_MARKER_WRITE_FILE(path)
+#define NVMON_MARKER_CLOSE
+
+#define ROCMON_MARKER_INIT
+#define ROCMON_MARKER_THREADINIT
+#define ROCMON_MARKER_REGISTER(tag)
+#define ROCMON_MARKER_START(tag)
+#define ROCMON_MARKER_STOP(tag)
+#define ROCMON_MARKER_GET(...)
+#define ROCMON_MARKER_RESET(tag)
+#define ROCMON_MARKER_SWITCH
+#define ROCMON_MARKER_WRITE_FILE(path)
+#define ROCMON_MARKER_CLOSE
 
 #endif

@@ -7,6 +7,7 @@
 #include "client/cli/run/child.h"
 #include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
+#include "client/cli/run/preload.h"
 #include "client/regions/regions.h"
 #include "client/session/session.h"
 #include "client/source/daemon/lease.h"
@@ -369,6 +370,8 @@ int measure_run(const struct measure_request *request)
 	if (status)
 		return status;
 
+	if (request->markers)
+		preload_for_likwid(request->command);
 	status = request->n_repeats ? measure_repeat(request, &output) : measure(request, &output);
 	output_close(&output);
 	return status;

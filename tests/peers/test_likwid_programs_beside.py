@@ -1,0 +1,47 @@
+"""What is linked with Debian's LIKWID, or is part of it, under pmugate."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+
+pytestmark = pytest.mark.skipif(not shutil.which("likwid-pin"), reason="LIKWID is not installed")
+
+MARKED = """#include <likwid-marker.h>
+int main(void)
+{
+    LIKWID_MARKER_INIT;
+    for (int i = 0; i < 3; i++) {
+        LIKWID_MARKER_START("loop");
+        LIKWID_MARKER_STOP("loop");
+    }
+    LIKWID_MARKER_CLOSE;
+    return 0;
+}
+"""
+
+
+@pytest.fixture
+def daemon(mount, make_mounted_daemon):
+    return make_mounted_daemon(mount("skx cores=1 threads=1"))
+
+
+def test_a_binary_linked_with_likwid_reports_its_regions(daemon):
+    program = daemon.directory / "marked"
+    command = ["cc", "-DLIKWID_PERFMON", "-xc", "-", "-o", program, "-llikwid"]
+    subprocess.run(command, input=MARKED, text=True, check=True)
+    program.chmod(0o755)
+
+    done = daemon.pmugate("perfctr -C 0 -g CLOCK -m -O", ["env", program])
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"Region loop,.*\n(.*\n)*call count,3", done.stdout)
+
+
+@pytest.mark.parametrize(
+    "command, words",
+    [("likwid-topology", "Sockets:"), ("likwid-pin -q -c 0 echo pinned", "pinned")],
+)
+def test_its_unprivileged_tools_run_while_we_count(daemon, command, words):
+    done = daemon.pmugate("stat -c 0 -g CLOCK", command.split())
+    assert done.returncode == 0 and words in done.stdout, done.stderr
