@@ -527,7 +527,6 @@ static void tidy_up(void)
 	memset(server.authority.orders->grants, 0, MAX_STEPS * sizeof(struct grant));
 	server.authority.orders->paused = server.leases.paused = server.leases.freed = false;
 	server.draining = false;
-	server.leases.tick = 0;
 	time_ns += 10 * SECOND;
 }
 
@@ -568,7 +567,8 @@ static void make_policy(struct policy *policy)
 	for_each_user (user)
 		policy->rules[policy->n_rules++] =
 			(struct rule){ RULE_USER, user->uid, user->grants,
-				       user->background ? PRIORITY_BACKGROUND : PRIORITY_UNSET };
+				       .priority = user->background ? PRIORITY_BACKGROUND
+								    : PRIORITY_UNSET };
 }
 
 /* Parts of it are left as other tools leave them, so that there is something to restore. */

@@ -45,7 +45,7 @@ cp "$root/etc/pmugate/accessd.conf" "$root/edited"
 step upgrade "$users" --reinstall "${packages[@]}"
 cmp "$root/etc/pmugate/accessd.conf" "$root/edited"
 
-rm "$root/etc/pmugate/accessd.conf"
+cp "$root/usr/share/pmugate/accessd.conf" "$root/etc/pmugate" # or rpm would save the edits
 step removal 'systemctl --no-reload disable --now pmugate-accessd.service pmugate-monitor.service' \
 	--erase pmugate pmugate-accessd
 [ -z "$(find "$root/usr" ! -type d -path '*pmugate*')" ]
