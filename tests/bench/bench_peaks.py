@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import Bench, print_table
 
-ROUNDS = 3
+ROUNDS = 2
 # Those that count no bytes but the ones that they move. Each is tried with the widest vectors.
 MEMORY_KERNELS = """load{} update{} store_mem{} copy_mem{}
     daxpy{}_fma stream_mem{}_fma triad_mem{}_fma"""
@@ -25,14 +25,21 @@ def likwid_kernels(width: str) -> dict[str, list[str]]:
 
 
 def run_likwid(peak: str, kernel: str) -> tuple[float, str]:
-    """Its rate on the first CPU, in thousands of millions, and that CPU."""
-    size, passes, unit = ("512MB", 3, "MByte") if peak == "memory" else ("16kB", 8000, "MFlops")
+    """Its rate on the first CPU, in thousands of millions, and that CPU.
+
+    Our rate leaves out the time in which others had the CPU. So on a busy host, its rate is taken
+    over its time in user mode, nearly all of which goes to the kernel that it times.
+    """
+    size, passes, unit = ("512MB", 40, "MByte") if peak == "memory" else ("16kB", 400000, "MFlops")
     command = ["likwid-bench", "-t", kernel, "-w", f"N:{size}:1", "-i", str(passes)]
+    before = os.times().children_user
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    cpu_seconds = os.times().children_user - before
     rate = re.search(rf"^{unit}/s:\s+([\d.]+)", output, re.M)
+    seconds = re.search(r"^Time:\s+(\S+)", output, re.M)
     cpu = re.search(r"running on hwthread (\d+)", output)
-    assert rate and cpu, output
-    return float(rate[1]) / 1e3, cpu[1]
+    assert rate and seconds and cpu, output
+    return float(rate[1]) / 1e3 * max(1, float(seconds[1]) / max(cpu_seconds, 0.01)), cpu[1]
 
 
 def run_peaks(bench: Bench, cpu: str) -> dict[str, float]:

@@ -50,6 +50,7 @@ def preload(tmp_path_factory):
         "report --format json rank0.json rank1.json",
         "report --format html merged.json",
         "report --diff rank0.json merged.json",
+        "report --table --format html rank0.json rank1.json merged.json",
     ],
 )
 def test_each_allocation_may_fail(make_daemon, preload, tmp_path, arguments):

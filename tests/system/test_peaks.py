@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -41,3 +42,27 @@ def test_a_bad_request_is_refused_before_anything_is_timed(peaks, tmp_path, word
     done = peaks(*words)
     assert done.returncode == 64 and "timing" not in done.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_reports_use_the_stored_peaks_and_refuse_damaged_ones(make_daemon):
+    daemon = make_daemon("skx cores=2 threads=1 simulated-clock")
+    home = daemon.machine.directory
+    env = {"XDG_DATA_HOME": str(home)}
+    work = daemon.machine.command("work --cpu 0 --over 1 dram-bound=1e9")
+    assert daemon.pmugate("summary -r 2 -c 0 -o run.json", work, env=env).returncode == 0
+    text = daemon.pmugate("report run.json", env=env).stdout
+    assert "nominal" in text and "mean of 2 runs" in text
+
+    brand = json.loads((home / "run.json").read_text())["machine"]["brand"]
+    words = "-".join(re.findall("[a-z0-9]+", brand.lower()))
+    store = home / f"pmugate/simulated-{words}-2s-2n-4c.peaks"
+    store.parent.mkdir()
+    store.write_text("pmugate-peaks 1\nmemory\t9\t0\t1\t1\t1\t1\n")
+    assert "measured peak" in daemon.pmugate("report run.json", env=env).stdout
+
+    store.write_text("pmugate-peaks 1\nmemory\tnan\t0\t1\t1\t1\t1\n")
+    for done in [
+        daemon.pmugate("summary -c 0", ["echo", "ran"], env=env),
+        daemon.pmugate("report run.json", env=env),
+    ]:
+        assert (done.returncode, done.stdout) == (65, "") and f"{store}:2" in done.stderr

@@ -177,6 +177,15 @@ def test_markers_count_each_thread(host, rdpmc):
     assert "without -m" in result.count("instructions")["reason"]
 
 
+def test_a_replay_gives_each_thread_all_events(host):
+    host.need_model()
+    events = ",".join(f"r{umask:02x}c4" for umask in range(1, 13))
+    result = host.stat(f"-m --replay -e {events},page-faults", rdpmc=0)
+    assert result["runs"] > 1
+    assert {count.get("reason") for count in result["region_totals"][0]["counts"]} == {None}
+    assert 1000 <= result.sum("touch", "page-faults", thread=0) <= 1030
+
+
 def test_merged_regions_keep_the_rates_of_their_threads(host, tmp_path):
     ranks = [host.stat("-m") for _ in range(2)]
     paths = [tmp_path / f"{i}.json" for i in range(2)]

@@ -71,3 +71,15 @@ def test_a_region_gets_the_deepest_top_down_level(make_daemon, model):
     region = only(result["region_totals"])
     assert {count["status"] for count in region["counts"]} == {"ok"}
     assert select(region["metrics"], level=level, status="ok")
+
+
+def test_replays_can_be_repeated_and_merged(make_daemon):
+    daemon = make_daemon(TWO_SOCKETS)
+    script = "$marked begin=a tick=5 end=a"
+    _, once = run_script(daemon, f"stat {ALL_GROUPS}", script)
+    _, twice = run_script(daemon, f"stat -r 2 {ALL_GROUPS}", script)
+    (daemon.machine.directory / "once.json").write_text(json.dumps(once))
+    table = json.loads(daemon.pmugate("report --diff once.json once.json --format json").stdout)
+    as_job = [row["a"]["value"] for row in select(table["diff"], region="a") if "event" in row]
+    counts = [count["value"] for count in only(once["region_totals"])["counts"]]
+    assert [count["value"] for count in only(twice["region_totals"])["counts"]] == counts == as_job

@@ -349,18 +349,22 @@ static int measure(const struct measure_request *request, struct output *output)
 {
 	struct measure_outcome outcome = { 0 };
 	int status = measure_once(request, output, &outcome);
-	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = outcome.session;
-	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = outcome.result;
 
-	if (!result)
-		return status;
 	/* What follows a torn sample would not parse, so the report goes to stderr. */
-	if (outcome.has_torn_timeline) {
+	if (outcome.result && outcome.has_torn_timeline) {
 		output_close(output);
 		output_for_stderr(output);
 	}
-	bool whole = measure_deliver(request, result, output) && !outcome.has_torn_timeline;
-	return whole || status ? status : CLI_EXIT_OUTPUT;
+	if (outcome.result) {
+		bool is_whole = measure_deliver(request, outcome.result, output) &&
+				!outcome.has_torn_timeline;
+
+		if (!is_whole && !status)
+			status = CLI_EXIT_OUTPUT;
+	}
+	pmg_result_free(outcome.result);
+	pmg_session_free(outcome.session);
+	return status;
 }
 
 int measure_run(const struct measure_request *request)

@@ -1,5 +1,7 @@
 #include <math.h>
 
+#include "client/analysis/evidence.h"
+#include "client/analysis/peaks.h"
 #include "client/cli/cli.h"
 #include "client/cli/report/load.h"
 #include "client/cli/run/filename.h"
@@ -60,6 +62,16 @@ static int draw_repeats(const struct pmg_result *result, FILE *out)
 	return 0;
 }
 
+/* A verdict or a roofline would otherwise fall back on the nominal ceilings without a word. */
+static int check_peaks(const struct pmg_result *result)
+{
+	struct pmg_ceilings ceilings;
+	struct pmg_error err;
+
+	int r = pmg_ceilings_of(result, &ceilings, &err);
+	return r < 0 ? load_fail(r, &err) : 0;
+}
+
 static int report(const struct request *request, char **words, size_t n, FILE *out)
 {
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
@@ -67,6 +79,8 @@ static int report(const struct request *request, char **words, size_t n, FILE *o
 					      .needs_job = !request->format->write };
 
 	int status = load_result(&options, words, n, &result);
+	if (!status && (!request->format->write || pmg_is_summary(result)))
+		status = check_peaks(result);
 	if (status)
 		return status;
 	if (!request->format->write && result->repeats)

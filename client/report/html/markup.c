@@ -79,8 +79,9 @@ void pmg_markup_name(struct pmg_markup *markup, const char *name, const char *un
 {
 	pmg_markup_text(markup, name);
 	if (*unit) {
-		fputc(' ', markup->out);
-		pmg_markup_element(markup, "span class=faint", unit);
+		fputs(" <span class=faint>[", markup->out);
+		pmg_markup_text(markup, unit);
+		fputs("]</span>", markup->out);
 	}
 }
 
