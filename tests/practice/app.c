@@ -72,7 +72,7 @@ static void hide_rseq(void)
 static struct sim_profile profile_of(const struct kernel *kernel, double seconds)
 {
 	double cycles = seconds * TURBO_HZ, vectors = kernel->flops / n_threads / 8;
-	double busy = kernel->flops / n_threads / THREAD_FLOPS * TURBO_HZ;
+	double busy = fmin(kernel->flops / n_threads / THREAD_FLOPS * TURBO_HZ, cycles);
 	double lines = kernel->bytes / n_threads / 64, stalls = 0.9 * (cycles - busy);
 	double uops = 3 * busy + 4 * lines;
 

@@ -60,16 +60,18 @@ END
 
 cat >"$scratch/bin/srun" <<END
 #!/bin/sh
-# Stands in for Slurm's: it starts one rank on each node.
-while [ "\${1#-}" != "\$1" ]; do shift; done
+# Stands in for a launcher: it passes over its own options, and starts one rank on each node.
+while [ \$# -gt 0 ] && [ "\$1" != pmugate ] && [ "\${1#./}" = "\$1" ]; do shift; done
 for rank in 0 1; do
 	SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_PROCID=\$rank SLURM_STEP_NUM_TASKS=2 \\
 		PMUSIM_STATE=$scratch/node\$rank/machine PMUGATE_SOCKET=$scratch/node\$rank/socket "\$@" || exit
 done
 END
+ln -s srun "$scratch/bin/mpirun"
 chmod +x "$scratch"/bin/*
 
 export PATH=$scratch/bin:$PATH HOME=$scratch/home GLIBC_TUNABLES=glibc.pthread.rseq=0
+export PKG_CONFIG_PATH=$build/lib/pkgconfig
 unset OMP_NUM_THREADS XDG_DATA_HOME XDG_CACHE_HOME MAKEFLAGS MAKELEVEL
 cd "$HOME"
 if [ $# -gt 1 ]; then
