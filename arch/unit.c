@@ -224,7 +224,12 @@ int64_t pmg_counter_rdpmc(const struct pmg_unit *unit, unsigned counter)
 {
 	const struct pmg_bank *bank = pmg_bank_of(unit, counter);
 
-	return bank && bank->has_rdpmc ? (int64_t)bank->rdpmc + (counter - bank->first) : -1;
+	if (!bank || !bank->has_rdpmc)
+		return -1;
+	/* AMD's fabric once had four counters, and the L3's six have the indices after those. */
+	if (unit->id == PMG_UNIT_FABRIC && counter >= 4)
+		return (int64_t)bank->rdpmc + counter + 6;
+	return (int64_t)bank->rdpmc + (counter - bank->first);
 }
 
 char *pmg_counter_name(const struct pmg_unit *unit, unsigned instance, unsigned counter,

@@ -66,7 +66,7 @@ static const struct pmg_unit core_energy = {
 
 #define L3(bits, all) \
 	SHARED_UNIT(PMG_UNIT_L3, "l3", "the L3 cache's unit", PMG_SCOPE_L3), \
-	.banks = { { COUNTERS("CPMC#", 6, 0xc0010230) } }, .enable = PMG_BIT(22), \
+	.banks = { { COUNTERS("CPMC#", 6, 0xc0010230), .has_rdpmc = true, .rdpmc = 10 } }, .enable = PMG_BIT(22), \
 	.client_bits = (bits) | 0xffff, .selection.everything = (all), .probe = (all) | PMG_EVENT(0x04, 0xff)
 
 /* Masks of slices (51:48) and of threads (63:56). */
@@ -84,7 +84,7 @@ static const struct pmg_unit zen3_l3 = {
 /* The fabric has no clock event. Its probe tries the DRAM channels in turn, since some are empty. */
 #define FABRIC(scope, count, bits, table) \
 	SHARED_UNIT(PMG_UNIT_FABRIC, "df", "the Data Fabric's unit", scope), \
-	.banks = { { COUNTERS("DFC#", count, 0xc0010240) } }, .enable = PMG_BIT(22), \
+	.banks = { { COUNTERS("DFC#", count, 0xc0010240), .has_rdpmc = true, .rdpmc = 6 } }, .enable = PMG_BIT(22), \
 	.client_bits = (bits), .probes = PMG_TABLE(table)
 
 #define OLD_CHANNEL(c) AMD_EVENT(0x007 + 0x40 * (c), 0x38)

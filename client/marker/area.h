@@ -20,6 +20,7 @@
 #define PMG_AREA_SIZE (512U << 20) /* sparse */
 #define PMG_AREA_BUCKETS 4096
 #define PMG_AREA_MAX_RDPMC 12
+#define PMG_AREA_MAX_SHARED_RDPMC 16 /* in a domain */
 
 /* How core counters are read. */
 enum pmg_path {
@@ -64,6 +65,7 @@ struct pmg_area_view {
 		uint32_t columns; /* offset; the CPUs of a domain may share them */
 		uint32_t n;
 		uint32_t domain;
+		uint32_t by_rdpmc; /* of a wider scope: rdpmc reaches all its columns */
 	} parts[PMG_N_SCOPES];
 };
 
@@ -122,8 +124,8 @@ struct pmg_name {
 /*
  * With the scope PMG_SCOPE_CPU, the totals of one thread on one CPU. With a wider scope, those of
  * the domain over the time in which at least one of its threads was in the region, so that they
- * are counted once; only the fields up to @n, those from @calls to @last_in, @last_tick, the sums
- * and those that say so have a meaning there.
+ * are counted once; only the fields up to @n, those from @calls to @last_in, @longest, @last_tick,
+ * the sums and those that say so have a meaning there.
  */
 struct pmg_record {
 	struct pmg_block block;
@@ -133,7 +135,9 @@ struct pmg_record {
 
 	uint32_t thread; /* in the order of first use, over all processes */
 	uint32_t pid;
-	uint32_t path; /* the socket, if the process could not take the wrapper's */
+	/* The socket, if the process could not take the wrapper's, or a wider scope has no use for
+	 * it. */
+	uint32_t path;
 	uint32_t reserved;
 	uint64_t migrated;
 	union {

@@ -169,11 +169,11 @@ static int begin_slowly(struct place *place, struct thread *thread)
 	place->record->open = 1;
 	uint64_t switches = pmg_switches_count(thread, place);
 	place->interruptions = count_interruption(thread) + switches - thread->boundary_switches;
-	pmg_remote_begin(pmg_area(), place);
+	bool there = pmg_remote_begin(pmg_area(), place);
 	excuse_switches(place, thread, switches);
 
 	pmg_thread_refresh(thread);
-	bool there = key_now(thread) == place->key;
+	there = there && key_now(thread) == place->key;
 	read_starts(place, place->n_rdpmc, true);
 	pmg_thread_refresh(thread);
 	if (!there || key_now(thread) != place->key)
@@ -297,7 +297,7 @@ static int end_and_adapt(struct place *place, struct thread *thread)
 
 void pmg_place_choose_functions(struct place *place, const struct thread *thread)
 {
-	bool makes_calls_anyway = place->is_remote || thread->rseq == &thread->stand_in;
+	bool makes_calls_anyway = place->asks_daemon || thread->rseq == &thread->stand_in;
 
 	if (thread->has_perf_events) {
 		place->begin = begin_perf_source;

@@ -74,6 +74,7 @@ static struct pmg_record *shared_record(struct pmg_area *area, struct pmg_name *
 	record = reserve_record(area, name, scope, part, pass);
 	if (!record)
 		return NULL;
+	record->path = part->by_rdpmc ? pmg_process_path() : PMG_PATH_SOCKET;
 	pmg_mutex_init(&record->guard);
 	publish(area, &record->block, &name->shared);
 	return record;
@@ -121,6 +122,10 @@ static void choose_reading(struct pmg_area *area, struct place *place, const str
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 		n_columns += view->parts[scope].n;
 	place->is_remote = n_columns > place->n_rdpmc && !thread->has_perf_events;
+	place->asks_daemon = place->is_remote && place->n_rdpmc < place->record->n;
+	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
+		if (place->shared[scope] && place->shared[scope]->path == PMG_PATH_SOCKET)
+			place->asks_daemon = true;
 	pmg_place_choose_functions(place, thread);
 }
 

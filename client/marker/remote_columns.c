@@ -1,11 +1,15 @@
 /*
- * The columns that the daemon reads. Those that see more than one CPU are added up once for all
- * threads of their domain: from when the first enters the region until the last leaves it. Only
- * those two ask the daemon, and the time that they wait for it is no part of the domain's.
+ * The columns that the daemon reads, and those of AMD's L3 and fabric, which rdpmc reaches. Those
+ * that see more than one CPU are added up once for all threads of their domain: from when the first
+ * enters the region until the last leaves it. Only those two read them, and the time that they wait
+ * for the daemon is no part of the domain's.
  *
  * A value that is no longer counted comes as 0. That is harmless: the lease's last reading says
  * so too, and then the wrapper gives its reason in place of the sum.
  */
+#include <string.h>
+
+#include "client/marker/instructions.h"
 #include "client/marker/runtime.h"
 
 /* About 0.1 s. A domain that is never empty is read this often, so that a crash loses little. */
@@ -21,24 +25,6 @@ static uint64_t *marks_of(struct pmg_record *record)
 	return record->sums[record->n + 1];
 }
 
-static uint64_t total_of(struct pmg_area *area, struct pmg_record *record,
-			 const struct place *place, struct reading *reading, size_t column)
-{
-	const struct pmg_area_column *columns =
-		pmg_at(area, place->view->parts[record->scope].columns);
-	uint64_t total = 0;
-
-	if (!pmg_reading_count(reading, &columns[column], &total))
-		record->lost = 1;
-	return total;
-}
-
-/* Hold the area's mutex, for as long as the reading is in use. */
-static void ask(struct pmg_area *area, const struct place *place, struct reading *reading)
-{
-	pmg_remote_read(area, place->record->domain, place->asks_for_core, reading);
-}
-
 static bool has_own_columns(const struct place *place)
 {
 	return place->n_rdpmc < place->record->n;
@@ -47,6 +33,108 @@ static bool has_own_columns(const struct place *place)
 static bool group_has_changed(const struct pmg_area *area, const struct place *place)
 {
 	return place->turn != __atomic_load_n(&area->turn, __ATOMIC_RELAXED);
+}
+
+/* Reading */
+
+struct snapshot {
+	unsigned scopes; /* the wider ones that were read */
+	bool has_asked;	 /* so it holds the area's mutex, which guards @reading */
+	struct reading reading;
+	uint64_t by_rdpmc[PMG_N_SCOPES][PMG_AREA_MAX_SHARED_RDPMC];
+};
+
+static bool is_read_by_rdpmc(const struct pmg_record *record)
+{
+	return record->scope != PMG_SCOPE_CPU && record->path != PMG_PATH_SOCKET;
+}
+
+static const struct pmg_area_column *columns_of(struct pmg_area *area, const struct place *place,
+						const struct pmg_record *record)
+{
+	return pmg_at(area, place->view->parts[record->scope].columns);
+}
+
+static bool is_on_its_cpu(const struct place *place)
+{
+	pmg_thread_refresh(pmg_self);
+	return pmg_self->rseq->cpu_id == place->record->domain;
+}
+
+/* The CPU that executes rdpmc chooses the domain. Returns false if that may have been another. */
+static bool read_by_rdpmc(struct pmg_area *area, const struct place *place,
+			  struct pmg_record *shared, uint64_t *counts)
+{
+	const struct pmg_area_column *columns = columns_of(area, place, shared);
+
+	/* This process may not use rdpmc, and the daemon's totals are not the raw counts. */
+	if (place->record->path == PMG_PATH_SOCKET) {
+		memset(counts, 0, shared->n * sizeof(*counts));
+		shared->lost = 1;
+		return true;
+	}
+	if (!is_on_its_cpu(place))
+		return false;
+	FENCE();
+	for (size_t i = 0; i < shared->n; i++) {
+		uint64_t low, high;
+		RDPMC(columns[i].rdpmc, low, high);
+		counts[i] = high << 32 | low;
+	}
+	FENCE();
+	return is_on_its_cpu(place);
+}
+
+/*
+ * Reads the wider @scopes, and with @own the CPU's columns. A reply has all that the daemon reads,
+ * so other scopes may come with it. Returns false if the counts are not those of the place. Call
+ * snapshot_end() in either case.
+ */
+static bool snapshot_take(struct pmg_area *area, const struct place *place, unsigned scopes,
+			  bool own, struct snapshot *snapshot)
+{
+	unsigned remote = 0;
+	bool is_there = true;
+
+	for_each_shared (shared, place)
+		if (!is_read_by_rdpmc(shared))
+			remote |= PMG_BIT(shared->scope);
+	snapshot->has_asked = own || (scopes & remote);
+	snapshot->scopes = snapshot->has_asked ? scopes | remote : scopes;
+	if (snapshot->has_asked) {
+		pmg_lock(area);
+		pmg_remote_read(area, place->record->domain, place->asks_for_core,
+				&snapshot->reading);
+	}
+	for_each_shared (shared, place)
+		if (is_read_by_rdpmc(shared) && (scopes & PMG_BIT(shared->scope)) &&
+		    !read_by_rdpmc(area, place, shared, snapshot->by_rdpmc[shared->scope]))
+			is_there = false;
+	return is_there && !group_has_changed(area, place);
+}
+
+static void snapshot_end(struct pmg_area *area, const struct snapshot *snapshot)
+{
+	if (snapshot->has_asked)
+		pmg_unlock(area);
+}
+
+static bool snapshot_has(const struct snapshot *snapshot, const struct pmg_record *shared)
+{
+	return snapshot->scopes & PMG_BIT(shared->scope);
+}
+
+static uint64_t total_of(struct pmg_area *area, struct pmg_record *record,
+			 const struct place *place, struct snapshot *snapshot, size_t column)
+{
+	uint64_t total = 0;
+
+	if (is_read_by_rdpmc(record))
+		return snapshot->by_rdpmc[record->scope][column];
+	if (!pmg_reading_count(&snapshot->reading, &columns_of(area, place, record)[column],
+			       &total))
+		record->lost = 1;
+	return total;
 }
 
 /* Who is inside */
@@ -117,20 +205,22 @@ static bool has_company(struct pmg_area *area, const struct pmg_record *shared,
 static void add_to_sum(struct pmg_area *area, struct pmg_record *record, const struct place *place,
 		       size_t i, uint64_t from, uint64_t to)
 {
-	const struct pmg_area_column *columns =
-		pmg_at(area, place->view->parts[record->scope].columns);
+	const struct pmg_area_column *columns = columns_of(area, place, record);
+	uint64_t gain = to - from;
 
+	if (i && is_read_by_rdpmc(record))
+		gain &= PMG_BITS(columns[i - 1].bits - 1, 0);
 	record->sums[i][~record->calls % 2] =
-		i && columns[i - 1].level ? to : record->sums[i][record->calls % 2] + (to - from);
+		i && columns[i - 1].level ? to : record->sums[i][record->calls % 2] + gain;
 }
 
 static void set_marks(struct pmg_area *area, struct pmg_record *shared, const struct place *place,
-		      struct reading *reading)
+		      struct snapshot *snapshot)
 {
 	uint64_t *marks = marks_of(shared);
 
 	for (size_t i = 0; i < shared->n; i++)
-		marks[i + 1] = total_of(area, shared, place, reading, i);
+		marks[i + 1] = total_of(area, shared, place, snapshot, i);
 	marks[0] = pmg_ticks();
 	shared->last_tick = marks[0];
 }
@@ -152,40 +242,46 @@ static void extend(struct pmg_record *shared, uint64_t tick)
 }
 
 static void add_unread(struct pmg_area *area, struct pmg_record *shared, const struct place *place,
-		       struct reading *reading)
+		       struct snapshot *snapshot)
 {
 	uint64_t *marks = marks_of(shared);
 	uint64_t ticks = shared->last_tick - marks[0];
 
 	for (size_t i = 0; i <= shared->n; i++) {
 		uint64_t total =
-			i ? total_of(area, shared, place, reading, i - 1) : shared->last_tick;
+			i ? total_of(area, shared, place, snapshot, i - 1) : shared->last_tick;
 		add_to_sum(area, shared, place, i, marks[i], total);
 		marks[i] = total;
 	}
+	if (ticks > shared->longest)
+		shared->longest = ticks;
 	__atomic_store_n(&shared->calls, shared->calls + 1, __ATOMIC_RELEASE);
 	shared->unread_ticks -= ticks;
+}
+
+/* The domains that were read were in the region until @tick. */
+static void add_snapshot(struct pmg_area *area, const struct place *place,
+			 struct snapshot *snapshot, uint64_t tick)
+{
+	for_each_shared (shared, place) {
+		if (!snapshot_has(snapshot, shared) || !shared->open)
+			continue;
+		extend(shared, tick);
+		add_unread(area, shared, place, snapshot);
+	}
 }
 
 /* Reads the domains of @scopes, which are in the region until now. */
 static void read_now(struct pmg_area *area, const struct place *place, unsigned scopes)
 {
 	uint64_t tick = pmg_ticks();
-	struct reading reading;
+	struct snapshot snapshot;
 
-	if (!scopes)
-		return;
-	pmg_lock(area);
-	if (!group_has_changed(area, place)) {
-		ask(area, place, &reading);
-		for_each_shared (shared, place) {
-			if (!(scopes & PMG_BIT(shared->scope)))
-				continue;
-			extend(shared, tick);
-			add_unread(area, shared, place, &reading);
-		}
+	if (snapshot_take(area, place, scopes, false, &snapshot)) {
+		snapshot.scopes = scopes;
+		add_snapshot(area, place, &snapshot, tick);
 	}
-	pmg_unlock(area);
+	snapshot_end(area, &snapshot);
 }
 
 /* If all who stayed have died, it is too late: the counters have run on since. */
@@ -204,44 +300,42 @@ void pmg_shared_catch_up(struct pmg_area *area, const struct place *place)
 
 /* The boundaries */
 
-static void read_starts(struct pmg_area *area, struct place *place)
+static void enter(struct pmg_area *area, struct place *place, struct snapshot *snapshot)
 {
-	struct reading reading;
-
-	pmg_lock(area);
-	ask(area, place, &reading);
 	for (size_t i = place->n_rdpmc; i < place->record->n; i++)
-		place->columns[i].start = total_of(area, place->record, place, &reading, i);
-	for_each_shared (shared, place)
+		place->columns[i].start = total_of(area, place->record, place, snapshot, i);
+	for_each_shared (shared, place) {
 		if (!shared->open)
-			set_marks(area, shared, place, &reading);
-	pmg_unlock(area);
+			set_marks(area, shared, place, snapshot);
+		shared->last_in = pmg_offset_of(area, place->record);
+		/* This goes last, since it makes others follow @last_in, even if we are killed. */
+		__atomic_store_n(&shared->open, 1, __ATOMIC_RELEASE);
+	}
 }
 
-void pmg_remote_begin(struct pmg_area *area, struct place *place)
+bool pmg_remote_begin(struct pmg_area *area, struct place *place)
 {
-	bool must_ask = has_own_columns(place);
+	struct snapshot snapshot;
+	unsigned opening = 0;
 
 	if (!place->is_remote)
-		return;
+		return true;
 	pmg_shared_lock(place);
 	for_each_shared (shared, place) {
 		if (has_company(area, shared, place->record))
 			continue;
 		shared->open = 0;
-		must_ask = true;
+		opening |= PMG_BIT(shared->scope);
 	}
-	if (must_ask)
-		read_starts(area, place);
-	for_each_shared (shared, place) {
-		shared->last_in = pmg_offset_of(area, place->record);
-		/* This goes last, since it makes others follow @last_in, even if we are killed. */
-		__atomic_store_n(&shared->open, 1, __ATOMIC_RELEASE);
-	}
+	bool counts = snapshot_take(area, place, opening, has_own_columns(place), &snapshot);
+	if (counts)
+		enter(area, place, &snapshot);
+	snapshot_end(area, &snapshot);
 	/* It is free: others take it only under a guard that we hold, or have died holding both. */
 	if (pthread_mutex_trylock(&place->record->inside) == EOWNERDEAD)
 		pthread_mutex_consistent(&place->record->inside);
 	pmg_shared_unlock(place);
+	return counts;
 }
 
 /* The scopes in which the thread is the last one inside. */
@@ -263,49 +357,31 @@ static void leave(struct place *place, unsigned closing)
 	pthread_mutex_unlock(&place->record->inside);
 }
 
-static bool read_ends(struct pmg_area *area, struct place *place, uint64_t end_tick)
-{
-	struct pmg_record *record = place->record;
-	struct reading reading;
-
-	pmg_lock(area);
-	if (group_has_changed(area, place)) {
-		pmg_unlock(area);
-		return false;
-	}
-	ask(area, place, &reading);
-	for (size_t i = place->n_rdpmc; i < record->n; i++)
-		add_to_sum(area, record, place, i + 1, place->columns[i].start,
-			   total_of(area, record, place, &reading, i));
-	for_each_shared (shared, place) {
-		extend(shared, end_tick);
-		add_unread(area, shared, place, &reading);
-	}
-	pmg_unlock(area);
-	return true;
-}
-
 bool pmg_remote_end(struct pmg_area *area, struct place *place, uint64_t end_tick)
 {
-	bool counts = true;
+	struct pmg_record *record = place->record;
+	struct snapshot snapshot;
 
 	if (!place->is_remote)
 		return true;
 	pmg_shared_lock(place);
-	unsigned closing = scopes_to_close(area, place);
-	bool must_ask = closing || has_own_columns(place);
+	unsigned closing = scopes_to_close(area, place), due = closing;
 	for_each_shared (shared, place)
 		if (end_tick > marks_of(shared)[0] + LONGEST_UNREAD_TICKS)
-			must_ask = true;
+			due |= PMG_BIT(shared->scope);
 
-	if (must_ask) {
-		counts = read_ends(area, place, end_tick);
-	} else {
+	bool counts = snapshot_take(area, place, due, has_own_columns(place), &snapshot);
+	if (counts) {
+		for (size_t i = place->n_rdpmc; i < record->n; i++)
+			add_to_sum(area, record, place, i + 1, place->columns[i].start,
+				   total_of(area, record, place, &snapshot, i));
 		for_each_shared (shared, place)
-			extend(shared, end_tick);
-	}
-	if (counts)
+			if (!snapshot_has(&snapshot, shared))
+				extend(shared, end_tick);
+		add_snapshot(area, place, &snapshot, end_tick);
 		leave(place, closing);
+	}
+	snapshot_end(area, &snapshot);
 	pmg_shared_unlock(place);
 	return counts;
 }

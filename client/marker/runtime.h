@@ -47,7 +47,8 @@ struct place {
 	int (*plain_end)(struct place *place, struct thread *thread); /* @end may wrap it */
 	bool has_rdpru;
 	bool asks_for_switches, kernel_refused; /* by a system call at each boundary */
-	bool is_remote;				/* it has columns that the daemon reads */
+	bool is_remote;				/* it has columns that remote_columns.c reads */
+	bool asks_daemon;			/* some of those through the daemon */
 	bool asks_for_core;			/* and some of those are the core PMU's */
 	struct pmg_record *shared[PMG_N_SCOPES];
 	struct place *next_of_region, *next_of_thread;
@@ -176,9 +177,12 @@ void pmg_remote_forget(void);
 
 /* remote_columns.c */
 
-/* What a boundary needs from the daemon. The end fills the spare half of the record's sums. */
-void pmg_remote_begin(struct pmg_area *area, struct place *place);
-/* False if the group has changed since the begin; then it has done nothing. */
+/*
+ * What a boundary needs from the daemon, and from shared counters. The end fills the spare half of
+ * the record's sums. False means that the thread has moved or the group has changed, and the pair
+ * must be abandoned.
+ */
+bool pmg_remote_begin(struct pmg_area *area, struct place *place);
 bool pmg_remote_end(struct pmg_area *area, struct place *place, uint64_t end_tick);
 /* For a pair that is left out, or will never end. */
 void pmg_remote_abandon(struct pmg_area *area, struct place *place);

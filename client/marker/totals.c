@@ -89,6 +89,27 @@ static bool rdpmc_was_misled(const struct query *query, const struct place *plac
 	return false;
 }
 
+/* The same for the columns of wider scopes. */
+static bool shared_may_have_wrapped(const struct query *query, const struct place *place,
+				    const struct wire_value *value)
+{
+	for (int scope = 0; scope < PMG_N_SCOPES; scope++) {
+		const struct pmg_record *record = place->shared[scope];
+		if (!record || record->path == PMG_PATH_SOCKET)
+			continue;
+		const struct pmg_area_column *columns =
+			pmg_at(query->area, place->view->parts[scope].columns);
+		for (size_t i = 0; i < record->n; i++) {
+			uint64_t mask = PMG_BITS(columns[i].bits - 1, 0);
+			if (columns[i].event == value->event &&
+			    value->count - record->sums[i + 1][record->calls % 2] > mask &&
+			    record->longest > mask / MAX_COUNTS_PER_TICK)
+				return true;
+		}
+	}
+	return false;
+}
+
 /* Only the daemon knows whether the counters were ours all the time. */
 static void void_doubtful(const struct query *query, const struct place *place)
 {
@@ -105,7 +126,8 @@ static void void_doubtful(const struct query *query, const struct place *place)
 		memcpy(&value, reading.values + i * reading.stride, PMG_VALUE_START);
 		if (value.status != WIRE_LACKING &&
 		    (value.status != WIRE_COUNTED || (value.flags & WIRE_VALUE_INTERRUPTED) ||
-		     rdpmc_was_misled(query, place, &value)))
+		     rdpmc_was_misled(query, place, &value) ||
+		     shared_may_have_wrapped(query, place, &value)))
 			add_to_event(query, value.event, NAN, false);
 	}
 }

@@ -103,6 +103,15 @@ static bool has_counter(const struct pmg_layout *layout, const struct pmg_readin
 	return reading->status == PMG_OK;
 }
 
+/* A wider domain is read by rdpmc only if that saves asking the daemon for it. */
+static bool rdpmc_reaches_all(const struct pmg_layout *layout, const struct part *part)
+{
+	for (size_t i = 0; i < part->n; i++)
+		if (!layout->events[part->columns[i].event].unit->banks->has_rdpmc)
+			return false;
+	return part->n > 0 && part->n <= PMG_AREA_MAX_SHARED_RDPMC;
+}
+
 /* With @by_rdpmc only those that it or rdpru reaches; else all that are left. */
 static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rdpmc)
 {
@@ -140,7 +149,7 @@ static void add_columns(struct pmg_layout *layout, struct part *part, bool by_rd
 			*column = (int)part->n;
 			part->columns[part->n++] = (struct pmg_area_column){
 				.scale = reading->scale,
-				.rdpmc = by_rdpmc ? (uint32_t)index : 0,
+				.rdpmc = index < 0 ? 0 : (uint32_t)index,
 				.event = (uint16_t)e,
 				.instance = reading->instance,
 				.bits = (uint8_t)pmg_unbroken_bits(bank),
@@ -160,6 +169,8 @@ static size_t add_view(struct pmg_layout *layout, size_t pass, const struct pmg_
 {
 	const struct pmg_selection *selection = layout->lease->selection;
 	struct pmg_area_view *view = view_at(layout, pass, cpu->domain[PMG_SCOPE_CPU]);
+	bool has_rdpmc =
+		layout->image->path != PMG_PATH_SOCKET && layout->image->path != PMG_PATH_THREAD;
 
 	view->measured = 1;
 	for (enum pmg_scope scope = 0; scope < PMG_N_SCOPES; scope++) {
@@ -172,14 +183,15 @@ static size_t add_view(struct pmg_layout *layout, size_t pass, const struct pmg_
 		}
 
 		struct part part = { pass, domain, scope, at(layout, offset) };
-		if (scope == PMG_SCOPE_CPU && layout->image->path != PMG_PATH_SOCKET &&
-		    layout->image->path != PMG_PATH_THREAD) {
+		if (scope == PMG_SCOPE_CPU && has_rdpmc) {
 			add_columns(layout, &part, true);
 			view->n_rdpmc = part.n;
 		}
 		add_columns(layout, &part, false);
 		view->parts[scope] =
 			(struct pmg_area_part){ (uint32_t)offset, part.n, cpu->domain[scope] };
+		if (scope != PMG_SCOPE_CPU && has_rdpmc)
+			view->parts[scope].by_rdpmc = rdpmc_reaches_all(layout, &part);
 		offset += part.n * sizeof(*part.columns);
 	}
 	return offset;

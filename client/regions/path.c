@@ -25,7 +25,8 @@ static bool has_rdpmc_events(const struct pmg_lease *lease)
 {
 	for (size_t g = 0; g < lease->n_groups; g++)
 		for (size_t e = 0; e < lease->groups[g]->events.count; e++)
-			if (lease->groups[g]->events.items[e].unit == PMG_UNIT_CORE)
+			if (pmg_lease_unit(lease, &lease->groups[g]->events.items[e])
+				    ->banks->has_rdpmc)
 				return true;
 	return false;
 }

@@ -105,6 +105,9 @@ static struct objection check_sum(const struct pmg_regions *regions,
 		return unavailable(PMG_FAULT_HELD, NO_COUNTER);
 	if (pmg_regions_follow_threads(regions) && sum == PMG_SUM_UNREAD)
 		return unavailable(PMG_FAULT_LOST, NOT_OPENED);
+	if (record->lost && record->scope != PMG_SCOPE_CPU && !record->by_socket)
+		return unavailable(PMG_FAULT_LOST, "one process of the region was denied rdpmc, "
+						   "by which the others read this counter");
 	if (record->lost && !by_rdpmc)
 		return unavailable(PMG_FAULT_LOST,
 				   "the program could not ask the daemon at a boundary");
@@ -120,7 +123,8 @@ static struct objection check_sum(const struct pmg_regions *regions,
 	if (sum > last->raw && !regions->last->schema->columns[last->column].event.is_level)
 		return disturbed(PMG_FAULT_TAMPERED,
 				 "the region's count is above that of the whole run");
-	if (by_rdpmc &&
+	bool shared_by_rdpmc = record->scope != PMG_SCOPE_CPU && !record->by_socket;
+	if ((by_rdpmc || shared_by_rdpmc) &&
 	    may_have_wrapped(last, layout->events[last->column].unit, sum,
 			     (double)record->longest * regions->records.seconds_per_tick))
 		return unavailable(

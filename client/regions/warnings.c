@@ -86,8 +86,11 @@ static double ticks_of_markers(const struct pmg_regions *regions,
 	size_t n_rdpmc = record->by_socket ? 0 : view->n_rdpmc, n_columns = 0;
 	double round_trip = ROUND_TRIP_SECONDS / regions->records.seconds_per_tick;
 
-	for (size_t scope = 0; scope < PMG_N_SCOPES; scope++)
+	for (size_t scope = 0; scope < PMG_N_SCOPES; scope++) {
 		n_columns += view->parts[scope].n;
+		if (view->parts[scope].by_rdpmc && !record->by_socket)
+			n_rdpmc += view->parts[scope].n;
+	}
 	if (pmg_regions_follow_threads(regions))
 		return 2 * (double)n_columns * READ_SECONDS / regions->records.seconds_per_tick;
 	return 2 * ((double)n_rdpmc * RDPMC_TICKS + (n_columns > n_rdpmc ? round_trip : 0));

@@ -13,6 +13,7 @@ each_zen = pytest.mark.parametrize("model", ["zen2", "zen5"])
 CLOCKS = "-c 0,1 -e instructions,APERF,MPERF"
 PAIRS = "repeat=2 [ vector=1 begin=a vector=100 end=a ] vector=1000"
 NO_DAEMON = "forbid=connect"
+LOCAL_READS = [f"DRAM_READS_LOCAL_CHANNEL_{channel}" for channel in range(12)]
 FLOPS = "RETIRED_SSE_AVX_FLOPS_ALL"
 
 
@@ -86,13 +87,28 @@ def test_the_shipped_daemon_never_gets_the_hosts_clocks(mount, make_mounted_daem
 
 
 @pytest.mark.parametrize(
+    "model, events",
+    [
+        ("zen1", ["L3_ACCESS", "DRAM_CHANNEL_0", "DRAM_CHANNEL_1"]),
+        ("zen5", ["L3_LOOKUP_STATE_ALL_TYPES", *LOCAL_READS]),
+    ],
+)
+def test_the_l3_and_the_fabric_need_only_rdpmc(make_daemon, model, events):
+    daemon = still(make_daemon(spec(model)))
+    steps = f"pin=1 {NO_DAEMON} tick=1 repeat=2 [ begin=a tick=45 end=a ] tick=9 quit=0"
+    result = Marked(daemon, f"-c 0,1 -e {','.join(events)}", steps).finish()
+    for event in events:
+        assert result.sum("a", event) == result.total(event) // 100 * 90 > 0, event
+
+
+@pytest.mark.parametrize(
     "model, l3, memory",
     [
         ("zen2", "L3_ACCESS", "DRAM_CHANNEL_0"),
         ("zen5", "L3_LOOKUP_STATE_ALL_TYPES", "DRAM_READS_LOCAL_CHANNEL_0,CAS_CMD_RD"),
     ],
 )
-def test_the_other_units_go_through_the_daemon(make_daemon, model, l3, memory):
+def test_a_socket_with_any_counter_beyond_rdpmc_goes_through_the_daemon(make_daemon, model, l3, memory):
     daemon = still(make_daemon(spec(model)))
     events = f"instructions,APERF,IRPERF,{l3},{memory},RAPL_PKG_ENERGY,RAPL_CORE_ENERGY"
     steps = "pin=1 repeat=2 [ begin=a tick=50 work=1000000 end=a ]"
@@ -100,4 +116,4 @@ def test_the_other_units_go_through_the_daemon(make_daemon, model, l3, memory):
     for event in events.split(","):
         assert result.sum("a", event) == result.total(event), event
         assert result.total(event) > 0 or event == "RAPL_CORE_ENERGY", event
-    assert sum(line.startswith("rdpmc") for line in daemon.machine.trace()) == 2 * 2
+    assert sum(line.startswith("rdpmc") for line in daemon.machine.trace()) == 2 * 2 * 2  # and the L3

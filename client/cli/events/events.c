@@ -158,6 +158,8 @@ static void print_rdpmc(const struct cli_event *event)
 		unsigned first = __builtin_ctzll(rest), last = end_of_run(event, first);
 		int64_t index = pmg_counter_rdpmc(event->unit, first);
 
+		while (index >= 0 && pmg_counter_rdpmc(event->unit, last) != index + last - first)
+			last--;
 		rest &= ~PMG_BITS(last, first);
 		if (index < 0)
 			continue;
