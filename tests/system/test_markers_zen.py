@@ -108,7 +108,7 @@ def test_the_l3_and_the_fabric_need_only_rdpmc(make_daemon, model, events):
         ("zen5", "L3_LOOKUP_STATE_ALL_TYPES", "DRAM_READS_LOCAL_CHANNEL_0,CAS_CMD_RD"),
     ],
 )
-def test_a_socket_with_any_counter_beyond_rdpmc_goes_through_the_daemon(make_daemon, model, l3, memory):
+def test_a_socket_beyond_rdpmc_goes_through_the_daemon(make_daemon, model, l3, memory):
     daemon = still(make_daemon(spec(model)))
     events = f"instructions,APERF,IRPERF,{l3},{memory},RAPL_PKG_ENERGY,RAPL_CORE_ENERGY"
     steps = "pin=1 repeat=2 [ begin=a tick=50 work=1000000 end=a ]"
