@@ -133,6 +133,24 @@ static struct objection check_sum(const struct pmg_regions *regions,
 	return (struct objection){ 0 };
 }
 
+/* Makes the reading one that is scaled, unless the whole run shows that estimate to be too high. */
+static void add_unread_time(const struct pmg_regions *regions,
+			    const struct pmg_region_record *record, size_t index,
+			    struct pmg_reading *reading)
+{
+	const struct pmg_column *column = &regions->last->schema->columns[reading->column];
+	double seconds = (double)record->unread_ticks * regions->records.seconds_per_tick;
+
+	reading->enabled_ns += (uint64_t)ceil(seconds * 1e9) ?: 1;
+	reading->fault = PMG_FAULT_LOST;
+	reading->reason = STILL_INSIDE;
+
+	double factor = (double)reading->enabled_ns / (double)reading->running_ns;
+	if (!column->event.is_level &&
+	    (double)reading->raw * factor > (double)last_reading(regions, index)->raw)
+		pmg_reading_withhold(reading, PMG_UNAVAILABLE, PMG_FAULT_LOST, STILL_INSIDE);
+}
+
 struct pmg_reading pmg_region_reading(const struct pmg_regions *regions,
 				      const struct pmg_region_record *record, size_t index)
 {
@@ -164,13 +182,8 @@ struct pmg_reading pmg_region_reading(const struct pmg_regions *regions,
 		reading.enabled_ns = reading.enabled_ns ?: 1;
 		reading.running_ns = reading.enabled_ns;
 	}
-	if (!objection.reason && record->unread_ticks) {
-		double unread = (double)record->unread_ticks * regions->records.seconds_per_tick;
-
-		reading.enabled_ns += (uint64_t)ceil(unread * 1e9) ?: 1;
-		reading.fault = PMG_FAULT_LOST;
-		reading.reason = STILL_INSIDE;
-	}
+	if (!objection.reason && record->unread_ticks)
+		add_unread_time(regions, record, index, &reading);
 	reading.wall_ns = reading.enabled_ns;
 	return reading;
 }
