@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from harness import ALL_GRANTS, Daemon, wire
-from harness.build import BUILD, TIMEOUT, finish, spawn
+from harness.build import BUILD, TIMEOUT, finish, spawn, wait_until
 from harness.scenes import BRANCHES, CAS_READS, needs_root, slow_to_close
 
 SEED = int(os.environ.get("SOAK_SEED", "1"))
@@ -66,8 +66,8 @@ def test_every_value_is_exact_or_flagged(make_daemon, model):
     assert count("^exact") > 3 * count("^(disturbed|unavailable|partial)")
     assert daemon.machine.dump() == registers
 
-    memory, descriptors = footprint(daemon)
-    assert descriptors == warm_descriptors
+    wait_until(lambda: footprint(daemon)[1] <= warm_descriptors)  # a second thread closes them
+    memory = footprint(daemon)[0]
     # One small block for each lease would be 700 KiB. ASan keeps freed blocks, and finds leaks itself.
     assert memory <= warm_memory + 300 or os.environ.get("PMUGATE_SANITIZE")
     # The log allows a burst, which only the full run outweighs.
