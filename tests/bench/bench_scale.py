@@ -31,7 +31,7 @@ FORMATS = {"text": "Client, text", "json": "Client, JSON"}
 CONFIG = "[daemon]\npoll-ms = 3600000\n" + ALL_GRANTS
 
 CROWDED = MACHINES["Skylake-SP"][MANY]
-N_CLIENTS, N_QUEUED = 512, 3
+N_CLIENTS, N_QUEUED = 512, 2
 EVENTS = wire.core(0xC0) + wire.imc(0x0304)
 
 
