@@ -62,7 +62,7 @@ static bool extra_in_use(struct field field)
 			   PMG_BIT(field.counter));
 }
 
-enum fault field_set(struct field field)
+static enum fault set(struct field field, bool presets_count)
 {
 	uint64_t content;
 	enum fault fault = register_read(field, &content);
@@ -78,12 +78,26 @@ enum fault field_set(struct field field)
 		return FAULT_HELD_OUTSIDE;
 	if (before != field.at.value && extra_in_use(field))
 		return FAULT_TAKEN;
+	if (presets_count)
+		fault = count_set(field.box, field.counter, field.box->unit->start);
+	if (fault)
+		return fault;
 	/* Freeze bits are write-only on some parts, so those are cleared even if they read as 0. */
 	if (before != field.at.value)
 		remember(field, before);
 	else if (field.kind == PMG_FIELD_CONTROL || field.kind == PMG_FIELD_GLOBAL_ENABLE)
 		return FAULT_NONE;
 	return register_write(field, (content & ~field.at.mask) | field.at.value);
+}
+
+enum fault field_set(struct field field)
+{
+	return set(field, false);
+}
+
+enum fault counter_start(struct field control)
+{
+	return set(control, true);
 }
 
 /* Whether putting the field back would stop a counter that is someone else's. */

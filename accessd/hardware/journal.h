@@ -23,6 +23,9 @@ void journal_open(struct node *node, int directory);
 
 /* Sets the field to its running value. */
 enum fault field_set(struct field field);
+/* The same for a control, once its count is at the start: what perf left may be about to overflow.
+ */
+enum fault counter_start(struct field control);
 
 /* Restores all that is left in a box that no longer counts, or only one counter's fields. */
 void journal_restore_box(struct box *box);

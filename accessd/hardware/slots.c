@@ -20,12 +20,10 @@ void witness_stop(struct box *box, uint32_t counters)
 static enum fault witness_start(struct box *box, unsigned counter)
 {
 	enum fault fault =
-		field_set(field_of(box, PMG_FIELD_CONTROL, counter, box->witness.config));
+		counter_start(field_of(box, PMG_FIELD_CONTROL, counter, box->witness.config));
 
 	if (!fault)
 		fault = field_set(field_of(box, PMG_FIELD_GLOBAL_ENABLE, counter, 0));
-	if (!fault)
-		fault = count_set(box, counter, box->unit->start);
 	return fault;
 }
 

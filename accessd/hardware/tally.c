@@ -87,7 +87,7 @@ void tally_free(struct tally *tally)
 
 /* Counting */
 
-/* Gives the count its first value, and takes the first reading, which is the baseline. */
+/* Takes the first reading, which is the baseline. */
 static enum fault begin_count(struct tally *tally)
 {
 	struct box *box = tally->box;
@@ -97,9 +97,6 @@ static enum fault begin_count(struct tally *tally)
 		tally->last.count = 0;
 		return slots_take(control_of(tally), &(struct pmg_snapshot){ 0 });
 	}
-	enum fault fault = count_set(box, tally->counter, box->unit->start);
-	if (fault)
-		return fault;
 	return count_read(box, tally->counter, UINT64_MAX, &tally->last.count);
 }
 
@@ -185,6 +182,9 @@ static enum fault skip_step(struct tally *tally)
 	/* Someone who has taken the counter has zeroed it too, and it is not ours to write. */
 	if (!control_is_ours(control_of(tally)))
 		return FAULT_REWRITTEN;
+	enum fault fault = count_set(tally->box, tally->counter, tally->box->unit->start);
+	if (fault)
+		return fault;
 	return begin_count(tally);
 }
 
@@ -217,15 +217,18 @@ static void advance_all(struct box *box)
 			any_zeroed = true;
 		conclude_step(tally, fault);
 	}
+	if (!shares)
+		return;
 	/* The kernel zeroes many counters at once, so without a witness the others stand in. */
-	if (shares && any_zeroed && !box->witness.footprint)
-		conclude_step(shares, FAULT_ZEROED);
-	else if (shares)
-		conclude_step(shares, advance(shares));
+	enum fault fault = any_zeroed && !box->witness.footprint ? FAULT_ZEROED : advance(shares);
+	/* That reading may have found that someone has taken the witness. */
+	if (!fault && any_zeroed && !box->witness.footprint)
+		fault = FAULT_ZEROED;
+	conclude_step(shares, fault);
 }
 
 /* The witness of the slots gets only a counter that no tally has reserved. */
-static void keep_witness(struct box *box)
+void box_keep_witness(struct box *box)
 {
 	const struct tally *shares = running_shares(box);
 	uint32_t spare = PMG_GENERAL_COUNTERS;
@@ -359,7 +362,7 @@ void box_sample(struct box *box)
 	box->read_ns = now_ns();
 	advance_all(box);
 	check_box(box);
-	keep_witness(box);
+	box_keep_witness(box);
 }
 
 void box_read_counts(struct box *box)
@@ -419,7 +422,11 @@ static enum fault program(struct tally *tally, struct register_copy *copies)
 		/* The global enables are mostly on already, and one reading shows that for all. */
 		if (need->kind == PMG_FIELD_GLOBAL_ENABLE && !check_need(box, *need, copies))
 			continue;
-		fault = field_set(field_of(box, need->kind, need->counter, need->value));
+		struct field field = field_of(box, need->kind, need->counter, need->value);
+		if (need->kind == PMG_FIELD_CONTROL && need->counter == tally->counter)
+			fault = counter_start(field);
+		else
+			fault = field_set(field);
 	}
 	if (fault)
 		return fault;
@@ -463,7 +470,7 @@ void box_start(struct box *box)
 			fresh[n++] = tally;
 	if (n)
 		check_box(box);
-	keep_witness(box);
+	box_keep_witness(box);
 
 	while (n--) {
 		/* Its lease counts from the sample on, and has missed nothing. */
@@ -489,5 +496,5 @@ void box_go_on(struct box *box)
 
 	for_each_tally (tally, box)
 		start_if_due(tally, copies);
-	keep_witness(box);
+	box_keep_witness(box);
 }

@@ -52,6 +52,9 @@ void box_start(struct box *box);
 void box_stop_idle(struct box *box);
 void box_go_on(struct box *box);
 
+/* Gives the slots a witness again, if a placement that came to nothing has stopped theirs. */
+void box_keep_witness(struct box *box);
+
 /* Brings the totals up to date, and spoils the tallies that something has touched. */
 void box_sample(struct box *box);
 /* The same without reading the controls. No total may be trusted until a later sample has. */

@@ -234,6 +234,7 @@ void claim_release(struct claim *claim)
 	claim_reach(claim);
 	for_each_event (event, claim)
 		detach(event);
+	box_keep_witness(claim->box);
 	all->n_claims[claim->box->unit->id]--;
 	LIST_REMOVE(claim, link);
 }

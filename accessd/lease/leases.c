@@ -59,6 +59,10 @@ void lease_read_baseline(struct lease *lease)
 	for_each_claim (claim, lease)
 		if (is_shared(claim))
 			claim_read_counts(claim);
+	/* A wrapper takes its baseline once the zeroing that it announced is over. */
+	for_each_event (event, lease)
+		if (event->tally && event->tally->users == 1)
+			event->tally->expects_zeroing_until = 0;
 	pace_hurry(lease);
 }
 
@@ -181,9 +185,6 @@ void lease_restart(struct lease *lease)
 		event->jumped = false;
 		if (event->wanted)
 			event->fault = FAULT_NONE;
-		/* A wrapper takes its baseline once the zeroing that it announced is over. */
-		if (event->tally)
-			event->tally->expects_zeroing_until = 0;
 	}
 }
 

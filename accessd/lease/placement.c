@@ -192,8 +192,10 @@ enum wire_result claim_place(struct claim *claim, struct refusal *why)
 		box_sample(thread);
 	for (unsigned pass = 0; pass < claim->n_passes && !result; pass++)
 		result = place_pass(claim, pass, why);
-	if (result)
+	if (result) {
 		claim_suspend(claim, claim->suspended ? claim->why_suspended : FAULT_NO_ROOM);
+		box_keep_witness(claim->box);
+	}
 	return result;
 }
 

@@ -210,6 +210,26 @@ def test_an_announced_zeroing_costs_only_the_time_that_it_hides(make_daemon, con
     assert other.status == wire.DISTURBED
 
 
+def test_the_restart_of_a_monitor_keeps_what_another_announced(make_daemon, connect):
+    daemon = make_daemon(f"skx {SMALL} simulated-clock")
+    daemon.machine(used_by_perf("*", "fixed0"))
+    monitor = connect(daemon).acquire([0], core(INSTRUCTIONS))
+    assert connect(daemon).expect_zeroing([0]) == wire.OK
+    monitor.read(wire.RESTART)
+    daemon.machine("run-mapped 0")
+    assert monitor.read().values[0].status == wire.COUNTED
+
+
+def test_a_count_is_set_before_its_counter_runs(make_daemon, connect):
+    daemon = make_daemon(f"zen4 {SMALL}")
+    daemon.machine("clear trace")
+    (value,) = connect(daemon).acquire([0], core(INSTRUCTIONS)).read().values
+    control = 0xC0010200 + 2 * value.counter
+    lines = [line.split() for line in daemon.machine.trace()]
+    written = [int(words[2], 0) for words in lines if words[0] == "msr-write"]
+    assert written.index(control + 1) < written.index(control)
+
+
 # Slots in regions
 
 

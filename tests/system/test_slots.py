@@ -92,3 +92,13 @@ def test_perf_that_comes_later_disturbs_the_lease_and_counts_exactly(make_daemon
 def test_what_a_model_lacks_is_refused(make_daemon, connect, model, encoding):
     reply = connect(make_daemon(f"{model} {SMALL}")).ask(wire.acquire([0], core(encoding)))
     assert reply.code == wire.E_EVENT
+
+
+def test_a_refused_lease_leaves_the_slots_their_witness(make_daemon, connect):
+    daemon = make_daemon(f"spr {SMALL}")
+    connect(daemon).acquire([0], core(*LEVEL_1))
+    daemon.machine("perf cpu:0 pmc0 0xc5")
+    before = daemon.machine.dump()
+    all_counters = core(*(0xC4 | umask << 8 for umask in range(8)))
+    assert connect(daemon).ask(wire.acquire([0], all_counters)).code == wire.E_BUSY
+    assert daemon.machine.dump() == before
