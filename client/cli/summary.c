@@ -44,8 +44,9 @@ static int add_evidence(const struct measure_request *request, struct pmg_sessio
 				"the daemon knows no counters of this CPU (%s); try --source perf",
 				machine->pmu.brand);
 	int r = pmg_peaks_check(machine, err);
-	if (r == 0)
-		r = pmg_summary_group(&terms, &group, err);
+	if (r < 0)
+		return r;
+	r = pmg_summary_group(&terms, &group, err);
 	return r < 0 ? r : pmg_session_adopt_group(session, group, err);
 }
 
