@@ -331,7 +331,17 @@ size_t pmg_longest_regions(const struct pmg_result *result,
 	return n;
 }
 
-/* Adds to the advice the longest region that has the run's bound or, if that has none, any. */
+/* Where a region of another bound takes most of the time, its own advice is the better one. */
+static bool leads_advice(enum pmg_bound of_run, enum pmg_bound own, double share)
+{
+	if (own == PMG_BOUND_UNKNOWN || own == of_run)
+		return false;
+	if (of_run == PMG_BOUND_IDLE || of_run == PMG_BOUND_IMBALANCE)
+		return false;
+	return of_run == PMG_BOUND_UNKNOWN || share >= MAJORITY;
+}
+
+/* Names in the advice the longest region that leads it, or that has the run's bound. */
 static int point_to_region(struct pmg_numbers *run, struct pmg_verdict *verdict)
 {
 	const struct pmg_section *longest[PMG_SUMMARY_REGIONS];
@@ -344,19 +354,24 @@ static int point_to_region(struct pmg_numbers *run, struct pmg_verdict *verdict)
 		if (pmg_analyse(run->result, longest[i], &numbers) < 0)
 			return -ENOMEM;
 		judge_section(&numbers, verdict->figures.ceilings, &own);
-		if (own.bound == PMG_BOUND_UNKNOWN)
-			continue;
-		if (verdict->bound == PMG_BOUND_UNKNOWN)
-			verdict->advice = "Its regions have verdicts of their own.";
-		else if (own.bound != verdict->bound)
+
+		double share = 100 * longest[i]->seconds / run->section->seconds;
+		bool leads = leads_advice(verdict->bound, own.bound, share);
+		if (!leads && (own.bound == PMG_BOUND_UNKNOWN || own.bound != verdict->bound))
 			continue;
 
 		const char *name = longest[i]->name;
 		size_t length = pmg_utf8_prefix(name, NAME_BYTES_SHOWN);
-		verdict->advice = pmg_arena_format(
-			&run->arena, "%s Begin with '%.*s%s', which takes %.0f%% of the time.",
-			verdict->advice, (int)length, name, name[length] ? "..." : "",
-			100 * longest[i]->seconds / run->section->seconds);
+		const char *start = pmg_arena_format(
+			&run->arena, "Begin with '%.*s%s', which takes %.0f%% of the time",
+			(int)length, name, name[length] ? "..." : "", share);
+		if (leads)
+			verdict->advice = pmg_arena_format(
+				&run->arena, "%s, and whose bound is %s. %s", start,
+				bounds[own.bound].name, bounds[own.bound].advice);
+		else
+			verdict->advice =
+				pmg_arena_format(&run->arena, "%s %s.", verdict->advice, start);
 		break;
 	}
 	return 0;

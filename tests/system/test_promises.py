@@ -169,7 +169,7 @@ def test_a_result_opens_whole(tmp_path):
         assert is_within(stored[key], shown[key]), key
 
     # Text is made from what was understood of the file.
-    text = output(tmp_path, "report", path)
+    text = output(tmp_path, "report", "-v", path)
     assert "solve" in text and all(metric["name"] in text for metric in stored["metrics"])
     assert text.count(f"{stored['counts'][0]['value']:,}") >= 2
 

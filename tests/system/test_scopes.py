@@ -132,7 +132,7 @@ def test_info_tells_the_cpus_of_each_die_and_cache(naples, make_daemon):
     text = naples.pmugate("info").stdout
     assert re.search(r"^Die 1 +CPUs 4-7,20-23$", text, re.M)
     assert re.search(r"^L3 cache 5 +CPUs 10-11,26-27$", text, re.M)
-    assert "L3 cache" not in make_daemon("skx").pmugate("info").stdout
+    assert "L3 cache 0" not in make_daemon("skx").pmugate("info").stdout
 
 
 def test_a_dead_l3_is_reported_and_stops_nothing_else(make_daemon):

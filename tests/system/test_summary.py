@@ -196,6 +196,15 @@ def test_regions_can_have_every_verdict_of_the_core(make_daemon, spec, options):
     assert result["verdict"]["bound"] == "unknown"
 
 
+def test_a_region_that_takes_most_of_the_time_leads_the_advice(skx):
+    steps = regions(solve=("compute", 1), rest=("dram", 1), lookup=("cache", 3))
+    verdict = json.loads(marked(skx, "--format json -o -", steps).stdout)["verdict"]
+    assert verdict["bound"] == "cache" and "Begin with 'lookup'" in verdict["text"]
+    steps = regions(rest=("dram", 1), lookup=("cache", 1))
+    verdict = json.loads(marked(skx, "--format json -o -", steps).stdout)["verdict"]
+    assert verdict["bound"] == "unknown" and "of the time, and whose bound is " in verdict["text"]
+
+
 def test_it_fits_one_screen_however_many_regions_and_warnings(skx):
     names = {f"{'long' * 20}{i}": ("dram", 1 + i % 2) for i in range(12)}
     steps = regions(**names) + " end=a begin=b begin=b"
@@ -204,6 +213,7 @@ def test_it_fits_one_screen_however_many_regions_and_warnings(skx):
     assert [line.split()[1] for line in lines if line.startswith("long")] == (
         ["0.200"] * 6 + ["0.100"] * 2
     )
+    assert lines[-1].startswith("Warning  -v shows more: ") and "..." not in "".join(lines[-3:])
     assert "These are the 8 longest of 14 regions." in lines
 
 

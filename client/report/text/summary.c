@@ -9,7 +9,9 @@
 #include "client/result/repeats.h"
 
 #define NAME_BYTES_LISTED 28
-#define MOST_WARNINGS 2
+#define SCREEN_LINES 30
+/* A missing grant, the description, the figures, the blank lines, and the last line of warnings. */
+#define FIXED_LINES 13
 /* What a row has room for beside its label, and beside its label and its value. */
 #define LONG_ROOM (PMG_PAGE_WIDTH - 13)
 #define SHORT_ROOM (PMG_PAGE_WIDTH - 28)
@@ -229,20 +231,37 @@ static void print_regions(struct pmg_text *text, const struct pmg_result *result
 			result->n_regions);
 }
 
-static void print_warnings(struct pmg_text *text, const struct pmg_result *result)
+/* Wrapping leaves the end of a line empty, so this errs on the high side. */
+static size_t lines_of(const char *words)
 {
-	struct pmg_table *table = pmg_table_new("ll");
-	bool is_cut = result->n_warnings > MOST_WARNINGS;
+	return 1 + strlen(words) / (LONG_ROOM - 8);
+}
 
-	for (size_t i = 0; i < result->n_warnings && i < MOST_WARNINGS; i++) {
+/* Each is shown whole. Those for which the screen has no room are named by their kinds. */
+static void print_warnings(struct pmg_text *text, const struct pmg_result *result,
+			   const struct pmg_verdict *verdict)
+{
+	struct pmg_table *table = pmg_table_new("lw");
+	size_t used = FIXED_LINES + lines_of(verdict->finding) + lines_of(verdict->advice);
+	struct line kinds = { "" };
+
+	if (result->n_regions)
+		used += 2 + (size_t)fmin((double)result->n_regions, PMG_SUMMARY_REGIONS + 1);
+	for (size_t i = 0; i < result->n_warnings; i++) {
+		const struct pmg_warning *warning = &result->warnings[i];
+
+		if (used + lines_of(warning->text) > SCREEN_LINES) {
+			add_phrase(&kinds, "%s", warning->kind);
+			continue;
+		}
+		used += lines_of(warning->text);
 		pmg_table_cell(table, "Warning");
-		pmg_text_clipped_cell(table, result->warnings[i].text, LONG_ROOM);
-		is_cut |= strlen(result->warnings[i].text) > LONG_ROOM;
+		pmg_table_cell(table, "%s", warning->text);
 	}
-	if (is_cut) {
-		pmg_text_blank_cells(table, 1);
-		pmg_table_cell(table, "-v shows %s in full",
-			       result->n_warnings == 1 ? "it" : "all warnings");
+	if (*kinds.text) {
+		pmg_table_cell(table, "Warning");
+		pmg_table_cell(table, "-v shows more: %.*s",
+			       (int)pmg_utf8_prefix(kinds.text, SHORT_ROOM), kinds.text);
 	}
 	pmg_text_print(text, table, 0);
 }
@@ -269,5 +288,5 @@ void pmg_text_summary(struct pmg_text *text, const struct pmg_result *result, bo
 	if (result->n_regions)
 		print_regions(text, result, &ceilings);
 	if (is_alone && result->n_warnings)
-		print_warnings(text, result);
+		print_warnings(text, result, &verdict);
 }
