@@ -34,7 +34,7 @@ test-cluster: all sim ## run real launchers and monitoring systems against the s
 
 SOURCES = $(shell find accessd arch client tests -name '*.[ch]')
 FILES ?= $(filter %.c,$(SOURCES))
-SCRIPTS = $(shell grep -rlE '^#!/.*\b(ba)?sh$$' .ci accessd client tests)
+SCRIPTS = $(shell grep -rlE '^#!/.*\b(ba)?sh$$' .ci accessd client docs tests)
 
 # These list every source file and header from which the daemon is built.
 ACCESSD_DEPENDS = $(patsubst %.o,%.d,$(ACCESSD_OBJECTS) $(call objects,accessd/device.c))

@@ -16,6 +16,14 @@ $(B)/man/%: docs/man/%.scd | $(filter setup,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	$(SCDOC) <$< >$@
 
+# Where this build's command cannot run, another's gives the help.
+HELP_FROM ?= $(PMUGATE)
+
+$(B)/man/pmugate.1: docs/man/pmugate.1.scd docs/man/commands.sh $(HELP_FROM) | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	docs/man/commands.sh $(HELP_FROM) <$< >$@.scd
+	$(SCDOC) <$@.scd >$@
+
 install: install-man
 install-man: man
 	$(foreach page,$(MAN_PAGES), \

@@ -31,19 +31,11 @@ def options(text):
 def test_every_command_and_option_is_in_its_section():
     top = help_of("bin/pmugate")
     commands = re.findall(r"^  (\w+) ", top.split("Commands:")[1].split("\n\n")[0], re.M)
-    sections = dict(re.findall(r"^##? (.*)\n((?:(?!#).*\n)*)", page("pmugate.1"), re.M))
-    assert {name for name in sections if name.islower()} == set(commands)
-
-    common = bold(sections["COMMON OPTIONS"])
-    assert {"-V", "--help"} <= options(top) <= common
-    sections["topdown"] += sections["stat"]
-    sections["summary"] += sections["stat"]
+    built = (BUILD / "man/pmugate.1").read_text().replace("\\-", "-")
+    sections = dict(re.findall(r"^\.SS (\w+)\n(.*?)(?=^\.S[SH] )", built, re.M | re.S))
+    assert "stat" in commands and list(sections) == commands
     for command in commands:
-        missing = options(help_of("bin/pmugate", command)) - bold(sections[command]) - common
-        assert not missing, command
-
-    operations = re.findall(r"^  ([a-z]+)  ", help_of("bin/pmugate", "admin"), re.M)
-    assert "revoke" in operations and set(operations) <= bold(sections["admin"])
+        assert options(help_of("bin/pmugate", command)) == options(sections[command]) != set()
 
 
 def test_every_option_of_the_daemon():
