@@ -1,6 +1,6 @@
 # `make help` lists the targets. Each folder's rules are in a .mk file of its own.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 B ?= build
 
