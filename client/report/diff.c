@@ -198,7 +198,7 @@ int pmg_diff_text(FILE *out, const struct pmg_result *a, const struct pmg_result
 	describe(table, "B", b, &arena);
 	listing.text.failed |= pmg_table_print(table, out, 0) < 0;
 	fputc('\n', out);
-	pmg_print_wrapped(out, pmg_diff_conclude(a, b, &arena), 0, 0);
+	listing.text.failed |= pmg_print_wrapped(out, pmg_diff_conclude(a, b, &arena), 0, 0) < 0;
 	if (a->repeats && b->repeats)
 		fputs("± is the standard deviation, and * marks a change beyond the noise.\n", out);
 	listing.text.failed |= pmg_diff_compare(a, b, &sink) < 0 || arena.out_of_memory;

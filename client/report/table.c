@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "client/base/array.h"
+#include "client/base/error.h"
 #include "client/base/utf8.h"
 
 #define GAP 2
@@ -161,17 +162,16 @@ int pmg_table_print(struct pmg_table *table, FILE *out, unsigned indent)
 	return failed ? -ENOMEM : 0;
 }
 
-void pmg_print_wrapped(FILE *out, const char *text, unsigned column, unsigned indent)
+int pmg_print_wrapped(FILE *out, const char *text, unsigned column, unsigned indent)
 {
-	char *harmless = pmg_utf8_harmless(text);
+	char *harmless PMG_AUTO_FREE = pmg_utf8_harmless(text);
 
-	/* Without memory it is only not wrapped. */
 	if (harmless)
 		wrap(out, harmless, column, indent);
 	else
 		pmg_print_harmless(out, text);
 	fputc('\n', out);
-	free(harmless);
+	return harmless ? 0 : -ENOMEM;
 }
 
 void pmg_print_harmless(FILE *out, const char *text)

@@ -30,9 +30,9 @@ int pmg_table_print(struct pmg_table *table, FILE *out, unsigned indent);
 
 /*
  * Prints a paragraph, wrapped to the page, and ends the line. The cursor is taken to be at @column;
- * further lines begin at @indent.
+ * further lines begin at @indent. If memory runs out, it prints it unwrapped and returns -ENOMEM.
  */
-void pmg_print_wrapped(FILE *out, const char *text, unsigned column, unsigned indent);
+int pmg_print_wrapped(FILE *out, const char *text, unsigned column, unsigned indent);
 
 /* Prints @text as it is but harmless; a newline is a control character too. */
 void pmg_print_harmless(FILE *out, const char *text);

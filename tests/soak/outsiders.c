@@ -1,6 +1,7 @@
 /*
- * Kernel perf, the watchdog and careless tools. They do nothing that docs/internals/architecture.md lists as
- * invisible, and keep out of each other's way, so that whatever spoils perf's count is the daemon.
+ * Kernel perf, the watchdog and careless tools. They do nothing that docs/internals/architecture.md
+ * lists as invisible, and keep out of each other's way, so that whatever spoils perf's count is the
+ * daemon.
  */
 #include <inttypes.h>
 #include <string.h>

@@ -64,7 +64,7 @@ def test_help_has_examples_and_fits_the_page(build, command):
         ("-g MEM true", "options come after"),
         ("stat", "no command"),
         ("stat -g", "'-g' needs a value"),
-        ("stat -x true", "unknown option '-x'"),
+        ("stat -q true", "unknown option '-q'"),
         ("stat --formt json true", "did you mean --format?"),
         ("stat --per-cpu=1 true", "takes no value"),
         ("stat --format xml true", "text, json or csv"),
