@@ -58,5 +58,5 @@ _Static_assert(sizeof(struct request) == REQUEST_BYTES, "a request could cross a
 static inline __attribute__((always_inline)) void ring(struct request *request)
 {
 	request->time = __builtin_ia32_rdtsc();
-	__asm__ volatile("movl %1, (%0)" : : "D"(request), "i"(BELL) : "memory");
+	__asm__ volatile("movl %2, (%1)" : "+m"(*request) : "D"(request), "i"(BELL) : "memory");
 }
