@@ -211,7 +211,7 @@ static enum wire_result place(struct lease *lease, struct refusal *why)
 	if (paused && !lease->background)
 		return refuse(why, WIRE_E_BUSY,
 			      "the administrator has paused pmugate, to leave the counters to "
-			      "another tool; try again later, or queue with --wait");
+			      "another tool; wait until it resumes");
 	for_each_claim (claim, lease) {
 		enum wire_result result = paused ? WIRE_E_BUSY : claim_place(claim, why);
 		if (result == WIRE_E_BUSY && lease->background)

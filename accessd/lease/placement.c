@@ -82,8 +82,8 @@ static enum wire_result name_holder(const struct claim *claim, const struct pmg_
 	if (holder)
 		snprintf(who, sizeof(who), "by uid %u, pid %d", holder->uid, holder->pid);
 	return refuse(why, WIRE_E_BUSY,
-		      "%s of %s %u is held %s%s; queue with --wait, or see 'pmugate status'", name,
-		      scope, box->domain, who,
+		      "%s of %s %u is held %s%s; wait for it, or see 'pmugate status'", name, scope,
+		      box->domain, who,
 		      obstacle->on_sibling ? ", and an erratum leaks counts between threads" : "");
 }
 

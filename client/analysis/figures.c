@@ -10,8 +10,12 @@
 /* Up to so many CPUs' worth of work may be that of one thread, which the kernel has moved. */
 #define ONE_THREAD 1.2
 
+/* A measured peak that a program exceeds by more than this factor was no peak. */
+#define MOST_OVER_PEAK 1.2
+
 #define NO_EVENTS "this CPU has no events for it"
 #define NO_PEAK "no peak is known; 'pmugate peaks' measures it"
+#define LOW_PEAK "the stored peak is too low; run 'pmugate peaks' on an idle node"
 #define OTHERS_TRAFFIC "the traffic includes that of other busy CPUs"
 
 static struct pmg_number missing(const char *reason)
@@ -154,10 +158,14 @@ static void derive_kernel_share(const struct pmg_numbers *numbers, struct pmg_fi
 
 /* Rates */
 
-static struct pmg_number share_of(struct pmg_number rate, const struct pmg_ceiling *ceiling)
+/* The rate can truly be up to @headroom times the ceiling. */
+static struct pmg_number share_of(struct pmg_number rate, const struct pmg_ceiling *ceiling,
+				  double headroom)
 {
 	if (pmg_has_number(&rate) && ceiling->value <= 0)
 		return missing(NO_PEAK);
+	if (ceiling->is_measured && rate.value > MOST_OVER_PEAK * headroom * ceiling->value)
+		return missing(LOW_PEAK);
 	return derived(rate, 100 * rate.value / ceiling->value);
 }
 
@@ -183,10 +191,27 @@ static void derive_traffic(const struct pmg_numbers *numbers, struct pmg_figures
 	figures->traffic_is_shared = is_shared && !figures->traffic_is_own;
 
 	of[PMG_GBYTES] = derived(traffic, traffic.value / 1e3);
-	of[PMG_BANDWIDTH_SHARE] = share_of(of[PMG_GBYTES], &figures->ceilings->of[PMG_PEAK_MEMORY]);
+	of[PMG_BANDWIDTH_SHARE] =
+		share_of(of[PMG_GBYTES], &figures->ceilings->of[PMG_PEAK_MEMORY], 1);
 	if (figures->traffic_is_shared)
 		of[PMG_BANDWIDTH_SHARE] =
 			pmg_number_missing(PMG_DISTURBED, PMG_FAULT_OTHERS_WORK, OTHERS_TRAFFIC);
+}
+
+static void derive_busiest_socket(const struct pmg_numbers *numbers, struct pmg_figures *figures)
+{
+	struct pmg_number share = figures->of[PMG_BANDWIDTH_SHARE];
+	double total = figures->of[PMG_BANDWIDTH].value;
+
+	if (!pmg_has_number(&share) || figures->traffic_is_own || total <= 0)
+		return;
+
+	const struct pmg_breakdown *parts =
+		&numbers->parts[pmg_evidence_column(numbers->result->schema, PMG_BANDWIDTH)];
+	if (parts->max && pmg_has_number(&parts->max->number))
+		figures->of[PMG_BUSIEST_SOCKET] =
+			derived(share, share.value * parts->max->number.value *
+					       (double)parts->n_present / total);
 }
 
 /* Operations of unknown precision are set against the peak for doubles. */
@@ -200,13 +225,15 @@ static void derive_flops(const struct pmg_numbers *numbers, struct pmg_figures *
 	struct pmg_number singles = derived(of[PMG_SP_RATE], of[PMG_SP_RATE].value / 1e3);
 
 	of[PMG_GFLOPS] = derived(doubles, doubles.value / 1e3);
-	of[PMG_FLOPS_SHARE] = share_of(of[PMG_GFLOPS], &ceilings[PMG_PEAK_DP]);
+	of[PMG_FLOPS_SHARE] = share_of(of[PMG_GFLOPS], &ceilings[PMG_PEAK_DP], is_mixed ? 2 : 1);
+	figures->lacks_precision = is_mixed;
 	if (!pmg_has_number(&singles)) {
 		figures->lacks_sp = !is_mixed && pmg_has_number(&doubles);
 		return;
 	}
 	of[PMG_GFLOPS] = plus(of[PMG_GFLOPS], singles);
-	of[PMG_FLOPS_SHARE] = plus(of[PMG_FLOPS_SHARE], share_of(singles, &ceilings[PMG_PEAK_SP]));
+	of[PMG_FLOPS_SHARE] =
+		plus(of[PMG_FLOPS_SHARE], share_of(singles, &ceilings[PMG_PEAK_SP], 1));
 }
 
 /* On AMD, the slots that went to a core's other thread are no loss, and no part of the whole. */
@@ -239,11 +266,14 @@ void pmg_figures_of(const struct pmg_numbers *numbers, const struct pmg_ceilings
 {
 	*figures =
 		(struct pmg_figures){ .seconds = numbers->section->seconds, .ceilings = ceilings };
+	figures->is_whole_run = !pmg_is_region(numbers->section);
 	copy_evidence(numbers, figures);
 	derive_time(numbers, figures);
 	derive_kernel_share(numbers, figures);
 	derive_traffic(numbers, figures);
+	derive_busiest_socket(numbers, figures);
 	derive_flops(numbers, figures);
 	derive_slots(figures);
 	derive_unstalled(figures);
+	figures->energy_is_shared = may_include_others(numbers, &figures->of[PMG_ENERGY]);
 }

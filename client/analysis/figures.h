@@ -13,6 +13,7 @@ enum {
 	PMG_GBYTES,			/* a second; our own traffic, wherever that is known */
 	PMG_GFLOPS,
 	PMG_BANDWIDTH_SHARE, /* of the ceiling; it has no number for others' traffic */
+	PMG_BUSIEST_SOCKET,  /* that share, where it is highest */
 	PMG_FLOPS_SHARE,
 	PMG_EXECUTING, /* Retiring and Core_Bound */
 	PMG_UNSTALLED, /* the cycles that none of the four kinds of stall accounts for */
@@ -24,9 +25,12 @@ struct pmg_figures {
 	struct pmg_number of[PMG_N_FIGURES];
 	double seconds;
 	size_t n_cpus, n_working; /* or threads; both are 0 where only the total is known */
-	bool traffic_is_own;	  /* from RDT */
-	bool traffic_is_shared;	  /* it includes that of other busy CPUs */
-	bool lacks_sp;		  /* the operations are those in double precision alone */
+	bool is_whole_run;
+	bool traffic_is_own;	/* from RDT */
+	bool traffic_is_shared; /* it includes that of other busy CPUs */
+	bool energy_is_shared;
+	bool lacks_precision; /* singles and doubles were counted as one */
+	bool lacks_sp;	      /* the operations are those in double precision alone */
 	const struct pmg_ceilings *ceilings;
 };
 

@@ -4,6 +4,8 @@
 
 #include "client/analysis/analysis.h"
 #include "client/base/utf8.h"
+#include "client/result/notes.h"
+#include "client/result/repeats.h"
 
 /* With less than this, the program's start or one turn of the events would decide. */
 #define LEAST_CYCLES 1e7
@@ -25,6 +27,7 @@ enum step {
 	UNEVEN,
 	IN_KERNEL,
 	AT_A_CEILING,
+	ONE_SOCKET_FULL,
 	STALLED,
 	EXECUTING,
 	UNHINDERED,
@@ -50,6 +53,8 @@ static const struct rule {
 	  "the traffic is ", "of the memory's" },
 	{ AT_A_CEILING, PMG_BOUND_COMPUTE, PMG_FLOPS_SHARE, 60, NO_FIGURE, "the arithmetic is ",
 	  "of the cores'" },
+	{ ONE_SOCKET_FULL, PMG_BOUND_UNKNOWN, PMG_BUSIEST_SOCKET, 60, NO_FIGURE,
+	  "the sockets differ, and the traffic of one is ", "of its peak" },
 	{ STALLED, PMG_BOUND_MEMORY, PMG_DRAM_STALLS, 30, NO_FIGURE, "",
 	  "of the cycles wait for DRAM" },
 	{ STALLED, PMG_BOUND_CACHE, PMG_CACHE_STALLS, 30, NO_FIGURE, "",
@@ -131,8 +136,21 @@ static bool is_usable(const struct pmg_figures *figures, unsigned figure)
 	return pmg_has_number(&figures->of[figure]) && !is_thin(figures, &figures->of[figure]);
 }
 
+static bool has_many_stalls(const struct pmg_figures *figures)
+{
+	for (const struct rule *rule = rules; rule < rules + PMG_COUNT(rules); rule++)
+		if (rule->step == STALLED && is_usable(figures, rule->figure) &&
+		    figures->of[rule->figure].value >= rule->least)
+			return true;
+	return false;
+}
+
 static bool applies(const struct pmg_figures *figures, const struct rule *rule)
 {
+	/* If the operations are singles, their share is half as high, and stalls tell more. */
+	if (rule->figure == PMG_FLOPS_SHARE && figures->lacks_precision &&
+	    figures->of[rule->figure].value / 2 < rule->least && has_many_stalls(figures))
+		return false;
 	return is_usable(figures, rule->figure) && !is_usable(figures, rule->stands_in_for);
 }
 
@@ -178,8 +196,11 @@ static const char *evidence_of(const struct trial *trial, const struct rule *rul
 		kind = pmg_ceiling_kind(figures, PMG_PEAK_MEMORY);
 	if (rule->figure == PMG_FLOPS_SHARE)
 		kind = pmg_ceiling_kind(figures, PMG_PEAK_DP);
-	return pmg_arena_format(trial->arena, kind ? "%s%.0f%% %s %s peak" : "%s%.0f%% %s",
-				rule->before, value_of(figures, rule), rule->after, kind);
+
+	bool is_for_doubles = rule->figure == PMG_FLOPS_SHARE && figures->lacks_precision;
+	return pmg_arena_format(trial->arena, kind ? "%s%.0f%% %s %s peak%s" : "%s%.0f%% %s",
+				rule->before, value_of(figures, rule), rule->after, kind,
+				is_for_doubles ? " for doubles" : "");
 }
 
 /* For the bounds of memory, the other half of the picture: its stalls, or its traffic. */
@@ -201,6 +222,19 @@ static const char *context_of(const struct trial *trial, const struct rule *rule
 					share->value, pmg_ceiling_kind(figures, PMG_PEAK_MEMORY));
 	return pmg_arena_format(trial->arena, ", at only %.0f%% of its %s peak bandwidth",
 				share->value, pmg_ceiling_kind(figures, PMG_PEAK_MEMORY));
+}
+
+static const char *advice_of(const struct trial *trial, const struct rule *rule)
+{
+	const struct pmg_figures *figures = trial->figures;
+	double busy_cpus = figures->of[PMG_BUSY_CPUS].value;
+
+	if (rule->step == ONE_SOCKET_FULL)
+		return "Share work and data out evenly: let each thread be first to touch its data.";
+	if (rule->bound == PMG_BOUND_COMPUTE && figures->is_whole_run &&
+	    2 * busy_cpus < (double)figures->n_cpus)
+		return "Most CPUs had no work. Use more threads, or shorten the serial parts.";
+	return bounds[rule->bound].advice;
 }
 
 static void explain_gap(const struct trial *trial, const struct rule *gap)
@@ -248,7 +282,7 @@ static void decide_by(const struct trial *trial, const struct rule *rule)
 		trial->verdict->finding =
 			pmg_arena_format(trial->arena, "%s: %s%s.", bounds[rule->bound].title,
 					 evidence, context_of(trial, rule));
-		trial->verdict->advice = bounds[rule->bound].advice;
+		trial->verdict->advice = advice_of(trial, rule);
 	}
 }
 
@@ -293,12 +327,76 @@ static void judge_figures(const struct trial *trial)
 				"'pmugate topdown --level 2' shows all of them.");
 }
 
+/* Figures that are not those of one program at one task */
+
+static bool joins_unlike_runs(const struct pmg_figures *figures)
+{
+	for (size_t i = 0; i < PMG_N_EVIDENCE; i++)
+		if (figures->of[i].notes & PMG_NOTE_BIT(PMG_NOTE_UNLIKE_RUNS))
+			return true;
+	return false;
+}
+
+static bool warns_of_others(const struct pmg_result *result)
+{
+	for (size_t i = 0; i < result->n_warnings; i++)
+		if (strcmp(result->warnings[i].kind, pmg_fault_name(PMG_FAULT_OTHERS_WORK)) == 0)
+			return true;
+	return false;
+}
+
+static void judge_numbers(struct pmg_numbers *numbers, struct pmg_verdict *verdict)
+{
+	const struct trial trial = { &numbers->arena, &verdict->figures, verdict };
+
+	if (warns_of_others(numbers->result))
+		give_no_verdict(&trial, "the work on its CPUs was not the process's own", "");
+	else if (joins_unlike_runs(&verdict->figures))
+		give_no_verdict(&trial, pmg_note_text(PMG_NOTE_UNLIKE_RUNS),
+				"The figures do not fit together. Leave out --replay.");
+	else
+		judge_figures(&trial);
+}
+
+/* Takes back the verdict of a mean if one of its runs has another. */
+static void hear_each_run(struct pmg_numbers *mean, struct pmg_verdict *verdict)
+{
+	const struct pmg_repeats *repeats = mean->result->repeats;
+
+	for (size_t i = 0; i < repeats->n && verdict->bound != PMG_BOUND_UNKNOWN; i++) {
+		const struct pmg_section *section =
+			pmg_section_in_run(mean->result, mean->section, repeats->runs[i]);
+		struct pmg_numbers run PMG_CLEANUP(pmg_numbers_clear) = { 0 };
+		struct pmg_verdict own;
+
+		if (!section)
+			continue;
+		if (pmg_analyse(repeats->runs[i], section, &run) < 0) {
+			mean->arena.out_of_memory = true;
+			return;
+		}
+		pmg_figures_of(&run, verdict->figures.ceilings, &own.figures);
+		judge_numbers(&run, &own);
+		if (own.bound == PMG_BOUND_UNKNOWN || own.bound == verdict->bound)
+			continue;
+
+		const char *reason = pmg_arena_format(
+			&mean->arena,
+			"the runs differ: the bound of their mean is %s, and that of run %zu is %s",
+			bounds[verdict->bound].name, i + 1, bounds[own.bound].name);
+		give_no_verdict(&(struct trial){ &mean->arena, &verdict->figures, verdict }, reason,
+				"Make the runs alike, or look at one at a time.");
+	}
+}
+
 static void judge_section(struct pmg_numbers *numbers, const struct pmg_ceilings *ceilings,
 			  struct pmg_verdict *verdict)
 {
 	pmg_figures_of(numbers, ceilings, &verdict->figures);
 	if (!numbers->stored_bound) {
-		judge_figures(&(struct trial){ &numbers->arena, &verdict->figures, verdict });
+		judge_numbers(numbers, verdict);
+		if (numbers->result->repeats)
+			hear_each_run(numbers, verdict);
 		return;
 	}
 	verdict->bound = PMG_BOUND_UNKNOWN;

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "client/cli/measure/measure.h"
 
 /* Every supported CPU has it, and it leaves the general counters to others. */
@@ -27,9 +25,7 @@ static const char help[] =
 /* clang-format on */
 
 static const struct option options[] = {
-	{ "group", required_argument, NULL, 'g' },
-	{ "events", required_argument, NULL, 'e' },
-	{ "metrics", required_argument, NULL, 'M' },
+	MEASURE_EVENTS_OPTIONS,
 	MEASURE_OPTIONS,
 	{ 0 },
 };
@@ -48,24 +44,6 @@ static const char *instead_of_perfs(int option)
 	}
 }
 
-/* Names may be joined by commas. An event string or a path is taken whole. */
-static int take_groups(struct measure_request *request, char *text, int argc)
-{
-	bool has_names = !strpbrk(text, ":=/.");
-
-	while (text) {
-		/* The remaining arguments keep their room. */
-		struct pmg_asked *asked =
-			reallocarray(request->asked, request->n_asked + argc, sizeof(*asked));
-		if (!asked)
-			return cli_no_memory();
-		request->asked = asked;
-		asked[request->n_asked++] =
-			(struct pmg_asked){ strsep(&text, has_names ? "," : ""), true };
-	}
-	return 0;
-}
-
 static int take_option(struct measure_request *request, int option, int argc)
 {
 	switch (option) {
@@ -75,15 +53,8 @@ static int take_option(struct measure_request *request, int option, int argc)
 	case 'x':
 		return cli_usage("in place of perf's -%c, use %s", option,
 				 instead_of_perfs(option));
-	case 'g':
-		return take_groups(request, optarg, argc);
-	case 'e':
-	case 'M':
-		request->asked[request->n_asked++] =
-			(struct pmg_asked){ .text = optarg, .is_metrics = option == 'M' };
-		return 0;
 	default:
-		return measure_option(request, option);
+		return measure_events_option(request, option, argc);
 	}
 }
 
@@ -93,7 +64,7 @@ static int run_stat(int argc, char **argv)
 	int option, status = measure_request_init(&request, argc);
 
 	while (!status &&
-	       (option = cli_option(argc, argv, MEASURE_LETTERS "M:g:e:adI::x::", options)) != -1)
+	       (option = cli_option(argc, argv, MEASURE_EVENTS_LETTERS "adI::x::", options)) != -1)
 		status = take_option(&request, option, argc);
 	if (!status)
 		status = measure_operands(&request, argv);

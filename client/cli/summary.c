@@ -13,6 +13,9 @@ static const char help[] =
 	"script that has some, add -m. The report goes to stderr, so stdout is the command's alone.\n"
 	"\n"
 	"Options:\n"
+	"  -g, --group GROUP    also count this group, and show the whole report under the summary\n"
+	"  -e, --events EVENTS  likewise, these events\n"
+	"  -M, --metrics NAMES  likewise, these metrics\n"
 	MEASURE_HELP
 	"Examples:\n"
 	"  pmugate summary -- ./program\n"
@@ -21,6 +24,7 @@ static const char help[] =
 /* clang-format on */
 
 static const struct option options[] = {
+	MEASURE_EVENTS_OPTIONS,
 	MEASURE_OPTIONS,
 	{ 0 },
 };
@@ -47,7 +51,12 @@ static int add_evidence(const struct measure_request *request, struct pmg_sessio
 	if (r < 0)
 		return r;
 	r = pmg_summary_group(&terms, &group, err);
-	return r < 0 ? r : pmg_session_adopt_group(session, group, err);
+	if (r == 0)
+		r = pmg_session_adopt_group(session, group, err);
+	if (r < 0)
+		return r;
+	/* The first that was asked for is the summary itself. */
+	return measure_add_asked(request->asked + 1, request->n_asked - 1, session, err);
 }
 
 static int run_summary(int argc, char **argv)
@@ -55,8 +64,11 @@ static int run_summary(int argc, char **argv)
 	struct measure_request request PMG_CLEANUP(measure_request_free);
 	int option, status = measure_request_init(&request, argc);
 
-	while (!status && (option = cli_option(argc, argv, MEASURE_LETTERS, options)) != -1)
-		status = measure_option(&request, option);
+	if (status)
+		return status;
+	request.asked[request.n_asked++] = (struct pmg_asked){ PMG_SUMMARY_GROUP, true };
+	while (!status && (option = cli_option(argc, argv, MEASURE_EVENTS_LETTERS, options)) != -1)
+		status = measure_events_option(&request, option, argc);
 	if (!status)
 		status = measure_operands(&request, argv);
 	if (status)
@@ -64,7 +76,6 @@ static int run_summary(int argc, char **argv)
 
 	if (markers_are_linked(request.command))
 		request.markers = true;
-	request.asked[request.n_asked++] = (struct pmg_asked){ PMG_SUMMARY_GROUP, true };
 	request.add = add_evidence;
 	return measure_run(&request);
 }

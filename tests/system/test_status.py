@@ -119,6 +119,15 @@ def test_a_wait_that_runs_out_is_busy(make_daemon, time):
     holder.end()
 
 
+def test_only_a_command_with_wait_advises_it(make_daemon):
+    daemon = make_daemon()
+    holder = Running(daemon, ALL_FOUR).started()
+    for line, has_wait in ((f"stat {ONE}", True), ("perfctr -c 0 -g BRANCH", False)):
+        done = daemon.pmugate(line, ["true"])
+        assert done.returncode == 75 and ("--wait" in done.stderr) == has_wait
+    holder.end()
+
+
 def test_bad_times_are_usage_errors(make_daemon):
     daemon = make_daemon(start=False)
     for time in ("", "s", "-1s", "1d", "1e3", "0x10", "inf", "1.2.3", "1,5s", "169h", "9" * 400):

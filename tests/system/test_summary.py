@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shlex
 
 import pytest
 from harness.mounted import need_cpus
@@ -106,6 +107,10 @@ def test_a_measured_peak_takes_the_place_of_the_nominal_one(skx):
     skx.env["XDG_DATA_HOME"] = str(store.parent)
     assert "91% of the memory's measured peak" in summary(skx, line)["verdict"]["text"]
 
+    (store / name).write_text("pmugate-peaks 1\nmemory\t2\t0\t1\t1\t1\t1\n")
+    done = skx.pmugate("summary -c 0", skx.machine.command(line))
+    assert "the stored peak is too low" in done.stderr and "Bound by memory:" in done.stderr
+
     (store / name).write_text("pmugate-peaks 1\nmemory\tfast\n")
     done = skx.pmugate("summary -c 0", ["echo", "ran"])
     assert (done.returncode, done.stdout) == (65, "") and name in done.stderr
@@ -129,6 +134,52 @@ def test_arithmetic_near_its_peak_needs_no_stall_events(make_daemon):
 def test_mixed_or_starved_input_gets_no_verdict(skx, line, reason):
     verdict = summary(skx, line)["verdict"]
     assert verdict["bound"] == "unknown" and reason in verdict["text"]
+
+
+def test_a_full_socket_is_not_averaged_away(skx):
+    full = f"work --cpu 0 --over {SECONDS} --detach {streaming('skx')}"
+    verdict = summary(skx, f"{full} + {work(f'dram-bound={CYCLES}', 2)}", "-c 0,2")["verdict"]
+    assert verdict["bound"] == "unknown" and "traffic of one is 85% of its peak" in verdict["text"]
+
+
+@pytest.mark.parametrize(
+    "option, reason",
+    [("-r 3", "that of run 1 is compute"), ("--replay", "did not do the same work")],
+)
+def test_unlike_runs_get_no_verdict(skx, option, reason):
+    flag = skx.machine.directory / "flag"
+    first, later = (
+        shlex.join(map(str, skx.machine.command(work(f"{kind}-bound={CYCLES}"))))
+        for kind in ("compute", "dram")
+    )
+    script = f"if [ -e {flag} ]; then {later}; else touch {flag}; {first}; fi"
+    done = skx.pmugate(f"summary -c 0 {option}", ["sh", "-c", script])
+    text = " ".join(done.stderr.split())
+    assert "No verdict: " in text and reason in text and "other busy CPUs" not in text
+
+
+def test_singles_on_zen_do_not_outweigh_stalls(make_daemon):
+    daemon = make_daemon("zen4 simulated-clock", ALL)
+    line = work(f"dram-bound={CYCLES * 6 // 5} sp-512={CYCLES * 5 // 6}")  # 11 of 32 a cycle
+    assert summary(daemon, line)["verdict"]["bound"] == "memory"
+
+
+def test_a_serial_program_is_told_of_its_idle_cpus(skx):
+    verdict = summary(skx, work(f"compute-bound={CYCLES}"), "-c 0-7")["verdict"]
+    assert verdict["bound"] == "compute" and "shorten the serial parts" in verdict["text"]
+
+
+def test_a_sleeping_process_does_not_get_the_verdict_of_its_cpus(skx):
+    path = skx.machine.directory / "run.json"
+    result = summary(skx, work(f"dram-bound={CYCLES}"))
+    result["warnings"] = [{"kind": "others-work", "count": 1, "text": "as -p gives it"}]
+    path.write_text(json.dumps(result))
+    assert "No verdict: the work on its CPUs" in skx.pmugate(f"report {path}").stdout
+
+
+def test_groups_of_ones_own_stand_under_the_summary(skx):
+    done = skx.pmugate("summary -c 0 -g BRANCH", skx.machine.command(work(f"dram-bound={CYCLES}")))
+    assert 0 < done.stderr.index("Bound by memory:") < done.stderr.index("Group BRANCH")
 
 
 def test_the_work_of_others_gets_no_verdict(skx):

@@ -33,8 +33,9 @@ struct measure_request {
 	bool keep_going;
 	bool background;
 	bool replay;
-	unsigned n_repeats; /* 0 without -r */
-	const char *wait;   /* as it was typed */
+	unsigned n_repeats;   /* 0 without -r */
+	bool has_wait_option; /* the command has --wait, so advice may name it */
+	const char *wait;     /* as it was typed */
 	uint64_t wait_ms;
 	uint64_t interval_ms; /* of a timeline; or 0 */
 	uint64_t duration_ms; /* 0, unless @command is empty */
@@ -78,6 +79,8 @@ enum {
 
 /* The shared options, for a front end's letters, table and help. */
 #define MEASURE_LETTERS "+c:C:mo:p:r:s:t:v"
+/* Those, and the options that name events. */
+#define MEASURE_EVENTS_LETTERS MEASURE_LETTERS "M:g:e:"
 
 /* clang-format off */
 #define MEASURE_OPTIONS \
@@ -100,6 +103,11 @@ enum {
 	{ "job", required_argument, NULL, OPTION_JOB }, \
 	{ "keep-going", no_argument, NULL, OPTION_KEEP_GOING }, \
 	{ "no-keep-going", no_argument, NULL, OPTION_NO_KEEP_GOING }
+
+#define MEASURE_EVENTS_OPTIONS \
+	{ "group", required_argument, NULL, 'g' }, \
+	{ "events", required_argument, NULL, 'e' }, \
+	{ "metrics", required_argument, NULL, 'M' }
 
 #define MEASURE_HELP \
 	"  -c, --cpus CPUS      measure these CPUs (default: all that you may run on)\n" \
@@ -141,12 +149,18 @@ enum {
 int measure_request_init(struct measure_request *request, int argc);
 /* Takes one of the shared options, with its value in optarg. */
 int measure_option(struct measure_request *request, int option);
+/* The same, or one that names events. */
+int measure_events_option(struct measure_request *request, int option, int argc);
 /* After the last option: takes the command, and checks the options against each other. */
 int measure_operands(struct measure_request *request, char **argv);
 
 void measure_request_free(struct measure_request *request);
 
 /* run.c */
+
+/* Adds groups, events and metrics to @session. Returns 0 or a negative errno. */
+int measure_add_asked(const struct pmg_asked *asked, size_t n, struct pmg_session *session,
+		      struct pmg_error *err);
 
 /* Runs the command and reports. Returns the exit status. */
 int measure_run(const struct measure_request *request);

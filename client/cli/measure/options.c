@@ -17,6 +17,7 @@ int measure_request_init(struct measure_request *request, int argc)
 	*request = (struct measure_request){
 		.asked = calloc((size_t)argc, sizeof(*request->asked)),
 		.format = CLI_TEXT,
+		.has_wait_option = true,
 		.keep_going = launcher_started_us(),
 	};
 	return request->asked ? 0 : cli_fail(CLI_EXIT_SYSTEM, "out of memory");
@@ -134,6 +135,35 @@ int measure_option(struct measure_request *request, int option)
 	default:
 		request->keep_going = option == OPTION_KEEP_GOING;
 	}
+	return 0;
+}
+
+/* Names may be joined by commas. An event string or a path is taken whole. */
+static int take_groups(struct measure_request *request, char *text, int argc)
+{
+	bool has_names = !strpbrk(text, ":=/.");
+
+	while (text) {
+		/* The remaining arguments keep their room. */
+		struct pmg_asked *asked =
+			reallocarray(request->asked, request->n_asked + argc, sizeof(*asked));
+		if (!asked)
+			return cli_no_memory();
+		request->asked = asked;
+		asked[request->n_asked++] =
+			(struct pmg_asked){ strsep(&text, has_names ? "," : ""), true };
+	}
+	return 0;
+}
+
+int measure_events_option(struct measure_request *request, int option, int argc)
+{
+	if (option == 'g')
+		return take_groups(request, optarg, argc);
+	if (option != 'e' && option != 'M')
+		return measure_option(request, option);
+	request->asked[request->n_asked++] =
+		(struct pmg_asked){ .text = optarg, .is_metrics = option == 'M' };
 	return 0;
 }
 

@@ -24,6 +24,22 @@ struct measurement {
 	unsigned replay_run;
 };
 
+int measure_add_asked(const struct pmg_asked *asked, size_t n, struct pmg_session *session,
+		      struct pmg_error *err)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < n; i++) {
+		if (asked[i].is_group)
+			r = pmg_session_add_group(session, asked[i].text, err);
+		else if (asked[i].is_metrics)
+			r = pmg_session_add_metrics(session, asked[i].text, err);
+		else
+			r = pmg_session_add_events(session, asked[i].text, err);
+	}
+	return r;
+}
+
 static int add_asked(const struct measure_request *request, struct pmg_session *session,
 		     struct pmg_error *err)
 {
@@ -37,16 +53,7 @@ static int add_asked(const struct measure_request *request, struct pmg_session *
 		if (!pmg_perf_has_counters())
 			return r;
 	}
-	for (size_t i = 0; r == 0 && i < request->n_asked; i++) {
-		const struct pmg_asked *asked = &request->asked[i];
-		if (asked->is_group)
-			r = pmg_session_add_group(session, asked->text, err);
-		else if (asked->is_metrics)
-			r = pmg_session_add_metrics(session, asked->text, err);
-		else
-			r = pmg_session_add_events(session, asked->text, err);
-	}
-	return r;
+	return r ?: measure_add_asked(request->asked, request->n_asked, session, err);
 }
 
 static int plan(struct measurement *m, const struct measure_request *request)
@@ -77,7 +84,7 @@ static int acquire(struct measurement *m, const struct measure_request *request)
 		int r = pmg_session_acquire(m->session, &m->error);
 		if (r != -EBUSY)
 			return r;
-		/* The advice after the semicolon is to use --wait. */
+		/* The advice after the semicolon is to wait. */
 		cli_warn("waiting up to %s, since %.*s; Ctrl-C gives up", request->wait,
 			 (int)strcspn(m->error.message, ";"), m->error.message);
 	}
@@ -88,6 +95,8 @@ static int acquire(struct measurement *m, const struct measure_request *request)
 	if (r == -EBUSY && request->wait_ms)
 		pmg_error_set(&m->error, "still busy after --wait %s: %s", request->wait,
 			      m->error.message);
+	else if (r == -EBUSY && request->has_wait_option && strstr(m->error.message, "; wait "))
+		pmg_error_set(&m->error, "%s; --wait TIME does the waiting", m->error.message);
 	return r;
 }
 

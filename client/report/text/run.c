@@ -109,7 +109,8 @@ int pmg_report_text(FILE *out, const struct pmg_result *result,
 	struct pmg_text text = { out, options->shows_all, options->is_verbose };
 
 	if (pmg_is_summary(result)) {
-		bool is_alone = !options->is_verbose && !options->shows_all;
+		bool has_more_groups = result->schema->n_groups > 1;
+		bool is_alone = !has_more_groups && !options->is_verbose && !options->shows_all;
 
 		pmg_text_summary(&text, result, is_alone);
 		if (is_alone)

@@ -117,12 +117,14 @@ static void add_memory(struct pmg_table *table, const struct pmg_figures *figure
 static void add_compute(struct pmg_table *table, const struct pmg_figures *figures)
 {
 	const struct pmg_number *of = figures->of;
-	bool is_mixed = pmg_has_number(&of[PMG_FP_RATE]);
 	struct line line = { "" };
 
 	if (pmg_has_number(&of[PMG_FLOPS_SHARE]))
 		add_phrase(&line, "%.0f%% of the %s peak%s", of[PMG_FLOPS_SHARE].value,
-			   pmg_ceiling_kind(figures, PMG_PEAK_DP), is_mixed ? " for doubles" : "");
+			   pmg_ceiling_kind(figures, PMG_PEAK_DP),
+			   figures->lacks_precision ? " for doubles" : "");
+	else if (figures->ceilings->of[PMG_PEAK_DP].is_measured)
+		add_phrase(&line, "%s", of[PMG_FLOPS_SHARE].reason);
 	if (figures->lacks_sp)
 		add_phrase(&line, "single precision not counted");
 	if (pmg_has_number(&of[PMG_IN_512_BITS]) && of[PMG_IN_512_BITS].value >= 50)
@@ -140,7 +142,7 @@ static void add_energy(struct pmg_table *table, const struct pmg_figures *figure
 	struct line line = { "" };
 
 	add_phrase(&line, "%s W in whole packages", rounded(&figures->of[PMG_POWER], 1, value));
-	if (*energy.note)
+	if (figures->energy_is_shared)
 		add_phrase(&line, "with the work of other busy CPUs");
 	if (is_large)
 		energy.value /= 1e3;
