@@ -1,6 +1,7 @@
 #include "client/cli/cli.h"
 #include "client/report/node.h"
 #include "client/session/session.h"
+#include "client/source/perf/perf.h"
 
 static const char help[] =
 	"Usage: pmugate info [--format text|json]\n"
@@ -16,6 +17,18 @@ static const char help[] =
 	"  pmugate info\n"
 	"  pmugate info --format json | jq -r '.caller.grants[]'\n";
 
+/* The kernel knows the sizes, but those of the host are not those of a simulated machine. */
+static struct pmg_caches caches_of(const struct pmg_machine *machine)
+{
+	struct pmg_caches caches = { 0 };
+
+	if (pmg_is_simulated(machine->source) || !machine->n_cpus)
+		return caches;
+	for (size_t i = 0; i < PMG_CACHE_LEVELS; i++)
+		caches.bytes[i] = pmg_cache_bytes(machine->cpus[0].domain[PMG_SCOPE_CPU], i + 1);
+	return caches;
+}
+
 static int run_info(int argc, char **argv)
 {
 	enum cli_format format = cli_only_format(argc, argv);
@@ -29,10 +42,11 @@ static int run_info(int argc, char **argv)
 		return cli_error(r, &err);
 
 	const struct pmg_machine *machine = pmg_session_machine(session);
+	struct pmg_caches caches = caches_of(machine);
 	if (format == CLI_JSON)
-		pmg_info_json(stdout, machine, boxes);
+		pmg_info_json(stdout, machine, &caches, boxes);
 	else
-		r = pmg_info_text(stdout, machine, boxes);
+		r = pmg_info_text(stdout, machine, &caches, boxes);
 	return r == -ENOMEM ? cli_no_memory() : 0;
 }
 

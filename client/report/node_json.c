@@ -99,13 +99,29 @@ static void put_cpu(struct pmg_json *json, const struct pmg_cpu *cpu)
 	pmg_json_end(json);
 }
 
-void pmg_info_json(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes)
+static void put_caches(struct pmg_json *json, const struct pmg_caches *caches)
+{
+	pmg_json_list(json, "caches");
+	for (size_t i = 0; i < PMG_CACHE_LEVELS; i++) {
+		if (!caches->bytes[i])
+			continue;
+		pmg_json_object(json, NULL);
+		pmg_json_unsigned(json, "level", i + 1);
+		pmg_json_unsigned(json, "bytes", caches->bytes[i]);
+		pmg_json_end(json);
+	}
+	pmg_json_end(json);
+}
+
+void pmg_info_json(FILE *out, const struct pmg_machine *machine, const struct pmg_caches *caches,
+		   const struct pmg_boxes *boxes)
 {
 	struct pmg_json json = { out, PMG_JSON_LINES };
 
 	begin_document(&json, machine);
 	pmg_json_string(&json, "release", machine->release);
 	put_machine(&json, machine);
+	put_caches(&json, caches);
 	begin_caller(&json, machine);
 	pmg_json_end(&json);
 

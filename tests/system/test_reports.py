@@ -113,6 +113,7 @@ def test_info(make_daemon):
 
     info = json.loads(daemon.pmugate("info --format json").stdout)
     assert info["caller"] == {"grants": ["core"], "cpus": [1, 5]}
+    assert info["caches"] == [] and "L1 size" not in text  # the host's are not this machine's
     assert [cpu["socket"] for cpu in info["topology"]] == [0, 0, 1, 1, 0, 0, 1, 1]
     units = {unit["name"]: unit for unit in info["units"]}
     assert {"name": "PMC3", "bits": 48} in units["core"]["counters"]

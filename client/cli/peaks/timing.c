@@ -8,7 +8,6 @@
 
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)
-#define MAX_CACHES 8
 
 /* The data in memory is so many times the last cache, so that next to none of it is found there. */
 #define MEMORY_OVER_CACHE 16
@@ -28,32 +27,13 @@ static const struct schedule {
 	[PMG_PEAK_DP] = { 0.04, 0.5 },		 [PMG_PEAK_SP] = { 0.04, 0.5 },
 };
 
-static size_t cache_figure(unsigned cpu, unsigned index, const char *file)
-{
-	char path[128];
-
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/cpu%u/cache/index%u/%s", cpu, index,
-		 file);
-	long number = pmg_perf_number_in(path, 0);
-	return number > 0 ? (size_t)number : 0;
-}
-
-/* Linux lists a level's data cache before that for instructions. 0 if there is none. */
-static size_t cache_bytes(unsigned cpu, size_t level)
-{
-	for (unsigned index = 0; index < MAX_CACHES; index++)
-		if (cache_figure(cpu, index, "level") == level)
-			return cache_figure(cpu, index, "size") * KIB;
-	return 0;
-}
-
 /* The bytes that each thread works on, for each level. */
 static void choose_sizes(const struct pmg_cpulist *cpus, struct pmg_shape shape,
 			 size_t bytes[PMG_N_PEAKS])
 {
-	size_t l1 = cache_bytes(cpus->cpus[0], 1) * shape.n_cores / cpus->n;
-	size_t l2 = cache_bytes(cpus->cpus[0], 2) * shape.n_cores / cpus->n;
-	size_t l3 = cache_bytes(cpus->cpus[0], 3) * shape.n_l3s / cpus->n;
+	size_t l1 = pmg_cache_bytes(cpus->cpus[0], 1) * shape.n_cores / cpus->n;
+	size_t l2 = pmg_cache_bytes(cpus->cpus[0], 2) * shape.n_cores / cpus->n;
+	size_t l3 = pmg_cache_bytes(cpus->cpus[0], 3) * shape.n_l3s / cpus->n;
 	size_t most = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * (size_t)sysconf(_SC_PAGESIZE) / cpus->n;
 
 	bytes[PMG_PEAK_L1] = l1 / 2;

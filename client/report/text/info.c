@@ -11,6 +11,7 @@
 struct printer {
 	FILE *out;
 	const struct pmg_machine *machine;
+	const struct pmg_caches *caches;
 	const struct pmg_boxes *boxes;
 	unsigned *numbers; /* room for a number for each CPU or box */
 	bool failed;
@@ -73,6 +74,21 @@ static bool is_counted_by(const struct pmg_machine *machine, enum pmg_scope scop
 	return false;
 }
 
+static void add_cache_sizes(struct pmg_table *table, const struct pmg_caches *caches)
+{
+	for (size_t i = 0; i < PMG_CACHE_LEVELS; i++) {
+		size_t kib = caches->bytes[i] / 1024;
+
+		if (!kib)
+			continue;
+		pmg_table_cell(table, "L%zu size", i + 1);
+		if (kib < 1024)
+			pmg_table_cell(table, "%zu KiB each", kib);
+		else
+			pmg_table_cell(table, "%g MiB each", (double)kib / 1024);
+	}
+}
+
 static void add_caller(struct printer *p, struct pmg_table *table)
 {
 	const struct pmg_machine *machine = p->machine;
@@ -120,6 +136,7 @@ static void print_machine(struct printer *p)
 		       caches, pmg_scope_noun(PMG_SCOPE_L3, caches), cores,
 		       pmg_scope_noun(PMG_SCOPE_CORE, cores), machine->n_cpus,
 		       pmg_scope_noun(PMG_SCOPE_CPU, machine->n_cpus));
+	add_cache_sizes(table, p->caches);
 	add_domains(p, table, PMG_SCOPE_SOCKET);
 	if (nodes != sockets)
 		add_domains(p, table, NUMA_NODE);
@@ -233,10 +250,13 @@ static void print_exceptions(struct printer *p)
 		fprintf(p->out, "and %zu more; --format json lists them all\n", n - shown);
 }
 
-int pmg_info_text(FILE *out, const struct pmg_machine *machine, const struct pmg_boxes *boxes)
+int pmg_info_text(FILE *out, const struct pmg_machine *machine, const struct pmg_caches *caches,
+		  const struct pmg_boxes *boxes)
 {
 	unsigned *numbers PMG_AUTO_FREE = calloc(machine->n_cpus + boxes->n + 1, sizeof(*numbers));
-	struct printer p = { .out = out, .machine = machine, .boxes = boxes, .numbers = numbers };
+	struct printer p = {
+		.out = out, .machine = machine, .caches = caches, .boxes = boxes, .numbers = numbers
+	};
 	if (!numbers)
 		return -ENOMEM;
 

@@ -12,6 +12,7 @@
 
 #define CPUS "/sys/devices/system/cpu"
 #define PMUS "/sys/bus/event_source/devices"
+#define MAX_CACHES 8
 
 long pmg_perf_number_in(const char *path, long otherwise)
 {
@@ -24,6 +25,24 @@ long pmg_perf_number_in(const char *path, long otherwise)
 	fclose(file);
 	long number = strtol(text, &end, 10);
 	return has_text && end != text ? number : otherwise;
+}
+
+static size_t cache_figure(unsigned cpu, unsigned index, const char *file)
+{
+	char path[128];
+
+	snprintf(path, sizeof(path), CPUS "/cpu%u/cache/index%u/%s", cpu, index, file);
+	long number = pmg_perf_number_in(path, 0);
+	return number > 0 ? (size_t)number : 0;
+}
+
+/* Linux lists a level's data cache before that for instructions, and gives sizes in KiB. */
+size_t pmg_cache_bytes(unsigned cpu, size_t level)
+{
+	for (unsigned index = 0; index < MAX_CACHES; index++)
+		if (cache_figure(cpu, index, "level") == level)
+			return cache_figure(cpu, index, "size") * 1024;
+	return 0;
 }
 
 static void read_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])

@@ -104,6 +104,7 @@ drops_privileges() {
 
 	exits 0 as alice pmugate info
 	says last '^Source +accessd'
+	says last '^L1 size +32 KiB each'
 	stop_daemon
 	[ ! -e "$PMUGATE_SOCKET" ]
 }
