@@ -106,6 +106,11 @@ static void derive_time(const struct pmg_numbers *numbers, struct pmg_figures *f
 		figures->of[PMG_BUSY_CPUS] = missing("it took no time");
 		return;
 	}
+	/* The CPU time is that of one run, and the section's time the mean of all. */
+	if (time.notes & PMG_NOTE_BIT(PMG_NOTE_UNLIKE_RUNS)) {
+		figures->of[PMG_BUSY_CPUS] = missing(pmg_note_text(PMG_NOTE_UNLIKE_RUNS));
+		return;
+	}
 
 	double busy_cpus = time.value / figures->seconds;
 	double longest = count_working(&numbers->parts[column], figures, &mean);

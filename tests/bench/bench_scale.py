@@ -6,16 +6,18 @@ import json
 import os
 import re
 import resource
+import select
 import signal
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Dict, Iterator
 
 from bench import Bench, print_table
 from harness import ALL_GRANTS, Daemon, Machine, wire
-from harness.build import finish, spawn
+from harness.build import TIMEOUT, finish, spawn
 from tracing import callgrind, callgrind_for_daemon, instructions_in, status, wait_until_asleep
 
 Costs = Dict[str, int]
@@ -35,6 +37,21 @@ N_CLIENTS, N_QUEUED = 512, 2
 EVENTS = wire.core(0xC0) + wire.imc(0x0304)
 
 
+def kill_with_helpers(daemon: Daemon) -> None:
+    """A helper outlives the daemon for a moment, and under callgrind writes a profile then."""
+    assert daemon.process
+    pid = daemon.process.pid
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    helpers = [os.pidfd_open(int(child)) for child in children]
+    daemon.kill()
+    for helper in helpers:
+        poll = select.poll()
+        poll.register(helper)
+        has_ended = poll.poll(1000 * TIMEOUT)
+        os.close(helper)
+        assert has_ended, "a helper of the daemon is still running"
+
+
 @contextmanager
 def running(daemon: Daemon) -> Iterator[int]:
     """Once the probes are over, nothing on the machine follows the clock."""
@@ -45,7 +62,7 @@ def running(daemon: Daemon) -> Iterator[int]:
         yield daemon.process.pid
     finally:
         if daemon.running:
-            daemon.kill()
+            kill_with_helpers(daemon)
 
 
 def linked(bench: Bench, spec: str) -> Daemon:

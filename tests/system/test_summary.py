@@ -156,6 +156,7 @@ def test_unlike_runs_get_no_verdict(skx, option, reason):
     done = skx.pmugate(f"summary -c 0 {option}", ["sh", "-c", script])
     text = " ".join(done.stderr.split())
     assert "No verdict: " in text and reason in text and "other busy CPUs" not in text
+    assert ("CPU busy" in text) == (option != "--replay")
 
 
 def test_singles_on_zen_do_not_outweigh_stalls(make_daemon):
