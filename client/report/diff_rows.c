@@ -4,8 +4,10 @@
 #include "client/analysis/analysis.h"
 #include "client/analysis/noise.h"
 #include "client/report/diff.h"
+#include "client/report/words.h"
 #include "client/result/repeats.h"
 
+#define COMMAND_BYTES_SHOWN 80
 #define NO_PARTNER SIZE_MAX
 #define ONLY_ONE "only one of the runs has it"
 
@@ -163,8 +165,10 @@ const char *pmg_diff_describe(const struct pmg_result *side, struct pmg_arena *a
 {
 	const struct pmg_job *job = side->job;
 	size_t n_cpus = pmg_result_count_cpus(side);
+	char command[PMG_COMMAND_SIZE];
 	const char *runs;
 
+	pmg_format_command(side, COMMAND_BYTES_SHOWN, command);
 	if (job)
 		runs = pmg_arena_format(arena, "%s%s: %zu rank%s", job->ranks->file,
 					job->n_ranks > 1 ? " and others" : "", job->n_ranks,
@@ -172,7 +176,7 @@ const char *pmg_diff_describe(const struct pmg_result *side, struct pmg_arena *a
 	else
 		runs = pmg_arena_format(arena, "%zu run%s of %s", side->repeats->n,
 					side->repeats->n == 1 ? "" : "s",
-					side->n_command_words ? side->command[0] : "no command");
+					side->n_command_words ? command : "no command");
 	return pmg_arena_format(arena, "%s, %zu CPU%s, %s, exit status %d%s", runs, n_cpus,
 				n_cpus == 1 ? "" : "s", side->brand, side->exit_status,
 				pmg_result_is_simulated(side) ? "; SIMULATED" : "");

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "client/result/result.h"
+#include "client/base/utf8.h"
 
 static char *group_digits(const char *plain, char *text)
 {
@@ -64,6 +64,25 @@ char *pmg_format_counters(const struct pmg_unit *unit, uint32_t set, char text[P
 				   last > first ? "-" : "",
 				   last > first ? pmg_counter_name(unit, 0, last, to) : "");
 	}
+	return text;
+}
+
+char *pmg_format_command(const struct pmg_result *result, size_t most_bytes,
+			 char text[PMG_COMMAND_SIZE])
+{
+	char line[PMG_MAX_COMMAND_SHOWN + 2] = "";
+	size_t length = 0;
+
+	for (size_t i = 0; i < result->n_command_words && length < sizeof(line); i++) {
+		const char *word = result->command[i];
+		const char *quote = !*word || strpbrk(word, " \t\n") ? "'" : "";
+
+		length += (size_t)snprintf(line + length, sizeof(line) - length, "%s%s%s%s",
+					   i ? " " : "", quote, word, quote);
+	}
+
+	size_t shown = pmg_utf8_prefix(line, most_bytes);
+	snprintf(text, PMG_COMMAND_SIZE, "%.*s%s", (int)shown, line, line[shown] ? " ..." : "");
 	return text;
 }
 

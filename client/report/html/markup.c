@@ -19,7 +19,7 @@ static const char style[] =
 	"tr.quiet td { color: var(--faint); }\n"
 	"tr.changed td { font-weight: 600; }\n"
 	"tr.changed .faint { font-weight: 400; }\n"
-	".change { width: 160px; }\n"
+	".change { width: clamp(60px, 8vw, 160px); }\n"
 	".change > * { background: var(--hatch); }\n"
 	"tr.changed .change > * { background: var(--accent); }\n"
 	".change > .zero { left: 50%; width: 1px; top: -3px; height: 16px; }\n"

@@ -190,21 +190,12 @@ void pmg_text_headings(struct pmg_table *table, const char *const *headings, siz
 
 void pmg_text_command(struct pmg_table *table, const struct pmg_result *result, size_t most_bytes)
 {
-	char line[PMG_MAX_COMMAND_SHOWN + 2] = "";
-	size_t length = 0;
+	char command[PMG_COMMAND_SIZE];
 
 	if (!result->n_command_words)
 		return;
-	for (size_t i = 0; i < result->n_command_words && length < sizeof(line); i++) {
-		const char *word = result->command[i];
-		const char *quote = !*word || strpbrk(word, " \t\n") ? "'" : "";
-
-		length += (size_t)snprintf(line + length, sizeof(line) - length, "%s%s%s%s",
-					   i ? " " : "", quote, word, quote);
-	}
 	pmg_table_cell(table, "Command");
-	size_t shown = pmg_utf8_prefix(line, most_bytes);
-	pmg_table_cell(table, "%.*s%s", (int)shown, line, line[shown] ? " ..." : "");
+	pmg_table_cell(table, "%s", pmg_format_command(result, most_bytes, command));
 }
 
 void pmg_text_source(struct pmg_table *table, const struct pmg_result *result)

@@ -7,7 +7,6 @@
 #include "client/report/words.h"
 
 #define PMG_TEXT_INDENT 2
-#define PMG_MAX_COMMAND_SHOWN 240 /* bytes */
 
 /* Starts with @out and those two options alone, and ends with pmg_text_finish(). */
 struct pmg_text {
