@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -37,14 +38,20 @@ bool perf_event_mapped(void)
 	return found;
 }
 
+static struct sim *attached;
+
+static void attach(void)
+{
+	sim_attach(NULL, &attached);
+}
+
 /* NULL if there is none. */
 static struct sim *attached_machine(void)
 {
-	static struct sim *machine;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	if (!machine)
-		sim_attach(NULL, &machine);
-	return machine;
+	pthread_once(&once, attach);
+	return attached;
 }
 
 /* As its digit. */
