@@ -20,8 +20,10 @@ boot() {
 
 	pack_root "$kernel" "$work/root.cpio"
 	: >"$kernel/serial"
+	# QEMU 7.2 can leave rubbish in the flags after cmpxchg16b, and the kernel's allocator then
+	# dies of a double fault. Without cx16, Linux does not use that instruction.
 	timeout --foreground 600 qemu-system-x86_64 -accel tcg -M q35 -m 384 -smp 2 \
-		-cpu Skylake-Server -nic none -display none -monitor none -no-reboot \
+		-cpu Skylake-Server,-cx16 -nic none -display none -monitor none -no-reboot \
 		-serial "file:$kernel/console" -serial "file:$kernel/serial" \
 		-kernel "$kernel/vmlinuz" -initrd "$work/root.cpio" \
 		-append "console=ttyS0 quiet panic=-1 mitigations=off" </dev/null 2>"$kernel/qemu" || true

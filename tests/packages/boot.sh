@@ -39,7 +39,7 @@ rm -rf --one-file-system "$root"
 # functions are for cases/uncore.sh.
 : >"$root.serial"
 timeout --foreground 1200 qemu-system-x86_64 -accel tcg -M q35 -m 512 -smp 2 \
-	-cpu Icelake-Server,model=106 -nic none -vga none -display none -monitor none -no-reboot \
+	-cpu Icelake-Server,model=106,-cx16 -nic none -vga none -display none -monitor none -no-reboot \
 	-serial "file:$root.console" -serial "file:$root.serial" \
 	-drive "file=$root.img,format=raw,if=none,id=root,cache=unsafe" -device nvme,drive=root,serial=0 \
 	-device pci-bridge,id=uncore,chassis_nr=1,shpc=off \

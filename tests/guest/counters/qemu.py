@@ -38,8 +38,8 @@ class Qemu:
         self.socket.settimeout(TIMEOUT)
         self.replies = self.socket.makefile(errors="replace")
 
-        # Linux leaves the uncore alone under a hypervisor.
-        command = ["qemu-system-x86_64", *OPTIONS, "-cpu", f"{cpu},-hypervisor,check=off"]
+        # Linux leaves the uncore alone under a hypervisor. ../run.sh says why cx16 is off.
+        command = ["qemu-system-x86_64", *OPTIONS, "-cpu", f"{cpu},-hypervisor,-cx16,check=off"]
         command += ["-kernel", f"{KERNEL}/vmlinuz", "-initrd", f"{KERNEL}/root.cpio"]
         command += ["-append", KERNEL_OPTIONS, "-plugin", plugin()]
         command += ["-chardev", f"file,id=console,path={self.console},mux=on"]
