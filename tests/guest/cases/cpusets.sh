@@ -37,7 +37,7 @@ begin() {
 }
 
 finish() {
-	: >"$1.go"
+	(: >"$1.go") # in a shell without children, whose SIGCHLD would break off the wait
 	wait "$(cat "$1.pid")"
 }
 
@@ -166,7 +166,8 @@ reused_pid() {
 	mkfifo go
 	background peer peer_until_go
 	peer=$!
-	exec 3>go
+	# Opening it for writing alone would wait, and the stopped daemon's SIGCHLD can break that off.
+	exec 3<>go
 	eventually says peer '^pid '
 	read -r _ reused <peer.out
 
