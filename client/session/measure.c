@@ -176,13 +176,18 @@ static void read_perf(struct pmg_session *session)
 		pmg_perf_read(session->perf);
 }
 
+static void take_reading(struct pmg_session *session, struct pmg_reply *reading)
+{
+	read_perf(session);
+	read_lease(session, 0, reading);
+	pmg_sampler_note(session, reading);
+}
+
 void pmg_session_sample(struct pmg_session *session)
 {
 	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
 
-	read_perf(session);
-	read_lease(session, 0, &reading);
-	pmg_sampler_note(session, &reading);
+	take_reading(session, &reading);
 }
 
 int pmg_session_so_far(struct pmg_session *session, struct pmg_result **result,
@@ -193,9 +198,7 @@ int pmg_session_so_far(struct pmg_session *session, struct pmg_result **result,
 		return r;
 
 	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
-	read_perf(session);
-	read_lease(session, 0, &reading);
-	pmg_sampler_note(session, &reading);
+	take_reading(session, &reading);
 	return pmg_session_deliver(session, &reading, result, err);
 }
 
