@@ -13,13 +13,17 @@ from typing import Iterator
 from harness.build import TIMEOUT
 
 EPOLL_WAIT = "232"  # on x86-64
-# What the simulator's preloaded library adds to a process: being loaded, starting, and each CPUID.
+# What the simulator's library and its decoder add to a process: being loaded, starting, setting
+# a breakpoint, and meeting one.
 SIMULATOR = re.compile(
     r'^openat\(.*"/etc/ld\.so\.preload"(?:.*\n)+?munmap\(.*\n'
-    r'|^access\("/dev/\.pmusim/state"(?:.*\n)+?arch_prctl\(ARCH_SET_CPUID.*\n'
-    r"|^--- SIGSEGV .*\nrt_sigreturn\(.*\n",
+    r"|^openat\(.*/libZydis\.so(?:.*\n)+?close\(.*\n"
+    r'|^access\("/dev/\.pmusim/state"(?:.*\n)+?rt_sigaction\(SIGILL.*\n'
+    r"|^mprotect\(.*PROT_WRITE\|PROT_EXEC.*\nmprotect\(.*\n"
+    r"|^--- SIGSEGV .*\n(?:mprotect\(.*\n)*rt_sigreturn\(.*\n",
     re.MULTILINE,
 )
+SIMULATOR_DATA = re.compile(r"^mmap\((\w+), .*PROT_WRITE.*/lib(?:Zydis|pmusim-)", re.MULTILINE)
 # The linked simulator stands behind these, where the shipped daemon has the kernel.
 DEVICE_LAYER = "cpuid pci_scan open_msr open_pci open_switch map load store read write read_file"
 
@@ -29,9 +33,15 @@ def strace(directory: Path) -> list[str]:
     return ["strace", "-ff", "-y", "-o", str(directory / "calls")]
 
 
+def without_simulator(trace: str) -> str:
+    for address in SIMULATOR_DATA.findall(trace):
+        trace = re.sub(rf"^mprotect\({address}, .*\n", "", trace, count=1, flags=re.MULTILINE)
+    return SIMULATOR.sub("", trace)
+
+
 def calls_in(directory: Path) -> list[list[str]]:
     """The system calls of each process, without the simulator's own."""
-    texts = [SIMULATOR.sub("", path.read_text()) for path in directory.glob("calls.*")]
+    texts = [without_simulator(path.read_text()) for path in directory.glob("calls.*")]
     return [re.findall(r"^\w+\(.*", text, re.MULTILINE) for text in texts]
 
 

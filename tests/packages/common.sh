@@ -16,7 +16,7 @@ fresh_root() {
 	rm -rf --one-file-system "$root"
 	cp -a "$build/packages/root" "$root"
 	mkdir -p "$root/opt/test"
-	cp "$build"/tests/{pmusim,pmusim-mount,libpmusim-preload.so,pmugate-accessd-sim} \
+	cp "$build"/tests/{pmusim,pmusim-mount,libpmusim-mounted.so,pmugate-accessd-sim} \
 		tests/packages/cases/* tests/guest/helpers.sh "$root/opt/test"
 	printf '%s\n' "${ONLY:-}" >"$root/only"
 	chmod -R a+rX "$root/opt/test"

@@ -8,7 +8,7 @@ mirror=$(apt-get indextargets --format '$(REPO_URI)' "Release: $release" 'Compon
 [ -n "$mirror" ] || { echo "apt has no source for $release; run apt-get update" >&2; exit 1; }
 
 # The libraries are here so that dpkg alone can install our packages; it still checks that they suffice.
-packages=systemd,udev,kmod,libcap2,libseccomp2,libpci3,libinih1,libjansson4,libpfm4,libfuse3-3
+packages=systemd,udev,kmod,libcap2,libseccomp2,libpci3,libinih1,libjansson4,libpfm4,libfuse3-3,libzydis4.0
 
 rm -rf "$1" "$1.new"
 mmdebstrap --quiet --mode=root --variant=essential --include="$packages" \

@@ -5,6 +5,8 @@ import os
 import shlex
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -174,6 +176,30 @@ def test_cpuid_is_emulated_without_an_environment(mount):
     version, first, second = map(str.split, lines)
     assert version[0] == "0x306f2"
     assert (first[3], second[3]) == ("0", "0x2")
+
+
+def test_cpuid_is_emulated_in_a_library_that_is_loaded_later(mount):
+    """Its constructor asks. The constant holds the instruction's bytes, which must stay."""
+    namespace = mount("hsx cores=1 threads=1")
+    library = namespace.machine.directory / "asks.so"
+    source = """
+        #include <cpuid.h>
+        static unsigned version, b, c, d;
+        __attribute__((constructor)) static void ask(void) { __cpuid(1, version, b, c, d); }
+        unsigned answer(void) { return version; }
+        unsigned constant(void) { return 0x11a20f22; }
+    """
+    compiler = ["cc", "-O2", "-shared", "-fPIC", "-xc", "-", "-o", library]
+    subprocess.run(compiler, input=source, text=True, check=True)
+    program = f"""
+import ctypes, _ctypes
+for _ in range(2):
+    library = ctypes.CDLL("{library}")
+    print(hex(library.answer()), hex(library.constant()))
+    _ctypes.dlclose(library._handle)
+"""
+    answers = namespace.output([sys.executable, "-c", program]).splitlines()
+    assert answers == ["0x306f2 0x11a20f22"] * 2
 
 
 A, B = 0x123456789A, 0xFEDCBA987654

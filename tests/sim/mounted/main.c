@@ -1,5 +1,4 @@
 /* pmusim-mount: runs a command on the simulated machine, as if that were the real one. */
-#include <asm/prctl.h>
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
@@ -10,7 +9,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -86,12 +84,9 @@ static void install_preload(void)
 {
 	char self[PATH_MAX];
 
-	/* Asks for what is in force already, which fails only where there is no choice. */
-	if (syscall(SYS_arch_prctl, ARCH_SET_CPUID, 1) < 0)
-		err(EXIT_UNSUPPORTED, "this CPU cannot fault on CPUID (see --no-preload)");
 	if (!realpath("/proc/self/exe", self))
 		err(EXIT_SETUP, "cannot find this program's directory");
-	namespace_preload(PATH("%s/libpmusim-preload.so", dirname(self)));
+	namespace_preload(PATH("%s/libpmusim-mounted.so", dirname(self)));
 }
 
 /* A thread on a CPU that the machine lacks would have no counters. */

@@ -5,4 +5,4 @@
 /* The flat FUSE directory. Each of its files is also bound where the kernel would have it. */
 #define MOUNTED_FILES MOUNTED_DIR "/files"
 #define MOUNTED_STATE MOUNTED_DIR "/state"
-#define MOUNTED_PRELOAD MOUNTED_DIR "/libpmusim-preload.so"
+#define MOUNTED_PRELOAD MOUNTED_DIR "/libpmusim-mounted.so"

@@ -23,7 +23,7 @@ def built(name: str) -> Path:
     """A part of the mounted simulator. Skips the test on a host where it cannot be built."""
     path = BUILD / "tests" / name
     if not path.exists():
-        pytest.skip(f"{name} is not built: it needs x86-64, and pmusim-mount needs libfuse3")
+        pytest.skip(f"{name} is not built: it needs x86-64, and mounting needs libfuse3 and Zydis")
     return path
 
 

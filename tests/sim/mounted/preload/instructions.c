@@ -1,13 +1,13 @@
 /*
- * libpmusim-preload.so answers RDPMC, and in the mounted simulator CPUID too, from the fault that
- * they raise. Elsewhere, load it with LD_PRELOAD and name the machine in $PMUSIM_STATE.
+ * libpmusim-preload.so answers RDPMC from the fault that it raises. Load it with LD_PRELOAD, and
+ * name the machine in $PMUSIM_STATE. The mounted simulator's library is this one with cpuid.c.
  */
-#include <asm/prctl.h>
+#include "tests/sim/mounted/preload/instructions.h"
+
 #include <errno.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/sim/mounted/paths.h"
@@ -15,38 +15,26 @@
 #include "tests/sim/mounted/preload/preload.h"
 #include "tests/sim/mounted/preload/rdpru.h"
 #include "tests/sim/mounted/preload/signals.h"
-#include "tests/sim/sim.h"
 
 enum {
 	OPCODE_ESCAPE = 0x0f,
 	OPCODE_RDPMC = 0x33,
-	OPCODE_CPUID = 0xa2,
 	INSTRUCTION_LENGTH = 2,
 	EXIT_SETUP = 125,
 };
 
 static struct sim *machine;
 static atomic_int perf_mappings;
+static instruction_emulator *other_emulator;
 
 EXPORT void pmusim_perf_mapped(int change)
 {
 	perf_mappings += change;
 }
 
-static bool emulate_cpuid(greg_t *registers)
+void instructions_also_emulate(instruction_emulator *emulator)
 {
-	/* CPUID cannot fail, so a CPU that the machine lacks borrows another's answer. */
-	unsigned cpu = (unsigned)sched_getcpu() % sim_cpu_count(machine);
-	uint32_t regs[4];
-
-	if (sim_cpuid(machine, cpu, registers[REG_RAX], registers[REG_RCX], regs) < 0 &&
-	    sim_cpuid(machine, 0, registers[REG_RAX], registers[REG_RCX], regs) < 0)
-		return false;
-	registers[REG_RAX] = regs[0];
-	registers[REG_RBX] = regs[1];
-	registers[REG_RCX] = regs[2];
-	registers[REG_RDX] = regs[3];
-	return true;
+	other_emulator = emulator;
 }
 
 static bool emulate_rdpmc(greg_t *registers)
@@ -60,6 +48,7 @@ static bool emulate_rdpmc(greg_t *registers)
 		return false;
 	registers[REG_RAX] = (uint32_t)value;
 	registers[REG_RDX] = value >> 32;
+	registers[REG_RIP] += INSTRUCTION_LENGTH;
 	return true;
 }
 
@@ -67,24 +56,21 @@ static bool emulate(greg_t *registers)
 {
 	const uint8_t *code = (const uint8_t *)registers[REG_RIP];
 
-	if (code[0] != OPCODE_ESCAPE)
-		return false;
-	return (code[1] == OPCODE_CPUID && emulate_cpuid(registers)) ||
-	       (code[1] == OPCODE_RDPMC && emulate_rdpmc(registers));
+	if (code[0] == OPCODE_ESCAPE && code[1] == OPCODE_RDPMC)
+		return emulate_rdpmc(registers);
+	return other_emulator && other_emulator(machine, registers);
 }
 
 static void on_segv(int number, siginfo_t *info, void *argument)
 {
 	ucontext_t *context = argument;
 	int saved_errno = errno;
-	/* Both raise a protection fault. After a page fault the code itself may be unmapped. */
+	/* Ours are protection faults. After a page fault the code itself may be unmapped. */
 	bool emulated = info->si_code == SI_KERNEL && emulate(context->uc_mcontext.gregs);
 
 	(void)number;
 	errno = saved_errno;
-	if (emulated)
-		context->uc_mcontext.gregs[REG_RIP] += INSTRUCTION_LENGTH;
-	else
+	if (!emulated)
 		signals_pass_segv(info, context);
 }
 
@@ -99,15 +85,15 @@ static const char *state_from(char **environment)
 	return NULL;
 }
 
-/* Going on would give the host's answers in the simulator's name. */
-static void give_up(const char *why)
+void instructions_give_up(const char *why)
 {
 	dprintf(STDERR_FILENO, "libpmusim-preload: %s\n", why);
 	_exit(EXIT_SETUP);
 }
 
 /* Linked with -z initfirst, since the constructors of other libraries use CPUID. */
-__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+__attribute__((constructor(START_INSTRUCTIONS))) static void start(int argc, char **argv,
+								   char **environment)
 {
 	int saved_errno = errno;
 	bool mounted = access(MOUNTED_STATE, F_OK) == 0;
@@ -116,11 +102,10 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	(void)argc;
 	(void)argv;
 	if (!state || sim_attach(state, &machine) < 0)
-		give_up("$" SIM_STATE_VARIABLE " does not name a machine that this user can open");
+		instructions_give_up("$" SIM_STATE_VARIABLE
+				     " does not name a machine that this user can open");
 	signals_take_segv(on_segv);
 	rdpru_emulate(machine);
-	if (mounted && syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0) < 0)
-		give_up("cannot make CPUID fault");
 	errno = saved_errno;
 }
 
