@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -12,6 +13,9 @@ import pytest
 
 from harness import ALL_GRANTS, BUILD, Build, Daemon, Machine
 from harness.mounted import MountedDaemon, Namespace, need_cpus
+
+# The values of likwid-perfctr's option -M.
+LIKWID_MODES = {"direct": 0, "daemon": 1}
 
 
 class Bench:
@@ -61,6 +65,12 @@ class Bench:
         met = found <= limit
         self.missed |= not met
         print(f"{'met   ' if met else 'MISSED'}  {what}: {found:,g} (at most {limit:,g})")
+
+
+def likwid_name(namespace: Namespace) -> str:
+    """With its version. LIKWID runs only in the simulator's namespace, even to print that."""
+    banner = namespace.output(["likwid-perfctr", "-v"])
+    return "LIKWID " + str(re.findall(r"\d+\.\d+\.\d+", banner)[0])
 
 
 def print_table(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

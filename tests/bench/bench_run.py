@@ -7,7 +7,7 @@ import shutil
 from collections import Counter
 from typing import NamedTuple
 
-from bench import Bench, print_table
+from bench import LIKWID_MODES, Bench, likwid_name, print_table
 from harness import wire
 from harness.mounted import MountedDaemon
 from tracing import calls_in, strace, watching
@@ -53,43 +53,46 @@ def our_run(bench: Bench, daemon: MountedDaemon) -> Run:
     with watching(daemon.process.pid, server):
         done = daemon.namespace.run(command, env={**daemon.env, **ENV})
     assert re.search(r"CAS_COUNT.RD +\d", done.stderr) and not done.returncode, done.stderr
-    processes, (served,) = calls_in(client), calls_in(server)
+    processes = calls_in(client)
+    served = [call for thread in calls_in(server) for call in thread]
     trips = sum(map(requests_in, processes))
     assert trips == sum(call.startswith("sendto(") for call in served), "a request has no reply"
     return Run(sum(map(len, processes)), len(served), trips, len(processes))
 
 
-def likwid_run(bench: Bench, spec: str) -> Run:
-    """It starts a daemon for each run, so one trace has both."""
-    directory = bench.directory()
-    command = [*strace(directory), *"likwid-perfctr -M 1 -C 0 -g MEM true".split()]
-    output = bench.mount(spec).output(command, env=ENV)
-    assert re.search(r"CAS_COUNT_RD +\| +MBOX0C0 +\| +\d", output), output
-    processes = calls_in(directory)
-    served = sum(len(p) for p in processes if any(call.startswith("accept(") for call in p))
-    trips = sum(map(requests_in, processes))
-    return Run(sum(map(len, processes)) - served, served, trips, len(processes))
+def likwid_runs(bench: Bench, spec: str) -> dict[str, Run]:
+    """In each mode. LIKWID starts a daemon for each run, so one trace has both."""
+    runs = {}
+    for mode, number in LIKWID_MODES.items():
+        directory, namespace = bench.directory(), bench.mount(spec)
+        arguments = f"-M {number} -C 0 -g MEM true".split()
+        command = [*strace(directory), shutil.which("likwid-perfctr"), *arguments]
+        output = namespace.output(command, env=ENV)
+        assert re.search(r"CAS_COUNT_RD +\| +MBOX0C0 +\| +\d", output), output
+        processes = calls_in(directory)
+        served = sum(len(p) for p in processes if any(call.startswith("accept(") for call in p))
+        trips = sum(map(requests_in, processes))
+        run = Run(sum(map(len, processes)) - served, served, trips, len(processes))
+        runs[f"{likwid_name(namespace)}, {mode}"] = run
+    return runs
 
 
-def whole_run(bench: Bench, daemons: dict[str, MountedDaemon]) -> None:
-    ours = {name: our_run(bench, daemon) for name, daemon in daemons.items()}
-    theirs = {}
-    if shutil.which("likwid-perfctr"):
-        theirs = {name: likwid_run(bench, spec) for name, spec in MACHINES.items()}
+def whole_run(bench: Bench, name: str, daemon: MountedDaemon) -> None:
+    ours = our_run(bench, daemon)
+    theirs = likwid_runs(bench, MACHINES[name]) if shutil.which("likwid-perfctr") else {}
+    rows = [[tool, run.calls, *run[1:]] for tool, run in {"pmugate": ours, **theirs}.items()]
+    title = f"`stat -C 0 -g MEM -- true` on {name}"
+    print_table([title, "System calls", "Of the daemon", "Round trips", "Processes"], rows)
+    if theirs:
+        best = min(run.calls for run in theirs.values())
+        bench.target("system calls, half of those of LIKWID's best mode", ours.calls, best // 2)
+        worst = max(run.calls for run in theirs.values())
+        bench.target("system calls, 1/15 of those through its daemon", ours.calls, worst // 15)
     else:
         print("LIKWID is not installed, so its rows are left out.")
-    rows = [
-        [f"{name}, {tool}", runs[name].calls, *runs[name][1:]]
-        for name in MACHINES
-        for tool, runs in (("pmugate", ours), ("LIKWID", theirs))
-        if runs
-    ]
-    title = "`stat -C 0 -g MEM -- true`"
-    print_table([title, "System calls", "Of the daemon", "Round trips", "Processes"], rows)
-    for name, run in theirs.items():
-        bench.target(f"system calls on {name}, 1/15 of LIKWID's", ours[name].calls, run.calls // 15)
-    bench.target("round trips", max(run.round_trips for run in ours.values()), 4)
-    bench.target("processes", max(run.processes for run in ours.values()), 2)
+    bench.target("round trips", ours.round_trips, 4)
+    bench.target("processes", ours.processes, 2)
+    print()
 
 
 def purpose(call: str) -> str:
@@ -110,7 +113,7 @@ def read_once(bench: Bench, daemon: MountedDaemon, n_sockets: int) -> Counter[st
         client.release()
     n_values = n_sockets * (len(CORE_EVENTS) + N_CHANNELS * len(MEMORY_EVENTS))
     assert [value.status for value in values] == [wire.COUNTED] * n_values
-    return Counter(map(purpose, calls_in(directory)[0]))
+    return Counter(purpose(call) for thread in calls_in(directory) for call in thread)
 
 
 def reading(bench: Bench, daemon: MountedDaemon) -> None:
@@ -136,6 +139,6 @@ def run(bench: Bench) -> None:
     bench.need("strace")
     daemons = {name: bench.daemon(spec) for name, spec in MACHINES.items()}
     print("The shipped daemon on SIMULATED machines. These are counts, not times.\n")
-    whole_run(bench, daemons)
-    print()
+    for name, daemon in daemons.items():
+        whole_run(bench, name, daemon)
     reading(bench, daemons["Skylake-SP"])

@@ -18,11 +18,20 @@ $(BENCH)/marker-handle: $(call objects,tests/bench/markers/handle.c) $(BENCH_MAR
 $(BENCH)/marker-name: $(call objects,tests/bench/markers/name.c) $(BENCH_MARKERS) | all
 	$(LINK) -L$(B)/lib -lpmugate-likwid -Wl,-rpath,'$$ORIGIN/../../lib' -pthread
 
-# The same source, with the header and the library that the system has.
+# The LIKWID to compare with is the one on the PATH, or the installation that LIKWID_PREFIX names.
+ifdef LIKWID_PREFIX
+LIKWID_ROOT := $(abspath $(LIKWID_PREFIX))
+LIKWID_FLAGS := -I$(LIKWID_ROOT)/include -L$(LIKWID_ROOT)/lib -Wl,-rpath,$(LIKWID_ROOT)/lib
+bench: export PATH := $(LIKWID_ROOT)/bin:$(PATH)
+bench: $(LIKWID_ROOT)/bin/likwid-perfctr
+endif
+
+# The same source, with that LIKWID's header and library. It may be another one than last time.
+.PHONY: $(BENCH)/marker-likwid
 $(BENCH)/marker-likwid: tests/bench/markers/name.c $(BENCH_MARKERS)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(BENCH_CFLAGS) -pie $(ALL_LDFLAGS) -o $@ \
-		$< $(BENCH_MARKERS) -llikwid -pthread
+		$< $(BENCH_MARKERS) $(LIKWID_FLAGS) -llikwid -pthread
 
 # Without the filter, which forbids callgrind's own system calls.
 $(BENCH)/accessd-profiled: $(ACCESSD_OBJECTS) $(SIM_OBJECTS) \

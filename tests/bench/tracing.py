@@ -71,7 +71,7 @@ def watching(pid: int, directory: Path) -> Iterator[None]:
         try:
             assert tracer.stderr
             greeting = tracer.stderr.readline()
-            assert greeting.endswith(" attached\n"), greeting
+            assert " attached" in greeting, greeting
             wait_until_asleep(pid)
             yield
             wait_until_asleep(pid)
