@@ -203,8 +203,7 @@ static void note_jobs(const struct jobs *jobs, const struct confinement *confine
 
 	if (own)
 		snprintf(rights->job, sizeof(rights->job), "%.63s", own->id);
-	for_each_job(job, jobs)
-	{
+	for_each_job (job, jobs) {
 		if (job == own || !job_has_begun(job) || job->uid == rights->uid)
 			continue;
 		for (size_t i = 0; i < PMG_COUNT(job->cpus.words); i++)

@@ -112,16 +112,19 @@ static uid_t find_owner(struct jobs *jobs, const char *cgroup, unsigned depth)
 
 static bool collides(const struct jobs *jobs, const struct job *job)
 {
-	for_each_job(other, jobs) if (job_has_begun(other) && other->uid != job->uid &&
-				      wire_cpusets_meet(&other->cpus, &job->cpus)) return true;
+	for_each_job (other, jobs)
+		if (job_has_begun(other) && other->uid != job->uid &&
+		    wire_cpusets_meet(&other->cpus, &job->cpus))
+			return true;
 	return false;
 }
 
 /* A cgroup that a finished job has left behind must not keep its CPUs from the next user. */
 static void disown_leftovers(struct jobs *jobs)
 {
-	for_each_job(job, jobs) if (job_has_begun(job) && collides(jobs, job) &&
-				    !find_owner(jobs, job->path, 0)) job->uid = 0;
+	for_each_job (job, jobs)
+		if (job_has_begun(job) && collides(jobs, job) && !find_owner(jobs, job->path, 0))
+			job->uid = 0;
 }
 
 /* The tree */
@@ -237,8 +240,9 @@ static void find_jobs(struct jobs *jobs)
 /* A job stays its owner's while it has no process, as between two steps. */
 static uid_t known_owner(const struct jobs *before, const struct job *job)
 {
-	for_each_job(old, before) if (old->inode == job->inode &&
-				      !strcmp(old->path, job->path)) return old->uid;
+	for_each_job (old, before)
+		if (old->inode == job->inode && !strcmp(old->path, job->path))
+			return old->uid;
 	return 0;
 }
 
@@ -274,7 +278,8 @@ static void read_tree(struct jobs *jobs)
 			       .version = before.version };
 	if (cgroup_mount(jobs->mounts)[0])
 		find_jobs(jobs);
-	for_each_job(job, jobs) describe(jobs, &before, job);
+	for_each_job (job, jobs)
+		describe(jobs, &before, job);
 	disown_leftovers(jobs);
 	if (jobs->error)
 		jobs->current = false;
@@ -290,8 +295,9 @@ void jobs_open(struct jobs *jobs, const struct policy *policy, const struct cgro
 
 static bool one_has_just_begun(struct jobs *jobs)
 {
-	for_each_job(job,
-		     jobs) if (!job_has_begun(job) && find_owner(jobs, job->path, 0)) return true;
+	for_each_job (job, jobs)
+		if (!job_has_begun(job) && find_owner(jobs, job->path, 0))
+			return true;
 	return false;
 }
 
@@ -304,18 +310,24 @@ void jobs_refresh(struct jobs *jobs)
 
 bool jobs_are_quiet(const struct jobs *jobs)
 {
-	for_each_job(job, jobs) if (!job_has_begun(job)) return false;
+	for_each_job (job, jobs)
+		if (!job_has_begun(job))
+			return false;
 	return jobs->current;
 }
 
 const struct job *job_named(const struct jobs *jobs, const char *name)
 {
-	for_each_job(job, jobs) if (!strcmp(job->id, name) || !strcmp(job->path, name)) return job;
+	for_each_job (job, jobs)
+		if (!strcmp(job->id, name) || !strcmp(job->path, name))
+			return job;
 	return NULL;
 }
 
 const struct job *job_around(const struct jobs *jobs, const struct confinement *confinement)
 {
-	for_each_job(job, jobs) if (confinement_within(confinement, job->path)) return job;
+	for_each_job (job, jobs)
+		if (confinement_within(confinement, job->path))
+			return job;
 	return NULL;
 }

@@ -195,8 +195,7 @@ enum wire_result on_list_jobs(struct call *call)
 	struct reply *reply = &call->reply;
 
 	reply_section(reply, WIRE_JOBS, sizeof(struct wire_job));
-	for_each_job(job, &call->daemon->authority.jobs)
-	{
+	for_each_job (job, &call->daemon->authority.jobs) {
 		if (!job_has_begun(job))
 			continue;
 		struct wire_job record = { job->inode, job->uid };
