@@ -108,8 +108,9 @@ TARGET static size_t NAMED(triad)(char *const *streams, size_t bytes)
 		(void)streams;                                                  \
 		(void)bytes;                                                    \
 		FOR_EACH_CHAIN(i) chains[i] = plus * (scalar)(i + 1);           \
-		for (int step = 0; step < STEPS; step++)                        \
+		for (int step = 0; step < STEPS; step++) {                      \
 			FOR_EACH_CHAIN(i) chains[i] = chains[i] * times + plus; \
+		}                                                               \
 		FOR_EACH_CHAIN(i) end = chains[i];                              \
 		(void)end;                                                      \
 		return (size_t)2 * STEPS * CHAINS * (WIDTH / sizeof(scalar));   \
