@@ -37,8 +37,6 @@ static const char help[] =
 	"                 only inside that job, and ends with it\n"
 	"  -h, --help     show this\n"
 	"\n"
-	"Exit status: 64 usage, 69 no daemon, 75 too many grants, 77 not root, 78 bad configuration.\n"
-	"\n"
 	"Examples:\n"
 	"  pmugate admin grant \"$SLURM_JOB_UID\" core uncore energy --job \"$SLURM_JOB_ID\"\n"
 	"  pmugate admin revoke \"$SLURM_JOB_UID\" --job \"$SLURM_JOB_ID\"\n";

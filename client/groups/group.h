@@ -1,4 +1,4 @@
-/* Groups: sets of events with the metrics that derive from them. docs/groups.md has the format. */
+/* Groups: sets of events with the metrics that derive from them. See pmugate-group(5). */
 #pragma once
 
 #include "client/events/event.h"

@@ -1,6 +1,6 @@
 /*
  * Results, written out for people and for programs. A writer gets a result and its options, and
- * nothing else. docs/usage.md, docs/timeline.md and docs/report.md have the formats.
+ * nothing else. docs/formats.md has the formats.
  */
 #pragma once
 

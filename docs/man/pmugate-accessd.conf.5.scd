@@ -14,7 +14,8 @@ _/etc/pmugate/accessd.conf.d/NAME.conf_
 An INI file. Comments begin with ; or #. Lists are separated by spaces or commas.
 Letter case matters only in names and paths. Without the file, the group
 *pmugate* has *core* and *uncore*. Root always has every grant. The files in
-_accessd.conf.d_ are read afterwards, in the order of their names.
+_accessd.conf.d_ are read afterwards, in the order of their names. Lists add up,
+and for other keys the last value holds.
 
 *pmugate admin reload* applies changes, and keeps running measurements as far as
 they are still granted. *user*, *units* and *rdpmc* need a restart.
@@ -24,17 +25,16 @@ they are still granted. *user*, *units* and *rdpmc* need a restart.
 These keys belong in *[daemon]*.
 
 *user*
-	The name or uid that it runs as; not root. The default is *pmugate*, or else
-	*nobody*.
+	The name or uid that it runs as, which must be able to read these files. The
+	default is *pmugate*, or else *nobody*. Root is refused.
 
 *units*
-	The units that it may use, such as *core*, *imc* and *energy*. The default is
-	all.
+	The units that it may use, as *pmugate info* names them. The default is all.
 
 *job-cgroups*
 	Up to 16 cgroups, as _/proc/PID/cgroup_ shows them. If set, only callers below
 	one of them, or with *any-cpu*, may measure. Their children are the node's
-	jobs. Slurm's jobs are found without this key.
+	jobs.
 
 *rdpmc*
 	*never* (the default), or *on-demand* to raise the kernel's rdpmc switch from
@@ -47,7 +47,8 @@ These keys belong in *[daemon]*.
 
 *max-connections*, *max-leases*, *max-rate*
 	For each uid: 4096 connections, 2048 leases and 100000 requests a second by
-	default. Faster clients are delayed, not refused.
+	default. Every four values count as one more request, and faster clients are
+	delayed.
 
 # USERS
 

@@ -6,40 +6,38 @@ pmugate-group - a set of events, and the metrics that derive from them
 
 # DESCRIPTION
 
-A group is a text file _NAME.txt_ in LIKWID's format, for the option *-g* of
-*pmugate*(1). *pmugate groups check* finds its faults. Letter case, indentation,
-CRLF and blank lines make no difference, and a line that begins with # is a
-comment.
+A group is a text file _NAME.txt_ for the option *-g* of *pmugate*(1). Letter
+case, indentation, CRLF and blank lines make no difference. A line that begins
+with # is a comment.
 
 *SHORT* _text_
 	One line for the list of groups.
 
 *EVENTSET*
-	Then on each line an event in any spelling, perhaps after a counter of
-	LIKWID's. The event moves if that counter is held or cannot count it.
+	Each line that follows has an event in any spelling, perhaps after LIKWID's
+	name for a counter.
 
 *METRICS*
-	Then on each line a name, perhaps a [unit], and a formula without spaces.
-
-*NOTE* _text_
-	Below a metric, in capitals: a caveat that is shown with its values.
+	Each line that follows has a name, perhaps a [unit], and a formula without
+	spaces. A name that ends in a number needs the unit.
 
 *$*_name_ *=* _formula_
-	Among the metrics: names a part, which the formulas below it use as *$*_name_.
+	Among the metrics, this names a part of a formula, for those below it.
+
+*NOTE* _text_
+	In capitals below a metric, this is a caveat to be shown with its values.
 
 *COMBINE* formula|mean|sum|highest
-	Below a metric, in capitals: how its total is made. That is the formula of the
-	summed counts, the formula of the average CPU's or socket's, the sum of the
-	values, or the highest of them.
+	In capitals below a metric, this says how its total is made.
 
 *LONG*
-	Then free text.
+	Free text follows, which *pmugate groups* _NAME_ shows.
 
 *REQUIRE_NOHT*
 	The group needs SMT off.
 
 *ALLOW_PASSES*
-	The events are meant to take turns on the counters.
+	The events are meant to take turns, so *pmugate groups check* accepts that.
 
 *UNSUPPORTED* _text_
 	The group is refused with this reason.
@@ -49,8 +47,15 @@ comment.
 
 # FORMULAS
 
-A formula has numbers, the operators + - \* / % ^ and parentheses, events and
-counters as *EVENTSET* spells them, and these names:
+A formula has numbers, parentheses, the operators + - \* / % and the power ^, so
+that -2^2 is -4. *true* is 1 and *false* is 0. It can also name these:
+
+An event, or its counter
+	The count of that line of *EVENTSET*, over all boxes of a socket. An event
+	with / or - in its spelling needs a *name=*.
+
+*TMA0* to *TMA7*
+	As in LIKWID, a top-down share as a fraction of the slots.
 
 *time*, *inverseClock*
 	The seconds measured; 1 over the nominal clock in Hz.
@@ -62,22 +67,9 @@ counters as *EVENTSET* spells them, and these names:
 	Functions of one argument.
 
 *min max sum avg mean median*
-	Functions of any number.
+	Functions of any number of arguments.
 
-A metric has the status of its worst input. A division by zero or a faulty
-formula makes only that metric *unavailable*.
-
-# FILES
-
-The first _NAME.txt_ wins:
-
-. the folders of *PMUGATE_GROUP_PATH*
-. _~/.config/pmugate/groups_
-. _~/.likwid/groups_, in the subfolder with LIKWID's name for the CPU
-. _share/pmugate/groups_ of the installation
-
-In the other three, subfolders for the model and the vendor, such as _skx_ and
-_intel_, come before the folder itself.
+A division by zero makes the metric *unavailable*.
 
 # EXAMPLE
 
@@ -95,4 +87,4 @@ Miss rate [1/s]  misses/time
 
 # SEE ALSO
 
-*pmugate*(1)
+*pmugate*(1). The manual's _groups.md_ tells where groups are found.

@@ -23,16 +23,16 @@ overlap, and a pair begins and ends in one thread. Counters belong to CPUs, so
 pin the threads with *-C*. No call may be made from a signal handler.
 
 *pmg_marker_begin*(_name_), *pmg_marker_end*(_name_)
-	A pair, by name. A name may be any text.
+	Begin and end a region. A name may be any text.
 
 *pmg_region_get*(_name_)
-	Gives a handle that serves every thread, for good; or NULL past a limit.
+	Gives a handle that any thread can use at any time, or NULL past a limit.
 
 *pmg_region_begin*(_region_), *pmg_region_end*(_region_)
-	A pair, without the look-up.
+	Begin and end a region without looking up its name.
 
 *pmg_region_prepare*(_region_)
-	Takes the set-up out of this thread's first begin.
+	Does the set-up now that this thread's first begin would have to do.
 
 *pmg_region_read*(_region_, _&totals_, _values_, _n_)
 	Gives this thread's totals and up to _n_ values, and returns the number of
@@ -51,10 +51,6 @@ The macros *PMG_BEGIN*, *PMG_END*, *PMG_REGION_GET*, *PMG_REGION_BEGIN* and
 *PMG_REGION_END* make the first five calls, and compile to nothing with
 *-DPMG_MARKERS=0*.
 
-C++ has *PMG_SCOPE*(_name_) in _pmugate-marker.hpp_, and Fortran the module
-*pmugate_marker*. Sources with LIKWID's markers build unchanged with the
-pkg-config package *pmugate-likwid*.
-
 # ERRORS
 
 *-ENODEV*
@@ -68,8 +64,8 @@ pkg-config package *pmugate-likwid*.
 	A NULL name or handle.
 
 *-ENOSPC*
-	A limit was reached, such as 16,384 names of 4,096 bytes. The report says so.
+	A limit was reached, and the report says which.
 
 # SEE ALSO
 
-*pmugate*(1), *pmugate*(3)
+*pmugate*(1), *pmugate*(3). The manual's _markers.md_ has C++, Fortran and LIKWID's macros.

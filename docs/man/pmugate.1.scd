@@ -15,10 +15,6 @@ pmugate - read hardware performance counters as an ordinary user
 else runs there is counted too. Where no daemon runs, it counts a program's own
 threads through *perf_event_open*(2).
 
-Every value has a status: *ok*; *scaled*, if it was counted for part of the time
-and extrapolated; *disturbed*, if something else touched the counter; or
-*unavailable*. The last two have a reason in place of a number.
-
 # COMMANDS
 
 This is what *pmugate* _command_ *--help* prints. A _time_ is a number of seconds, or
@@ -44,25 +40,36 @@ is written like 500ms, 30s, 10m or 1.5h.
 
 # EXIT STATUS
 
-That of the measured program, or 128 plus the signal that ended it. Otherwise:
+A measurement exits as its program did, or with 128 plus the signal that ended
+it. Without a program it exits with 0, or with 128 plus the signal that
+interrupted it. With all of the following but 71 and 74, no program was started.
 
 *64*
-	Bad usage.
+	Bad usage, such as a faulty CPU list, no such process or job, or an output
+	file that is refused.
 
 *65*
-	An unknown or faulty event, group or file.
+	An unknown or faulty event, group or file; or events that need too many passes.
 
 *69*
-	No daemon, or nothing can be measured.
+	No daemon answers, or nothing that was asked for can be measured.
 
-*71*, *74*
-	Out of memory or processes; the output could not be written.
+*71*
+	Out of memory or processes.
+
+*74*
+	The output could not be written. A program's own failure takes precedence.
 
 *75*
-	The counters are busy, or the daemon is paused.
+	Try again later: the counters are busy, the daemon is paused or draining, a
+	limit is reached, or a drain was called off.
 
-*77*, *78*
-	Not permitted; a bad configuration.
+*77*
+	Not permitted: a grant is missing, the CPUs are not yours, or *admin* was not
+	run by root.
+
+*78*
+	The daemon's configuration is faulty.
 
 *126*, *127*
 	The program cannot be executed; it was not found.
@@ -70,10 +77,8 @@ That of the measured program, or 128 plus the signal that ended it. Otherwise:
 # EXAMPLES
 
 ```
+pmugate summary -- ./program
 pmugate stat -C 0 -g MEM -- ./program
-pmugate topdown --level 2 -C 0 -- ./program
-srun pmugate stat -g MEM_DP -o 'run.%h.%r.json' -- ./program
-pmugate report run.*.json
 ```
 
 # SEE ALSO

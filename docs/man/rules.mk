@@ -16,12 +16,14 @@ $(B)/man/%: docs/man/%.scd | $(filter setup,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	$(SCDOC) <$< >$@
 
-# Where this build's command cannot run, another's gives the help.
-HELP_FROM ?= $(PMUGATE)
+# Where this build's programs cannot run, those of another build folder give the help.
+HELP_FROM ?= $(B)
 
-$(B)/man/pmugate.1: docs/man/pmugate.1.scd docs/man/commands.sh $(HELP_FROM) | $(filter setup,$(MAKECMDGOALS))
+$(B)/man/pmugate.1: $(HELP_FROM)/bin/pmugate
+$(B)/man/pmugate-accessd.8: $(HELP_FROM)/sbin/pmugate-accessd
+$(B)/man/pmugate.1 $(B)/man/pmugate-accessd.8: $(B)/man/%: docs/man/%.scd docs/man/insert-help.sh | $(filter setup,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
-	docs/man/commands.sh $(HELP_FROM) <$< >$@.scd
+	docs/man/insert-help.sh $(HELP_FROM) <$< >$@.scd
 	$(SCDOC) <$@.scd >$@
 
 install: install-man

@@ -19,17 +19,15 @@ static void print_signature(const struct pmg_model *model)
 		printf(", from stepping %u", model->min_stepping);
 }
 
-static void print_units(const struct pmg_pmu *pmu, enum pmg_access access)
+static void print_units_that_need_dev_mem(const struct pmg_pmu *pmu)
 {
 	const char *separator = " ";
 
 	printf(" |");
 	for_each_unit (unit, pmu) {
-		if (unit->access != access || unit->id == PMG_UNIT_CORE)
+		if (unit->access != PMG_ACCESS_MMIO && !unit->discovered)
 			continue;
-		printf("%s`%s`%s", separator, unit->name, unit->discovered ? "†" : "");
-		if (unit->n_instances > 1)
-			printf(" (%zu)", unit->n_instances);
+		printf("%s`%s`", separator, unit->name);
 		separator = ", ";
 	}
 }
@@ -38,17 +36,15 @@ int main(void)
 {
 	static struct pmg_pmu pmu;
 
-	puts("\n| CPU | `--arch` | Family: model | Core counters | Units in MSRs | In PCI space | In memory |");
-	puts("|---|---|---|---|---|---|---|");
+	puts("\n| CPU | `--arch` | Family: model | Core counters | Need `/dev/mem` |");
+	puts("|---|---|---|---|---|");
 	for (const struct pmg_model *const *model = pmg_models; *model; model++) {
 		pmg_pmu_nominal(&pmu, *model);
 		printf("| %s | `%s` | ", (*model)->title, (*model)->name);
 		print_signature(*model);
 		printf(" | %d", __builtin_popcount(pmu.units[PMG_UNIT_CORE].counters &
 						   PMG_GENERAL_COUNTERS));
-		print_units(&pmu, PMG_ACCESS_MSR);
-		print_units(&pmu, PMG_ACCESS_PCI);
-		print_units(&pmu, PMG_ACCESS_MMIO);
+		print_units_that_need_dev_mem(&pmu);
 		puts(" |");
 	}
 	return 0;

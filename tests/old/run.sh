@@ -38,7 +38,7 @@ borrow libseccomp libseccomp.so seccomp.h seccomp-syscalls.h
 borrow libpci libpci.so pci
 [ ! -d /usr/include/perfmon ] || ln -sfn /usr/include/perfmon "$old/borrowed/perfmon"
 
-$MAKE B="$old/build" CC="$cc" CFLAGS=-O1 WERROR=1 SANITIZE= GFORTRAN=none HELP_FROM="$build/bin/pmugate" \
+$MAKE B="$old/build" CC="$cc" CFLAGS=-O1 WERROR=1 SANITIZE= GFORTRAN=none HELP_FROM="$build" \
 	CPPFLAGS="-isystem $old/borrowed" LDFLAGS="-L$old/borrowed -Wl,--allow-shlib-undefined" all
 
 rm -rf "$old/mixed"

@@ -40,7 +40,8 @@ def test_every_command_and_option_is_in_its_section():
 
 def test_every_option_of_the_daemon():
     found = options(help_of("sbin/pmugate-accessd"))
-    assert "--check" in found and found <= bold(page("pmugate-accessd.8"))
+    built = (BUILD / "man/pmugate-accessd.8").read_text().replace("\\-", "-")
+    assert "--check" in found and found == options(built)
 
 
 def test_every_configuration_key():

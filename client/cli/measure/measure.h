@@ -138,8 +138,7 @@ enum {
 	"CPUS is a list such as 0-3,8 (the kernel's numbers), S1:0-3 (the first four of socket 1)\n" \
 	"or E:N:4:1:2 (four CPUs, every second one). Join lists with @.\n" \
 	"\n" \
-	"The exit status is the command's. If that was not started: 64 usage, 65 bad event or group,\n" \
-	"69 no daemon or nothing measurable, 75 counters busy, 77 not permitted.\n" \
+	"The exit status is the command's. 'man pmugate' lists those for a command that was not started.\n" \
 	"\n"
 /* clang-format on */
 

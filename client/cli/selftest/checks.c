@@ -1,4 +1,4 @@
-/* What is checked, and how closely. docs/selftest.md gives the reasons for the tolerances. */
+/* What is checked, and how closely. The tolerances are reasoned, and not fitted to hardware. */
 #include <assert.h>
 #include <math.h>
 #include <string.h>
@@ -9,9 +9,12 @@
 #include "client/base/error.h"
 #include "client/cli/selftest/selftest.h"
 
+/* This allows for the program's start, for interrupts, and for other tasks on the CPU. */
 #define CORE_TOLERANCE 0.05
+/* The L3 may keep a quarter of the buffer, and setting the buffer up adds up to an eighth. */
 #define MEMORY_TOLERANCE 0.30
 #define CHANNEL_TOLERANCE 0.30
+/* Energy has no known truth, so these find only a dead counter or a grossly wrong unit. */
 #define LEAST_WATTS 1
 #define MOST_WATTS 1000
 #define LEAST_RISE_WATTS 0.5

@@ -1,4 +1,4 @@
-/* A job as one self-contained page. docs/html.md says what it shows. */
+/* A job as one self-contained page. docs/report.md says what it shows. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* A merged job. docs/report.md has the keys. */
+/* A merged job. docs/formats.md has the keys. */
 #include "client/report/json/json.h"
 
 static void put_rank_number(struct pmg_json *json, const char *key, const struct pmg_rank *rank)
