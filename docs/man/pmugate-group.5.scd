@@ -19,7 +19,7 @@ with # is a comment.
 
 *METRICS*
 	Each line that follows has a name, perhaps a [unit], and a formula without
-	spaces. A name that ends in a number needs the unit.
+	spaces. If the name ends in a number, give the unit.
 
 *$*_name_ *=* _formula_
 	Among the metrics, this names a part of a formula, for those below it.
