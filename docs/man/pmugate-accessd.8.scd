@@ -4,6 +4,10 @@ pmugate-accessd(8)
 
 pmugate-accessd - lend a node's performance counters to ordinary users
 
+# SYNOPSIS
+
+; The build puts the daemon's help here.
+
 # DESCRIPTION
 
 The daemon owns the counter registers. Clients such as *pmugate*(1) ask it for
@@ -12,10 +16,6 @@ caller's grants and cpuset, and puts the registers back when the caller is done.
 
 Start it with *pmugate-accessd.service*, or as root after *modprobe msr*. It
 must run in the host's pid and cgroup namespaces.
-
-# OPTIONS
-
-; The build puts the daemon's help here.
 
 # SIGNALS
 

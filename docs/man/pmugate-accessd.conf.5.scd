@@ -12,10 +12,12 @@ _/etc/pmugate/accessd.conf.d/NAME.conf_
 # DESCRIPTION
 
 An INI file. Comments begin with ; or #. Lists are separated by spaces or commas.
-Letter case matters only in names and paths. Without the file, the group
-*pmugate* has *core* and *uncore*. Root always has every grant. The files in
-_accessd.conf.d_ are read afterwards, in the order of their names. Lists add up,
-and for other keys the last value holds.
+Letter case matters only in names and paths. The files in _accessd.conf.d_ are
+read afterwards, in the order of their names. Lists add up, and for other keys
+the last value holds.
+
+A grant is a permission to measure. Root always has every grant. Without a
+configuration, the group *pmugate* has *core* and *uncore*.
 
 *pmugate admin reload* applies changes, and keeps running measurements as far as
 they are still granted. *user*, *units* and *rdpmc* need a restart.
@@ -42,7 +44,7 @@ These keys belong in *[daemon]*.
 	the counters.
 
 *poll-ms*
-	The longest time between two readings of a leased counter, and between two
+	The most milliseconds between two readings of a leased counter, and between two
 	checks of its holder's cpuset. The default is 10000.
 
 *max-connections*, *max-leases*, *max-rate*

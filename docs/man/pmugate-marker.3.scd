@@ -56,9 +56,14 @@ The macros *PMG_BEGIN*, *PMG_END*, *PMG_REGION_GET*, *PMG_REGION_BEGIN* and
 *-ENODEV*
 	The program does not run under *pmugate stat -m*.
 
-*-EALREADY*, *-ENOENT*, *-EBUSY*
-	A begin of an open region, whose pair starts again; an end of a region that is
-	not open; a reset of one that is.
+*-EALREADY*
+	The region was open already, and its pair starts again.
+
+*-ENOENT*
+	The region was not open.
+
+*-EBUSY*
+	An open region cannot be reset.
 
 *-EINVAL*
 	A NULL name or handle.

@@ -42,7 +42,7 @@ thread at a time may use a session. The header has the prototypes.
 
 *pmg_session_set_wait*(_session_, _milliseconds_, _err_)++
 *pmg_session_set_background*(_session_, _background_, _err_)
-	Queue for busy counters; yield the counters whenever others need them.
+	Do what *--wait* and *--background* do. A wait may last a week.
 
 *pmg_session_acquire*(_session_, _err_)
 	Takes the counters, which count from now on.
@@ -72,10 +72,11 @@ it is NaN, and _reason_ says why.
 	One for each event or metric, over all that was measured.
 
 *pmg_result_seconds*(_result_), *pmg_result_source*(_result_)
-	The wall time; "accessd", "perf", or "simulator" if the numbers are not real.
+	Give the wall time, and the source: "accessd", "perf", or "simulator" if the
+	numbers are not real.
 
 *pmg_status_name*(_status_), *pmg_version*()
-	A status as a word; the library's release.
+	Give a status as a word, and the library's release.
 
 # ERRORS
 
@@ -85,14 +86,23 @@ it is NaN, and _reason_ says why.
 *-ENOENT*, *-EINVAL*, *-EOPNOTSUPP*
 	An event or group that is unknown, faulty, or not for this CPU.
 
-*-EBUSY*, *-EACCES*, *-ENODEV*
-	Others hold the counters; not permitted; nothing can be measured.
+*-EBUSY*
+	Others hold the counters.
+
+*-EACCES*
+	It is not permitted.
+
+*-ENODEV*
+	Nothing can be measured.
 
 *-ECONNREFUSED*, *-ECONNRESET*, *-ETIMEDOUT*, *-EPROTO*
 	No daemon; or it went away, does not answer, or cannot be understood.
 
-*-EBADFD*, *-ENOMEM*
-	A call out of turn; out of memory.
+*-EBADFD*
+	The calls came in the wrong order.
+
+*-ENOMEM*
+	Out of memory.
 
 # SEE ALSO
 

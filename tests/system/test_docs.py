@@ -84,6 +84,14 @@ def test_links_lead_to_a_file_and_a_heading():
     assert broken == []
 
 
+def test_pages_that_the_source_names_exist():
+    folders = "accessd", "arch", "client", "groups", "tests"
+    files = [path for name in folders for path in (SOURCE / name).rglob("*") if path.is_file()]
+    text = b"\n".join(path.read_bytes() for path in files if path.suffix != ".pyc")
+    named = {page.decode() for page in re.findall(rb"\bdocs/[\w/-]+\.md", text)}
+    assert named and [page for page in named if not (SOURCE / page).exists()] == []
+
+
 def test_the_contents_list_every_page():
     contents = SOURCE / "docs/README.md"
     listed = {contents.parent / file for file, _ in links(contents)}
