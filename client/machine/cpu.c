@@ -13,3 +13,11 @@ const struct pmg_cpu *pmg_machine_cpu(const struct pmg_machine *machine, unsigne
 	return bsearch(&number, machine->cpus, machine->n_cpus, sizeof(machine->cpus[0]),
 		       compare_number);
 }
+
+bool pmg_unit_works(const struct pmg_boxes *boxes, unsigned unit)
+{
+	for (size_t i = 0; i < boxes->n; i++)
+		if (boxes->box[i].unit->id == unit && boxes->box[i].state != WIRE_BOX_FAILED)
+			return true;
+	return false;
+}

@@ -46,6 +46,9 @@ struct pmg_boxes {
 	struct pmg_box_info box[];
 };
 
+/* Whether the unit has a box that has not failed. */
+bool pmg_unit_works(const struct pmg_boxes *boxes, unsigned unit);
+
 /* @source is that of a machine or of a result. */
 static inline bool pmg_is_simulated(const char *source)
 {

@@ -7,7 +7,7 @@ import select
 import shlex
 
 import pytest
-from harness import wire
+from harness import USER, wire
 from harness.build import finish, spawn, wait_until
 from harness.monitor import (
     ODD_MEASUREMENT,
@@ -265,3 +265,49 @@ def test_it_refuses_what_cannot_work_and_loses_nothing(make_daemon):
         assert (done.returncode, done.stdout) == (status, "") and words in done.stderr, done
     assert (directory / "kept.prom").read_text() == "kept"
     assert make_daemon("skx", "").pmugate("monitor").returncode == 77
+
+
+FITTING = ["skx threads=1", "clx threads=1", *"hsx icx spr emr gnr srf cwf zen2 zen3 zen4".split()]
+# Four counters take arithmetic on these Xeons. Each kind of FLOP takes two of a Zen's five.
+TOO_FEW = ["bdx threads=1", "skx", "clx", "zen1", "zen5"]
+FLOPS = {"scalar": (1, 1), "128": (2, 4), "256": (4, 8), "512": (8, 16)}
+
+
+def defaults_beside_the_watchdog(make_daemon, spec, work):
+    """The points of CPU 0 and its socket, and those of a job on it."""
+    daemon = make_daemon(f"{spec} watchdog simulated-clock")
+    daemon.machine(f"cgroup {USER} /system.slice/slurmstepd.scope/job_1 0")
+    for options in "-c 0", "--by job":
+        with monitoring(daemon, f"{options} -t 1s") as monitor:
+            daemon.machine.advance(1)
+            next_sample(monitor)
+            line = f"work --cpu 0 instructions=3e9 cycles=2e9 {work} --over 1"
+            yield sample_of(daemon, monitor, line)
+
+
+def estimates(points):
+    return {point.tags["metric"] for point in pick(points, "pmugate_status", status="scaled")}
+
+
+@pytest.mark.parametrize("spec", FITTING)
+def test_the_defaults_fit_beside_the_watchdog(make_daemon, spec):
+    model = spec.split()[0]
+    counts = {width: (1009 * 7**i, 2003 * 5**i) for i, width in enumerate(FLOPS)}
+    work = " ".join(f"dp-{width}={dp} sp-{width}={sp}" for width, (dp, sp) in counts.items())
+    dp, sp = (sum(FLOPS[width][i] * counts[width][i] for width in FLOPS) / 1e9 for i in (0, 1))
+    for points in defaults_beside_the_watchdog(make_daemon, spec, work):
+        # These have four counters for eight memory channels.
+        assert estimates(points) <= ({"mem_bw"} if model in ("zen2", "zen3") else set())
+        assert values(points, "ipc") == [1.5] and len(values(points, "clock")) == 1
+        if not model.startswith(("hsx", "zen", "srf", "cwf")):
+            found = values(points, "flops_dp") + values(points, "flops_sp")
+            assert found == pytest.approx([dp, sp])
+        assert model == "hsx" or values(points, "flops_any")[0] > 0
+
+
+@pytest.mark.parametrize("spec", TOO_FEW)
+def test_where_the_counters_are_too_few_the_defaults_take_turns(make_daemon, spec):
+    for points in defaults_beside_the_watchdog(make_daemon, spec, "dp-scalar=1e9 sp-scalar=3e9"):
+        assert "flops_any" in estimates(points)
+        found = [values(points, name)[0] for name in ("flops_dp", "flops_sp", "ipc")]
+        assert found == pytest.approx([1, 3, 1.5])

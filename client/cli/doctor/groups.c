@@ -10,14 +10,6 @@ struct obstacle {
 	char groups[512];
 };
 
-static bool unit_works(const struct pmg_boxes *boxes, unsigned unit)
-{
-	for (size_t i = 0; i < boxes->n; i++)
-		if (boxes->box[i].unit->id == unit && boxes->box[i].state != WIRE_BOX_FAILED)
-			return true;
-	return false;
-}
-
 /* Leaves @why empty if every event can be counted. */
 static void check_events(const struct pmg_group *group, const struct pmg_machine *machine,
 			 const struct pmg_boxes *boxes, unsigned when_alone, char *why, size_t size)
@@ -31,7 +23,7 @@ static void check_events(const struct pmg_group *group, const struct pmg_machine
 
 		if (!unit || pmg_event_is_software(event))
 			continue;
-		if (!unit_works(boxes, unit->id))
+		if (!pmg_unit_works(boxes, unit->id))
 			snprintf(why, size, "the unit '%s' is absent or does not work", unit->name);
 		missing |= pmg_grants_for(unit, event->setting.config) & ~machine->grants;
 	}

@@ -1,25 +1,14 @@
 /* Chooses what the monitor measures, each time that it meets a daemon. */
+#include <limits.h>
 #include <string.h>
 
+#include "client/base/paths.h"
 #include "client/cli/monitor/monitor.h"
 #include "client/report/words.h"
 #include "client/source/daemon/lease.h"
 
-/* By job, MEM stands in where the CPU has no MEM_RDT. */
-static const struct default_group {
-	const char *name;
-	enum pmg_grant grant;
-	bool in_live_view; /* of the sockets */
-	bool only_by_job;
-} defaults[] = {
-	{ "CLOCK", PMG_GRANT_CORE, .in_live_view = true },
-	{ "MEM_RDT", PMG_GRANT_RDT, .only_by_job = true },
-	{ "L3_OCCUPANCY", PMG_GRANT_RDT, .only_by_job = true },
-	{ "MEM", PMG_GRANT_UNCORE, .in_live_view = true },
-	{ "ENERGY", PMG_GRANT_ENERGY, .in_live_view = true },
-	{ "FLOPS_DP", PMG_GRANT_CORE },
-	{ "FLOPS_SP", PMG_GRANT_CORE },
-};
+/* Both precisions in seven counters, below the data folder. */
+#define PACKED_FLOPS "/groups/monitor/FLOPS.txt"
 
 /* Not the affinity, since a site may well keep its monitor on one CPU. */
 static int choose_all_cpus(struct pmg_session *session, bool tell, bool *lacks,
@@ -91,44 +80,114 @@ static int add_group(const struct monitor_request *request, struct pmg_session *
 	return pmg_session_adopt_group(session, group, err);
 }
 
-static bool is_wanted(const struct default_group *group, const struct monitor_request *request,
-		      const struct pmg_lease *lease)
+/* The default groups */
+
+struct defaults {
+	const struct monitor_request *request;
+	struct pmg_session *session;
+	bool tell, lacks;
+	struct pmg_error *err;
+};
+
+/* What the grants or the CPU rule out is left out, and is no error. */
+static int add_default(struct defaults *d, const char *name, enum pmg_grant grant)
 {
-	if (!request->by_job)
-		return request->format->by_socket ? group->in_live_view : !group->only_by_job;
-	for (size_t i = 0; i < lease->n_groups; i++)
-		if (strcmp(lease->groups[i]->name, "MEM_RDT") == 0)
-			return strcmp(group->name, "MEM") != 0;
-	return true;
+	bool is_granted = pmg_session_machine(d->session)->grants & grant;
+	bool is_live = d->request->format->by_socket; /* that keeps the row, for the reason */
+
+	if (!is_granted && !is_live) {
+		d->lacks = true;
+		if (d->tell)
+			cli_warn("group %s is left out: it needs the grant '%s'", name,
+				 pmg_grant_name(grant));
+		return 0;
+	}
+	int r = add_group(d->request, d->session, name, d->err);
+	if (r != -ENOENT && r != -EOPNOTSUPP)
+		return r;
+	if (d->tell)
+		cli_warn("left out: %s", d->err->message);
+	return 0;
+}
+
+/* RDT gives a job its own traffic. Without that, MEM serves the jobs that are alone. */
+static int add_memory_of_jobs(struct defaults *d)
+{
+	const struct pmg_lease *lease = pmg_session_lease(d->session);
+	struct pmg_boxes *boxes PMG_AUTO_FREE = NULL;
+	size_t n_before = lease->n_groups;
+
+	int r = pmg_session_boxes(d->session, &boxes, d->err);
+	if (r < 0)
+		return r;
+	if (!pmg_unit_works(boxes, PMG_UNIT_RDT)) {
+		if (d->tell)
+			cli_warn(
+				"only a job that is alone on its sockets has memory traffic, since "
+				"RDT is absent or does not work; `pmugate doctor` says why");
+		return add_default(d, "MEM", PMG_GRANT_UNCORE);
+	}
+
+	r = add_default(d, "MEM_RDT", PMG_GRANT_RDT);
+	if (r == 0 && lease->n_groups == n_before)
+		r = add_default(d, "MEM", PMG_GRANT_UNCORE);
+	return r ?: add_default(d, "L3_OCCUPANCY", PMG_GRANT_RDT);
+}
+
+/* Whether the CPU has these groups, and the free counters take them in one pass. */
+static bool fit_together(struct pmg_session *session, const char *const *names, size_t n)
+{
+	const struct pmg_model *model = pmg_session_machine(session)->pmu.model;
+	struct pmg_group **groups PMG_AUTO_FREE = calloc(n, sizeof(*groups));
+	struct pmg_lease trial = { pmg_session_lease(session)->selection, groups };
+	struct pmg_error err;
+
+	while (groups && trial.n_groups < n &&
+	       pmg_group_open(model, names[trial.n_groups], &groups[trial.n_groups], &err) == 0)
+		trial.n_events += groups[trial.n_groups++]->events.count;
+	bool fit = trial.n_groups == n && pmg_lease_plan(&trial, PMG_PLAN_REPLAY, &err) == 0 &&
+		   trial.plan.n_passes == 1;
+
+	pmg_plan_clear(&trial.plan);
+	for (size_t i = 0; i < trial.n_groups; i++)
+		pmg_group_free(groups[i]);
+	return fit;
+}
+
+static int add_flops(struct defaults *d)
+{
+	char path[PATH_MAX];
+	const char *const plain[] = { "CLOCK", "FLOPS_DP", "FLOPS_SP" };
+	const char *const packed[] = { "CLOCK", path };
+
+	snprintf(path, sizeof(path), "%s" PACKED_FLOPS, pmg_data_dir());
+	if ((pmg_session_machine(d->session)->grants & PMG_GRANT_CORE) &&
+	    !fit_together(d->session, PMG_TABLE(plain)) &&
+	    fit_together(d->session, PMG_TABLE(packed)))
+		return add_default(d, path, PMG_GRANT_CORE);
+	return add_default(d, "FLOPS_DP", PMG_GRANT_CORE)
+		       ?: add_default(d, "FLOPS_SP", PMG_GRANT_CORE);
 }
 
 static int add_defaults(const struct monitor_request *request, struct pmg_session *session,
 			bool tell, bool *lacks, struct pmg_error *err)
 {
-	unsigned grants = pmg_session_machine(session)->grants;
-	bool is_live = request->format->by_socket;
+	struct defaults d = { request, session, tell, *lacks, err };
+	bool shows_flops = request->by_job || !request->format->by_socket;
 
-	for (const struct default_group *d = defaults; d < defaults + PMG_COUNT(defaults); d++) {
-		if (!is_wanted(d, request, pmg_session_lease(session)))
-			continue;
-		/* The live view keeps the row, and shows the reason there. */
-		if (!is_live && !(grants & d->grant)) {
-			*lacks = true;
-			if (tell)
-				cli_warn("group %s is left out: it needs the grant '%s'", d->name,
-					 pmg_grant_name(d->grant));
-			continue;
-		}
-		int r = add_group(request, session, d->name, err);
-		if (r < 0 && r != -ENOENT && r != -EOPNOTSUPP)
-			return r;
-		if (r < 0 && tell)
-			cli_warn("left out: %s", err->message);
-	}
-	if (!pmg_session_lease(session)->n_groups)
+	int r = add_default(&d, "CLOCK", PMG_GRANT_CORE);
+	if (r == 0)
+		r = request->by_job ? add_memory_of_jobs(&d)
+				    : add_default(&d, "MEM", PMG_GRANT_UNCORE);
+	if (r == 0)
+		r = add_default(&d, "ENERGY", PMG_GRANT_ENERGY);
+	if (r == 0 && shows_flops)
+		r = add_flops(&d);
+	*lacks = d.lacks;
+	if (r == 0 && !pmg_session_lease(session)->n_groups)
 		return pmg_fail(err, *lacks ? -EACCES : -ENODEV,
 				"no default group can be measured; `pmugate doctor` says why");
-	return 0;
+	return r;
 }
 
 int monitor_connect(const struct monitor_request *request, bool tell, struct pmg_session **out,

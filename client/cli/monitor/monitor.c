@@ -71,8 +71,9 @@ static int take_option(struct monitor_request *request, enum cli_format *format,
 		return 0;
 	case OPTION_BY:
 		request->by_job = true;
-		return strcmp(optarg, "job") == 0 ? 0
-						  : cli_usage("--by takes 'job', not '%s'", optarg);
+		if (strcmp(optarg, "job") != 0)
+			return cli_usage("--by takes 'job', not '%s'", optarg);
+		return 0;
 	case OPTION_FORMAT:
 		*format = cli_format(optarg, FORMATS);
 		return 0;

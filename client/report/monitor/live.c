@@ -1,5 +1,4 @@
-/* The view on a terminal: a row for each metric, and a column for each socket; or a row for each
- * job. */
+/* The view on a terminal: a column for each socket, or a row for each job. */
 #include <string.h>
 
 #include "client/report/monitor/points.h"

@@ -1,5 +1,4 @@
-/* One interval of the monitor, for a time-series database or a terminal. docs/monitor.md has them.
- */
+/* One interval of the monitor, for a time-series database or a terminal; see docs/monitor.md. */
 #pragma once
 
 #include <stdio.h>
