@@ -248,16 +248,16 @@ def test_the_prolog_grants_only_to_a_job_that_has_the_node_to_itself(scripts):
 
 
 @needs_root
-def test_the_prolog_knows_sluids_and_asks_nothing_about_a_shared_job(scripts):
+def test_the_prolog_knows_sluids_and_asks_nothing_that_its_environment_tells(scripts):
     asked = scripts.prefix / "asked"
     for variable in "SLURM_JOB_OVERSUBSCRIBE=OK", "SLURM_JOB_EXCLUSIVE=NO":
         assert "not exclusive" in scripts.run("prolog", variable, squeue=f"touch {asked}")
-    assert not asked.exists()
 
     sluid = "s8FJ3K2M9QZ001"
     variables = f"SLURM_JOB_SLUID={sluid} SLURM_JOB_OVERSUBSCRIBE=NO SLURM_JOB_EXCLUSIVE=NODE"
     scripts.daemon.machine(f"cgroup {USER} /system.slice/slurmstepd.scope/{sluid} 0-7")
-    assert scripts.run("prolog", variables) == ""
+    assert scripts.run("prolog", variables, squeue=f"touch {asked}") == ""
+    assert not asked.exists()
     assert scripts.granted() == {"uncore", "energy"}
     assert scripts.run("epilog", variables) == ""
     assert not scripts.granted()
