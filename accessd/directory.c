@@ -37,9 +37,14 @@ int directory_watcher(void)
 
 int directory_watch(int watcher, const char *path)
 {
-	if (inotify_add_watch(watcher, path, IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY) < 0)
-		return -errno;
-	return 0;
+	int number = inotify_add_watch(watcher, path, IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY);
+
+	return number < 0 ? -errno : number;
+}
+
+void directory_unwatch(int watcher, int number)
+{
+	inotify_rm_watch(watcher, number);
 }
 
 /* Events that do not fit stay for the next call, which then reports a change once more. */

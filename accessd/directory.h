@@ -11,7 +11,11 @@ int directory_list(const char *path, directory_visitor *visit, void *context);
 
 /* Returns a descriptor that is readable once a watched directory has changed. */
 int directory_watcher(void);
-/* A change is an entry that comes or goes, or a write to one of its files. */
+/*
+ * A change is an entry that comes or goes, or a write to one of its files. Returns the number of
+ * the watch, which is the same each time that a directory is named.
+ */
 int directory_watch(int watcher, const char *path);
+void directory_unwatch(int watcher, int number);
 /* Whether there was a change since the last call. */
 bool directory_changed(int watcher);

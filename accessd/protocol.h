@@ -385,6 +385,9 @@ struct wire_health {
 	uint32_t when_alone; /* the grants that the caller has only on a socket without others */
 };
 
+/* In place of a uid: the job's processes are hidden, or have ended before the daemon saw one. */
+#define WIRE_UNKNOWN_USER UINT32_MAX
+
 /* One for each job that has begun. */
 struct wire_job {
 	uint64_t serial; /* tells it from an earlier job with the same id */
@@ -392,6 +395,9 @@ struct wire_job {
 	uint32_t id;	 /* offset into TEXT: Slurm's id or SLUID, or the name of its cgroup */
 	uint32_t cgroup; /* offset into TEXT */
 	uint32_t cpus;	 /* offset into TEXT: a list such as "0-3,8" */
+	/* It grows when the job's CPUs change, and when another job begins on one of them. */
+	uint32_t n_changes;
+	uint32_t reserved;
 };
 
 /* One for each lease, and for each request that waits for counters. */

@@ -209,8 +209,7 @@ static void note_jobs(const struct jobs *jobs, const struct confinement *confine
 		for (size_t i = 0; i < PMG_COUNT(job->cpus.words); i++)
 			rights->taken.words[i] |= job->cpus.words[i];
 	}
-	/* Where the daemon sees no jobs at all, it cannot tell that anyone is alone. */
-	if (!jobs->n_roots || jobs->error)
+	if (jobs->tree.error) /* the job that shares the socket could be missing */
 		rights->when_alone = 0;
 }
 
@@ -222,11 +221,11 @@ static enum wire_result check_place(const struct authority *authority,
 			      "on this node only jobs may measure, and your cgroup %.200s is "
 			      "not a job's; start pmugate inside a job",
 			      confinement_path(confinement));
-	if (authority->jobs.error)
+	if (authority->jobs.tree.error)
 		return refuse(why, WIRE_E_DENIED,
 			      "the daemon cannot tell which CPUs other users' jobs have, since it "
 			      "cannot read their cgroups (%s); ask the administrator",
-			      strerror(-authority->jobs.error));
+			      strerror(-authority->jobs.tree.error));
 	return WIRE_OK;
 }
 
@@ -283,6 +282,12 @@ static struct grant *entry_for(struct authority *authority, const struct wire_ad
 	return oldest;
 }
 
+/* Under version 1 Slurm makes its cgroup with the first job, and so after that job's prolog. */
+static bool can_have_jobs(const struct authority *authority)
+{
+	return authority->jobs.n_roots || authority->mounts.cpuset[0];
+}
+
 enum wire_result grant_add(struct authority *authority, const struct wire_admin *request,
 			   struct refusal *why)
 {
@@ -291,7 +296,7 @@ enum wire_result grant_add(struct authority *authority, const struct wire_admin 
 
 	if (!request->grants || (request->grants & ~PMG_ALL_GRANTS))
 		return refuse(why, WIRE_E_REQUEST, "the daemon does not know these grants");
-	if (job[0] && job[0] != '/' && !authority->jobs.n_roots)
+	if (job[0] && job[0] != '/' && !can_have_jobs(authority))
 		return refuse(why, WIRE_E_REQUEST,
 			      "without Slurm's cgroups, a job's id needs job-cgroups in the "
 			      "configuration; set that, or give the path of the job's cgroup");

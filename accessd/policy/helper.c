@@ -34,15 +34,17 @@ static void reload(int daemon, const char *config, struct policy *in_force)
 				new.rdpmc_on_demand != in_force->rdpmc_on_demand))
 		refuse(&new.error, WIRE_E_REQUEST,
 		       "user, units and rdpmc change only with a restart");
-	if (!new.error.code)
+	if (!new.error.code) {
+		policy_take_members(&new, in_force);
+		policy_look_up_names(&new);
 		*in_force = new;
+	}
 	send(daemon, &new, sizeof(new), MSG_NOSIGNAL);
 }
 
 static void publish(const struct policy *policy, const char *hidden_socket, const char *socket)
 {
-	/* The socket's owner can remove it again, in a directory that is the owner's or is sticky.
-	 */
+	/* Its owner can remove the socket again, if the directory is the owner's or is sticky. */
 	bool owned = geteuid() != 0 || !lchown(hidden_socket, policy->uid, policy->gid) ||
 		     errno == EPERM;
 
@@ -55,8 +57,7 @@ static void publish(const struct policy *policy, const char *hidden_socket, cons
 	privileges_drop(policy->uid, policy->gid);
 }
 
-/* The helper removes a name only while the daemon waits for that: afterwards it may be the next
- * one's. */
+/* The socket is removed only while the daemon waits for that. Later it may be the next one's. */
 static void serve(int daemon, const char *config, const char *hidden_socket, const char *socket)
 {
 	static struct policy policy;
@@ -68,6 +69,7 @@ static void serve(int daemon, const char *config, const char *hidden_socket, con
 			reload(daemon, config, &policy);
 		} else if (order == HELPER_READ) {
 			policy_read(&policy, config, POLICY_AT_START);
+			policy_look_up_names(&policy);
 			send(daemon, &policy, sizeof(policy), MSG_NOSIGNAL);
 		} else if (order == HELPER_LOOK_UP) {
 			policy_look_up_names(&policy);

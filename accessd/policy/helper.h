@@ -10,9 +10,8 @@
 enum helper_order {
 	HELPER_READ = 'r',    /* answers with a struct policy */
 	HELPER_LOOK_UP = 'l', /* answers with the policy in force, its names looked up again */
-	HELPER_PUBLISH =
-		'p', /* gives the socket its public name, tells systemd; answers with a byte */
-	HELPER_QUIT = 'q', /* removes the socket if it may, and ends */
+	HELPER_PUBLISH = 'p', /* names the socket and tells systemd; answers with a byte */
+	HELPER_QUIT = 'q',    /* removes the socket if it may, and ends */
 };
 
 /* Returns the socket to the helper. */

@@ -2,132 +2,29 @@
 
 #include <fnmatch.h>
 
-#include "accessd/device.h"
-#include "accessd/machine/kernel.h"
-
-/* Slurm's tasks are three levels below their job. */
-#define MAX_DEPTH 6
-/* The owner of a job that hides its processes. It is another user's to all who are not in it. */
-#define UNKNOWN_USER ((uid_t)-1)
+/* Finding the jobs */
 
 /* Where Slurm keeps its jobs. The names have the node's in them where several slurmd run. */
-static const struct slurm_root {
-	const char *parent, *pattern;
-} slurm_roots[] = {
-	{ "/system.slice", "slurmstepd.scope" },
-	{ "/system.slice", "*_slurmstepd.scope" },
-	{ "", "slurm" },
-	{ "", "slurm_*" },
+static const char *const slurm_roots[] = {
+	"/*.slice/slurmstepd.scope",
+	"/*.slice/*_slurmstepd.scope",
+	"/slurm",
+	"/slurm_*",
 };
 
-/* One directory that is being listed. */
+/* A directory that is being listed. */
 struct listing {
 	struct jobs *jobs;
 	const char *path;
-	const char *pattern; /* in a search for roots: of their names */
-	bool is_slurms;	     /* in a search for jobs: the root is Slurm's */
-	unsigned depth;	     /* below the root, or below the job */
-	uid_t owner;	     /* in a search for that: 0 until it is found */
+	bool is_slurms; /* it is a root of Slurm's, or lies in one */
+	bool is_root;
 };
 
-/* A cgroup may be removed at any time, and that is no error. */
-static bool is_gone(int error)
+static void visit_children(struct listing *listing, directory_visitor *visit)
 {
-	return error == -ENOENT || error == -ENODEV;
+	tree_watch(&listing->jobs->tree, listing->path);
+	tree_list(&listing->jobs->tree, listing->path, visit, listing);
 }
-
-static void note_error(struct jobs *jobs, int error)
-{
-	if (error < 0 && !is_gone(error))
-		jobs->error = error;
-}
-
-static int list(struct listing *listing, directory_visitor *visit)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s%s", cgroup_mount(listing->jobs->mounts), listing->path);
-	return device_list_directory(path, visit, listing);
-}
-
-/* Call it before the cgroup is read, so that no change falls between the two. */
-static void watch(struct jobs *jobs, const char *cgroup)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s%s", cgroup_mount(jobs->mounts), cgroup);
-	int error = device_watch_directory(jobs->watcher, path);
-	if (error < 0 && !is_gone(error))
-		jobs->current = false;
-}
-
-/* Owners */
-
-/* The real uid, which neither a setuid program nor slurmstepd changes. 0 if the process is gone. */
-static uid_t uid_of_process(long pid)
-{
-	char path[64], status[1024] = "";
-
-	snprintf(path, sizeof(path), "/proc/%ld/status", pid);
-	device_read_file(AT_FDCWD, path, status, sizeof(status)); /* its start is enough */
-	const char *line = strstr(status, "\nUid:");
-	return line ? strtoul(line + strlen("\nUid:"), NULL, 10) : 0;
-}
-
-static uid_t find_owner(struct jobs *jobs, const char *cgroup, unsigned depth);
-
-static void visit_for_owner(const char *name, uint64_t inode, void *context)
-{
-	struct listing *listing = context;
-	char path[PATH_MAX / 2];
-
-	(void)inode;
-	snprintf(path, sizeof(path), "%s/%s", listing->path, name);
-	if (!listing->owner)
-		listing->owner = find_owner(listing->jobs, path, listing->depth + 1);
-}
-
-/* The first user but root who has a process in the cgroup or below it; else 0. */
-static uid_t find_owner(struct jobs *jobs, const char *cgroup, unsigned depth)
-{
-	struct listing listing = { jobs, cgroup, .depth = depth };
-	char *pids = kernel_text("%s%s/cgroup.procs", cgroup_mount(jobs->mounts), cgroup);
-
-	if (!pids && errno == EACCES) /* a user may own the cgroups of their steps */
-		return UNKNOWN_USER;
-	if (!pids && errno != EOPNOTSUPP) /* a threaded cgroup has threads alone */
-		note_error(jobs, -errno);
-	for (char *pid; !listing.owner && (pid = strsep(&pids, "\n"));)
-		if (*pid)
-			listing.owner = uid_of_process(strtol(pid, NULL, 10));
-	if (listing.owner || depth == MAX_DEPTH)
-		return listing.owner;
-
-	int error = list(&listing, visit_for_owner);
-	if (error == -EACCES)
-		return UNKNOWN_USER;
-	note_error(jobs, error);
-	return listing.owner;
-}
-
-static bool collides(const struct jobs *jobs, const struct job *job)
-{
-	for_each_job (other, jobs)
-		if (job_has_begun(other) && other->uid != job->uid &&
-		    wire_cpusets_meet(&other->cpus, &job->cpus))
-			return true;
-	return false;
-}
-
-/* A cgroup that a finished job has left behind must not keep its CPUs from the next user. */
-static void disown_leftovers(struct jobs *jobs)
-{
-	for_each_job (job, jobs)
-		if (job_has_begun(job) && collides(jobs, job) && !find_owner(jobs, job->path, 0))
-			job->uid = 0;
-}
-
-/* The tree */
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -148,18 +45,26 @@ static bool holds_a_root(const struct jobs *jobs, const char *path)
 	return false;
 }
 
-static void add_job(struct jobs *jobs, const char *path, const char *name, uint64_t inode)
+/* Returns an entry of all zeros, or NULL. */
+static struct job *append_job(struct jobs *jobs)
 {
 	struct job *grown = realloc(jobs->list, (jobs->n + 1) * sizeof(*grown));
 
 	if (!grown) {
-		note_error(jobs, -ENOMEM);
-		return;
+		jobs->tree.error = -ENOMEM;
+		return NULL;
 	}
 	jobs->list = grown;
+	return memset(&grown[jobs->n++], 0, sizeof(*grown));
+}
 
-	struct job *job = memset(&grown[jobs->n++], 0, sizeof(*job));
+static void add_job(struct jobs *jobs, const char *path, const char *name, uint64_t inode)
+{
 	const char *id = starts_with(name, "job_") ? name + strlen("job_") : name;
+	struct job *job = append_job(jobs);
+
+	if (!job)
+		return;
 	snprintf(job->path, sizeof(job->path), "%s", path);
 	snprintf(job->id, sizeof(job->id), "%s", id);
 	job->inode = inode;
@@ -171,15 +76,12 @@ static void visit_for_jobs(const char *name, uint64_t inode, void *context)
 	struct jobs *jobs = listing->jobs;
 	char path[sizeof(jobs->list->path)];
 
-	if (snprintf(path, sizeof(path), "%s/%s", listing->path, name) >= (int)sizeof(path)) {
-		note_error(jobs, -ENAMETOOLONG);
-	} else if (listing->depth == 0 && starts_with(name, "uid_")) {
-		struct listing below = { jobs, path, .is_slurms = listing->is_slurms, .depth = 1 };
-		watch(jobs, path);
-		note_error(jobs, list(&below, visit_for_jobs));
-	} else if ((!listing->is_slurms || is_slurm_job(name)) && !holds_a_root(jobs, path)) {
+	if (snprintf(path, sizeof(path), "%s/%s", listing->path, name) >= (int)sizeof(path))
+		jobs->tree.error = -ENAMETOOLONG;
+	else if (listing->is_root && starts_with(name, "uid_"))
+		visit_children(&(struct listing){ jobs, path, listing->is_slurms }, visit_for_jobs);
+	else if ((!listing->is_slurms || is_slurm_job(name)) && !holds_a_root(jobs, path))
 		add_job(jobs, path, name, inode);
-	}
 }
 
 static void add_root(struct jobs *jobs, const char *path)
@@ -188,7 +90,7 @@ static void add_root(struct jobs *jobs, const char *path)
 		if (!strcmp(jobs->roots[i], path))
 			return;
 	if (jobs->n_roots == MAX_JOB_ROOTS)
-		note_error(jobs, -E2BIG);
+		jobs->tree.error = -E2BIG;
 	else
 		snprintf(jobs->roots[jobs->n_roots++], WIRE_JOB_SIZE, "%s", path);
 }
@@ -200,118 +102,216 @@ static void visit_for_roots(const char *name, uint64_t inode, void *context)
 
 	(void)inode;
 	snprintf(path, sizeof(path), "%s/%s", listing->path, name);
-	if (fnmatch(listing->pattern, name, 0) == 0)
-		add_root(listing->jobs, path);
+	for (size_t i = 0; i < PMG_COUNT(slurm_roots); i++)
+		if (fnmatch(slurm_roots[i], path, FNM_PATHNAME) == 0)
+			add_root(listing->jobs, path);
+	if (fnmatch("/*.slice", path, FNM_PATHNAME) == 0)
+		visit_children(&(struct listing){ listing->jobs, path }, visit_for_roots);
 }
 
 /* A root may be made later, and so may the cgroups above it. */
-static void watch_down_to(struct jobs *jobs, const char *root)
+static void watch_above(struct jobs *jobs, const char *root)
 {
 	char path[WIRE_JOB_SIZE];
 
 	for (const char *slash = root; (slash = strchr(slash, '/')); slash++) {
 		snprintf(path, sizeof(path), "%.*s", (int)(slash - root), root);
-		watch(jobs, path);
+		tree_watch(&jobs->tree, path);
 	}
-	watch(jobs, root);
 }
 
-/* Fills an empty list with the cgroups of jobs, still without their owners and CPUs. */
+/* Fills an empty list with the cgroups of jobs, still without their users and CPUs. */
 static void find_jobs(struct jobs *jobs)
 {
-	for (size_t i = 0; i < PMG_COUNT(slurm_roots); i++) {
-		struct listing listing = { jobs, slurm_roots[i].parent, slurm_roots[i].pattern };
-		watch_down_to(jobs, listing.path);
-		note_error(jobs, list(&listing, visit_for_roots));
-	}
+	visit_children(&(struct listing){ jobs, "" }, visit_for_roots);
 	size_t n_slurm_roots = jobs->n_roots;
-	for (size_t i = 0; i < jobs->policy->n_job_cgroups; i++)
+	for (size_t i = 0; i < jobs->policy->n_job_cgroups; i++) {
 		add_root(jobs, jobs->policy->job_cgroups[i]);
+		watch_above(jobs, jobs->policy->job_cgroups[i]);
+	}
 
 	for (size_t i = 0; i < jobs->n_roots; i++) {
-		struct listing listing = { jobs, jobs->roots[i], .is_slurms = i < n_slurm_roots };
-		if (!listing.path[0]) /* "/" lets everyone measure, and makes no slice a job */
-			continue;
-		watch_down_to(jobs, listing.path);
-		note_error(jobs, list(&listing, visit_for_jobs));
+		struct listing listing = { jobs, jobs->roots[i], i < n_slurm_roots, true };
+		if (listing.path[0]) /* "/" lets everyone measure, and makes no slice a job */
+			visit_children(&listing, visit_for_jobs);
 	}
 }
 
-/* A job stays its owner's while it has no process, as between two steps. */
-static uid_t known_owner(const struct jobs *before, const struct job *job)
+/* Their users and CPUs */
+
+static bool user_is_known(const struct job *job)
 {
-	for_each_job (old, before)
-		if (old->inode == job->inode && !strcmp(old->path, job->path))
-			return old->uid;
-	return 0;
+	return job_has_begun(job) && job->uid != WIRE_UNKNOWN_USER;
 }
 
-/* The owner comes first: by the time that a job has one, its cpuset has been set. */
-static void describe(struct jobs *jobs, const struct jobs *before, struct job *job)
+static const struct job *same_job_in(const struct jobs *jobs, const struct job *job)
 {
-	watch(jobs, job->path);
-	job->uid = known_owner(before, job) ?: find_owner(jobs, job->path, 0);
-	if (!job_has_begun(job))
+	for_each_job (other, jobs)
+		if (other->inode == job->inode && !strcmp(other->path, job->path))
+			return other;
+	return NULL;
+}
+
+/* A job stays its user's while it has no process, as between two steps. */
+static void settle_user(struct jobs *jobs, const struct job *old, struct job *job)
+{
+	job->uid = user_is_known(old) ? old->uid : tree_find_user(&jobs->tree, job->path);
+	job->had_user = old->had_user || job_has_begun(job);
+	if (job_has_begun(job))
 		return;
+	job->n_steps = tree_count_children(&jobs->tree, job->path);
+	if (job_has_begun(old) || job->n_steps < old->n_steps)
+		job->uid = WIRE_UNKNOWN_USER;
+}
 
-	int error = cgroup_cpus(jobs->mounts, job->path, &job->cpus);
-	if (is_gone(error))
-		job->uid = 0;
-	else if (error) /* it could be anywhere */
+/*
+ * Returns false if the job has just been removed. Its user comes first: by the time that a job has
+ * one, its cpuset has been set.
+ */
+static bool describe(struct jobs *jobs, const struct jobs *before, struct job *job)
+{
+	static const struct job new_job;
+	const struct job *old = same_job_in(before, job) ?: &new_job;
+
+	tree_watch(&jobs->tree, job->path);
+	settle_user(jobs, old, job);
+
+	int error = cgroup_cpus(jobs->tree.mounts, job->path, &job->cpus);
+	if (cgroup_is_gone(error))
+		return false;
+	if (error) { /* it could be anywhere */
 		memset(&job->cpus, 0xff, sizeof(job->cpus));
-	if (error)
 		jobs->current = false;
+	}
+	job->n_changes = old->n_changes;
+	if (memcmp(&job->cpus, &old->cpus, sizeof(job->cpus)) != 0)
+		job->n_changes++;
+	return true;
 }
 
-static bool differ(const struct jobs *a, const struct jobs *b)
+static void describe_all(struct jobs *jobs, const struct jobs *before)
 {
-	if (a->error != b->error || a->n_roots != b->n_roots || a->n != b->n)
-		return true;
-	return a->n && memcmp(a->list, b->list, a->n * sizeof(*a->list)) != 0;
-}
+	size_t n_kept = 0;
 
-static void read_tree(struct jobs *jobs)
-{
-	struct jobs before = *jobs;
-
-	*jobs = (struct jobs){ before.policy, before.mounts, before.watcher, .current = true,
-			       .version = before.version };
-	if (cgroup_mount(jobs->mounts)[0])
-		find_jobs(jobs);
 	for_each_job (job, jobs)
-		describe(jobs, &before, job);
-	disown_leftovers(jobs);
-	if (jobs->error)
+		if (describe(jobs, before, job))
+			memmove(&jobs->list[n_kept++], job, sizeof(*job));
+	jobs->n = n_kept;
+}
+
+/* Those stay for this one reading, which is enough to end the leases that could have seen them. */
+static void add_jobs_that_ended_unseen(struct jobs *jobs, const struct jobs *before)
+{
+	for_each_job (old, before) {
+		if (old->had_user || job_has_begun(old) || old->has_ended || same_job_in(jobs, old))
+			continue;
+		struct job *job = append_job(jobs);
+		if (!job)
+			return;
+		memcpy(job, old, sizeof(*job));
+		job->uid = WIRE_UNKNOWN_USER;
+		job->has_ended = true;
 		jobs->current = false;
-	if (differ(jobs, &before))
-		jobs->version++;
-	free(before.list);
+	}
 }
 
-void jobs_open(struct jobs *jobs, const struct policy *policy, const struct cgroup_mounts *mounts)
+static bool share_a_cpu(const struct job *one, const struct job *other)
 {
-	*jobs = (struct jobs){ policy, mounts, directory_watcher() };
+	return one != other && job_has_begun(one) && job_has_begun(other) &&
+	       wire_cpusets_meet(&one->cpus, &other->cpus);
 }
 
-static bool one_has_just_begun(struct jobs *jobs)
+static bool collides(const struct jobs *jobs, const struct job *job)
 {
-	for_each_job (job, jobs)
-		if (!job_has_begun(job) && find_owner(jobs, job->path, 0))
+	for_each_job (other, jobs)
+		if (other->uid != job->uid && share_a_cpu(job, other))
 			return true;
 	return false;
 }
 
-void jobs_refresh(struct jobs *jobs)
+/*
+ * A cgroup that a finished job has left behind must not keep its CPUs from the next user. Nor must
+ * that of a job that failed to start, and so still has all of its parent's CPUs.
+ */
+static void disown_leftovers(struct jobs *jobs)
 {
-	if (directory_changed(jobs->watcher) || !jobs->current || one_has_just_begun(jobs) ||
-	    jobs->error)
-		read_tree(jobs);
+	for_each_job (job, jobs)
+		if (collides(jobs, job) && !tree_find_user(&jobs->tree, job->path))
+			job->uid = 0;
+}
+
+static void note_arrivals(struct jobs *jobs, const struct jobs *before)
+{
+	for_each_job (job, jobs) {
+		const struct job *old = same_job_in(before, job);
+		if (old && job_has_begun(old))
+			continue;
+		for_each_job (other, jobs)
+			if (share_a_cpu(job, other))
+				other->n_changes++;
+	}
+}
+
+/* The list */
+
+static bool differ(const struct jobs *a, const struct jobs *b)
+{
+	if (a->tree.error != b->tree.error || a->n_roots != b->n_roots || a->n != b->n)
+		return true;
+	return a->n && memcmp(a->list, b->list, a->n * sizeof(*a->list)) != 0;
+}
+
+/* Returns whether the list has changed. */
+static bool read_tree(struct jobs *jobs)
+{
+	struct jobs before = *jobs;
+
+	*jobs = (struct jobs){ before.policy, before.tree, .current = true };
+	tree_begin_reading(&jobs->tree);
+	if (cgroup_mount(jobs->tree.mounts)[0])
+		find_jobs(jobs);
+	describe_all(jobs, &before);
+	add_jobs_that_ended_unseen(jobs, &before);
+	disown_leftovers(jobs);
+	note_arrivals(jobs, &before);
+	tree_end_reading(&jobs->tree);
+	if (jobs->tree.error || jobs->tree.lacks_watch)
+		jobs->current = false;
+
+	bool changed = differ(jobs, &before);
+	free(before.list);
+	return changed;
+}
+
+void jobs_open(struct jobs *jobs, const struct policy *policy, const struct cgroup_mounts *mounts)
+{
+	*jobs = (struct jobs){ policy, { mounts, directory_watcher() } };
+}
+
+/* A cgroup that cannot be read counts too, so that the reading deals with the error. */
+static bool a_user_has_appeared(const struct jobs *jobs)
+{
+	struct cgroup_tree tree = { jobs->tree.mounts };
+
+	for_each_job (job, jobs) {
+		uid_t uid = user_is_known(job) ? 0 : tree_find_user(&tree, job->path);
+		if (uid && uid != job->uid)
+			return true;
+	}
+	return tree.error != 0;
+}
+
+bool jobs_refresh(struct jobs *jobs)
+{
+	if (directory_changed(jobs->tree.watcher) || !jobs->current || a_user_has_appeared(jobs))
+		return read_tree(jobs);
+	return false;
 }
 
 bool jobs_are_quiet(const struct jobs *jobs)
 {
 	for_each_job (job, jobs)
-		if (!job_has_begun(job))
+		if (!user_is_known(job))
 			return false;
 	return jobs->current;
 }

@@ -208,8 +208,7 @@ static int read_cpuset(const struct cgroup_mounts *mounts, bool version1, const 
 	if (error != -ENOENT)
 		return error;
 
-	/* No file was found. That means "no cpuset" only where we are sure to have seen the cgroup.
-	 */
+	/* No file was found. That means "no cpuset" only if the cgroup itself was seen. */
 	bool has_no_controller = !version1 && exists_under(mount, path);
 	if (!in_root && !has_no_controller)
 		return -ENOENT;
@@ -224,7 +223,12 @@ const char *cgroup_mount(const struct cgroup_mounts *mounts)
 
 int cgroup_cpus(const struct cgroup_mounts *mounts, const char *path, struct wire_cpuset *cpus)
 {
-	return read_cpuset(mounts, mounts->cpuset[0], path, cpus);
+	int error = read_cpuset(mounts, mounts->cpuset[0], path, cpus);
+
+	/* Under version 2, a cgroup that has just been removed would get its parent's CPUs. */
+	if (!error && !exists_under(cgroup_mount(mounts), path))
+		return -ENOENT;
+	return error;
 }
 
 enum wire_result peer_confinement(const struct peer *peer, const struct cgroup_mounts *mounts,

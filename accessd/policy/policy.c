@@ -13,7 +13,7 @@
 #define SYNTAX "expected 'key = value' or '[section]'"
 #define MAX_LINES 100000
 
-static const char built_in[] = "[group pmugate]\nallow = core uncore\n";
+static const char built_in[] = "[group pmugate]\nallow = core rdt\nwhen-alone = uncore\n";
 
 struct parser {
 	struct policy *policy;
@@ -390,7 +390,6 @@ void policy_read(struct policy *policy, const char *path, enum policy_occasion o
 	else
 		read_file(policy, name, file, occasion);
 	read_drop_ins(policy, name, occasion);
-	policy_look_up_names(policy);
 
 	policy->units = policy->units ?: UINT32_MAX;
 	if (!policy->user[0] && !find_user(policy, "pmugate") && !find_user(policy, "nobody"))
@@ -407,36 +406,66 @@ bool policy_has_member(const struct policy *policy, uint32_t gid, uint32_t uid)
 	return false;
 }
 
-static void forget_members(struct policy *policy, uint32_t gid)
+/* With @keeps_unknown, a uid stays that the directory service cannot name at present. */
+static void forget_members(struct policy *policy, uint32_t gid, bool keeps_unknown)
 {
 	size_t n_kept = 0;
 
-	for (size_t i = 0; i < policy->n_members; i++)
-		if (policy->members[i].gid != gid)
-			policy->members[n_kept++] = policy->members[i];
+	for (size_t i = 0; i < policy->n_members; i++) {
+		struct member member = policy->members[i];
+
+		if (member.gid != gid || (keeps_unknown && !getpwuid(member.uid)))
+			policy->members[n_kept++] = member;
+	}
 	policy->n_members = n_kept;
 }
 
-/* A group that cannot be looked up keeps its members, so that an outage revokes nothing. */
+/* A group or a user that cannot be looked up stays as it was, so that an outage revokes nothing. */
 static void list_members(struct policy *policy, const struct rule *rule)
 {
+	static uint32_t uids[POLICY_MAX_MEMBERS + 1];
 	const struct group *group = getgrgid(rule->id);
+	bool has_unknown = false;
+	size_t n = 0;
 
 	if (!group)
 		return;
-	forget_members(policy, rule->id);
-	for (char **name = group->gr_mem; *name; name++) {
+	for (char **name = group->gr_mem; *name && n < PMG_COUNT(uids); name++) {
+		const struct passwd *user = getpwnam(*name);
+
+		if (user)
+			uids[n++] = user->pw_uid;
+		else
+			has_unknown = true;
+	}
+	forget_members(policy, rule->id, has_unknown);
+	for (size_t i = 0; i < n; i++) {
+		if (has_unknown && policy_has_member(policy, rule->id, uids[i]))
+			continue;
 		if (policy->n_members == POLICY_MAX_MEMBERS) {
 			log_line("the groups have over %d members; the rest of '%s' get its grants "
 				 "only in processes that carry it",
 				 POLICY_MAX_MEMBERS, rule->name);
 			return;
 		}
-		const struct passwd *user = getpwnam(*name);
-		if (user)
-			policy->members[policy->n_members++] =
-				(struct member){ rule->id, user->pw_uid };
+		policy->members[policy->n_members++] = (struct member){ rule->id, uids[i] };
 	}
+}
+
+static bool has_rule_for_group(const struct policy *policy, uint32_t gid)
+{
+	for (size_t i = 0; i < policy->n_rules; i++)
+		if (policy->rules[i].kind == RULE_GROUP && policy->rules[i].id == gid)
+			return true;
+	return false;
+}
+
+void policy_take_members(struct policy *policy, const struct policy *earlier)
+{
+	policy->n_members = 0;
+	for (size_t i = 0; i < earlier->n_members; i++)
+		if (has_rule_for_group(policy, earlier->members[i].gid))
+			policy->members[policy->n_members++] = earlier->members[i];
 }
 
 void policy_look_up_names(struct policy *policy)

@@ -58,9 +58,14 @@ enum policy_occasion {
 
 /* These two call NSS, so they cannot run in the sandbox. */
 
-/* Reads the file, and then each NAME.conf in PATH.d. A NULL @path is the default one. */
+/*
+ * Reads the file, and then each NAME.conf in PATH.d. A NULL @path is the default one.
+ * The groups have no members yet.
+ */
 void policy_read(struct policy *policy, const char *path, enum policy_occasion occasion);
 /* Tries the unresolved names again, and lists the members of the groups anew. */
 void policy_look_up_names(struct policy *policy);
 
+/* Starts a new policy with what was known of its groups, in case the directory service is down. */
+void policy_take_members(struct policy *policy, const struct policy *earlier);
 bool policy_has_member(const struct policy *policy, uint32_t gid, uint32_t uid);

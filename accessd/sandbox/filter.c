@@ -16,7 +16,7 @@ static const char *const plain_calls[] = {
 	"accept4", "getsockopt", "recvfrom", "sendto", "shutdown", "setitimer",
 	/* registers, and the kernel's files */
 	"pread64", "read", "close", "fstat", "newfstatat", "uname",
-	"getdents64", "inotify_add_watch",
+	"getdents64", "inotify_add_watch", "inotify_rm_watch",
 	/* the C library */
 	"brk", "munmap", "mremap", "madvise", "futex", "getrandom", "getpid", "gettid",
 	"clock_gettime", "nanosleep", "clock_nanosleep",

@@ -183,11 +183,6 @@ void daemon_recheck(struct daemon *daemon)
 
 void daemon_follow_jobs(struct daemon *daemon)
 {
-	struct jobs *jobs = &daemon->authority.jobs;
-
-	jobs_refresh(jobs);
-	if (daemon->jobs_version == jobs->version)
-		return;
-	daemon->jobs_version = jobs->version;
-	daemon_recheck(daemon);
+	while (jobs_refresh(&daemon->authority.jobs))
+		daemon_recheck(daemon);
 }

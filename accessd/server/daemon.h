@@ -59,7 +59,6 @@ struct daemon {
 	size_t n_queued, max_files;
 	uint64_t n_reloads_asked, n_reloads_done;
 	uint64_t looked_up_ns; /* when the helper was last asked for the names */
-	uint64_t jobs_version; /* by which the leases were last checked */
 	bool draining;
 	struct log_budget grant_log, refusal_log;
 

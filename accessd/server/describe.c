@@ -189,7 +189,7 @@ static void add_usage(struct call *call, struct box *box)
 	reply_record(&call->reply, &usage);
 }
 
-enum wire_result on_list_jobs(struct call *call)
+static void add_jobs(struct call *call)
 {
 	const struct node *node = &call->daemon->node;
 	struct reply *reply = &call->reply;
@@ -198,7 +198,7 @@ enum wire_result on_list_jobs(struct call *call)
 	for_each_job (job, &call->daemon->authority.jobs) {
 		if (!job_has_begun(job))
 			continue;
-		struct wire_job record = { job->inode, job->uid };
+		struct wire_job record = { job->inode, job->uid, .n_changes = job->n_changes };
 		struct wire_cpuset cpus = job->cpus;
 		for (size_t i = 0; i < PMG_COUNT(cpus.words); i++)
 			cpus.words[i] &= node->served.words[i];
@@ -208,6 +208,19 @@ enum wire_result on_list_jobs(struct call *call)
 		reply_record(reply, &record);
 		call->n_touched++;
 	}
+}
+
+/* A monitor must not take a job for alone because another is missing from the list. */
+enum wire_result on_list_jobs(struct call *call)
+{
+	int error = call->daemon->authority.jobs.tree.error;
+
+	if (error)
+		return refuse(
+			&call->why, WIRE_E_UNAVAILABLE,
+			"the daemon cannot read the jobs' cgroups (%s); ask the administrator",
+			strerror(-error));
+	add_jobs(call);
 	return WIRE_OK;
 }
 
@@ -249,5 +262,6 @@ enum wire_result on_status(struct call *call)
 		if (!box->fault && pmg_unit_programmable(box->unit) && may_use(rights, box) &&
 		    box_among(box, &domains))
 			add_usage(call, box);
-	return on_list_jobs(call);
+	add_jobs(call);
+	return WIRE_OK;
 }

@@ -333,7 +333,8 @@ void server_run(struct daemon *daemon)
 		if (!watch(daemon, EPOLL_CTL_ADD, *sources[i], EPOLLIN, sources[i]))
 			fatal("cannot watch the sockets: %m");
 	/* Without a watcher the jobs are never quiet, and check_jobs() stands in. */
-	if (jobs->watcher >= 0 && !watch(daemon, EPOLL_CTL_ADD, jobs->watcher, EPOLLIN, jobs))
+	int watcher = jobs->tree.watcher;
+	if (watcher >= 0 && !watch(daemon, EPOLL_CTL_ADD, watcher, EPOLLIN, jobs))
 		fatal("cannot watch the jobs: %m");
 	daemon->looked_up_ns = now_ns();
 	while (!daemon->stopping)

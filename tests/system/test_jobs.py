@@ -7,6 +7,7 @@ import pwd
 import signal
 import socket
 import struct
+from pathlib import Path
 
 import pytest
 from harness import USER, wire
@@ -22,6 +23,7 @@ SHARED = "[everyone]\nallow = core rdt\nwhen-alone = uncore energy\n"
 LAYOUTS = {
     "v2": ("", "", SCOPE + "/job_{n}"),
     "sluid": ("", "", SCOPE + "/s8FJ3K2M9QZ00{n}"),
+    "own-slice": ("", "", "/hpc.slice/slurmstepd.scope/job_{n}"),
     "several-slurmd": ("", "", "/system.slice/n01_slurmstepd.scope/job_{n}"),
     "v1": ("cgroup-v1", "", "/slurm/uid_{uid}/job_{n}"),
     "pbs": ("", "[daemon]\njob-cgroups = /pbs\n", "/pbs/{n}.server"),
@@ -48,7 +50,7 @@ def node(make_daemon):
     return make_daemon(f"skx {NODE}", SHARED)
 
 
-@pytest.mark.parametrize("layout", ["v2", "sluid", "several-slurmd", "v1"])
+@pytest.mark.parametrize("layout", ["v2", "sluid", "own-slice", "several-slurmd", "v1"])
 def test_a_login_cannot_measure_another_users_job(make_daemon, connect, layout):
     spec, _, path = LAYOUTS[layout]
     daemon = make_daemon(f"skx {NODE} {spec}", "[everyone]\nallow = core\n")
@@ -106,8 +108,44 @@ def test_what_a_finished_job_leaves_behind_keeps_no_cpu(node, connect):
     assert measurable(connect(node)) == [0, 1]
 
 
-def test_nobody_is_alone_where_the_daemon_sees_no_jobs(node, connect):
-    assert measurable(connect(node), imc(CAS_READS)) == []
+def test_by_default_a_member_sees_no_socket_of_another_users_job(make_daemon, connect):
+    shipped = (Path(__file__).parents[2] / "accessd/dist/accessd.conf").read_text()
+    daemon = make_daemon(f"skx {NODE}", shipped.replace("[group pmugate]", f"[user {USER}]"))
+    assert measurable(connect(daemon), imc(CAS_READS)) == list(range(8))
+    start_job(daemon, 1, OTHER_USER, "2")
+    assert measurable(connect(daemon), imc(CAS_READS)) == [4, 5, 6, 7]
+
+
+@pytest.mark.parametrize("ending", ["job_2", "job_2/step_0"])
+def test_a_job_that_ends_before_its_user_is_seen_counts_as_anothers(make_daemon, connect, ending):
+    daemon = make_daemon(f"skx {NODE} simulated-clock", SHARED)
+    start_job(daemon, 1, USER, "0,4")
+    client = connect(daemon).acquire([0, 4], core(BRANCHES) + imc(CAS_READS))
+    daemon.machine(f"cgroup 0 {SCOPE}/job_2 3 + cgroup 0 {SCOPE}/{ending} 3 + advance 0")
+    assert client.read().outcomes == [0] * 14
+    daemon.machine(f"rmcgroup {SCOPE}/{ending} + advance 0")
+    lost = [str(outcome) for outcome in client.release().outcomes if outcome != 0]
+    assert len(lost) == 6 and all("only while no other user's job" in text for text in lost)
+
+    jobs = json.loads(daemon.pmugate("status --format json").stdout)["jobs"]
+    assert [job["user"] for job in jobs[1:]] == ([] if ending == "job_2" else ["unknown"])
+    start_job(daemon, 2, USER, "3")
+    assert measurable(connect(daemon), imc(CAS_READS)) == [3]
+
+
+def test_a_job_that_fails_to_start_costs_the_others_nothing(make_daemon, connect):
+    daemon = make_daemon(f"skx {NODE} simulated-clock", SHARED)
+    start_job(daemon, 1, USER, "0")
+    client = connect(daemon).acquire([0], core(BRANCHES) + imc(CAS_READS))
+    daemon.machine(f"cgroup 0 {SCOPE}/job_2 0-7 + advance 0 + rmcgroup {SCOPE}/job_2 + advance 0")
+    assert client.read().outcomes == [0] * 7
+
+
+def test_the_first_prolog_after_a_boot_can_grant_under_cgroup_v1(make_daemon, connect):
+    daemon = make_daemon(f"skx {NODE} cgroup-v1", "[everyone]\nallow = core\n")
+    assert daemon.pmugate(f"admin grant {USER} uncore --job 1", uid=0).returncode == 0
+    start_job(daemon, 1, USER, "0-1", LAYOUTS["v1"][2])
+    assert measurable(connect(daemon), imc(CAS_READS)) == [0, 1]
 
 
 def test_status_the_log_and_doctor_name_the_job(node, connect):
@@ -186,6 +224,30 @@ def test_a_group_holds_for_a_process_that_does_not_carry_it(make_daemon, connect
     daemon.machine.advance(6)
     assert measurable(connect(daemon, member.pw_uid)) == list(range(8))
     assert measurable(connect(daemon, OTHER_USER)) == []
+
+
+def test_an_outage_of_the_directory_service_revokes_no_member(make_daemon, connect):
+    daemon = make_daemon(f"skx {NODE} simulated-clock", "[group local]\nallow = core\n", start=False)
+    users, groups = daemon.directory / "passwd", daemon.directory / "group"
+    known = f"root:x:0:0::/:\nremote:x:{USER}:{USER}::/:\n"
+    users.write_text(known)
+    groups.write_text("local:x:7777:remote\n")
+    for file in users, groups:
+        file.chmod(0o644)
+    script = f'mount --bind {users} /etc/passwd && mount --bind {groups} /etc/group && exec "$@"'
+    daemon.wrapper = ["unshare", "--mount", "sh", "-c", script, "sh"]
+    daemon.start()
+
+    users.write_text("root:x:0:0::/:\n")
+    daemon.machine.advance(61)
+    assert measurable(connect(daemon)) == list(range(8))
+    assert daemon.pmugate("admin reload", uid=0).returncode == 0
+    assert measurable(connect(daemon)) == list(range(8))
+
+    users.write_text(known)
+    groups.write_text("local:x:7777:\n")
+    daemon.machine.advance(61)
+    assert measurable(connect(daemon)) == []
 
 
 def test_drop_ins_add_to_the_policy_and_check_lists_every_fault(node):

@@ -94,3 +94,22 @@ def test_the_live_view_has_the_busiest_job_first(node):
     assert lines[2].split()[:5] == ["Job", "User", "CPUs", "DP", "GFLOP/s"]
     rows = [line.split() for line in lines[3:] if str(BOB) in line or str(ALICE) in line]
     assert [row[0] for row in rows] == ["2", "1", "3"] and float(rows[0][3]) == 2
+
+
+def test_a_job_that_came_and_went_on_its_cpus_leaves_it_no_number(node):
+    with monitoring(node, "--by job -t 1s") as monitor:
+        node.machine(f"advance 0.5 + cgroup {BOB} {SCOPE}/job_9 1 + advance 0")
+        node.machine(f"{WORK} + rmcgroup {SCOPE}/job_9 + advance 0.5")
+        points = next_sample(monitor)
+    assert [point.tags["job"] for point in pick(points, "flops_any")] == ["2", "3"]
+    assert "another job had" in pick(points, "pmugate_status", job="1")[0].tags["reason"]
+
+
+@pytest.mark.parametrize("spec, fault", [("no-rdt", "now"), ("", "fault resctrl")])
+def test_without_rdt_a_job_that_is_alone_has_its_sockets_traffic(make_daemon, spec, fault):
+    daemon = make_daemon(f"{NODE} {spec}", MONITOR, start=False)
+    daemon.machine(f"{fault} + cgroup {ALICE} {SCOPE}/job_1 0-1")
+    daemon.start()
+    with monitoring(daemon, "--by job -t 1s") as monitor:
+        daemon.machine("advance 0 + work --cpu 0 memory-read=3072e6 + advance 1")
+        assert values(next_sample(monitor), "mem_bw", job="1") == pytest.approx([3.072])

@@ -1,10 +1,8 @@
-/* Divides an interval's readings among the jobs. A job gets a count only if all of it is its own.
- */
-#include <string.h>
-
+/* Divides an interval's readings among the jobs. A job gets only counts that are all its own. */
 #include "client/cli/monitor/monitor.h"
 
-#define NEW_JOB "the job began, or its CPUs changed, during the interval"
+#define NEW_JOB "the job began during the interval"
+#define CHANGED_JOB "the job's CPUs changed, or another job had one of them, during the interval"
 #define NOT_ALL_CPUS "some of the job's CPUs are not monitored"
 #define SHARED_CPUS "the job shares CPUs with another job"
 #define NOT_ALONE "its counter is shared with other work; a job has this only where it is alone"
@@ -44,12 +42,13 @@ static void find_shared_domains(struct part *part)
 	}
 }
 
-static bool was_there(const struct pmg_batch_job *job, const struct pmg_batch_jobs *before)
+static const struct pmg_batch_job *same_job_in(const struct pmg_batch_jobs *jobs,
+					       const struct pmg_batch_job *job)
 {
-	for (size_t i = 0; i < before->n; i++)
-		if (pmg_is_same_batch_job(&before->items[i], job))
-			return !strcmp(before->items[i].cpu_list, job->cpu_list);
-	return false;
+	for (size_t i = 0; i < jobs->n; i++)
+		if (pmg_is_same_batch_job(&jobs->items[i], job))
+			return &jobs->items[i];
+	return NULL;
 }
 
 static void take_places(const struct part *part, struct pmg_section *section)
@@ -113,12 +112,15 @@ static bool make_section(struct part *part, const struct pmg_batch_jobs *before,
 	add_other_jobs(part, after);
 	find_shared_domains(part);
 
-	if (!was_there(part->job, before))
+	const struct pmg_batch_job *at_start = same_job_in(before, part->job);
+	if (!at_start)
 		part->why_none = NEW_JOB;
 	else if (section->n_places < n_cpus)
 		part->why_none = NOT_ALL_CPUS;
 	else if (wire_cpusets_meet(&part->job->cpus, &part->others))
 		part->why_none = SHARED_CPUS;
+	else if (at_start->n_changes != part->job->n_changes)
+		part->why_none = CHANGED_JOB;
 	return !section->n_places || take_readings(part, section);
 }
 

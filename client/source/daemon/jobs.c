@@ -16,6 +16,8 @@ static const char *user_name(struct pmg_batch_jobs *jobs, uint32_t uid)
 {
 	char name[WIRE_NAME_SIZE];
 
+	if (uid == WIRE_UNKNOWN_USER)
+		return "unknown";
 	for (size_t i = 0; i < jobs->n; i++)
 		if (jobs->items[i].uid == uid)
 			return jobs->items[i].user;
@@ -25,7 +27,9 @@ static const char *user_name(struct pmg_batch_jobs *jobs, uint32_t uid)
 static int add_job(struct pmg_batch_jobs *jobs, const struct pmg_reply *reply,
 		   const struct wire_job *record, struct pmg_error *err)
 {
-	struct pmg_batch_job job = { .uid = record->uid, .serial = record->serial };
+	struct pmg_batch_job job = { .uid = record->uid,
+				     .serial = record->serial,
+				     .n_changes = record->n_changes };
 	const char *id = pmg_reply_text(reply, record->id);
 	const char *cgroup = pmg_reply_text(reply, record->cgroup);
 	const char *cpus = pmg_reply_text(reply, record->cpus);

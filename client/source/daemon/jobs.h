@@ -7,11 +7,12 @@
 struct pmg_batch_job {
 	const char *id;	    /* Slurm's id or SLUID, or the name of its cgroup */
 	const char *cgroup; /* as /proc/PID/cgroup shows it */
-	const char *user;   /* the name, or else the uid in digits */
+	const char *user;   /* the name, or else the uid in digits, or "unknown" */
 	const char *cpu_list;
 	struct wire_cpuset cpus;
 	uint32_t uid;
 	uint64_t serial;
+	uint32_t n_changes; /* as in wire_job */
 };
 
 /* Starts as all zeros. */

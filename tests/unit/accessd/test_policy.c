@@ -89,7 +89,7 @@ static void configure(const char *text)
 	orders = (struct orders){ 0 };
 	authority = (struct authority){ .mounts.unified = "/cgroup", .orders = &orders };
 	policy_read(&authority.policy, path, POLICY_AT_RELOAD);
-	authority.jobs = (struct jobs){ &authority.policy, &authority.mounts, .watcher = -1 };
+	authority.jobs = (struct jobs){ &authority.policy, { &authority.mounts, .watcher = -1 } };
 	jobs_refresh(&authority.jobs);
 	close(fd);
 	kernel = (typeof(kernel)){ "/jobs/job_12/step_0", "/jobs" };
