@@ -16,7 +16,7 @@
 
 /* Holds "NONCE:PATH": the nonce in hex, and the area's path, as /proc/PID/fd/N of the wrapper. */
 #define PMG_AREA_VARIABLE "PMUGATE_MARKERS"
-#define PMG_AREA_VERSION 5
+#define PMG_AREA_VERSION 6
 #define PMG_AREA_SIZE (512U << 20) /* sparse */
 #define PMG_AREA_BUCKETS 4096
 #define PMG_AREA_MAX_RDPMC 12
@@ -161,7 +161,7 @@ struct pmg_record {
 
 	/* What every pair touches lies together from here on. */
 	uint64_t calls; /* with 0, the sums and the ticks mean nothing */
-	uint32_t open;	/* of a wider scope: a thread is inside, or has died there */
+	uint64_t open;	/* of a wider scope: a thread is inside, or has died there */
 	uint32_t lost;	/* the daemon could not be asked, so the columns that it reads are short */
 	uint32_t last_in; /* of a wider scope: the offset of the record that entered it last */
 	uint64_t preempted;
@@ -170,12 +170,28 @@ struct pmg_record {
 	uint64_t last_tick; /* the end of the last pair in the sums */
 
 	/*
-	 * Ticks, then each column. sums[i][calls % 2] is valid. A pair writes the other half and
-	 * then counts itself, so a crash leaves no pair half added. Wider scopes have n + 1 more
-	 * numbers behind these.
+	 * Each row has the ticks, and then each column. The first two are sums, of which number
+	 * calls % 2 is valid. A pair writes the other and then counts itself, so a crash leaves no
+	 * pair half added. A wider scope has a third row.
 	 */
-	_Alignas(16) uint64_t sums[][2];
+	_Alignas(16) uint64_t rows[];
 };
+
+/* It is even, since a boundary adds two numbers at a time. */
+#define PMG_ROW_LENGTH(n_columns) (((size_t)(n_columns) + 2) / 2 * 2)
+
+static inline size_t pmg_record_size(enum pmg_scope scope, size_t n_columns)
+{
+	size_t n_rows = scope == PMG_SCOPE_CPU ? 2 : 3;
+
+	return sizeof(struct pmg_record) + n_rows * PMG_ROW_LENGTH(n_columns) * sizeof(uint64_t);
+}
+
+/* Where in its rows a record has the sums of so many @calls. */
+static inline size_t pmg_sums_index(size_t n_columns, uint64_t calls)
+{
+	return calls % 2 * PMG_ROW_LENGTH(n_columns);
+}
 
 /* Makes a mutex of the area: robust, and shared by processes. */
 static inline void pmg_mutex_init(pthread_mutex_t *mutex)

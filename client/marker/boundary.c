@@ -6,27 +6,31 @@
  * enters. The kernel clears that pointer when it pre-empts, migrates or signals the thread. Some
  * kernels do not within a system call, and switches.c makes up for that.
  */
-#include "client/marker/instructions.h"
 #include "client/marker/names.h"
 
 /* About 0.1 ms, of which two system calls are under 1 %. */
 #define LONG_PAIR_TICKS (1 << 18)
 
-/* Keeps the compiler from holding on to the parts of a value, for which registers are short. */
-#define IN_REGISTER(value) __asm__("" : "+r"(value))
 /* The bound is a constant, since clang unrolls before it inlines and so before it knows @n. */
 #define for_each_column(i, n) \
 	_Pragma("GCC unroll 12") for (size_t i = 0; i < PMG_AREA_MAX_RDPMC; i++) if (i < (n))
 
+static ALWAYS_INLINE uint32_t key_on(const struct thread *thread, uint32_t cpu)
+{
+	ADD_WORD(cpu, *thread->turn);
+	return cpu;
+}
+
 static ALWAYS_INLINE uint32_t key_now(const struct thread *thread)
 {
-	return thread->rseq->cpu_id + __atomic_load_n(thread->turn, __ATOMIC_RELAXED);
+	return key_on(thread, thread->rseq->cpu_id);
 }
 
 /* Call it first at a boundary, and arm() last: what lies between is not the region's. */
-static ALWAYS_INLINE uint64_t count_interruption(struct thread *thread)
+static ALWAYS_INLINE uint64_t count_interruption(struct thread *thread,
+						 const volatile struct rseq_area *rseq)
 {
-	COUNT_IF_ZERO(thread->interruptions, thread->rseq->critical_section);
+	COUNT_IF_ZERO(thread->interruptions, rseq->critical_section);
 	return thread->interruptions;
 }
 
@@ -35,55 +39,64 @@ static ALWAYS_INLINE void arm(struct thread *thread)
 	thread->rseq->critical_section = thread->armed;
 }
 
-static ALWAYS_INLINE void read_starts(struct place *place, size_t n, bool any_rdpru)
+/* What lies between a counter's two readings is counted in the region, so these two only store. */
+static ALWAYS_INLINE void read_starts(struct place *place, size_t n, uint32_t by_rdpru)
 {
-	place->start_ticks = pmg_ticks();
+	RDTSC_TO(place->starts.halves[0]);
 	FENCE();
 	for_each_column (i, n) {
-		if (any_rdpru && place->columns[i].by_rdpru)
-			place->columns[i].start = pmg_rdpru(place->columns[i].rdpmc);
+		if (by_rdpru & PMG_BIT(i))
+			place->starts.numbers[i + 1] = pmg_rdpru(place->indices[i]);
 		else
-			RDPMC_TO(place->columns[i].rdpmc, place->columns[i].start_halves);
+			RDPMC_TO(place->indices[i], place->starts.halves[i + 1]);
 	}
 	FENCE();
 }
 
-/* Writes the spare half of the sums, which commit() makes the valid one. Returns the ticks. */
-static ALWAYS_INLINE uint64_t read_ends(const struct place *place, struct pmg_record *record,
-					size_t n, bool any_rdpru)
+static ALWAYS_INLINE void read_ends(struct place *place, size_t n, uint32_t by_rdpru)
 {
-	uint64_t *old = &record->sums[0][record->calls % 2];
-
-	IN_REGISTER(old);
-	uint64_t *new = (uint64_t *)((uintptr_t)old ^ sizeof(*old)); /* the sums are aligned */
 	FENCE();
 	for_each_column (i, n) {
-		const struct column *column = &place->columns[i];
-		uint64_t low, high = 0;
-		if (any_rdpru && column->by_rdpru)
-			low = pmg_rdpru(column->rdpmc);
+		if (by_rdpru & PMG_BIT(i))
+			place->ends.numbers[i + 1] = pmg_rdpru(place->indices[i]);
 		else
-			RDPMC(column->rdpmc, low, high);
-		new[2 * i + 2] =
-			old[2 * i + 2] + (((high << 32 | low) - column->start) & column->mask);
+			RDPMC_TO(place->indices[i], place->ends.halves[i + 1]);
 	}
-	uint64_t ticks = pmg_ticks() - place->start_ticks;
-	new[0] = old[0] + ticks;
-	return ticks;
+	RDTSC_TO(place->ends.halves[0]);
 }
 
-static ALWAYS_INLINE void commit(const struct place *place, uint64_t interruptions, uint64_t ticks)
+/* Adds the ticks and @n of the record's @n_columns to its spare sums, which commit() makes valid.
+ */
+static ALWAYS_INLINE void add_gains(const struct place *place, struct pmg_record *record, size_t n,
+				    size_t n_columns)
 {
-	struct pmg_record *record = place->record;
+	const size_t row_size = PMG_ROW_LENGTH(n_columns) * sizeof(uint64_t);
+	size_t valid = record->calls % 2 * row_size;
+	const two_numbers *old = (two_numbers *)((char *)record->rows + valid);
+	two_numbers *new = (two_numbers *)((char *)record->rows + (valid ^ row_size));
 
+#pragma GCC unroll 7
+	for (size_t i = 0; i < MAX_ROW_LENGTH / 2; i++) {
+		two_numbers gain = place->ends.twos[i] - place->starts.twos[i];
+
+		if (i < PMG_ROW_LENGTH(n) / 2)
+			new[i] = old[i] + (gain & place->masks.twos[i]);
+	}
+}
+
+static ALWAYS_INLINE void commit(const struct place *place, struct pmg_record *record,
+				 uint64_t interruptions)
+{
+	record->last_tick = place->ends.numbers[0];
+	uint64_t ticks = record->last_tick - place->starts.numbers[0];
 	/* A first pair always takes this branch. */
 	if (unlikely(ticks >= record->longest)) {
 		record->longest = ticks;
 		if (!record->calls)
-			record->first_tick = place->start_ticks;
+			record->first_tick = place->starts.numbers[0];
 	}
-	record->last_tick = place->start_ticks + ticks;
-	record->preempted += place->interruptions != interruptions; /* without a branch */
+	if (interruptions != place->interruptions)
+		record->preempted++;
 	/* The count goes last: a crash before it leaves the old sums valid. */
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	record->calls++;
@@ -114,19 +127,27 @@ static COLD int end_unmatched(struct pmg_region *region)
 	return -ENOENT;
 }
 
+static COLD int end_without_pair(struct place *place, struct thread *thread)
+{
+	if (!place->record->open) {
+		arm(thread);
+		return end_unmatched(place->region);
+	}
+	place->record->open = 0;
+	return leave_out(place, thread);
+}
+
 /* The CPU is compared on both sides of each reading, so that none mixes two CPUs' counters. */
 static ALWAYS_INLINE int begin_with_rdpmc(struct place *place, struct thread *thread, size_t n)
 {
 	volatile struct rseq_area *rseq = thread->rseq;
-	uint32_t cpu = rseq->cpu_id;
 
-	if (unlikely(cpu + __atomic_load_n(thread->turn, __ATOMIC_RELAXED) != place->key ||
-		     place->record->open))
+	if (unlikely(key_now(thread) != place->key || place->record->open))
 		return begin_anew(place->region);
 	place->record->open = 1;
-	place->interruptions = count_interruption(thread) + *thread->switches;
-	read_starts(place, n, false);
-	if (unlikely(rseq->cpu_id != cpu))
+	place->interruptions = count_interruption(thread, rseq) + *thread->switches;
+	read_starts(place, n, 0);
+	if (unlikely(rseq->cpu_id != place->cpu))
 		place->key = NO_KEY;
 	rseq->critical_section = thread->armed;
 	return 0;
@@ -135,18 +156,18 @@ static ALWAYS_INLINE int begin_with_rdpmc(struct place *place, struct thread *th
 static ALWAYS_INLINE int end_with_rdpmc(struct place *place, struct thread *thread, size_t n)
 {
 	volatile struct rseq_area *rseq = thread->rseq;
-	struct pmg_record *record = place->record;
 	uint32_t cpu = rseq->cpu_id;
 
-	if (unlikely(!record->open))
-		return end_unmatched(place->region);
+	count_interruption(thread, rseq);
+	read_ends(place, n, 0);
+
+	struct pmg_record *record = place->record;
+	if (unlikely(!record->open || cpu != place->cpu ||
+		     key_on(thread, rseq->cpu_id) != place->key))
+		return end_without_pair(place, thread);
 	record->open = 0;
-	count_interruption(thread);
-	uint64_t ticks = read_ends(place, record, n, false);
-	if (unlikely(rseq->cpu_id != cpu ||
-		     cpu + __atomic_load_n(thread->turn, __ATOMIC_RELAXED) != place->key))
-		return leave_out(place, thread);
-	commit(place, thread->interruptions + *thread->switches, ticks);
+	add_gains(place, record, n, n);
+	commit(place, record, thread->interruptions + *thread->switches);
 	rseq->critical_section = thread->armed;
 	return 0;
 }
@@ -168,13 +189,14 @@ static int begin_slowly(struct place *place, struct thread *thread)
 		return begin_anew(place->region);
 	place->record->open = 1;
 	uint64_t switches = pmg_switches_count(thread, place);
-	place->interruptions = count_interruption(thread) + switches - thread->boundary_switches;
+	place->interruptions =
+		count_interruption(thread, thread->rseq) + switches - thread->boundary_switches;
 	bool there = pmg_remote_begin(pmg_area(), place);
 	excuse_switches(place, thread, switches);
 
 	pmg_thread_refresh(thread);
 	there = there && key_now(thread) == place->key;
-	read_starts(place, place->n_rdpmc, true);
+	read_starts(place, place->n_rdpmc, place->by_rdpru);
 	pmg_thread_refresh(thread);
 	if (!there || key_now(thread) != place->key)
 		place->key = NO_KEY;
@@ -192,13 +214,15 @@ static int end_slowly(struct place *place, struct thread *thread)
 		return end_unmatched(place->region);
 	pmg_thread_refresh(thread);
 	bool there = key_now(thread) == place->key;
-	uint64_t interruptions = count_interruption(thread) - thread->boundary_switches;
-	uint64_t ticks = read_ends(place, record, place->n_rdpmc, true);
+	uint64_t interruptions =
+		count_interruption(thread, thread->rseq) - thread->boundary_switches;
+	read_ends(place, place->n_rdpmc, place->by_rdpru);
 	uint64_t switches = pmg_switches_count(thread, place);
 	pmg_thread_refresh(thread);
 
-	there = there && key_now(thread) == place->key &&
-		pmg_remote_end(pmg_area(), place, place->start_ticks + ticks);
+	there = there && key_now(thread) == place->key;
+	add_gains(place, record, place->n_rdpmc, record->n);
+	there = there && pmg_remote_end(pmg_area(), place, place->ends.numbers[0]);
 	if (!there)
 		pmg_remote_abandon(pmg_area(), place);
 	record->open = 0;
@@ -208,7 +232,7 @@ static int end_slowly(struct place *place, struct thread *thread)
 		return leave_out(place, thread);
 	if (place->kernel_refused)
 		record->unwatched++;
-	commit(place, interruptions + switches, ticks);
+	commit(place, record, interruptions + switches);
 	arm(thread);
 	return 0;
 }
@@ -221,7 +245,7 @@ static int begin_perf_source(struct place *place, struct thread *thread)
 	if (key_now(thread) != place->key || place->record->open)
 		return begin_anew(place->region);
 	place->record->open = 1;
-	place->start_ticks = pmg_ticks();
+	place->starts.numbers[0] = pmg_ticks();
 	pmg_perf_source_begin(place);
 	errno = saved_errno;
 	return 0;
@@ -238,10 +262,11 @@ static int end_perf_source(struct place *place, struct thread *thread)
 	if (key_now(thread) != place->key)
 		return leave_out(place, thread);
 	pmg_perf_source_end(place);
-	uint64_t ticks = pmg_ticks() - place->start_ticks;
-	record->sums[0][~record->calls % 2] = record->sums[0][record->calls % 2] + ticks;
+	place->ends.numbers[0] = pmg_ticks();
+	uint64_t ticks = place->ends.numbers[0] - place->starts.numbers[0];
+	pmg_spare_sums(record)[0] = pmg_valid_sums(record)[0] + ticks;
 	record->unwatched++;
-	commit(place, place->interruptions, ticks);
+	commit(place, record, place->interruptions);
 	errno = saved_errno;
 	return 0;
 }
@@ -266,7 +291,7 @@ static void choose_functions(struct place *place)
 		int (*begin)(struct place *, struct thread *);
 		int (*end)(struct place *, struct thread *);
 	} unrolled[PMG_AREA_MAX_RDPMC + 1] = { FOR_EACH_NUMBER(LIST) };
-	bool slowly = place->is_remote || place->has_rdpru || place->asks_for_switches;
+	bool slowly = place->is_remote || place->by_rdpru || place->asks_for_switches;
 
 	place->begin = slowly ? begin_slowly : unrolled[place->n_rdpmc].begin;
 	place->plain_end = slowly ? end_slowly : unrolled[place->n_rdpmc].end;
@@ -286,7 +311,7 @@ static int end_and_adapt(struct place *place, struct thread *thread)
 		return error;
 	if (!place->asks_for_switches && record->preempted == preempted)
 		record->unwatched++;
-	bool was_long = record->sums[0][~calls % 2] - record->sums[0][calls % 2] > LONG_PAIR_TICKS;
+	bool was_long = record->last_tick - place->starts.numbers[0] > LONG_PAIR_TICKS;
 	if (unlikely(was_long != place->asks_for_switches)) {
 		place->asks_for_switches = was_long;
 		place->kernel_refused = false;
@@ -328,9 +353,6 @@ int pmg_region_prepare(struct pmg_region *region)
 /* For a thread's first time in a region, after it has moved, and for a region that is open. */
 static COLD int begin_anew(struct pmg_region *region)
 {
-	if (!region)
-		return pmg_area() ? -EINVAL : -ENODEV;
-
 	struct place *place = pmg_self->places[region->index];
 	bool was_open = place && place->record->open;
 
@@ -352,34 +374,42 @@ static ALWAYS_INLINE bool is_unwrapped(void)
 	return __atomic_load_n(&pmg_unwrapped, __ATOMIC_RELAXED);
 }
 
-static ALWAYS_INLINE int begin(struct pmg_region *region)
+/* These two keep only the index, so that the place can take over the register of the handle. */
+static ALWAYS_INLINE int begin(const struct pmg_region *region)
 {
 	struct thread *thread = pmg_self;
-	struct place *place = likely(region) ? thread->places[region->index] : NULL;
+	size_t index = region->index;
+	struct place *place = thread->places[index];
 
 	if (likely(place))
 		return place->begin(place, thread);
-	return is_unwrapped() ? -ENODEV : begin_anew(region);
+	return is_unwrapped() ? -ENODEV : begin_anew(pmg_regions_by_index[index]);
 }
 
-static ALWAYS_INLINE int end(struct pmg_region *region)
+static ALWAYS_INLINE int end(const struct pmg_region *region)
 {
 	struct thread *thread = pmg_self;
-	struct place *place = likely(region) ? thread->places[region->index] : NULL;
+	size_t index = region->index;
+	struct place *place = thread->places[index];
 
 	if (likely(place))
 		return place->end(place, thread);
-	return is_unwrapped() ? -ENODEV : end_unmatched(region);
+	return is_unwrapped() ? -ENODEV : end_unmatched(pmg_regions_by_index[index]);
+}
+
+static COLD int no_handle(void)
+{
+	return pmg_area() ? -EINVAL : -ENODEV;
 }
 
 int pmg_region_begin(struct pmg_region *region)
 {
-	return begin(region);
+	return likely(region) ? begin(region) : no_handle();
 }
 
 int pmg_region_end(struct pmg_region *region)
 {
-	return end(region);
+	return likely(region) ? end(region) : no_handle();
 }
 
 static COLD int no_region(const char *name)
@@ -403,7 +433,7 @@ static NOINLINE int end_after_search(const char *name)
 	return likely(region) ? end(region) : no_region(name);
 }
 
-/* Apart, so that a program that is not measured saves no registers for strcmp(). */
+/* Apart, so that only a long name saves registers for strcmp(). */
 static NOINLINE NONNULL int begin_if_named(const char *name, struct pmg_region *region)
 {
 	return likely(strcmp(name, region->name) == 0) ? begin(region) : begin_after_search(name);
@@ -418,16 +448,16 @@ int pmg_marker_begin(const char *name)
 {
 	struct pmg_region *region = *recent_slot(name);
 
-	if (likely(region))
-		return begin_if_named(name, region);
-	return is_unwrapped() ? -ENODEV : begin_after_search(name);
+	if (unlikely(!region))
+		return is_unwrapped() ? -ENODEV : begin_after_search(name);
+	return likely(has_short_name(region, name)) ? begin(region) : begin_if_named(name, region);
 }
 
 int pmg_marker_end(const char *name)
 {
 	struct pmg_region *region = *recent_slot(name);
 
-	if (likely(region))
-		return end_if_named(name, region);
-	return is_unwrapped() ? -ENODEV : end_after_search(name);
+	if (unlikely(!region))
+		return is_unwrapped() ? -ENODEV : end_after_search(name);
+	return likely(has_short_name(region, name)) ? end(region) : end_if_named(name, region);
 }

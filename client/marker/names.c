@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 struct pmg_region *pmg_regions[NAME_SLOTS];
+struct pmg_region *pmg_regions_by_index[PMG_MAX_REGIONS];
 
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 static size_t n_regions;
@@ -14,11 +15,13 @@ static struct pmg_region *add(const char *name)
 
 	if (region || key.length > PMG_MAX_REGION_NAME || n_regions == PMG_MAX_REGIONS)
 		return region;
-	region = malloc(sizeof(*region) + key.length + 1);
+	region = calloc(1, sizeof(*region) + key.length + SHORT_NAME_SIZE);
 	if (!region)
 		return NULL;
 	*region = (struct pmg_region){ n_regions++, key.length, key.head, key.tail };
+	region->name_bits = key.length < SHORT_NAME_SIZE ? PMG_BITS(key.length, 0) : UINT32_MAX;
 	memcpy(region->name, name, key.length + 1);
+	pmg_regions_by_index[region->index] = region;
 	__atomic_store_n(slot, region, __ATOMIC_RELEASE);
 	return region;
 }

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "client/marker/instructions.h"
 #include "client/marker/runtime.h"
 
 /* At most a quarter full, so that the cost does not grow with the number of regions. */
@@ -14,6 +15,8 @@
 _Static_assert(NAME_SLOTS >= 4 * PMG_MAX_REGIONS, "the table of names is too small");
 
 extern struct pmg_region *pmg_regions[NAME_SLOTS] __attribute__((visibility("hidden")));
+extern struct pmg_region *pmg_regions_by_index[PMG_MAX_REGIONS]
+	__attribute__((visibility("hidden")));
 
 struct name_key {
 	size_t length;
@@ -92,12 +95,30 @@ static ALWAYS_INLINE struct pmg_region *region_named(const char *name)
 
 /*
  * Most names are literals, so a thread remembers the region that it last found at each address,
- * and one strcmp() confirms it. Neighbouring addresses have different slots. Those that share the
- * slot of NULL are not remembered, so a caller that finds a region there may read the name.
+ * and one comparison confirms it. Neighbouring addresses have different slots.
  */
 static ALWAYS_INLINE struct pmg_region **recent_slot(const char *name)
 {
 	return &pmg_self->recent[(uintptr_t)name % RECENT_SLOTS];
+}
+
+#define LEAST_PAGE_SIZE 4096
+_Static_assert(RECENT_SLOTS % LEAST_PAGE_SIZE == 0, "a slot must tell the place in the page");
+
+/*
+ * The slot of NULL and those near the end of a page stay empty. So a caller that finds a region in
+ * a name's slot may read SHORT_NAME_SIZE bytes there, however short the name has become.
+ */
+static ALWAYS_INLINE bool may_remember(const char *name)
+{
+	return (uintptr_t)name % RECENT_SLOTS != 0 &&
+	       (uintptr_t)name % LEAST_PAGE_SIZE <= LEAST_PAGE_SIZE - SHORT_NAME_SIZE;
+}
+
+/* For the region in the slot of @name. False says nothing of a longer name. */
+static ALWAYS_INLINE bool has_short_name(const struct pmg_region *region, const char *name)
+{
+	return !(pmg_differing_bytes(name, region->name) & region->name_bits);
 }
 
 static ALWAYS_INLINE struct pmg_region *region_to_remember(const char *name)
@@ -105,7 +126,7 @@ static ALWAYS_INLINE struct pmg_region *region_to_remember(const char *name)
 	struct pmg_region *region = region_named(name);
 
 	/* Until a thread has rseq, its state is the one that all newcomers share. */
-	if (pmg_self->rseq && (uintptr_t)name % RECENT_SLOTS)
+	if (pmg_self->rseq && may_remember(name))
 		*recent_slot(name) = region;
 	return region;
 }

@@ -137,12 +137,12 @@ static uint64_t sum_after(const struct perf_event *event, const struct column *c
 
 void pmg_perf_source_end(struct place *place)
 {
-	struct pmg_record *record = place->record;
+	const uint64_t *old = pmg_valid_sums(place->record);
+	uint64_t *new = pmg_spare_sums(place->record);
 
 	for (int software = 0; software <= 1; software++)
 		for (size_t i = 0; i < opened->n; i++)
 			if (opened->events[i].is_software == software)
-				record->sums[i + 1][~record->calls % 2] =
-					sum_after(&opened->events[i], &place->columns[i],
-						  record->sums[i + 1][record->calls % 2]);
+				new[i + 1] = sum_after(&opened->events[i], &place->columns[i],
+						       old[i + 1]);
 }

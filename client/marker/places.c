@@ -48,9 +48,8 @@ static struct pmg_record *reserve_record(struct pmg_area *area, const struct pmg
 					 enum pmg_scope scope, const struct pmg_area_part *part,
 					 uint32_t pass)
 {
-	size_t n_numbers = (part->n + 1) * (scope == PMG_SCOPE_CPU ? 2 : 3);
 	struct pmg_record *record =
-		reserve(area, PMG_BLOCK_RECORD, sizeof(*record) + n_numbers * sizeof(uint64_t));
+		reserve(area, PMG_BLOCK_RECORD, pmg_record_size(scope, part->n));
 
 	if (record)
 		*record = (struct pmg_record){ record->block, pmg_offset_of(area, name),
@@ -108,11 +107,12 @@ static void choose_reading(struct pmg_area *area, struct place *place, const str
 	const struct pmg_area_column *columns = pmg_at(area, view->parts[PMG_SCOPE_CPU].columns);
 
 	place->n_rdpmc = place->record->path == PMG_PATH_SOCKET ? 0 : view->n_rdpmc;
+	place->masks.numbers[0] = UINT64_MAX;
 	for (size_t i = 0; i < place->n_rdpmc; i++) {
-		place->columns[i] = (struct column){ .mask = PMG_BITS(columns[i].bits - 1, 0),
-						     .rdpmc = columns[i].rdpmc,
-						     .by_rdpru = columns[i].by_rdpru };
-		place->has_rdpru |= columns[i].by_rdpru;
+		place->indices[i] = columns[i].rdpmc;
+		place->masks.numbers[i + 1] = PMG_BITS(columns[i].bits - 1, 0);
+		if (columns[i].by_rdpru)
+			place->by_rdpru |= PMG_BIT(i);
 	}
 
 	for (size_t i = place->n_rdpmc; i < view->parts[PMG_SCOPE_CPU].n; i++)
@@ -144,7 +144,9 @@ static struct place *new_place(struct pmg_area *area, struct thread *thread,
 
 	if (!place)
 		return NULL;
-	*place = (struct place){ .region = region, .view = view, .next_of_thread = thread->all };
+	*place = (struct place){
+		.cpu = cpu, .region = region, .view = view, .next_of_thread = thread->all
+	};
 	pmg_lock(area);
 	bool added = add_records(area, place, thread, cpu, pass);
 	pmg_unlock(area);

@@ -22,7 +22,7 @@
 /* A domain's ticks and totals when it was entered, or when it was last read. */
 static uint64_t *marks_of(struct pmg_record *record)
 {
-	return record->sums[record->n + 1];
+	return &record->rows[2 * PMG_ROW_LENGTH(record->n)];
 }
 
 static bool has_own_columns(const struct place *place)
@@ -58,7 +58,7 @@ static const struct pmg_area_column *columns_of(struct pmg_area *area, const str
 static bool is_on_its_cpu(const struct place *place)
 {
 	pmg_thread_refresh(pmg_self);
-	return pmg_self->rseq->cpu_id == place->record->domain;
+	return pmg_self->rseq->cpu_id == place->cpu;
 }
 
 /* The CPU that executes rdpmc chooses the domain. Returns false if that may have been another. */
@@ -103,8 +103,7 @@ static bool snapshot_take(struct pmg_area *area, const struct place *place, unsi
 	snapshot->scopes = snapshot->has_asked ? scopes | remote : scopes;
 	if (snapshot->has_asked) {
 		pmg_lock(area);
-		pmg_remote_read(area, place->record->domain, place->asks_for_core,
-				&snapshot->reading);
+		pmg_remote_read(area, place->cpu, place->asks_for_core, &snapshot->reading);
 	}
 	for_each_shared (shared, place)
 		if (is_read_by_rdpmc(shared) && (scopes & PMG_BIT(shared->scope)) &&
@@ -210,8 +209,8 @@ static void add_to_sum(struct pmg_area *area, struct pmg_record *record, const s
 
 	if (i && is_read_by_rdpmc(record))
 		gain &= PMG_BITS(columns[i - 1].bits - 1, 0);
-	record->sums[i][~record->calls % 2] =
-		i && columns[i - 1].level ? to : record->sums[i][record->calls % 2] + gain;
+	pmg_spare_sums(record)[i] =
+		i && columns[i - 1].level ? to : pmg_valid_sums(record)[i] + gain;
 }
 
 static void set_marks(struct pmg_area *area, struct pmg_record *shared, const struct place *place,

@@ -18,14 +18,28 @@ struct pmg_region {
 	size_t length;
 	uint64_t head, tail; /* with @length, all of a name of up to 16 bytes */
 	uint32_t in_area;    /* offset of its pmg_name, once it has one; under the area's mutex */
-	char name[];
+	uint32_t name_bits;  /* one for each byte of @name and for its end, as far as they fit */
+	char name[];	     /* has room for at least SHORT_NAME_SIZE bytes */
 };
+#define SHORT_NAME_SIZE 16
 
 /* The start of the kernel's struct rseq, which old headers lack. */
 struct rseq_area {
 	_Alignas(32) uint32_t cpu_id_start;
 	uint32_t cpu_id;
 	uint64_t critical_section;
+};
+
+/* The compiler adds both with one instruction. */
+typedef uint64_t two_numbers __attribute__((vector_size(16), may_alias));
+
+#define MAX_ROW_LENGTH PMG_ROW_LENGTH(PMG_AREA_MAX_RDPMC)
+
+/* As a record's row: the ticks, and then each column that an instruction reads. */
+union row {
+	uint64_t numbers[MAX_ROW_LENGTH];
+	uint32_t halves[MAX_ROW_LENGTH][2];
+	two_numbers twos[MAX_ROW_LENGTH / 2];
 };
 
 struct thread;
@@ -37,15 +51,18 @@ struct place {
 	struct pmg_record *record;
 	/* The CPU plus pmg_area.turn. It is NO_KEY once the thread has been seen with another. */
 	uint32_t key;
-	uint32_t turn;		/* when it was last bound */
-	uint64_t interruptions; /* the thread's, and its switches, at the begin */
-	uint64_t start_ticks;
+	uint32_t cpu;
+	uint32_t turn;			      /* when it was last bound */
+	uint64_t interruptions;		      /* the thread's, and its switches, at the begin */
+	uint32_t indices[PMG_AREA_MAX_RDPMC]; /* by which instructions read the columns */
+	union row starts, ends;
+	union row masks; /* the bits that a pair can subtract; 0 past those columns */
 
 	struct pmg_region *region;
 	const struct pmg_area_view *view;
 	size_t n_rdpmc; /* columns that an instruction reads */
 	int (*plain_end)(struct place *place, struct thread *thread); /* @end may wrap it */
-	bool has_rdpru;
+	uint32_t by_rdpru;					      /* a bit for each column */
 	bool asks_for_switches, kernel_refused; /* by a system call at each boundary */
 	bool is_remote;				/* it has columns that remote_columns.c reads */
 	bool asks_daemon;			/* some of those through the daemon */
@@ -53,17 +70,10 @@ struct place {
 	struct pmg_record *shared[PMG_N_SCOPES];
 	struct place *next_of_region, *next_of_thread;
 
+	/* Used for those that the daemon or perf reads. */
 	struct column {
-		union {
-			uint64_t start;
-			uint32_t start_halves[2];
-		};
-		union {
-			uint64_t mask;
-			uint64_t missed; /* see perf_source.c */
-		};
-		uint32_t rdpmc;
-		bool by_rdpru;
+		uint64_t start;
+		uint64_t missed; /* see perf_source.c */
 	} columns[];
 };
 #define NO_KEY UINT32_MAX
@@ -115,6 +125,17 @@ static inline uint32_t pmg_offset_of(const struct pmg_area *area, const void *bl
 	return (uint32_t)((const char *)block - (const char *)area);
 }
 
+static inline uint64_t *pmg_valid_sums(struct pmg_record *record)
+{
+	return &record->rows[pmg_sums_index(record->n, record->calls)];
+}
+
+/* They become valid when the record counts one more call. */
+static inline uint64_t *pmg_spare_sums(struct pmg_record *record)
+{
+	return &record->rows[pmg_sums_index(record->n, record->calls + 1)];
+}
+
 /* thread.c */
 
 /* The caller's, made if need be; NULL if memory runs out or it may not read the TSC. */
@@ -148,7 +169,7 @@ void pmg_place_choose_functions(struct place *place, const struct thread *thread
 /* Gives the calling thread the events of @view in place of any others. False without memory. */
 bool pmg_perf_source_open(struct pmg_area *area, const struct pmg_area_view *view);
 void pmg_perf_source_close(bool is_mapped);
-/* The end fills the spare half of the record's sums. */
+/* The end fills the record's spare sums. */
 void pmg_perf_source_begin(struct place *place);
 void pmg_perf_source_end(struct place *place);
 
@@ -178,8 +199,8 @@ void pmg_remote_forget(void);
 /* remote_columns.c */
 
 /*
- * What a boundary needs from the daemon, and from shared counters. The end fills the spare half of
- * the record's sums. False means that the thread has moved or the group has changed, and the pair
+ * What a boundary needs from the daemon, and from shared counters. The end fills the record's
+ * spare sums. False means that the thread has moved or the group has changed, and the pair
  * must be abandoned.
  */
 bool pmg_remote_begin(struct pmg_area *area, struct place *place);

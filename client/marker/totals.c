@@ -52,14 +52,14 @@ static void add_to_event(const struct query *query, unsigned event, double amoun
 }
 
 static void add_record(const struct query *query, const struct place *place,
-		       const struct pmg_record *record)
+		       struct pmg_record *record)
 {
 	const struct pmg_area_column *columns =
 		pmg_at(query->area, place->view->parts[record->scope].columns);
 	bool is_short = record->scope != PMG_SCOPE_CPU && record->unread_ticks;
 
 	for (size_t i = 0; i < record->n && (record->calls || is_short); i++) {
-		uint64_t count = record->sums[i + 1][record->calls % 2];
+		uint64_t count = pmg_valid_sums(record)[i + 1];
 		bool is_void =
 			record->lost || is_short || columns[i].peak || count >= PMG_SUM_PARTIAL;
 		double sum = is_void ? NAN : (double)count;
@@ -72,7 +72,7 @@ static void add_record(const struct query *query, const struct place *place,
 static bool rdpmc_was_misled(const struct query *query, const struct place *place,
 			     const struct wire_value *value)
 {
-	const struct pmg_record *record = place->record;
+	struct pmg_record *record = place->record;
 	const struct pmg_area_column *columns =
 		pmg_at(query->area, place->view->parts[PMG_SCOPE_CPU].columns);
 
@@ -82,8 +82,8 @@ static bool rdpmc_was_misled(const struct query *query, const struct place *plac
 		if (columns[i].plain_slots && !(value->flags & WIRE_VALUE_PLAIN_SLOTS))
 			return true;
 		/* rdpmc sees a pair modulo the mask, while the daemon's count has every wrap. */
-		uint64_t mask = place->columns[i].mask;
-		uint64_t sum = record->sums[i + 1][record->calls % 2];
+		uint64_t mask = place->masks.numbers[i + 1];
+		uint64_t sum = pmg_valid_sums(record)[i + 1];
 		return value->count - sum > mask && record->longest > mask / MAX_COUNTS_PER_TICK;
 	}
 	return false;
@@ -94,7 +94,7 @@ static bool shared_may_have_wrapped(const struct query *query, const struct plac
 				    const struct wire_value *value)
 {
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++) {
-		const struct pmg_record *record = place->shared[scope];
+		struct pmg_record *record = place->shared[scope];
 		if (!record || record->path == PMG_PATH_SOCKET)
 			continue;
 		const struct pmg_area_column *columns =
@@ -102,7 +102,7 @@ static bool shared_may_have_wrapped(const struct query *query, const struct plac
 		for (size_t i = 0; i < record->n; i++) {
 			uint64_t mask = PMG_BITS(columns[i].bits - 1, 0);
 			if (columns[i].event == value->event &&
-			    value->count - record->sums[i + 1][record->calls % 2] > mask &&
+			    value->count - pmg_valid_sums(record)[i + 1] > mask &&
 			    record->longest > mask / MAX_COUNTS_PER_TICK)
 				return true;
 		}
@@ -205,13 +205,13 @@ int pmg_region_read(struct pmg_region *region, struct pmg_region_totals *totals,
 
 	struct place *first = pmg_self->places[region->index];
 	for_each_place (place, first) {
-		const struct pmg_record *record = place->record;
+		struct pmg_record *record = place->record;
 		if (record->pass != pass)
 			continue;
 		sum.calls += record->calls;
 		sum.migrated += record->migrated;
 		sum.preempted += record->preempted;
-		sum.seconds += seconds_of(area, record->sums[0][record->calls % 2]);
+		sum.seconds += seconds_of(area, pmg_valid_sums(record)[0]);
 		if (record->calls && query.n_values)
 			add_place(&query, first, place);
 	}
@@ -224,7 +224,7 @@ int pmg_region_read(struct pmg_region *region, struct pmg_region_totals *totals,
 static void reset_record(struct pmg_record *record)
 {
 	__atomic_store_n(&record->calls, 0, __ATOMIC_SEQ_CST);
-	memset(record->sums, 0, (record->n + 1) * sizeof(record->sums[0]));
+	memset(record->rows, 0, 2 * PMG_ROW_LENGTH(record->n) * sizeof(record->rows[0]));
 	record->migrated = record->preempted = record->unwatched = 0;
 	record->switched = record->longest = 0;
 	/* Other threads may be in a wider scope, whose time goes on from its last tick. */

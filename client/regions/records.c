@@ -93,20 +93,20 @@ static bool identify(const struct reader *reader, const struct pmg_record *heade
 		.by_socket = header->path == PMG_PATH_SOCKET,
 	};
 	return header->n == n && (of_thread || (n && !header->thread)) &&
-	       size == block_size(sizeof(*header) +
-				  (n + 1) * (of_thread ? 2 : 3) * sizeof(uint64_t));
+	       size == block_size(pmg_record_size(header->scope, n));
 }
 
-/* The half that is valid stays as it is until the number of calls changes. */
+/* The row that is valid stays as it is until the number of calls changes. */
 static void copy_sums(const struct pmg_record *live, size_t n, struct pmg_region_record *record,
 		      uint64_t *sums)
 {
 	for (int tries = 0; tries < MAX_COPY_TRIES; tries++) {
 		uint64_t calls = record->pairs[PMG_PAIRS_CALLS] = LOAD(live->calls);
+		const uint64_t *valid = &live->rows[pmg_sums_index(n, calls)];
 
-		record->ticks = calls ? LOAD(live->sums[0][calls % 2]) : 0;
+		record->ticks = calls ? LOAD(valid[0]) : 0;
 		for (size_t i = 0; i < n; i++)
-			sums[i] = calls ? LOAD(live->sums[i + 1][calls % 2]) : 0;
+			sums[i] = calls ? LOAD(valid[i + 1]) : 0;
 		record->lost = LOAD(live->lost);
 		if (record->scope != PMG_SCOPE_CPU)
 			record->unread_ticks = LOAD(live->unread_ticks);

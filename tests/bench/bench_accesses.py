@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from bench import Bench
-from bench_markers import Load, pairs_in
 from harness import ALL_GRANTS, Daemon, Result
 from harness.marked import NO_GLIBC_RSEQ, Marked, Regions
-from harness.mounted import preload_env
 from harness.result import only, select
 
 TIMED = "simulated-clock access-us=4"
@@ -110,32 +106,6 @@ def regions(bench: Bench) -> None:
     bench.target("error of a 10 ms region's bandwidth with 112 threads, in %", error, 5)
 
 
-def a_pair(daemon: Daemon, program: Path, events: str) -> dict[str, int]:
-    """What tests/bench/step.c counts, with the kernel's rdpmc switch at 2."""
-    arguments = f"stat -m -C 0 {events} --format json"
-    done = daemon.pmugate(arguments, [program, *Load()], env=preload_env(daemon.machine))
-    assert done.returncode == 0, done.stderr
-    row = only(Result(done.stderr)["regions"])
-    assert row["calls"] == Load().calls and {c["status"] for c in row["counts"]} == {"ok"}, row
-    return pairs_in(done.stdout)[0]
-
-
-def pairs(bench: Bench) -> None:
-    """These keep the host's time, since the simulated clock would trap each rdtsc."""
-    skx = bench.linked("skx cores=1 threads=1 rdpmc=2")
-    for how, goal in ("handle", 170), ("name", 240):
-        core = a_pair(skx, bench.programs / f"marker-{how}", "-g FLOPS_DP")
-        bench.goal(f"instructions of a pair with 7 counters, by {how}", core["instructions"], goal)
-
-    zen5 = bench.linked("zen5 cores=1 threads=1 rdpmc=2")
-    channels = ",".join(f"DRAM_READS_LOCAL_CHANNEL_{i}" for i in range(12))
-    counts = a_pair(zen5, bench.programs / "marker-handle", f"-e {channels}")
-    assert counts["rdpmc"] == 2 * 12, counts
-    bench.target("round trips of a region with memory reads on zen5", counts["round_trips"], 0)
-    # A pair with core counters has none, unless the host lets only getrusage tell of pre-emption.
-    bench.target("its system calls", counts["system_calls"], core["system_calls"])
-
-
 def run(bench: Bench) -> None:
     print("The daemon on SIMULATED machines, where an access takes 4 µs of simulated time.\n")
     spr, zen5 = bench.linked(SPR_224), bench.linked(ZEN5_768, POLLING)
@@ -145,4 +115,3 @@ def run(bench: Bench) -> None:
     passes(bench, skx, spr, zen5)
     short_command(bench, zen5)
     regions(bench)
-    pairs(bench)

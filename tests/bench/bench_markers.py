@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import csv
 import json
-import re
 import shutil
 from typing import Dict, List, NamedTuple
 
-from bench import Bench, print_table
+from bench import LIKWID_MODES, Bench, likwid_name, print_table
+from harness.marked import NO_GLIBC_RSEQ, Marked
+from harness.mounted import preload_env
+from harness.result import Result, only
+from tracing import calls_in, watching
 
 Counts = Dict[str, int]
 Pairs = List[Counts]
@@ -16,12 +19,13 @@ Pairs = List[Counts]
 MACHINE = "skx cores=1 threads=1 identity-nodes rdpmc=2"
 CORE = "FLOPS_DP"
 N_READS = 14
-LIMITS = {"handle": 250, "name": 400}
+LIMITS = {"handle": 170, "name": 240}
+MOST_INSIDE = 60
+MOST_BY_ANY_NAME = 400  # a long one, or one that the thread has to search for
 SHORT, LONG, VERY_LONG = 5, 32, 100
-NO_RSEQ = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
-LIKWID_MODES = {"direct": 0, "daemon": 1}
 COLUMNS = {
     "instructions": "Instructions",
+    "inside": "Inside",
     "system_calls": "System calls",
     "locked": "Locked",
     "allocations": "Allocations",
@@ -81,8 +85,7 @@ class Likwid:
     def __init__(self, bench: Bench) -> None:
         self.program = bench.programs / "marker-likwid"
         self.namespace = bench.mount(MACHINE)
-        banner = self.namespace.output(["likwid-perfctr", "-v"])
-        self.name = "LIKWID " + re.findall(r"\d+\.\d+\.\d+", banner)[0]
+        self.name = likwid_name(self.namespace)
 
     def measured(self, mode: str, load: Load = Load(tries=2), group: str = CORE) -> Pairs:
         options = f"-M {LIKWID_MODES[mode]} -m -C 0 -g {group} -O".split()
@@ -96,7 +99,9 @@ class Likwid:
 
 
 def print_counts(title: str, rows: dict[str, Counts]) -> None:
-    cells = [[name, *(counts[key] for key in COLUMNS)] for name, counts in rows.items()]
+    """Without rdpmc, the steps do not show where a region's counts begin."""
+    shown = {name: {**counts, "inside": counts["inside"] or "-"} for name, counts in rows.items()}
+    cells = [[name, *(counts[key] for key in COLUMNS)] for name, counts in shown.items()]
     print_table([title, *COLUMNS.values()], cells)
 
 
@@ -112,7 +117,7 @@ def core_counters(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
     bare = ours.alone("bare")
     by_handle = {
         "By handle": ours.measured("handle")[0],
-        "By handle, glibc.pthread.rseq=0": ours.measured("handle", env=NO_RSEQ)[0],
+        "By handle, glibc.pthread.rseq=0": ours.measured("handle", env=NO_GLIBC_RSEQ)[0],
     }
     by_name = {
         f"By name, {length} bytes": ours.measured("name", Load(length=length))[0]
@@ -121,15 +126,20 @@ def core_counters(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
     for length in SHORT, LONG:
         load = Load(length=length, reuse=1)
         by_name[f"By name, {length} bytes, in a reused buffer"] = ours.measured("name", load)[0]
-    by_name[f"By name, {SHORT} bytes, glibc.pthread.rseq=0"] = ours.measured("name", env=NO_RSEQ)[0]
+    own_rseq = ours.measured("name", env=NO_GLIBC_RSEQ)[0]
+    by_name[f"By name, {SHORT} bytes, glibc.pthread.rseq=0"] = own_rseq
     rows = {"Bare rdpmc, unrolled": bare, **by_handle, **by_name}
     assert {counts["rdpmc"] for counts in rows.values()} == {N_READS}, rows
+    assert bare["inside"] == 7 * 4, "the bare sequence has four instructions for each reading"
 
     print_counts("7 core counters", {**rows, **likwid_rows(likwid, CORE)})
     ratio = by_handle["By handle"]["instructions"] / bare["instructions"]
     print(f"A pair by handle is {ratio:.1f} times the bare sequence.")
-    for how, pairs in ("handle", by_handle), ("name", by_name):
-        bench.target(f"instructions by {how}", most(list(pairs.values())), LIMITS[how])
+    handles, names = list(by_handle.values()), list(by_name.values())
+    bench.target("instructions by handle", most(handles), LIMITS["handle"])
+    bench.target("of those, inside the region", most(handles, "inside"), MOST_INSIDE)
+    bench.target("instructions by name", names[0]["instructions"], LIMITS["name"])
+    bench.target("by a long name, or in a reused buffer", most(names), MOST_BY_ANY_NAME)
     for key in "system_calls", "locked", "allocations":
         bench.target(COLUMNS[key].lower(), most(list(rows.values()), key), 0)
 
@@ -146,6 +156,22 @@ def memory(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
     pair = ours.measured("name", Load(tries=3), "MEM")[0]
     print_counts("MEM", {f"By name, {SHORT} bytes": pair, **likwid_rows(likwid, "MEM")})
     bench.target("round trips", pair["round_trips"], 2)
+
+
+def memory_by_rdpmc(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
+    zen5 = bench.linked("zen5 cores=1 threads=1 rdpmc=2")
+    channels = ",".join(f"DRAM_READS_LOCAL_CHANNEL_{i}" for i in range(12))
+    command = [bench.programs / "marker-handle", *Load()]
+    done = zen5.pmugate(
+        f"stat -m -C 0 -e {channels} --format json", command, env=preload_env(zen5.machine)
+    )
+    assert done.returncode == 0, done.stderr
+    row = only(Result(done.stderr)["regions"])
+    assert row["calls"] == Load().calls and {c["status"] for c in row["counts"]} == {"ok"}, row
+    pair = pairs_in(done.stdout)[0]
+    assert pair["rdpmc"] == 2 * 12, pair
+    print_counts("Memory reads on Zen 5", {"By handle": pair})
+    bench.target("system calls of a region with memory traffic on Zen", pair["system_calls"], 0)
 
 
 def flatness(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
@@ -165,7 +191,7 @@ def flatness(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
         rows += [[f"{likwid.name}, direct", *(f"{mean(p):,} ({most(p):,})" for p in runs), "-"]]
     print_table(["Instructions: mean (most)", *loads], rows)
 
-    for how, limit in LIMITS.items():
+    for how, limit in ("handle", LIMITS["handle"]), ("name", MOST_BY_ANY_NAME):
         means = list(map(mean, found[how]))
         bench.target(f"growth by {how}, in %", round(100 * (max(means) / means[0] - 1), 1), 5)
         bench.target(f"most instructions by {how}", max(map(most, found[how])), limit)
@@ -178,12 +204,32 @@ def unmeasured(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
     bench.target("instructions without the wrapper", most(list(rows.values())), 100)
 
 
+def many_threads(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
+    """The daemon's replies to a run of two pairs, less those to a run of one."""
+    bench.need("strace")
+    zen5 = bench.linked("zen5 sockets=2 cores=56 threads=1 rdpmc=2")
+
+    def replies(n_threads: int, n_pairs: int) -> int:
+        pairs = f"repeat={n_pairs} [ begin=a meet end=a meet ]"
+        steps = f"lack=rseq threads={n_threads} [ stand meet {pairs} ]"
+        directory = bench.directory()
+        with watching(zen5.process.pid, directory):
+            result = Marked(zen5, "-c 0-111 -g MEM", steps, NO_GLIBC_RSEQ).finish()
+        assert [row["calls"] for row in result.rows("a")] == [n_pairs] * n_threads
+        return sum(call.startswith("sendto(") for calls in calls_in(directory) for call in calls)
+
+    for n_threads, n_sockets in (1, 1), (112, 2):
+        trips = (replies(n_threads, 2) - replies(n_threads, 1)) / n_sockets
+        assert trips > 0, "strace saw no reply"
+        bench.target(f"round trips a socket for a MEM region of {n_threads} on zen5", trips, 2)
+
+
 def run(bench: Bench) -> None:
     ours = Ours(bench)
     likwid = Likwid(bench) if shutil.which("likwid-perfctr") else None
     print("One start/stop pair on a SIMULATED Skylake-SP. These are counts, not times.")
     if not likwid:
         print("LIKWID is not installed, so its rows are left out.")
-    for part in core_counters, memory, flatness, unmeasured:
+    for part in core_counters, memory, memory_by_rdpmc, flatness, unmeasured, many_threads:
         print()
         part(bench, ours, likwid)

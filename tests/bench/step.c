@@ -16,11 +16,18 @@
 #include <unistd.h>
 
 const char *const step_names[STEP_N_KINDS] = {
-	"instructions", "rdpmc", "system_calls", "locked", "allocations", "round_trips",
+	"instructions", "inside", "rdpmc", "system_calls", "locked", "allocations", "round_trips",
 };
 
 static __thread struct step_counts counts;
 static long overhead; /* of step_start() and step_stop() */
+
+/* When each counter was last read, in instructions. */
+static __thread struct last_reading {
+	uint32_t index;
+	long at;
+} last_readings[32];
+static __thread size_t n_counters_read;
 
 struct step_counts step_counts(void)
 {
@@ -28,6 +35,7 @@ struct step_counts step_counts(void)
 
 	net.of[STEP_INSTRUCTIONS] -= overhead;
 	counts = (struct step_counts){ 0 };
+	n_counters_read = 0;
 	return net;
 }
 
@@ -79,6 +87,23 @@ static bool sends_on_socket(const greg_t *registers)
 	       fstat((int)registers[REG_RDI], &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
+static void count_reading(uint32_t index)
+{
+	const long now = counts.of[STEP_INSTRUCTIONS];
+	struct last_reading *last = last_readings;
+
+	while (last < last_readings + n_counters_read && last->index != index)
+		last++;
+	if (last == last_readings + sizeof(last_readings) / sizeof(*last))
+		abort();
+	if (last == last_readings + n_counters_read)
+		n_counters_read++;
+	else if (now - last->at > counts.of[STEP_INSIDE])
+		counts.of[STEP_INSIDE] = now - last->at;
+	*last = (struct last_reading){ index, now };
+	counts.of[STEP_RDPMC]++;
+}
+
 /* Returns whether the kernel or the simulator will complete it, in which case no trap follows. */
 static bool count(const uint8_t *code, const greg_t *registers)
 {
@@ -86,7 +111,8 @@ static bool count(const uint8_t *code, const greg_t *registers)
 
 	last_counted = code;
 	counts.of[STEP_INSTRUCTIONS]++;
-	counts.of[STEP_RDPMC] += escaped == OPCODE_RDPMC;
+	if (escaped == OPCODE_RDPMC)
+		count_reading((uint32_t)registers[REG_RCX]);
 	counts.of[STEP_SYSTEM_CALLS] += escaped == OPCODE_SYSCALL;
 	counts.of[STEP_LOCKED] += is_locked(code);
 	counts.of[STEP_ALLOCATIONS] += is_allocator(code);

@@ -5,6 +5,8 @@
 
 enum step_kind {
 	STEP_INSTRUCTIONS,
+	STEP_INSIDE, /* the most of those from one rdpmc of a counter to its next, with one of the
+			two */
 	STEP_RDPMC,
 	STEP_SYSTEM_CALLS,
 	STEP_LOCKED,	  /* instructions that lock the bus: a mutex takes two */

@@ -317,3 +317,18 @@ def test_two_names_in_one_reused_buffer_are_two_regions(daemon, name):
     result = Marked(daemon, ONE, steps).finish()
     assert (result.sum(first), result.sum(second), result.printed) == (300, 21, [])
     assert [row["calls"] for row in result["regions"]] == [3, 3]
+
+
+def test_names_in_one_buffer_that_differ_only_in_their_end(daemon):
+    """Up to 15 bytes are compared at once, and longer names in another way."""
+    names = ["x" * length + end for length in (0, 13, 14, 15, 16) for end in ("a", "b", "")]
+    names = list(dict.fromkeys(names))
+    order = [*names, *reversed(names)]
+    steps = " ".join(f"buffer={name} [ work={names.index(name) + 1} ]" for name in order)
+    result = Marked(daemon, ONE, f"pin=0 {steps}").finish()
+    assert [result.sum(name) for name in names] == [2 * (i + 1) for i in range(len(names))]
+
+
+def test_a_name_may_end_where_the_memory_does(daemon):
+    result = Marked(daemon, ONE, "pin=0 repeat=3 [ at-edge=abc [ work=5 ] ]").finish()
+    assert (result.row("abc")["calls"], result.sum("abc")) == (3, 15)

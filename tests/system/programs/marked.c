@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -128,6 +129,22 @@ static int from_buffer(struct step step)
 	int error = pmg_marker_begin(name);
 	run(step.block);
 	return pmg_marker_end(name) ?: error;
+}
+
+/* The name ends with its page, and the next page cannot be read. */
+static int at_edge(struct step step)
+{
+	static _Alignas(4096) char pages[2][4096];
+	char *name = pages[0] + sizeof(pages[0]) - strlen(step.text) - 1;
+
+	memcpy(name, step.text, strlen(step.text) + 1);
+	if (mprotect(pages[1], sizeof(pages[1]), PROT_NONE) < 0)
+		return -errno;
+	int error = pmg_marker_begin(name);
+	run(step.block);
+	error = pmg_marker_end(name) ?: error;
+	mprotect(pages[1], sizeof(pages[1]), PROT_READ | PROT_WRITE);
+	return error;
 }
 
 static int by_handle(struct step step)
@@ -324,6 +341,7 @@ static const struct action {
 	{ "begin", begin },
 	{ "end", end },
 	{ "buffer", from_buffer },
+	{ "at-edge", at_edge },
 	{ "handle", by_handle },
 	{ "read", print_totals },
 	{ "reset", reset },

@@ -132,17 +132,18 @@ static void add_name(void)
 static struct pmg_record *add_record(enum pmg_scope scope, uint32_t domain, uint32_t thread,
 				     uint64_t seconds, uint64_t count)
 {
-	size_t n_numbers = (size_t)(domain == 3 ? 1 : 2) * (scope == PMG_SCOPE_CPU ? 2 : 3);
-	struct pmg_record *record = add_block(PMG_BLOCK_RECORD, sizeof(*record) + 8 * n_numbers);
+	struct pmg_record *record =
+		add_block(PMG_BLOCK_RECORD, pmg_record_size(scope, domain != 3));
 
 	*record = (struct pmg_record){
 		record->block,	  regions.area->first_block, scope,
 		domain,		  .n = domain != 3,	     .calls = 1,
 		.thread = thread, .path = PMG_PATH_ALLOWED,  .longest = seconds,
 	};
-	record->sums[0][1] = seconds;
+	uint64_t *sums = &record->rows[pmg_sums_index(record->n, record->calls)];
+	sums[0] = seconds;
 	if (record->n)
-		record->sums[1][1] = count;
+		sums[1] = count;
 	return record;
 }
 
