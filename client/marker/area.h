@@ -155,7 +155,7 @@ struct pmg_record {
 		 * system call.
 		 */
 		pthread_mutex_t inside;
-		/* Guards a record of a wider scope. Take the widest first, and the area's last. */
+		/* Guards a record of a wider scope. Take the widest first. */
 		pthread_mutex_t guard;
 	};
 

@@ -41,7 +41,7 @@ static void after_fork(void)
 {
 	pmg_names_forked();
 	pmg_thread_forget();
-	pmg_remote_forget();
+	pmg_remote_forked();
 	if (the_path == PMG_PATH_PERF)
 		path_known = false;
 }

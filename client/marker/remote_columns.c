@@ -39,7 +39,7 @@ static bool group_has_changed(const struct pmg_area *area, const struct place *p
 
 struct snapshot {
 	unsigned scopes; /* the wider ones that were read */
-	bool has_asked;	 /* so it holds the area's mutex, which guards @reading */
+	bool has_asked;	 /* the daemon, so it has a @reading */
 	struct reading reading;
 	uint64_t by_rdpmc[PMG_N_SCOPES][PMG_AREA_MAX_SHARED_RDPMC];
 };
@@ -101,10 +101,8 @@ static bool snapshot_take(struct pmg_area *area, const struct place *place, unsi
 			remote |= PMG_BIT(shared->scope);
 	snapshot->has_asked = own || (scopes & remote);
 	snapshot->scopes = snapshot->has_asked ? scopes | remote : scopes;
-	if (snapshot->has_asked) {
-		pmg_lock(area);
-		pmg_remote_read(area, place->cpu, place->asks_for_core, &snapshot->reading);
-	}
+	if (snapshot->has_asked)
+		pmg_remote_read(area, place, place->asks_for_core, &snapshot->reading);
 	for_each_shared (shared, place)
 		if (is_read_by_rdpmc(shared) && (scopes & PMG_BIT(shared->scope)) &&
 		    !read_by_rdpmc(area, place, shared, snapshot->by_rdpmc[shared->scope]))
@@ -112,10 +110,10 @@ static bool snapshot_take(struct pmg_area *area, const struct place *place, unsi
 	return is_there && !group_has_changed(area, place);
 }
 
-static void snapshot_end(struct pmg_area *area, const struct snapshot *snapshot)
+static void snapshot_end(const struct snapshot *snapshot)
 {
 	if (snapshot->has_asked)
-		pmg_unlock(area);
+		pmg_reading_release(&snapshot->reading);
 }
 
 static bool snapshot_has(const struct snapshot *snapshot, const struct pmg_record *shared)
@@ -280,7 +278,7 @@ static void read_now(struct pmg_area *area, const struct place *place, unsigned 
 		snapshot.scopes = scopes;
 		add_snapshot(area, place, &snapshot, tick);
 	}
-	snapshot_end(area, &snapshot);
+	snapshot_end(&snapshot);
 }
 
 /* If all who stayed have died, it is too late: the counters have run on since. */
@@ -329,7 +327,7 @@ bool pmg_remote_begin(struct pmg_area *area, struct place *place)
 	bool counts = snapshot_take(area, place, opening, has_own_columns(place), &snapshot);
 	if (counts)
 		enter(area, place, &snapshot);
-	snapshot_end(area, &snapshot);
+	snapshot_end(&snapshot);
 	/* It is free: others take it only under a guard that we hold, or have died holding both. */
 	if (pthread_mutex_trylock(&place->record->inside) == EOWNERDEAD)
 		pthread_mutex_consistent(&place->record->inside);
@@ -380,7 +378,7 @@ bool pmg_remote_end(struct pmg_area *area, struct place *place, uint64_t end_tic
 		add_snapshot(area, place, &snapshot, end_tick);
 		leave(place, closing);
 	}
-	snapshot_end(area, &snapshot);
+	snapshot_end(&snapshot);
 	pmg_shared_unlock(place);
 	return counts;
 }

@@ -178,23 +178,29 @@ void pmg_perf_source_end(struct place *place);
 /* For a child of fork, where another thread may have held the lock. */
 void pmg_names_forked(void);
 
-/* remote.c: hold the mutex. */
+/* remote.c */
 
 /* Markers use only the fields of a wire_value that every daemon sends. */
 #define PMG_VALUE_START offsetof(struct wire_value, fault)
 
 struct reading {
-	const char *values; /* until the next request */
+	struct connection *connection; /* which it holds, since that has the values */
+	const char *values;
 	size_t n, stride, next;
 };
 
-/* Reads, in one round trip, the counters that see @cpu; with @core, its core counters too. */
-bool pmg_remote_read(struct pmg_area *area, unsigned cpu, bool core, struct reading *reading);
+/*
+ * Reads, in one round trip, the counters that see the place's CPU; with @core, its core counters
+ * too. Release @reading in either case, and take no lock until then.
+ */
+bool pmg_remote_read(struct pmg_area *area, const struct place *place, bool core,
+		     struct reading *reading);
+void pmg_reading_release(const struct reading *reading);
 /* The running total of a column. False if the reading lacks it. */
 bool pmg_reading_count(struct reading *reading, const struct pmg_area_column *column,
 		       uint64_t *count);
 bool pmg_remote_switch(struct pmg_area *area, unsigned pass);
-void pmg_remote_forget(void);
+void pmg_remote_forked(void);
 
 /* remote_columns.c */
 

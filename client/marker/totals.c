@@ -110,18 +110,24 @@ static bool shared_may_have_wrapped(const struct query *query, const struct plac
 	return false;
 }
 
+static void void_all(const struct query *query)
+{
+	for (size_t i = 0; i < query->n_values; i++)
+		query->values[i] = NAN;
+}
+
 /* Only the daemon knows whether the counters were ours all the time. */
 static void void_doubtful(const struct query *query, const struct place *place)
 {
 	struct reading reading;
 	struct wire_value value;
 
-	if (!place->view->measured ||
-	    !pmg_remote_read(query->area, place->record->domain, true, &reading)) {
-		for (size_t i = 0; i < query->n_values; i++)
-			query->values[i] = NAN;
+	if (!place->view->measured) {
+		void_all(query);
 		return;
 	}
+	if (!pmg_remote_read(query->area, place, true, &reading))
+		void_all(query);
 	for (size_t i = 0; i < reading.n; i++) {
 		memcpy(&value, reading.values + i * reading.stride, PMG_VALUE_START);
 		if (value.status != WIRE_LACKING &&
@@ -130,6 +136,7 @@ static void void_doubtful(const struct query *query, const struct place *place)
 		     shared_may_have_wrapped(query, place, &value)))
 			add_to_event(query, value.event, NAN, false);
 	}
+	pmg_reading_release(&reading);
 }
 
 /* Under the perf source, an event that the kernel has refused has no column. */
@@ -160,7 +167,6 @@ static void add_place(const struct query *query, const struct place *first,
 {
 	pmg_shared_lock(place);
 	pmg_shared_catch_up(query->area, place);
-	pmg_lock(query->area);
 	add_record(query, place, place->record);
 	for (int scope = 0; scope < PMG_N_SCOPES; scope++)
 		if (place->shared[scope] && !seen_before(first, place, scope))
@@ -169,7 +175,6 @@ static void add_place(const struct query *query, const struct place *first,
 		void_absent(query, place);
 	else
 		void_doubtful(query, place);
-	pmg_unlock(query->area);
 	pmg_shared_unlock(place);
 }
 

@@ -1,11 +1,15 @@
 """Marker regions in many threads. `make SANITIZE=thread test-threads` runs these under TSan."""
 
+import signal
+from pathlib import Path
+
 import pytest
 from harness.marked import INSTRUCTIONS_EVENT, NO_GLIBC_RSEQ, READS_EVENT, TWO_SOCKETS, Marked
-from harness.scenes import PORTS
+from harness.scenes import PORTS, wait_until
 
 # Without rseq the runtime asks sched_getcpu(), so a thread can stand on a CPU that the host lacks.
 ANYWHERE = "lack=rseq"
+RECVFROM = "45"  # on x86-64
 
 
 @pytest.mark.parametrize("switch", [0, 2], ids=["socket", "rdpmc"])
@@ -81,3 +85,25 @@ def test_no_pair_is_counted_while_another_thread_changes_the_group(make_daemon):
         (ticks,) = {result.sum("a", f"r{port:x}") / rate for port, rate in zip(ports, rates)}
         calls += ticks
     assert calls == sum(row["calls"] for row in result.rows("a")) > 0
+
+
+def test_a_socket_that_waits_for_the_daemon_holds_up_no_other(make_daemon):
+    """While the daemon is stopped, both threads get as far as waiting for their replies."""
+    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=2")
+    wait = "only=0 [ say=ready until [ ] ] meet"
+    steps = f"threads=2 [ pin begin=a end=a meet {wait} begin=a work=6 end=a ]"
+    run = Marked(daemon, "-c 0,1 -g MEM", steps)
+    run.hear()
+    tasks = Path(f"/proc/{run.program_pid()}/task")
+
+    def n_receiving():
+        return sum(path.read_text().split()[0] == RECVFROM for path in tasks.glob("*/syscall"))
+
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        wait_until(lambda: ") T " in Path(f"/proc/{daemon.process.pid}/stat").read_text())
+        run.tell()
+        wait_until(lambda: n_receiving() == 2)
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+    assert run.finish().sum("a", READS_EVENT) == 12

@@ -53,10 +53,13 @@ class Marked:
         self.process.stdin.write("\n")
         self.process.stdin.flush()
 
+    def program_pid(self) -> int:
+        pid = self.process.pid
+        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
     def continue_program(self) -> None:
         """Once it has stopped itself."""
-        pid = self.process.pid
-        child = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        child = self.program_pid()
         wait_until(lambda: ") T " in Path(f"/proc/{child}/stat").read_text())
         os.kill(child, signal.SIGCONT)
 
