@@ -7,6 +7,13 @@
 int pmg_analyse(const struct pmg_result *result, const struct pmg_section *section,
 		struct pmg_numbers *numbers);
 
+/*
+ * The same, for writing in @form. With PMG_SAMPLE_SOCKETS, each column has a part for each socket
+ * in place of its CPUs and boxes. What perf counted belongs to no socket, and stays as it is.
+ */
+int pmg_analyse_in_form(const struct pmg_result *result, const struct pmg_section *section,
+			enum pmg_sample_form form, struct pmg_numbers *numbers);
+
 #define PMG_IN_TOTAL SIZE_MAX
 
 /*

@@ -21,6 +21,7 @@ struct table {
 	struct pmg_csv csv;
 	const struct pmg_result *result;
 	bool in_timeline;
+	enum pmg_sample_form form;
 
 	/* What the rows at hand are about. */
 	const char *host;
@@ -194,6 +195,11 @@ static void put_remark(struct table *table, const char *kind, const char *name, 
 	put_row(table, &row);
 }
 
+static struct pmg_span all_columns(const struct table *table)
+{
+	return (struct pmg_span){ 0, table->result->schema->n_columns };
+}
+
 /* A run */
 
 static void put_whole_run(struct table *table, const struct pmg_numbers *numbers)
@@ -203,6 +209,10 @@ static void put_whole_run(struct table *table, const struct pmg_numbers *numbers
 	const char *count = is_sample ? "sample_count" : "count";
 	const char *metric = is_sample ? "sample_metric" : "metric";
 
+	if (table->form == PMG_SAMPLE_TOTALS) {
+		put_totals(table, "sample_total", numbers->totals, all_columns(table));
+		return;
+	}
 	for (size_t c = 0; c < schema->n_columns; c++)
 		put_boxes(table, schema->columns[c].is_metric ? metric : count, numbers, c,
 			  (struct pmg_span){ 0, numbers->parts[c].n_boxes });
@@ -228,11 +238,6 @@ static void put_region(struct table *table, const struct pmg_numbers *numbers)
 }
 
 /* A job */
-
-static struct pmg_span all_columns(const struct table *table)
-{
-	return (struct pmg_span){ 0, table->result->schema->n_columns };
-}
 
 static void put_whole_job(struct table *whole, const struct pmg_numbers *numbers)
 {
@@ -301,7 +306,7 @@ static int put_section(struct table table, const struct pmg_section *section)
 {
 	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 
-	if (pmg_analyse(table.result, section, &numbers) < 0)
+	if (pmg_analyse_in_form(table.result, section, table.form, &numbers) < 0)
 		return -ENOMEM;
 	if (numbers.over_repeats)
 		put_spreads(table, &numbers);
@@ -346,6 +351,7 @@ int pmg_report_csv(FILE *out, const struct pmg_result *result,
 		.csv = { out },
 		.result = result,
 		.in_timeline = options->interval > 0,
+		.form = result->is_sample ? options->sample_form : PMG_SAMPLE_CPUS,
 		.host = result->job ? "" : result->hosts->name,
 		.seconds = result->run.seconds,
 		.exit_status = result->exit_status,

@@ -16,6 +16,7 @@ struct pmg_report_options {
 	 */
 	double interval;
 	bool is_verbose; /* text shows the events of regions, and what a summary is made from */
+	enum pmg_sample_form sample_form;
 };
 
 /* A writer returns 0 or -ENOMEM. Whether the stream has failed is for the caller to ask. */

@@ -150,3 +150,24 @@ struct pmg_span pmg_section_groups(const struct pmg_result *result,
 		n--;
 	return (struct pmg_span){ 0, n };
 }
+
+const char *pmg_sample_form_name(enum pmg_sample_form form)
+{
+	static const char *const names[] = {
+		[PMG_SAMPLE_CPUS] = "cpus",
+		[PMG_SAMPLE_COLUMNS] = "columns",
+		[PMG_SAMPLE_SOCKETS] = "sockets",
+		[PMG_SAMPLE_TOTALS] = "totals",
+	};
+
+	return names[form];
+}
+
+enum pmg_sample_form pmg_sample_form_named(const char *name)
+{
+	enum pmg_sample_form form = 0;
+
+	while (form < PMG_N_SAMPLE_FORMS && strcmp(name, pmg_sample_form_name(form)) != 0)
+		form++;
+	return form;
+}

@@ -34,6 +34,19 @@ struct pmg_sample {
 	uint64_t missed;   /* deadlines that passed without a sample */
 };
 
+/* How much of a sample is written. */
+enum pmg_sample_form {
+	PMG_SAMPLE_CPUS,    /* all of it, as a result has it */
+	PMG_SAMPLE_COLUMNS, /* all of it, in JSON with one item for each event and metric */
+	PMG_SAMPLE_SOCKETS,
+	PMG_SAMPLE_TOTALS,
+	PMG_N_SAMPLE_FORMS,
+};
+
+const char *pmg_sample_form_name(enum pmg_sample_form form);
+/* PMG_N_SAMPLE_FORMS if none has that name. */
+enum pmg_sample_form pmg_sample_form_named(const char *name);
+
 /* No string is NULL, and each is static or belongs to the arena. */
 struct pmg_result {
 	struct pmg_arena arena;

@@ -294,3 +294,96 @@ def test_usage_errors(daemon):
     }.items():
         done = daemon.pmugate(f"stat {arguments}")
         assert done.returncode == 64 and word in done.stderr
+
+
+def in_rows(column):
+    """What an item of `--samples columns` stands for, by the manual's rule."""
+
+    def of_box(members, box):
+        own = {k: v[box] if isinstance(v, list) else v for k, v in members.items() if k != "n"}
+        return {key: value for key, value in own.items() if value is not None or key == "value"}
+
+    readings = column.pop("readings", None)
+    rows = [of_box(column, box) for box in range(column["n"])]
+    for box, row in enumerate(rows if readings else []):
+        row["readings"] = [of_box(reading, box) for reading in readings]
+    return rows
+
+
+UNEVEN = "work --cpu 0 dp-scalar=1e6 + work --cpu 0-3 --over 0.05 instructions=5e6 memory-read=64e6"
+
+
+@pytest.mark.parametrize("events", ["-g MEM_DP", "-g FLOPS_DP -g L2 -g ENERGY -e TEMP_CORE"])
+def test_columns_hold_all_that_rows_do(make_daemon, tmp_path, events):
+    found, sums = {}, {}
+    for form in "cpus", "columns":
+        daemon = make_daemon("skx cores=2 simulated-clock")
+        arguments = f"stat -c 0-3 {events} -t 20ms --samples {form}"
+        head, found[form], _ = timeline(daemon, arguments, UNEVEN)
+        assert head["samples"] == form
+        killed = "".join(json.dumps(line) + "\n" for line in [head, *found[form]])
+        path = daemon.machine.directory / "killed.jsonl"
+        path.write_text(killed)
+        sums[form] = json.loads(daemon.pmugate(f"report --format json {path}").stdout)["totals"]
+    for sample in found["columns"]:
+        for key in "counts", "metrics":
+            sample[key] = [row for column in sample[key] for row in in_rows(column)]
+    assert found["columns"] == found["cpus"]
+    assert sums["columns"] == sums["cpus"]
+
+
+@pytest.mark.parametrize("n", [2, 5, 10**9])
+def test_a_column_with_a_wrong_length_is_refused(daemon, n):
+    head, samples, _ = timeline(daemon, "stat -c 0-3 -g MEM -t 20ms --samples columns", UNEVEN)
+    samples[0]["counts"][0]["n"] = n
+    path = daemon.machine.directory / "killed.jsonl"
+    path.write_text("".join(json.dumps(line) + "\n" for line in [head, *samples]))
+    done = daemon.pmugate(f"report {path}")
+    assert (done.returncode, done.stdout) == (65, "") and "killed.jsonl" in done.stderr
+
+
+def test_a_socket_has_the_totals_of_its_cpus(make_daemon):
+    daemon = make_daemon("skx cores=2 threads=1 simulated-clock")
+    work = "work --cpu 0 dp-scalar=6e6 + work --cpu 1 dp-scalar=2e6 + work --cpu 3 dp-scalar=1e6"
+    work += " + work --cpu 0 memory-read=64e6 + advance 0.015"
+    _, samples, result = timeline(daemon, "stat -c 0-3 -g MEM_DP -t 20ms --samples sockets", work)
+
+    def by_socket(name):
+        rows = select(samples[0]["metrics"], name=name, scope="socket")
+        return {row["id"]: row["value"] for row in rows}
+
+    assert by_socket("DP") == pytest.approx({0: 8 / 0.015, 1: 1 / 0.015})
+    assert by_socket("Memory bandwidth") == pytest.approx({0: 64 / 0.015, 1: 0})
+    assert by_socket("Operational intensity") == {0: 8 / 64, 1: None}
+    assert [count["value"] for count in select(samples[0]["counts"], event=READS)] == [1e6, 0]
+    assert len(select(result["metrics"], name="DP", scope="cpu")) == 4
+
+
+def test_totals_alone(daemon):
+    arguments = "stat -c 0,1 -g MEM -t 20ms --samples totals"
+    head, samples, result = timeline(daemon, arguments, WORK)
+    assert not any("counts" in sample or "metrics" in sample for sample in samples)
+    reads = [only(select(s["totals"]["counts"], event=READS))["value"] for s in samples]
+    assert sum(reads) == daemon.machine.truth("imc:0", CAS_READS)
+
+    path = daemon.machine.directory / "totals.jsonl"
+    path.write_text("".join(json.dumps(line) + "\n" for line in [head, *samples, result]))
+    assert daemon.pmugate(f"report --format html {path}").returncode == 0
+    path.write_text("".join(json.dumps(line) + "\n" for line in [head, *samples]))
+    assert "no readings to add up" in daemon.pmugate(f"report {path}").stderr
+
+
+@pytest.mark.parametrize(
+    "form, kinds",
+    [
+        ("totals", {("sample_total", "all")}),
+        ("sockets", {("sample_count", "socket"), ("sample_metric", "socket"), ("sample_total", "all")}),
+    ],
+)
+def test_csv_has_the_forms_too(daemon, form, kinds):
+    arguments = f"stat -c 0,1 -g MEM -t 20ms --samples {form} --format csv"
+    done = daemon.pmugate(arguments, daemon.machine.command(WORK))
+    rows = [row for row in csv.DictReader(io.StringIO(done.stderr)) if row["sample"]]
+    assert {(row["kind"], row["scope"]) for row in rows} == kinds
+    reads = sum(int(row["value"]) for row in rows if row["name"] == READS)
+    assert reads == daemon.machine.truth("imc:0", CAS_READS)

@@ -44,6 +44,7 @@ _pmugate_value() {
 	-e | --events) _pmugate_joined events ;;
 	-M | --metrics) _pmugate_joined metrics ;;
 	-o | --output) _pmugate_compgen -f ;;
+	--samples) _pmugate_words totals sockets cpus columns ;;
 	--source) _pmugate_words auto accessd perf ;;
 	--arch)
 		_pmugate_offer "$word" < <("$program" groups --arch '?' 2>&1 |

@@ -25,8 +25,12 @@ int measure_describe(const struct measure_request *request, struct pmg_result *r
 
 struct pmg_report_options measure_report_options(const struct measure_request *request)
 {
-	return (struct pmg_report_options){ request->per_cpu, (double)request->interval_ms / 1e3,
-					    request->verbose };
+	return (struct pmg_report_options){
+		.shows_all = request->per_cpu,
+		.interval = (double)request->interval_ms / 1e3,
+		.is_verbose = request->verbose,
+		.sample_form = request->sample_form,
+	};
 }
 
 int measure_write(const struct measure_request *request, FILE *out, const struct pmg_result *result)

@@ -38,6 +38,7 @@ struct measure_request {
 	const char *wait;     /* as it was typed */
 	uint64_t wait_ms;
 	uint64_t interval_ms; /* of a timeline; or 0 */
+	enum pmg_sample_form sample_form;
 	uint64_t duration_ms; /* 0, unless @command is empty */
 	pid_t pid;	      /* of -p; or 0 */
 	const char *job;      /* of --job; or NULL */
@@ -70,6 +71,7 @@ enum {
 	OPTION_WAIT,
 	OPTION_BACKGROUND,
 	OPTION_REPLAY,
+	OPTION_SAMPLES,
 	OPTION_DURATION,
 	OPTION_JOB,
 	OPTION_KEEP_GOING,
@@ -98,6 +100,7 @@ enum {
 	{ "replay", no_argument, NULL, OPTION_REPLAY }, \
 	{ "repeat", required_argument, NULL, 'r' }, \
 	{ "interval", required_argument, NULL, 't' }, \
+	{ "samples", required_argument, NULL, OPTION_SAMPLES }, \
 	{ "duration", required_argument, NULL, OPTION_DURATION }, \
 	{ "pid", required_argument, NULL, 'p' }, \
 	{ "job", required_argument, NULL, OPTION_JOB }, \
@@ -116,6 +119,8 @@ enum {
 	"  -m, --markers        also report the regions that the program has marked\n" \
 	"  -r, --repeat N       run the command N times, and report the means with their spread\n" \
 	"  -t, --interval TIME  also write a sample every TIME, from 10ms up; json is then JSON Lines\n" \
+	"      --samples FORM   what a sample holds: totals, sockets or, by default, cpus; columns\n" \
+	"                       is cpus in a shorter layout of JSON\n" \
 	"      --duration TIME  measure the CPUs for TIME or until Ctrl-C, with no command\n" \
 	"  -p, --pid PID        measure the CPUs of a running process, until it ends or Ctrl-C\n" \
 	"      --job ID         likewise, those of a batch job on this node\n" \

@@ -77,6 +77,21 @@ static int take_subject(struct measure_request *request, int option, const char 
 	}
 }
 
+static int take_sampling(struct measure_request *request, int option, const char *text)
+{
+	if (option == OPTION_SAMPLES) {
+		request->sample_form = pmg_sample_form_named(text);
+		if (request->sample_form == PMG_N_SAMPLE_FORMS)
+			return cli_usage(
+				"--samples takes totals, sockets, cpus or columns, not '%s'", text);
+		return 0;
+	}
+	request->interval_ms = cli_time("-t", text);
+	if (request->interval_ms < MIN_INTERVAL_MS || request->interval_ms > MAX_TIME_MS)
+		return cli_usage("-t takes a time from 10ms to a year, not '%s'", text);
+	return 0;
+}
+
 int measure_option(struct measure_request *request, int option)
 {
 	switch (option) {
@@ -104,10 +119,8 @@ int measure_option(struct measure_request *request, int option)
 	case OPTION_DURATION:
 		return take_subject(request, option, optarg);
 	case 't':
-		request->interval_ms = cli_time("-t", optarg);
-		if (request->interval_ms < MIN_INTERVAL_MS || request->interval_ms > MAX_TIME_MS)
-			return cli_usage("-t takes a time from 10ms to a year, not '%s'", optarg);
-		break;
+	case OPTION_SAMPLES:
+		return take_sampling(request, option, optarg);
 	case OPTION_FORMAT:
 		request->format = cli_format(optarg, FORMATS);
 		request->format_given = true;

@@ -14,6 +14,8 @@ int timeline_check(const struct measure_request *request)
 	if (request->interval_ms && request->replay)
 		return cli_usage("-t does not go with --replay, whose runs have no common time; "
 				 "leave that out, and the events take turns");
+	if (!request->interval_ms && request->sample_form != PMG_SAMPLE_CPUS)
+		return cli_usage("--samples needs -t, which takes the samples");
 	if (!request->duration_ms)
 		return 0;
 	if (request->command[0])

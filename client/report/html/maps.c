@@ -165,7 +165,7 @@ void pmg_page_maps(struct pmg_page *page, const struct pmg_numbers *of_job)
 
 	pmg_json_list(json, "ids");
 	for (size_t i = 0; i < page->domains.n; i++)
-		pmg_json_written(json, page->domains.items[i]);
+		pmg_json_written(json, NULL, page->domains.items[i]);
 	pmg_json_end(json);
 	pmg_json_unsigned(json, "left_out", maps.n_left_out);
 }

@@ -34,6 +34,18 @@ void pmg_json_pairs(struct pmg_json *json, const struct pmg_pairs *pairs);
 /* "verdict", if the numbers are those of a summary. Returns 0 or -ENOMEM. */
 int pmg_json_verdict(struct pmg_json *json, struct pmg_numbers *numbers);
 
+/* boxes.c */
+
+#define PMG_ALL_PLACES UINT32_MAX
+
+/* The members of one value: its names, its "scope" and "id", and its number. */
+void pmg_json_part(struct pmg_json *json, const struct pmg_schema *schema, size_t column,
+		   unsigned scope, const struct pmg_part *part);
+/* "counts" and "metrics", with an item for each box that @place shows, or PMG_ALL_PLACES. */
+void pmg_json_boxes(struct pmg_json *json, const struct pmg_numbers *numbers, uint32_t place);
+/* The same for one host's run, with an item for each event and metric. Returns 0 or -ENOMEM. */
+int pmg_json_boxes_in_columns(struct pmg_json *json, const struct pmg_numbers *numbers);
+
 /* setting.c: what is known before a run, and lets `pmugate report` evaluate its readings. */
 void pmg_json_setting(struct pmg_json *json, const struct pmg_result *result);
 

@@ -1,115 +1,10 @@
-/* One run or one sample, with the readings that its numbers were made from. */
+/* One run or one sample. */
 #include <math.h>
 
 #include "client/report/json/json.h"
-#include "client/result/notes.h"
 #include "client/result/repeats.h"
 
-#define ALL_PLACES UINT32_MAX
-
-/* Readings */
-
-/* Perf extrapolates by its threads' times, and these are not the time that rates are over. */
-static void put_times(struct pmg_json *json, const struct pmg_reading *reading)
-{
-	if (reading->enabled_ns == reading->wall_ns) {
-		pmg_json_unsigned(json, "running_ns", reading->running_ns);
-		return;
-	}
-
-	double share = (double)reading->running_ns / fmax((double)reading->enabled_ns, 1);
-	pmg_json_unsigned(json, "running_ns", (uint64_t)(share * (double)reading->wall_ns));
-	if (share != 1 || !reading->wall_ns) {
-		pmg_json_unsigned(json, "threads_enabled_ns", reading->enabled_ns);
-		pmg_json_unsigned(json, "threads_running_ns", reading->running_ns);
-	}
-}
-
-static void put_reading(struct pmg_json *json, const struct pmg_reading *reading)
-{
-	pmg_json_object(json, NULL);
-	pmg_json_unsigned(json, "pass", reading->pass);
-	pmg_json_unsigned(json, "enabled_ns", reading->wall_ns);
-	if (reading->end_ns)
-		pmg_json_unsigned(json, "end_ns", reading->end_ns);
-	if (reading->status == PMG_OK) {
-		pmg_json_unsigned(json, "raw", reading->raw);
-		put_times(json, reading);
-	}
-	pmg_json_flag(json, "disturbed", reading->status == PMG_DISTURBED);
-	if (reading->status == PMG_OK && reading->tally) {
-		pmg_json_unsigned(json, "tally", reading->tally);
-		pmg_json_unsigned(json, "from", reading->total - reading->raw);
-		pmg_json_unsigned(json, "to", reading->total);
-	}
-	pmg_json_optional(json, "reason", reading->reason);
-	pmg_json_optional(json, "fault", pmg_fault_name(reading->fault));
-	for (enum pmg_note note = 0; note < PMG_N_READING_NOTES; note++)
-		pmg_json_flag(json, pmg_note_name(note), reading->notes & PMG_NOTE_BIT(note));
-	pmg_json_end(json);
-}
-
-static void put_readings(struct pmg_json *json, const struct pmg_part *box)
-{
-	pmg_json_unsigned(json, "instance", box->instance);
-	pmg_json_flag(json, "lacking", box->is_lacking);
-	if (!box->n_readings) /* it is a mean, and each run has its own */
-		return;
-	if (box->readings->scale != 0)
-		pmg_json_real(json, "scale", box->readings->scale);
-	pmg_json_list(json, "readings");
-	for (size_t i = 0; i < box->n_readings; i++)
-		put_reading(json, &box->readings[i]);
-	pmg_json_end(json);
-}
-
-/* Values */
-
-/* Begins the object of a value, and leaves it open. */
-static void begin_value(struct pmg_json *json, const struct pmg_schema *schema, size_t column,
-			unsigned scope, const struct pmg_part *part)
-{
-	pmg_json_row(json);
-	pmg_json_column(json, pmg_group_name(schema, column), &schema->columns[column]);
-	if (!schema->columns[column].is_metric)
-		pmg_json_string(json, "counter", part->counter);
-	pmg_json_string(json, "scope", pmg_scope_name(scope));
-	pmg_json_unsigned(json, "id", part->id);
-	pmg_json_number(json, &part->number);
-	pmg_json_topdown(json, schema, column, &part->number);
-}
-
-/* Where groups take turns, a region numbers its events and its group as if it had no others. */
-static void put_boxes(struct pmg_json *json, const char *key, const struct pmg_numbers *numbers,
-		      struct pmg_span columns, uint32_t place)
-{
-	const struct pmg_schema *schema = numbers->result->schema;
-
-	pmg_json_line(json);
-	pmg_json_list(json, key);
-	for (size_t c = columns.first; c < pmg_span_end(columns); c++) {
-		const struct pmg_breakdown *parts = &numbers->parts[c];
-		struct pmg_span boxes = { 0, parts->n_boxes };
-
-		if (place != ALL_PLACES)
-			boxes = pmg_boxes_of_place(parts, place);
-		for (size_t i = boxes.first; i < pmg_span_end(boxes); i++) {
-			begin_value(json, schema, c, parts->scope, &parts->boxes[i]);
-			if (!schema->columns[c].is_metric) {
-				pmg_json_unsigned(json, "index", c - columns.first);
-				put_readings(json, &parts->boxes[i]);
-			}
-			pmg_json_end(json);
-		}
-	}
-	pmg_json_end(json);
-}
-
-static void put_values(struct pmg_json *json, const struct pmg_numbers *numbers, uint32_t place)
-{
-	put_boxes(json, "counts", numbers, pmg_counted_events(numbers), place);
-	put_boxes(json, "metrics", numbers, pmg_counted_metrics(numbers), place);
-}
+/* Totals */
 
 static void put_extreme(struct pmg_json *json, const char *key, const struct pmg_part *part)
 {
@@ -132,7 +27,8 @@ static void put_total_list(struct pmg_json *json, const char *key,
 		const struct pmg_breakdown *parts = &numbers->parts[c];
 		const struct pmg_part total = { numbers->totals[c], .counter = "" };
 
-		begin_value(json, schema, c, PMG_SCOPE_ALL, &total);
+		pmg_json_row(json);
+		pmg_json_part(json, schema, c, PMG_SCOPE_ALL, &total);
 		pmg_json_unsigned(json, "group_index", schema->columns[c].group - first_group);
 		pmg_json_string(json, "over", pmg_scope_name(parts->scope));
 		pmg_json_unsigned(json, "parts", parts->n_present);
@@ -156,13 +52,18 @@ static void put_totals(struct pmg_json *json, const struct pmg_numbers *numbers)
 	put_total_list(json, "metrics", numbers, pmg_counted_metrics(numbers));
 }
 
-static int put_whole_run(struct pmg_json *json, const struct pmg_result *result)
+static int put_whole_run(struct pmg_json *json, const struct pmg_result *result,
+			 enum pmg_sample_form form)
 {
 	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 
-	if (pmg_analyse(result, &result->run, &numbers) < 0 || pmg_json_verdict(json, &numbers) < 0)
+	if (pmg_analyse_in_form(result, &result->run, form, &numbers) < 0 ||
+	    pmg_json_verdict(json, &numbers) < 0)
 		return -ENOMEM;
-	put_values(json, &numbers, ALL_PLACES);
+	if (form == PMG_SAMPLE_CPUS || form == PMG_SAMPLE_SOCKETS)
+		pmg_json_boxes(json, &numbers, PMG_ALL_PLACES);
+	if (form == PMG_SAMPLE_COLUMNS && pmg_json_boxes_in_columns(json, &numbers) < 0)
+		return -ENOMEM;
 	pmg_json_line(json);
 	pmg_json_object(json, "totals");
 	put_totals(json, &numbers);
@@ -205,7 +106,7 @@ static int put_entries(struct pmg_json *json, struct pmg_numbers *numbers)
 			pmg_json_signed(json, "first_ns", place->first_ns);
 			pmg_json_signed(json, "last_ns", place->last_ns);
 		}
-		put_values(json, numbers, i);
+		pmg_json_boxes(json, numbers, i);
 		pmg_json_end(json);
 	}
 	return 0;
@@ -304,7 +205,7 @@ static int put_run(struct pmg_json *json, const struct pmg_result *result)
 	pmg_json_line(json);
 	put_warnings(json, result, false);
 
-	int r = put_whole_run(json, result);
+	int r = put_whole_run(json, result, PMG_SAMPLE_CPUS);
 	if (r == 0)
 		r = put_regions(json, "regions", result, put_entries);
 	if (r < 0 || !result->markers.were_active)
@@ -331,14 +232,15 @@ static int put_repeats(struct pmg_json *json, const struct pmg_result *result)
 	return r;
 }
 
-static int put_sample(struct pmg_json *json, const struct pmg_result *result)
+static int put_sample(struct pmg_json *json, const struct pmg_result *result,
+		      enum pmg_sample_form form)
 {
 	pmg_json_unsigned(json, "sample", result->sample.number);
 	pmg_json_real(json, "start", result->sample.start);
 	pmg_json_real(json, "end", result->sample.end);
 	pmg_json_unsigned(json, "missed", result->sample.missed);
 	pmg_json_unsigned(json, "passes", result->hosts->n_passes);
-	return put_whole_run(json, result);
+	return put_whole_run(json, result, form);
 }
 
 int pmg_report_json(FILE *out, const struct pmg_result *result,
@@ -355,7 +257,7 @@ int pmg_report_json(FILE *out, const struct pmg_result *result,
 
 	int r;
 	if (result->is_sample)
-		r = put_sample(&json, result);
+		r = put_sample(&json, result, options->sample_form);
 	else if (result->repeats)
 		r = put_repeats(&json, result);
 	else
@@ -374,6 +276,7 @@ int pmg_timeline_json_head(FILE *out, const struct pmg_result *result,
 	pmg_json_string(&json, "type", "timeline");
 	pmg_json_unsigned(&json, "timeline", PMG_TIMELINE_FORMAT);
 	pmg_json_rounded(&json, "interval", options->interval, 12);
+	pmg_json_string(&json, "samples", pmg_sample_form_name(options->sample_form));
 	pmg_json_setting(&json, result);
 	pmg_json_end(&json);
 	return 0;

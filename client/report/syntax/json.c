@@ -45,10 +45,22 @@ static void put_quoted(const struct pmg_json *json, const char *text)
 	putc_unlocked('"', json->out);
 }
 
+static void begin_strings(struct pmg_json *json, const char *key)
+{
+	if (json->needs_comma)
+		putc_unlocked('\0', json->out);
+	fwrite_unlocked(key, 1, strlen(key) + 1, json->out);
+	json->needs_comma = true;
+}
+
 static void begin_item(struct pmg_json *json, const char *key)
 {
 	bool has_spaces = json->layout != PMG_JSON_IN_HTML;
 
+	if (json->layout == PMG_JSON_STRINGS) {
+		begin_strings(json, key);
+		return;
+	}
 	if (json->needs_comma)
 		putc_unlocked(',', json->out);
 	if (json->needs_line)
@@ -155,9 +167,9 @@ void pmg_json_real(struct pmg_json *json, const char *key, double number)
 	pmg_json_rounded(json, key, number, DBL_DECIMAL_DIG);
 }
 
-void pmg_json_written(struct pmg_json *json, const char *text)
+void pmg_json_written(struct pmg_json *json, const char *key, const char *text)
 {
-	begin_item(json, NULL);
+	begin_item(json, key);
 	fputs_unlocked(text, json->out);
 }
 

@@ -12,6 +12,7 @@ enum pmg_json_layout {
 	PMG_JSON_LINES,	   /* a new line wherever pmg_json_line() asks for one */
 	PMG_JSON_ONE_LINE, /* for JSON Lines */
 	PMG_JSON_IN_HTML,  /* no spaces, and no '<', which could end the script element */
+	PMG_JSON_STRINGS,  /* a NUL ends each key and value, for json_columns.h */
 };
 
 /* Starts with @out and @layout alone. */
@@ -36,8 +37,8 @@ void pmg_json_null(struct pmg_json *json, const char *key);
 void pmg_json_real(struct pmg_json *json, const char *key, double number);
 void pmg_json_rounded(struct pmg_json *json, const char *key, double number, int digits);
 
-/* An item of a list, which another writer of the same layout has written to @text. */
-void pmg_json_written(struct pmg_json *json, const char *text);
+/* A value that another writer has written to @text. */
+void pmg_json_written(struct pmg_json *json, const char *key, const char *text);
 
 /* These leave the member out if the text is empty, or the flag is not set. */
 void pmg_json_optional(struct pmg_json *json, const char *key, const char *text);

@@ -155,14 +155,15 @@ static void end_time_line(FILE *out, const struct pmg_sample *sample)
 	fputc('\n', out);
 }
 
-static int print_block(FILE *out, const struct pmg_result *result, bool shows_all)
+static int print_block(FILE *out, const struct pmg_result *result, bool shows_all,
+		       enum pmg_sample_form form)
 {
 	struct pmg_text text = { out, shows_all };
 
 	fprintf(out, "\nFrom %.3f to %.3f s", result->sample.start, result->sample.end);
 	end_time_line(out, &result->sample);
 	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
-	if (pmg_analyse(result, &result->run, &numbers) < 0)
+	if (pmg_analyse_in_form(result, &result->run, form, &numbers) < 0)
 		return -ENOMEM;
 	pmg_text_headlines(&text, &numbers);
 	pmg_text_events(&text, &numbers);
@@ -206,10 +207,13 @@ int pmg_timeline_text_sample(FILE *out, const struct pmg_result *sample,
 			     const struct pmg_report_options *options,
 			     struct pmg_timeline_text *state)
 {
+	enum pmg_sample_form form = options->sample_form;
+	bool shows_parts =
+		form == PMG_SAMPLE_SOCKETS || (options->shows_all && form != PMG_SAMPLE_TOTALS);
 	struct row row;
 
-	if (options->shows_all || !make_row(sample->schema, &row))
-		return print_block(out, sample, options->shows_all);
+	if (shows_parts || !make_row(sample->schema, &row))
+		return print_block(out, sample, shows_parts, form);
 	if (sample->sample.number % ROWS_PER_HEADING == 0 && print_heading(out, &row) < 0)
 		return -ENOMEM;
 	return print_row(out, sample, &row, state);

@@ -69,8 +69,15 @@ static void refuse_killed(struct document *document)
 static void add_sample(struct document *document, const json_t *head, struct pmg_result **sum)
 {
 	struct pmg_section sample PMG_CLEANUP(pmg_section_clear) = { 0 };
+	enum pmg_sample_form form = pmg_sample_form_named(pmg_text_of(head, "samples"));
 
-	if (!pmg_document_parse(document))
+	if (form == PMG_SAMPLE_SOCKETS || form == PMG_SAMPLE_TOTALS)
+		pmg_document_fail(
+			document,
+			"%s is the timeline of a run that was killed, and its samples have "
+			"no readings to add up; those of --samples cpus or columns have",
+			document->path);
+	if (document->code || !pmg_document_parse(document))
 		return;
 	const json_t *root = document->root;
 	if (!*sum)

@@ -15,6 +15,12 @@ struct pmg_schema *pmg_read_names(struct document *document, const json_t *total
 /* The @column-th of the "counts" and then the "metrics" of @totals. */
 json_t *pmg_total_at(const json_t *totals, size_t column);
 
+/* columns.c: a sample in columns has one count for all boxes of an event */
+
+size_t pmg_need_n_boxes(struct document *document, const json_t *column);
+/* The count of the @box-th, as a result has it, for the caller to let go of. NULL on a fault. */
+json_t *pmg_box_of_column(struct document *document, const json_t *column, size_t box);
+
 /* run.c */
 
 /* A result of @schema, which it takes over, with what @head says of any kind of run. Or NULL. */

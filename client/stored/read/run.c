@@ -253,21 +253,38 @@ static void check_section(struct document *document, const struct pmg_result *re
 		pmg_document_reject(document, key);
 }
 
-void pmg_read_counts(struct document *document, struct pmg_result *result, struct pmg_section *run)
+/* @box is the count before this one, which is the @n-th. */
+static void read_next_count(struct document *document, const json_t *count, size_t n,
+			    struct pmg_reading *box, struct pmg_result *result,
+			    struct pmg_section *run)
 {
 	const struct pmg_schema *schema = result->schema;
-	struct pmg_reading box = { 0 };
-	const json_t *count;
 
-	for (size_t n = 0; (count = pmg_document_item(document, LIST_COUNTS)); n++) {
-		if (json_object_get(count, "index") || n >= schema->n_events)
-			box.column = (uint32_t)pmg_need_index(document, count, "index",
-							      schema->n_events);
-		else
-			box.column = (uint32_t)n;
-		box.place = find_place(document, &result->run, schema->columns[box.column].scope,
-				       pmg_whole_of(count, "id"), box.place);
-		read_count(document, count, box, result, run);
+	box->column = (uint32_t)n;
+	if (json_object_get(count, "index") || n >= schema->n_events)
+		box->column = (uint32_t)pmg_need_index(document, count, "index", schema->n_events);
+	box->place = find_place(document, &result->run, schema->columns[box->column].scope,
+				pmg_whole_of(count, "id"), box->place);
+	read_count(document, count, *box, result, run);
+}
+
+void pmg_read_counts(struct document *document, struct pmg_result *result, struct pmg_section *run)
+{
+	struct pmg_reading box = { 0 };
+	const json_t *item;
+
+	for (size_t n = 0; (item = pmg_document_item(document, LIST_COUNTS)); n++) {
+		if (!json_object_get(item, "n")) {
+			read_next_count(document, item, n, &box, result, run);
+			continue;
+		}
+
+		size_t n_boxes = pmg_need_n_boxes(document, item);
+		for (size_t i = 0; i < n_boxes && !document->code; i++) {
+			json_auto_t *count = pmg_box_of_column(document, item, i);
+
+			read_next_count(document, count, n, &box, result, run);
+		}
 	}
 	pmg_section_sort(run);
 }
