@@ -199,7 +199,10 @@ int pmg_session_so_far(struct pmg_session *session, struct pmg_result **result,
 
 	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
 	take_reading(session, &reading);
-	return pmg_session_deliver(session, &reading, result, err);
+	r = pmg_session_deliver(session, &reading, result, err);
+	if (r == 0)
+		pmg_trim_to_command(session, *result);
+	return r;
 }
 
 int pmg_session_finish(struct pmg_session *session, struct pmg_result **result,
@@ -222,8 +225,10 @@ int pmg_session_finish(struct pmg_session *session, struct pmg_result **result,
 
 	pmg_sampler_note(session, &reading);
 	r = pmg_session_deliver(session, &reading, result, err);
-	if (r == 0)
+	if (r == 0) {
+		pmg_trim_to_command(session, *result);
 		pmg_work_hand_over(session, *result);
+	}
 	session->acquired = false;
 	forget_runs(session);
 	return r;

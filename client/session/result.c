@@ -219,7 +219,6 @@ int pmg_session_deliver(struct pmg_session *session, const struct pmg_reply *rea
 	if (r < 0)
 		return r;
 	pmg_work_cut_short(session, *result);
-	pmg_work_trim(session, *result);
 	return 0;
 }
 

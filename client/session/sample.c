@@ -27,14 +27,20 @@ void pmg_sampler_free(struct pmg_sampler *sampler)
 	free(sampler);
 }
 
+double pmg_sampler_end(const struct pmg_sampler *sampler)
+{
+	return sampler ? sampler->end : 0;
+}
+
 struct pmg_result *pmg_session_take_sample(struct pmg_session *session)
 {
 	return PMG_TAKE(session->sampler->sample);
 }
 
 /* Makes @result, which is of all the time since the start, a sample. 0, -ENOMEM or -EPROTO. */
-static int subtract_last(struct pmg_sampler *sampler, struct pmg_result *result)
+static int subtract_last(struct pmg_session *session, struct pmg_result *result)
 {
+	struct pmg_sampler *sampler = session->sampler;
 	struct pmg_section *run = &result->run;
 	struct pmg_section whole PMG_CLEANUP(pmg_section_clear) = { 0 };
 
@@ -43,6 +49,7 @@ static int subtract_last(struct pmg_sampler *sampler, struct pmg_result *result)
 	memcpy(whole.readings, run->readings, run->n_readings * sizeof(*run->readings));
 	if (!pmg_section_subtract(run, &sampler->before, result->schema))
 		return -EPROTO;
+	pmg_trim_sample(session, &whole, result);
 	pmg_section_clear(&sampler->before);
 	sampler->before.n_readings = whole.n_readings;
 	sampler->before.readings = PMG_TAKE(whole.readings);
@@ -62,7 +69,7 @@ static int make_sample(struct pmg_session *session, const struct pmg_reply *read
 	int r = pmg_session_deliver(session, reading, &result, NULL);
 
 	if (r == 0)
-		r = subtract_last(session->sampler, result);
+		r = subtract_last(session, result);
 	if (r == 0)
 		session->sampler->sample = PMG_TAKE(result);
 	return r;

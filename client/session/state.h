@@ -10,9 +10,10 @@
 struct pmg_session_work {
 	bool has_command; /* whose counts are the subject; if not, the CPUs' are */
 	double command_seconds;
-	uint64_t command_ended_ns; /* 0 until a command has ended */
-	uint64_t late_runs;	   /* of a replay: a bit for each whose reading came too late */
-	double late_seconds;	   /* by which they did, together */
+	uint64_t command_ended_ns;	  /* 0 until a command has ended */
+	uint64_t run_ns[WIRE_MAX_PASSES]; /* of a replay: pmg_command_ns() of each run */
+	uint64_t late_runs;  /* of a replay: a bit for each whose reading came too late */
+	double late_seconds; /* by which they did, together */
 
 	struct pmg_busy_time {
 		uint64_t at_begin_ns; /* since the boot */
@@ -62,18 +63,28 @@ void pmg_work_begin(struct pmg_session *session, const struct pmg_reply *reply);
 void pmg_work_end(struct pmg_session *session, const struct pmg_reply *reply);
 /* Gives the result's host those intervals' busy times and the command's, and forgets them. */
 void pmg_work_hand_over(struct pmg_session *session, struct pmg_result *result);
-/* Notes whether the reading that has just ended a run of a replay came much after its command. */
+/* Notes how long a run of a replay took, and whether its last reading came much later. */
 void pmg_work_check_run(struct pmg_session *session, const struct pmg_reply *reading);
-/* Leaves the time that reading the CPUs took out of the rates of a command. */
-void pmg_work_trim(const struct pmg_session *session, struct pmg_result *result);
 /* Ends the run with its command, if the last reading came much later. */
 void pmg_work_cut_short(const struct pmg_session *session, struct pmg_result *result);
 void pmg_work_clear(struct pmg_session_work *work);
+
+/* trim.c */
+
+/* How long the command ran. UINT64_MAX if it still runs, or nobody knows. */
+uint64_t pmg_command_ns(const struct pmg_session *session);
+/* Leaves the time that reading the CPUs took out of the rates of a command. */
+void pmg_trim_to_command(const struct pmg_session *session, struct pmg_result *result);
+/* The same for a sample. Its seconds and @whole are those of all the time since the start. */
+void pmg_trim_sample(const struct pmg_session *session, const struct pmg_section *whole,
+		     struct pmg_result *sample);
 
 /* sample.c */
 
 /* Where samples are kept and none is waiting, ends one with @reading. */
 void pmg_sampler_note(struct pmg_session *session, const struct pmg_reply *reading);
+/* The end of the last sample, in seconds. 0 if @sampler is NULL. */
+double pmg_sampler_end(const struct pmg_sampler *sampler);
 void pmg_sampler_free(struct pmg_sampler *sampler);
 
 static inline int ask(struct pmg_session *session, enum wire_request code, struct pmg_reply *reply,

@@ -24,7 +24,26 @@ void pmg_visit_all(const struct pmg_session *session)
 		move_to(cpu);
 }
 
+void pmg_visit_others(const struct pmg_session *session, struct pmg_affinity *before)
+{
+	const size_t size = sizeof(before->sets);
+	struct pmg_affinity allowed;
+	int cpu;
+
+	if (sched_getaffinity(0, size, allowed.sets) < 0)
+		return;
+
+	struct pmg_affinity others = allowed;
+	for (size_t i = 0; (cpu = pmg_session_cpu(session, i)) >= 0; i++)
+		CPU_CLR_S((size_t)cpu, size, others.sets);
+	if (!CPU_COUNT_S(size, others.sets) || CPU_EQUAL_S(size, others.sets, allowed.sets))
+		return;
+	if (sched_setaffinity(0, size, others.sets) == 0)
+		*before = allowed;
+}
+
 void pmg_visit_end(const struct pmg_affinity *before)
 {
-	sched_setaffinity(0, sizeof(before->sets), before->sets);
+	if (CPU_COUNT_S(sizeof(before->sets), before->sets))
+		sched_setaffinity(0, sizeof(before->sets), before->sets);
 }

@@ -16,4 +16,10 @@ struct pmg_affinity {
 bool pmg_visit_begin(const struct pmg_session *session, struct pmg_affinity *before);
 /* Runs on each measured CPU that the thread may use. The measured program may use no others. */
 void pmg_visit_all(const struct pmg_session *session);
+/*
+ * The opposite: keeps the calling thread off the measured CPUs, if it may run on others, so that
+ * its work is not counted. A command that is forked meanwhile would be kept off them too.
+ */
+void pmg_visit_others(const struct pmg_session *session, struct pmg_affinity *before);
+/* It does nothing if @before is all zeros. */
 void pmg_visit_end(const struct pmg_affinity *before);

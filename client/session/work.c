@@ -7,7 +7,6 @@
 /* A reading is late past both of these. A loaded node may well keep us waiting for less. */
 #define LATE_SECONDS 0.5
 #define LATE_SHARE 0.2
-#define SMALL_SHARE 0.2
 
 void pmg_session_expect_command(struct pmg_session *session)
 {
@@ -107,56 +106,6 @@ static bool is_late(double seconds, double run_seconds)
 	return seconds - run_seconds > fmax(LATE_SECONDS, LATE_SHARE * run_seconds);
 }
 
-/* Whether others did no more than a small share of the work on the measured CPUs. */
-static bool is_commands_work(const struct pmg_session_work *work, const struct pmg_host *host)
-{
-	double busy = 0;
-
-	if (!work->n_intervals)
-		return work->has_command;
-	for (size_t i = 0; i < host->n_cpus; i++)
-		if (host->cpus[i].is_measured)
-			busy += (double)work->cpus[i].sum_ns / 1e9;
-	return busy - work->command_seconds <= SMALL_SHARE * busy;
-}
-
-/* The TSC counts on an idle CPU too. */
-static bool counts_work(const struct pmg_column *column, const struct pmg_reading *reading)
-{
-	bool is_tsc = column->event.unit == PMG_UNIT_CLOCKS && reading->counter == PMG_CLOCKS_TSC;
-
-	return column->scope == PMG_SCOPE_CPU && !is_tsc;
-}
-
-/*
- * Each CPU is read some time before the command starts and some time after it ends, the more so the
- * more CPUs there are. If the work is the command's, its rate is over the command's run.
- */
-void pmg_work_trim(const struct pmg_session *session, struct pmg_result *result)
-{
-	const struct pmg_session_work *work = &session->work;
-	uint64_t run_ns = work->command_ended_ns - session->started_ns;
-
-	/* The samples of a timeline must add up to the run. */
-	if (session->sampler || result->hosts->n_runs || pmg_session_perf(session))
-		return;
-	if (work->command_ended_ns <= session->started_ns || !is_commands_work(work, result->hosts))
-		return;
-	for (size_t i = 0; i < result->run.n_readings; i++) {
-		struct pmg_reading *reading = &result->run.readings[i];
-		const struct pmg_column *column = &result->schema->columns[reading->column];
-
-		if (!counts_work(column, reading) || reading->wall_ns <= run_ns)
-			continue;
-		double coverage = (double)reading->running_ns / (double)reading->enabled_ns;
-		reading->running_ns = (uint64_t)ceil(coverage * (double)run_ns);
-		reading->enabled_ns = run_ns;
-		reading->wall_ns = run_ns;
-	}
-	result->run.seconds = fmin(result->run.seconds, (double)run_ns / 1e9);
-	result->hosts->seconds = result->run.seconds;
-}
-
 /* By how much a reading that covers @seconds came too late: 0 if it did not, NaN if nobody knows.
  */
 static double lateness_of(const struct pmg_session *session, double seconds)
@@ -176,6 +125,7 @@ void pmg_work_check_run(struct pmg_session *session, const struct pmg_reply *rea
 {
 	double lateness = lateness_of(session, (double)pmg_reply_longest_ns(reading) / 1e9);
 
+	session->work.run_ns[session->n_runs - 1] = pmg_command_ns(session);
 	if (lateness == 0)
 		return;
 	session->work.late_runs |= PMG_BIT(session->n_runs - 1);

@@ -1,8 +1,12 @@
 """What a measurement costs must not make its numbers wrong, nor fall on a neighbour."""
 
+import json
+import os
+
 import pytest
 from harness import wire
 from harness.marked import NO_GLIBC_RSEQ, READS_EVENT, Marked
+from harness.mounted import need_cpus
 from harness.result import only, select
 from harness.scenes import CAS_READS, PORTS
 from harness.wire import core, passes
@@ -113,3 +117,40 @@ def test_a_thread_reads_its_pair_while_another_is_still_inside(make_daemon):
     result = marked(daemon, f"stand=0 begin=a {other} work=60 end=a").finish()
     assert f"{READS_EVENT}=600" in result.printed[0].split()
     assert result.sum("a", READS_EVENT) == 660
+
+
+def test_the_rates_of_a_replay_leave_out_the_sweeps(make_daemon):
+    daemon = make_daemon(f"spr sockets=2 cores=32 threads=2 {TIMED}")
+    work = "work --cpu all --over 0.01 dp-scalar=1e7 cycles=1e7"
+    result = daemon.stat("-c 0-127 -g FLOPS_DP -g FLOPS_SP -g L2 --replay", work)
+    assert result["runs"] > 1 and result["seconds"] == pytest.approx(0.01)
+    assert [row["value"] for row in result.metrics("DP")] == pytest.approx([1000] * 128)
+
+
+def test_the_first_and_last_samples_leave_out_the_sweeps(make_daemon):
+    """The slices make the sweep 2 ms long. The counters of one CPU are read within 0.14 ms."""
+    need_cpus(0, 1)
+    daemon = make_daemon("spr sockets=1 cores=50 threads=1 simulated-clock access-us=20")
+    work = daemon.machine.command("work --cpu all --over 0.05 dp-scalar=5e7 cycles=5e7")
+    slices = "UNC_CHA_CLOCKTICKS,UNC_CHA_REQUESTS.READS"
+    done = daemon.pmugate(f"stat -C 0,1 -g FLOPS_DP -e {slices} -t 20ms --format json", work)
+    _, *samples, result = map(json.loads, done.stderr.splitlines())
+    assert len(samples) == 3 and samples[-1]["end"] == result["seconds"] == pytest.approx(0.05)
+    for part in *samples, result:
+        rates = [row["value"] for row in select(part["metrics"], name="DP")]
+        assert rates == pytest.approx([1000] * 2, rel=0.015)
+
+
+@pytest.mark.parametrize("options", ["", "-r 2", "-g FLOPS_DP -g L2 -g FLOPS_SP --replay"])
+def test_the_wrapper_keeps_off_the_measured_cpus_and_its_command_does_not(make_daemon, options):
+    need_cpus(0, 1)
+    daemon = make_daemon("skx sockets=1 cores=2 threads=2")
+    script = "for pid in $PPID $$; do taskset -pc $pid | sed 's/.*: //'; done"
+    done = daemon.pmugate(
+        f"stat -c 0 -e instructions {options}",
+        ["sh", "-c", script],
+        preexec_fn=lambda: os.sched_setaffinity(0, {0, 1}),
+    )
+    lines = done.stdout.split()
+    assert len(lines) >= (4 if options else 2), done.stderr
+    assert (set(lines[::2]), set(lines[1::2])) == ({"1"}, {"0,1"})

@@ -376,14 +376,14 @@ def test_totals_alone(daemon):
 @pytest.mark.parametrize(
     "form, kinds",
     [
-        ("totals", {("sample_total", "all")}),
-        ("sockets", {("sample_count", "socket"), ("sample_metric", "socket"), ("sample_total", "all")}),
+        ("totals", set()),
+        ("sockets", {("sample_count", "socket"), ("sample_metric", "socket")}),
     ],
 )
 def test_csv_has_the_forms_too(daemon, form, kinds):
     arguments = f"stat -c 0,1 -g MEM -t 20ms --samples {form} --format csv"
     done = daemon.pmugate(arguments, daemon.machine.command(WORK))
     rows = [row for row in csv.DictReader(io.StringIO(done.stderr)) if row["sample"]]
-    assert {(row["kind"], row["scope"]) for row in rows} == kinds
+    assert {(row["kind"], row["scope"]) for row in rows} == {("sample_total", "all"), *kinds}
     reads = sum(int(row["value"]) for row in rows if row["name"] == READS)
     assert reads == daemon.machine.truth("imc:0", CAS_READS)

@@ -4,6 +4,7 @@
 #include "client/cli/measure/measure.h"
 #include "client/cli/run/input.h"
 #include "client/cli/run/pinning.h"
+#include "client/session/visit.h"
 
 struct replay {
 	const struct measure_request *request;
@@ -26,7 +27,7 @@ static bool fail_input(struct replay *replay, int code)
 }
 
 /* Returns an exit status, after a message, if the command cannot be let go. */
-static int get_ready(const struct replay *replay, struct child *child)
+static int get_ready(const struct replay *replay, struct child *child, struct pmg_affinity *before)
 {
 	const struct measure_request *request = replay->request;
 	struct pmg_error err;
@@ -37,6 +38,7 @@ static int get_ready(const struct replay *replay, struct child *child)
 	pmg_session_follow(replay->session, child->pid);
 	if (request->pin)
 		r = pinning_apply(replay->session, child, request->cpus, request->skip, &err);
+	pmg_visit_others(replay->session, before);
 	if (r == 0)
 		r = pmg_session_start(replay->session, &err);
 
@@ -49,6 +51,7 @@ static int get_ready(const struct replay *replay, struct child *child)
 /* Returns whether the run was a whole one, which can stand beside the others. */
 static bool run_once(struct replay *replay)
 {
+	struct pmg_affinity before PMG_CLEANUP(pmg_visit_end) = { 0 };
 	struct child child;
 	int start_error;
 
@@ -56,7 +59,7 @@ static bool run_once(struct replay *replay)
 	int r = input_rewind(&replay->input);
 	if (r < 0)
 		return fail_input(replay, r);
-	replay->status = get_ready(replay, &child);
+	replay->status = get_ready(replay, &child, &before);
 	if (replay->status)
 		return false;
 

@@ -10,6 +10,7 @@
 #include "client/cli/run/preload.h"
 #include "client/regions/regions.h"
 #include "client/session/session.h"
+#include "client/session/visit.h"
 #include "client/source/daemon/lease.h"
 #include "client/source/perf/perf.h"
 
@@ -22,6 +23,7 @@ struct measurement {
 	struct timeline timeline;
 	struct attachment attachment;
 	unsigned replay_run;
+	struct pmg_affinity affinity; /* ours, while we keep off the measured CPUs */
 };
 
 int measure_add_asked(const struct pmg_asked *asked, size_t n, struct pmg_session *session,
@@ -229,6 +231,8 @@ static int run(struct measurement *m, const struct measure_request *request, str
 		child_cancel(child); /* each run has a stdin of its own */
 		return measure_replay(request, m->session, ran);
 	}
+	if (m->counting)
+		pmg_visit_others(m->session, &m->affinity);
 	int r = m->counting ? pmg_session_start(m->session, &err) : 0;
 	if (r < 0) {
 		child_cancel(child);
@@ -347,6 +351,7 @@ int measure_lease(const struct measure_request *request, unsigned replay_run, st
 		warn_before_start(request, m.session);
 
 	int status = run_and_collect(&m, request, &child, output, outcome);
+	pmg_visit_end(&m.affinity);
 	timeline_close(&m.timeline);
 	outcome->has_torn_timeline = m.timeline.failed;
 	pmg_regions_free(m.regions);

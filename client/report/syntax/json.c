@@ -57,7 +57,7 @@ static void begin_item(struct pmg_json *json, const char *key)
 {
 	bool has_spaces = json->layout != PMG_JSON_IN_HTML;
 
-	if (json->layout == PMG_JSON_STRINGS) {
+	if (key && json->layout == PMG_JSON_STRINGS) {
 		begin_strings(json, key);
 		return;
 	}
