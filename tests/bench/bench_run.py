@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import shutil
 from collections import Counter
@@ -16,6 +17,7 @@ MACHINES = {
     "Haswell-EP": "hsx cores=1 threads=1 identity-nodes",
     "Skylake-SP": "skx cores=1 threads=1 identity-nodes",
 }
+TWO_CORES = "sockets=2 cores=2 threads=1 identity-nodes"
 # Both tools search it for the programs that they start.
 ENV = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
 
@@ -95,6 +97,42 @@ def whole_run(bench: Bench, name: str, daemon: MountedDaemon) -> None:
     print()
 
 
+def our_accesses(bench: Bench, spec: str, group: str) -> int:
+    daemon = bench.daemon(spec)
+    daemon.machine("clear trace")
+    result = daemon.stat(f"-C 0,1 -g {group}", "work --cpu 0,1 instructions=1000")
+    assert all(count["value"] is not None for count in result["counts"]), result["counts"]
+    return daemon.machine.interrupts()[1]
+
+
+def likwid_accesses(bench: Bench, spec: str, group: str) -> int | None:
+    """In its direct mode. None if this LIKWID does not know the CPU.
+
+    It takes one more reading if a signal happens to wake it, so this is the best of three runs.
+    """
+    command = ["likwid-perfctr", *f"-M 0 -C 0,1 -g {group} sleep 0.1".split()]
+    found = []
+    for _ in range(3):
+        namespace = bench.mount(spec)
+        done = namespace.run(command)
+        if "Unsupported Processor" in done.stderr:
+            return None
+        assert "INSTR_RETIRED_ANY" in done.stdout, done.stdout + done.stderr
+        found.append(namespace.machine.interrupts()[1])
+    return min(found)
+
+
+def accesses(bench: Bench) -> None:
+    """Both tools reach the shared units through CPU 0, so CPU 1 shows what one more CPU costs."""
+    rows = []
+    for model, group in itertools.product(("skx", "spr"), ("FLOPS_DP", "MEM")):
+        spec = f"{model} {TWO_CORES}"
+        theirs = likwid_accesses(bench, spec, group)
+        rows.append([f"{model}, {group}", our_accesses(bench, spec, group), theirs or "-"])
+    likwid = likwid_name(bench.mount(f"skx {TWO_CORES}"))
+    print_table(["MSR accesses of a run, for each further CPU", "pmugate", likwid], rows)
+
+
 def purpose(call: str) -> str:
     if access := re.match(r"p(read|write)64\(\d+<.*/(msr|config)>.*, (\d+)\) += ", call):
         how, device, address = access.groups()
@@ -141,4 +179,6 @@ def run(bench: Bench) -> None:
     print("The shipped daemon on SIMULATED machines. These are counts, not times.\n")
     for name, daemon in daemons.items():
         whole_run(bench, name, daemon)
+    if shutil.which("likwid-perfctr"):
+        accesses(bench)
     reading(bench, daemons["Skylake-SP"])

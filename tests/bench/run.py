@@ -13,6 +13,7 @@ import bench_merge
 import bench_peaks
 import bench_run
 import bench_scale
+import bench_timeline
 from bench import Bench
 from harness.mounted import EXIT_UNSUPPORTED
 
@@ -23,6 +24,7 @@ BENCHMARKS = {
     "peaks": bench_peaks.run,
     "run": bench_run.run,
     "scale": bench_scale.run,
+    "timeline": bench_timeline.run,
 }
 
 
