@@ -1,7 +1,7 @@
 #include "client/cli/cli.h"
+#include "client/machine/sysfs.h"
 #include "client/report/node.h"
 #include "client/session/session.h"
-#include "client/source/perf/perf.h"
 
 static const char help[] =
 	"Usage: pmugate info [--format text|json]\n"

@@ -4,7 +4,7 @@
 
 #include "client/base/clock.h"
 #include "client/cli/cli.h"
-#include "client/source/perf/perf.h"
+#include "client/machine/sysfs.h"
 
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)

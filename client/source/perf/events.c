@@ -5,6 +5,7 @@
 #include <sys/utsname.h>
 
 #include "arch/events/events.h"
+#include "client/machine/sysfs.h"
 
 #define RINGS (PMG_USER | PMG_KERNEL)
 #define ASK_FOR_DAEMON "ask the administrator to run pmugate-accessd"
@@ -134,7 +135,7 @@ const char *pmg_perf_encode(const struct pmg_perf *perf, const struct pmg_event 
 
 static int explain_denial(const struct pmg_perf_code *code, struct pmg_error *why)
 {
-	long level = pmg_perf_number_in("/proc/sys/kernel/perf_event_paranoid", 0);
+	long level = pmg_number_in_file("/proc/sys/kernel/perf_event_paranoid", 0);
 	long needed = code->kernel ? 1 : 2;
 
 	if (level <= needed)

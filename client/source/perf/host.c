@@ -10,40 +10,9 @@
 #include <cpuid.h>
 #endif
 
-#define CPUS "/sys/devices/system/cpu"
+#include "client/machine/sysfs.h"
+
 #define PMUS "/sys/bus/event_source/devices"
-#define MAX_CACHES 8
-
-long pmg_perf_number_in(const char *path, long otherwise)
-{
-	FILE *file = fopen(path, "re");
-	char text[32] = "", *end;
-
-	if (!file)
-		return otherwise;
-	bool has_text = fgets(text, sizeof(text), file);
-	fclose(file);
-	long number = strtol(text, &end, 10);
-	return has_text && end != text ? number : otherwise;
-}
-
-static size_t cache_figure(unsigned cpu, unsigned index, const char *file)
-{
-	char path[128];
-
-	snprintf(path, sizeof(path), CPUS "/cpu%u/cache/index%u/%s", cpu, index, file);
-	long number = pmg_perf_number_in(path, 0);
-	return number > 0 ? (size_t)number : 0;
-}
-
-/* Linux lists a level's data cache before that for instructions, and gives sizes in KiB. */
-size_t pmg_cache_bytes(unsigned cpu, size_t level)
-{
-	for (unsigned index = 0; index < MAX_CACHES; index++)
-		if (cache_figure(cpu, index, "level") == level)
-			return cache_figure(cpu, index, "size") * 1024;
-	return 0;
-}
 
 static void read_cpuid(void *context, uint32_t leaf, uint32_t subleaf, uint32_t regs[4])
 {
@@ -96,8 +65,8 @@ static uint32_t place_of(unsigned cpu, const char *file, uint32_t otherwise)
 {
 	char path[128];
 
-	snprintf(path, sizeof(path), CPUS "/cpu%u/%s", cpu, file);
-	long id = pmg_perf_number_in(path, -1);
+	snprintf(path, sizeof(path), PMG_SYSFS_CPUS "/cpu%u/%s", cpu, file);
+	long id = pmg_number_in_file(path, -1);
 	return id >= 0 && id < WIRE_MAX_CPUS ? (uint32_t)id : otherwise;
 }
 
@@ -106,7 +75,7 @@ static uint32_t node_of(unsigned cpu)
 	char pattern[128];
 	glob_t found;
 
-	snprintf(pattern, sizeof(pattern), CPUS "/cpu%u/node[0-9]*", cpu);
+	snprintf(pattern, sizeof(pattern), PMG_SYSFS_CPUS "/cpu%u/node[0-9]*", cpu);
 	if (glob(pattern, 0, NULL, &found) != 0)
 		return 0;
 	unsigned long node = strtoul(strrchr(found.gl_pathv[0], 'e') + 1, NULL, 10);
@@ -170,7 +139,7 @@ int pmg_perf_describe_host(struct pmg_machine **out, struct pmg_error *err)
 		.release = PMG_VERSION,
 		.node = identify_node(),
 		.grants = PMG_GRANT_CORE,
-		.watchdog = pmg_perf_number_in("/proc/sys/kernel/nmi_watchdog", 0) > 0,
+		.watchdog = pmg_number_in_file("/proc/sys/kernel/nmi_watchdog", 0) > 0,
 		.n_cpus = n,
 	};
 	identify(machine);
@@ -192,7 +161,7 @@ void pmg_perf_find_pmus(struct pmg_perf *perf)
 							      PMUS "/cpu_lowpower/type" };
 
 	for (size_t i = 0; i < PMG_COUNT(types); i++) {
-		long type = pmg_perf_number_in(types[i], 0);
+		long type = pmg_number_in_file(types[i], 0);
 		if (type > 0)
 			perf->pmus[perf->n_pmus++] = (uint32_t)type;
 	}

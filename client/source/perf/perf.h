@@ -38,10 +38,6 @@ struct pmg_perf {
 /* This machine, as a daemon would describe it. Release it with free(). */
 int pmg_perf_describe_host(struct pmg_machine **machine, struct pmg_error *err);
 void pmg_perf_find_pmus(struct pmg_perf *perf);
-/* The number in a file of /proc or /sys, or @otherwise. */
-long pmg_perf_number_in(const char *path, long otherwise);
-/* The size of the data cache of @level that this host's @cpu uses; 0 if it is not known. */
-size_t pmg_cache_bytes(unsigned cpu, size_t level);
 
 /* events.c */
 

@@ -99,6 +99,8 @@ struct pmg_number pmg_need_number(struct document *document, const json_t *value
 
 /* For keys that may be absent: these then give "", 0 or false. */
 const char *pmg_text_of(const json_t *object, const char *key);
+/* A copy that lives as long as @result. */
+const char *pmg_kept_text(struct pmg_result *result, const json_t *object, const char *key);
 uint64_t pmg_whole_of(const json_t *object, const char *key);
 double pmg_real_of(const json_t *object, const char *key);
 bool pmg_flag_of(const json_t *object, const char *key);

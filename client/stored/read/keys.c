@@ -154,3 +154,8 @@ struct pmg_number pmg_need_number(struct document *document, const json_t *value
 	}
 	return pmg_result_keep_number(result, number);
 }
+
+const char *pmg_kept_text(struct pmg_result *result, const json_t *object, const char *key)
+{
+	return pmg_arena_text(&result->arena, pmg_text_of(object, key));
+}

@@ -21,7 +21,7 @@ size_t pmg_need_n_boxes(struct document *document, const json_t *column);
 /* The count of the @box-th, as a result has it, for the caller to let go of. NULL on a fault. */
 json_t *pmg_box_of_column(struct document *document, const json_t *column, size_t box);
 
-/* run.c */
+/* setting.c */
 
 /* A result of @schema, which it takes over, with what @head says of any kind of run. Or NULL. */
 struct pmg_result *pmg_read_description(struct document *document, const json_t *head,
@@ -29,6 +29,11 @@ struct pmg_result *pmg_read_description(struct document *document, const json_t 
 /* A result with the host and the places of one run, and no readings yet. Or NULL. */
 struct pmg_result *pmg_read_setting(struct document *document, const json_t *head,
 				    const json_t *totals);
+/* Gives @result back, or on a fault frees it and gives NULL. */
+struct pmg_result *pmg_unless_faulty(struct document *document, struct pmg_result *result);
+
+/* run.c */
+
 /* Gives @run, which has the result's places, the readings of the object at hand. */
 void pmg_read_counts(struct document *document, struct pmg_result *result, struct pmg_section *run);
 /* The object at hand, which is the result of one run. Or NULL. */
