@@ -42,6 +42,7 @@ enum wire_request {
 	WIRE_EXPECT_ZEROING, /* wire_expect_zeroing -> nothing */
 	WIRE_LIST_JOBS,	     /* header only -> JOBS, TEXT */
 	WIRE_SUPPOSE_JOB,    /* wire_suppose_job -> nothing */
+	WIRE_SERIES, /* header only -> nothing: a drain spares this process until the close */
 };
 
 /* With any result but WIRE_OK the reply has a TEXT, with the cause and what to do next. */
@@ -383,6 +384,8 @@ struct wire_health {
 	uint32_t cgroup;     /* offset into TEXT: the caller's */
 	uint32_t job;	     /* offset into TEXT: the id of the caller's; or 0 */
 	uint32_t when_alone; /* the grants that the caller has only on a socket without others */
+	uint32_t series;     /* the pid of one process that holds a WIRE_SERIES; or 0 */
+	uint32_t reserved;
 };
 
 /* In place of a uid: the job's processes are hidden, or have ended before the daemon saw one. */

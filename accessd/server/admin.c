@@ -24,19 +24,29 @@ static enum wire_result on_revoke(struct call *call)
 	return WIRE_OK;
 }
 
-/* It serves both the pause and the resume. */
-static enum wire_result on_pause(struct call *call)
+static void set_paused(struct daemon *daemon, bool paused)
 {
-	struct leases *leases = &call->daemon->leases;
+	struct leases *leases = &daemon->leases;
 
-	leases->paused = ((const struct wire_admin *)call->request)->op == WIRE_ADMIN_PAUSE;
-	call->daemon->authority.orders->paused = leases->paused;
-	if (!leases->paused)
-		call->daemon->draining = false;
+	leases->paused = paused;
+	daemon->authority.orders->paused = paused;
 	leases_poll(leases);
 	leases_resume(leases);
 	leases->freed = true;
-	log_line(leases->paused ? "paused: every counter is free for other tools" : "resumed");
+}
+
+static enum wire_result on_pause(struct call *call)
+{
+	set_paused(call->daemon, true);
+	log_line("paused: every counter is free for other tools");
+	return WIRE_OK;
+}
+
+static enum wire_result on_resume(struct call *call)
+{
+	call->daemon->draining = false;
+	set_paused(call->daemon, false);
+	log_line("resumed");
 	return WIRE_OK;
 }
 
@@ -57,6 +67,7 @@ static enum wire_result on_end(struct call *call)
 		if (!client->lease || client->lease->key.id != id || client->lease->ended)
 			continue;
 		lease_end(client->lease);
+		series_end(client);
 		log_line("ended lease %" PRIu64 " of %s", id, client_name(client));
 		return WIRE_OK;
 	}
@@ -192,7 +203,7 @@ enum wire_result on_admin(struct call *call)
 {
 	static enum wire_result (*const operations[])(struct call *) = {
 		[WIRE_ADMIN_GRANT] = on_grant,	 [WIRE_ADMIN_REVOKE] = on_revoke,
-		[WIRE_ADMIN_PAUSE] = on_pause,	 [WIRE_ADMIN_RESUME] = on_pause,
+		[WIRE_ADMIN_PAUSE] = on_pause,	 [WIRE_ADMIN_RESUME] = on_resume,
 		[WIRE_ADMIN_RELOAD] = on_reload, [WIRE_ADMIN_POLICY] = on_policy,
 		[WIRE_ADMIN_DRAIN] = on_drain,	 [WIRE_ADMIN_END] = on_end,
 	};

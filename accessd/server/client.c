@@ -33,6 +33,22 @@ static struct account *account_of(struct daemon *daemon, const struct peer *peer
 	return idle;
 }
 
+/* One stranger gets half of the strangers' allowance, so that the others are still answered. */
+static bool has_too_many(const struct daemon *daemon, const struct client *client, uint32_t limit)
+{
+	const struct account *account = client->account;
+	size_t half = (limit + 1) / 2, n_own = 0;
+
+	if (account->n_connections >= limit)
+		return true;
+	if (account->uid != STRANGERS || account->n_connections < half)
+		return false;
+	for_each_client (other, daemon)
+		if (other->peer.uid == client->peer.uid)
+			n_own++;
+	return n_own >= half;
+}
+
 static enum wire_result admit(struct daemon *daemon, struct client *client, struct refusal *why)
 {
 	uint32_t limit = daemon->authority.policy.max_connections;
@@ -42,10 +58,10 @@ static enum wire_result admit(struct daemon *daemon, struct client *client, stru
 	client->account = account_of(daemon, &client->peer);
 	if (!client->account)
 		return refuse_no_memory(why);
-	if (client->account->n_connections >= limit && client->peer.uid != 0)
+	if (client->peer.uid != 0 && has_too_many(daemon, client, limit))
 		return refuse(why, WIRE_E_BUSY,
-			      "uid %u has reached the limit of %u connections "
-			      "(max-connections); close some",
+			      "uid %u has reached its limit of connections (max-connections = %u); "
+			      "close some",
 			      client->peer.uid, limit);
 	/* Checking a cpuset takes a descriptor. Each uid also leaves others one per connection. */
 	size_t highest = later(client->socket, client->peer.process < 0 ? 0 : client->peer.process);

@@ -32,6 +32,7 @@ struct client {
 	struct lease *lease;
 	uint64_t since_ns; /* when it got its lease, or began to queue */
 	bool queued, holds_rdpmc;
+	bool holds_series;	/* see WIRE_SERIES */
 	uint64_t awaits_reload; /* the number of the reload, or 0 */
 
 	/* These belong to the event loop. */
@@ -114,6 +115,13 @@ void daemon_reload(struct daemon *daemon, struct refusal *outcome);
 /* Asks the helper to look up the policy's names, if that is due. Returns whether it has asked. */
 bool daemon_look_up_names(struct daemon *daemon);
 
+/* Refuses a new measurement during a drain. The next run of a series is not a new one. */
+enum wire_result drain_check(const struct client *client, struct refusal *why);
+/* Ends every series of the client's process. */
+void series_end(const struct client *client);
+/* The pid of one process that is in a series; or 0. */
+pid_t series_running(const struct daemon *daemon);
+
 void policy_print(struct reply *reply, const struct policy *policy, const struct node *node);
 
 enum wire_result on_hello(struct call *call);
@@ -121,6 +129,7 @@ enum wire_result on_info(struct call *call);
 enum wire_result on_status(struct call *call);
 enum wire_result on_list_jobs(struct call *call);
 enum wire_result on_suppose_job(struct call *call);
+enum wire_result on_series(struct call *call);
 enum wire_result on_admin(struct call *call);
 
 /* Serves until SIGTERM or SIGINT arrives or waiting fails, then releases every lease. */

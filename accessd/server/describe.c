@@ -116,6 +116,7 @@ static void add_health(struct call *call, const struct rights *rights)
 	health.cgroup = reply_text(&call->reply, rights->cgroup);
 	health.job = reply_text(&call->reply, rights->job);
 	health.when_alone = rights->when_alone;
+	health.series = series_running(daemon);
 	health.flags = (daemon->draining ? WIRE_HEALTH_DRAINING : 0) |
 		       (daemon->authority.jobs.n_roots ? WIRE_HEALTH_KNOWS_JOBS : 0) |
 		       (daemon->leases.paused ? WIRE_HEALTH_PAUSED : 0) |

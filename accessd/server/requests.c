@@ -65,10 +65,8 @@ static enum wire_result acquire(struct call *call, struct client *client, struct
 	if (client_authorise(client, why))
 		return why->code;
 	bool background = rights->background || (client->request->flags & WIRE_ACQUIRE_BACKGROUND);
-	if (daemon->draining && !background)
-		return refuse(why, WIRE_E_BUSY,
-			      "the administrator is draining pmugate, as before a restart; try "
-			      "again later");
+	if (!background && drain_check(client, why))
+		return why->code;
 	if (account->n_leases >= daemon->authority.policy.max_leases)
 		return refuse(why, WIRE_E_BUSY,
 			      "uid %u has reached the limit of %u leases (max-leases); end some",
@@ -355,6 +353,7 @@ static const struct handler {
 	[WIRE_EXPECT_ZEROING] = { on_expect_zeroing, sizeof(struct wire_expect_zeroing) },
 	[WIRE_LIST_JOBS] = { on_list_jobs, sizeof(struct wire_header), .only_describes = true },
 	[WIRE_SUPPOSE_JOB] = { on_suppose_job, sizeof(struct wire_suppose_job) },
+	[WIRE_SERIES] = { on_series, sizeof(struct wire_header) },
 };
 
 static enum wire_result dispatch(struct call *call, size_t size)

@@ -1,4 +1,3 @@
-#include <pwd.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
@@ -26,7 +25,7 @@ static const char help[] =
 	"  pause   frees every counter for another tool, such as VTune or perf\n"
 	"  drain   refuses new measurements, and returns when the running ones have ended\n"
 	"  resume  undoes a pause or a drain\n"
-	"  end     ends one lease; 'pmugate status --format json' has their ids\n"
+	"  end     ends one lease; 'pmugate status' shows their ids\n"
 	"  reload  reads the configuration again; if it has an error, the old one stays\n"
 	"  policy  prints the configuration and the grants that are in force\n"
 	"\n"
@@ -75,18 +74,13 @@ static const struct action *find_action(const char *name)
 	return NULL;
 }
 
-/* As in the configuration and in chown, a name wins over a number. */
 static int parse_user(struct wire_admin *request, const char *word)
 {
-	const struct passwd *user = getpwnam(word);
-	unsigned long long number = strtoull(word, NULL, 10);
-	bool is_uid = word[0] && !word[strspn(word, "0123456789")] && number < UINT32_MAX;
+	int status = cli_user(word, &request->uid);
 
-	if (!user && !is_uid)
-		return cli_usage("there is no user '%s'; give a name or a uid", word);
-	request->uid = user ? user->pw_uid : (uint32_t)number;
-	pmg_user_name(request->uid, request->name);
-	return 0;
+	if (!status)
+		pmg_user_name(request->uid, request->name);
+	return status;
 }
 
 /* A word may hold several, as a line of the configuration does. */
@@ -128,8 +122,7 @@ static int parse_job(struct wire_admin *request, const char *job)
 static int parse_lease(struct wire_admin *request, const char *word)
 {
 	if (!word || !*word || word[strspn(word, "0123456789")] || strlen(word) > 19)
-		return cli_usage(
-			"'end' needs the id of a lease; 'pmugate status --format json' has them");
+		return cli_usage("'end' needs the id of a lease; 'pmugate status' shows them");
 	snprintf(request->name, sizeof(request->name), "%s", word);
 	return 0;
 }
@@ -203,8 +196,11 @@ static size_t count_running(const struct pmg_activity *activity, bool tell)
 	return n;
 }
 
-/* Asking for the status reads registers on every CPU, so the pauses between grow. */
-static int await_drain(void)
+/*
+ * Asking for the status reads registers on every CPU, so the pauses between grow. Unless
+ * @is_in_force, new measurements may come meanwhile.
+ */
+static int await_drain(bool is_in_force)
 {
 	struct pmg_session *session PMG_CLEANUP(pmg_session_freep) = NULL;
 	struct pmg_error err;
@@ -217,11 +213,14 @@ static int await_drain(void)
 		r = pmg_session_activity(session, &activity, &err);
 		if (r < 0)
 			break;
-		if (!(activity->flags & WIRE_HEALTH_DRAINING))
+		if (is_in_force && !(activity->flags & WIRE_HEALTH_DRAINING))
 			return cli_fail(CLI_EXIT_BUSY,
 					"the drain was called off by 'admin resume'");
-		if (!count_running(activity, round == 0))
+		size_t n_leases = count_running(activity, round == 0);
+		if (!n_leases && !activity->series)
 			return 0;
+		if (!n_leases && round == 0)
+			cli_warn("waiting for the next run of pid %u", activity->series);
 		nanosleep(&(struct timespec){ ms / 1000, ms % 1000 * 1000000 }, NULL);
 	}
 	return cli_error(r, &err);
@@ -243,13 +242,19 @@ static int run_admin(int argc, char **argv)
 					&reply, &err);
 
 	/* With the connection still open, the daemon understood and objects. */
-	if (r == -EPROTO && connection.fd >= 0)
+	bool objects = r == -EPROTO && connection.fd >= 0;
+	if (objects && request.op == WIRE_ADMIN_DRAIN) { /* as just after an upgrade from 0.1.0 */
+		cli_warn("the running daemon is too old to refuse new measurements, so this waits "
+			 "for a moment without any");
+		return await_drain(false);
+	}
+	if (objects)
 		return cli_fail(request.op == WIRE_ADMIN_RELOAD ? CLI_EXIT_CONFIG : CLI_EXIT_USAGE,
 				"%s", err.message);
 	if (r < 0)
 		return cli_error(r, &err);
 	print_lines(pmg_reply_text(&reply, 0));
-	return request.op == WIRE_ADMIN_DRAIN ? await_drain() : 0;
+	return request.op == WIRE_ADMIN_DRAIN ? await_drain(true) : 0;
 }
 
 const struct cli_command cli_admin = {

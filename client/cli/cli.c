@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <pwd.h>
 #include <stdarg.h>
 #include <string.h>
 #include <strings.h>
@@ -154,6 +155,19 @@ enum cli_format cli_only_format(int argc, char **argv)
 	if (optind < argc)
 		exit(cli_usage("unexpected argument '%s'", argv[optind]));
 	return format;
+}
+
+/* As in the daemon's configuration and in chown, a name wins over a number. */
+int cli_user(const char *word, uint32_t *uid)
+{
+	const struct passwd *user = getpwnam(word);
+	unsigned long long number = strtoull(word, NULL, 10);
+	bool is_uid = word[0] && !word[strspn(word, "0123456789")] && number < UINT32_MAX;
+
+	*uid = user ? user->pw_uid : (uint32_t)number;
+	if (!user && !is_uid)
+		return cli_usage("there is no user '%s'; give a name or a uid", word);
+	return 0;
 }
 
 uint64_t cli_time(const char *option, const char *text)

@@ -77,5 +77,8 @@ enum cli_format cli_only_format(int argc, char **argv);
 /* The value of @option, a time such as 500ms, 30s, 1.5m or 2h, in ms. It ends likewise. */
 uint64_t cli_time(const char *option, const char *text);
 
+/* A user's name or uid. Returns 0, or the exit status after a message. */
+int cli_user(const char *word, uint32_t *uid);
+
 /* Flushes stdout. Returns @status, or CLI_EXIT_OUTPUT with a message if any write has failed. */
 int cli_finish(int status);

@@ -3,7 +3,9 @@
 import array
 import grp
 import json
+import os
 import pwd
+import re
 import signal
 import socket
 import struct
@@ -156,7 +158,7 @@ def test_status_the_log_and_doctor_name_the_job(node, connect):
     jobs = [(job["id"], job["uid"], job["cpus"]) for job in status["jobs"]]
     assert jobs == [("7", USER, "0-1"), ("10", OTHER_USER, "2")]
     assert [lease["job"] for lease in status["leases"]] == ["7"]
-    assert "(job 7)" in node.pmugate("status").stdout
+    assert re.search(r"\(job 7\) +1 +counting +1 ", node.pmugate("status").stdout)  # and its id
     assert ", job 7: 7 values" in node.log and "denied 'uncore' in lease 1" in node.log
 
     node.machine(f"cgroup {USER} /user.slice 0-7")
@@ -295,3 +297,21 @@ def test_a_drain_waits_for_all_but_background_leases(node, connect):
     node.restart()
     assert "stopping" in node.log and "the stop ends lease 1" in node.log
     assert measurable(connect(node)) == list(range(8))
+
+
+def test_a_drain_waits_for_every_run_of_a_series(node):
+    gate = node.machine.directory / "gate"
+    os.mkfifo(gate)
+    gate.chmod(0o666)
+    stat = node.spawn(f"stat -c 0 -r 3 -e branches --format json -- sh -c ': <{gate}'")
+    wait_until(lambda: "granted lease 1" in node.log)
+    drain = node.spawn("admin drain", uid=0)
+    wait_until(lambda: "draining" in node.log)
+    assert node.pmugate("stat -c 1 -r 2 -e branches -- true").returncode == 75
+    for lease in 1, 2, 3:
+        wait_until(lambda: f"granted lease {lease}" in node.log)
+        assert drain.poll() is None
+        gate.write_text("")
+    done = finish(stat)
+    assert done.returncode == 0 and "could not be made" not in done.stdout + done.stderr
+    assert finish(drain).returncode == 0

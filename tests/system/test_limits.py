@@ -85,7 +85,9 @@ def test_connections_are_limited_for_each_uid(make_daemon, connect, crowd):
 @needs_root
 def test_users_without_a_grant_share_one_allowance(make_daemon, connect):
     daemon = make_daemon("skx", f"[daemon]\nmax-connections = 2\n[user {USER}]\nallow = core\n")
-    assert [connect(daemon, uid).ask(HELLO).code for uid in (7001, 7002)] == [wire.OK] * 2
+    assert connect(daemon, 7001).ask(HELLO).code == wire.OK
+    assert connect(daemon, 7001).receive().code == wire.E_BUSY  # each gets half of it at most
+    assert connect(daemon, 7002).ask(HELLO).code == wire.OK
     assert connect(daemon, 7003).receive().code == wire.E_BUSY
     connect(daemon).acquire([0], core(BRANCHES))
 

@@ -171,19 +171,16 @@ static void print_json(const struct findings *findings)
 /* The daemon believes only the kernel, so the question is asked with the user's own ids. */
 static int become(const char *name)
 {
-	const struct passwd *user = getpwnam(name);
-	unsigned long long number = strtoull(name, NULL, 10);
-	bool is_uid = name[0] && !name[strspn(name, "0123456789")] && number < UINT32_MAX;
+	uint32_t uid;
+	int status = cli_user(name, &uid);
 
-	if (!user && !is_uid)
-		return cli_usage("there is no user '%s'; give a name or a uid", name);
+	if (status)
+		return status;
 	if (geteuid() != 0)
 		return cli_fail(CLI_EXIT_DENIED, "only root may check for another user");
-	if (!user)
-		user = getpwuid(number);
 
-	uid_t uid = user ? user->pw_uid : number;
-	gid_t gid = user ? user->pw_gid : number;
+	const struct passwd *user = getpwuid(uid);
+	gid_t gid = user ? user->pw_gid : uid;
 	int r = user ? initgroups(user->pw_name, gid) : setgroups(0, NULL);
 	if (r < 0 || setgid(gid) < 0 || setuid(uid) < 0)
 		return cli_fail(CLI_EXIT_DENIED, "cannot become %s: %s", name, strerror(errno));

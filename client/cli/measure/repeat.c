@@ -1,8 +1,10 @@
 /* Several runs, each under a lease of its own: the repeats of -r, and a replay with markers. */
+#include "client/base/paths.h"
 #include "client/cli/measure/measure.h"
 #include "client/cli/run/child.h"
 #include "client/cli/run/input.h"
 #include "client/result/replay.h"
+#include "client/source/daemon/connection.h"
 #include "client/source/daemon/lease.h"
 
 struct series {
@@ -67,10 +69,26 @@ static void run_next(struct series *series)
 	}
 }
 
+/* While @connection is open, a drain waits for the remaining runs. They go on without it too. */
+static void announce(const struct measure_request *request, struct pmg_connection *connection)
+{
+	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+	struct wire_header header;
+	struct pmg_error err;
+
+	if (request->source == PMG_SOURCE_PERF || request->background ||
+	    pmg_connection_open(connection, pmg_socket_path(), &err) < 0)
+		return;
+	if (pmg_connection_call(connection, WIRE_SERIES, &header, sizeof(header), &reply, &err) < 0)
+		pmg_connection_close(connection);
+}
+
 static void run_all(struct series *series)
 {
+	struct pmg_connection connection PMG_CLEANUP(pmg_connection_close) = { .fd = -1 };
 	int r = input_open(&series->input);
 
+	announce(series->request, &connection);
 	if (r < 0)
 		series->status = refuse_input(r);
 	while (!series->status && !series->ending && series->n_made < series->n_wanted) {

@@ -152,6 +152,11 @@ static void add_lease_line(struct printer *p, struct pmg_table *table,
 	pmg_table_cell(table, "%zu", line->n);
 	pmg_table_cell(table, "%s%s", pmg_holder_state(p->activity, line->oldest),
 		       oldest->flags & WIRE_ACQUIRE_BACKGROUND ? " (background)" : "");
+	if (oldest->id)
+		pmg_table_cell(table, "%llu%s", (unsigned long long)oldest->id,
+			       line->n > 1 ? ",..." : "");
+	else
+		pmg_table_cell(table, "-");
 	pmg_table_cell(table, "%u%s", oldest->pid, line->n > 1 ? ",..." : "");
 	pmg_table_cell(table, "%llu:%02llu:%02llu", seconds / 3600, seconds / 60 % 60,
 		       seconds % 60);
@@ -162,7 +167,7 @@ static void add_lease_line(struct printer *p, struct pmg_table *table,
 
 static void print_leases(struct printer *p)
 {
-	static const char *const headings[] = { "User", "Leases", "State",    "Pid",
+	static const char *const headings[] = { "User", "Leases", "State",    "Id",  "Pid",
 						"Age",	"Units",  "Counters", "CPUs" };
 	struct lease_line lines[MAX_LINES] = { 0 };
 	size_t n_left_out = 0;
@@ -186,7 +191,7 @@ static void print_leases(struct printer *p)
 		pmg_holder_cpus(holder->cpus, &lines[at].cpus);
 	}
 
-	struct pmg_table *table = headed_table("lrllrlrw", headings);
+	struct pmg_table *table = headed_table("lrlllrlrw", headings);
 	for (size_t i = 0; i < MAX_LINES && lines[i].n; i++)
 		add_lease_line(p, table, &lines[i]);
 	print_table(p, table, n_left_out);

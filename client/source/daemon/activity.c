@@ -56,6 +56,7 @@ static int parse_health(struct pmg_activity *activity, struct pmg_error *err)
 	activity->cgroup = pmg_reply_text(reply, record.cgroup);
 	activity->job = pmg_reply_text(reply, record.job);
 	activity->when_alone = record.when_alone;
+	activity->series = record.series;
 	if (!activity->refusal || !activity->cgroup || !activity->job)
 		return pmg_malformed(err, "a reason lies outside the text");
 	return 0;

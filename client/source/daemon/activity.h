@@ -19,6 +19,7 @@ struct pmg_activity {
 	const char *cgroup;  /* the caller's */
 	const char *job;     /* the id of the caller's; or empty */
 	unsigned when_alone; /* the grants that hold only on a socket without other users' jobs */
+	uint32_t series;     /* the pid of one process that makes a series of runs; or 0 */
 	struct pmg_batch_jobs jobs;
 	size_t n_holders, n_boxes;
 	struct pmg_holder *holders; /* by uid, and then the oldest first */
