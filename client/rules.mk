@@ -4,20 +4,21 @@ LIBRARY := $(B)/lib/$(SONAME)
 
 # In this order: a folder includes only those before it. `make lint` checks that.
 LIBRARY_FOLDERS := base machine formula events groups plan result source session
-COMMAND_FOLDERS := analysis regions stored report cli
+COMMAND_FOLDERS := analysis regions sheet stored report cli
 
 # These run inside the user's program. They link libc alone, so of base/ they can use only headers.
 STANDALONE_FOLDERS := marker pin
 PUBLIC_HEADERS := pmugate pmugate-marker
 
-# The command may include the standalone folders too. The bindings build on the library alone.
+# The command may include the standalone folders too. The bindings build on the library,
+# and liblikwid also on the regions and the sheets.
 .PHONY: lint-client
 lint: lint-client
 lint-client:
 	tests/lint/includes.py client \
 		"$(PUBLIC_HEADERS) $(LIBRARY_FOLDERS) $(STANDALONE_FOLDERS) $(COMMAND_FOLDERS)" \
 		$(foreach folder,$(STANDALONE_FOLDERS),"$(PUBLIC_HEADERS) base $(folder)") \
-		"$(PUBLIC_HEADERS) $(LIBRARY_FOLDERS) bindings" "$(PUBLIC_HEADERS) examples" \
+		"$(PUBLIC_HEADERS) $(LIBRARY_FOLDERS) marker regions sheet bindings" "$(PUBLIC_HEADERS) examples" \
 		--outside arch accessd/protocol.h
 
 objects_in = $(call objects,$(sort $(shell find $(addprefix client/,$(1)) -name '*.c')))

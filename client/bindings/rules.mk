@@ -26,7 +26,7 @@ $(LIKWID_OBJECTS) $(call objects,client/bindings/fortran.c): ALL_CFLAGS += -O2 -
 
 # Arguments: the file, its soname, and the way from it to libpmugate-marker.
 link_likwid = $(CC) -shared $(ALL_LDFLAGS) -Xlinker -soname -Xlinker "$(2)" \
-	-Wl,-Bsymbolic,-rpath,'$$ORIGIN$(3)' -o "$(1)" $(LIKWID_OBJECTS) $(MARKER_LIBRARY) -ldl
+	-Wl,-Bsymbolic,-rpath,'$$ORIGIN$(3)' -o "$(1)" $(LIKWID_OBJECTS) $(MARKER_LIBRARY) -ldl -pthread
 
 $(B)/lib/$(LIKWID_SONAME): $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
 	$(call link_likwid,$@,$(LIKWID_SONAME),)
@@ -38,10 +38,11 @@ $(B)/$(LIKWID_DIR)/lib/liblikwid.so: $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
 	@mkdir -p $(@D)
 	$(call link_likwid,$@,$(abspath $@),/../../..)
 
-# The markers alone, for a program that gets its other calls from LIKWID's own library.
-$(B)/$(PRELOAD_FILE): $(call objects,$(addprefix client/bindings/likwid/,likwid.c fortran.c)) $(MARKER_LIBRARY)
+# What touches the counters, for a program that gets its other calls from LIKWID's own library. That
+# library calls its own topology_init() by name, and would be left without its data if ours answered.
+$(B)/$(PRELOAD_FILE): $(filter-out %/machine.o %/timer.o,$(LIKWID_OBJECTS)) $(MARKER_LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) -shared $(ALL_LDFLAGS) -Wl,-Bsymbolic,-rpath,'$$ORIGIN/..' -o $@ $^
+	$(CC) -shared $(ALL_LDFLAGS) -Wl,-Bsymbolic,-rpath,'$$ORIGIN/..' -o $@ $^ -ldl -pthread
 
 $(B)/lib/cmake/pmugate/%: client/bindings/cmake/%
 	install -D -m 644 $< $@
@@ -50,8 +51,8 @@ $(B)/$(LIKWID_DIR)/lib/cmake/likwid/%: client/bindings/cmake/%
 	install -D -m 644 $< $@
 
 # It has the library's code within it, since it needs more of a session than <pmugate.h> gives.
-$(B)/$(PERFMON_FILE): $(call objects,$(wildcard client/bindings/perfmon/*.c)) $(LIBRARY_OBJECTS) \
-		$(ARCH_OBJECTS) $(EVENT_OBJECTS) client/bindings/perfmon/perfmon.map
+$(B)/$(PERFMON_FILE): $(call objects_in,bindings/perfmon regions sheet) $(LIBRARY_OBJECTS) \
+		$(call objects,client/marker/perf.c) $(ARCH_OBJECTS) $(EVENT_OBJECTS) client/bindings/perfmon/perfmon.map
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -Wl,--version-script,$(filter %.map,$^) \
 		$(if $(SANITIZE),,-z defs) -o $@ $(filter %.o,$^) $(LIBRARY_LIBS)

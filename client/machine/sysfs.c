@@ -19,7 +19,7 @@ long pmg_number_in_file(const char *path, long otherwise)
 	return has_text && end != text ? number : otherwise;
 }
 
-static size_t cache_figure(unsigned cpu, unsigned index, const char *file)
+size_t pmg_cache_figure(unsigned cpu, unsigned index, const char *file)
 {
 	char path[128];
 
@@ -32,7 +32,7 @@ static size_t cache_figure(unsigned cpu, unsigned index, const char *file)
 size_t pmg_cache_bytes(unsigned cpu, size_t level)
 {
 	for (unsigned index = 0; index < MAX_CACHES; index++)
-		if (cache_figure(cpu, index, "level") == level)
-			return cache_figure(cpu, index, "size") * 1024;
+		if (pmg_cache_figure(cpu, index, "level") == level)
+			return pmg_cache_figure(cpu, index, "size") * 1024;
 	return 0;
 }

@@ -321,21 +321,6 @@ struct pmg_span pmg_thread_records(const struct pmg_region_records *records, siz
 	return (struct pmg_span){ all.first, n };
 }
 
-/* The closest of a few tries, since we may lose the CPU between the two clocks. */
-void pmg_clocks_read(uint64_t *ticks, uint64_t *ns)
-{
-	uint64_t closest = 0;
-
-	for (int tries = 0; tries < 3; tries++) {
-		uint64_t before = pmg_ticks(), now = pmg_clock_ns(), gap = pmg_ticks() - before;
-		if (tries && gap >= closest)
-			continue;
-		closest = gap;
-		*ticks = before + gap / 2;
-		*ns = now;
-	}
-}
-
 int pmg_records_copy(struct pmg_region_records *records, const struct pmg_layout *layout,
 		     const struct pmg_area *area)
 {

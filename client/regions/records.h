@@ -1,6 +1,7 @@
 /* Copies what the program left in the marker area, and believes none of it unchecked. */
 #pragma once
 
+#include "client/marker/clocks.h"
 #include "client/regions/layout.h"
 
 /* What became of the pairs of a region. */
@@ -63,6 +64,3 @@ void pmg_records_clear(struct pmg_region_records *records);
 
 /* The records of the threads of the @index-th region. Those of its wider domains follow them. */
 struct pmg_span pmg_thread_records(const struct pmg_region_records *records, size_t index);
-
-/* pmg_ticks() and pmg_clock_ns() at one moment. Two such moments give the length of a tick. */
-void pmg_clocks_read(uint64_t *ticks, uint64_t *ns);

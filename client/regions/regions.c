@@ -103,12 +103,15 @@ static void copy_work(const struct pmg_host *last, struct pmg_host *host)
 	memcpy(host->cpus, last->cpus, last->n_cpus * sizeof(*last->cpus));
 }
 
+typedef int session_reader(struct pmg_session *session, struct pmg_result **result,
+			   struct pmg_error *err);
+
 /*
- * The whole run's reading comes first, so that copying the records is not counted in it. The
- * release comes last, since descendants of the program may still be adding pairs.
+ * The whole run's reading comes first, so that copying the records is not counted in it. The one
+ * that vouches for them comes last, since descendants of the program may still be adding pairs.
  */
-int pmg_regions_finish(struct pmg_regions *regions, struct pmg_session *session,
-		       struct pmg_result **out, struct pmg_error *err)
+static int collect(struct pmg_regions *regions, struct pmg_session *session, session_reader *vouch,
+		   struct pmg_result **out, struct pmg_error *err)
 {
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
 
@@ -116,11 +119,13 @@ int pmg_regions_finish(struct pmg_regions *regions, struct pmg_session *session,
 	if (r < 0)
 		return r;
 
+	pmg_records_clear(&regions->records);
+	pmg_result_free(PMG_TAKE(regions->last));
 	if (pmg_records_copy(&regions->records, &regions->layout, regions->area) < 0)
 		return pmg_no_memory(err);
 	/* A region ends at its marker, however late the reading that vouches for it comes. */
 	pmg_session_command_ended(session, 0, 0);
-	r = pmg_session_finish(session, &regions->last, err);
+	r = vouch(session, &regions->last, err);
 	if (r < 0)
 		return r;
 
@@ -138,6 +143,18 @@ int pmg_regions_finish(struct pmg_regions *regions, struct pmg_session *session,
 		return pmg_no_memory(err);
 	*out = PMG_TAKE(result);
 	return 0;
+}
+
+int pmg_regions_so_far(struct pmg_regions *regions, struct pmg_session *session,
+		       struct pmg_result **result, struct pmg_error *err)
+{
+	return collect(regions, session, pmg_session_so_far, result, err);
+}
+
+int pmg_regions_finish(struct pmg_regions *regions, struct pmg_session *session,
+		       struct pmg_result **result, struct pmg_error *err)
+{
+	return collect(regions, session, pmg_session_finish, result, err);
 }
 
 void pmg_regions_free(struct pmg_regions *regions)

@@ -25,6 +25,9 @@ int pmg_regions_share(struct pmg_regions *regions, struct pmg_session *session,
 /* In place of pmg_session_finish(). The result has a section for each region. */
 int pmg_regions_finish(struct pmg_regions *regions, struct pmg_session *session,
 		       struct pmg_result **result, struct pmg_error *err);
+/* The same, but the counters run on. */
+int pmg_regions_so_far(struct pmg_regions *regions, struct pmg_session *session,
+		       struct pmg_result **result, struct pmg_error *err);
 void pmg_regions_free(struct pmg_regions *regions);
 
 /* Under the perf source an entry is a thread, on whichever CPUs it ran. */

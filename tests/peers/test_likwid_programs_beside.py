@@ -8,6 +8,7 @@ import pytest
 
 pytestmark = pytest.mark.skipif(not shutil.which("likwid-pin"), reason="LIKWID is not installed")
 
+BENCH = "likwid-bench -t copy -i 10 -w S0:16kB:1"
 MARKED = """#include <likwid-marker.h>
 int main(void)
 {
@@ -38,10 +39,23 @@ def test_a_binary_linked_with_likwid_reports_its_regions(daemon):
     assert re.search(r"Region loop,.*\n(.*\n)*call count,3", done.stdout)
 
 
+def test_likwid_bench_reports_its_region(daemon):
+    """It takes its topology, pinning and timer from LIKWID's library, and its markers from ours."""
+    done = daemon.pmugate("perfctr -c 0 -g CLOCK -m -O", BENCH.split())
+    assert done.returncode == 0 and "MByte/s" in done.stdout, done.stderr
+    assert re.search(r"Region bench,.*\n(.*\n)*call count,1", done.stdout)
+
+
 @pytest.mark.parametrize(
     "command, words",
-    [("likwid-topology", "Sockets:"), ("likwid-pin -q -c 0 echo pinned", "pinned")],
+    [
+        ("likwid-topology", "Sockets:"),
+        ("likwid-pin -q -c 0 echo pinned", "pinned"),
+        (BENCH, "MByte/s"),
+    ],
+    ids=["topology", "pin", "bench"],
 )
 def test_its_unprivileged_tools_run_while_we_count(daemon, command, words):
     done = daemon.pmugate("stat -c 0 -g CLOCK", command.split())
     assert done.returncode == 0 and words in done.stdout, done.stderr
+    assert "disturbed" not in done.stderr

@@ -168,7 +168,7 @@ def test_it_outlives_the_daemon_and_never_turns_to_perf(daemon, collect):
 
 def test_bad_input_is_refused_and_the_next_turn_works(daemon, collect):
     collector = collect(daemon)
-    refused = {"NO_SUCH_EVENT:PMC0": errno.ENOENT, "MEM": errno.EINVAL}
+    refused = {"NO_SUCH_EVENT:PMC0": errno.ENOENT, "NO_SUCH_GROUP": errno.ENOENT}
     refused["cpu/event=0xc4,umask=0/,cycles:u"] = refused[f"task-clock,{CORE}"] = errno.EINVAL
     for events, code in refused.items():
         assert collector.turn(events) == f"perfmon_addEventSet {-code}"

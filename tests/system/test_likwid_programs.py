@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from harness import BUILD
-from harness.compilers import SANITIZE
+from harness.compilers import SANITIZE, make, run
 from harness.mounted import need_cpus, preload_env
 
 pytestmark = pytest.mark.skipif(bool(SANITIZE), reason="these programs have no sanitizer")
@@ -68,18 +68,21 @@ def test_a_binary_that_needs_likwids_library_reports_its_regions(make_daemon):
     assert done.returncode == 0 and re.search(r"Region loop,.*\n(.*\n)*call count,3", done.stdout)
 
 
-def test_a_cmake_project_in_c_and_fortran_builds(tmp_path):
+def test_a_cmake_project_in_c_and_fortran_builds_against_an_installation(tmp_path):
     if not shutil.which("cmake") or not (BUILD / "include/pmugate_marker.mod").exists():
         pytest.skip("it needs cmake and gfortran")
     (tmp_path / "CMakeLists.txt").write_text(PROJECT)
     (tmp_path / "marked.c").write_text(MARKED)
     (tmp_path / "own.c").write_text(OWN)
     (tmp_path / "marked.f90").write_text("use likwid\ncall likwid_markerInit()\nend\n")
-    # The build tree is laid out like an installation.
-    paths = f"-DCMAKE_PREFIX_PATH={BUILD}/lib/pmugate/likwid;{BUILD}"
+    prefix = tmp_path / "installed"
+    make("install-client", "install-marker", "install-bindings", f"PREFIX={prefix}")
+    paths = f"-DCMAKE_PREFIX_PATH={prefix}/lib/pmugate/likwid;{prefix}"
     subprocess.run(["cmake", paths, "."], cwd=tmp_path, check=True)
     subprocess.run(["cmake", "--build", "."], cwd=tmp_path, check=True)
     for name in "marked", "fortran":
-        assert b"libpmugate-likwid.so.1" in (tmp_path / name).read_bytes()
+        assert f"{prefix}/lib/libpmugate-likwid.so.1" in run("ldd", tmp_path / name)
+    for name in "marked", "fortran", "own":
+        assert str(BUILD) not in run("ldd", tmp_path / name)
     for name in "fortran", "own":
         subprocess.run([tmp_path / name], check=True)

@@ -45,9 +45,12 @@ def check_work(result):
 
 
 def test_each_library_exports_what_it_did():
-    """A new function belongs in symbols.txt, under a new version if its library has versions."""
-    blocks = re.split(r"\n(?=\S)", (RELEASED / "symbols.txt").read_text())
-    promised = {library: set(names) for library, *names in map(str.split, blocks)}
+    """A new function belongs in unreleased_symbols.txt, with a new version if its library has any."""
+    promised: dict = {}
+    for path in RELEASED / "symbols.txt", RELEASED.parent / "unreleased_symbols.txt":
+        for libraries, *names in map(str.split, re.split(r"\n(?=\S)", path.read_text())):
+            for library in libraries.split(","):
+                promised.setdefault(library, set()).update(names)
 
     found = {}
     for path in (BUILD / "lib").rglob("*.so*"):

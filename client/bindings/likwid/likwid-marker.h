@@ -2,7 +2,10 @@
  * LIKWID's marker interface, served by pmugate. Build with -DLIKWID_PERFMON, without which the
  * macros are empty, and run under `pmugate stat -m`.
  *
- * Calls that return an int give 0 or a negative errno: -EFAULT when not under `pmugate stat -m`,
+ * With no such wrapper, $LIKWID_EVENTS, $LIKWID_THREADS and $LIKWID_FILEPATH have
+ * likwid_markerInit() take the counters, and likwid_markerClose() write a marker file.
+ *
+ * Calls that return an int give 0 or a negative errno: -EFAULT when the markers are off,
  * otherwise as in <pmugate-marker.h>.
  */
 #ifndef PMUGATE_LIKWID_MARKER_H
@@ -24,7 +27,7 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-/* These three may be left out. */
+/* Under a wrapper, these three may be left out. */
 void likwid_markerInit(void);
 void likwid_markerThreadInit(void);
 void likwid_markerClose(void);
@@ -39,7 +42,8 @@ void likwid_markerNextGroup(void);
 void likwid_markerGetRegion(const char *tag, int *n_events, double *events, double *seconds,
 			    int *calls);
 
-/* Writes nothing and gives -ENOTSUP: the results are in the report of `pmugate stat -m`. */
+/* Writes a marker file of the regions so far. Under a wrapper, which reports them, it is -ENOTSUP.
+ */
 int likwid_markerWriteFile(const char *path);
 
 #pragma GCC visibility pop

@@ -1,10 +1,9 @@
-/* LIKWID's calls in terms of ours. There is no state here. */
-#include "client/bindings/likwid/likwid.h"
-
-#include <limits.h>
+/* LIKWID's markers in terms of ours. */
 #include <sched.h>
+#include <stdlib.h>
 
-#include "accessd/protocol.h"
+#include "client/bindings/likwid/loader.h"
+#include "client/marker/area.h"
 #include "client/pmugate-marker.h"
 
 /* To LIKWID, starting an open region again is no error. The report still counts it. */
@@ -19,9 +18,28 @@ static inline int result(int error)
 }
 
 /* Any call attaches the process, by which the wrapper knows that the markers were compiled in. */
+static bool markers_are_on(void)
+{
+	return pmg_marker_event(0) != NULL;
+}
+
+/* With no wrapper, LIKWID's variables may ask the library itself to measure and write a file. */
+static bool wants_marker_file(void)
+{
+	return secure_getenv("LIKWID_FILEPATH") && !secure_getenv(PMG_AREA_VARIABLE);
+}
+
 void likwid_markerInit(void)
 {
-	pmg_marker_event(0);
+	if (wants_marker_file()) {
+		const struct pmg_perfmon *calls = pmg_perfmon_enter();
+
+		if (calls)
+			calls->host_markers(markers_are_on);
+		pmg_perfmon_leave();
+	}
+	if (markers_are_on())
+		pmg_note_markers_on();
 }
 
 /* Threads are pinned as they are created, and set up by their first region. */
@@ -29,9 +47,16 @@ void likwid_markerThreadInit(void)
 {
 }
 
-/* Each pair is in the wrapper's hands as soon as it ends. */
+/* Where there is a wrapper, each pair is in its hands as soon as it ends. */
 void likwid_markerClose(void)
 {
+	if (!wants_marker_file())
+		return;
+
+	const struct pmg_perfmon *calls = pmg_perfmon_enter();
+	if (calls)
+		calls->close_markers();
+	pmg_perfmon_leave();
 }
 
 int likwid_markerRegisterRegion(const char *tag)
@@ -56,7 +81,8 @@ int likwid_markerResetRegion(const char *tag)
 
 void likwid_markerNextGroup(void)
 {
-	pmg_marker_next_group();
+	if (pmg_marker_next_group() == 0)
+		pmg_note_marker_switch();
 }
 
 void likwid_markerGetRegion(const char *tag, int *n_events, double *events, double *seconds,
@@ -76,8 +102,15 @@ void likwid_markerGetRegion(const char *tag, int *n_events, double *events, doub
 
 int likwid_markerWriteFile(const char *path)
 {
-	(void)path;
-	return pmg_marker_event(0) ? -ENOTSUP : -EFAULT;
+	if (!markers_are_on())
+		return -EFAULT;
+	if (!wants_marker_file())
+		return -ENOTSUP;
+
+	const struct pmg_perfmon *calls = pmg_perfmon_enter();
+	int r = calls ? calls->write_markers(path) : -ELIBACC;
+	pmg_perfmon_leave();
+	return r;
 }
 
 int likwid_getProcessorId(void)

@@ -9,7 +9,7 @@ void perfctr_print_banner(FILE *out, const struct pmg_machine *machine)
 {
 	fputs(PERFCTR_RULE "CPU name:\t", out);
 	pmg_print_harmless(out, machine->pmu.brand);
-	fprintf(out, "\nCPU type:\t%s\nCPU clock:\t", perfctr_cpu_type(machine->pmu.model));
+	fprintf(out, "\nCPU type:\t%s\nCPU clock:\t", sheet_cpu_type(machine->pmu.model));
 	fprintf(out, machine->pmu.base_hz ? "%.2f GHz\n" : "-\n",
 		(double)machine->pmu.base_hz / 1e9);
 }
@@ -23,7 +23,7 @@ int perfctr_print_info(const struct pmg_machine *machine)
 	perfctr_print_banner(stdout, machine);
 	if (model->family)
 		printf("CPU family:\t%u\n", model->family);
-	printf("CPU short:\t%s\nCPU arch:\tx86_64\n" PERFCTR_RULE, model->likwid ?: model->name);
+	printf("CPU short:\t%s\nCPU arch:\tx86_64\n" PERFCTR_RULE, sheet_cpu_short_name(model));
 	printf("PERFMON number of counters:\t\t%d\n", __builtin_popcount(counters & general));
 	printf("PERFMON width of counters:\t\t%u\n", core ? core->banks[0].bits : 0);
 	fputs(PERFCTR_RULE, stdout);
@@ -109,10 +109,10 @@ static bool is_countable(const struct cli_event *event)
 
 static void print_event(const struct pmg_model *model, const struct cli_event *event)
 {
-	char name[PERFCTR_NAME_SIZE], counter[PMG_COUNTER_NAME_SIZE];
+	char name[SHEET_NAME_SIZE], counter[PMG_COUNTER_NAME_SIZE];
 	uint64_t config = event->setting.config;
 
-	perfctr_event_name(model, event->name, name);
+	sheet_event_name(model, event->name, name);
 	pmg_print_harmless(stdout, name);
 	printf(", 0x%" PRIX64 ", 0x%" PRIX64 ", ", config & 0xff, config >> 8 & 0xff);
 	for (uint32_t set = event->counters; set; set &= set - 1)

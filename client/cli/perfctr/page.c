@@ -39,15 +39,17 @@ void page_tell_of_rows(const struct page *page, const struct sheet_rows *rows)
 
 	for (const struct sheet_row *row = rows->items; row < rows->items + rows->n; row++) {
 		for (size_t i = 0; i < page->sheet.n_columns; i++) {
-			const struct pmg_number *value = row->cells[i];
+			if (!row->cells[i])
+				continue;
 
-			if (value && value->status != PMG_OK)
+			const struct pmg_number *value = &row->cells[i]->number;
+			if (value->status != PMG_OK)
 				page_tell(page->options, "%s: %s is %s: %s", group, row->name,
 					  value->status == PMG_SCALED
 						  ? "scaled, and so an estimate"
 						  : pmg_status_name(value->status),
 					  value->reason);
-			if (value && *value->note && pmg_has_number(value))
+			if (*value->note && pmg_has_number(value))
 				page_tell(page->options, "%s: %s: %s", group, row->name,
 					  value->note);
 		}
@@ -56,11 +58,14 @@ void page_tell_of_rows(const struct page *page, const struct sheet_rows *rows)
 
 long double page_number(const struct pmg_number *value)
 {
-	if (!value)
-		return 0;
 	if (!pmg_has_number(value))
 		return NAN;
 	return value->is_count ? (long double)value->count : value->value;
+}
+
+long double page_cell(const struct sheet_row *row, size_t column)
+{
+	return row->cells[column] ? page_number(&row->cells[column]->number) : 0;
 }
 
 int page_each_group(struct page *page, int (*print)(struct page *page))
@@ -74,7 +79,7 @@ int page_each_group(struct page *page, int (*print)(struct page *page))
 	if (pmg_result_is_simulated(page->result))
 		page_tell(page->options, "this machine is SIMULATED");
 	for (size_t g = groups.first; r == 0 && g < pmg_span_end(groups); g++) {
-		r = sheet_make(&page->sheet, lease, &numbers, g);
+		r = sheet_make(&page->sheet, lease, &numbers, g, (struct sheet_style){ 0 });
 		if (r == 0)
 			r = print(page);
 		sheet_clear(&page->sheet);

@@ -1,7 +1,8 @@
 /* What tables and timelines share. Neither has room for a status, so stderr tells it. */
 #pragma once
 
-#include "client/cli/perfctr/sheet.h"
+#include "client/cli/perfctr/perfctr.h"
+#include "client/sheet/sheet.h"
 
 /* One group of the whole run or of a region, on its way out. */
 struct page {
@@ -23,5 +24,6 @@ __attribute__((format(printf, 2, 3))) void page_tell(struct perfctr *options, co
 /* Tells why cells have no number, which are scaled, and their notes. */
 void page_tell_of_rows(const struct page *page, const struct sheet_rows *rows);
 
-/* Of a cell. A long double holds every count exactly; it is NaN where there is no number. */
+/* A long double holds every count exactly; it is NaN where there is no number. */
 long double page_number(const struct pmg_number *value);
+long double page_cell(const struct sheet_row *row, size_t column);

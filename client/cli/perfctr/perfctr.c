@@ -8,7 +8,6 @@
 #include "arch/events/events.h"
 #include "client/base/paths.h"
 #include "client/cli/perfctr/page.h"
-#include "client/groups/build.h"
 #include "client/session/session.h"
 
 #define CPUS_SIZE (WIRE_MAX_CPUS * sizeof("65535"))
@@ -306,24 +305,18 @@ static bool is_pmugates_own(const struct pmg_model *model, const struct pmg_grou
 static int add_group(struct perfctr *own, struct pmg_session *session, const char *argument,
 		     struct pmg_error *err)
 {
-	const struct pmg_machine *machine = pmg_session_machine(session);
-	struct pmg_group *group PMG_CLEANUP(pmg_group_freep) = NULL;
+	int r = sheet_add_group(session, argument, err);
+	if (r < 0)
+		return r;
 
-	if (!machine->arch[0]) /* the session has the words for that */
-		return pmg_session_add_group(session, argument, err);
-
-	int r = pmg_group_open_likwid(machine->pmu.model, argument, &group, err);
-	for (size_t i = 0; r == 0 && i < group->events.count; i++)
-		if (group->events.items[i].unit == PMG_UNIT_OF_KERNEL)
-			r = pmg_fail(err, -EINVAL,
-				     "'%s' is on no counter of a CPU; count it with `pmugate stat`",
-				     group->events.items[i].name);
-	if (r == 0 && is_pmugates_own(machine->pmu.model, group))
+	const struct pmg_lease *lease = pmg_session_lease(session);
+	const struct pmg_group *group = lease->groups[lease->n_groups - 1];
+	if (is_pmugates_own(pmg_session_machine(session)->pmu.model, group))
 		page_tell(own,
 			  "%s is pmugate's own group, with other rows and formulas than LIKWID's; "
 			  "`pmugate events import` gets those",
 			  group->name);
-	return r ?: pmg_session_adopt_group(session, PMG_TAKE(group), err);
+	return 0;
 }
 
 static int add_groups(const struct measure_request *request, struct pmg_session *session,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/measure/measure.h"
-#include "client/groups/group.h"
+#include "client/sheet/names.h"
 
 #define PERFCTR_RULE \
 	"--------------------------------------------------------------------------------\n"
@@ -18,18 +18,6 @@ struct perfctr {
 	const struct pmg_session *session; /* NULL until it has all its groups */
 	void *told;			   /* a tsearch() tree of the messages that were printed */
 };
-
-/* names.c */
-
-/* What LIKWID calls the CPU. */
-const char *perfctr_cpu_type(const struct pmg_model *model);
-/* How many memory channels LIKWID lists, whether or not a chip has them. */
-unsigned perfctr_channels(const struct pmg_model *model);
-
-#define PERFCTR_NAME_SIZE (PMG_MAX_EVENT_TEXT + 1)
-/* Writes LIKWID's spelling of an event, if it has one, and otherwise @name. */
-void perfctr_event_name(const struct pmg_model *model, const char *name,
-			char out[PERFCTR_NAME_SIZE]);
 
 /* listing.c; these return the exit status */
 

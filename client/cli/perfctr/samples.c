@@ -50,7 +50,7 @@ static int print_sample(struct page *page)
 		rows->n, gap, sheet->n_columns, gap, page->result->sample.end);
 	for (const struct sheet_row *row = rows->items; row < rows->items + rows->n; row++) {
 		for (size_t i = 0; i < sheet->n_columns; i++) {
-			long double number = page_number(row->cells[i]);
+			long double number = page_cell(row, i);
 
 			fputs(gap, page->out);
 			if (isnan(number))

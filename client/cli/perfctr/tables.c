@@ -28,7 +28,7 @@ static void put_statistics(const struct page *page, struct grid *grid, const str
 	long double sum = 0, min = NAN, max = NAN;
 
 	for (size_t i = 0; i < page->sheet.n_columns; i++) {
-		long double number = page_number(row->cells[i]);
+		long double number = page_cell(row, i);
 
 		sum += number;
 		min = fminl(min, number);
@@ -93,23 +93,23 @@ static void put_row(const struct page *page, struct grid *grid, const struct she
 	if (statistics)
 		put_statistics(page, grid, row);
 	for (size_t i = 0; !statistics && i < page->sheet.n_columns; i++)
-		put_number(page, grid, page_number(row->cells[i]));
+		put_number(page, grid, page_cell(row, i));
 }
 
 /* The first row of a group that has no metrics. */
 static void put_runtime(const struct page *page, struct grid *grid, bool statistics)
 {
 	size_t n = page->sheet.n_columns;
-	struct pmg_number *times PMG_AUTO_FREE = calloc(n, sizeof(*times));
-	const struct pmg_number **cells PMG_AUTO_FREE = calloc(n, sizeof(struct pmg_number *));
-	char name[] = "Runtime (RDTSC) [s]", counter[] = "TSC";
+	struct pmg_part *times PMG_AUTO_FREE = calloc(n, sizeof(*times));
+	const struct pmg_part **cells PMG_AUTO_FREE = calloc(n, sizeof(struct pmg_part *));
+	const char *name = "Runtime (RDTSC) [s]", *counter = "TSC";
 
 	if (!times || !cells) {
 		grid->out_of_memory = true;
 		return;
 	}
 	for (size_t i = 0; i < n; i++) {
-		times[i].value =
+		times[i].number.value =
 			page->region ? page->region->places[i].seconds : page->result->run.seconds;
 		cells[i] = &times[i];
 	}
@@ -120,7 +120,7 @@ static void put_runtime(const struct page *page, struct grid *grid, bool statist
 	grid_cell(grid, "%s", name);
 	grid_cell(grid, "%s", counter);
 	for (size_t i = 0; i < n; i++)
-		grid_cell(grid, "%e", times[i].value);
+		grid_cell(grid, "%e", times[i].number.value);
 }
 
 static int print_table(const struct page *page, const struct sheet_rows *rows, bool statistics)
@@ -168,7 +168,7 @@ static int print_heading(const struct page *page)
 		grid_cell(&grid, "CPU name:");
 		grid_cell(&grid, "%s", machine->pmu.brand);
 		grid_cell(&grid, "CPU type:");
-		grid_cell(&grid, "%s", perfctr_cpu_type(machine->pmu.model));
+		grid_cell(&grid, "%s", sheet_cpu_type(machine->pmu.model));
 		grid_cell(&grid, "CPU clock:");
 		grid_cell(&grid, machine->pmu.base_hz ? "%.10g GHz" : "-",
 			  (double)machine->pmu.base_hz / 1e9);

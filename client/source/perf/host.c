@@ -29,6 +29,8 @@ static uint64_t read_no_msr(void *context, uint32_t address)
 	return 0;
 }
 
+const struct pmg_machine_reader pmg_this_cpu = { read_cpuid, read_no_msr };
+
 /* The daemon has it from an MSR. Where CPUID has no leaf for it, the brand may end in it. */
 static uint64_t nominal_hz(const struct pmg_machine_reader *reader, const char *brand)
 {
@@ -42,20 +44,19 @@ static uint64_t nominal_hz(const struct pmg_machine_reader *reader, const char *
 
 static void identify(struct pmg_machine *machine)
 {
-	struct pmg_machine_reader reader = { read_cpuid, read_no_msr };
 	struct pmg_pmu found;
 
 	/* On any other CPU, the architectural model lends its names to perf's generic events. */
-	bool has_model = pmg_pmu_detect(&found, &reader);
+	bool has_model = pmg_pmu_detect(&found, &pmg_this_cpu);
 	pmg_pmu_nominal(&machine->pmu, has_model ? found.model : pmg_model_find("intel"));
 	snprintf(machine->arch, sizeof(machine->arch), "%s", has_model ? found.model->name : "");
 	memcpy(machine->pmu.brand, found.brand, sizeof(found.brand));
-	machine->pmu.base_hz = nominal_hz(&reader, found.brand);
+	machine->pmu.base_hz = nominal_hz(&pmg_this_cpu, found.brand);
 
 	/* CPUID tells which counters a guest has. Only an MSR tells of PERF_METRICS. */
 	struct pmg_unit *core = &machine->pmu.units[PMG_UNIT_CORE];
 	uint32_t counters = found.units[PMG_UNIT_CORE].counters;
-	if ((pmg_cpuid(&reader, 0xa, 0, EDX) & 0x1f) > 3)
+	if ((pmg_cpuid(&pmg_this_cpu, 0xa, 0, EDX) & 0x1f) > 3)
 		counters |= core->counters & (UINT32_MAX << PMG_FIXED(3));
 	if (counters & PMG_GENERAL_COUNTERS)
 		core->counters = counters;

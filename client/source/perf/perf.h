@@ -38,6 +38,8 @@ struct pmg_perf {
 /* This machine, as a daemon would describe it. Release it with free(). */
 int pmg_perf_describe_host(struct pmg_machine **machine, struct pmg_error *err);
 void pmg_perf_find_pmus(struct pmg_perf *perf);
+/* Asks the CPUID instruction. Every MSR reads as 0. */
+extern const struct pmg_machine_reader pmg_this_cpu;
 
 /* events.c */
 

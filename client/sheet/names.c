@@ -1,9 +1,10 @@
-/* LIKWID's names for CPUs and events. */
+#include "client/sheet/names.h"
+
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "arch/events/events.h"
-#include "client/cli/perfctr/perfctr.h"
 
 /* clang-format off */
 static const struct cpu {
@@ -15,16 +16,16 @@ static const struct cpu {
 	{ "skx", "Intel Skylake SP processor", 6 },
 	{ "clx", "Intel Cascadelake SP processor", 6 },
 	{ "icx", "Intel Icelake SP processor", 8 },
-	{ "spr", NULL, 12 },
-	{ "emr", NULL, 12 },
-	{ "gnr", NULL, 12 },
-	{ "srf", NULL, 12 },
+	{ "spr", "Intel SapphireRapids processor", 12 },
+	{ "emr", "Intel EmeraldRapids processor", 12 },
+	{ "gnr", "Intel GraniteRapids processor", 12 },
+	{ "srf", "Intel SierraForrest processor", 12 },
 	{ "cwf", NULL, 12 },
 	{ "zen1", "AMD K17 (Zen) architecture" },
 	{ "zen2", "AMD K17 (Zen2) architecture" },
 	{ "zen3", "AMD K19 (Zen3) architecture" },
-	{ "zen4", NULL, 12 },
-	{ "zen5", NULL, 12 },
+	{ "zen4", "AMD K19 (Zen4) architecture", 12 },
+	{ "zen5", "AMD K1A (Zen5) architecture", 12 },
 };
 /* clang-format on */
 
@@ -36,18 +37,22 @@ static struct cpu find_cpu(const struct pmg_model *model)
 	return (struct cpu){ 0 };
 }
 
-const char *perfctr_cpu_type(const struct pmg_model *model)
+const char *sheet_cpu_type(const struct pmg_model *model)
 {
 	return find_cpu(model).type ?: model->title;
 }
 
-unsigned perfctr_channels(const struct pmg_model *model)
+const char *sheet_cpu_short_name(const struct pmg_model *model)
+{
+	return model->likwid ?: model->name;
+}
+
+unsigned sheet_channels(const struct pmg_model *model)
 {
 	return find_cpu(model).channels;
 }
 
-void perfctr_event_name(const struct pmg_model *model, const char *name,
-			char out[PERFCTR_NAME_SIZE])
+void sheet_event_name(const struct pmg_model *model, const char *name, char out[SHEET_NAME_SIZE])
 {
 	const struct pmg_event_row *row = pmg_event_row_find(model, name);
 	char plain[PMG_EVENT_NAME_SIZE];
@@ -63,5 +68,5 @@ void perfctr_event_name(const struct pmg_model *model, const char *name,
 			alias++;
 		name = alias->alias ?: pmg_event_likwid_name(row, plain);
 	}
-	snprintf(out, PERFCTR_NAME_SIZE, "%s", name);
+	snprintf(out, SHEET_NAME_SIZE, "%s", name);
 }
