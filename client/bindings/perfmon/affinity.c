@@ -120,7 +120,10 @@ int affinity_init(void)
 
 	if (all.domains)
 		return 0;
-	int r = numa_init() ?: pmg_describe_machine(&machine);
+	int r = numa_init();
+	if (r < 0)
+		return r;
+	r = pmg_describe_machine(&machine);
 	if (r < 0)
 		return r;
 

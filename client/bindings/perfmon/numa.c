@@ -77,6 +77,19 @@ static bool exists(const struct pmg_machine *machine, unsigned id)
 	return access(path, F_OK) == 0;
 }
 
+static void describe(const struct pmg_machine *machine)
+{
+	if (!PMG_ARENA_ARRAY(&arena, topology.nodes, MAX_NODES))
+		return;
+	for (unsigned id = 0; id < MAX_NODES; id++)
+		if (exists(machine, id))
+			topology.nodes[topology.numberOfNodes++].id = id;
+	for (uint32_t i = 0; i < topology.numberOfNodes; i++) {
+		read_memory_and_distances(&topology.nodes[i]);
+		list_cpus(&topology.nodes[i], machine);
+	}
+}
+
 void numa_finalize(void)
 {
 	pmg_arena_clear(&arena);
@@ -94,14 +107,7 @@ int numa_init(void)
 	if (r < 0)
 		return r;
 
-	PMG_ARENA_ARRAY(&arena, topology.nodes, MAX_NODES);
-	for (unsigned id = 0; topology.nodes && id < MAX_NODES; id++)
-		if (exists(machine, id))
-			topology.nodes[topology.numberOfNodes++].id = id;
-	for (uint32_t i = 0; i < topology.numberOfNodes; i++) {
-		read_memory_and_distances(&topology.nodes[i]);
-		list_cpus(&topology.nodes[i], machine);
-	}
+	describe(machine);
 	if (!arena.out_of_memory)
 		return 0;
 	numa_finalize();
