@@ -99,6 +99,11 @@ struct pmg_area {
 	uint32_t n_threads;
 	uint32_t n_dropped; /* calls that met a limit; atomic */
 	uint32_t names[PMG_AREA_BUCKETS];
+	uint32_t empty_name; /* that of the empty pairs, which is in no bucket */
+
+	/* Robust too. Take it before any other, to measure an empty pair. */
+	pthread_mutex_t measuring;
+	uint8_t has_empty_pair[WIRE_MAX_PASSES][2]; /* without PMG_PATH_SOCKET, and with it */
 };
 #define PMG_TURN (2 * WIRE_MAX_CPUS)
 
@@ -117,7 +122,8 @@ struct pmg_block {
 /* Each name is there once, whichever processes use it. */
 struct pmg_name {
 	struct pmg_block block;
-	uint32_t shared, threads; /* lists of its records, for the program's own look-ups */
+	uint32_t shared, threads;   /* lists of its records, for the program's own look-ups */
+	uint32_t is_of_empty_pairs; /* its pairs are the markers' own, and measure their cost */
 	char text[];
 };
 
@@ -138,7 +144,7 @@ struct pmg_record {
 	/* The socket, if the process could not take the wrapper's, or a wider scope has no use for
 	 * it. */
 	uint32_t path;
-	uint32_t reserved;
+	uint32_t least_pair_ticks; /* of an empty pair, both calls included; or UINT32_MAX */
 	uint64_t migrated;
 	union {
 		uint64_t switched; /* pairs left out because the group changed */

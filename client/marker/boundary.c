@@ -346,6 +346,8 @@ int pmg_region_prepare(struct pmg_region *region)
 	struct place *place = thread ? thread->places[region->index] : NULL;
 	if (thread && !(place && place->record->open))
 		place = pmg_place_bind(area, thread, region);
+	if (place)
+		pmg_empty_pair_measure(area, place);
 	errno = saved_errno;
 	return place ? 0 : pmg_dropped();
 }

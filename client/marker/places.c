@@ -22,6 +22,19 @@ static void publish(struct pmg_area *area, struct pmg_block *block, uint32_t *li
 	__atomic_store_n(list, pmg_offset_of(area, block), __ATOMIC_RELEASE);
 }
 
+static struct pmg_name *name_of_empty_pairs(struct pmg_area *area)
+{
+	if (area->empty_name)
+		return pmg_at(area, area->empty_name);
+
+	struct pmg_name *name = reserve(area, PMG_BLOCK_NAME, sizeof(*name) + 1);
+	if (name) {
+		name->is_of_empty_pairs = 1;
+		publish(area, &name->block, &area->empty_name);
+	}
+	return name;
+}
+
 static struct pmg_name *name_in_area(struct pmg_area *area, struct pmg_region *region)
 {
 	uint32_t slot = slot_of_name(region->name, key_of_name(region->name));
@@ -83,7 +96,9 @@ static bool add_records(struct pmg_area *area, struct place *place, const struct
 			uint32_t cpu, uint32_t pass)
 {
 	const struct pmg_area_part *parts = place->view->parts;
-	struct pmg_name *name = name_in_area(area, place->region);
+	struct pmg_name *name = place->region == &pmg_empty_region
+					? name_of_empty_pairs(area)
+					: name_in_area(area, place->region);
 
 	for (int scope = PMG_SCOPE_CPU + 1; scope < PMG_N_SCOPES && name; scope++)
 		if (parts[scope].n &&
@@ -96,6 +111,7 @@ static bool add_records(struct pmg_area *area, struct place *place, const struct
 	place->record->thread = thread->number;
 	place->record->pid = (uint32_t)getpid();
 	place->record->path = pmg_process_path();
+	place->record->least_pair_ticks = UINT32_MAX;
 	pmg_mutex_init(&place->record->inside);
 	publish(area, &place->record->block, &name->threads);
 	return true;

@@ -114,11 +114,16 @@ enum pmg_path pmg_process_path(void)
 	return the_path;
 }
 
+void pmg_mutex_lock(pthread_mutex_t *mutex)
+{
+	if (pthread_mutex_lock(mutex) == EOWNERDEAD)
+		pthread_mutex_consistent(mutex);
+}
+
 /* What a dead holder was adding is not yet part of the area, so there is nothing to repair. */
 void pmg_lock(struct pmg_area *area)
 {
-	if (pthread_mutex_lock(&area->mutex) == EOWNERDEAD)
-		pthread_mutex_consistent(&area->mutex);
+	pmg_mutex_lock(&area->mutex);
 }
 
 void pmg_unlock(struct pmg_area *area)

@@ -139,8 +139,7 @@ static uint64_t total_of(struct pmg_area *area, struct pmg_record *record,
 void pmg_shared_lock(const struct place *place)
 {
 	for_each_shared (shared, place)
-		if (pthread_mutex_lock(&shared->guard) == EOWNERDEAD)
-			pthread_mutex_consistent(&shared->guard);
+		pmg_mutex_lock(&shared->guard);
 }
 
 void pmg_shared_unlock(const struct place *place)

@@ -22,6 +22,7 @@ struct pmg_region {
 	char name[];	     /* has room for at least SHORT_NAME_SIZE bytes */
 };
 #define SHORT_NAME_SIZE 16
+#define EMPTY_REGION_INDEX PMG_MAX_REGIONS /* see empty_pair.c */
 
 /* The start of the kernel's struct rseq, which old headers lack. */
 struct rseq_area {
@@ -94,9 +95,9 @@ struct thread {
 	uint32_t number;
 	uint32_t key; /* of its places that have one */
 	struct place *all;
-	struct rseq_area stand_in;		 /* where the kernel has no rseq */
-	struct place *places[PMG_MAX_REGIONS];	 /* the last that it used in each region */
-	struct pmg_region *recent[RECENT_SLOTS]; /* see names.h */
+	struct rseq_area stand_in;		      /* where the kernel has no rseq */
+	struct place *places[EMPTY_REGION_INDEX + 1]; /* the last that it used in each region */
+	struct pmg_region *recent[RECENT_SLOTS];      /* see names.h */
 };
 
 /* Until a thread has begun a region, this is a thread without places. */
@@ -110,6 +111,8 @@ struct pmg_area *pmg_area(void);
 extern bool pmg_unwrapped __attribute__((visibility("hidden")));
 /* How this process may read core counters. Hold the mutex. */
 enum pmg_path pmg_process_path(void);
+/* For a mutex of the area, whose holder may have died. */
+void pmg_mutex_lock(pthread_mutex_t *mutex);
 void pmg_lock(struct pmg_area *area);
 void pmg_unlock(struct pmg_area *area);
 /* Notes that a limit was met, and returns -ENOSPC. */
@@ -163,6 +166,13 @@ void pmg_places_follow(struct thread *thread);
 /* boundary.c */
 
 void pmg_place_choose_functions(struct place *place, const struct thread *thread);
+
+/* empty_pair.c */
+
+/* It has no name, and no place in the tables of names.h. */
+extern struct pmg_region pmg_empty_region __attribute__((visibility("hidden")));
+/* Unless that has been done for places like @place. */
+void pmg_empty_pair_measure(struct pmg_area *area, const struct place *place);
 
 /* perf_source.c */
 

@@ -32,7 +32,8 @@ static size_t block_size(size_t content)
 static int read_name(struct reader *reader, uint32_t offset, size_t size)
 {
 	struct pmg_region_records *records = reader->records;
-	const size_t header = sizeof(struct pmg_name);
+	const struct pmg_name *live = (const void *)(reader->area + offset);
+	const size_t header = sizeof(*live);
 
 	if (size > block_size(header + PMG_MAX_REGION_NAME + 1))
 		return damaged(records, "a name is too long");
@@ -46,7 +47,8 @@ static int read_name(struct reader *reader, uint32_t offset, size_t size)
 	struct pmg_copied_name *name = PMG_APPEND(records->names, records->n_names);
 	if (!name)
 		return -ENOMEM;
-	*name = (struct pmg_copied_name){ PMG_TAKE(text), offset };
+	*name = (struct pmg_copied_name){ PMG_TAKE(text), offset,
+					  LOAD(live->is_of_empty_pairs) != 0 };
 	return 0;
 }
 
@@ -89,6 +91,7 @@ static bool identify(const struct reader *reader, const struct pmg_record *heade
 			domain_index >= 0 ? (uint32_t)domain_index : WIRE_MAX_CPUS + header->domain,
 		.thread = header->thread,
 		.pid = header->pid,
+		.least_pair_ticks = header->least_pair_ticks,
 		.measured = domain_index >= 0,
 		.by_socket = header->path == PMG_PATH_SOCKET,
 	};
@@ -126,7 +129,7 @@ static bool is_plausible(const struct reader *reader, const struct pmg_record *h
 		if (record->pairs[i] > reader->run_ticks)
 			return false;
 	if (record->ticks > reader->run_ticks || record->longest > reader->run_ticks ||
-	    record->unread_ticks > reader->run_ticks || header->lost > 1 || header->reserved)
+	    record->unread_ticks > reader->run_ticks || header->lost > 1)
 		return false;
 	/* A crash can fall between counting a pre-emption and counting its pair. */
 	return record->scope != PMG_SCOPE_CPU ||
@@ -176,7 +179,9 @@ static int read_record(struct reader *reader, uint32_t offset, size_t size)
 	if (!is_plausible(reader, &header, &record))
 		return damaged(records, "a record holds impossible numbers");
 
-	struct pmg_region_record *copy = PMG_APPEND(records->items, records->n_items);
+	struct pmg_region_record *copy = records->names[record.name].is_of_empty_pairs
+						 ? PMG_APPEND(records->empty, records->n_empty)
+						 : PMG_APPEND(records->items, records->n_items);
 	if (!copy)
 		return -ENOMEM;
 	*copy = record;
@@ -351,6 +356,7 @@ void pmg_records_clear(struct pmg_region_records *records)
 		free(records->names[i].text);
 	free(records->names);
 	free(records->items);
+	free(records->empty);
 	free(records->sums);
 	free(records->regions);
 	*records = (struct pmg_region_records){ 0 };

@@ -32,6 +32,7 @@ struct pmg_region_record {
 	bool restless; /* it changed too fast to be copied */
 	uint64_t pairs[PMG_N_PAIRS];
 	uint64_t ticks, longest;
+	uint32_t least_pair_ticks;	/* as in struct pmg_record */
 	uint64_t unread_ticks;		/* of a wider scope: as in struct pmg_record */
 	uint64_t first_tick, last_tick; /* of its pairs; 0 if they are not known */
 	size_t sums;			/* where its columns begin in pmg_region_records.sums */
@@ -41,13 +42,15 @@ struct pmg_region_records {
 	struct pmg_copied_name {
 		char *text;
 		uint32_t offset;
+		bool is_of_empty_pairs;
 	} * names; /* in the order of first use */
 	/* By name, pass, scope, thread and domain_index. A region is a run with one name and pass.
 	 */
 	struct pmg_region_record *items;
+	struct pmg_region_record *empty; /* those of the empty pairs, which are in no region */
 	uint64_t *sums;
 	struct pmg_span *regions;
-	size_t n_names, n_items, n_sums, n_regions;
+	size_t n_names, n_items, n_empty, n_sums, n_regions;
 
 	double seconds_per_tick;
 	uint32_t n_processes, n_dropped, other_version;

@@ -93,6 +93,7 @@ int pmg_regions_share(struct pmg_regions *regions, struct pmg_session *session,
 	pmg_clocks_read(&image->start_ticks, &image->start_ns);
 	memcpy(regions->area, image, image->first_block);
 	pmg_mutex_init(&regions->area->mutex);
+	pmg_mutex_init(&regions->area->measuring);
 	return 0;
 }
 
@@ -138,6 +139,7 @@ static int collect(struct pmg_regions *regions, struct pmg_session *session, ses
 		.n_passes = regions->layout.image->n_passes,
 	};
 	regions->run_started_ns = pmg_session_started_ns(session);
+	pmg_regions_add_empty_pair(regions, result);
 	if (pmg_regions_add_sections(regions, result) < 0 ||
 	    pmg_regions_warn(regions, result) < 0 || result->arena.out_of_memory)
 		return pmg_no_memory(err);

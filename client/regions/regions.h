@@ -41,9 +41,14 @@ static inline void pmg_regions_freep(struct pmg_regions **regions)
 	pmg_regions_free(*regions);
 }
 
-/* The steps of pmg_regions_finish(). They return 0 or -ENOMEM. */
+/* The steps of pmg_regions_finish(). The last two return 0 or -ENOMEM. */
+void pmg_regions_add_empty_pair(const struct pmg_regions *regions, struct pmg_result *result);
 int pmg_regions_add_sections(const struct pmg_regions *regions, struct pmg_result *result);
 int pmg_regions_warn(const struct pmg_regions *regions, struct pmg_result *result);
+
+/* What an empty pair took that was read as those of the record @like; 0 if none was measured. */
+uint64_t pmg_regions_pair_ticks(const struct pmg_regions *regions,
+				const struct pmg_region_record *like);
 
 /* The @index-th reading of the lease, as far as @record has it. Its strings are borrowed. */
 struct pmg_reading pmg_region_reading(const struct pmg_regions *regions,

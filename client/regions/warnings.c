@@ -6,14 +6,13 @@
 
 #include "client/pmugate-marker.h"
 #include "client/regions/regions.h"
+#include "client/result/empty_pair.h"
+#include "client/result/numbers.h"
 
 #define NAMES_SHOWN 3
 #define NAME_LENGTH_SHOWN 40
 
-/* Typical costs, and the share of a pair's time above which they matter. */
-#define RDPMC_TICKS 30
-#define ROUND_TRIP_SECONDS 20e-6
-#define READ_SECONDS 0.5e-6
+/* The markers' share of a region's time, or of one of its counts. */
 #define COST_THAT_MATTERS 0.05
 
 /* The first ones are those of enum pmg_pair_fate. */
@@ -43,7 +42,8 @@ static const struct {
 				  "regions, or ask for kernel.perf_event_paranoid=2" },
 	[UNMEASURED] = { "unmeasured", "pair", "on CPUs that are not measured, and so in no sum",
 			 "pin the threads with -C, or widen -c" },
-	[SHORT] = { "short", "pair", "so short that the markers add over 5% to the time",
+	[SHORT] = { PMG_SHORT_WARNING, "pair",
+		    "so short that the markers add over 5% to the time or to a count",
 		    "put the markers around more work" },
 	[NO_RDPMC] = { "no-rdpmc", "pair",
 		       "read through the daemon, as the process was denied rdpmc",
@@ -78,22 +78,41 @@ static void note(struct finding *finding, const char *name, uint64_t count)
 			 strlen(name) > NAME_LENGTH_SHOWN ? "..." : "");
 }
 
-static double ticks_of_markers(const struct pmg_regions *regions,
-			       const struct pmg_region_record *record)
+static bool adds_to_a_count(const struct pmg_result *result)
 {
-	const struct pmg_area_view *view =
-		pmg_layout_view(&regions->layout, record->pass, record->domain);
-	size_t n_rdpmc = record->by_socket ? 0 : view->n_rdpmc, n_columns = 0;
-	double round_trip = ROUND_TRIP_SECONDS / regions->records.seconds_per_tick;
+	for (size_t e = 0; e < result->schema->n_events; e++) {
+		const struct pmg_number *count = pmg_empty_pair_count(result, e);
 
-	for (size_t scope = 0; scope < PMG_N_SCOPES; scope++) {
-		n_columns += view->parts[scope].n;
-		if (view->parts[scope].by_rdpmc && !record->by_socket)
-			n_rdpmc += view->parts[scope].n;
+		if (count && count->value > 0)
+			return true;
 	}
-	if (pmg_regions_follow_threads(regions))
-		return 2 * (double)n_columns * READ_SECONDS / regions->records.seconds_per_tick;
-	return 2 * ((double)n_rdpmc * RDPMC_TICKS + (n_columns > n_rdpmc ? round_trip : 0));
+	return false;
+}
+
+/*
+ * Returns 1, 0 or -ENOMEM. A shared counter is left out: what it showed in an empty pair is mostly
+ * the work of others during that time, and the time is judged by itself.
+ */
+static int markers_matter_in_a_count(const struct pmg_result *result,
+				     const struct pmg_section *region)
+{
+	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
+
+	if (pmg_evaluate(result, region, &numbers) < 0)
+		return -ENOMEM;
+
+	struct pmg_span events = pmg_counted_events(&numbers);
+	for (size_t e = events.first; e < pmg_span_end(events); e++) {
+		const struct pmg_number *own = pmg_empty_pair_count(result, e);
+		const struct pmg_number *total = &numbers.totals[e];
+
+		if (!own || !pmg_has_number(total) || total->value == 0 ||
+		    pmg_is_shared_scope(result->schema->columns[e].scope))
+			continue;
+		if (own->value * (double)region->pairs.calls > COST_THAT_MATTERS * total->value)
+			return 1;
+	}
+	return 0;
 }
 
 /* Pairs on CPUs that are not measured are in no count, so they cannot spoil one either. */
@@ -102,7 +121,8 @@ static bool is_of_counted_pairs(enum pmg_pair_fate fate)
 	return fate == PMG_PAIRS_PREEMPTED || fate == PMG_PAIRS_UNWATCHED;
 }
 
-static void examine(const struct pmg_regions *regions, size_t index, struct finding *findings)
+static int examine(const struct pmg_regions *regions, const struct pmg_result *result, size_t index,
+		   struct finding *findings)
 {
 	struct pmg_span threads = pmg_thread_records(&regions->records, index);
 	const struct pmg_region_record *first = &regions->records.items[threads.first];
@@ -121,21 +141,27 @@ static void examine(const struct pmg_regions *regions, size_t index, struct find
 			continue;
 		}
 		n_measured += calls;
-		cost += (double)calls * ticks_of_markers(regions, record);
+		cost += (double)calls * (double)pmg_regions_pair_ticks(regions, record);
 		ticks += (double)record->ticks;
 		if (record->by_socket && regions->route.path != PMG_PATH_SOCKET)
 			note(&findings[NO_RDPMC], name, calls);
 	}
-	if (cost > COST_THAT_MATTERS * ticks)
+
+	int is_short = cost > COST_THAT_MATTERS * ticks;
+	if (!is_short && adds_to_a_count(result))
+		is_short = markers_matter_in_a_count(result, &result->regions[index]);
+	if (is_short > 0)
 		note(&findings[SHORT], name, n_measured);
+	return is_short < 0 ? is_short : 0;
 }
 
-static void warn_of_pairs(const struct pmg_regions *regions, struct pmg_result *result)
+static int warn_of_pairs(const struct pmg_regions *regions, struct pmg_result *result)
 {
 	struct finding findings[N_KINDS] = { 0 };
 
 	for (size_t i = 0; i < regions->records.n_regions; i++)
-		examine(regions, i, findings);
+		if (examine(regions, result, i, findings) < 0)
+			return -ENOMEM;
 	if (pmg_regions_follow_threads(regions)) /* a thread counts nobody else's work */
 		findings[PMG_PAIRS_UNWATCHED].count = 0;
 	for (size_t i = 0; i < N_KINDS; i++) {
@@ -150,6 +176,7 @@ static void warn_of_pairs(const struct pmg_regions *regions, struct pmg_result *
 			     finding->count == 1 ? "" : "s", kinds[i].what, finding->names, more,
 			     kinds[i].advice);
 	}
+	return 0;
 }
 
 static int warn_of_sharing(const struct pmg_regions *regions, struct pmg_result *result)
@@ -223,6 +250,7 @@ int pmg_regions_warn(const struct pmg_regions *regions, struct pmg_result *resul
 		     records->n_dropped, PMG_MAX_REGIONS, PMG_MAX_REGION_NAME, PMG_AREA_SIZE >> 20);
 	if (!records->n_regions && !result->n_warnings)
 		warn_of_nothing(regions, result);
-	warn_of_pairs(regions, result);
+	if (warn_of_pairs(regions, result) < 0)
+		return -ENOMEM;
 	return pmg_regions_follow_threads(regions) ? 0 : warn_of_sharing(regions, result);
 }

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "client/result/empty_pair.h"
+
 void pmg_repeats_clear(struct pmg_repeats *repeats)
 {
 	while (repeats->n)
@@ -252,6 +254,9 @@ struct pmg_result *pmg_repeats_finish(struct pmg_repeats *repeats)
 	result->started = first->started;
 	result->launch = first->launch;
 	result->markers = first->markers;
+	result->markers.empty_pair = (struct pmg_empty_pair){ 0 };
+	for (size_t i = 0; i < result->repeats->n; i++)
+		pmg_empty_pair_join(result, result->repeats->runs[i]);
 
 	add_host(result);
 	average_sections(result);

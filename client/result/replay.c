@@ -1,5 +1,7 @@
 #include "client/result/replay.h"
 
+#include "client/result/empty_pair.h"
+
 #define STOPPED "the replay stopped before the run that counts it was complete"
 #define NOT_ENTERED "the run that counts it did not enter this region"
 #define OTHER_PLACES \
@@ -175,6 +177,7 @@ int pmg_join_replay(const struct pmg_repeats *runs, unsigned n_passes, size_t in
 		for (size_t w = 0; w < runs->runs[i]->n_warnings; w++)
 			pmg_result_warn_once(result, runs->runs[i]->warnings[w]);
 		warn_of_late_regions(result, runs->runs[i]);
+		pmg_empty_pair_join(result, runs->runs[i]);
 	}
 	pmg_average_host(runs, result->hosts);
 	result->hosts->n_passes = n_passes;

@@ -71,6 +71,11 @@ struct pmg_result {
 		bool were_asked_for, were_active;
 		const char *path, *text; /* how they read the counters: a word, and a sentence */
 		unsigned n_passes;	 /* if above 1, a region has only the group of its pass */
+		struct pmg_empty_pair {
+			bool is_measured;
+			double seconds;		   /* that the program spends in both calls */
+			struct pmg_number *counts; /* see empty_pair.h */
+		} empty_pair;
 	} markers;
 
 	struct pmg_warning *warnings;

@@ -56,6 +56,7 @@ struct sim_options {
 	bool no_pci_nodes;	  /* a function's numa_node is -1 */
 	bool simulated_clock;	  /* time stands still until it is advanced */
 	unsigned access_us;	  /* an access to an MSR or to PCI space moves that clock */
+	unsigned rdpmc_ns;	  /* an rdpmc is an instruction that counts, and takes so long */
 	bool cgroup_v1;
 	bool no_rdt;
 	unsigned rmids;	   /* of an L3; 0 is the model's own */

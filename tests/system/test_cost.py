@@ -87,7 +87,8 @@ def test_the_rates_of_others_work_are_over_the_time_of_each_cpu(make_daemon):
 def test_a_socket_is_read_twice_however_many_threads_it_has(make_daemon):
     daemon = make_daemon(f"{ONE_SOCKET} {TIMED}")
     pair = "begin=a meet work=1000 only=0 [ advance=1 ] meet end=a meet"
-    run = marked(daemon, f"say=ready until [ ] threads=8 [ stand {pair} ] say=done until [ ]")
+    ready = "stand=0 begin=first end=first say=ready until [ ]"
+    run = marked(daemon, f"{ready} threads=8 [ stand {pair} ] say=done until [ ]")
     run.hear()
     daemon.machine("clear trace")
     run.tell()

@@ -235,7 +235,8 @@ def test_a_count_is_set_before_its_counter_runs(make_daemon, connect):
 
 def test_slots_alone_need_no_round_trip_in_a_region(make_daemon):
     daemon = make_daemon(f"spr {SMALL} rdpmc=2")
-    steps = "pin=0 tick=7 say=ready until [ ] begin=a tick=1000 end=a say=done until [ ]"
+    ready = "pin=0 begin=first tick=7 end=first say=ready until [ ]"
+    steps = f"{ready} begin=a tick=1000 end=a say=done until [ ]"
     run = Marked(daemon, "-C 0 -e TOPDOWN.SLOTS", steps)
     run.hear()
     daemon.machine("clear trace")

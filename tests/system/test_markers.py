@@ -13,7 +13,14 @@ from pathlib import Path
 import pytest
 from harness import ALL_GRANTS
 from harness.build import finish, spawn
-from harness.marked import INSTRUCTIONS_EVENT, NO_GLIBC_RSEQ, READS_EVENT, TWO_SOCKETS, Marked
+from harness.marked import (
+    EMPTY_PAIRS,
+    INSTRUCTIONS_EVENT,
+    NO_GLIBC_RSEQ,
+    READS_EVENT,
+    TWO_SOCKETS,
+    Marked,
+)
 from harness.mounted import built, preload_env
 from harness.scenes import CYCLES, INSTRUCTIONS, PORTS, REF_CYCLES, writes
 
@@ -66,7 +73,7 @@ def test_counts_are_exact_on_every_path(make_daemon, switch, config, env, path):
     assert (result.row("a")["calls"], result.row("a")["cpu"], result.printed) == (3, 1, [])
     assert result["markers"]["path"] == path
     # Each counter once at each boundary of four pairs.
-    assert len(rdpmcs(machine)) == (0 if path == "socket" else 7 * 2 * 4)
+    assert len(rdpmcs(machine)) == (0 if path == "socket" else 7 * 2 * (4 + EMPTY_PAIRS))
     assert ("raised the rdpmc" in daemon.log) == (path == "raised")
     assert (machine.rdpmc_switch(), machine.dump()) == (switch, before)
 

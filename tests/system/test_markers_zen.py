@@ -6,7 +6,7 @@ import sys
 import pytest
 from harness import ALL_GRANTS
 from harness.build import finish, spawn
-from harness.marked import Marked
+from harness.marked import EMPTY_PAIRS, EMPTY_PAIRS_BY_DAEMON, Marked
 from harness.mounted import preload_env
 
 each_zen = pytest.mark.parametrize("model", ["zen2", "zen5"])
@@ -25,6 +25,10 @@ def still(daemon):
     """The clocks count in every ring, so they would see the machine idle."""
     daemon.machine("fault still")
     return daemon
+
+
+def n_rdpmc(daemon):
+    return sum(line.startswith("rdpmc") for line in daemon.machine.trace())
 
 
 def need_emulated_rdpru(machine):
@@ -46,7 +50,7 @@ def test_six_core_counters_need_only_rdpmc(make_daemon, model):
     result = Marked(daemon, f"-c 1 -e {','.join(events)}", steps).finish()
     for event, code in events.items():
         assert result.sum("a", event) == daemon.machine.truth("cpu:1", code) // 100 * 90 > 0
-    assert sum(line.startswith("rdpmc") for line in daemon.machine.trace()) == 2 * 6
+    assert n_rdpmc(daemon) == 2 * 6 * (1 + EMPTY_PAIRS)
 
 
 @each_zen
@@ -116,4 +120,4 @@ def test_a_socket_beyond_rdpmc_goes_through_the_daemon(make_daemon, model, l3, m
     for event in events.split(","):
         assert result.sum("a", event) == result.total(event), event
         assert result.total(event) > 0 or event == "RAPL_CORE_ENERGY", event
-    assert sum(line.startswith("rdpmc") for line in daemon.machine.trace()) == 2 * 2 * 2  # and the L3
+    assert n_rdpmc(daemon) == 2 * 2 * (2 + EMPTY_PAIRS_BY_DAEMON)  # instructions and the L3

@@ -175,6 +175,9 @@ def test_markers_count_each_thread(host, rdpmc):
             assert faults <= count["value"] / weight <= faults + 30
     assert int(result.printed[0]) == result.sum("touch", "instructions", thread=0)
     assert "without -m" in result.count("instructions")["reason"]
+    # The stand-in's instructions are page faults too, and a warm pair has none.
+    empty = result["markers"]["empty_pair"]
+    assert empty["seconds"] > 0 and [count["value"] for count in empty["counts"]] == [0, 0]
 
 
 def test_a_replay_gives_each_thread_all_events(host):

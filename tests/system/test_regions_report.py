@@ -104,12 +104,8 @@ def test_warnings(daemon, kind, count, steps):
     assert set(found) - {"preempted", "unwatched", "short"} == {kind}
 
 
-def test_only_a_short_region_is_called_short(make_daemon):
-    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=1 simulated-clock")
-    # A pair through the daemon is taken to cost 40 microseconds.
-    steps = "pin=0 repeat=2 [ begin=brief end=brief ] begin=long advance=1 end=long"
-    result = Marked(daemon, ONE, steps).finish()
-    assert "in 'brief';" in warnings(result)["short"]["text"]
+def test_the_socket_path_says_what_would_give_rdpmc(make_daemon):
+    result = Marked(make_daemon(f"{TWO_SOCKETS} rdpmc=1"), ONE, "pin=0 begin=a end=a").finish()
     assert "rdpmc = on-demand" in result["markers"]["text"]
 
 

@@ -236,6 +236,7 @@ static void put_summary(struct pmg_json *json, const struct pmg_result *result)
 	pmg_json_rank_ranges(json, "duplicates", job->duplicates, job->n_duplicates);
 	put_spread(json, job, pmg_spread_of_seconds(job));
 	pmg_json_warning_texts(json, "warnings", result);
+	pmg_json_empty_pair(json, result);
 	pmg_json_end(json);
 }
 

@@ -30,6 +30,8 @@ void pmg_json_rank_ranges(struct pmg_json *json, const char *key,
 			  const struct pmg_rank_range *ranges, size_t n);
 /* "calls", "migrated" and "preempted". */
 void pmg_json_pairs(struct pmg_json *json, const struct pmg_pairs *pairs);
+/* "empty_pair", if one was measured. */
+void pmg_json_empty_pair(struct pmg_json *json, const struct pmg_result *result);
 
 /* "verdict", if the numbers are those of a summary. Returns 0 or -ENOMEM. */
 int pmg_json_verdict(struct pmg_json *json, struct pmg_numbers *numbers);

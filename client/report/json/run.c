@@ -173,6 +173,7 @@ static void put_markers(struct pmg_json *json, const struct pmg_result *result)
 	pmg_json_string(json, "text", result->markers.text);
 	pmg_json_unsigned(json, "passes", result->markers.n_passes);
 	put_warnings(json, result, true);
+	pmg_json_empty_pair(json, result);
 	pmg_json_end(json);
 }
 

@@ -1,5 +1,6 @@
 #include "client/analysis/verdict.h"
 #include "client/report/json/json.h"
+#include "client/result/empty_pair.h"
 #include "client/result/notes.h"
 
 void pmg_json_column(struct pmg_json *json, const char *group, const struct pmg_column *column)
@@ -123,4 +124,29 @@ int pmg_json_verdict(struct pmg_json *json, struct pmg_numbers *numbers)
 	pmg_json_string(json, "text", text);
 	pmg_json_end(json);
 	return numbers->arena.out_of_memory ? -ENOMEM : 0;
+}
+
+void pmg_json_empty_pair(struct pmg_json *json, const struct pmg_result *result)
+{
+	const struct pmg_schema *schema = result->schema;
+
+	if (!result->markers.empty_pair.is_measured)
+		return;
+	pmg_json_line(json);
+	pmg_json_object(json, "empty_pair");
+	pmg_json_real(json, "seconds", result->markers.empty_pair.seconds);
+	pmg_json_list(json, "counts");
+	for (size_t e = 0; e < schema->n_events; e++) {
+		const struct pmg_number *count = pmg_empty_pair_count(result, e);
+
+		if (!count)
+			continue;
+		pmg_json_row(json);
+		pmg_json_column(json, pmg_group_name(schema, e), &schema->columns[e]);
+		pmg_json_unsigned(json, "index", e);
+		pmg_json_value(json, "value", count);
+		pmg_json_end(json);
+	}
+	pmg_json_end(json);
+	pmg_json_end(json);
 }

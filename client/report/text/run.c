@@ -91,14 +91,17 @@ static void print_values(struct pmg_text *text, const struct pmg_result *result)
 static void print_remarks(struct pmg_text *text, const struct pmg_result *result)
 {
 	bool has_markers = result->markers.were_active && !result->job;
+	bool shows_empty_pair = pmg_text_shows_empty_pair(text, result);
 
-	if (!has_markers && !result->n_warnings)
+	if (!has_markers && !shows_empty_pair && !result->n_warnings)
 		return;
 	struct pmg_table *table = pmg_table_new("lw");
 	if (has_markers) {
 		pmg_table_cell(table, "Markers");
 		pmg_table_cell(table, "%s", result->markers.text);
 	}
+	if (shows_empty_pair)
+		pmg_text_empty_pair(text, table, result);
 	pmg_text_warnings(table, "Warning", result);
 	pmg_text_print(text, table, 0);
 }

@@ -80,6 +80,10 @@ void pmg_text_topdown(struct pmg_text *text, const struct pmg_numbers *numbers);
 
 /* regions.c */
 void pmg_text_regions(struct pmg_text *text, const struct pmg_result *result);
+/* With -v, or if a region is short. Then it is a row of a label and a text. */
+bool pmg_text_shows_empty_pair(const struct pmg_text *text, const struct pmg_result *result);
+void pmg_text_empty_pair(struct pmg_text *text, struct pmg_table *table,
+			 const struct pmg_result *result);
 
 /* repeats.c */
 void pmg_text_repeats(struct pmg_text *text, const struct pmg_result *result);

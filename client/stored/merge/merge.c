@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "client/analysis/analysis.h"
+#include "client/result/empty_pair.h"
 
 #define MAX_KINDS_OF_WARNING 32
 
@@ -166,6 +167,7 @@ static int check_columns(struct pmg_merge *merge, const struct pmg_result *rank,
 			path);
 	if (rank->n_regions)
 		result->markers.n_passes = rank->markers.n_passes;
+	pmg_empty_pair_join(result, rank);
 	return 0;
 }
 

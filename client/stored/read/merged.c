@@ -266,6 +266,7 @@ struct pmg_result *pmg_read_merged(struct document *document)
 	while ((json = pmg_document_item(document, LIST_REGION_TOTALS)))
 		read_region(document, json, result);
 	read_job(root, result);
+	pmg_read_empty_pair(document, json_object_get(root, "merged"), result);
 
 	if (result->arena.out_of_memory)
 		pmg_document_lacks_memory(document);

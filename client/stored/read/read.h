@@ -36,6 +36,9 @@ struct pmg_result *pmg_unless_faulty(struct document *document, struct pmg_resul
 
 /* Gives @run, which has the result's places, the readings of the object at hand. */
 void pmg_read_counts(struct document *document, struct pmg_result *result, struct pmg_section *run);
+/* The "empty_pair" of @object, if it has one. */
+void pmg_read_empty_pair(struct document *document, const json_t *object,
+			 struct pmg_result *result);
 /* The object at hand, which is the result of one run. Or NULL. */
 struct pmg_result *pmg_read_run(struct document *document);
 

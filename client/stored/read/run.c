@@ -1,6 +1,7 @@
 /* The result of one run, from its description and its readings. Its numbers are not read. */
 #include <string.h>
 
+#include "client/result/empty_pair.h"
 #include "client/result/notes.h"
 #include "client/stored/read/read.h"
 #include "client/stored/stored.h"
@@ -252,6 +253,26 @@ static void read_warnings(const json_t *list, bool are_of_markers, struct pmg_re
 	}
 }
 
+void pmg_read_empty_pair(struct document *document, const json_t *object, struct pmg_result *result)
+{
+	const json_t *pair = json_object_get(object, "empty_pair");
+
+	if (!pair)
+		return;
+	pmg_empty_pair_add_time(result, pmg_need_seconds(document, pair, "seconds"));
+
+	const json_t *counts = pmg_need_list(document, pair, "counts");
+	for (size_t i = 0; i < json_array_size(counts); i++) {
+		const json_t *count = json_array_get(counts, i);
+		size_t event = pmg_need_index(document, count, "index", result->schema->n_events);
+
+		if (!json_is_number(json_object_get(count, "value")))
+			pmg_document_reject(document, "value");
+		if (!document->code)
+			pmg_empty_pair_add_count(result, event, pmg_real_of(count, "value"));
+	}
+}
+
 static void read_markers(struct document *document, const json_t *json, struct pmg_result *result)
 {
 	struct pmg_markers *markers = &result->markers;
@@ -265,6 +286,7 @@ static void read_markers(struct document *document, const json_t *json, struct p
 			(unsigned)pmg_need_whole(document, json, "passes", result->schema->n_groups)
 				?: 1;
 	read_warnings(json_object_get(json, "warnings"), true, result);
+	pmg_read_empty_pair(document, json, result);
 }
 
 static void read_work(struct document *document, const json_t *json, struct pmg_host *host)

@@ -11,7 +11,19 @@ void device_note_violation(struct sim *sim, struct access access)
 	sim->n_violations++;
 }
 
-/* A load from memory and an rdpmc need no system call, and cost nothing. */
+/* The counters see the instruction after it has read one of them. */
+static void charge_rdpmc(struct sim *sim, unsigned cpu)
+{
+	uint64_t ns = sim->options.rdpmc_ns;
+	struct sim_profile profile = { .amount = { [SIM_INSTRUCTIONS] = 1,
+						   [SIM_CYCLES] =
+							   ns * sim_nominal_mhz(sim) / 1000 } };
+
+	core_run(sim, cpu, SIM_USER, &profile);
+	clock_skip(sim, ns);
+}
+
+/* A load from memory costs nothing. */
 static void charge(struct sim *sim, struct access access)
 {
 	bool is_msr = access.kind == MSR_READ || access.kind == MSR_WRITE;
@@ -21,6 +33,8 @@ static void charge(struct sim *sim, struct access access)
 		sim->interrupts[access.where]++;
 	if ((is_msr || is_pci) && sim->options.access_us)
 		clock_skip(sim, sim->options.access_us * UINT64_C(1000));
+	if (access.kind == RDPMC && !access.error && sim->options.rdpmc_ns)
+		charge_rdpmc(sim, access.where);
 }
 
 int device_record(struct sim *sim, struct access access)

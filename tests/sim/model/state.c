@@ -24,7 +24,7 @@ static bool options_are_valid(const struct sim_options *o)
 	return o->sockets >= 1 && o->sockets <= SIM_MAX_SOCKETS && o->threads >= 1 &&
 	       o->threads <= 2 && o->cores >= 1 &&
 	       o->cores <= SIM_MAX_CPUS / o->sockets / o->threads && o->tables <= SIM_MAX_TABLES &&
-	       (o->simulated_clock || !o->access_us) &&
+	       (o->simulated_clock || (!o->access_us && !o->rdpmc_ns)) &&
 	       (o->width == 0 || (o->width >= 32 && o->width <= 64));
 }
 

@@ -50,6 +50,7 @@ static bool parse_option(const char *word, struct sim_options *options)
 		{ "no-rdt", .flag = &options->no_rdt },
 		{ "simulated-clock", .flag = &options->simulated_clock },
 		{ "access-us", &options->access_us },
+		{ "rdpmc-ns", &options->rdpmc_ns },
 		{ "cgroup-v1", .flag = &options->cgroup_v1 },
 		{ "real-cgroups", .flag = &options->real_cgroups },
 	};

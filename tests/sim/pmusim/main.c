@@ -61,7 +61,7 @@ static void print_help(void)
 	       "  numa=1 (in a socket) ccxs=2 (zen) dies=2 (zen1)\n"
 	       "  tables=1 table-gaps wrong-upi-entries wrong-cha-entries imc-in-ram no-slice-count\n"
 	       "  no-pci-nodes capability-first (from spr on) low-memory (from icx on) hbm (spr, emr)\n"
-	       "  rmids=N no-rdt simulated-clock access-us=0 (with that clock)\n"
+	       "  rmids=N no-rdt simulated-clock access-us=0 rdpmc-ns=0 (with that clock)\n"
 	       "  fewer-general=0 (Intel, and from zen4 on) fewer-fixed=0 missing-events=MASK\n"
 	       "  two-dies (clx) third-channel (icx) dead-gpu-table dead-table=N (from spr on)\n"
 	       "  numa-off numa-fake one-l3 (zen)\n"

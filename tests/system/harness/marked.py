@@ -19,6 +19,8 @@ from .scenes import wait_until
 TWO_SOCKETS = "skx cores=1 threads=2"  # of CPUs 0 and 1, which have four general counters
 NO_GLIBC_RSEQ = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
 INSTRUCTIONS_EVENT, READS_EVENT = "INST_RETIRED.ANY", "UNC_M_CAS_COUNT.RD"
+# The pairs by which the markers measure their own cost, once in a run.
+EMPTY_PAIRS, EMPTY_PAIRS_BY_DAEMON = 9, 3
 
 numbers = itertools.count()
 
