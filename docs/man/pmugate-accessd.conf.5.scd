@@ -17,7 +17,7 @@ read afterwards, in the order of their names. Lists add up, and for other keys
 the last value holds.
 
 A grant is a permission to measure. Root always has every grant. Without a
-configuration, the group *pmugate* has *core* and *uncore*.
+configuration, the group *pmugate* has *core* and *rdt*, and *uncore* when alone.
 
 *pmugate admin reload* applies changes, and keeps running measurements as far as
 they are still granted. *user*, *units* and *rdpmc* need a restart.
