@@ -7,16 +7,30 @@
 #include <sys/time.h>
 
 #define MAX_WAITING 65536
-/* A signal ends the wait of a close, so that sockets do not pile up behind it. */
-#define PATIENCE_US 10000
+/*
+ * A signal ends the wait of a close. The first comes about as soon as the event loop can have
+ * taken the next connection, so that sockets do not pile up behind slow ones.
+ */
+#define FIRST_ALARM_US 50
+#define LONG_ALARM_US 10000
 
 /* The event loop fills the ring, and the thread empties it. */
 static int ring[MAX_WAITING];
 static sem_t n_waiting, n_free, started;
 
+static volatile sig_atomic_t alarm_us; /* 0 between two closes */
+
+static void set_alarm(sig_atomic_t us)
+{
+	alarm_us = us;
+	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = us }, NULL);
+}
+
+/* The signal may have come before the close began to wait, so another follows. */
 static void on_alarm(int signal)
 {
 	(void)signal;
+	set_alarm(alarm_us < LONG_ALARM_US ? 2 * alarm_us : alarm_us);
 }
 
 static void wait_for(sem_t *semaphore)
@@ -25,20 +39,15 @@ static void wait_for(sem_t *semaphore)
 		;
 }
 
-static void set_alarms(suseconds_t every_us)
-{
-	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, every_us }, { 0, every_us } }, NULL);
-}
-
 static void *close_sockets(void *alarm)
 {
 	pthread_sigmask(SIG_UNBLOCK, alarm, NULL);
 	sem_post(&started);
 	for (size_t next = 0;; next = (next + 1) % MAX_WAITING) {
 		wait_for(&n_waiting);
-		set_alarms(PATIENCE_US);
+		set_alarm(FIRST_ALARM_US);
 		close(ring[next]);
-		set_alarms(0);
+		set_alarm(0);
 		sem_post(&n_free);
 	}
 	return NULL;
