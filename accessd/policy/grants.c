@@ -174,7 +174,8 @@ static enum wire_result locate(const struct authority *authority, const struct p
 	memset(confinement, 0, sizeof(*confinement));
 	if (!job || !job_has_begun(job) || job->uid != peer->uid)
 		return refuse(why, WIRE_E_DENIED,
-			      "uid %u has no job %s on this node; 'pmugate status' lists the jobs",
+			      "uid %u has no job %s on this node; 'pmugate status' lists the jobs "
+			      "with their users",
 			      peer->uid, peer->supposed_job);
 	snprintf(confinement->unified, sizeof(confinement->unified), "%s", job->path);
 	confinement->cpus = job->cpus;
@@ -242,7 +243,8 @@ enum wire_result authorise(struct authority *authority, const struct peer *peer,
 	snprintf(rights->cgroup, sizeof(rights->cgroup), "%.511s", confinement_path(&confinement));
 	note_jobs(&authority->jobs, &confinement, rights);
 
-	if (rights->grants & PMG_GRANT_ANY_CPU) {
+	bool supposes_no_job = peer->supposed_job && result != WIRE_OK;
+	if ((rights->grants & PMG_GRANT_ANY_CPU) && !supposes_no_job) {
 		memset(&rights->cpus, 0xff, sizeof(rights->cpus));
 		return WIRE_OK;
 	}

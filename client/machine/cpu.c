@@ -16,8 +16,11 @@ const struct pmg_cpu *pmg_machine_cpu(const struct pmg_machine *machine, unsigne
 
 bool pmg_unit_works(const struct pmg_boxes *boxes, unsigned unit)
 {
-	for (size_t i = 0; i < boxes->n; i++)
-		if (boxes->box[i].unit->id == unit && boxes->box[i].state != WIRE_BOX_FAILED)
+	for (const struct pmg_box_info *box = boxes->box; box < boxes->box + boxes->n; box++) {
+		bool is_on_chip = box->state != WIRE_BOX_LACKING && box->state != WIRE_BOX_PHANTOM;
+
+		if (box->unit->id == unit && is_on_chip && box->state != WIRE_BOX_FAILED)
 			return true;
+	}
 	return false;
 }

@@ -46,7 +46,7 @@ struct pmg_boxes {
 	struct pmg_box_info box[];
 };
 
-/* Whether the unit has a box that has not failed. */
+/* Whether the unit has a box that is on the chip and has not failed. */
 bool pmg_unit_works(const struct pmg_boxes *boxes, unsigned unit);
 
 /* @source is that of a machine or of a result. */

@@ -168,7 +168,16 @@ def test_status_the_log_and_doctor_name_the_job(node, connect):
     assert any("MEM," in text and "'uncore' only on a socket where" in text for text in messages)
     done = node.pmugate(f"doctor --user {USER} --job 10", uid=0)
     assert done.returncode == 77 and "has no job 10" in done.stdout
+    assert "uid 0 has no job 7" in node.pmugate("doctor --job 7", uid=0).stdout
     assert node.pmugate(f"doctor --user {OTHER_USER}").returncode == 77
+
+
+def test_doctor_does_not_blame_a_grant_for_a_unit_that_the_chip_lacks(make_daemon):
+    daemon = make_daemon(f"spr {NODE}", SHARED)
+    findings = json.loads(daemon.pmugate("doctor --format json").stdout)["findings"]
+    messages = [finding["message"] for finding in findings]
+    assert "HBM: the unit 'hbm' is absent or does not work" in messages
+    assert any("'uncore energy' only while no other user's job" in text for text in messages)
 
 
 def test_a_supposed_job_measures_nothing(node, connect):

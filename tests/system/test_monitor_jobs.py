@@ -89,11 +89,12 @@ def test_a_jobs_name_stays_text(node):
 def test_the_live_view_has_the_busiest_job_first(node):
     with monitoring(node, "--by job -n 2 --format text") as monitor:
         node.machine.advance(1)
+        node.machine("work --cpu 4 instructions=1e9 cycles=1e9 sp-scalar=1e9")
         node.machine("work --cpu 2 instructions=1e9 cycles=1e9 dp-scalar=2e9 + advance 1")
         lines = monitor.stdout.read().rpartition("(simulated)")[2].splitlines()
     assert lines[2].split()[:5] == ["Job", "User", "CPUs", "DP", "GFLOP/s"]
     rows = [line.split() for line in lines[3:] if str(BOB) in line or str(ALICE) in line]
-    assert [row[0] for row in rows] == ["2", "1", "3"] and float(rows[0][3]) == 2
+    assert [row[0] for row in rows] == ["2", "3", "1"] and float(rows[0][3]) == 2
 
 
 def test_a_job_that_came_and_went_on_its_cpus_leaves_it_no_number(node):

@@ -27,6 +27,8 @@ static void check_events(const struct pmg_group *group, const struct pmg_machine
 			snprintf(why, size, "the unit '%s' is absent or does not work", unit->name);
 		missing |= pmg_grants_for(unit, event->setting.config) & ~machine->grants;
 	}
+	if (*why) /* no grant would help */
+		return;
 	if (missing & ~when_alone)
 		snprintf(why, size, "you lack the grant '%s'", pmg_grants_text(missing, text));
 	else if (missing)

@@ -118,17 +118,26 @@ static void examine_cpuset(struct findings *findings, const struct pmg_machine *
 			"administrator can set job-cgroups so that only jobs measure");
 }
 
+static void report_grants(struct findings *findings, unsigned grants, unsigned when_alone)
+{
+	char text[PMG_GRANTS_TEXT_SIZE];
+
+	finding_add(findings, LEVEL_OK, "grants", "%s", pmg_grants_text(grants, text));
+	if (when_alone)
+		finding_add(findings, LEVEL_NOTE, "when-alone",
+			    "you have '%s' only while no other user's job has a CPU on the socket",
+			    pmg_grants_text(when_alone, text));
+}
+
 void examine_daemon(struct findings *findings, const struct pmg_machine *machine,
 		    const struct pmg_boxes *boxes, const struct pmg_activity *activity)
 {
 	bool simulated = pmg_is_simulated(machine->source), permitted = !*activity->refusal;
-	char grants[PMG_GRANTS_TEXT_SIZE];
 
 	finding_add(findings, LEVEL_OK, "daemon", "release %s answers at %s%s", machine->release,
 		    pmg_socket_path(), simulated ? "; its machine is SIMULATED" : "");
 	if (permitted) {
-		finding_add(findings, LEVEL_OK, "grants", "%s",
-			    pmg_grants_text(machine->grants, grants));
+		report_grants(findings, machine->grants, activity->when_alone);
 		examine_cpuset(findings, machine, activity);
 	} else {
 		finding_fail(findings, CLI_EXIT_DENIED, "grants", "%s", activity->refusal);

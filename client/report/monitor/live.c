@@ -4,6 +4,7 @@
 #include "client/report/monitor/points.h"
 #include "client/report/table.h"
 #include "client/report/words.h"
+#include "client/result/sum.h"
 
 #define HOME_AND_CLEAR "\033[H\033[J"
 #define MAX_REMARKS 16
@@ -16,7 +17,7 @@ static const struct pmg_known_metric known[] = {
 	{ "Clock", "MHz", 1, "Clock", "MHz" },
 };
 
-/* The busiest job comes first, by the first of these that was measured. */
+/* The busiest job comes first: by its FLOPs, or else by the first of these that was measured. */
 static const struct pmg_known_metric of_jobs[] = {
 	{ "DP", "MFLOP/s", 1e-3, "DP", "GFLOP/s" },
 	{ "SP", "MFLOP/s", 1e-3, "SP", "GFLOP/s" },
@@ -137,6 +138,11 @@ struct shown {
 	struct pmg_known_metric as;
 };
 
+static bool is_flops(const struct pmg_known_metric *metric)
+{
+	return metric->unit && strcmp(metric->unit, "MFLOP/s") == 0;
+}
+
 static size_t choose_columns(const struct pmg_interval *interval, struct shown *shown)
 {
 	const struct pmg_column *columns = interval->numbers->result->schema->columns;
@@ -145,11 +151,10 @@ static size_t choose_columns(const struct pmg_interval *interval, struct shown *
 
 	for (size_t i = 0; i < PMG_COUNT(of_jobs); i++) {
 		struct shown it = { pmg_find_metric(interval, &of_jobs[i]), of_jobs[i] };
-		bool is_flops = strcmp(it.as.unit, "MFLOP/s") == 0;
 
-		if (it.column == PMG_NO_METRIC || (is_mixed && is_flops && n))
+		if (it.column == PMG_NO_METRIC || (is_mixed && is_flops(&it.as) && n))
 			continue;
-		if (is_mixed && is_flops)
+		if (is_mixed && is_flops(&it.as))
 			it.as.name = "DP+SP";
 		shown[n++] = it;
 	}
@@ -172,15 +177,19 @@ static int compare_rows(const void *left, const void *right)
 	return PMG_COMPARE(b->key, a->key) ?: PMG_COMPARE(a->of, b->of);
 }
 
-static void sort_jobs(const struct pmg_interval *interval, size_t column, struct job_row *rows)
+static double sort_key(const struct pmg_interval_job *job, const struct shown *shown, size_t n)
 {
-	for (size_t i = 0; i < interval->n_jobs; i++) {
-		const struct pmg_number *number = &interval->jobs[i].numbers.totals[column];
+	bool has_both = n > 1 && is_flops(&shown[0].as) && is_flops(&shown[1].as);
 
-		rows[i] = (struct job_row){ &interval->jobs[i],
-					    pmg_has_number(number) ? number->value : -1 };
+	if (!n)
+		return 0;
+	struct pmg_sum sum = pmg_sum_of(job->numbers.totals[shown[0].column]);
+	if (has_both) {
+		struct pmg_sum singles = pmg_sum_of(job->numbers.totals[shown[1].column]);
+		pmg_sum_add(&sum, &singles, PMG_COMBINE_SUM);
 	}
-	qsort(rows, interval->n_jobs, sizeof(*rows), compare_rows);
+	struct pmg_number number = pmg_sum_number(&sum, PMG_COMBINE_SUM);
+	return pmg_has_number(&number) ? number.value : -1;
 }
 
 static int print_jobs(FILE *out, const struct pmg_interval *interval)
@@ -193,7 +202,10 @@ static int print_jobs(FILE *out, const struct pmg_interval *interval)
 	if (!shown || !rows || !layout)
 		return -ENOMEM;
 	size_t n = choose_columns(interval, shown);
-	sort_jobs(interval, shown[0].column, rows);
+	for (size_t i = 0; i < interval->n_jobs; i++)
+		rows[i] = (struct job_row){ &interval->jobs[i],
+					    sort_key(&interval->jobs[i], shown, n) };
+	qsort(rows, interval->n_jobs, sizeof(*rows), compare_rows);
 	memset(layout, 'l', 2);
 	memset(layout + 2, 'r', 1 + n);
 
