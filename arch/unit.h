@@ -276,6 +276,7 @@ struct pmg_unit {
 	bool drops_if_inactive; /* an instance that is not in use reads 0 and ignores writes */
 	bool lists_absent;	/* the firmware's tables may list instances that PCI space lacks */
 	bool never_empty;	/* an instance that does not tick is broken, not unpopulated */
+	bool pairs_channels;	/* its @probes count DRAM channels, which are interleaved in twos */
 	/* Where domains differ: how many instances the reader's CPU has. */
 	size_t (*count_instances)(const struct pmg_unit *unit,
 				  const struct pmg_machine_reader *reader);

@@ -110,6 +110,7 @@ static const struct pmg_constraint further_channels[] = {
 static const struct pmg_unit zen1_fabric = { FABRIC(PMG_SCOPE_DIE, 4, 0xf0000ffff, zen1_channels) };
 static const struct pmg_unit zen2_fabric = {
 	FABRIC(PMG_SCOPE_SOCKET, 4, 0xf0000ffff, zen2_channels), .constraints = PMG_TABLE(further_channels),
+	.pairs_channels = true,
 };
 static const struct pmg_unit zen4_fabric = { FABRIC(PMG_SCOPE_SOCKET, 16, 0x3f0f00ffff, zen4_channels) };
 

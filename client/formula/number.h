@@ -17,16 +17,17 @@ enum pmg_fault {
 	PMG_FAULT_OTHER_PASS,
 	PMG_FAULT_TAMPERED,
 	PMG_FAULT_DENIED,
-	PMG_FAULT_UNDEFINED,   /* the formula has no value for its inputs */
-	PMG_FAULT_OTHERS_WORK, /* the count is true, but it is not the command's */
-	PMG_FAULT_NO_PAIR,     /* no pair of markers counted it */
+	PMG_FAULT_UNDEFINED,	 /* the formula has no value for its inputs */
+	PMG_FAULT_OTHERS_WORK,	 /* the count is true, but it is not the command's */
+	PMG_FAULT_NO_PAIR,	 /* no pair of markers counted it */
+	PMG_FAULT_OTHER_CHANNEL, /* a neighbouring memory channel was counted in its place */
 	PMG_N_FAULTS,
 };
 
 struct pmg_number {
 	double value; /* has a meaning only if the status is ok or scaled */
 	enum pmg_status status;
-	double coverage;    /* of a scaled value: the share of the time that was counted */
+	double coverage; /* of a scaled value: the share of the time, or of the channels, counted */
 	const char *reason; /* of one that is not ok; it is borrowed */
 	uint64_t count;	    /* if @is_count: @value, with all its 64 bits */
 	bool is_count;

@@ -40,6 +40,7 @@ struct pmg_area_event {
 	uint32_t name;	/* offset of a string */
 	uint16_t group; /* index */
 	uint16_t alias; /* the first event of this pass with the same unit, setting and instance */
+	uint32_t is_estimate; /* what is counted for it is a neighbouring memory channel */
 };
 
 /* A counter that was counting when the lease began, for an event that is its own alias. */

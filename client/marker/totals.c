@@ -206,7 +206,7 @@ int pmg_region_read(struct pmg_region *region, struct pmg_region_totals *totals,
 	if (values)
 		query.n_values = n < query.n_events ? n : query.n_events;
 	for (size_t i = 0; i < query.n_values; i++)
-		values[i] = 0;
+		values[i] = query.events[i].is_estimate ? NAN : 0;
 
 	struct place *first = pmg_self->places[region->index];
 	for_each_place (place, first) {

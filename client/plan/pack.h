@@ -10,6 +10,7 @@ struct pmg_item {
 	const struct pmg_event *event;
 	unsigned first_equal;
 	uint64_t passes;
+	bool is_estimate; /* as in struct pmg_plan_event */
 };
 
 /* Items of one unit, by number. */

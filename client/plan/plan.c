@@ -1,4 +1,5 @@
 #include "client/base/error.h"
+#include "client/plan/channels.h"
 #include "client/plan/pack.h"
 
 struct planner {
@@ -25,6 +26,15 @@ static bool count_alike(const struct pmg_event *a, const struct pmg_event *b)
 	       a->instance == b->instance && pmg_setting_equal(&a->setting, &b->setting);
 }
 
+static void find_equals(struct planner *p)
+{
+	for (struct pmg_item *item = p->items; item < p->items + p->n_items; item++) {
+		item->first_equal = 0;
+		while (!count_alike(p->items[item->first_equal].event, item->event))
+			item->first_equal++;
+	}
+}
+
 static int list_items(struct planner *p, struct pmg_error *err)
 {
 	size_t n = 0;
@@ -40,14 +50,11 @@ static int list_items(struct planner *p, struct pmg_error *err)
 	if (!p->items || !p->scratch || !p->seen)
 		return pmg_no_memory(err);
 
-	for (size_t g = 0; g < p->n_groups; g++) {
-		for (size_t e = 0; e < p->groups[g]->events.count; e++) {
-			struct pmg_item *item = &p->items[p->n_items++];
-			*item = (struct pmg_item){ &p->groups[g]->events.items[e], .passes = 1 };
-			while (!count_alike(p->items[item->first_equal].event, item->event))
-				item->first_equal++;
-		}
-	}
+	for (size_t g = 0; g < p->n_groups; g++)
+		for (size_t e = 0; e < p->groups[g]->events.count; e++)
+			p->items[p->n_items++] =
+				(struct pmg_item){ &p->groups[g]->events.items[e], .passes = 1 };
+	find_equals(p);
 	return 0;
 }
 
@@ -128,6 +135,24 @@ static int check_group(struct planner *p, size_t first, size_t n, struct pmg_err
 	usual_terms.pmu = &usual_pmu;
 	usual.terms = &usual_terms;
 	return check_range(&usual, first, n, err);
+}
+
+/* Lets memory channels stand for their neighbours, until those of @group fit their counters. */
+static void estimate_channels(struct planner *p, const struct pmg_group *group, size_t first)
+{
+	size_t n = group->events.count;
+
+	for (struct pmg_item *item = &p->items[first]; item < &p->items[first + n]; item++) {
+		const struct pmg_event *neighbour =
+			pmg_neighbouring_channel(p->terms->pmu, group, item->event);
+
+		if (!neighbour ||
+		    fits_at_once(p, gather(p, neighbour->unit, first, NULL, n, p->scratch)))
+			continue;
+		item->event = neighbour;
+		item->is_estimate = true;
+		find_equals(p);
+	}
 }
 
 static int split_by_group(struct planner *p, struct pmg_error *err)
@@ -266,7 +291,8 @@ static int list_entries(struct pmg_plan *plan, const struct planner *p, struct p
 			plan->events[i] = plan->events[item->first_equal];
 			continue;
 		}
-		plan->events[i] = (struct pmg_plan_event){ plan->n_entries, item->passes };
+		plan->events[i] =
+			(struct pmg_plan_event){ plan->n_entries, item->passes, item->is_estimate };
 		for (unsigned pass = 0; pass < plan->n_passes; pass++)
 			if (item->passes & PMG_BIT(pass))
 				plan->entries[plan->n_entries++] =
@@ -283,6 +309,9 @@ int pmg_plan_make(struct pmg_plan *plan, const struct pmg_plan_terms *terms,
 
 	*plan = (struct pmg_plan){ .mode = terms->mode, .n_passes = 1 };
 	int r = list_items(&p, err);
+	if (r == 0 && by_group && terms->may_estimate)
+		for (size_t g = 0, first = 0; g < n_groups; first += groups[g++]->events.count)
+			estimate_channels(&p, groups[g], first);
 	if (r == 0 && by_group && check_range(&p, 0, p.n_items, NULL) < 0)
 		r = split_by_group(&p, err);
 	for (unsigned unit = 0; r == 0 && unit < PMG_MAX_UNITS; unit++) {

@@ -20,6 +20,7 @@ struct pmg_plan_terms {
 	bool watchdog;	     /* the kernel's NMI watchdog holds a counter of each CPU */
 	bool siblings;	     /* both threads of some core are measured */
 	bool all_or_nothing; /* a pass counts nothing if one of its events lacks a place */
+	bool may_estimate;   /* by group only: a memory channel may stand for its neighbour */
 };
 
 struct pmg_plan {
@@ -35,6 +36,7 @@ struct pmg_plan {
 	struct pmg_plan_event {
 		size_t first;
 		uint64_t passes;
+		bool is_estimate; /* its entry counts a neighbouring channel: see channels.h */
 	} * events;
 	size_t n_events;
 };

@@ -31,7 +31,7 @@ static size_t find_alias(const struct pmg_layout *layout, size_t index)
 
 	while (!pmg_layout_in_pass(layout, other->group, own->group) || other->unit != own->unit ||
 	       other->event->instance != own->event->instance ||
-	       !pmg_setting_equal(&other->event->setting, &own->event->setting))
+	       !pmg_setting_equal(&other->counted->setting, &own->counted->setting))
 		other++;
 	return (size_t)(other - layout->events);
 }
@@ -51,6 +51,7 @@ static void list_events(struct pmg_layout *layout)
 
 		layout->events[e] = (struct pmg_layout_event){
 			.event = event,
+			.counted = lease->plan.entries[lease->plan.events[e].first].event,
 			.unit = pmg_lease_unit(lease, event),
 			.group = group,
 			.first_start = n_starts,
@@ -242,7 +243,8 @@ static int make_image(struct pmg_layout *layout, enum pmg_path path)
 		const struct pmg_layout_event *event = &layout->events[e];
 		size_t length = strlen(event->event->name) + 1;
 		events[e] = (struct pmg_area_event){ (uint32_t)names, (uint16_t)event->group,
-						     (uint16_t)event->alias };
+						     (uint16_t)event->alias,
+						     lease->plan.events[e].is_estimate };
 		memcpy(at(layout, names), event->event->name, length);
 		names += length;
 	}

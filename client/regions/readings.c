@@ -3,6 +3,7 @@
 
 #include "arch/counting/totals.h"
 #include "client/regions/regions.h"
+#include "client/result/notes.h"
 
 #define NO_COUNTER                                                                                 \
 	"the event had no counter for part of a pair, and a region cannot be scaled; count fewer " \
@@ -160,6 +161,7 @@ struct pmg_reading pmg_region_reading(const struct pmg_regions *regions,
 	struct pmg_reading reading = {
 		.column = first->column,
 		.instance = first->instance,
+		.notes = first->notes & PMG_NOTE_BIT(PMG_NOTE_OTHER_CHANNEL),
 		.is_lacking = first->is_lacking,
 		.reason = "",
 		.counter_name = first->counter_name,

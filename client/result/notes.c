@@ -4,6 +4,7 @@
 static const char *const texts[PMG_N_NOTES] = {
 	[PMG_NOTE_UNLIKE_RUNS] = "the runs did not do the same work: their instructions differ by over 5%",
 	[PMG_NOTE_LEFT_OUT_PAIRS] = "it may include the time of pairs that the threads' own counts leave out",
+	[PMG_NOTE_OTHER_CHANNEL] = "each of the others is taken to carry as much as its neighbour, which is too much if it has no memory; --replay counts them all",
 	[PMG_NOTE_JOINS_RUNS] = "it joins counts from different runs",
 	[PMG_NOTE_JOINS_SCOPES] = "it joins counts of the measured CPUs with counts that cover other CPUs too",
 	[PMG_NOTE_MEAN_LEVEL] = "it is the average of the last readings",
@@ -18,6 +19,7 @@ const char *pmg_note_name(enum pmg_note note)
 	static const char *const names[PMG_N_READING_NOTES] = {
 		[PMG_NOTE_UNLIKE_RUNS] = "unlike_runs",
 		[PMG_NOTE_LEFT_OUT_PAIRS] = "left_out_pairs",
+		[PMG_NOTE_OTHER_CHANNEL] = "other_channel",
 	};
 
 	return names[note];
@@ -53,6 +55,7 @@ const char *pmg_fault_name(enum pmg_fault fault)
 		[PMG_FAULT_UNDEFINED] = "undefined",
 		[PMG_FAULT_OTHERS_WORK] = "others-work",
 		[PMG_FAULT_NO_PAIR] = "no-pair",
+		[PMG_FAULT_OTHER_CHANNEL] = "other-channel",
 	};
 
 	return names[fault];

@@ -8,6 +8,7 @@ enum pmg_note {
 	/* A reading can have these. */
 	PMG_NOTE_UNLIKE_RUNS,
 	PMG_NOTE_LEFT_OUT_PAIRS,
+	PMG_NOTE_OTHER_CHANNEL, /* its count is that of a neighbouring memory channel */
 	PMG_N_READING_NOTES,
 
 	PMG_NOTE_JOINS_RUNS = PMG_N_READING_NOTES,

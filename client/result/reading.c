@@ -1,8 +1,11 @@
 #include "client/result/reading.h"
 
+#include "client/result/notes.h"
+
 #define NEVER_COUNTED "the event never had a counter while it was measured"
 #define TOO_BRIEF "the event was counted too briefly to estimate its total"
 #define NOT_IN_SAMPLE "the events take turns, and this one had none in this sample"
+#define HALF_OF_CHANNELS "with -m only half of the memory channels fit the counters"
 #define WAS_DISTURBED "it was disturbed in an earlier sample"
 #define WENT_BACK "its count or its time went back between two samples"
 
@@ -50,6 +53,12 @@ struct pmg_number pmg_reading_number(const struct pmg_reading *reading,
 		number.fault = reading->fault;
 		number.reason = reading->reason;
 		number.coverage = (double)reading->running_ns / (double)reading->enabled_ns;
+	}
+	if (reading->notes & PMG_NOTE_BIT(PMG_NOTE_OTHER_CHANNEL)) {
+		number.status = PMG_SCALED;
+		number.fault = PMG_FAULT_OTHER_CHANNEL;
+		number.reason = HALF_OF_CHANNELS;
+		number.coverage /= 2;
 	}
 
 	if (reading->scale != 0) {

@@ -1,5 +1,6 @@
 """Marker regions on AMD Zen: which counter is read how, and that rdpru never faults or misleads."""
 
+import json
 import signal
 import sys
 
@@ -8,6 +9,7 @@ from harness import ALL_GRANTS
 from harness.build import finish, spawn
 from harness.marked import EMPTY_PAIRS, EMPTY_PAIRS_BY_DAEMON, Marked
 from harness.mounted import preload_env
+from harness.result import only, select
 
 each_zen = pytest.mark.parametrize("model", ["zen2", "zen5"])
 CLOCKS = "-c 0,1 -e instructions,APERF,MPERF"
@@ -121,3 +123,58 @@ def test_a_socket_beyond_rdpmc_goes_through_the_daemon(make_daemon, model, l3, m
         assert result.sum("a", event) == result.total(event), event
         assert result.total(event) > 0 or event == "RAPL_CORE_ENERGY", event
     assert n_rdpmc(daemon) == 2 * 2 * (2 + EMPTY_PAIRS_BY_DAEMON)  # instructions and the L3
+
+
+# Eight channels on four counters. The simulator spreads traffic evenly over the populated ones.
+
+TRAFFIC = "pin=0 work=8000 begin=a work=1680000 end=a"
+GIGABYTES = 1680000 * 64 / 1e9
+
+
+def volumes(result):
+    """Of the region, and of the whole run."""
+    totals = only(result["region_totals"]), result["totals"]
+    return [select(total["metrics"], name="Memory data volume")[0] for total in totals]
+
+
+@pytest.mark.parametrize(
+    "model, switch, groups",
+    [("zen2", 2, "-g MEM"), ("zen3", 2, "-g MEM_DP -g MEM"), ("zen3", 0, "-g MEM_DP")],
+)
+def test_half_of_the_channels_give_an_estimate(make_daemon, model, switch, groups):
+    daemon = still(make_daemon(spec(model, switch)))
+    run = Marked(daemon, f"-c 0 {groups}", f"{NO_DAEMON if switch else ''} {TRAFFIC} quit=0")
+    result = run.finish()
+    assert result["markers"]["passes"] == 1
+    for volume, true in zip(volumes(result), (GIGABYTES, GIGABYTES + 8000 * 64 / 1e9)):
+        assert (volume["status"], volume["coverage"]) == ("scaled", 0.5)
+        assert volume["value"] == pytest.approx(true) and "--replay" in volume["note"]
+    counts = [result.counts_in("a", f"dram_channel_data_controller_{c}")[0] for c in range(8)]
+    assert [c for c in range(8) if counts[c]["status"] == "ok"] == [0, 3, 4, 7]
+
+    again = json.loads(daemon.pmugate(f"report --format json {run.output}").stdout)
+    assert volumes(again) == volumes(result)
+    assert "50.0% of the channels" in " ".join(daemon.pmugate(f"report {run.output}").stdout.split())
+
+
+@pytest.mark.parametrize("empty", [(0,), (1, 3, 5, 7), (0, 2, 4, 6), (4, 5, 6, 7)])
+def test_a_silent_channel_stands_for_no_other(make_daemon, empty):
+    faults = " ".join(f"unpopulated=umc:0:{channel}" for channel in empty)
+    daemon = still(make_daemon(f"{spec('zen3')} {faults}"))
+    for volume in volumes(Marked(daemon, "-c 0 -g MEM", TRAFFIC).finish()):
+        assert (volume["status"], volume["value"]) == ("unavailable", None)
+        assert "add --replay" in volume["reason"]
+    volume, _ = volumes(Marked(daemon, "-c 0 -g MEM --replay", TRAFFIC).finish())
+    assert (volume["status"], volume["value"]) == ("ok", pytest.approx(GIGABYTES))
+
+
+def test_no_channel_is_estimated_that_can_be_counted(make_daemon):
+    desktop = still(make_daemon("zen3-desktop sockets=1 cores=2 threads=1 rdpmc=2"))
+    volume, _ = volumes(Marked(desktop, "-c 0 -g MEM", TRAFFIC).finish())
+    assert (volume["status"], volume["value"]) == ("ok", pytest.approx(GIGABYTES))
+
+    # A program's own reading has no status, so an estimate is no number there.
+    events = ",".join(f"DRAM_CHANNEL_{channel}" for channel in range(5))
+    result = Marked(still(make_daemon(spec("zen3"))), f"-c 0 -e {events}", f"{TRAFFIC} read=a")
+    values = [word.split("=")[1] for word in only(result.finish().printed).split()[1:]]
+    assert values == ["210000", "nan", "210000", "210000", "210000"]

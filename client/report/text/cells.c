@@ -155,6 +155,7 @@ void pmg_text_remark_cell(struct pmg_text *text, struct pmg_table *table, const 
 	}
 
 	double least_coverage = INFINITY;
+	const char *whole = "time";
 	unsigned last_reason = 0, last_note = 0;
 	fputs(prefix, cell);
 	for (size_t i = 0; i < n; i++) {
@@ -162,10 +163,12 @@ void pmg_text_remark_cell(struct pmg_text *text, struct pmg_table *table, const 
 		cite(text, cell, numbers[i].note, &last_note);
 		if (numbers[i].status == PMG_SCALED)
 			least_coverage = fmin(least_coverage, numbers[i].coverage);
+		if (numbers[i].fault == PMG_FAULT_OTHER_CHANNEL)
+			whole = "channels";
 	}
 	if (isfinite(least_coverage))
-		fprintf(cell, " (scaled from %.1f%% of the time)",
-			pmg_text_percent(least_coverage));
+		fprintf(cell, " (scaled from %.1f%% of the %s)", pmg_text_percent(least_coverage),
+			whole);
 
 	if (fclose(cell) == 0 && words)
 		pmg_table_cell(table, "%s", words + strspn(words, " "));

@@ -25,6 +25,7 @@ int pmg_lease_plan(struct pmg_lease *lease, enum pmg_plan_mode mode, struct pmg_
 		.watchdog = selection->machine->watchdog,
 		.siblings =
 			selection->n_domains[PMG_SCOPE_CPU] > selection->n_domains[PMG_SCOPE_CORE],
+		.may_estimate = true,
 	};
 
 	pmg_plan_clear(&lease->plan);

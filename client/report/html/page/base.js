@@ -95,7 +95,7 @@ const rankName = index => (job.ranks[index].number < 0 ? `result ${index + 1}` :
 
 // All that there is to say about a cell besides its number; empty for a plain one.
 function caveat(cell) {
-	const status = cell.status === "scaled" ? `scaled from ${Math.round(100 * cell.coverage)} % of the time` : cell.status;
+	const status = cell.status === "scaled" ? `scaled from ${Math.round(100 * cell.coverage)} % that was counted` : cell.status;
 	const first = cell.status === "ok" ? "" : [status, cell.reason].filter(Boolean).join(": ");
 	return [first, cell.note].filter(Boolean).join("; ");
 }
