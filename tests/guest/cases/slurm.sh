@@ -101,8 +101,43 @@ slurm_group_of_the_node() {
 	exits "$DENIED" as bob guest-peer live 1
 }
 
+count_watches() {
+	cat "/proc/$daemon/fdinfo"/* | grep -c '^inotify wd'
+}
+
+watches_are() {
+	[ "$(count_watches)" = "$1" ]
+}
+
+# The kernel keeps the watch of a cgroup that has been removed.
+slurm_jobs_leave_no_watch() {
+	start_slurm_node
+	arrive "$1" 1 bob 0
+	exits 0 pmugate status
+	before=$(count_watches)
+	for number in 2 3 4; do
+		allocate "$1" $number bob 1
+		eventually watches_are $((before + 1))
+		find "$cgroups/$job" -depth -type d -exec rmdir {} \;
+		eventually watches_are "$before"
+	done
+}
+
+# Without the processes' users, nobody can be known to be alone.
+slurm_jobs_count_under_hidepid() {
+	configure '[everyone]' 'allow = core any-cpu' 'when-alone = uncore'
+	start_slurm_node
+	trap 'mount -o remount,hidepid=0 /proc' EXIT
+	mount -o remount,hidepid=2 /proc
+	arrive "$1" 2 bob 1
+	exits 0 as alice pmugate stat -c 0 -e INST_RETIRED.ANY,UNC_M_CAS_COUNT.RD --format csv -- true
+	says last "UNC_M_CAS_COUNT.RD.*unavailable,.*only while no other user's job"
+}
+
 run_slurm() {
 	run slurm_keeps_logins_out "$1"
 	run slurm_job_alone "$1"
 	run slurm_group_of_the_node "$1"
+	run slurm_jobs_leave_no_watch "$1"
+	run slurm_jobs_count_under_hidepid "$1"
 }
