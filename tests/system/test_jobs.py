@@ -238,7 +238,8 @@ def test_a_group_holds_for_a_process_that_does_not_carry_it(make_daemon, connect
 
 
 def test_an_outage_of_the_directory_service_revokes_no_member(make_daemon, connect):
-    daemon = make_daemon(f"skx {NODE} simulated-clock", "[group local]\nallow = core\n", start=False)
+    config = "[group local]\nallow = core\n"
+    daemon = make_daemon(f"skx {NODE} simulated-clock", config, start=False)
     users, groups = daemon.directory / "passwd", daemon.directory / "group"
     known = f"root:x:0:0::/:\nremote:x:{USER}:{USER}::/:\n"
     users.write_text(known)

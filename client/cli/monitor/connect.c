@@ -142,7 +142,9 @@ static bool fit_together(struct pmg_session *session, const char *const *names, 
 	struct pmg_lease trial = { pmg_session_lease(session)->selection, groups };
 	struct pmg_error err;
 
-	while (groups && trial.n_groups < n &&
+	if (!groups)
+		return false;
+	while (trial.n_groups < n &&
 	       pmg_group_open(model, names[trial.n_groups], &groups[trial.n_groups], &err) == 0)
 		trial.n_events += groups[trial.n_groups++]->events.count;
 	bool fit = trial.n_groups == n && pmg_lease_plan(&trial, PMG_PLAN_REPLAY, &err) == 0 &&
