@@ -85,13 +85,30 @@ static bool read_by_rdpmc(struct pmg_area *area, const struct place *place,
 	return is_on_its_cpu(place);
 }
 
+static bool read_scopes_by_rdpmc(struct pmg_area *area, const struct place *place, unsigned scopes,
+				 struct snapshot *snapshot)
+{
+	bool is_there = true;
+
+	for_each_shared (shared, place)
+		if (is_read_by_rdpmc(shared) && (scopes & PMG_BIT(shared->scope)) &&
+		    !read_by_rdpmc(area, place, shared, snapshot->by_rdpmc[shared->scope]))
+			is_there = false;
+	return is_there;
+}
+
+enum boundary {
+	AT_BEGIN,
+	AT_END
+};
+
 /*
  * Reads the wider @scopes, and with @own the CPU's columns. A reply has all that the daemon reads,
  * so other scopes may come with it. Returns false if the counts are not those of the place. Call
  * snapshot_end() in either case.
  */
 static bool snapshot_take(struct pmg_area *area, const struct place *place, unsigned scopes,
-			  bool own, struct snapshot *snapshot)
+			  bool own, enum boundary boundary, struct snapshot *snapshot)
 {
 	unsigned remote = 0;
 	bool is_there = true;
@@ -101,12 +118,15 @@ static bool snapshot_take(struct pmg_area *area, const struct place *place, unsi
 			remote |= PMG_BIT(shared->scope);
 	snapshot->has_asked = own || (scopes & remote);
 	snapshot->scopes = snapshot->has_asked ? scopes | remote : scopes;
+
+	/* rdpmc comes nearest to the region, so that its counts leave out the wait for the daemon.
+	 */
+	if (boundary == AT_END)
+		is_there = read_scopes_by_rdpmc(area, place, scopes, snapshot);
 	if (snapshot->has_asked)
 		pmg_remote_read(area, place, place->asks_for_core, &snapshot->reading);
-	for_each_shared (shared, place)
-		if (is_read_by_rdpmc(shared) && (scopes & PMG_BIT(shared->scope)) &&
-		    !read_by_rdpmc(area, place, shared, snapshot->by_rdpmc[shared->scope]))
-			is_there = false;
+	if (boundary == AT_BEGIN)
+		is_there = read_scopes_by_rdpmc(area, place, scopes, snapshot);
 	return is_there && !group_has_changed(area, place);
 }
 
@@ -273,7 +293,7 @@ static void read_now(struct pmg_area *area, const struct place *place, unsigned 
 	uint64_t tick = pmg_ticks();
 	struct snapshot snapshot;
 
-	if (snapshot_take(area, place, scopes, false, &snapshot)) {
+	if (snapshot_take(area, place, scopes, false, AT_END, &snapshot)) {
 		snapshot.scopes = scopes;
 		add_snapshot(area, place, &snapshot, tick);
 	}
@@ -323,7 +343,8 @@ bool pmg_remote_begin(struct pmg_area *area, struct place *place)
 		shared->open = 0;
 		opening |= PMG_BIT(shared->scope);
 	}
-	bool counts = snapshot_take(area, place, opening, has_own_columns(place), &snapshot);
+	bool counts =
+		snapshot_take(area, place, opening, has_own_columns(place), AT_BEGIN, &snapshot);
 	if (counts)
 		enter(area, place, &snapshot);
 	snapshot_end(&snapshot);
@@ -366,7 +387,7 @@ bool pmg_remote_end(struct pmg_area *area, struct place *place, uint64_t end_tic
 		if (end_tick > marks_of(shared)[0] + LONGEST_UNREAD_TICKS)
 			due |= PMG_BIT(shared->scope);
 
-	bool counts = snapshot_take(area, place, due, has_own_columns(place), &snapshot);
+	bool counts = snapshot_take(area, place, due, has_own_columns(place), AT_END, &snapshot);
 	if (counts) {
 		for (size_t i = place->n_rdpmc; i < record->n; i++)
 			add_to_sum(area, record, place, i + 1, place->columns[i].start,

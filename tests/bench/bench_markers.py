@@ -160,17 +160,15 @@ def memory(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
 
 def memory_by_rdpmc(bench: Bench, ours: Ours, likwid: Likwid | None) -> None:
     zen5 = bench.linked("zen5 cores=1 threads=1 rdpmc=2")
-    channels = ",".join(f"DRAM_READS_LOCAL_CHANNEL_{i}" for i in range(12))
     command = [bench.programs / "marker-handle", *Load()]
-    done = zen5.pmugate(
-        f"stat -m -C 0 -e {channels} --format json", command, env=preload_env(zen5.machine)
-    )
+    arguments = "stat -m -C 0 -g MEM_READS --format json"
+    done = zen5.pmugate(arguments, command, env=preload_env(zen5.machine))
     assert done.returncode == 0, done.stderr
     row = only(Result(done.stderr)["regions"])
     assert row["calls"] == Load().calls and {c["status"] for c in row["counts"]} == {"ok"}, row
     pair = pairs_in(done.stdout)[0]
-    assert pair["rdpmc"] == 2 * 12, pair
-    print_counts("Memory reads on Zen 5", {"By handle": pair})
+    assert pair["rdpmc"] == 2 * (12 + 2), pair
+    print_counts("MEM_READS on Zen 5", {"By handle": pair})
     bench.target("system calls of a region with memory traffic on Zen", pair["system_calls"], 0)
 
 

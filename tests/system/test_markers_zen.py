@@ -125,6 +125,27 @@ def test_a_socket_beyond_rdpmc_goes_through_the_daemon(make_daemon, model, l3, m
     assert n_rdpmc(daemon) == 2 * 2 * (2 + EMPTY_PAIRS_BY_DAEMON)  # instructions and the L3
 
 
+@pytest.mark.parametrize("model", ["zen4", "zen5"])
+def test_a_regions_read_bandwidth_needs_no_daemon(make_daemon, model):
+    daemon = still(make_daemon(f"{spec(model)} simulated-clock"))
+    steps = f"pin=1 {NO_DAEMON} work=120 begin=a work=1200000 advance=1 end=a quit=0"
+    metrics = Marked(daemon, "-c 0,1 -g MEM_READS", steps).finish().row("a")["metrics"]
+    rate = only(select(metrics, name="Local memory read bandwidth"))
+    assert (rate["status"], rate["value"]) == ("ok", pytest.approx(1200000 * 64 / 1e6 / 1e-3))
+
+
+def test_the_l3_does_not_count_while_a_boundary_waits_for_the_daemon(make_daemon):
+    """The L3 has an access each nanosecond, and the daemon needs 0.1 ms for each channel."""
+    daemon = still(make_daemon(f"{spec('zen5')} simulated-clock access-us=100"))
+    l3 = "L3_LOOKUP_STATE_ALL_TYPES"
+    steps = "pin=0 say=ready until [ ] begin=a advance=1 end=a"
+    run = Marked(daemon, f"-c 0 -e {l3},CAS_CMD_RD", steps)
+    run.hear()
+    daemon.machine("work --cpu 0 --over 1 --detach l3-read=64e9")
+    run.tell()
+    assert run.finish().sum("a", l3) == pytest.approx(1e6, rel=1e-3)
+
+
 # Eight channels on four counters. The simulator spreads traffic evenly over the populated ones.
 
 TRAFFIC = "pin=0 work=8000 begin=a work=1680000 end=a"

@@ -69,7 +69,7 @@ def test_our_groups_are_sound_or_say_why_not(arch):
     groups = query("groups", arch)
     assert [g["name"] for g in groups] == GROUPS
     for group in groups:
-        if group["name"] in lacking.get(arch, set()) | {"HBM"}:
+        if group["name"] in lacking.get(arch, set()) | {"HBM", "MEM_READS"}:
             assert "cannot be counted" in group["fault"]
             continue
         assert "Runtime" in [m["name"] for m in group["metrics"]]
