@@ -10,6 +10,9 @@ from harness.build import BUILD
 
 TABLES = {"skx": "skylakeX", "icx": "icelakeX", "spr": "sapphirerapids"}
 TABLES.update(zen2="zen2", zen4="zen4")
+# The other models that libpfm4 knows. Their core names are checked if the folder has their tables.
+OTHERS = {"hsx": "haswellEP", "bdx": "broadwellEP", "clx": "cascadelakeX", "emr": "emeraldrapids"}
+OTHERS.update(zen1="zen", zen3="zen3")
 # LIKWID's counters of the units that we have, each with a whole name.
 BOXES = {"CBOX": "CBOX0C0", "MBOX": "MBOX0C0", "UBOX": "UBOX0", "PMC": "PMC0"}
 ZEN = {"PMC": "PMC0", "CPMC": "CPMC0", "DFC": "DFC0", "UMC": "UMC0C0"}
@@ -29,15 +32,21 @@ VENDOR_WINS = {
     "spr": """ASSISTS_ANY""",
     "zen2": """RETIRED_SERIALIZING_OPS_SSE_BOTTOM RETIRED_SERIALIZING_OPS_SSE_CONTROL
         RETIRED_SERIALIZING_OPS_X87_CONTROL TLB_FLUSHES""",
+    "hsx": """L2_RQSTS_L2_PF_HIT L2_RQSTS_L2_PF_MISS""",
+    "zen1": """RETIRED_SERIALIZING_OPS_SSE_BOTTOM RETIRED_SERIALIZING_OPS_SSE_CONTROL
+        RETIRED_SERIALIZING_OPS_X87_BOTTOM RETIRED_SERIALIZING_OPS_X87_CONTROL""",
 }
+VENDOR_WINS.update(bdx=VENDOR_WINS["hsx"], clx=VENDOR_WINS["skx"], emr=VENDOR_WINS["spr"])
 # An import mends the wrong code of these.
 MENDED = "TOR_OCCUPANCY"
 
 
 def read_table(data, model):
     """Each event's name, the kind of its first counter, its code and its mask."""
-    text = (data / f"likwid-events/perfmon_{TABLES[model]}_events.txt").read_text()
-    for words in (line.split() for line in text.splitlines()):
+    path = data / f"likwid-events/perfmon_{TABLES.get(model) or OTHERS[model]}_events.txt"
+    if model in OTHERS and not path.exists():
+        pytest.skip(f"the folder lacks {path.name}, which is in LIKWID's src/includes")
+    for words in (line.split() for line in path.read_text().splitlines()):
         if words and words[0].startswith("EVENT_"):
             code, first = int(words[1], 16), words[2].split("|")[0]
             kind = re.sub(r"(?<=[A-Z])\d+(C\d)?$", "", first)
@@ -67,7 +76,7 @@ def differing(events, controls):
     }
 
 
-@pytest.mark.parametrize("model", TABLES)
+@pytest.mark.parametrize("model", [*TABLES, *OTHERS])
 def test_most_core_names_need_no_import(data, tmp_path, model):
     events = [event for event in read_table(data, model) if event[1] == "PMC"]
     controls = encode(model, [event[0] for event in events], tmp_path)

@@ -45,7 +45,7 @@ static const struct pmg_pmu_name pmu_names[] = {
 	.model = "zen" #n, .family = "amd", .model_bit = ZEN(n), \
 	.aliases = pmg_aliases_zen, .pmu_names = pmu_names, \
 	.caches = &pmg_caches_amd, .layouts = pmg_zen_layouts, .libpfm_units = pmg_zen_libpfm_units, .synonyms = pmg_zen_synonyms, \
-	.tables = { &pmg_zen_pipeline, &pmg_zen_memory, &pmg_zen_shared, (n) >= 2 ? &pmg_events_rdt : NULL }, \
+	.tables = { &pmg_zen_pipeline, &pmg_zen_memory, &pmg_zen_shared, &pmg_zen_zen3, (n) >= 2 ? &pmg_events_rdt : NULL }, \
 	.fields = { &fields } }
 
 const struct pmg_catalog pmg_catalogs_zen[] = {

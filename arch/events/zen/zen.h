@@ -10,7 +10,7 @@
 
 #define AMD AMD_EVENT
 
-extern const struct pmg_event_table pmg_zen_pipeline, pmg_zen_memory, pmg_zen_shared;
+extern const struct pmg_event_table pmg_zen_pipeline, pmg_zen_memory, pmg_zen_shared, pmg_zen_zen3;
 extern const struct pmg_event_alias pmg_aliases_zen[];
 extern const struct pmg_import_layout pmg_zen_layouts[];
 extern const struct pmg_libpfm_unit pmg_zen_libpfm_units[];
