@@ -52,6 +52,24 @@ static const struct pmg_event_row intel_rows[] = {
 	CACHE(LAKES, "iTLB-load-misses", EV(0x85, 0x0e)),
 	CACHE(RAPIDS, "iTLB-load-misses", EV(0x11, 0x0e)),
 	CACHE(FOREST, "iTLB-load-misses", EV(0x81, 0x04)),
+
+	CACHE(XEON | ICX | FOREST, "branch-loads", EV(0xc4, 0x00)),
+	CACHE(XEON | ICX | FOREST, "branch-load-misses", EV(0xc5, 0x00)),
+	CACHE(RAPIDS, "branch-loads", EV(0xc4, 0x04)),
+	CACHE(RAPIDS, "branch-load-misses", EV(0xc5, 0x04)),
+
+	CACHE(HSX, "node-loads", OFFCORE, 0x1f80400001),
+	CACHE(HSX, "node-stores", OFFCORE, 0x1f80400002),
+	CACHE(BDX, "node-loads", OFFCORE, 0x1f84000001),
+	CACHE(BDX, "node-stores", OFFCORE, 0x1f84000002),
+	CACHE(RING, "node-load-misses", OFFCORE, 0x1fb8000001),
+	CACHE(RING, "node-store-misses", OFFCORE, 0x1fb8000002),
+	CACHE(LAKES, "node-loads", OFFCORE, 0x1fc4000001),
+	CACHE(LAKES, "node-stores", OFFCORE, 0x1fc4000002),
+	CACHE(LAKES, "node-load-misses", OFFCORE, 0x1ff8000001),
+	CACHE(LAKES, "node-store-misses", OFFCORE, 0x1ff8000002),
+	CACHE(RAPIDS, "node-loads", NEW_OFFCORE, 0x10c000001),
+	CACHE(RAPIDS, "node-load-misses", NEW_OFFCORE, 0x3fb3000001),
 };
 
 static const struct pmg_event_row amd_rows[] = {
@@ -64,6 +82,8 @@ static const struct pmg_event_row amd_rows[] = {
 	CACHE(EVERY_MODEL, "dTLB-load-misses", EV(0x45, 0xf0)),
 	CACHE(EVERY_MODEL, "iTLB-loads", EV(0x84, 0x00)),
 	CACHE(EVERY_MODEL, "iTLB-load-misses", EV(0x85, 0xff)),
+	CACHE(EVERY_MODEL, "branch-loads", EV(0xc2, 0x00)),
+	CACHE(EVERY_MODEL, "branch-load-misses", EV(0xc3, 0x00)),
 };
 /* clang-format on */
 

@@ -1,13 +1,18 @@
 """perf's names for caches, which the daemon's client encodes without asking the kernel."""
 
+import pytest
 from guest import PARANOID, WATCHDOG
 
-# Starting a program takes seconds in the guest, so each run has as many names as fit at once.
+# All 32 that perf lists. Starting a program takes seconds in the guest, so each run has as many as
+# fit at once, but only one of each cache. The names that no model can count ride along.
 LISTS = [
-    "L1-dcache-loads,dTLB-store-misses,iTLB-loads,LLC-loads",
-    "L1-dcache-load-misses,dTLB-loads,L1-icache-loads,LLC-load-misses",
-    "L1-dcache-stores,dTLB-load-misses,L1-icache-load-misses,LLC-stores",
-    "L1-dcache-prefetches,dTLB-stores,iTLB-load-misses,LLC-store-misses",
+    "L1-dcache-loads,dTLB-store-misses,iTLB-loads,LLC-loads,node-store-misses,branch-loads",
+    "L1-dcache-load-misses,dTLB-loads,L1-icache-loads,LLC-load-misses,node-stores",
+    "L1-dcache-stores,dTLB-load-misses,L1-icache-load-misses,LLC-stores,node-load-misses",
+    "L1-dcache-prefetches,dTLB-stores,iTLB-load-misses,LLC-store-misses,node-loads",
+    "branch-load-misses,L1-dcache-store-misses,L1-dcache-prefetch-misses,L1-icache-prefetches,"
+    "L1-icache-prefetch-misses,LLC-prefetches,LLC-prefetch-misses,dTLB-prefetches,"
+    "dTLB-prefetch-misses,node-prefetches,node-prefetch-misses",
 ]
 AMD_CONTROLS = range(0xC0010200, 0xC001020C, 2)
 OFFCORE = {0x1B7: 0x1A6, 0x1BB: 0x1A7}
@@ -35,6 +40,7 @@ def programmed(guest, counting):
     return found
 
 
+@pytest.mark.every_model
 def test_each_name_programs_what_perf_does(guest):
     guest.write(WATCHDOG, 0)
     guest.write(PARANOID, 2)
@@ -45,4 +51,4 @@ def test_each_name_programs_what_perf_does(guest):
         ours = programmed(guest, f"pmugate stat -c 0 -e {names}")
         assert ours == theirs, names
         n_counted += len(theirs)
-    assert n_counted >= 9
+    assert n_counted >= 11
