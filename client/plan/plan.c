@@ -326,7 +326,7 @@ int pmg_plan_make(struct pmg_plan *plan, const struct pmg_plan_terms *terms,
 			err, -EINVAL,
 			"the passes have over %d events in all; measure them in several runs",
 			WIRE_MAX_EVENTS);
-	if (terms->mode == PMG_PLAN_REPLAY || terms->replay_run)
+	if (terms->mode == PMG_PLAN_REPLAY || terms->mode == PMG_PLAN_BY_TIMER || terms->replay_run)
 		fill_runs(&p, plan->n_passes);
 	if (terms->replay_run)
 		choose_run(&p, terms->replay_run - 1, plan->n_passes);

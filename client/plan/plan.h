@@ -5,6 +5,7 @@
 
 enum pmg_plan_mode {
 	PMG_PLAN_ROTATE,   /* the daemon takes each unit round its own passes */
+	PMG_PLAN_BY_TIMER, /* as that, but the client changes the pass, on all units at once */
 	PMG_PLAN_REPLAY,   /* a pass is one run of the command, on all units */
 	PMG_PLAN_BY_GROUP, /* group i is counted in pass i, and markers change the pass */
 };

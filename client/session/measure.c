@@ -265,6 +265,17 @@ void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode)
 	session->mode = mode;
 }
 
+void pmg_session_switch(struct pmg_session *session, unsigned pass)
+{
+	struct wire_read request = { .pass = pass };
+	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
+
+	if (!session->lost)
+		session->lost =
+			pmg_connection_call(&session->connection, WIRE_SWITCH, &request.header,
+					    sizeof(request), &reply, &session->loss) < 0;
+}
+
 /* For a replay */
 
 void pmg_session_set_replay_run(struct pmg_session *session, unsigned run)
@@ -274,9 +285,6 @@ void pmg_session_set_replay_run(struct pmg_session *session, unsigned run)
 
 bool pmg_session_keep_run(struct pmg_session *session)
 {
-	struct wire_read request = { .pass = session->n_runs + 1 };
-	struct pmg_reply reply PMG_CLEANUP(pmg_reply_clear) = { 0 };
-
 	if (session->perf) {
 		pmg_perf_read(session->perf);
 		session->perf->n_runs++;
@@ -290,8 +298,7 @@ bool pmg_session_keep_run(struct pmg_session *session)
 	pmg_work_check_run(session, run);
 	if (session->lost || session->n_runs == session->lease.plan.n_passes)
 		return false;
-	session->lost = pmg_connection_call(&session->connection, WIRE_SWITCH, &request.header,
-					    sizeof(request), &reply, &session->loss) < 0;
+	pmg_session_switch(session, session->n_runs);
 	return !session->lost;
 }
 

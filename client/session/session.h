@@ -72,6 +72,9 @@ void pmg_session_command_ended(struct pmg_session *session, uint64_t ended_ns, d
 /* What the acquire does with events that do not fit together. By default they rotate. */
 void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode);
 
+/* For PMG_PLAN_BY_TIMER: has the daemon count another of the plan's passes. */
+void pmg_session_switch(struct pmg_session *session, unsigned pass);
+
 /*
  * For a replay with several passes: ends the run that pmg_session_start() began, and keeps its
  * counts. Returns whether another run is due. pmg_session_stop() then gives what was kept.

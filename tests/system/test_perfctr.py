@@ -306,3 +306,31 @@ def test_an_import_brings_likwids_events_and_groups(daemon):
     assert re.search(r"L1D_REPLACEMENT +0x0*151 .*\n.*another encoding", run("events L1D_R").stdout)
     done = perfctr(daemon, "-c 0 -g L2 -O", "work --cpu 0 branches=21", env={"HOME": str(home)})
     assert rows(done.stdout, "M") == [["42"]]
+
+
+def test_groups_take_turns_of_the_time_that_is_given(make_daemon):
+    """Each of the first two groups fills the four counters. The work is in the first second."""
+    daemon = make_daemon("hsx sockets=1 cores=1 simulated-clock")
+    events = [f"GENERIC_EVENT:PMC{i % 4}:CONFIG=0xa1:UMASK={1 << i:#x}" for i in range(7)]
+    groups = f"-c 0 -O -g {','.join(events[:3])},BR_INST_RETIRED_ALL_BRANCHES:PMC3"
+    groups += f" -g {','.join(events[4:])},BR_MISP_RETIRED_ALL_BRANCHES:PMC3 -g ENERGY"
+    work = "work --cpu 0 --over 1 branches=1000 branch-misses=100 package-joules=8 + advance 1"
+
+    def counts(turn):
+        done = perfctr(daemon, f"{groups} -T {turn}", work)
+        names = "BR_INST_RETIRED_ALL_BRANCHES", "BR_MISP_RETIRED_ALL_BRANCHES", "Energy [J]"
+        return [rows(done.stdout, name)[0][-1] for name in names], done.stderr
+
+    values, stderr = counts("1s")
+    assert values == ["2000", "0", "8"] and "Energy [J] is scaled" not in stderr
+    assert counts("250ms")[0] == ["1000", "100", "8"]
+    values, stderr = counts("5s")
+    assert values == ["1000", "-", "8"]
+    assert "give -T a shorter time" in stderr
+
+
+def test_a_top_down_counter_is_a_fraction_of_the_slots(make_daemon):
+    daemon = make_daemon("icx sockets=1 cores=1 threads=1")
+    text = perfctr(daemon, "-c 0 -O -g TMA", "work --cpu 0 dram-bound=1e9").stdout
+    share, percent = rows(text, "RETIRING")[0][-1], rows(text, "Retiring [%]")[0][-1]
+    assert 100 * float(share) == pytest.approx(float(percent), abs=0.01) != 0

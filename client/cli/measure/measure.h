@@ -39,6 +39,7 @@ struct measure_request {
 	uint64_t wait_ms;
 	uint64_t interval_ms; /* of a timeline; or 0 */
 	enum pmg_sample_form sample_form;
+	uint64_t turn_ms;     /* of events that take turns; with 0, the daemon sets the pace */
 	uint64_t duration_ms; /* 0, unless @command is empty */
 	pid_t pid;	      /* of -p; or 0 */
 	const char *job;      /* of --job; or NULL */

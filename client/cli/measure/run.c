@@ -4,6 +4,7 @@
 #include "client/base/clock.h"
 #include "client/cli/measure/attach.h"
 #include "client/cli/measure/timeline.h"
+#include "client/cli/measure/turns.h"
 #include "client/cli/run/child.h"
 #include "client/cli/run/launcher.h"
 #include "client/cli/run/pinning.h"
@@ -21,6 +22,7 @@ struct measurement {
 	bool counting;		     /* and the counters; if not, @error says why */
 	struct pmg_error error;
 	struct timeline timeline;
+	struct turns turns;
 	struct attachment attachment;
 	unsigned replay_run;
 	struct pmg_affinity affinity; /* ours, while we keep off the measured CPUs */
@@ -70,6 +72,8 @@ static int plan(struct measurement *m, const struct measure_request *request)
 	if (r == 0 && (request->replay || request->markers))
 		pmg_session_set_mode(m->session,
 				     request->markers ? PMG_PLAN_BY_GROUP : PMG_PLAN_REPLAY);
+	else if (r == 0 && request->turn_ms)
+		pmg_session_set_mode(m->session, PMG_PLAN_BY_TIMER);
 	if (r == 0)
 		pmg_session_set_replay_run(m->session, m->replay_run);
 	if (r == 0)
@@ -201,15 +205,23 @@ static int open_timeline(struct measurement *m, const struct measure_request *re
 	return r < 0 ? cli_error(r, &err) : timeline_open(&m->timeline, output, names);
 }
 
+static int64_t sooner(int64_t timer, int64_t ns)
+{
+	return timer == CHILD_NO_TIMER || ns < timer ? ns : timer;
+}
+
 static int64_t tick(void *context)
 {
 	struct measurement *m = context;
 	int64_t ns = timeline_tick(&m->timeline);
 
-	if (!m->attachment.request || ns == CHILD_TIME_IS_UP)
+	if (ns == CHILD_TIME_IS_UP)
 		return ns;
-	int64_t until_look = attach_tick(&m->attachment);
-	return ns == CHILD_NO_TIMER || until_look < ns ? until_look : ns;
+	if (m->attachment.request)
+		ns = sooner(ns, attach_tick(&m->attachment));
+	if (m->turns.session)
+		ns = sooner(ns, turns_tick(&m->turns));
+	return ns;
 }
 
 static void keep_timeline(void *context)
@@ -240,6 +252,8 @@ static int run(struct measurement *m, const struct measure_request *request, str
 	}
 
 	timeline_begin(&m->timeline);
+	if (m->counting)
+		turns_begin(&m->turns, m->session, request->turn_ms);
 	if (m->attachment.request)
 		attach_begin(&m->attachment);
 	child->timer = tick;

@@ -30,6 +30,8 @@ static const char help[] =
 	"  -t TIME               write a timeline to stderr; TIME is such as 1s, 100ms or 5000us.\n"
 	"                        With no command, it goes on until a signal\n"
 	"  -S TIME               measure for TIME, with no command\n"
+	"  -T TIME               groups that do not fit the counters together take turns of TIME,\n"
+	"                        and are scaled to the whole run (default: 10ms to 100ms)\n"
 	"  -O                    write CSV\n"
 	"      --stats           write Sum, Min, Max and Avg even for one CPU\n"
 	"  -Z                    write 0 in place of '-'\n"
@@ -44,9 +46,8 @@ static const char help[] =
 	"  -v, --version         show the release\n"
 	"  -h, --help            show this\n"
 	"\n"
-	"These are accepted and have no effect: -f, --force, -M MODE, -V LEVEL, --verbose LEVEL,\n"
-	"-execpid and -T TIME. Groups are counted together if they fit; otherwise they take turns and\n"
-	"are scaled.\n"
+	"These are accepted and have no effect: -f, --force, -M MODE, -V LEVEL, --verbose LEVEL\n"
+	"and -execpid.\n"
 	"\n"
 	"Examples:\n"
 	"  pmugate perfctr -C 0 -g MEM ./program\n"
@@ -92,6 +93,14 @@ static char *without_microseconds(char *time)
 	return text;
 }
 
+static int take_time(const char *option, uint64_t *ms)
+{
+	*ms = cli_time(option, without_microseconds(optarg));
+	if (!*ms || *ms > YEAR_MS)
+		return cli_usage("%s takes a time from 1ms to a year, not '%s'", option, optarg);
+	return 0;
+}
+
 static int take_option(struct measure_request *request, struct query *query, int option)
 {
 	struct perfctr *own = request->context;
@@ -113,17 +122,13 @@ static int take_option(struct measure_request *request, struct query *query, int
 		own->prefix = optarg;
 		return 0;
 	case 'T':
-		cli_time("-T", without_microseconds(optarg));
-		return 0;
+		return take_time("-T", &request->turn_ms);
 	case 'S':
 		optarg = without_microseconds(optarg);
 		cli_time("-S", optarg);
 		return measure_option(request, OPTION_DURATION);
 	case 't':
-		request->interval_ms = cli_time("-t", without_microseconds(optarg));
-		if (!request->interval_ms || request->interval_ms > YEAR_MS)
-			return cli_usage("-t takes a time from 1ms to a year, not '%s'", optarg);
-		return 0;
+		return take_time("-t", &request->interval_ms);
 	case OPTION_EXECPID:
 	case 'f':
 	case 'M':
@@ -214,6 +219,9 @@ static int take_operands(struct measure_request *request, char **argv)
 		request->duration_ms = YEAR_MS;
 	if (!argv[optind] == !request->duration_ms)
 		return cli_usage("give either a command to measure, or -S and a time");
+	/* As in LIKWID, -T is between groups. One group that needs turns gets the daemon's. */
+	if (request->n_asked == 1)
+		request->turn_ms = 0;
 	request->pin &= !request->duration_ms;
 	if (!request->pin)
 		request->skip = NULL;

@@ -12,6 +12,9 @@ static const char *const never_ran[] = {
 	[PMG_PLAN_ROTATE] =
 		"the events do not fit the counters together, and the measurement ended "
 		"before this one's pass came; measure for longer, or use 'pmugate stat --replay'",
+	[PMG_PLAN_BY_TIMER] =
+		"the events do not fit the counters together, and the measurement ended "
+		"before this one's turn came; give -T a shorter time, or leave it out",
 	[PMG_PLAN_REPLAY] = "the replay stopped before the run that counts it was complete",
 	[PMG_PLAN_BY_GROUP] =
 		"the groups do not fit the counters together, and this one never became "
