@@ -65,8 +65,7 @@ static ALWAYS_INLINE void read_ends(struct place *place, size_t n, uint32_t by_r
 	RDTSC_TO(place->ends.halves[0]);
 }
 
-/* Adds the ticks and @n of the record's @n_columns to its spare sums, which commit() makes valid.
- */
+/* Puts the ticks and @n of the record's @n_columns in its spare sums, for commit(). */
 static ALWAYS_INLINE void add_gains(const struct place *place, struct pmg_record *record, size_t n,
 				    size_t n_columns)
 {

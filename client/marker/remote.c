@@ -46,11 +46,13 @@ void pmg_remote_forked(void)
 	for (size_t i = 0; i < N_CONNECTIONS; i++) {
 		struct connection *connection = &connections[i];
 
-		if (pthread_mutex_trylock(&connection->mutex) != 0) {
+		if (pthread_mutex_trylock(&connection->mutex) == 0) {
+			pthread_mutex_unlock(&connection->mutex);
+		} else {
+			pthread_mutex_init(&connection->mutex, NULL);
 			connection->reply = NULL;
 			connection->capacity = 0;
 		}
-		pthread_mutex_init(&connection->mutex, NULL);
 		disconnect(connection);
 	}
 }

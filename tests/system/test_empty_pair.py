@@ -1,7 +1,8 @@
 """What the markers themselves cost, and the warning that rests on it.
 
-On these machines an rdpmc is one instruction of 50 ns, and nothing else takes time or counts. From one
-reading of a counter to the next lies one rdpmc of every counter, and a whole pair has twice as many.
+On these machines an rdpmc is one instruction of 50 ns, and nothing else takes time or counts.
+From one reading of a counter to the next lies one rdpmc of every counter, and a whole pair has
+twice as many.
 """
 
 import json
@@ -42,7 +43,8 @@ def test_it_is_measured_once_and_is_in_no_region(make_daemon):
     steps = f"pin=0 {pair} threads=1 [ {pair} ] fork [ pin=1 {pair} ]"
     result = Marked(daemon, THREE, steps).finish()
     assert of_run(result) == (300, {"instructions": 3, "branches": 0, "branch-misses": 0})
-    assert [(row["name"], row["thread"]) for row in result["regions"]] == [("a", i) for i in range(3)]
+    rows = [(row["name"], row["thread"]) for row in result["regions"]]
+    assert rows == [("a", 0), ("a", 1), ("a", 2)]
     assert result.sum("a", "instructions") == 3 * 1003
     assert result.total("instructions") == 3000 + 2 * 3 * (3 + EMPTY_PAIRS)
 

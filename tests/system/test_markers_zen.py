@@ -175,7 +175,8 @@ def test_half_of_the_channels_give_an_estimate(make_daemon, model, switch, group
 
     again = json.loads(daemon.pmugate(f"report --format json {run.output}").stdout)
     assert volumes(again) == volumes(result)
-    assert "50.0% of the channels" in " ".join(daemon.pmugate(f"report {run.output}").stdout.split())
+    text = daemon.pmugate(f"report {run.output}").stdout
+    assert "50.0% of the channels" in " ".join(text.split())
 
 
 @pytest.mark.parametrize("empty", [(0,), (1, 3, 5, 7), (0, 2, 4, 6), (4, 5, 6, 7)])

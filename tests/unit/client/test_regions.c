@@ -83,8 +83,9 @@ static int set_up(void **state)
 	pmg_session_set_mode(session, PMG_PLAN_BY_GROUP);
 	assert_int_equal(pmg_session_acquire(session, NULL), 0);
 
-	regions = (struct pmg_regions){ .route = { PMG_PATH_ALLOWED, "rdpmc" } };
-	assert_int_equal(pmg_layout_make(&regions.layout, session, &regions.route, NULL), 0);
+	const struct pmg_route route = { PMG_PATH_ALLOWED, "rdpmc" };
+	regions = (struct pmg_regions){ .route = route };
+	assert_int_equal(pmg_layout_make(&regions.layout, session, &route, NULL), 0);
 	pmg_clocks_read(&regions.layout.image->start_ticks, &regions.layout.image->start_ns);
 	regions.area = mmap(NULL, PMG_AREA_SIZE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
