@@ -63,9 +63,15 @@ def test_a_binary_that_needs_likwids_library_reports_its_regions(make_daemon):
     for path in library, program:
         path.chmod(0o755)
 
+    script = daemon.directory / "job.sh"
+    script.write_text(f"#!/bin/sh\n{program}\n")
+    script.chmod(0o644)
+
     env = preload_env(daemon.machine)
-    done = daemon.pmugate("perfctr -c 0 -g CLOCK -m -O", ["env", program], env=env)
-    assert done.returncode == 0 and re.search(r"Region loop,.*\n(.*\n)*call count,3", done.stdout)
+    for command in ["env", program], ["sh", "job.sh"]:
+        done = daemon.pmugate("perfctr -c 0 -g CLOCK -m -O", command, env=env, cwd=daemon.directory)
+        assert done.returncode == 0, done.stderr
+        assert re.search(r"Region loop,.*\n(.*\n)*call count,3", done.stdout), command
 
 
 def test_a_cmake_project_in_c_and_fortran_builds_against_an_installation(tmp_path):

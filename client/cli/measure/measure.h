@@ -28,6 +28,7 @@ struct measure_request {
 	bool format_given;
 	const char *output;
 	bool markers;
+	bool expects_likwid; /* so a script may well start a program that is linked with it */
 	bool per_cpu;
 	bool verbose;
 	bool keep_going;

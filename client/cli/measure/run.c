@@ -403,7 +403,7 @@ int measure_run(const struct measure_request *request)
 		return status;
 
 	if (request->markers)
-		preload_for_likwid(request->command);
+		preload_for_likwid(request->command, request->expects_likwid);
 	status = request->n_repeats ? measure_repeat(request, &output) : measure(request, &output);
 	output_close(&output);
 	return status;

@@ -367,6 +367,7 @@ static int run_perfctr(int argc, char **argv)
 	/* The perf source follows threads, and its counts would be wrong under a CPU's number. */
 	request.source = PMG_SOURCE_DAEMON;
 	request.has_wait_option = false;
+	request.expects_likwid = true;
 	request.add = add_groups;
 	request.write = perfctr_write;
 	request.write_sample = perfctr_write_sample;
