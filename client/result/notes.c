@@ -4,7 +4,7 @@
 static const char *const texts[PMG_N_NOTES] = {
 	[PMG_NOTE_UNLIKE_RUNS] = "the runs did not do the same work: their instructions differ by over 5%",
 	[PMG_NOTE_LEFT_OUT_PAIRS] = "it may include the time of pairs that the threads' own counts leave out",
-	[PMG_NOTE_OTHER_CHANNEL] = "each of the others is taken to carry as much as its neighbour, which is too much if it has no memory; --replay counts them all",
+	[PMG_NOTE_OTHER_CHANNEL] = "a channel that was not counted is taken to carry as much as its neighbour, which is too much if it has no memory; --replay counts all channels",
 	[PMG_NOTE_JOINS_RUNS] = "it joins counts from different runs",
 	[PMG_NOTE_JOINS_SCOPES] = "it joins counts of the measured CPUs with counts that cover other CPUs too",
 	[PMG_NOTE_MEAN_LEVEL] = "it is the average of the last readings",
