@@ -10,7 +10,7 @@ mirror=$(apt-get indextargets --format '$(REPO_URI)' "Release: $release" 'Compon
 # The libraries are here so that dpkg alone can install our packages; it still checks that they suffice.
 packages=systemd,udev,kmod,libcap2,libseccomp2,libpci3,libinih1,libjansson4,libpfm4,libfuse3-3,libzydis4.0
 # The cases of test-boot run a Slurm of one node.
-packages=$packages,dbus,munge,slurmctld,slurmd,slurm-client
+packages=$packages,dbus,munge,slurmctld,slurmd,slurm-client,iproute2
 
 rm -rf "$1" "$1.new"
 mmdebstrap --quiet --mode=root --variant=essential --include="$packages" \

@@ -8,6 +8,8 @@ exec </dev/null >/dev/ttyS1 2>&1
 
 # shellcheck source=tests/guest/helpers.sh
 . /opt/test/helpers.sh
+# shellcheck source=tests/packages/cases/slurm.sh
+. /opt/test/slurm.sh
 # The machine is where the unit lets the daemon write already.
 export PATH="$PATH:/opt/test" PMUGATE_SOCKET=/run/pmugate/accessd.sock PMUSIM_STATE=/run/pmugate/machine
 unit=pmugate-accessd
@@ -82,9 +84,10 @@ broken_by() {
 # QEMU has no counters, so until the upgrade the daemon is the one with the simulator linked in.
 simulate() {
 	systemctl stop "$unit"
+	rm -f "$PMUSIM_STATE"
 	pmusim create skx sockets=1 cores=2 threads=1 real-cgroups
 	chmod 666 "$PMUSIM_STATE"
-	cp /opt/test/pmugate-accessd-sim /usr/sbin/pmugate-accessd
+	cp "$(command -v pmugate-accessd-sim)" /usr/sbin/pmugate-accessd
 	systemctl set-environment "PMUSIM_STATE=$PMUSIM_STATE"
 	start
 	[ -S "$PMUGATE_SOCKET" ]
@@ -133,36 +136,62 @@ monitor_writes() {
 	systemctl stop pmugate-monitor
 }
 
+# upgrade_keeps_leases [TEXT]: the drain also says that.
 upgrade_keeps_leases() {
 	echo '; the site has been here' >>/etc/pmugate/accessd.conf
 	daemon=$(main_pid)
+	pmugate admin grant bob energy
 	begin
-	exits 0 dpkg --install /opt/test/*.deb
+	exits 0 dpkg --force-confold --install /opt/test/*.deb
 	[ "$(main_pid)" = "$daemon" ]
 	grep -q 'the site has been here' /etc/pmugate/accessd.conf
 	background drain pmugate admin drain
 	drain=$!
 	eventually says drain 'waiting for lease'
+	says drain "${1-}"
 	finish
 	wait "$drain"
 	systemctl restart "$unit"
 	[ -S "$PMUGATE_SOCKET" ]
 	says alice '^count,.*,cpu,1,1000003,,ok,'
+	exits 0 pmugate admin policy
+	says last 'granted to bob .*: energy'
 }
 
-systemctl start job
-daemon=$(main_pid)
-run starts_at_boot
-run holds_devices
-run reads_cpuset
-run simulate
-run finds_its_journal
-run monitor_writes
-run upgrade_keeps_leases
-systemctl stop "$unit"
-for option in ProtectKernelTunables=yes ProtectProc=invisible PrivateDevices=yes; do
-	run broken_by $option
-done
+upgrade_from_the_release() {
+	PATH=/opt/test/released:$PATH
+	exits 0 dpkg --purge pmugate-accessd pmugate
+	exits 0 dpkg --install /opt/test/released/*.deb
+	simulate
+	exits 0 pmugate --version
+	says last ' 0\.1\.0'
+	upgrade_keeps_leases 'too old to refuse new measurements'
+}
+
+run_units() {
+	systemctl start job
+	daemon=$(main_pid)
+	run starts_at_boot
+	run holds_devices
+	run reads_cpuset
+	run simulate
+	run finds_its_journal
+	run monitor_writes
+	run_slurm
+	run upgrade_keeps_leases
+	run upgrade_from_the_release
+	systemctl stop "$unit"
+	for option in ProtectKernelTunables=yes ProtectProc=invisible PrivateDevices=yes; do
+		run broken_by $option
+	done
+}
+
+if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
+	run_units
+else
+	run simulate
+	run_slurm
+fi
 
 echo finished
 stty sane </dev/ttyS1 # waits until all is sent
