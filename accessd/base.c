@@ -12,6 +12,7 @@ enum wire_result refuse(struct refusal *why, enum wire_result code, const char *
 	va_end(args);
 	why->code = code;
 	why->fault = WIRE_FAULT_NONE;
+	why->waiting_helps = false;
 	return code;
 }
 

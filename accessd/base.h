@@ -22,6 +22,7 @@ struct refusal {
 	enum wire_result code;
 	char text[768];
 	enum wire_fault fault; /* if the refusal stands for that of every value */
+	bool waiting_helps;    /* the text's advice is to wait for someone else */
 };
 
 /* Returns @code. The text names the cause and what to do next. */

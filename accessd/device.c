@@ -31,6 +31,22 @@ int device_wait(int epoll, struct epoll_event *events, int max_events, int timeo
 	return n < 0 ? -errno : n;
 }
 
+/* The kernel refuses a set in which our cpuset has no CPU. */
+void device_keep_off(const struct wire_cpuset *cpus)
+{
+	static struct wire_cpuset ours;
+	static bool is_known;
+	struct wire_cpuset others;
+
+	if (!is_known && sched_getaffinity(0, sizeof(ours), (cpu_set_t *)&ours) < 0)
+		return;
+	is_known = true;
+	for (size_t i = 0; i < PMG_COUNT(others.words); i++)
+		others.words[i] = ours.words[i] & ~cpus->words[i];
+	if (sched_setaffinity(0, sizeof(others), (cpu_set_t *)&others) < 0)
+		sched_setaffinity(0, sizeof(ours), (cpu_set_t *)&ours);
+}
+
 int device_open_file(const char *path, int flags)
 {
 	int fd = open(path, flags | O_CLOEXEC);

@@ -19,6 +19,9 @@ void device_sleep(uint64_t ns);
 /* As epoll_wait(). */
 int device_wait(int epoll, struct epoll_event *events, int max_events, int timeout_ms);
 
+/* Of the CPUs that it was started on, the daemon uses those not in @cpus; if that is none, all. */
+void device_keep_off(const struct wire_cpuset *cpus);
+
 /* Fills EAX, EBX, ECX and EDX as seen on that CPU. */
 int device_cpuid(unsigned cpu, uint32_t leaf, uint32_t subleaf, uint32_t regs[4]);
 

@@ -34,7 +34,7 @@ enum wire_request {
 	WIRE_INFO,	/* header only -> BOXES, TEXT */
 	WIRE_ACQUIRE,	/* wire_acquire -> LEASE, VALUES, TEXT; counting starts */
 	WIRE_READ,	/* wire_read -> VALUES, TEXT; and BUSY if it restarts */
-	WIRE_RELEASE,	/* header only -> VALUES, BUSY, TEXT: the last reading, before the undo */
+	WIRE_RELEASE,	/* header only -> VALUES, TEXT; and BUSY if it was ever restarted */
 	WIRE_STATUS,	/* header only -> HEALTH, HOLDERS, USAGE, JOBS, TEXT */
 	WIRE_ADMIN,	/* wire_admin, from root -> TEXT, if there is something to say */
 	WIRE_SWITCH,	/* wire_read -> nothing: a manual lease goes to another pass */
@@ -69,6 +69,11 @@ static inline bool wire_cpuset_has(const struct wire_cpuset *set, unsigned cpu)
 static inline void wire_cpuset_add(struct wire_cpuset *set, unsigned cpu)
 {
 	set->words[cpu / 64] |= PMG_BIT(cpu % 64);
+}
+
+static inline void wire_cpuset_remove(struct wire_cpuset *set, unsigned cpu)
+{
+	set->words[cpu / 64] &= ~PMG_BIT(cpu % 64);
 }
 
 static inline size_t wire_cpuset_count(const struct wire_cpuset *set)
@@ -310,10 +315,15 @@ enum wire_fault {
 	WIRE_FAULT_DENIED,
 };
 
-/* In a refusal that comes because no value would have had a count. */
+enum {
+	WIRE_CAUSE_WAITING_HELPS = 1 << 0, /* someone has the counters for now: see wait_ms */
+};
+
+/* In a refusal of which there is more to say than its code. */
 struct wire_cause {
-	uint16_t fault; /* enum wire_fault */
-	uint8_t reserved[6];
+	uint16_t fault; /* enum wire_fault, if it comes because no value would have had a count */
+	uint16_t flags;
+	uint8_t reserved[4];
 };
 
 /*

@@ -171,6 +171,18 @@ uint32_t pmg_watchdog_counters(const struct pmg_unit *unit)
  * The kernel leaves a selector that it has released non-zero, so only the enable bit tells. Where
  * there is none, the event's code does: of a selector in PCI space it clears the low dword alone.
  */
+uint32_t pmg_control_sharers(const struct pmg_unit *unit, unsigned counter)
+{
+	uint32_t sharers = 0;
+
+	if (pmg_bank_of(unit, counter)->kind != PMG_CONTROL_NIBBLE)
+		return PMG_BIT(counter);
+	for_each_counter (other, unit->counters & ~PMG_GENERAL_COUNTERS)
+		if (pmg_bank_of(unit, other)->kind == PMG_CONTROL_NIBBLE)
+			sharers |= PMG_BIT(other);
+	return sharers;
+}
+
 bool pmg_control_in_use(const struct pmg_unit *unit, unsigned counter, uint64_t content)
 {
 	struct pmg_field field = pmg_control_field(unit, counter, 0);

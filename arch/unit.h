@@ -393,6 +393,9 @@ bool pmg_config_leaks(const struct pmg_unit *unit, uint64_t config);
 /* What makes @counter count @config. The mask is 0 for a counter without a control. */
 struct pmg_field pmg_control_field(const struct pmg_unit *unit, unsigned counter, uint64_t config);
 
+/* The counters whose controls are in the same register as that of @counter, itself included. */
+uint32_t pmg_control_sharers(const struct pmg_unit *unit, unsigned counter);
+
 /* The counters that the kernel's NMI watchdog holds while it is on. */
 uint32_t pmg_watchdog_counters(const struct pmg_unit *unit);
 

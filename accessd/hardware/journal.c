@@ -5,7 +5,10 @@
 
 _Static_assert(sizeof(struct journal_entry) == 32, "the journal's format is fixed");
 
-/* A box has two entries for each counter, then its two freezes, its extra registers, its RMID. */
+/*
+ * A box has two entries for each counter, then its two freezes, its extra registers and its RMID.
+ * The last entry is counter_reselect()'s.
+ */
 static struct journal_entry *entry_at(const struct box *box, enum pmg_field_kind kind,
 				      unsigned counter)
 {
@@ -62,7 +65,12 @@ static bool extra_in_use(struct field field)
 			   PMG_BIT(field.counter));
 }
 
-static enum fault set(struct field field, bool presets_count)
+static uint64_t with_field(struct field field, uint64_t content, uint64_t value)
+{
+	return (content & ~field.at.mask) | (value & field.at.mask);
+}
+
+enum fault field_set(struct field field)
 {
 	uint64_t content;
 	enum fault fault = register_read(field, &content);
@@ -70,7 +78,6 @@ static enum fault set(struct field field, bool presets_count)
 
 	if (fault || !field.at.mask)
 		return fault;
-	/* Someone may have taken the counter since it was placed, or between its passes. */
 	if (field.kind == PMG_FIELD_CONTROL &&
 	    pmg_control_in_use(field.box->unit, field.counter, content))
 		return FAULT_TAKEN;
@@ -78,26 +85,61 @@ static enum fault set(struct field field, bool presets_count)
 		return FAULT_HELD_OUTSIDE;
 	if (before != field.at.value && extra_in_use(field))
 		return FAULT_TAKEN;
-	if (presets_count)
-		fault = count_set(field.box, field.counter, field.box->unit->start);
-	if (fault)
-		return fault;
 	/* Freeze bits are write-only on some parts, so those are cleared even if they read as 0. */
 	if (before != field.at.value)
 		remember(field, before);
 	else if (field.kind == PMG_FIELD_CONTROL || field.kind == PMG_FIELD_GLOBAL_ENABLE)
 		return FAULT_NONE;
-	return register_write(field, (content & ~field.at.mask) | field.at.value);
+	return register_write(field, with_field(field, content, field.at.value));
 }
 
-enum fault field_set(struct field field)
+enum fault counter_prepare(struct field control, uint64_t *content)
 {
-	return set(field, false);
+	/* Someone may have taken the counter since it was placed, or between its passes. */
+	if (pmg_control_in_use(control.box->unit, control.counter, *content))
+		return FAULT_TAKEN;
+	enum fault fault = count_preload(control.box, control.counter);
+	if (fault)
+		return fault;
+	if (!field_holds(control, *content))
+		remember(control, *content & control.at.mask);
+	*content = with_field(control, *content, control.at.value);
+	return FAULT_NONE;
 }
 
-enum fault counter_start(struct field control)
+/* A kill may leave either value in the selector, so the journal has both until the write is done.
+ */
+enum fault counter_reselect(struct field control)
 {
-	return set(control, true);
+	struct journal_entry *entry = entry_at(control.box, control.kind, control.counter);
+	struct journal_entry *outgoing = &control.box->journal[FIELDS_PER_BOX - 1];
+
+	*outgoing = *entry;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	remember(control, outgoing->before);
+	enum fault fault = register_write(control, control.at.value);
+	if (fault)
+		*entry = *outgoing;
+	__atomic_store_n(&outgoing->checksum, 0, __ATOMIC_RELEASE);
+	return fault;
+}
+
+/* If the write fails, the entries stay for journal_restore_counter(). */
+void journal_restore_controls(struct box *box, uint32_t counters, uint64_t content)
+{
+	struct field control = { 0 };
+
+	for_each_counter (counter, counters) {
+		const struct journal_entry *entry = entry_at(box, PMG_FIELD_CONTROL, counter);
+		if (!entry->checksum)
+			continue;
+		control = field_of(box, PMG_FIELD_CONTROL, counter, 0);
+		content = with_field(control, content, entry->before);
+	}
+	if (!control.at.mask || register_write(control, content))
+		return;
+	for_each_counter (counter, counters)
+		entry_at(box, PMG_FIELD_CONTROL, counter)->checksum = 0;
 }
 
 /* Whether putting the field back would stop a counter that is someone else's. */
@@ -131,7 +173,7 @@ static enum fault undo(struct field field, const struct journal_entry *entry)
 	/* The counter that needs it may be another of ours, so the entry waits for that one. */
 	if (extra_in_use(field))
 		return FAULT_NO_ROOM;
-	return register_write(field, (content & ~field.at.mask) | (entry->before & field.at.mask));
+	return register_write(field, with_field(field, content, entry->before));
 }
 
 /* If the register cannot be reached, the entry stays for the next call. */
@@ -223,7 +265,7 @@ void journal_open(struct node *node, int directory)
 	/* A CPU that is offline now has no box. Its entries wait in the room that this leaves. */
 	for (size_t i = 0; i < n_kept; i++) {
 		struct field field = field_named(node, &kept[i]);
-		if (field.at.mask) {
+		if (field.at.mask && !entry_at(field.box, field.kind, field.counter)->checksum) {
 			*entry_at(field.box, field.kind, field.counter) = kept[i];
 			field.box->changed = true;
 		} else if (spare < n) {

@@ -16,16 +16,28 @@ struct journal_entry {
 	uint32_t checksum; /* of all the above, stored last; 0 in an entry that is not in use */
 };
 
-#define FIELDS_PER_BOX (2 * PMG_MAX_COUNTERS + 3 + PMG_MAX_EXTRAS)
+#define FIELDS_PER_BOX (2 * PMG_MAX_COUNTERS + 4 + PMG_MAX_EXTRAS)
 
 /* Undoes what an earlier daemon of this boot left behind. */
 void journal_open(struct node *node, int directory);
 
 /* Sets the field to its running value. */
 enum fault field_set(struct field field);
-/* The same for a control, once its count is at the start: what perf left may be about to overflow.
+
+/*
+ * Call these three just after reading the control's register, whose @content that is. Whatever the
+ * kernel writes there before we do is lost, so no other work may come in between.
  */
-enum fault counter_start(struct field control);
+
+/*
+ * Sets the count to its start, since what perf left may be about to overflow, and puts the control
+ * into *@content. The caller writes that, once for all the counters that share the register.
+ */
+enum fault counter_prepare(struct field control, uint64_t *content);
+/* Gives a selector that runs for us its next value. It takes one write, and the count goes on. */
+enum fault counter_reselect(struct field control);
+/* Puts back the controls of @counters with one write. They share a register, and are ours. */
+void journal_restore_controls(struct box *box, uint32_t counters, uint64_t content);
 
 /* Restores all that is left in a box that no longer counts, or only one counter's fields. */
 void journal_restore_box(struct box *box);

@@ -1,7 +1,7 @@
 #include "accessd/hardware/probe.h"
 
 #include "accessd/device.h"
-#include "accessd/hardware/tally.h"
+#include "accessd/hardware/start.h"
 
 #define PATIENCE (50 * MILLISECOND)
 /* For a box probed within the last second, so that asking again and again cannot stall others. */
@@ -36,13 +36,14 @@ static enum fault read_something(struct box *box)
 static struct tally *reserve(struct box *box, uint64_t config)
 {
 	uint32_t counters = pmg_counters_for(box->unit, config);
+	uint64_t controls[PMG_MAX_COUNTERS];
 
 	if (counters & PMG_GENERAL_COUNTERS) /* the watchdog may want a fixed one at any time */
 		counters &= PMG_GENERAL_COUNTERS;
 	for_each_tally (tally, box)
 		counters &= ~tally->footprint;
 	for (int counter = PMG_MAX_COUNTERS - 1; counter >= 0; counter--)
-		if ((counters & PMG_BIT(counter)) && !outsider_on(box, counter))
+		if ((counters & PMG_BIT(counter)) && !outsiders_on(box, PMG_BIT(counter), controls))
 			return tally_get(box, counter, &(struct pmg_setting){ config });
 	return NULL;
 }

@@ -66,6 +66,7 @@ static enum fault read_at(struct box *box, enum pmg_access access, uint32_t addr
 {
 	int error = 0;
 
+	box->node->n_accesses++;
 	if (access == PMG_ACCESS_MSR)
 		error = transfer_msr(box, address, value, false);
 	else if (box->window)
@@ -79,11 +80,13 @@ static enum fault read_at(struct box *box, enum pmg_access access, uint32_t addr
 
 static enum fault write_msr(struct box *box, uint32_t address, uint64_t value)
 {
+	box->node->n_accesses++;
 	return fault_of_access(transfer_msr(box, address, &value, true));
 }
 
 static enum fault write_dword(struct box *box, uint32_t address, uint64_t value)
 {
+	box->node->n_accesses++;
 	if (!box->window)
 		return fault_of_access(transfer(box->pci, address, 4, &value, true));
 	device_store(box->window, address, value);
@@ -96,6 +99,14 @@ enum fault register_read(struct field field, uint64_t *content)
 	if (!field.at.mask)
 		return FAULT_NONE;
 	return read_at(field.box, field.at.access, field.at.address, field.at.size, content);
+}
+
+enum fault register_copy_read(struct register_copy *copy, struct field field)
+{
+	if (copy->address != field.at.address)
+		copy->fault = register_read(field, &copy->content);
+	copy->address = field.at.address;
+	return copy->fault;
 }
 
 /* The low dword has the event, so it goes last. */
@@ -199,11 +210,37 @@ enum fault count_set(struct box *box, unsigned counter, uint64_t count)
 	return address ? write_msr(box, address, count) : FAULT_NONE;
 }
 
+static unsigned bank_bit(const struct box *box, unsigned counter)
+{
+	return PMG_BIT(pmg_bank_of(box->unit, counter) - box->unit->banks);
+}
+
+bool count_takes_preload(const struct box *box, unsigned counter)
+{
+	return box->preloading_banks & bank_bit(box, counter);
+}
+
+/* The counters of a bank are alike, so one is read back for all. A count of 0 would prove nothing.
+ */
+enum fault count_preload(struct box *box, unsigned counter)
+{
+	uint64_t start = box->unit->start, count;
+	enum fault fault = count_set(box, counter, start);
+
+	if (fault || !start || count_takes_preload(box, counter) ||
+	    !pmg_preload_address(box->unit, box->site, counter))
+		return fault;
+	fault = count_read(box, counter, UINT64_MAX, &count);
+	if (!fault && count == start)
+		box->preloading_banks |= bank_bit(box, counter);
+	return fault;
+}
+
 bool control_is_ours(struct field control)
 {
 	uint64_t content;
 
-	return !register_read(control, &content) && (content & control.at.mask) == control.at.value;
+	return !register_read(control, &content) && field_holds(control, content);
 }
 
 /* Only a control that holds @from is changed, so a newcomer's is never stopped or started. */

@@ -19,9 +19,14 @@ void witness_stop(struct box *box, uint32_t counters)
 
 static enum fault witness_start(struct box *box, unsigned counter)
 {
-	enum fault fault =
-		counter_start(field_of(box, PMG_FIELD_CONTROL, counter, box->witness.config));
+	struct field control = field_of(box, PMG_FIELD_CONTROL, counter, box->witness.config);
+	uint64_t content;
+	enum fault fault = register_read(control, &content);
 
+	if (!fault)
+		fault = counter_prepare(control, &content);
+	if (!fault)
+		fault = register_write(control, content);
 	if (!fault)
 		fault = field_set(field_of(box, PMG_FIELD_GLOBAL_ENABLE, counter, 0));
 	return fault;

@@ -12,6 +12,7 @@ struct tally {
 	LIST_ENTRY(tally) link; /* of the box, until it is spoiled */
 	struct box *box;
 	struct pmg_setting setting;
+	struct field control;
 	uint64_t totals[PMG_N_TOTALS];
 	uint64_t running_ns;
 	uid_t uid; /* of the user who came last */
@@ -28,6 +29,7 @@ struct tally {
 	bool wants_shares, with_shares; /* of the slots: box_start() grants the wish, for good */
 	unsigned n_jumps; /* how often the count was rewritten in a way that misleads rdpmc */
 	uint64_t expects_zeroing_until;
+	const void *zeroing_announcer; /* who may end that early; NULL if several have announced */
 	enum fault fault; /* a spoiled tally has given up its counter, and never counts again */
 };
 
@@ -36,43 +38,39 @@ static inline const struct pmg_bank *tally_bank(const struct tally *tally)
 	return pmg_bank_of(tally->box->unit, tally->counter);
 }
 
+static inline bool tally_is_own_control(const struct tally *tally, const struct pmg_need *need)
+{
+	return need->kind == PMG_FIELD_CONTROL && need->counter == tally->counter;
+}
+
 /* Finds the tally, or reserves the counter for a new one. Returns NULL if out of memory. */
 struct tally *tally_get(struct box *box, unsigned counter, const struct pmg_setting *setting);
 
-/* The control of a counter that someone outside pmugate has running; else 0. */
-uint64_t outsider_on(struct box *box, unsigned counter);
+/* Those of @counters that someone outside pmugate has running. Their @controls are filled in. */
+uint32_t outsiders_on(struct box *box, uint32_t counters, uint64_t controls[PMG_MAX_COUNTERS]);
 
-/* Restores what the tally changed. */
+/* Takes the first reading of a tally that has just started, which is its baseline. */
+enum fault tally_begin_count(struct tally *tally);
+
+/* Each of these restores what the tally changed. After a stop it keeps its counter reserved. */
+void tally_stop(struct tally *tally);
+void tally_spoil_if(struct tally *tally, enum fault fault);
 void tally_free(struct tally *tally);
 
-/* Samples the box, then starts the tallies with an active user. Those that fail are spoiled. */
-void box_start(struct box *box);
-
-/* A change of pass, just after a sample: stop both siblings, and only then go on with each. */
+/* Stops the tallies that have no active user. */
 void box_stop_idle(struct box *box);
-void box_go_on(struct box *box);
 
-/* Gives the slots a witness again, if a placement that came to nothing has stopped theirs. */
+/* Gives the slots a witness, if they lack one and a counter is spare. */
 void box_keep_witness(struct box *box);
 
-/* Brings the totals up to date, and spoils the tallies that something has touched. */
-void box_sample(struct box *box);
-/* The same without reading the controls. No total may be trusted until a later sample has. */
+/* Brings the totals up to date. None may be trusted until box_check() has followed. */
 void box_read_counts(struct box *box);
 
-/*
- * Spoils the tallies of the box's socket if a freeze that does not read back has stopped them. Call
- * it before each sweep of samples or starts. *@checked begins as NULL, and saves looking twice.
- */
-void box_check_clock(struct box *box, const struct box **checked);
-
-/*
- * Samples the box, since we are about to make the kernel zero the counters that perf once used.
- * A tally that this hits leaves out the time until its next sample, and is not spoiled.
- */
-void box_expect_zeroing(struct box *box);
-/* Takes that next sample, and ends the expectation. Otherwise it ends after a second. */
-void box_expect_no_zeroing(struct box *box);
+/* Whether it is a tally's turn, and it has yet to be started. */
+static inline bool tally_is_due(const struct tally *tally)
+{
+	return tally->active_users && !tally->started;
+}
 
 /* The body may spoil or free @t. */
 #define for_each_tally(t, box)                                      \

@@ -111,9 +111,19 @@ static void add_claim(struct lease *lease, struct box *box)
 		return;
 	lease->n_claims++;
 	lease->n_events += claim->n_events;
-	lease->all->n_claims[box->unit->id]++;
-	pace_join(claim);
-	LIST_INSERT_HEAD(&box->claims, claim, link);
+	claim_join_box(claim);
+}
+
+static void add_claims(struct lease *lease, const struct pmg_unit *unit,
+		       const struct domains *domains)
+{
+	const struct node *node = lease->all->node;
+	struct box *boxes = node->first_box[unit->id];
+	size_t n_boxes = node->n_domains[unit->scope] * pmg_unit_instances(unit);
+
+	for (size_t i = 0; i < n_boxes; i++)
+		if (box_among(&boxes[i], domains))
+			add_claim(lease, &boxes[i]);
 }
 
 /* A lease without claims. It has room for @n_values events, and for a claim that stays empty. */
@@ -128,13 +138,15 @@ static struct lease *lease_new(struct leases *all, const struct wire_acquire *re
 		.all = all,
 		.request = request,
 		.rights = rights,
-		.key.id = all->n_ever + 1,
+		.serial = ++all->n_begun_ever,
+		.state = LEASE_BEGINNING,
 		.background = rights->background || (request->flags & WIRE_ACQUIRE_BACKGROUND),
 		.manual = request->flags & WIRE_ACQUIRE_MANUAL,
 		.claims = calloc(earlier(n_values, all->node->n_boxes) + 1, sizeof(struct claim)),
 		.events = calloc(n_values, sizeof(*lease->events)),
 	};
 	TAILQ_INSERT_TAIL(&all->list, lease, link);
+	all->n_unsettled++;
 	if (lease->claims && lease->events && getrandom(lease->key.token, 16, 0) == 16)
 		return lease;
 	lease_free(lease);
@@ -186,8 +198,7 @@ static void end_uncountable(struct lease *lease)
 	}
 }
 
-/* A lease is granted while it has one event left. Of several causes, the one that the caller can
- * most easily mend decides the answer. */
+/* A lease is granted while it has one event left. */
 static enum wire_result refuse_if_all_ended(const struct lease *lease, struct refusal *why)
 {
 	struct cause worst = { 0 };
@@ -196,7 +207,7 @@ static enum wire_result refuse_if_all_ended(const struct lease *lease, struct re
 		if (event->wanted)
 			return WIRE_OK;
 		struct cause cause = event_report(event, &(struct wire_value){ 0 });
-		if (!worst.fault || fault_result(cause.fault) > fault_result(worst.fault))
+		if (!worst.fault || fault_rank(cause.fault) > fault_rank(worst.fault))
 			worst = cause;
 	}
 	if (!worst.fault)
@@ -204,54 +215,81 @@ static enum wire_result refuse_if_all_ended(const struct lease *lease, struct re
 	return refuse_for(why, &worst);
 }
 
-static enum wire_result place(struct lease *lease, struct refusal *why)
+/* A stage can end events, and the first after which none is left gives the refusal. */
+static void go_on_if_any_left(struct sweep *sweep)
 {
-	bool paused = lease->all->paused;
-
-	if (paused && !lease->background)
-		return refuse(why, WIRE_E_BUSY,
-			      "the administrator has paused pmugate, to leave the counters to "
-			      "another tool; wait until it resumes");
-	for_each_claim (claim, lease) {
-		enum wire_result result = paused ? WIRE_E_BUSY : claim_place(claim, why);
-		if (result == WIRE_E_BUSY && lease->background)
-			claim_suspend(claim, paused ? FAULT_PAUSED : FAULT_NO_ROOM);
-		else if (result != WIRE_OK)
-			return result;
-	}
-	return WIRE_OK;
+	sweep->result = refuse_if_all_ended(sweep->lease, sweep->why);
 }
 
-/* Each step can end events, and the first after which none is left gives the refusal. */
-static enum wire_result start(struct lease *lease, struct refusal *why)
+/* A probe or a start clears any freeze, so the other leases must learn of it first. */
+static void check_clock(struct claim *claim, struct sweep *sweep)
 {
-	/* A probe or a start clears any freeze, so the other leases must learn of it first. */
-	claims_check_clocks(lease->claims, lease->n_claims);
-	probe_again(lease);
-	end_uncountable(lease);
-	if (refuse_if_all_ended(lease, why)) /* not permitted, or the machine cannot count them */
-		return why->code;
-
-	if (place(lease, why))
-		return why->code;
-	if (refuse_if_all_ended(lease, why)) /* outsiders hold the only counters that fit */
-		return why->code;
-
-	for_each_claim (claim, lease)
-		claim_make_room(claim);
-	for_each_claim (claim, lease) {
-		if (claim->suspended)
-			box_sample(claim->box);
-		else
-			claim_start(claim);
-		claim->since_ns = claim->box->read_ns;
-	}
-	return refuse_if_all_ended(lease, why); /* the registers did not take their settings */
+	claim_check_clock(claim, &sweep->checked);
 }
 
-enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *request,
-			       const struct rights *rights, size_t max_values, struct lease **out,
-			       struct refusal *why)
+static void find_uncountable(struct sweep *sweep)
+{
+	probe_again(sweep->lease);
+	end_uncountable(sweep->lease);
+	go_on_if_any_left(sweep);
+}
+
+static void place(struct claim *claim, struct sweep *sweep)
+{
+	const struct lease *lease = claim->lease;
+
+	if (lease->all->paused && !lease->background) {
+		sweep->result =
+			refuse(sweep->why, WIRE_E_BUSY,
+			       "the administrator has paused pmugate, to leave the counters "
+			       "to another tool; wait until it resumes");
+		sweep->why->waiting_helps = true;
+	} else if (lease->all->paused) {
+		claim_suspend(claim, FAULT_PAUSED);
+	} else if (!claim->suspended) { /* else there was a pause, and it resumes like any other */
+		enum wire_result result = claim_place(claim, sweep->why);
+		if (result != WIRE_E_BUSY || !lease->background)
+			sweep->result = result;
+	}
+}
+
+static void start(struct claim *claim, struct sweep *sweep)
+{
+	claim_check_clock(claim, &sweep->checked);
+	pace_join(claim);
+	claim_make_room(claim);
+	if (claim->suspended)
+		claim_sample(claim);
+	else
+		claim_start(claim);
+	claim->since_ns = claim->read_ns;
+}
+
+static void grant(struct sweep *sweep)
+{
+	struct lease *lease = sweep->lease;
+
+	go_on_if_any_left(sweep);
+	if (sweep->result != WIRE_OK)
+		return;
+	lease->key.id = ++lease->all->n_granted_ever;
+	lease_set_state(lease, LEASE_GRANTED);
+	pace_hurry(lease);
+}
+
+const struct stage stages_of_acquire[] = {
+	/* Events end that are not permitted, or that the machine cannot count. */
+	{ check_clock, ALL_CLAIMS, find_uncountable },
+	/* Then those for which outsiders hold the only counters that fit. */
+	{ place, ALL_CLAIMS, go_on_if_any_left },
+	/* Then those whose registers do not take their settings. */
+	{ start, ALL_CLAIMS, grant },
+	{ 0 },
+};
+
+enum wire_result lease_begin(struct leases *all, const struct wire_acquire *request,
+			     const struct rights *rights, size_t max_values, struct lease **out,
+			     struct refusal *why)
 {
 	struct domains domains = node_domains_of(all->node, &request->cpus);
 	uint32_t units = 0;
@@ -279,16 +317,10 @@ enum wire_result lease_acquire(struct leases *all, const struct wire_acquire *re
 	struct lease *lease = lease_new(all, request, rights, n_values);
 	if (!lease)
 		return refuse_no_memory(why);
-	for_each_box (box, all->node)
-		if ((units & PMG_BIT(box->unit->id)) && box_among(box, &domains))
-			add_claim(lease, box);
+	for_each_unit (unit, &all->node->pmu)
+		if (units & PMG_BIT(unit->id))
+			add_claims(lease, unit, &domains);
 	lease_choose_cpus(lease, &request->cpus);
-	if (start(lease, why)) {
-		lease_free(lease);
-		return why->code;
-	}
-	pace_hurry(lease);
-	all->n_ever++;
 	*out = lease;
 	return WIRE_OK;
 }

@@ -46,7 +46,7 @@ static void detach(struct lease_event *event)
 	set_active(event, false);
 	event->tally = NULL;
 	event->shown_id = 0;
-	if (tally->started)
+	if (tally->started || event->claim->closed)
 		lease->all->freed = true;
 	if (!lease->background)
 		tally->foreground_users--;
@@ -114,18 +114,26 @@ static void take_gain(struct lease_event *event)
 		event->count = later(event->count, total);
 }
 
-void claim_collect(struct claim *claim)
+void claim_take_gains(struct claim *claim)
 {
-	bool backs_off = false;
-
+	claim->read_ns = claim->box->read_ns;
 	for_each_event (event, claim) {
 		if (!event->tally)
 			continue;
 		if (event->active)
 			take_gain(event);
 		catch_up(event);
+	}
+}
 
-		enum fault fault = event->tally->fault;
+void claim_collect(struct claim *claim)
+{
+	bool backs_off = false;
+
+	if (!claim->closed)
+		claim_take_gains(claim);
+	for_each_event (event, claim) {
+		enum fault fault = event->tally ? event->tally->fault : FAULT_NONE;
 		if (claim->lease->background && fault_passes(fault)) {
 			event->fault = fault;
 			backs_off = true;
@@ -142,23 +150,49 @@ void claim_sample(struct claim *claim)
 	claim_reach(claim);
 	box_sample(claim->box);
 	claim_collect(claim);
+	claim->unchecked = false;
 }
 
+/* One fault makes a background claim let go of all its tallies, so no later check could follow. */
 void claim_read_counts(struct claim *claim)
 {
+	if (claim->lease->background) {
+		claim_sample(claim);
+		return;
+	}
 	claim_reach(claim);
 	box_read_counts(claim->box);
 	claim_collect(claim);
+	claim->unchecked = true;
+}
+
+/* A counter without a control has nothing to stop, and the report still looks at its tally. */
+void claim_close(struct claim *claim)
+{
+	claim_reach(claim);
+	box_read_counts(claim->box);
+	claim_take_gains(claim);
+	claim->closed = true;
+	for_each_event (event, claim)
+		if (event->tally && event->tally->control.at.mask)
+			set_active(event, false);
+	box_check(claim->box);
+	claim_collect(claim);
+	claim->unchecked = false;
+}
+
+void claim_check_clock(struct claim *claim, const struct box **checked)
+{
+	claim_reach(claim);
+	box_check_clock(claim->box, checked);
 }
 
 void claims_check_clocks(struct claim *claims, size_t n)
 {
 	const struct box *checked = NULL;
 
-	for (size_t i = 0; i < n; i++) {
-		claim_reach(&claims[i]);
-		box_check_clock(claims[i].box, &checked);
-	}
+	for (size_t i = 0; i < n; i++)
+		claim_check_clock(&claims[i], &checked);
 }
 
 void claim_suspend(struct claim *claim, enum fault why)
@@ -227,6 +261,29 @@ void claim_start(struct claim *claim)
 	claim_collect(claim);
 }
 
+/* A background lease does not count, since a monitor has all CPUs and would leave no other. */
+static void note_measured(const struct claim *claim, int change)
+{
+	struct leases *all = claim->lease->all;
+	struct cpu *cpu = claim->box->cpu;
+
+	if (claim->lease->background || claim->box->unit->scope != PMG_SCOPE_CPU)
+		return;
+	cpu->n_foreground_claims += change;
+	if (cpu->n_foreground_claims)
+		wire_cpuset_add(&all->measured, cpu->at.cpu);
+	else
+		wire_cpuset_remove(&all->measured, cpu->at.cpu);
+	all->measured_has_changed = true;
+}
+
+void claim_join_box(struct claim *claim)
+{
+	claim->lease->all->n_claims[claim->box->unit->id]++;
+	note_measured(claim, +1);
+	LIST_INSERT_HEAD(&claim->box->claims, claim, link);
+}
+
 void claim_release(struct claim *claim)
 {
 	struct leases *all = claim->lease->all;
@@ -236,5 +293,6 @@ void claim_release(struct claim *claim)
 		detach(event);
 	box_keep_witness(claim->box);
 	all->n_claims[claim->box->unit->id]--;
+	note_measured(claim, -1);
 	LIST_REMOVE(claim, link);
 }

@@ -16,6 +16,12 @@
  *   running       yes      no     over 0  Its registers are programmed, and in the journal
  *   spoiled       no       yes    any     It has left its box, and waits for its events to see that
  *
+ *   A lease is
+ *   -----------------------------------------------------------------------------------------
+ *   beginning     Its claims are being placed, and then started. It has no id, and may be refused
+ *   granted
+ *   closing       Its claims have their last reading, and are then released. Its token is void
+ *
  * Placing a claim attaches its events to tallies. Starting it, and each change of pass, makes some
  * events active, and the tallies follow. An event whose tally is spoiled ends, unless its lease is
  * in the background and the fault may pass: then the claim is suspended, and tries again later. A
@@ -24,7 +30,7 @@
  */
 #pragma once
 
-#include "accessd/hardware/tally.h"
+#include "accessd/hardware/start.h"
 #include "accessd/policy/rights.h"
 
 struct lease_event {
@@ -59,6 +65,11 @@ struct claim {
 	unsigned n_passes;
 	uint64_t change_ns; /* its part of the time that a change of pass takes */
 	uint64_t since_ns;  /* the start, or the last restart */
+	uint64_t read_ns;   /* of the counts that it last collected */
+
+	bool rotates;	/* it has started, and follows the turns of its box */
+	bool unchecked; /* no check of the controls has followed those counts */
+	bool closed;	/* they were its last */
 
 	bool suspended;
 	bool interrupted;	  /* it has been suspended since the last restart */
@@ -67,17 +78,27 @@ struct claim {
 	uint64_t retry_ns;
 };
 
+enum lease_state {
+	LEASE_BEGINNING,
+	LEASE_GRANTED,
+	LEASE_CLOSING,
+};
+
 struct lease {
 	TAILQ_ENTRY(lease) link;
 	struct leases *all;
 	const struct wire_acquire *request; /* these two are the client's, and outlast it */
 	const struct rights *rights;	    /* as of the last client_authorise() */
 	struct wire_lease key;		    /* its id and token */
+	uint64_t serial;		    /* unlike an id, a refused lease has one too */
+	enum lease_state state;
 	bool background, manual;
+	bool was_restarted;
 	bool ended;    /* by the administrator; its holder can still read that */
 	unsigned pass; /* of a manual lease */
 	struct claim *claims;
 	size_t n_claims, n_suspended;
+	size_t n_to_resume, next_to_resume; /* claims: see leases_resume_some() */
 	struct lease_event *events;
 	size_t n_events;
 
@@ -91,13 +112,17 @@ struct lease {
 struct leases {
 	TAILQ_HEAD(, lease) list; /* the oldest first */
 	struct node *node;
-	uint64_t n_ever;
+	uint64_t n_begun_ever, n_granted_ever;
+	size_t n_unsettled;    /* leases that are beginning or closing */
 	uint64_t n_shown_ever; /* see lease_event.shown_id */
 	size_t n_rotating;     /* leases with a claim that rotates */
 	size_t n_polled;       /* boxes that the poll under way has passed */
 	size_t n_claims[PMG_MAX_UNITS];
+	struct wire_cpuset measured; /* the CPUs whose own counters a foreground lease has */
+	bool measured_has_changed;   /* the reader clears it */
 	bool paused;
-	bool freed; /* a counter may have become free; the reader clears it */
+	bool resuming; /* a lease may have claims to resume */
+	bool freed;    /* a counter may have become free; the reader clears it */
 };
 
 #define for_each_asked(e, request)                           \

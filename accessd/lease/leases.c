@@ -28,64 +28,101 @@ static void note_joint_peak(struct lease *lease)
 			event->count = event->seen;
 }
 
-static bool is_shared(const struct claim *claim)
+/* Reading */
+
+static void sample(struct claim *claim, struct sweep *sweep)
 {
-	return claim->box->unit->scope != PMG_SCOPE_CPU;
+	claim_check_clock(claim, &sweep->checked);
+	claim_sample(claim);
+}
+
+static void finish_reading(struct sweep *sweep)
+{
+	/* During a pause, the boundary of a region may have brought in later counts. */
+	for_each_claim (claim, sweep->lease)
+		if (claim->unchecked)
+			sample(claim, sweep);
+	note_joint_peak(sweep->lease);
+	pace_hurry(sweep->lease);
+}
+
+static void read_counts(struct claim *claim, struct sweep *sweep)
+{
+	claim_check_clock(claim, &sweep->checked);
+	claim_read_counts(claim);
+}
+
+/* A wrapper takes its baseline once the zeroing that it announced is over. */
+static void finish_baseline(struct sweep *sweep)
+{
+	struct lease *lease = sweep->lease;
+
+	for_each_event (event, lease)
+		if (event->tally && event->tally->zeroing_announcer == lease->rights)
+			event->tally->expects_zeroing_until = 0;
+	pace_hurry(lease);
+}
+
+static void sample_and_close(struct claim *claim, struct sweep *sweep)
+{
+	claim_check_clock(claim, &sweep->checked);
+	pace_leave(claim);
+	claim_close(claim);
 }
 
 /*
  * Shared boxes count whether or not the measured program runs. They are read last at the baseline
  * and first afterwards, so that the sweep over a large lease's CPUs is no part of their time.
  */
-void lease_sample(struct lease *lease)
-{
-	claims_check_clocks(lease->claims, lease->n_claims);
-	for_each_claim (claim, lease)
-		if (is_shared(claim))
-			claim_sample(claim);
-	for_each_claim (claim, lease)
-		if (!is_shared(claim))
-			claim_sample(claim);
-	note_joint_peak(lease);
-	pace_hurry(lease);
-}
+const struct stage stages_of_baseline[] = {
+	{ read_counts, CLAIMS_ON_CPUS },
+	{ read_counts, CLAIMS_ON_SHARED_BOXES, finish_baseline },
+	{ 0 },
+};
 
-void lease_read_baseline(struct lease *lease)
-{
-	claims_check_clocks(lease->claims, lease->n_claims);
-	for_each_claim (claim, lease)
-		if (!is_shared(claim))
-			claim_read_counts(claim);
-	for_each_claim (claim, lease)
-		if (is_shared(claim))
-			claim_read_counts(claim);
-	/* A wrapper takes its baseline once the zeroing that it announced is over. */
-	for_each_event (event, lease)
-		if (event->tally && event->tally->users == 1)
-			event->tally->expects_zeroing_until = 0;
-	pace_hurry(lease);
-}
+const struct stage stages_of_reading[] = {
+	{ sample, CLAIMS_ON_SHARED_BOXES },
+	{ sample, CLAIMS_ON_CPUS, finish_reading },
+	{ 0 },
+};
+
+const struct stage stages_of_last_reading[] = {
+	{ sample_and_close, CLAIMS_ON_SHARED_BOXES },
+	{ sample_and_close, CLAIMS_ON_CPUS, finish_reading },
+	{ 0 },
+};
 
 /* Changing pass */
 
-/* Brings the claims of @manual, or with NULL all that rotate, to the pass that is due. */
+static bool changes_pass(const struct claim *claim, const struct lease *manual)
+{
+	return manual ? claim->lease == manual : claim->rotates;
+}
+
+/*
+ * Brings the claims of @manual, or with NULL all that rotate, to the pass that is due. The events
+ * change over between the counts and the check, so the check stops or hands on the old counters.
+ */
 static void follow_pass(struct box *box, const struct lease *manual, const struct box **checked)
 {
-	bool sampled = false;
+	bool has_read = false;
 
 	for_each_claim_on (claim, box) {
-		bool changes = manual ? claim->lease == manual : claim_rotates(claim);
-		if (!changes)
+		if (!changes_pass(claim, manual))
 			continue;
-		if (!sampled) {
-			claim_reach(claim);
-			box_check_clock(box, checked);
-			box_sample(box);
-			sampled = true;
+		if (!has_read) {
+			claim_check_clock(claim, checked);
+			box_read_counts(box);
+			has_read = true;
 		}
-		claim_collect(claim);
+		claim_take_gains(claim);
 		claim_follow_pass(claim);
 	}
+	if (has_read)
+		box_check(box);
+	for_each_claim_on (claim, box)
+		if (changes_pass(claim, manual))
+			claim_collect(claim);
 	box_stop_idle(box);
 }
 
@@ -105,18 +142,21 @@ static bool has_claim_on(const struct lease *lease, const struct box *box)
 	return false;
 }
 
-void lease_switch(struct lease *lease)
+static void switch_pass(struct claim *claim, struct sweep *sweep)
 {
-	const struct box *checked = NULL;
+	const struct box *sibling = claim->box->sibling;
+	bool is_done = sibling && sibling < claim->box && has_claim_on(claim->lease, sibling);
 
-	for_each_claim (claim, lease) {
-		const struct box *sibling = claim->box->sibling;
-		bool is_done = sibling && sibling < claim->box && has_claim_on(lease, sibling);
-		if (!is_done)
-			change_pass(claim->box, lease, &checked);
-	}
-	note_joint_peak(lease);
+	if (!is_done)
+		change_pass(claim->box, claim->lease, &sweep->checked);
 }
+
+static void finish_switch(struct sweep *sweep)
+{
+	note_joint_peak(sweep->lease);
+}
+
+const struct stage stages_of_switch[] = { { switch_pass, ALL_CLAIMS, finish_switch }, { 0 } };
 
 static void take_turn(struct box *box, const struct box **checked)
 {
@@ -134,7 +174,7 @@ static uint64_t sweep_for_turns(struct lease *lease)
 
 	while (lease->n_swept < lease->n_claims) {
 		struct claim *claim = &lease->claims[lease->n_swept++];
-		if (!claim_rotates(claim) || pace_due(claim) > now)
+		if (!claim->rotates || pace_due(claim) > now)
 			continue;
 		take_turn(claim->box, &checked);
 		now = now_ns();
@@ -144,7 +184,7 @@ static uint64_t sweep_for_turns(struct lease *lease)
 	lease->n_swept = 0;
 	note_joint_peak(lease);
 	for_each_claim (claim, lease)
-		if (claim_rotates(claim))
+		if (claim->rotates)
 			next = earlier(next, pace_due(claim));
 	return next;
 }
@@ -178,8 +218,9 @@ uint64_t leases_turn(struct leases *all)
 
 void lease_restart(struct lease *lease)
 {
+	lease->was_restarted = true;
 	for_each_event (event, lease) {
-		event->claim->since_ns = event->claim->box->read_ns;
+		event->claim->since_ns = event->claim->read_ns;
 		event->claim->interrupted = event->claim->suspended;
 		event->count = event->running_ns = 0;
 		event->jumped = false;
@@ -257,12 +298,27 @@ void lease_end(struct lease *lease)
 	lease->ended = true;
 }
 
+void lease_set_state(struct lease *lease, enum lease_state state)
+{
+	if (lease->state != LEASE_GRANTED)
+		lease->all->n_unsettled--;
+	lease->state = state;
+	if (lease->state != LEASE_GRANTED)
+		lease->all->n_unsettled++;
+}
+
+static void release(struct claim *claim, struct sweep *sweep)
+{
+	(void)sweep;
+	pace_leave(claim);
+	claim_release(claim);
+}
+
+const struct stage stages_of_release[] = { { release, ALL_CLAIMS }, { 0 } };
+
 void lease_free(struct lease *lease)
 {
-	for_each_claim (claim, lease) {
-		pace_leave(claim);
-		claim_release(claim);
-	}
+	lease->all->n_unsettled--;
 	TAILQ_REMOVE(&lease->all->list, lease, link);
 	if (TAILQ_EMPTY(&lease->all->list))
 		lease->all->n_polled = 0;
@@ -280,8 +336,7 @@ static void poll_box(struct leases *all, struct box *box, const struct box **che
 		journal_restore_box(box);
 	if (LIST_EMPTY(&box->claims))
 		return;
-	claim_reach(LIST_FIRST(&box->claims));
-	box_check_clock(box, checked);
+	claim_check_clock(LIST_FIRST(&box->claims), checked);
 	box_sample(box);
 	for_each_claim_on (claim, box) {
 		claim_collect(claim);
@@ -318,7 +373,7 @@ static void resume(struct claim *claim)
 {
 	struct refusal why;
 
-	if (!claim->suspended || now_ns() < claim->retry_ns)
+	if (now_ns() < claim->retry_ns)
 		return;
 	claims_check_clocks(claim, 1);
 	if (claim_place(claim, &why))
@@ -327,21 +382,51 @@ static void resume(struct claim *claim)
 	claim_start(claim);
 }
 
-static void resume_all(struct leases *all, bool background)
+void leases_plan_resume(struct leases *all)
 {
 	for_each_lease (lease, all) {
-		if (!lease->n_suspended || lease->background != background)
+		if (!lease->n_suspended)
 			continue;
-		for_each_claim (claim, lease)
-			resume(claim);
+		lease->n_to_resume = lease->n_claims;
+		all->resuming = true;
 	}
 }
 
+/* Returns false if the time is up. A plan that comes meanwhile goes on from here, and then round.
+ */
+static bool resume_until(struct leases *all, bool background, uint64_t deadline)
+{
+	for_each_lease (lease, all) {
+		if (lease->background != background || lease->state != LEASE_GRANTED)
+			continue;
+		while (lease->n_to_resume) {
+			struct claim *claim = &lease->claims[lease->next_to_resume];
+			lease->next_to_resume = (lease->next_to_resume + 1) % lease->n_claims;
+			lease->n_to_resume--;
+			if (!claim->suspended)
+				continue;
+			resume(claim);
+			if (now_ns() >= deadline)
+				return false;
+		}
+	}
+	return true;
+}
+
 /* Foreground leases have the first choice. */
+void leases_resume_some(struct leases *all)
+{
+	if (!all->resuming)
+		return;
+	uint64_t deadline = now_ns() + SLICE;
+	if (all->paused ||
+	    (resume_until(all, false, deadline) && resume_until(all, true, deadline)))
+		all->resuming = false;
+}
+
 void leases_resume(struct leases *all)
 {
-	if (all->paused)
-		return;
-	resume_all(all, false);
-	resume_all(all, true);
+	leases_plan_resume(all);
+	while (all->resuming)
+		leases_resume_some(all);
 }

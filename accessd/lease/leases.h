@@ -1,12 +1,21 @@
 /* The life of leases once they are granted: reading, changing pass, resuming and ending. */
 #pragma once
 
-#include "accessd/lease/claim.h"
+#include "accessd/lease/sweep.h"
 
 /* Brings the events up to date. */
-void lease_sample(struct lease *lease);
-/* The same for a reading that is only a baseline: the next sample vouches for the controls. */
-void lease_read_baseline(struct lease *lease);
+extern const struct stage stages_of_reading[];
+/* The same for a reading that is only a baseline: the next one vouches for the controls. */
+extern const struct stage stages_of_baseline[];
+/* The same for a lease that is closing. Its counters stop as they are read. */
+extern const struct stage stages_of_last_reading[];
+/* Takes a manual lease to its @pass. */
+extern const struct stage stages_of_switch[];
+/* Lets go of all that a closing lease holds. Only lease_free() may follow. */
+extern const struct stage stages_of_release[];
+
+void lease_set_state(struct lease *lease, enum lease_state state);
+
 /* Makes the last sample the baseline. */
 void lease_restart(struct lease *lease);
 
@@ -20,8 +29,6 @@ void lease_end(struct lease *lease);
 
 void lease_free(struct lease *lease);
 
-/* Takes a manual lease to its @pass. */
-void lease_switch(struct lease *lease);
 /* Makes the changes of pass that are due, for about a millisecond. Returns when the next is. */
 uint64_t leases_turn(struct leases *all);
 
@@ -29,5 +36,9 @@ uint64_t leases_turn(struct leases *all);
 void leases_poll(struct leases *all);
 /* Goes on with such a poll for about a millisecond. Returns whether it is complete. */
 bool leases_poll_some(struct leases *all);
+
 /* Gives counters back to the claims that yielded or were paused, where there is room. */
 void leases_resume(struct leases *all);
+/* The same in parts: the first only notes them, and the second works for about a millisecond. */
+void leases_plan_resume(struct leases *all);
+void leases_resume_some(struct leases *all);

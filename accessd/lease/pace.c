@@ -16,7 +16,7 @@ static size_t count_rotating(struct box *box)
 
 	for_each_thread (thread, box)
 		for_each_claim_on (claim, thread)
-			if (claim_rotates(claim))
+			if (claim->rotates)
 				n++;
 	return n;
 }
@@ -32,10 +32,11 @@ void pace_join(struct claim *claim)
 {
 	struct lease *lease = claim->lease;
 
-	if (!claim_rotates(claim))
+	if (claim->n_passes == 1 || lease->manual)
 		return;
 	if (!count_rotating(claim->box))
 		*turn_of(claim->box) = (struct turn){ .began_ns = now_ns() };
+	claim->rotates = true;
 	if (lease->n_rotating == 0)
 		lease->all->n_rotating++;
 	lease->n_rotating++;
@@ -45,8 +46,9 @@ void pace_leave(struct claim *claim)
 {
 	struct lease *lease = claim->lease;
 
-	if (!claim_rotates(claim))
+	if (!claim->rotates)
 		return;
+	claim->rotates = false;
 	lease->n_rotating--;
 	if (lease->n_rotating == 0)
 		lease->all->n_rotating--;
@@ -82,6 +84,6 @@ void pace_note_change(struct box *box)
 	turn->change_ns = earlier(took, later(2 * turn->change_ns, PLAUSIBLE_CHANGE));
 	for_each_thread (thread, box)
 		for_each_claim_on (claim, thread)
-			if (claim_rotates(claim))
+			if (claim->rotates)
 				set_cost(claim, turn->change_ns / later(n_claims, 1));
 }

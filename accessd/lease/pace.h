@@ -6,7 +6,7 @@
 
 #include "accessd/lease/claim.h"
 
-/* Call these for each claim: before it joins its box, and before it leaves. */
+/* Call these for each claim: before it starts, and when it has ended. */
 void pace_join(struct claim *claim);
 void pace_leave(struct claim *claim);
 

@@ -13,15 +13,17 @@ static struct pmg_occupant occupant_of(const struct tally *tally, const struct c
 				      .away = !pmg_turns_overlap(&tally->turns, &turns) };
 }
 
-static void look_for_outsider(struct pmg_placement *p, struct box *box, unsigned counter,
-			      bool on_sibling)
+static void look_for_outsiders(struct pmg_placement *p, struct box *box, uint32_t counters,
+			       bool on_sibling)
 {
-	uint64_t control = outsider_on(box, counter);
-	struct pmg_setting setting = { counter < PMG_FIXED(0) ? control : 0 };
-	struct pmg_occupant occupant = { setting, counter, on_sibling, .outside = true };
+	uint64_t controls[PMG_MAX_COUNTERS];
+	uint32_t taken = outsiders_on(box, counters, controls);
 
-	if (control)
+	for_each_counter (counter, taken) {
+		struct pmg_setting setting = { counter < PMG_FIXED(0) ? controls[counter] : 0 };
+		struct pmg_occupant occupant = { setting, counter, on_sibling, .outside = true };
 		pmg_placement_occupy(p, occupant);
+	}
 }
 
 /* Only the controls of the counters that were chosen are read, until the choice stands. */
@@ -29,13 +31,12 @@ static enum pmg_fit solve(struct pmg_placement *p, struct box *box, uint32_t *lo
 {
 	enum pmg_fit fit = pmg_placement_solve(p);
 	size_t n_known = p->n_occupants;
+	uint32_t counters = pmg_placement_involves(p) & ~*looked_at;
 
-	for_each_counter (counter, pmg_placement_involves(p) & ~*looked_at) {
-		*looked_at |= PMG_BIT(counter);
-		look_for_outsider(p, box, counter, false);
-		if (box->sibling && counter < PMG_FIXED(0))
-			look_for_outsider(p, box->sibling, counter, true);
-	}
+	*looked_at |= counters;
+	look_for_outsiders(p, box, counters, false);
+	if (box->sibling)
+		look_for_outsiders(p, box->sibling, counters & PMG_GENERAL_COUNTERS, true);
 	if (p->n_occupants == n_known)
 		return fit;
 	return solve(p, box, looked_at);
@@ -81,10 +82,11 @@ static enum wire_result name_holder(const struct claim *claim, const struct pmg_
 			      name, box->domain);
 	if (holder)
 		snprintf(who, sizeof(who), "by uid %u, pid %d", holder->uid, holder->pid);
-	return refuse(why, WIRE_E_BUSY,
-		      "%s of %s %u is held %s%s; wait for it, or see 'pmugate status'", name, scope,
-		      box->domain, who,
-		      obstacle->on_sibling ? ", and an erratum leaks counts between threads" : "");
+	refuse(why, WIRE_E_BUSY, "%s of %s %u is held %s%s; wait for it, or see 'pmugate status'",
+	       name, scope, box->domain, who,
+	       obstacle->on_sibling ? ", and an erratum leaks counts between threads" : "");
+	why->waiting_helps = true;
+	return why->code;
 }
 
 /* An event that an outsider keeps from its fixed counter ends alone. */
@@ -231,6 +233,11 @@ void claim_make_room(struct claim *claim)
 	for_each_thread (thread, claim->box) {
 		if (!any_in_the_way(thread, claim))
 			continue;
+		/* A foreground lease has been placed over this one, in a pause of its acquire. */
+		if (claim->lease->background) {
+			claim_suspend(claim, FAULT_NO_ROOM);
+			return;
+		}
 		box_sample(thread);
 		for_each_claim_on (other, thread)
 			if (must_yield(other, claim))

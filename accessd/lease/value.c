@@ -46,8 +46,8 @@ struct cause event_report(const struct lease_event *event, struct wire_value *va
 	enum fault fault = why_no_count(event);
 
 	*value = (struct wire_value){
-		.enabled_ns = box->read_ns - claim->since_ns,
-		.read_ns = box->read_ns,
+		.enabled_ns = claim->read_ns - claim->since_ns,
+		.read_ns = claim->read_ns,
 		.domain = box->domain,
 		.event = event->asked - claim->lease->request->events,
 		.instance = box->instance,
@@ -58,7 +58,7 @@ struct cause event_report(const struct lease_event *event, struct wire_value *va
 	if (event->tally) {
 		bool is_level = tally_bank(event->tally)->level.mask;
 		value->tally = event->shown_id;
-		value->total = is_level ? 0 : event->tally->totals[event->share] - event->origin;
+		value->total = is_level ? 0 : event->seen - event->origin;
 		value->counter += event->share;
 	}
 	if (!fault) {

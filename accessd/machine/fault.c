@@ -6,7 +6,8 @@ struct fault_row {
 	enum wire_result result;
 	enum {
 		LASTS,
-		PASSES
+		PASSES,
+		WAITED_OUT, /* it lasts for this lease, but a request may wait for it to end */
 	} course;
 	/* It may name one thing: the {box}, its {unit}, the {counter}, or the missing {grants}. */
 	const char *text;
@@ -83,7 +84,7 @@ static const struct fault_row faults[N_FAULTS] = {
 		"the daemon was stopped for so long that {counter} may have wrapped unseen" },
 	[FAULT_WATCHDOG] = { WIRE_FAULT_HELD, WIRE_UNAVAILABLE, WIRE_E_BUSY, LASTS,
 		"{counter} is held outside pmugate by the NMI watchdog, and no other counter is left; count one event fewer, or have root set kernel.nmi_watchdog=0" },
-	[FAULT_HELD_OUTSIDE] = { WIRE_FAULT_HELD, WIRE_UNAVAILABLE, WIRE_E_BUSY, LASTS,
+	[FAULT_HELD_OUTSIDE] = { WIRE_FAULT_HELD, WIRE_UNAVAILABLE, WIRE_E_BUSY, WAITED_OUT,
 		"{counter} is held outside pmugate, and no other counter can stand in; wait for that tool to end" },
 	[FAULT_RESCTRL] = { WIRE_FAULT_HELD, WIRE_UNAVAILABLE, WIRE_E_BUSY, PASSES,
 		"the kernel's resctrl is mounted, and owns {box}; use that, or have root unmount it" },
@@ -149,6 +150,17 @@ enum wire_result fault_result(enum fault fault)
 	return faults[fault].result;
 }
 
+unsigned fault_rank(enum fault fault)
+{
+	static const unsigned ranks[] = {
+		[WIRE_E_UNAVAILABLE] = 1, /* the caller can do nothing */
+		[WIRE_E_BUSY] = 2,	  /* can wait */
+		[WIRE_E_DENIED] = 3,	  /* can ask the administrator */
+	};
+
+	return ranks[faults[fault].result];
+}
+
 bool fault_passes(enum fault fault)
 {
 	return faults[fault].course == PASSES;
@@ -197,5 +209,6 @@ enum wire_result refuse_for(struct refusal *why, const struct cause *cause)
 
 	refuse(why, fault_result(cause->fault), "%s", cause_text(cause, text));
 	why->fault = fault_code(cause->fault);
+	why->waiting_helps = faults[cause->fault].course == WAITED_OUT;
 	return why->code;
 }

@@ -90,6 +90,10 @@ bool fault_fits_phantom(enum fault fault);
 /* What to answer if nothing at all can be measured because of it. */
 enum wire_result fault_result(enum fault fault);
 
+/* Of several faults, the one that the caller can most easily mend ranks highest, and is the answer.
+ */
+unsigned fault_rank(enum fault fault);
+
 enum fault fault_of_doubt(enum pmg_doubt doubt);
 
 #define CAUSE_TEXT_SIZE 256

@@ -9,7 +9,8 @@
 struct cpu {
 	struct pmg_location at;
 	uint32_t numa_node;
-	int msr; /* a handle, or -errno */
+	int msr;		      /* a handle, or -errno */
+	unsigned n_foreground_claims; /* lease/claim.c: on the boxes of this CPU alone */
 };
 
 /* One instance of a unit. Each group of fields is written only by the files that it names. */
@@ -35,6 +36,9 @@ struct box {
 	struct tally *probe; /* while that waits for a tick */
 	uint64_t probed_ns, probe_deadline;
 	unsigned n_tries; /* of pmg_unit.probes */
+
+	/* hardware/registers.c: the banks whose counts have been seen to take pmg_unit.start. */
+	uint8_t preloading_banks;
 
 	/* hardware/journal.c: what we have changed. */
 	struct journal_entry *journal; /* FIELDS_PER_BOX of them */
@@ -79,6 +83,7 @@ struct node {
 	struct box *first_box[PMG_MAX_UNITS];
 	int last_msr;		      /* the highest handle */
 	uint64_t id, instance;	      /* wire_machine.node and .instance */
+	uint64_t n_accesses;	      /* of registers, ever: the measure of the daemon's work */
 	struct rmid_pool *rmid_pools; /* for each L3, and each part of it */
 };
 

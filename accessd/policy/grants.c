@@ -186,7 +186,8 @@ static void add_grants_of_root(struct authority *authority, const struct confine
 			       struct rights *rights)
 {
 	for_each_grant (grant, authority)
-		if (grant->uid == rights->uid && grant_in_force(authority, grant) &&
+		if (grant->checksum && grant->uid == rights->uid &&
+		    grant_in_force(authority, grant) &&
 		    grant_covers(&authority->jobs, grant, confinement))
 			rights->grants |= grant->grants;
 }

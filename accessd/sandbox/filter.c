@@ -103,6 +103,8 @@ void filter_install(struct node *node, const struct rdpmc *rdpmc)
 	      SCMP_A2(SCMP_CMP_MASKED_EQ, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY));
 	allow(filter, SCMP_SYS(mmap), 2, SCMP_A2(SCMP_CMP_MASKED_EQ, PROT_EXEC, 0),
 	      SCMP_A3(SCMP_CMP_MASKED_EQ, MAP_ANONYMOUS, MAP_ANONYMOUS));
+	allow(filter, SCMP_SYS(sched_getaffinity), 1, SCMP_A0(SCMP_CMP_EQ, 0)); /* 0: its own */
+	allow(filter, SCMP_SYS(sched_setaffinity), 1, SCMP_A0(SCMP_CMP_EQ, 0));
 	allow_boxes(filter, node);
 	if (rdpmc->lock >= 0) {
 		allow(filter, SCMP_SYS(pwrite64), 1, SCMP_A0(SCMP_CMP_EQ, rdpmc->setting));

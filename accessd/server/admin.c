@@ -64,7 +64,8 @@ static enum wire_result on_end(struct call *call)
 	uint64_t id = strtoull(request->name, NULL, 10);
 
 	for_each_client (client, call->daemon) {
-		if (!client->lease || client->lease->key.id != id || client->lease->ended)
+		if (!client->lease || client->lease->state != LEASE_GRANTED ||
+		    client->lease->key.id != id || client->lease->ended)
 			continue;
 		lease_end(client->lease);
 		series_end(client);

@@ -3,13 +3,17 @@
 
 #define STRANGERS ((uid_t)-1)
 #define SPARE_FILES 8
+/* An access takes some microseconds, so a slice of a call takes about a millisecond. */
+#define SLICE_ACCESSES 250
 
 void daemon_init(struct daemon *daemon)
 {
 	daemon->leases.node = &daemon->node;
+	daemon->slice_accesses = SLICE_ACCESSES;
 	daemon->max_files = getdtablesize();
 	TAILQ_INIT(&daemon->leases.list);
 	TAILQ_INIT(&daemon->clients);
+	TAILQ_INIT(&daemon->paused);
 }
 
 /* An account goes to another uid only once it is out of debt, or reconnecting would clear that. */
@@ -94,7 +98,7 @@ struct client *client_new(struct daemon *daemon, int socket, struct refusal *why
 void client_free(struct client *client)
 {
 	client_hold_rdpmc(client, false);
-	client_release(client);
+	client_withdraw(client);
 	client->account->n_connections--;
 	client->account->n_unsent -= client->unsent.size;
 	TAILQ_REMOVE(&client->daemon->clients, client, link);
@@ -110,6 +114,8 @@ void client_set_queued(struct client *client, bool queued)
 	else if (!queued && client->queued)
 		client->daemon->n_queued--;
 	client->queued = queued;
+	if (!queued)
+		client->retry_due_ns = 0;
 }
 
 void client_hold_rdpmc(struct client *client, bool hold)
@@ -122,17 +128,19 @@ void client_hold_rdpmc(struct client *client, bool hold)
 	rdpmc_lower(&client->daemon->rdpmc);
 }
 
-void client_release(struct client *client)
+void client_free_lease(struct client *client)
 {
-	if (client->lease) {
-		client->account->n_leases--;
-		client->account->n_values -= client->lease->n_events;
-		lease_free(client->lease);
-	}
+	client->account->n_leases--;
+	client->account->n_values -= client->lease->n_events;
+	lease_free(client->lease);
+	client->lease = NULL;
+}
+
+void client_withdraw(struct client *client)
+{
 	client_set_queued(client, false);
 	free(client->request);
 	client->request = NULL;
-	client->lease = NULL;
 }
 
 const char *client_name(const struct client *client)
@@ -193,7 +201,7 @@ enum wire_result client_authorise(struct client *client, struct refusal *why)
 void daemon_recheck(struct daemon *daemon)
 {
 	for_each_client (client, daemon)
-		if (client->lease || client->holds_rdpmc)
+		if (!client->has_left && (client->lease || client->holds_rdpmc))
 			client_authorise(client, &(struct refusal){ 0 });
 }
 

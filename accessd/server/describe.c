@@ -246,23 +246,31 @@ static bool may_use(const struct rights *rights, const struct box *box)
 	return rights_on_socket(rights, box->cpu->at.index[PMG_SCOPE_SOCKET]) & box->unit->grant;
 }
 
-enum wire_result on_status(struct call *call)
+static enum wire_result add_usages_and_jobs(struct call *call)
 {
 	const struct node *node = &call->daemon->node;
 	const struct rights *rights = &call->client->rights;
+	struct domains domains = node_domains_of(node, &rights->cpus);
 
-	add_health(call, rights);
+	while (call->n_passed < node->n_boxes) {
+		if (call_must_pause(call))
+			return call_pause(call, add_usages_and_jobs);
+		struct box *box = &node->boxes[call->n_passed++];
+		if (!box->fault && pmg_unit_programmable(box->unit) && may_use(rights, box) &&
+		    box_among(box, &domains))
+			add_usage(call, box);
+	}
+	add_jobs(call);
+	return WIRE_OK;
+}
+
+enum wire_result on_status(struct call *call)
+{
+	add_health(call, &call->client->rights);
 	reply_section(&call->reply, WIRE_HOLDERS, sizeof(struct wire_holder));
 	for_each_client (client, call->daemon)
 		if (is_holder(client))
 			add_holder(call, client);
-
-	struct domains domains = node_domains_of(node, &rights->cpus);
 	reply_section(&call->reply, WIRE_USAGE, sizeof(struct wire_usage));
-	for_each_box (box, node)
-		if (!box->fault && pmg_unit_programmable(box->unit) && may_use(rights, box) &&
-		    box_among(box, &domains))
-			add_usage(call, box);
-	add_jobs(call);
-	return WIRE_OK;
+	return add_usages_and_jobs(call);
 }

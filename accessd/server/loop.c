@@ -66,13 +66,40 @@ static void answer(struct client *client, struct buffer reply)
 	rewatch(client);
 }
 
-static void drop(struct client *client)
+/* Frees a client that has left, unless its call or the release of its lease takes more slices. */
+static void wind_up(struct client *client)
 {
 	int socket = client->socket;
 
-	watch(client->daemon, EPOLL_CTL_DEL, socket, 0, NULL);
+	if (!client->call.next && client->lease)
+		request_clean_up(client);
+	if (client->call.next)
+		return;
 	client_free(client); /* first, so that one who sees the end finds the registers restored */
 	closer_take(socket);
+}
+
+static void drop(struct client *client)
+{
+	watch(client->daemon, EPOLL_CTL_DEL, client->socket, 0, NULL);
+	client->has_left = true;
+	wind_up(client);
+}
+
+/* The paused calls get a slice each in turn, and the sockets are looked at after every one. */
+static void serve_a_slice(struct daemon *daemon)
+{
+	struct client *client = TAILQ_FIRST(&daemon->paused);
+
+	if (!client)
+		return;
+	struct buffer reply = request_go_on(client);
+	if (client->has_left) {
+		free(reply.data);
+		wind_up(client);
+	} else {
+		answer(client, reply);
+	}
 }
 
 static void delay(struct client *client, uint64_t until)
@@ -213,16 +240,37 @@ static void undelay(struct daemon *daemon, uint64_t now)
 	}
 }
 
-/* Those who queue get freed counters before background leases do. */
-static void hand_on_counters(struct daemon *daemon, uint64_t now)
+static void plan_to_hand_on(struct daemon *daemon, uint64_t now)
 {
 	if (daemon->n_queued)
 		for_each_client (client, daemon)
-			if (client->queued)
-				answer(client, request_retry(client));
-	leases_resume(&daemon->leases);
+			if (client->queued && !client->retry_due_ns)
+				client->retry_due_ns = now;
+	leases_plan_resume(&daemon->leases);
 	daemon->leases.freed = false;
 	daemon->next_retry = now + QUEUE_RETRY;
+}
+
+/*
+ * Freed counters go to the queue in its order, and then to background leases. So each waits until
+ * the leases before it have settled: the first may need more than a closing lease has freed so far.
+ */
+static void hand_on_counters(struct daemon *daemon, uint64_t now)
+{
+	const struct leases *leases = &daemon->leases;
+
+	if (daemon->n_queued) {
+		for_each_client (client, daemon) {
+			if (!client->retry_due_ns || client->call.next)
+				continue;
+			if (leases->n_unsettled && now < client->retry_due_ns + SETTLING_PATIENCE)
+				continue;
+			client->retry_due_ns = 0;
+			answer(client, request_retry(client));
+		}
+	}
+	if (!leases->n_unsettled)
+		leases_resume_some(&daemon->leases);
 }
 
 /* Does a slice of the poll, if one is due. Returns whether that has completed it. */
@@ -258,6 +306,14 @@ static uint64_t check_jobs(struct daemon *daemon, uint64_t now)
 	return daemon->next_job_check;
 }
 
+static void keep_off_measured_cpus(struct leases *leases)
+{
+	if (leases->measured_has_changed && !leases->n_unsettled) {
+		device_keep_off(&leases->measured);
+		leases->measured_has_changed = false;
+	}
+}
+
 /* Does what is due, and returns when the next thing will be. */
 static uint64_t keep_time(struct daemon *daemon)
 {
@@ -266,13 +322,17 @@ static uint64_t keep_time(struct daemon *daemon)
 	bool polled = poll_if_due(daemon, now);
 
 	if (polled || daemon->leases.freed || (daemon->n_queued && now >= daemon->next_retry))
-		hand_on_counters(daemon, now);
+		plan_to_hand_on(daemon, now);
+	hand_on_counters(daemon, now);
+	keep_off_measured_cpus(&daemon->leases);
 	if (now >= daemon->next_undelay)
 		undelay(daemon, now);
 	uint64_t due = earlier(next_poll(daemon), leases_turn(&daemon->leases));
 	due = earlier(due, daemon->n_queued ? daemon->next_retry : NEVER);
 	due = earlier(due, rdpmc_lower(&daemon->rdpmc) ? now + RDPMC_RETRY : NEVER);
 	due = earlier(due, next_job_check);
+	if (!TAILQ_EMPTY(&daemon->paused) || daemon->leases.resuming)
+		return now;
 	return earlier(due, daemon->next_undelay);
 }
 
@@ -293,6 +353,7 @@ static void turn(struct daemon *daemon)
 	struct epoll_event events[64];
 	int timeout_ms = milliseconds_until(keep_time(daemon));
 	int n = device_wait(daemon->epoll, events, PMG_COUNT(events), timeout_ms);
+	bool had_paused = !TAILQ_EMPTY(&daemon->paused);
 
 	if (n < 0 && n != -EINTR) {
 		log_line("cannot wait for events: %s", strerror(-n));
@@ -313,13 +374,15 @@ static void turn(struct daemon *daemon)
 		else
 			on_client(source, events[i].events);
 	}
+	if (had_paused) /* and not only now, after a first slice */
+		serve_a_slice(daemon);
 }
 
 static void log_stop(struct daemon *daemon)
 {
 	log_line("stopping");
 	for_each_client (client, daemon)
-		if (client->lease && !client->lease->ended)
+		if (client->lease && client->lease->state == LEASE_GRANTED && !client->lease->ended)
 			log_within(&daemon->grant_log, "the stop ends lease %" PRIu64 " of %s",
 				   client->lease->key.id, client_name(client));
 }
@@ -340,8 +403,11 @@ void server_run(struct daemon *daemon)
 	while (!daemon->stopping)
 		turn(daemon);
 	log_stop(daemon);
-	while (!TAILQ_EMPTY(&daemon->clients))
-		drop(TAILQ_FIRST(&daemon->clients));
+	while (!TAILQ_EMPTY(&daemon->clients)) {
+		if (TAILQ_EMPTY(&daemon->paused))
+			drop(TAILQ_FIRST(&daemon->clients));
+		serve_a_slice(daemon);
+	}
 	leases_poll(&daemon->leases); /* a last try at what could not be undone before */
 	rdpmc_lower(&daemon->rdpmc);
 }

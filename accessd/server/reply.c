@@ -98,10 +98,11 @@ struct buffer reply_finish(struct reply *reply, enum wire_result code)
 
 struct buffer reply_refusal(const struct refusal *why)
 {
+	struct wire_cause cause = { why->fault, why->waiting_helps ? WIRE_CAUSE_WAITING_HELPS : 0 };
 	struct reply reply = { 0 };
 
 	reply_print(&reply, "%s", why->text);
-	if (why->fault)
-		reply_only(&reply, WIRE_CAUSE, &(struct wire_cause){ why->fault });
+	if (cause.fault || cause.flags)
+		reply_only(&reply, WIRE_CAUSE, &cause);
 	return reply_finish(&reply, why->code);
 }

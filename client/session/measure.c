@@ -328,6 +328,11 @@ struct wire_permit pmg_session_ask_rdpmc(struct pmg_session *session, bool may_r
 	return permit;
 }
 
+bool pmg_session_waiting_helps(const struct pmg_session *session)
+{
+	return pmg_reply_waiting_helps(&session->grant);
+}
+
 void pmg_session_expect_zeroing(struct pmg_session *session)
 {
 	struct wire_expect_zeroing request = { 0 };

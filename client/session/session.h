@@ -137,6 +137,8 @@ struct wire_permit pmg_session_ask_rdpmc(struct pmg_session *session, bool may_r
 /* Sends WIRE_EXPECT_ZEROING for the measured CPUs. A daemon that refuses flags what is zeroed. */
 void pmg_session_expect_zeroing(struct pmg_session *session);
 bool pmg_session_may_have_waited(const struct pmg_session *session);
+/* After a refused acquire: whether one that waits might get its counters. */
+bool pmg_session_waiting_helps(const struct pmg_session *session);
 
 static inline void pmg_session_freep(struct pmg_session **session)
 {

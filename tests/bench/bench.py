@@ -56,10 +56,6 @@ class Bench:
         self.stack.callback(daemon.stop)
         return daemon
 
-    def goal(self, what: str, found: float, limit: float) -> None:
-        """As target(), for a limit that pmugate has never reached. A miss fails nothing."""
-        print(f"{'met   ' if found <= limit else 'not yet'} {what}: {found:,g} (goal {limit:,g})")
-
     def target(self, what: str, found: float, limit: float) -> None:
         """Prints whether `found` is at most `limit`. If not, the run fails."""
         met = found <= limit

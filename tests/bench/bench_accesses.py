@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bench import Bench
-from harness import ALL_GRANTS, Daemon, Result
+from harness import ALL_GRANTS, Daemon, Result, wire
 from harness.marked import NO_GLIBC_RSEQ, Marked, Regions
 from harness.result import only, select
 
@@ -29,11 +29,10 @@ def accesses_of(daemon: Daemon, arguments: str, work: str) -> list[int]:
 
 
 def a_run(bench: Bench, spr: Daemon) -> None:
-    for group, reached, goal in ("FLOPS_DP", 81, 55), ("MEM", 38, 30):
+    for group, limit in ("FLOPS_DP", 55), ("MEM", 30):
         accesses = accesses_of(spr, f"-c 0-223 -g {group}", "advance 0.01")
         mean = round(sum(accesses) / len(accesses), 1)
-        bench.target(f"MSR accesses for each CPU in a run of {group} on spr", mean, reached)
-        bench.goal("the same", mean, goal)
+        bench.target(f"MSR accesses for each CPU in a run of {group} on spr", mean, limit)
 
 
 def outside_the_lease(bench: Bench, skx: Daemon, spr: Daemon) -> None:
@@ -82,7 +81,25 @@ def short_command(bench: Bench, zen5: Daemon) -> None:
     errors.append(percent_off(result["seconds"], 0.1))
     bench.target("error of the rates of a 0.1 s command on 768 CPUs, in %", max(errors), 5)
     wait = round(zen5.machine.number("busiest") / 1e6, 1)
-    bench.goal("longest wait while that lease begins or ends, in ms", wait, 5)
+    bench.target("longest wait while that lease begins, is read or ends, in ms", wait, 5)
+
+
+def a_death(bench: Bench, zen5: Daemon) -> None:
+    """A client takes all counters from a monitor and dies, and the monitor gets them back."""
+    machine, cpus = zen5.machine, range(768)
+    before = machine.dump()
+    with wire.Connection(zen5.socket) as monitor:
+        monitor.acquire(cpus, wire.core(0xC2), wire.BACKGROUND)
+        monitored = machine.dump()
+        machine("clear trace")
+        with wire.Connection(zen5.socket) as client:
+            client.acquire(cpus, wire.core(*[0xC3 | umask << 8 for umask in range(6)]))
+        machine.advance(0)
+        assert machine.dump() == monitored
+    machine.advance(0)
+    assert machine.dump() == before
+    wait = round(machine.number("busiest") / 1e6, 1)
+    bench.target("longest wait while a client of 768 CPUs dies beside a monitor, in ms", wait, 5)
 
 
 def marked(daemon: Daemon, n_threads: int, n_pairs: int) -> tuple[Regions, int]:
@@ -114,4 +131,5 @@ def run(bench: Bench) -> None:
     outside_the_lease(bench, skx, spr)
     passes(bench, skx, spr, zen5)
     short_command(bench, zen5)
+    a_death(bench, zen5)
     regions(bench)

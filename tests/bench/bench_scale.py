@@ -136,11 +136,11 @@ def crowd(stack: ExitStack, daemon: Daemon, n: int) -> list[wire.Connection]:
     return [client.acquire([cpu], EVENTS) for cpu, client in enumerate(clients)]
 
 
-def crowd_cost(profiled: Profiled, n: int) -> int:
+def crowd_cost(profiled: Profiled, n: int, flags: int = 0) -> int:
     with ExitStack() as stack:
         clients = crowd(stack, profiled.daemon, n)
         for client in clients:
-            assert client.read().values
+            assert client.read(flags).values
         for client in clients:
             assert client.release().values
     return profiled.lap() // n
@@ -188,10 +188,16 @@ def wakeups(pid: int) -> int:
     return int(status(pid, "voluntary_ctxt_switches")) - before + timed
 
 
-def crowd_costs(bench: Bench) -> dict[int, int]:
+def crowd_costs(bench: Bench) -> dict[str, int]:
+    """A client that restarts, as `stat` does, is also told twice how busy each CPU has been."""
     profiled = Profiled(bench, CROWDED)
+    few = N_CLIENTS // 8
     with running(profiled.daemon):
-        return {n: crowd_cost(profiled, n) for n in (N_CLIENTS // 8, N_CLIENTS)}
+        return {
+            f"Among {few} clients": crowd_cost(profiled, few),
+            f"Among {N_CLIENTS} clients": crowd_cost(profiled, N_CLIENTS),
+            "With a restart": crowd_cost(profiled, few, wire.RESTART),
+        }
 
 
 def greeting_cost(bench: Bench, n_cpus: int) -> int:
@@ -205,10 +211,11 @@ def greeting_cost(bench: Bench, n_cpus: int) -> int:
         return profiled.lap() // 10
 
 
-def many_clients(bench: Bench, costs: dict[int, int]) -> None:
-    rows = [[f"Among {n} clients", cost] for n, cost in costs.items()]
-    print_table(["Connect, acquire, read and release", "Daemon's instructions"], rows)
-    few, many = costs.values()
+def many_clients(bench: Bench, costs: dict[str, int]) -> None:
+    print_table(["Connect, acquire, read and release", "Daemon's instructions"], [*costs.items()])
+    few, many, restarting = costs.values()
+    bench.target(f"instructions for a client on a node of {MANY} CPUs", many, 260_000)
+    bench.target("the same with a restart", restarting, 640_000)
     bench.target("growth of a client's cost, in %", round(100 * (many / few - 1), 1), 10)
 
     daemon = linked(bench, CROWDED)

@@ -30,6 +30,7 @@ static struct user {
 	struct client *client;
 	unsigned granted;	    /* at most this, by root */
 	struct wire_acquire *asked; /* the request behind its lease, or its place in the queue */
+	const struct user *owner;   /* of the lease that its last request was about */
 } users[] = {
 	{ 1000, CORE, 0x5 },
 	{ 1001, CORE | PMG_GRANT_KERNEL | PMG_GRANT_RDT, 0x3 },
@@ -199,13 +200,15 @@ static void check_sections(const struct user *user, const char *at, const char *
 	CHECK(at == end);
 }
 
-/* Returns whether the request was served. Values are judged as those of @owner's lease. */
-static bool take_reply(struct user *user, const struct user *owner, struct buffer reply)
+/* Returns whether the request was served. Values are judged as those of the owner's lease. */
+static bool take_reply(struct user *user, struct buffer reply)
 {
+	const struct user *owner = user->owner;
 	const struct wire_header *header = (const void *)reply.data;
 	bool served = header && header->code == WIRE_OK;
 
 	CHECK(!header == client_waits(user->client));
+	CHECK(!served || owner->uid == user->uid);
 	if (header) {
 		CHECK(header->size == reply.size);
 		CHECK(served || reply.size > sizeof(*header) + sizeof(struct wire_section));
@@ -420,6 +423,14 @@ static const struct user *owner_of_lease(const struct user *sender)
 	return sender;
 }
 
+/* A release has its values before it has its last slice, and they are judged by today's grants. */
+static void finish_closing(void)
+{
+	for_each_user (user)
+		while (lease_of(user) && lease_of(user)->state == LEASE_CLOSING)
+			take_reply(user, request_go_on(user->client));
+}
+
 static void ask(struct user *user, void (*make)(void), bool damaged)
 {
 	struct refusal why;
@@ -434,9 +445,10 @@ static void ask(struct user *user, void (*make)(void), bool damaged)
 
 	if (!user->asked && packet.header.code == WIRE_ACQUIRE)
 		user->asked = copy_packet(size);
-	const struct user *owner = owner_of_lease(user);
-	bool served = take_reply(user, owner, request_serve(user->client, request, size));
-	CHECK(!served || owner->uid == user->uid);
+	if (packet.header.code == WIRE_ADMIN)
+		finish_closing();
+	user->owner = owner_of_lease(user);
+	bool served = take_reply(user, request_serve(user->client, request, size));
 	if (served && packet.header.code == WIRE_ADMIN)
 		note_order(user, &packet.admin);
 	free(request);
@@ -446,8 +458,18 @@ static void ask(struct user *user, void (*make)(void), bool damaged)
 
 static void disconnect(struct user *user)
 {
-	if (user->client)
-		client_free(user->client);
+	struct client *client = user->client;
+
+	if (client) {
+		client->has_left = true;
+		while (client->call.next || client->lease) {
+			if (client->call.next)
+				free(request_go_on(client).data);
+			else
+				request_clean_up(client);
+		}
+		client_free(client);
+	}
 	free(user->asked);
 	user->client = NULL;
 	user->asked = NULL;
@@ -479,6 +501,10 @@ static void toggle_perf(unsigned cpu, unsigned which)
 /* What the event loop does between requests. */
 static void keep_time(bool polling)
 {
+	struct client *paused = TAILQ_FIRST(&server.paused);
+
+	if (paused)
+		take_reply(&users[paused->socket], request_go_on(paused));
 	if (polling) {
 		daemon_recheck(&server);
 		leases_poll(&server.leases);
@@ -488,8 +514,8 @@ static void keep_time(bool polling)
 	if (!polling && !server.leases.freed)
 		return;
 	for_each_user (user)
-		if (user->client && user->client->queued)
-			take_reply(user, user, request_retry(user->client));
+		if (user->client && user->client->queued && !user->client->call.next)
+			take_reply(user, request_retry(user->client));
 	leases_resume(&server.leases);
 	server.leases.freed = false;
 }
@@ -533,6 +559,8 @@ static void tidy_up(void)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	/* With short slices, the later steps fall into the pauses of a call. */
+	server.slice_accesses = size % 2 ? 250 : 1 + size % 32;
 	input = data;
 	input_end = data + size;
 	for (int i = 0; i < MAX_STEPS && input < input_end; i++)
@@ -542,6 +570,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CHECK(judge_registers(sim) == first_registers);
 	CHECK(TAILQ_EMPTY(&server.leases.list) && !server.n_queued);
 	CHECK(!server.leases.n_rotating && !server.rdpmc.n_clients);
+	CHECK(!server.leases.n_unsettled && !wire_cpuset_count(&server.leases.measured));
 	return 0;
 }
 

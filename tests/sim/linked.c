@@ -20,7 +20,7 @@
 const char device_source[] = "simulator";
 
 static struct sim *attached;
-static struct sim_follower follower;
+static struct sim_follower follower = { .is_daemon = true };
 
 /* The first call comes before the daemon gives up its uid and its system calls. */
 static struct sim *machine(void)
@@ -79,6 +79,12 @@ int device_wait(int epoll, struct epoll_event *events, int max_events, int timeo
 	int n = epoll_wait(epoll, events, max_events, timeout_ms);
 
 	return n < 0 ? -errno : n;
+}
+
+/* The machine's CPUs are not the host's. */
+void device_keep_off(const struct wire_cpuset *cpus)
+{
+	(void)cpus;
 }
 
 void __wrap_filter_install(void);

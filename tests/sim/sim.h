@@ -99,7 +99,8 @@ void sim_skip(struct sim *sim, uint64_t nanoseconds);
 struct sim_follower {
 	uint64_t id;
 	unsigned index;
-	int bell; /* a socket, by which the others wake it */
+	int bell;	/* a socket, by which the others wake it */
+	bool is_daemon; /* the time between its waits is its own work, and not another's */
 };
 
 /* From now until the process ends, sim_advance() moves the clock only while it is in sim_wait(). */
@@ -363,7 +364,9 @@ enum sim_fault {
 	SIM_RDT_ERROR,
 	SIM_RDT_UNAVAILABLE,
 	SIM_KILL_AFTER, /* this many register writes from now */
-	SIM_RDPMC,	/* the switch: 0, 1 or 2 */
+	/* Perf takes fixed counter 1 just before write N, from now, of FIXED_CTR_CTRL. */
+	SIM_PERF_CUTS_IN,
+	SIM_RDPMC, /* the switch: 0, 1 or 2 */
 	/* An Intel core counts this encoding as if its umask were one bit further left. */
 	SIM_WRONG_UMASK,
 	/* Of the units in a target */
@@ -398,7 +401,7 @@ int sim_print_dump(struct sim *sim, FILE *out);	      /* every control register 
 int sim_print_trace(struct sim *sim, FILE *out);      /* the latest device accesses */
 int sim_print_accesses(struct sim *sim, FILE *out);   /* their number, by kind */
 int sim_print_interrupts(struct sim *sim, FILE *out); /* the number of MSR accesses, by CPU */
-int sim_print_busiest(struct sim *sim, FILE *out);    /* a follower's longest work without a wait */
+int sim_print_busiest(struct sim *sim, FILE *out);    /* the daemon's longest work without a wait */
 int sim_print_violations(struct sim *sim, FILE *out); /* writes that no counter tool may make */
 int sim_print_spoiled(struct sim *sim, FILE *out);    /* perf's counters with a wrong count */
 int sim_print_followers(struct sim *sim, FILE *out); /* of the clock, by pid; some may have ended */

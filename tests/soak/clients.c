@@ -209,9 +209,10 @@ static void judge(const struct client *client, const struct wire_value *value, u
 	}
 	if (partial ? value->count > truth : value->count != truth)
 		fail("unit %u, domain %u, instance %u, counter %u, event %#" PRIx64
-		     ": counted %" PRIu64 ", but the truth is %" PRIu64,
+		     ": counted %" PRIu64 ", but the truth is %" PRIu64 ", in the %s",
 		     event->unit, value->domain, value->instance, value->counter,
-		     event->setting.config, value->count, truth);
+		     event->setting.config, value->count, truth,
+		     client->background ? "background" : "foreground");
 	CHECK(!partial || client->background);
 	if (partial)
 		note_flag("partial", reason);

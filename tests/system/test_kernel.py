@@ -3,7 +3,16 @@
 import pytest
 from harness import ALL_GRANTS, wire
 from harness.marked import INSTRUCTIONS_EVENT, Marked
-from harness.scenes import BRANCHES, CAS_READS, CYCLES, INSTRUCTIONS, PORTS, wait_until, writes
+from harness.scenes import (
+    BRANCHES,
+    CAS_READS,
+    CYCLES,
+    INSTRUCTIONS,
+    PORTS,
+    REF_CYCLES,
+    wait_until,
+    writes,
+)
 from harness.wire import core, imc
 
 SMALL = "sockets=1 cores=2 threads=1"
@@ -11,6 +20,7 @@ ON_DEMAND = "[daemon]\nrdpmc = on-demand\n" + ALL_GRANTS
 SLOTS, RETIRING = 0x0400, 0x8000
 ZEN_CYCLES, ZEN_FLOPS = 0x76, 0xFF03
 GLOBAL_STATUS = {"zen4": 0xC0000300, "spr": 0x38E}
+FIXED_CONTROL = 0x38D
 QUARTER = 1 << 46  # of a counter's range
 SECOND = 10**9
 FREEZE = {"hsx": 1 << 31, "skx": 1 << 63, "icx": 1 << 63}
@@ -131,6 +141,15 @@ def test_with_no_counter_to_spare_the_others_vouch_for_the_slots(make_daemon, co
     assert all(map(is_zeroed, outcomes[:2])) and outcomes[2:] == truths(daemon.machine, *general)
 
 
+def test_the_others_vouch_for_the_slots_as_soon_as_the_witness_is_taken(make_daemon, connect):
+    daemon = make_daemon(f"icx {SMALL}")
+    daemon.machine(used_by_perf(0, "fixed0", "fixed3"))
+    client = connect(daemon).acquire([0], core(INSTRUCTIONS, RETIRING))
+    assert daemon.machine.peek("cpu:0", 0x18D) == 0x4101A4  # the witness
+    daemon.machine(f"tick 1000 + perf cpu:0 pmc7 {BRANCHES} + run-mapped 0 + tick 1000")
+    assert all(map(is_zeroed, client.read().outcomes))
+
+
 def test_the_witness_of_the_slots_makes_way_for_a_lease_and_for_perf(make_daemon, connect):
     daemon = make_daemon(f"spr {SMALL}")
     shares = connect(daemon).acquire([0], core(SLOTS, RETIRING))
@@ -210,14 +229,27 @@ def test_an_announced_zeroing_costs_only_the_time_that_it_hides(make_daemon, con
     assert other.status == wire.DISTURBED
 
 
-def test_the_restart_of_a_monitor_keeps_what_another_announced(make_daemon, connect):
+@pytest.mark.parametrize("flags", [wire.RESTART, wire.RESTART | wire.QUIET])
+@pytest.mark.parametrize("announces_too", [False, True])
+def test_a_restart_keeps_what_another_announced(make_daemon, connect, flags, announces_too):
     daemon = make_daemon(f"skx {SMALL} simulated-clock")
     daemon.machine(used_by_perf("*", "fixed0"))
     monitor = connect(daemon).acquire([0], core(INSTRUCTIONS))
     assert connect(daemon).expect_zeroing([0]) == wire.OK
-    monitor.read(wire.RESTART)
+    assert not announces_too or monitor.expect_zeroing([0]) == wire.OK
+    monitor.read(flags)
     daemon.machine("run-mapped 0")
     assert monitor.read().values[0].status == wire.COUNTED
+
+
+def test_a_baseline_ends_what_its_own_client_announced(make_daemon, connect):
+    daemon = make_daemon(f"skx {SMALL} simulated-clock")
+    daemon.machine(used_by_perf("*", "fixed0"))
+    client = connect(daemon).acquire([0], core(INSTRUCTIONS))
+    assert client.expect_zeroing([0]) == wire.OK
+    client.read(wire.RESTART | wire.QUIET)
+    daemon.machine("run-mapped 0")
+    assert is_zeroed(client.read().outcomes[0])
 
 
 def test_a_count_is_set_before_its_counter_runs(make_daemon, connect):
@@ -228,6 +260,49 @@ def test_a_count_is_set_before_its_counter_runs(make_daemon, connect):
     lines = [line.split() for line in daemon.machine.trace()]
     written = [int(words[2], 0) for words in lines if words[0] == "msr-write"]
     assert written.index(control + 1) < written.index(control)
+
+
+# The control that the fixed counters share
+
+
+@pytest.mark.parametrize("write", [1, 2], ids=["at the start", "at the end"])
+def test_perf_loses_a_fixed_counter_taken_just_before_our_write(make_daemon, connect, write):
+    """No lock exists that both could take. Our counts stay right, and perf's counter stands."""
+    daemon = make_daemon(f"skx {SMALL}")
+    machine = daemon.machine
+    machine(f"fault perf-cuts-in={write}")
+    client = connect(daemon).acquire([0], core(INSTRUCTIONS, REF_CYCLES))
+    machine("tick 1000")
+    assert client.release().outcomes == truths(machine, INSTRUCTIONS, REF_CYCLES)
+    machine("tick 1000")
+    assert machine.peek("cpu:0", FIXED_CONTROL) == 0 and len(machine.spoiled()) == 1
+
+
+def test_a_fixed_counter_that_perf_takes_as_we_start_it_has_no_number(make_daemon, connect):
+    daemon = make_daemon(f"skx {SMALL}")
+    daemon.machine("fault perf-cuts-in=1")
+    client = connect(daemon).acquire([0], core(CYCLES))
+    daemon.machine("tick 1000")
+    assert is_zeroed(client.release().outcomes[0])
+
+
+def test_a_run_gives_perf_two_short_moments_to_lose_a_fixed_counter(make_daemon, connect):
+    """Between our read of the control and our write lie only the counts that are being set."""
+    daemon = make_daemon(f"skx {SMALL}")
+    events = core(INSTRUCTIONS, CYCLES, REF_CYCLES, BRANCHES)
+    connect(daemon).acquire([0], events).release()
+    daemon.machine("clear trace")
+    connect(daemon).acquire([0], events).release()
+
+    moments, since_read = [], []
+    for kind, _, address, _ in map(str.split, daemon.machine.trace()):
+        if int(address, 0) != FIXED_CONTROL:
+            since_read.append(address)
+        elif kind == "msr-read":
+            since_read = []
+        else:
+            moments.append(since_read[:])
+    assert moments == [["0x309", "0x30a", "0x30b"], []]
 
 
 # Slots in regions

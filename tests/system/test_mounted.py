@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import USER
+from harness import USER, wire
 from harness.build import finish, spawn
 from harness.mounted import ROOT, built, likwid_workload, need_cpus, preload_env, public
 
@@ -303,3 +303,23 @@ def test_a_user_measures_memory_through_the_shipped_daemon(
 
     assert daemon.stop() == 0
     assert machine.dump() == before
+
+
+def test_the_shipped_daemon_keeps_off_measured_cpus(mount, make_mounted_daemon, connect):
+    need_cpus(0, 1)
+    daemon = make_mounted_daemon(mount(SKX), "[everyone]\nallow = core\n")
+    pid = daemon.process.pid
+    before = os.sched_getaffinity(pid)
+
+    def runs_on():
+        connect(daemon).holders()  # it has moved by the time that it takes another request
+        return os.sched_getaffinity(pid)
+
+    first = connect(daemon).acquire([0], wire.core(0xC4))
+    assert runs_on() == before - {0}
+    second = connect(daemon).acquire([1], wire.core(0xC4))
+    assert runs_on() == (before - {0, 1} or before)
+    first.release()
+    assert runs_on() == before - {1}
+    second.release()
+    assert runs_on() == before

@@ -239,7 +239,18 @@ def test_a_rotation_gives_way_and_goes_on(make_daemon, connect, by):
     assert machine.dump() == before
 
 
-@pytest.mark.parametrize("n_writes", [1, 4, 6, 11])
+@pytest.mark.parametrize("model", ["skx", "zen4"])
+def test_a_change_of_pass_takes_one_write_for_each_selector(make_daemon, connect, model):
+    daemon = make_daemon(f"{model} simulated-clock")
+    first, second = [BRANCHES | i << 8 for i in range(4)], [0xC5 | i << 8 for i in range(4)]
+    client = connect(daemon).acquire([0], passes(core(*first), core(*second)), MANUAL)
+    daemon.machine("clear trace")
+    assert client.switch(1) == wire.OK
+    written = sorted(int(line.split()[3], 0) for line in writes(daemon.machine))
+    assert written == [0x410000 | code for code in second]
+
+
+@pytest.mark.parametrize("n_writes", [1, 2, 4, 7])
 def test_a_daemon_killed_in_a_rotation_is_cleaned_up_after(make_daemon, connect, n_writes):
     daemon = make_daemon("skx simulated-clock")
     machine = daemon.machine

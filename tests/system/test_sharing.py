@@ -244,3 +244,18 @@ def test_a_disturbed_background_lease_backs_off_and_returns(make_daemon, connect
     machine("tick --cpu 0 1000")
     assert monitor.read().outcomes == truths(machine, PORTS[:2])
     assert machine.spoiled() == []
+
+
+@pytest.mark.parametrize(
+    "holder, events, helps",
+    [
+        ("perf cpu:0 pmc0 0xc4", "r1a1,r2a1,r4a1,r8a1", True),
+        ("perf cpu:0 fixed2", "ref-cycles", True),
+        ("fault resctrl", "L3_OCCUPANCY", False),
+    ],
+)
+def test_a_refusal_advises_to_wait_where_that_helps(make_daemon, holder, events, helps):
+    daemon = make_daemon("bdx")
+    daemon.machine(holder)
+    done = daemon.pmugate(f"stat -c 0 -e {events}", ["true"])
+    assert done.returncode == 75 and ("--wait TIME" in done.stderr) == helps, done.stderr

@@ -58,3 +58,4 @@ def test_a_restart_and_the_release_tell_how_busy_each_cpu_was(make_daemon):
 
         assert wire.BUSY not in client.read().sections
         assert client.release().busy == {0: 0, 1: 50_000_000, 2: 20_000_000}
+        assert wire.BUSY not in client.acquire([0], wire.core(0xC4)).release().sections

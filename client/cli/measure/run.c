@@ -101,7 +101,7 @@ static int acquire(struct measurement *m, const struct measure_request *request)
 	if (r == -EBUSY && request->wait_ms)
 		pmg_error_set(&m->error, "still busy after --wait %s: %s", request->wait,
 			      m->error.message);
-	else if (r == -EBUSY && request->has_wait_option && strstr(m->error.message, "; wait "))
+	else if (r == -EBUSY && request->has_wait_option && pmg_session_waiting_helps(m->session))
 		pmg_error_set(&m->error, "%s; --wait TIME does the waiting", m->error.message);
 	return r;
 }

@@ -53,6 +53,8 @@ void pmg_lease_add_missing(const struct pmg_lease *lease, enum pmg_fault fault, 
 
 /* What kind of fault a refusal was for; PMG_FAULT_NONE if it does not say. */
 enum pmg_fault pmg_reply_fault(const struct pmg_reply *refusal);
+/* Whether it was for counters that someone else has only for now. */
+bool pmg_reply_waiting_helps(const struct pmg_reply *refusal);
 
 /* The longest time for which any box of a reply has counted. */
 uint64_t pmg_reply_longest_ns(const struct pmg_reply *reply);

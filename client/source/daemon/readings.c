@@ -97,13 +97,23 @@ static enum pmg_fault fault_of(unsigned wire_fault)
 	return wire_fault <= WIRE_FAULT_DENIED ? (enum pmg_fault)wire_fault : PMG_FAULT_NONE;
 }
 
-enum pmg_fault pmg_reply_fault(const struct pmg_reply *refusal)
+static struct wire_cause cause_of(const struct pmg_reply *refusal)
 {
 	struct wire_cause cause = { 0 };
 
 	if (refusal->sections[WIRE_CAUSE].count)
 		pmg_reply_record(refusal, WIRE_CAUSE, 0, &cause);
-	return fault_of(cause.fault);
+	return cause;
+}
+
+enum pmg_fault pmg_reply_fault(const struct pmg_reply *refusal)
+{
+	return fault_of(cause_of(refusal).fault);
+}
+
+bool pmg_reply_waiting_helps(const struct pmg_reply *refusal)
+{
+	return cause_of(refusal).flags & WIRE_CAUSE_WAITING_HELPS;
 }
 
 /* One value */

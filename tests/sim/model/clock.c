@@ -176,7 +176,7 @@ static void begin_wait(struct sim *sim, const struct sim_follower *self, uint64_
 	struct clock *clock = &sim->clock;
 	struct sleeper *sleeper = &clock->sleepers[self->index];
 
-	if (sleeper->woke_at && clock->now - sleeper->woke_at > clock->busiest)
+	if (self->is_daemon && sleeper->woke_at && clock->now - sleeper->woke_at > clock->busiest)
 		clock->busiest = clock->now - sleeper->woke_at;
 	sleeper->due = due;
 	clock->round++;

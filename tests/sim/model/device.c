@@ -133,6 +133,8 @@ int sim_msr_write(struct sim *sim, unsigned cpu, uint32_t address, uint64_t valu
 
 	if (cpu >= sim_cpu_count(sim))
 		return -ENXIO;
+	if (address == MSR_FIXED_CONTROL)
+		outside_cut_in(sim, cpu);
 	access.verdict = msr_judge(sim, cpu, address, value);
 	access.error = write_msr(sim, cpu, address, value);
 	return device_record(sim, access);

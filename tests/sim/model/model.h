@@ -257,7 +257,7 @@ struct sleeper {
 struct clock {
 	_Atomic uint64_t now, round;
 	uint64_t made_at, last_id;
-	uint64_t busiest; /* the longest time that a follower has spent between two waits */
+	uint64_t busiest; /* the longest time that the daemon has spent between two waits */
 	unsigned n_used;  /* no entry from here on ever was */
 	struct sleeper sleepers[MAX_SLEEPERS];
 };
@@ -574,6 +574,8 @@ void rdt_run(struct sim *sim, unsigned cpu, const struct sim_profile *profile);
 /* outside.c */
 
 void outside_set_watchdog(struct sim *sim, bool on);
+/* Call it before a device writes MSR_FIXED_CONTROL: see SIM_PERF_CUTS_IN. */
+void outside_cut_in(struct sim *sim, unsigned cpu);
 
 /* kernel/ */
 

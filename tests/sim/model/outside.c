@@ -315,6 +315,14 @@ void outside_set_watchdog(struct sim *sim, bool on)
 	}
 }
 
+void outside_cut_in(struct sim *sim, unsigned cpu)
+{
+	uint64_t *writes_left = &sim->settings[SIM_PERF_CUTS_IN];
+
+	if (*writes_left && --*writes_left == 0)
+		take_core_counter(sim, cpu, SIM_FIXED + 1, SIM_EVENT_CYCLES);
+}
+
 static void leave_as_likwid_does(struct sim *sim)
 {
 	const struct uncore *uncore = model_of(sim)->uncore;

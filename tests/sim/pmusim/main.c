@@ -35,7 +35,7 @@ static const struct command {
 	{ "trace", "", "the latest device accesses", .print = sim_print_trace },
 	{ "accesses", "", "their number, by kind", .print = sim_print_accesses },
 	{ "interrupts", "", "the number of MSR accesses, by CPU", .print = sim_print_interrupts },
-	{ "busiest", "", "a follower's longest work between waits, in ns",
+	{ "busiest", "", "the daemon's longest work between waits, in ns",
 	  .print = sim_print_busiest },
 	{ "violations", "", "writes that no counter tool may make", .print = sim_print_violations },
 	{ "spoiled", "", "perf's counters with a wrong count", .print = sim_print_spoiled },

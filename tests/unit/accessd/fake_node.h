@@ -32,6 +32,7 @@
 static struct fake {
 	uint64_t msrs[N_CPUS][N_MSRS];
 	bool offline[N_CPUS];
+	bool drops_counts; /* of the general counters */
 	uint64_t now;
 	const char *boot_id;
 	unsigned n_writes;
@@ -84,7 +85,8 @@ int device_write(int handle, uint64_t address, unsigned size, uint64_t value)
 	if (fake.before_write)
 		fake.before_write();
 	fake.n_writes++;
-	*msr_at(handle, address) = value;
+	if (!fake.drops_counts || address < FULL_COUNT(0))
+		*msr_at(handle, address) = value;
 	return 0;
 }
 
@@ -112,7 +114,7 @@ static void start_daemon(void)
 
 	*node = (struct node){ .cpus = fake.cpus, .n_cpus = N_CPUS };
 	node->boxes = node->first_box[PMG_UNIT_CORE] = fake.boxes;
-	node->n_boxes = N_CPUS;
+	node->n_boxes = node->n_domains[PMG_SCOPE_CPU] = N_CPUS;
 	pmg_pmu_nominal(&node->pmu, pmg_model_find("spr"));
 	for (unsigned i = 0; i < N_CPUS; i++) {
 		fake.cpus[i] = (struct cpu){ .at.cpu = i, .msr = i };

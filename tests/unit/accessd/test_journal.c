@@ -125,6 +125,45 @@ static void an_offline_cpu_is_restored_when_it_is_back(void **state)
 	assert_int_equal(msrs[GLOBAL_CONTROL], 0);
 }
 
+static struct journal_entry journal_at_kill[FIELDS_PER_BOX];
+
+static void copy_the_journal(void)
+{
+	memcpy(journal_at_kill, box->journal, sizeof(journal_at_kill));
+}
+
+static void a_kill_on_either_side_of_a_reselection_is_undone(void **state)
+{
+	static const uint64_t selectors_at_kill[] = { ENABLE | BRANCHES, ENABLE | MISSES };
+
+	(void)state;
+	for (size_t i = 0; i < PMG_COUNT(selectors_at_kill); i++) {
+		msrs[SELECT(3)] = RELEASED_BY_PERF;
+		program(3);
+		fake.before_write = copy_the_journal;
+		assert_int_equal(counter_reselect(field_of(box, PMG_FIELD_CONTROL, 3, MISSES)),
+				 FAULT_NONE);
+		fake.before_write = NULL;
+		memcpy(box->journal, journal_at_kill, sizeof(journal_at_kill));
+		msrs[SELECT(3)] = selectors_at_kill[i];
+		start_daemon();
+		assert_int_equal(msrs[SELECT(3)], RELEASED_BY_PERF);
+	}
+}
+
+static void a_reselection_that_fails_keeps_the_old_entry(void **state)
+{
+	(void)state;
+	program(3);
+	fake.offline[0] = true;
+	assert_int_equal(counter_reselect(field_of(box, PMG_FIELD_CONTROL, 3, MISSES)),
+			 FAULT_OFFLINE);
+	fake.offline[0] = false;
+	journal_restore_box(box);
+	assert_int_equal(msrs[SELECT(3)], 0);
+	assert_null(only_entry());
+}
+
 static void expect_no_write_at_the_next_start(void)
 {
 	fake.n_writes = 0;
@@ -168,6 +207,8 @@ int main(void)
 		TEST(an_extra_register_waits_for_its_last_user),
 		TEST(the_next_daemon_undoes_it),
 		TEST(an_offline_cpu_is_restored_when_it_is_back),
+		TEST(a_kill_on_either_side_of_a_reselection_is_undone),
+		TEST(a_reselection_that_fails_keeps_the_old_entry),
 		TEST(another_boots_journal_is_ignored),
 		TEST(a_damaged_entry_is_ignored),
 		TEST(an_entry_that_would_start_an_interrupt_is_ignored),

@@ -33,10 +33,26 @@ static int set_up(void **state)
 	return 0;
 }
 
+static struct sweep sweep_of(struct holder *holder, const struct stage *stages)
+{
+	return (struct sweep){ holder->lease, stages, &holder->why };
+}
+
+static enum wire_result sweep_whole(struct holder *holder, const struct stage *stages)
+{
+	struct sweep sweep = sweep_of(holder, stages);
+
+	assert_true(sweep_go_on(&sweep, NEVER));
+	return sweep.result;
+}
+
 static void release(struct holder *holder)
 {
-	if (holder->lease)
-		lease_free(holder->lease);
+	if (!holder->lease)
+		return;
+	lease_set_state(holder->lease, LEASE_CLOSING);
+	sweep_whole(holder, stages_of_release);
+	lease_free(holder->lease);
 	holder->lease = NULL;
 }
 
@@ -54,7 +70,7 @@ static int tear_down(void **state)
 		for (unsigned counter = 0; counter < N_GENERAL; counter++)
 			assert_int_equal(fake.msrs[cpu][SELECT(counter)], 0);
 	}
-	assert_int_equal(all.n_claims[PMG_UNIT_CORE] + all.n_rotating, 0);
+	assert_int_equal(all.n_claims[PMG_UNIT_CORE] + all.n_rotating + all.n_unsettled, 0);
 	return power_off(state);
 }
 
@@ -71,11 +87,21 @@ static void want_all_counters(struct holder *holder, uint64_t config, unsigned p
 		want(holder, config | umask << 8, pass);
 }
 
-static enum wire_result acquire(struct holder *holder, uint32_t flags)
+static void begin(struct holder *holder, uint32_t flags)
 {
 	holder->request->flags = flags;
-	return lease_acquire(&all, holder->request, &holder->rights, SIZE_MAX, &holder->lease,
-			     &holder->why);
+	assert_int_equal(lease_begin(&all, holder->request, &holder->rights, SIZE_MAX,
+				     &holder->lease, &holder->why),
+			 WIRE_OK);
+}
+
+static enum wire_result acquire(struct holder *holder, uint32_t flags)
+{
+	begin(holder, flags);
+	enum wire_result result = sweep_whole(holder, stages_of_acquire);
+	if (result != WIRE_OK)
+		release(holder);
+	return result;
 }
 
 /* A second passes, in which the event happens @n times on each CPU. */
@@ -88,12 +114,12 @@ static void work(uint64_t config, uint64_t n)
 				fake.msrs[cpu][COUNT(counter)] += n;
 }
 
-static void expect(const struct holder *holder, size_t index, uint64_t count, unsigned seconds,
+static void expect(struct holder *holder, size_t index, uint64_t count, unsigned seconds,
 		   enum fault fault)
 {
 	struct wire_value value;
 
-	lease_sample(holder->lease);
+	sweep_whole(holder, stages_of_reading);
 	assert_int_equal(event_report(&holder->lease->events[index], &value).fault, fault);
 	assert_int_equal(value.count, count);
 	assert_int_equal(value.running_ns, seconds * SECOND);
@@ -239,6 +265,127 @@ static void lost_rights_end_what_they_covered(void **state)
 	assert_int_equal(fake.msrs[0][SELECT(7)], 0);
 }
 
+/* Takes a sweep as far as its next pause, which comes after each claim that touches a register. */
+static bool go_on_briefly(struct sweep *sweep)
+{
+	return sweep_go_on(sweep, fake.node.n_accesses + 1);
+}
+
+static void a_count_that_comes_in_a_pause_is_checked_too(void **state)
+{
+	(void)state;
+	wire_cpuset_add(&first->request->cpus, 1);
+	want(first, BRANCHES, 0);
+	assert_int_equal(acquire(first, 0), WIRE_OK);
+	struct sweep sweep = sweep_of(first, stages_of_reading);
+	assert_false(go_on_briefly(&sweep));
+
+	fake.msrs[0][SELECT(7)] = ENABLE | MISSES;
+	work(MISSES, 5);
+	claim_read_counts(&first->lease->claims[0]);
+	assert_true(sweep_go_on(&sweep, NEVER));
+	assert_int_equal(first->lease->events[0].fault, FAULT_REWRITTEN);
+	fake.msrs[0][SELECT(7)] = 0;
+	fake.msrs[0][GLOBAL_CONTROL] = 0;
+}
+
+static void a_poll_in_a_pause_adds_nothing_to_the_last_reading(void **state)
+{
+	struct wire_value value;
+
+	(void)state;
+	wire_cpuset_add(&first->request->cpus, 1);
+	want(first, BRANCHES, 0);
+	want(second, BRANCHES, 0);
+	assert_int_equal(acquire(first, 0), WIRE_OK);
+	assert_int_equal(acquire(second, 0), WIRE_OK);
+	work(BRANCHES, 100);
+	struct sweep sweep = sweep_of(first, stages_of_last_reading);
+	assert_false(go_on_briefly(&sweep));
+
+	work(BRANCHES, 20);
+	leases_poll(&all);
+	assert_true(sweep_go_on(&sweep, NEVER));
+	assert_int_equal(event_report(&first->lease->events[0], &value).fault, FAULT_NONE);
+	assert_int_equal(value.count, 100);
+	assert_int_equal(value.total, 100);
+	assert_int_equal(value.enabled_ns, SECOND);
+	expect(second, 0, 120, 2, FAULT_NONE);
+}
+
+static void perf_keeps_a_counter_that_it_takes_after_the_placement(void **state)
+{
+	(void)state;
+	wire_cpuset_add(&first->request->cpus, 1);
+	want(first, BRANCHES, 0);
+	begin(first, 0);
+	struct sweep sweep = sweep_of(first, stages_of_acquire);
+	assert_false(go_on_briefly(&sweep));
+
+	fake.msrs[0][SELECT(7)] = PERFS_SELECT;
+	fake.msrs[0][COUNT(7)] = 9;
+	assert_true(sweep_go_on(&sweep, NEVER));
+	assert_int_equal(first->lease->events[0].fault, FAULT_TAKEN);
+	assert_int_equal(fake.msrs[0][SELECT(7)], PERFS_SELECT);
+	assert_int_equal(fake.msrs[0][COUNT(7)], 9);
+	fake.msrs[0][SELECT(7)] = 0;
+}
+
+static void a_background_lease_that_starts_first_still_yields(void **state)
+{
+	struct sweep sweeps[2];
+
+	(void)state;
+	for (size_t i = 0; i < PMG_COUNT(holders); i++) {
+		wire_cpuset_add(&holders[i].request->cpus, 1);
+		want_all_counters(&holders[i], i == 0 ? BRANCHES : MISSES, 0);
+		begin(&holders[i], i == 0 ? WIRE_ACQUIRE_BACKGROUND : 0);
+		sweeps[i] = sweep_of(&holders[i], stages_of_acquire);
+		assert_false(go_on_briefly(&sweeps[i]));
+	}
+	assert_true(sweep_go_on(&sweeps[0], NEVER));
+	assert_true(sweep_go_on(&sweeps[1], NEVER));
+	work(MISSES, 5);
+	expect(second, 0, 5, 1, FAULT_NONE);
+	assert_int_equal(first->lease->n_suspended, 2);
+}
+
+static void a_background_claim_has_all_its_counts_checked_before_it_backs_off(void **state)
+{
+	void (*const readings[])(struct claim *) = { claim_sample, claim_read_counts, claim_close };
+
+	(void)state;
+	want(first, BRANCHES, 0);
+	want(first, MISSES, 0);
+	for (size_t i = 0; i < PMG_COUNT(readings); i++) {
+		assert_int_equal(acquire(first, WIRE_ACQUIRE_BACKGROUND), WIRE_OK);
+		const struct lease_event *events = first->lease->events;
+		fake.msrs[0][COUNT(events[0].counter)] = 0;
+		fake.msrs[0][SELECT(events[1].counter)] = 0;
+		readings[i](first->lease->claims);
+		assert_int_equal(events[0].fault, FAULT_ZEROED);
+		assert_int_equal(events[1].fault, FAULT_REWRITTEN);
+		release(first);
+	}
+}
+
+static void only_foreground_leases_keep_the_daemon_off_their_cpus(void **state)
+{
+	(void)state;
+	wire_cpuset_add(&first->request->cpus, 1);
+	want(first, BRANCHES, 0);
+	want(second, BRANCHES, 0);
+	assert_int_equal(acquire(first, WIRE_ACQUIRE_BACKGROUND), WIRE_OK);
+	assert_int_equal(acquire(second, 0), WIRE_OK);
+	assert_int_equal(all.measured.words[0], 1);
+	release(first);
+	assert_int_equal(acquire(first, 0), WIRE_OK);
+	release(second);
+	assert_int_equal(all.measured.words[0], 3);
+	release(first);
+	assert_int_equal(all.measured.words[0], 0);
+}
+
 #undef TEST
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
@@ -253,6 +400,12 @@ int main(void)
 		TEST(a_pause_frees_the_counters_and_keeps_the_counts),
 		TEST(what_a_grant_lacks_ends_alone_unless_it_is_all),
 		TEST(lost_rights_end_what_they_covered),
+		TEST(a_count_that_comes_in_a_pause_is_checked_too),
+		TEST(a_poll_in_a_pause_adds_nothing_to_the_last_reading),
+		TEST(perf_keeps_a_counter_that_it_takes_after_the_placement),
+		TEST(a_background_lease_that_starts_first_still_yields),
+		TEST(a_background_claim_has_all_its_counts_checked_before_it_backs_off),
+		TEST(only_foreground_leases_keep_the_daemon_off_their_cpus),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

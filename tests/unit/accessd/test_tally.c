@@ -1,5 +1,5 @@
 /* One counter's life: programming, totals, setting back, and each way to be spoiled. */
-#include "accessd/hardware/tally.h"
+#include "accessd/hardware/start.h"
 #include "tests/unit/accessd/fake_node.h"
 
 #define EIGHTH PMG_BIT(45) /* of a counter's range */
@@ -59,6 +59,49 @@ static void it_counts_only_in_its_turn(void **state)
 	assert_int_equal(tally->running_ns, 3 * SECOND);
 	tally_free(tally);
 	assert_int_equal(msrs[SELECT(3)] | msrs[GLOBAL_CONTROL], 0);
+}
+
+static void a_count_that_cannot_be_set_begins_where_it_is(void **state)
+{
+	(void)state;
+	fake.drops_counts = true;
+	msrs[COUNT(3)] = 2 * EIGHTH;
+	struct tally *tally = start(3, BRANCHES, false);
+	msrs[COUNT(3)] += 70;
+	sample_after(SECOND);
+	assert_int_equal(tally->totals[0], 70);
+	tally_free(tally);
+}
+
+static void the_next_pass_takes_a_selector_over_unless_perf_has(void **state)
+{
+	struct tally *old = start(3, BRANCHES, false);
+	struct tally *next = tally_get(box, 3, &(struct pmg_setting){ MISSES });
+
+	(void)state;
+	msrs[COUNT(3)] += 70;
+	old->active_users = 0;
+	next->active_users = 1;
+	box_read_counts(box);
+	msrs[COUNT(3)] += 1000; /* of the old event, before the selector changes */
+	box_check(box);
+	assert_int_equal(msrs[SELECT(3)], ENABLE | MISSES);
+	msrs[COUNT(3)] += 5;
+	sample_after(SECOND);
+	assert_int_equal(old->totals[0], 70);
+	assert_int_equal(next->totals[0], 5);
+
+	msrs[SELECT(3)] = PERFS_SELECT;
+	old->active_users = 1;
+	next->active_users = 0;
+	fake.n_writes = 0;
+	box_sample(box);
+	box_go_on(box);
+	assert_int_equal(next->fault, FAULT_REWRITTEN);
+	assert_int_equal(old->fault, FAULT_TAKEN);
+	assert_int_equal(fake.n_writes, 0);
+	tally_free(old);
+	tally_free(next);
 }
 
 static void setting_back_changes_only_the_top_bit(void **state)
@@ -122,7 +165,7 @@ static void an_expected_zeroing_costs_one_step_and_the_expectation_ends(void **s
 	(void)state;
 	msrs[COUNT(3)] += 100;
 	fake.now += SECOND;
-	box_expect_zeroing(box);
+	box_expect_zeroing(box, NULL);
 	msrs[COUNT(3)] = 9;
 	sample_after(2 * SECOND);
 	msrs[COUNT(3)] += 20;
@@ -142,7 +185,7 @@ static void expecting_a_zeroing_never_writes_to_a_newcomers_count(void **state)
 	struct tally *tally = start(3, BRANCHES, false);
 
 	(void)state;
-	box_expect_zeroing(box);
+	box_expect_zeroing(box, NULL);
 	msrs[SELECT(3)] = PERFS_SELECT;
 	msrs[COUNT(3)] = 9;
 	box_expect_no_zeroing(box);
@@ -190,6 +233,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_reservation_writes_nothing_and_is_found_again),
 		TEST(it_counts_only_in_its_turn),
+		TEST(a_count_that_cannot_be_set_begins_where_it_is),
+		TEST(the_next_pass_takes_a_selector_over_unless_perf_has),
 		TEST(setting_back_changes_only_the_top_bit),
 		TEST(each_disturbance_spoils_its_own_tally_alone),
 		TEST(a_reading_that_comes_too_late_has_no_count),

@@ -1,0 +1,11 @@
+/* Programming the counters of a box. A tally that fails to start is spoiled. */
+#pragma once
+
+#include "accessd/hardware/check.h"
+
+/* Samples the box, starts the tallies that are due, and sees that the box has taken that. */
+void box_start(struct box *box);
+
+/* Only starts them: the end of a change of pass, once both siblings have stopped their idle ones.
+ */
+void box_go_on(struct box *box);
