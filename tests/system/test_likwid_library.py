@@ -66,7 +66,8 @@ def test_last_values_and_totals_of_several_sets(still, programs):
 
     total, last = values["total", "MEM", "Runtime of the set"]
     assert 0 < last < total
-    assert values["total", "MEM", "Runtime (RDTSC) [s]"][0] == pytest.approx(total, rel=0.5)
+    runtime = values["total", "MEM", "Runtime (RDTSC) [s]"][0]
+    assert values["twice", "MEM", "Runtime (RDTSC) [s]"][0] < runtime <= 1.0001 * total
     assert values["turns", "Custom", "active"] == [1, 2]
     assert daemon.machine.dump() == registers
 
