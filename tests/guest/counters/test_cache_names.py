@@ -4,16 +4,16 @@ import pytest
 from guest import PARANOID, WATCHDOG
 
 # All 32 that perf lists. Starting a program takes seconds in the guest, so each run has as many as
-# fit four counters. The names that no model can count ride along.
+# fit four counters, and one that every model counts. The names that none counts ride along.
 LISTS = [
     "L1-dcache-loads,dTLB-store-misses,iTLB-loads,LLC-loads",
-    "L1-dcache-load-misses,dTLB-loads,L1-icache-loads,LLC-load-misses,branch-loads",
+    "L1-dcache-load-misses,dTLB-loads,L1-icache-loads,LLC-load-misses",
     "L1-dcache-stores,dTLB-load-misses,L1-icache-load-misses,LLC-stores",
     "L1-dcache-prefetches,dTLB-stores,iTLB-load-misses,LLC-store-misses",
     "node-loads,node-store-misses,branch-load-misses,L1-dcache-store-misses,"
     "L1-dcache-prefetch-misses,L1-icache-prefetches,L1-icache-prefetch-misses,LLC-prefetches",
     "node-stores,node-load-misses,LLC-prefetch-misses,dTLB-prefetches,dTLB-prefetch-misses,"
-    "node-prefetches,node-prefetch-misses",
+    "node-prefetches,node-prefetch-misses,branch-loads",
 ]
 AMD_CONTROLS = range(0xC0010200, 0xC001020C, 2)
 OFFCORE = {0x1B7: 0x1A6, 0x1BB: 0x1A7}
