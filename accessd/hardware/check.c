@@ -171,8 +171,7 @@ static void check_controls(struct box *box, uint32_t counters, struct tally *con
 		tally_spoil_if(running[counter], fault ? fault : FAULT_REWRITTEN);
 }
 
-/* The controls come last, since some tallies stop there, and all else must have vouched for them.
- */
+/* The controls come last: some tallies stop there, and all else must have vouched for them. */
 void box_check(struct box *box)
 {
 	struct register_copy copies[PMG_N_FIELD_KINDS] = { 0 };

@@ -107,8 +107,7 @@ enum fault counter_prepare(struct field control, uint64_t *content)
 	return FAULT_NONE;
 }
 
-/* A kill may leave either value in the selector, so the journal has both until the write is done.
- */
+/* A kill may leave either value in the selector, so the journal has both during the write. */
 enum fault counter_reselect(struct field control)
 {
 	struct journal_entry *entry = entry_at(control.box, control.kind, control.counter);

@@ -220,8 +220,7 @@ bool count_takes_preload(const struct box *box, unsigned counter)
 	return box->preloading_banks & bank_bit(box, counter);
 }
 
-/* The counters of a bank are alike, so one is read back for all. A count of 0 would prove nothing.
- */
+/* The counters of a bank are alike, so one is read back for all. A 0 would prove nothing. */
 enum fault count_preload(struct box *box, unsigned counter)
 {
 	uint64_t start = box->unit->start, count;

@@ -6,6 +6,5 @@
 /* Samples the box, starts the tallies that are due, and sees that the box has taken that. */
 void box_start(struct box *box);
 
-/* Only starts them: the end of a change of pass, once both siblings have stopped their idle ones.
- */
+/* Only starts them. It ends a change of pass, once both siblings have stopped the old one. */
 void box_go_on(struct box *box);

@@ -37,8 +37,7 @@ void claim_follow_pass(struct claim *claim);
 
 /* Moves what the tallies have gained, or the news that they were spoiled, into the events. */
 void claim_collect(struct claim *claim);
-/* Only the gains, for events that are about to be made inactive. Check the box, and then collect.
- */
+/* Moves only the gains, before events are made inactive. Check the box, and then collect. */
 void claim_take_gains(struct claim *claim);
 /* Samples the box, and collects. */
 void claim_sample(struct claim *claim);

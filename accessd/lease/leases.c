@@ -392,8 +392,7 @@ void leases_plan_resume(struct leases *all)
 	}
 }
 
-/* Returns false if the time is up. A plan that comes meanwhile goes on from here, and then round.
- */
+/* Returns false if the time is up. A new plan takes each lease round from where it had got to. */
 static bool resume_until(struct leases *all, bool background, uint64_t deadline)
 {
 	for_each_lease (lease, all) {

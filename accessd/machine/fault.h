@@ -90,8 +90,7 @@ bool fault_fits_phantom(enum fault fault);
 /* What to answer if nothing at all can be measured because of it. */
 enum wire_result fault_result(enum fault fault);
 
-/* Of several faults, the one that the caller can most easily mend ranks highest, and is the answer.
- */
+/* Of several faults, the answer is the one that the caller can most easily mend: the highest. */
 unsigned fault_rank(enum fault fault);
 
 enum fault fault_of_doubt(enum pmg_doubt doubt);

@@ -97,7 +97,7 @@ char *kernel_cpu_times(void)
 	return length >= 0 || length == -EFBIG ? contents : NULL;
 }
 
-/* Not strtoull(), which takes six times as long, for four numbers of each of hundreds of CPUs. */
+/* This reads four numbers for each of hundreds of CPUs, and strtoull() is too slow for that. */
 static uint64_t take_number(char **text)
 {
 	uint64_t number = 0;

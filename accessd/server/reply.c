@@ -78,6 +78,12 @@ uint32_t reply_reason(struct reply *reply, const struct cause *cause)
 	return cause->fault ? known->offset : 0;
 }
 
+void reply_discard(struct reply *reply)
+{
+	free(reply->message.data);
+	free(reply->text.data);
+}
+
 struct buffer reply_finish(struct reply *reply, enum wire_result code)
 {
 	if (reply->message.size || reply->text.size) {

@@ -33,6 +33,8 @@ uint32_t reply_reason(struct reply *reply, const struct cause *cause);
 /* Lengthens the last string, or begins the first. */
 PRINTF(2) void reply_print(struct reply *reply, const char *format, ...);
 
+void reply_discard(struct reply *reply);
+
 /* Return the message, which is the caller's to free; its data is NULL if memory ran out. */
 struct buffer reply_finish(struct reply *reply, enum wire_result code);
 struct buffer reply_refusal(const struct refusal *why);

@@ -176,7 +176,6 @@ static void charge(const struct call *call)
 	account->spent_until = later(account->spent_until, now_ns()) + cost;
 }
 
-/* A call that refuses, or that queues its client, has added nothing to the reply. */
 static struct buffer end_slice(struct call *call, enum wire_result result)
 {
 	struct client *client = call->client;
@@ -186,10 +185,11 @@ static struct buffer end_slice(struct call *call, enum wire_result result)
 		return (struct buffer){ 0 };
 	}
 	charge(call);
+	if (result == WIRE_OK && !client_waits(client))
+		return reply_finish(&call->reply, WIRE_OK);
+	reply_discard(&call->reply);
 	if (client_waits(client))
 		return (struct buffer){ 0 };
-	if (result == WIRE_OK)
-		return reply_finish(&call->reply, WIRE_OK);
 	log_within(&call->daemon->refusal_log, "refused %s: %s", client_name(client),
 		   call->why.text);
 	return reply_refusal(&call->why);
