@@ -4,6 +4,7 @@ import errno
 import json
 import math
 import os
+import subprocess
 import sys
 
 import pytest
@@ -157,11 +158,27 @@ def test_under_the_wrapper_the_sets_name_the_values_of_the_markers(still, progra
     assert "so far|CPI|RETIRED_INSTRUCTIONS|100|1" in done.stdout
 
 
+def test_the_active_set_is_the_group_that_an_earlier_program_has_left(still, programs):
+    need_cpus(0, 1)
+    daemon = still(TWO_SOCKETS)
+    work = f"{daemon.machine.build.pmusim} work branches=7 --cpu"
+    twice = ["sh", "-c", '"$0" true >/dev/null && "$0" "$1"', programs["regions"], work]
+    done = daemon.pmugate(f"perfctr -c 0,1 -m -g {BRANCHES} -g CLOCK", twice)
+    assert "so far|Custom|BR_INST_RETIRED_ALL_BRANCHES|7|1" in done.stdout, done.stderr
+
+
+def test_other_sets_than_the_wrappers_do_not_name_its_values(still, programs):
+    need_cpus(0, 1)
+    command = ["env", "LIKWID_EVENTS=L2", programs["regions"], "true"]
+    done = still(TWO_SOCKETS).pmugate(f"perfctr -c 0,1 -m -g {BRANCHES}", command)
+    assert {row[2] for row in rows_of(done.stdout) if row[0] == "so far"} == {"(null)"}
+
+
 # The rest is called from Python, which prints the value of an expression.
 SCRIPT = """
-import ctypes, json, os, subprocess, sys
+import ctypes, json, locale, os, subprocess, sys
 lib = ctypes.CDLL(sys.argv[1])
-for name in "Result", "MetricOfRegionThread", "ResultOfRegionThread":
+for name in "Result", "LastResult", "MetricOfRegionThread", "ResultOfRegionThread":
     getattr(lib, "perfmon_get" + name).restype = ctypes.c_double
 lib.perfmon_getEventName.restype = lib.perfmon_getTagOfRegion.restype = ctypes.c_char_p
 def start(*sets):
@@ -170,6 +187,22 @@ def start(*sets):
 def read(text):
     open(os.environ["LIKWID_FILEPATH"], "w").write(text)
     return lib.perfmon_readMarkerFile(os.environ["LIKWID_FILEPATH"].encode())
+def pair():
+    return [lib.likwid_markerStartRegion(b"a"), lib.likwid_markerStopRegion(b"a")]
+def n_values():
+    n = ctypes.c_int(8)
+    lib.likwid_markerGetRegion(b"a", ctypes.byref(n), (ctypes.c_double * 8)(), None, None)
+    return n.value
+def name_from_before_the_close():
+    lib.perfmon_getGroupName.restype = ctypes.c_void_p
+    address = lib.perfmon_getGroupName(0)
+    lib.likwid_markerClose()
+    return ctypes.string_at(address).decode(errors="replace")
+def while_a_job_runs(command, call):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*command, "sh", "-c", "echo; cat"], **pipes) as job:
+        job.stdout.readline()
+        return call()
 def groups():
     lists = [ctypes.POINTER(ctypes.c_char_p)() for _ in range(3)]
     n = lib.perfmon_getGroups(*map(ctypes.byref, lists))
@@ -180,9 +213,9 @@ print(json.dumps(eval(sys.argv[2]), default=bytes.decode))
 """
 
 
-def evaluate(daemon, expression):
+def evaluate(daemon, expression, **variables):
     library = daemon.machine.build.root / OURS / "lib/liblikwid.so"
-    env = {**daemon.env, **marker_env(daemon, BRANCHES)}
+    env = {**daemon.env, **marker_env(daemon, BRANCHES), **variables}
     done = finish(spawn([sys.executable, "-S", "-c", SCRIPT, library, expression], env))
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)
@@ -194,6 +227,8 @@ def test_a_damaged_marker_file_is_refused_whole(still):
     damaged = ["", "2 1 1\n", good[:-1], good[:14], good.replace("3 4 \n", "3\n")]
     changes = [("0:a", "1:a"), ("-b-0", ""), ("\n0 0 1", "\n1 0 1"), ("0 0 1", "0 1 1")]
     changes += [("4 1 2 3 4", "3 1 2 3"), ("4 1 2", "99999999999 1 2"), ("0 1 3", "0 99999 3")]
+    changes += [("3 5.0e-01", "3.5"), ("5.0e-01", "-1"), ("3 4 \n", "3-4\n"), ("4 \n", "4\0 5\n")]
+    changes += [("2 1 1", "0 1 1"), ("2 1 1", "2 1 0")]
     damaged += [good.replace(*change) for change in changes]
     got = evaluate(
         still(TWO_SOCKETS),
@@ -202,6 +237,63 @@ def test_a_damaged_marker_file_is_refused_whole(still):
         " lib.perfmon_getThreadsOfRegion(0), lib.perfmon_getResultOfRegionThread(0, 3, 0)]",
     )
     assert got == [[0], [[-errno.EINVAL, 0]] * len(damaged), 1, "a-b", 1, 4]
+
+
+@no_sanitizer
+def test_a_marker_file_may_have_crlf(still):
+    text = "1 1 1\r\n0:a-0\r\n0 0 1 3 0.5 4 1 2 3 4 \r\n"
+    asked = "lib.perfmon_getTagOfRegion(0), lib.perfmon_getResultOfRegionThread(0, 3, 0)"
+    assert evaluate(still(TWO_SOCKETS), f"[read({text!r}), {asked}]") == [1, "a", 4]
+
+
+@no_sanitizer
+def test_a_marker_file_has_points_whatever_the_programs_locale(still):
+    need_cpus(0)
+    daemon = still(TWO_SOCKETS)
+    folder, path = daemon.directory, marker_env(daemon, BRANCHES)["LIKWID_FILEPATH"]
+    numeric = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n'
+    (folder / "source").write_text(numeric)
+    (folder / "map").write_text("<code_set_name> ASCII\nCHARMAP\n<U002C> \\x2c\nEND CHARMAP\n")
+    # It fails for the categories that are left out, and writes this one all the same.
+    localedef = "localedef -c -i source -f ./map ./comma"
+    subprocess.run(localedef.split(), cwd=folder, capture_output=True, umask=0o022)
+    *_, point, _, _, _, _, written, n_regions = evaluate(
+        daemon,
+        "[locale.setlocale(locale.LC_NUMERIC, 'comma'), locale.str(0.5), lib.likwid_pinThread(0),"
+        f" lib.likwid_markerInit(), pair(), lib.likwid_markerClose(), open({path!r}).read(),"
+        " read('1 1 1\\n0:a-0\\n0 0 1 3 0.5 4 1 2 3 4\\n')]",
+        LOCPATH=str(folder),
+    )
+    assert (point, n_regions) == ("0,5", 1)
+    assert "0:a-0" in written and "," not in written
+
+
+@no_sanitizer
+@pytest.mark.parametrize("variables", [{}, {"LIKWID_FILEPATH": "/dev/null"}])
+def test_markers_have_values_until_they_are_closed_and_names_stay(still, variables):
+    need_cpus(0)
+    got = evaluate(
+        still(TWO_SOCKETS),
+        "[lib.likwid_pinThread(0), lib.likwid_markerInit(), pair(), n_values(),"
+        " name_from_before_the_close(), pair(), n_values()]",
+        **variables,
+    )
+    assert (got[3], got[4], got[6]) == (4, "Custom", 0)
+
+
+@no_sanitizer
+def test_a_refused_switch_leaves_no_older_values_and_can_be_tried_again(still):
+    daemon = still(TWO_SOCKETS, "[daemon]\nmax-leases = 1\n[everyone]\nallow = core any-cpu\n")
+    job = [str(daemon.machine.build.root / "bin/pmugate"), *"stat -c 0,1 -g BRANCH --".split()]
+    switch, last = "lib.perfmon_switchActiveGroup(0)", "lib.perfmon_getLastResult(0, 0, 0)"
+    *_, before, refused, again, read = evaluate(
+        daemon,
+        f"[start({BRANCHES!r}, 'CLOCK'), {switch}, lib.perfmon_switchActiveGroup(1),"
+        f" lib.perfmon_stopCounters(), {last}, while_a_job_runs({job}, lambda: [{switch}, {last}]),"
+        f" {switch}, lib.perfmon_readCounters()]",
+    )
+    assert (before, again, read) == (0, 0, 0)
+    assert refused[0] < 0 and math.isnan(refused[1])
 
 
 @no_sanitizer

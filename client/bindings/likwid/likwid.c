@@ -6,6 +6,9 @@
 #include "client/marker/area.h"
 #include "client/pmugate-marker.h"
 
+/* With no wrapper, the counters go back at the close, and later pairs count nothing of ours. */
+static bool counters_are_gone;
+
 /* To LIKWID, starting an open region again is no error. The report still counts it. */
 static inline int translate(int error)
 {
@@ -54,8 +57,8 @@ void likwid_markerClose(void)
 		return;
 
 	const struct pmg_perfmon *calls = pmg_perfmon_enter();
-	if (calls)
-		calls->close_markers();
+	if (calls && calls->close_markers())
+		__atomic_store_n(&counters_are_gone, true, __ATOMIC_RELAXED);
 	pmg_perfmon_leave();
 }
 
@@ -88,10 +91,12 @@ void likwid_markerNextGroup(void)
 void likwid_markerGetRegion(const char *tag, int *n_events, double *events, double *seconds,
 			    int *calls)
 {
-	struct pmg_region_totals totals;
+	struct pmg_region_totals totals = { 0 };
 	int room = n_events && events && *n_events > 0 ? *n_events : 0;
-	int n = pmg_region_read(pmg_region_get(tag), &totals, events, (size_t)room);
+	int n = 0;
 
+	if (!__atomic_load_n(&counters_are_gone, __ATOMIC_RELAXED))
+		n = pmg_region_read(pmg_region_get(tag), &totals, events, (size_t)room);
 	if (n_events)
 		*n_events = n < 0 ? 0 : n < room ? n : room;
 	if (seconds)

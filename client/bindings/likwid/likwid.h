@@ -219,7 +219,8 @@ void perfmon_setVerbosity(int level);
 /*
  * Forgets all earlier sets. A thread is from now on an index into @cpus. Without this call, a
  * program whose markers are on has their CPUs and sets, by $LIKWID_THREADS and $LIKWID_EVENTS.
- * Those sets name the values of likwid_markerGetRegion(), and have none of their own.
+ * Those sets name the values of likwid_markerGetRegion(), and have none of their own. There are no
+ * such sets if the wrapper counts other events than the variable has.
  */
 int perfmon_init(int n_cpus, const int *cpus);
 void perfmon_finalize(void);

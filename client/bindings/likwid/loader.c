@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "client/pmugate-marker.h"
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const struct pmg_perfmon *loaded;
 static int n_switches = PMG_NO_MARKERS;
@@ -38,7 +40,7 @@ const struct pmg_perfmon *pmg_perfmon_enter(void)
 	if (!loaded)
 		loaded = load();
 	if (loaded)
-		loaded->follow_markers(n_switches);
+		loaded->follow_markers(n_switches, pmg_marker_event);
 	return loaded;
 }
 

@@ -46,8 +46,8 @@ void pmg_host_markers(bool (*attach)(void))
 	if (host.regions || !path || !secure_getenv("LIKWID_EVENTS") ||
 	    !secure_getenv("LIKWID_THREADS"))
 		return;
-	/* The file of an earlier run must not pass for this one's. */
-	if (truncate(path, 0) < 0 && errno != ENOENT)
+	/* The file of an earlier run must not pass for this one's. /dev/null gives EINVAL. */
+	if (truncate(path, 0) < 0 && errno != ENOENT && errno != EINVAL)
 		return;
 
 	int r = open_session();
@@ -144,14 +144,15 @@ int pmg_write_markers(const char *path)
 	return r ?: write_result(result, PMG_ROWS_OF_MARKERS, path);
 }
 
-void pmg_close_markers(void)
+bool pmg_close_markers(void)
 {
 	struct pmg_result *result PMG_CLEANUP(pmg_result_freep) = NULL;
 
 	if (!is_hosting())
-		return;
+		return false;
 	if (pmg_regions_finish(host.regions, host.session, &result, NULL) == 0)
 		write_result(result, PMG_ROWS_OF_LIKWID, secure_getenv("LIKWID_FILEPATH"));
 	stop_hosting();
 	pmg_sets_leave_markers();
+	return true;
 }

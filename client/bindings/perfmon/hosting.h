@@ -15,5 +15,5 @@ void pmg_host_markers(bool (*attach)(void));
 /* Writes the regions so far. Returns 0, -ENOTSUP if they are not hosted here, or another -errno. */
 int pmg_write_markers(const char *path);
 
-/* Writes the regions to $LIKWID_FILEPATH, and gives the counters back. */
-void pmg_close_markers(void);
+/* Writes the regions to $LIKWID_FILEPATH, and gives the counters back. False if none are hosted. */
+bool pmg_close_markers(void);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -43,6 +44,20 @@ void pmg_marker_file_clear(struct pmg_marker_file *file)
 	*file = (struct pmg_marker_file){ 0 };
 }
 
+/* Gives this thread the C locale, and returns the one that it had; or 0 if memory runs out. */
+static locale_t enter_c_locale(void)
+{
+	locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+
+	return c_locale ? uselocale(c_locale) : (locale_t)0;
+}
+
+static void leave_c_locale(locale_t *before)
+{
+	if (*before)
+		freelocale(uselocale(*before));
+}
+
 /* Reading */
 
 /* The fields of one line. Once one is missing or out of range, the line stays damaged. */
@@ -51,12 +66,18 @@ struct fields {
 	bool is_damaged;
 };
 
+/* Whether the number that was read from @start is all of its field. */
+static bool has_taken_field(const struct fields *line, const char *start)
+{
+	return line->rest != start && (*line->rest == ' ' || *line->rest == '\0');
+}
+
 static long take_integer(struct fields *line, long least, long most)
 {
 	char *start = line->rest;
 	long number = strtol(start, &line->rest, 10);
 
-	line->is_damaged |= line->rest == start || number < least || number > most;
+	line->is_damaged |= !has_taken_field(line, start) || number < least || number > most;
 	return number;
 }
 
@@ -65,7 +86,7 @@ static double take_double(struct fields *line)
 	char *start = line->rest;
 	double number = strtod(start, &line->rest);
 
-	line->is_damaged |= line->rest == start;
+	line->is_damaged |= !has_taken_field(line, start);
 	return number;
 }
 
@@ -76,7 +97,7 @@ static bool is_whole(const struct fields *line)
 
 static int read_head(struct pmg_marker_file *file, struct fields *line, size_t *n_regions)
 {
-	take_integer(line, 0, INT_MAX);
+	file->most_threads = (size_t)take_integer(line, 0, INT_MAX);
 	*n_regions = (size_t)take_integer(line, 0, INT_MAX);
 	file->n_groups = (size_t)take_integer(line, 0, INT_MAX);
 	return is_whole(line) ? 0 : -EINVAL;
@@ -84,14 +105,19 @@ static int read_head(struct pmg_marker_file *file, struct fields *line, size_t *
 
 static int read_tag(struct pmg_marker_file *file, struct fields *line)
 {
-	take_integer(line, (long)file->n_regions, (long)file->n_regions);
-	char *colon = line->rest, *hyphen = strrchr(colon, '-');
+	char *colon = strchr(line->rest, ':');
+	char *hyphen = colon ? strrchr(colon, '-') : NULL;
 
-	if (*colon != ':' || !hyphen)
+	if (!hyphen)
 		return -EINVAL;
+	*colon = '\0';
 	*hyphen = '\0';
+	take_integer(line, (long)file->n_regions, (long)file->n_regions);
+	if (!is_whole(line))
+		return -EINVAL;
+
 	line->rest = hyphen + 1;
-	int group = (int)take_integer(line, 0, INT_MAX);
+	int group = (int)take_integer(line, 0, (long)file->n_groups - 1);
 	if (!is_whole(line))
 		return -EINVAL;
 	return pmg_marker_file_add(file, colon + 1, group) ? 0 : -ENOMEM;
@@ -113,6 +139,8 @@ static int read_thread(struct pmg_marker_file *file, struct fields *line)
 		return -EINVAL;
 	if (cpu < 0) /* LIKWID's line for a thread that was not in the region */
 		return 0;
+	if (seconds < 0 || region->n_threads == file->most_threads)
+		return -EINVAL;
 
 	region->n_events = n_events;
 	struct pmg_marked_thread *thread = pmg_marked_region_add(region, cpu);
@@ -135,9 +163,11 @@ static int read_lines(struct pmg_marker_file *file, FILE *in)
 		struct fields line = { text };
 
 		/* A file that was cut off might end within a number. */
-		if (text[length - 1] != '\n')
+		if (text[length - 1] != '\n' || strlen(text) != (size_t)length)
 			return -EINVAL;
-		text[length - 1] = '\0';
+		text[--length] = '\0';
+		if (length && text[length - 1] == '\r')
+			text[--length] = '\0';
 		if (n_lines == 0)
 			r = read_head(file, &line, &n_regions);
 		else if (file->n_regions < n_regions)
@@ -152,8 +182,11 @@ static int read_lines(struct pmg_marker_file *file, FILE *in)
 
 int pmg_marker_file_read(struct pmg_marker_file *file, const char *path)
 {
-	FILE *in = fopen(path, "re");
+	locale_t before PMG_CLEANUP(leave_c_locale) = enter_c_locale();
+	if (!before)
+		return -ENOMEM;
 
+	FILE *in = fopen(path, "re");
 	if (!in)
 		return -errno;
 	int r = read_lines(file, in);
@@ -189,9 +222,12 @@ static void write_threads(FILE *out, size_t index, const struct pmg_marked_regio
 
 int pmg_marker_file_write(const struct pmg_marker_file *file, const char *path)
 {
-	FILE *out = fopen(path, "we");
+	locale_t before PMG_CLEANUP(leave_c_locale) = enter_c_locale();
 	size_t most_threads = 0;
 
+	if (!before)
+		return -ENOMEM;
+	FILE *out = fopen(path, "we");
 	if (!out)
 		return -errno;
 	for (size_t i = 0; i < file->n_regions; i++)

@@ -2,6 +2,7 @@
  * LIKWID's marker file. Its first line has the numbers of threads, regions and groups. Each region
  * then has a line "INDEX:TAG-GROUP". After those, each thread of each region has a line
  * "INDEX GROUP CPU CALLS SECONDS N VALUE...", with a value for each of the group's N rows.
+ * Numbers have a point, whatever locale the program has set.
  */
 #pragma once
 
@@ -27,6 +28,7 @@ struct pmg_marker_file {
 	struct pmg_marked_region *regions;
 	size_t n_regions;
 	size_t n_groups;
+	size_t most_threads; /* that a region may have, by the first line of a file that is read */
 };
 
 /* These give NULL if memory runs out. A thread gets room for the region's events. */

@@ -85,17 +85,21 @@
 
 #define PMG_NO_MARKERS (-1)
 
+/* pmg_marker_event(), which libpmugate-perfmon.so is not linked with. */
+typedef const char *pmg_marker_event_call(size_t index);
+
 struct pmg_perfmon {
 	const char *release; /* the rest may differ between releases */
 	PMG_PERFMON_CALLS(PMG_CALL_MEMBER, PMG_CALL_MEMBER)
 	PMG_MACHINE_CALLS(PMG_CALL_MEMBER, PMG_CALL_MEMBER)
 
-	/* Before each call: how often the markers have changed their group, or PMG_NO_MARKERS. */
-	void (*follow_markers)(int n_switches);
+	/* Before each call: how often this process has changed the markers' group, or
+	 * PMG_NO_MARKERS. */
+	void (*follow_markers)(int n_switches, pmg_marker_event_call *marker_event);
 	/* These are described in hosting.h. */
 	void (*host_markers)(bool (*attach)(void));
 	int (*write_markers)(const char *path);
-	void (*close_markers)(void);
+	bool (*close_markers)(void);
 };
 
 extern const struct pmg_perfmon pmg_perfmon __attribute__((visibility("default")));

@@ -272,8 +272,7 @@ static int fail(struct pmg_set *set, int code)
 	return code;
 }
 
-/* Takes the values of @now, which is of the time since the start, and adds the earlier runs to it.
- */
+/* Takes the values of @now, which covers the time since the start, and adds earlier runs to it. */
 static int take_reading(struct pmg_set *set, struct pmg_result *now, size_t thread)
 {
 	int r = thread == PMG_ALL_THREADS ? end_intervals(set, now)
@@ -291,6 +290,9 @@ int pmg_set_acquire(struct pmg_set *set)
 	int r = set->is_acquired ? 0 : pmg_session_acquire(set->session, NULL);
 
 	set->is_acquired = r == 0;
+	set->was_refused = r < 0;
+	if (set->was_refused)
+		pmg_values_forget(&set->last);
 	return r;
 }
 

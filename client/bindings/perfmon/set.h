@@ -1,5 +1,4 @@
-/* One of LIKWID's event sets: a session with one group, its rows, and its values for each thread.
- */
+/* One of LIKWID's event sets: a session with one group, its rows, and each thread's values. */
 #pragma once
 
 #include "client/bindings/perfmon/values.h"
@@ -21,6 +20,7 @@ struct pmg_set {
 	struct pmg_values last, total;
 
 	bool is_acquired, is_started;
+	bool was_refused; /* the last time that it asked for its counters */
 	/* The readings since the start, at which the last interval ended. */
 	struct pmg_section baseline;
 	struct pmg_section *own_baselines; /* of each thread that was read alone since then */

@@ -1,12 +1,11 @@
 /* LIKWID's calls have no handle, so their state is here. None of it outlives perfmon_finalize(). */
 #include "client/bindings/perfmon/sets.h"
 
-#include "client/bindings/perfmon/perfmon.h"
-
 #define MAX_SETS 64
 #define NO_SET (-1)
 
 static struct pmg_set_list all;
+static struct pmg_set_list retired; /* the program may still hold their names */
 static int active = NO_SET;
 
 static enum {
@@ -94,30 +93,72 @@ int pmg_set_list_of_markers(struct pmg_set_list *sets, enum pmg_set_rows rows)
 
 static void take_sets_of_markers(enum pmg_set_rows rows)
 {
-	pmg_set_list_clear(&all);
 	active = NO_SET;
 	if (pmg_set_list_of_markers(&all, rows) < 0)
 		pmg_set_list_clear(&all);
 }
 
-void pmg_sets_follow_markers(int n_switches)
+static bool is_being_marked(const struct pmg_set *set, pmg_marker_event_call *marker_event)
+{
+	const struct pmg_event_list *events = &pmg_set_group(set)->events;
+
+	for (size_t i = 0; i < events->count; i++)
+		if (strcmp(marker_event(i) ?: "", events->items[i].name) != 0)
+			return false;
+	return !marker_event(events->count);
+}
+
+/*
+ * All processes under a wrapper share the current group, so this one's switches only tell apart
+ * sets with the same events. There is no set if $LIKWID_EVENTS is not what the wrapper counts.
+ */
+static int find_marked_set(int n_switches, pmg_marker_event_call *marker_event)
+{
+	for (size_t i = 0; i < all.n; i++) {
+		size_t number = ((size_t)n_switches + i) % all.n;
+
+		if (is_being_marked(all.items[number], marker_event))
+			return (int)number;
+	}
+	return NO_SET;
+}
+
+static void start_following(pmg_marker_event_call *marker_event)
+{
+	marker_state = DONE_WITH_MARKERS;
+	if (all.threads.n)
+		return;
+	take_sets_of_markers(PMG_ROWS_OF_MARKERS);
+	if (find_marked_set(0, marker_event) == NO_SET)
+		pmg_set_list_clear(&all);
+	else
+		marker_state = FOLLOWS_MARKERS;
+}
+
+void pmg_sets_follow_markers(int n_switches, pmg_marker_event_call *marker_event)
 {
 	if (n_switches == PMG_NO_MARKERS)
 		return;
-	if (marker_state == NO_MARKERS_YET && all.threads.n)
-		marker_state = DONE_WITH_MARKERS;
-	if (marker_state == NO_MARKERS_YET) {
-		take_sets_of_markers(PMG_ROWS_OF_MARKERS);
-		marker_state = FOLLOWS_MARKERS;
-	}
-	if (marker_state == FOLLOWS_MARKERS && all.n)
-		active = n_switches % (int)all.n;
+	if (marker_state == NO_MARKERS_YET)
+		start_following(marker_event);
+	if (marker_state == FOLLOWS_MARKERS)
+		active = find_marked_set(n_switches, marker_event);
+}
+
+static void retire_sets(void)
+{
+	retired = all;
+	all = (struct pmg_set_list){ 0 };
+	for (size_t i = 0; i < retired.n; i++)
+		retired.items[i]->threads = &retired.threads;
 }
 
 void pmg_sets_leave_markers(void)
 {
-	if (marker_state == FOLLOWS_MARKERS)
+	if (marker_state == FOLLOWS_MARKERS) {
+		retire_sets();
 		take_sets_of_markers(PMG_ROWS_OF_LIKWID);
+	}
 	marker_state = DONE_WITH_MARKERS;
 }
 
@@ -141,6 +182,7 @@ void perfmon_finalize(void)
 {
 	perfmon_destroyMarkerResults();
 	pmg_set_list_clear(&all);
+	pmg_set_list_clear(&retired);
 	active = NO_SET;
 	stop_following();
 }
@@ -184,7 +226,7 @@ int perfmon_stopCounters(void)
 
 int perfmon_switchActiveGroup(int set)
 {
-	if (set == active && set != NO_SET)
+	if (set == active && set != NO_SET && !all.items[set]->was_refused)
 		return 0;
 	return perfmon_setupCounters(set) ?: perfmon_startCounters();
 }
