@@ -125,12 +125,13 @@ static int collect(struct pmg_regions *regions, struct pmg_session *session, ses
 	if (pmg_records_copy(&regions->records, &regions->layout, regions->area) < 0)
 		return pmg_no_memory(err);
 	/* A region ends at its marker, however late the reading that vouches for it comes. */
-	pmg_session_command_ended(session, 0, 0);
+	pmg_session_allow_late_reading(session);
 	r = vouch(session, &regions->last, err);
 	if (r < 0)
 		return r;
 
 	copy_work(regions->last->hosts, result->hosts);
+	pmg_session_trim(session, result);
 	result->markers = (struct pmg_markers){
 		.were_asked_for = true,
 		.were_active = true,

@@ -199,10 +199,7 @@ int pmg_session_so_far(struct pmg_session *session, struct pmg_result **result,
 
 	struct pmg_reply reading PMG_CLEANUP(pmg_reply_clear) = { 0 };
 	take_reading(session, &reading);
-	r = pmg_session_deliver(session, &reading, result, err);
-	if (r == 0)
-		pmg_trim_to_command(session, *result);
-	return r;
+	return pmg_session_deliver(session, &reading, result, err);
 }
 
 int pmg_session_finish(struct pmg_session *session, struct pmg_result **result,
@@ -226,7 +223,7 @@ int pmg_session_finish(struct pmg_session *session, struct pmg_result **result,
 	pmg_sampler_note(session, &reading);
 	r = pmg_session_deliver(session, &reading, result, err);
 	if (r == 0) {
-		pmg_trim_to_command(session, *result);
+		pmg_session_trim(session, *result);
 		pmg_work_hand_over(session, *result);
 	}
 	session->acquired = false;

@@ -65,9 +65,17 @@ void pmg_session_expect_command(struct pmg_session *session);
 
 /*
  * Tells when the command ended, by pmg_clock_ns() or PMG_UNKNOWN_TIME, and adds to the CPU time
- * that it used. With an @ended_ns of 0, no reading is late.
+ * that it used.
  */
 void pmg_session_command_ended(struct pmg_session *session, uint64_t ended_ns, double cpu_seconds);
+/* From now on, a reading stands however long after the command it comes. */
+void pmg_session_allow_late_reading(struct pmg_session *session);
+/*
+ * Leaves the time that reading the CPUs took out of the rates of a command. pmg_session_finish()
+ * does so to its own result. Call it after that for an earlier one, since only the last reading
+ * tells whose work was counted.
+ */
+void pmg_session_trim(const struct pmg_session *session, struct pmg_result *result);
 
 /* What the acquire does with events that do not fit together. By default they rotate. */
 void pmg_session_set_mode(struct pmg_session *session, enum pmg_plan_mode mode);

@@ -9,6 +9,12 @@
 /* What tells whose work the counters saw. */
 struct pmg_session_work {
 	bool has_command; /* whose counts are the subject; if not, the CPUs' are */
+	/*
+	 * Others did no more than a small share of the work on the measured CPUs. Until a command
+	 * has ended and the busy times tell, that is assumed with @has_command.
+	 */
+	bool is_commands;
+	bool may_be_late; /* see pmg_session_allow_late_reading() */
 	double command_seconds;
 	uint64_t command_ended_ns;	  /* 0 until a command has ended */
 	uint64_t run_ns[WIRE_MAX_PASSES]; /* of a replay: pmg_command_ns() of each run */
@@ -73,9 +79,7 @@ void pmg_work_clear(struct pmg_session_work *work);
 
 /* How long the command ran. UINT64_MAX if it still runs, or nobody knows. */
 uint64_t pmg_command_ns(const struct pmg_session *session);
-/* Leaves the time that reading the CPUs took out of the rates of a command. */
-void pmg_trim_to_command(const struct pmg_session *session, struct pmg_result *result);
-/* The same for a sample. Its seconds and @whole are those of all the time since the start. */
+/* As pmg_session_trim(). The sample's seconds and @whole are those of all the time so far. */
 void pmg_trim_sample(const struct pmg_session *session, const struct pmg_section *whole,
 		     struct pmg_result *sample);
 

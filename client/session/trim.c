@@ -8,23 +8,10 @@
 #include "client/base/clock.h"
 #include "client/session/state.h"
 
-#define SMALL_SHARE 0.2
-
-/* Whether others did no more than a small share of the work on the measured CPUs. */
-static bool is_commands_work(const struct pmg_session *session, const struct pmg_host *host)
+/* Perf counts the command's own threads, from their start to their end. */
+static bool needs_trimming(const struct pmg_session *session)
 {
-	const struct pmg_session_work *work = &session->work;
-	double busy = 0;
-
-	if (pmg_session_perf(session))
-		return false;
-	/* A timeline's first sample is written before the busy times are known. */
-	if (!work->n_intervals || session->sampler)
-		return work->has_command;
-	for (size_t i = 0; i < host->n_cpus; i++)
-		if (host->cpus[i].is_measured)
-			busy += (double)work->cpus[i].sum_ns / 1e9;
-	return busy - work->command_seconds <= SMALL_SHARE * busy;
+	return session->work.is_commands && !pmg_session_perf(session);
 }
 
 /* The TSC counts on an idle CPU too. */
@@ -85,9 +72,9 @@ static void trim_run(const struct pmg_session *session, struct pmg_result *resul
 	result->run.seconds = fmin(result->run.seconds, seconds);
 }
 
-void pmg_trim_to_command(const struct pmg_session *session, struct pmg_result *result)
+void pmg_session_trim(const struct pmg_session *session, struct pmg_result *result)
 {
-	if (!is_commands_work(session, result->hosts))
+	if (!needs_trimming(session))
 		return;
 	if (result->hosts->n_runs)
 		trim_replay(session, result);
@@ -117,7 +104,7 @@ void pmg_trim_sample(const struct pmg_session *session, const struct pmg_section
 	uint64_t run_ns = pmg_command_ns(session);
 	uint64_t longest_ns = 0;
 
-	if (!start_ns || !is_commands_work(session, sample->hosts))
+	if (!start_ns || !needs_trimming(session))
 		return;
 	for (size_t i = 0; i < sample->run.n_readings; i++) {
 		struct pmg_reading *reading = &sample->run.readings[i];

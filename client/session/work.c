@@ -7,10 +7,17 @@
 /* A reading is late past both of these. A loaded node may well keep us waiting for less. */
 #define LATE_SECONDS 0.5
 #define LATE_SHARE 0.2
+#define SMALL_SHARE 0.2
 
 void pmg_session_expect_command(struct pmg_session *session)
 {
 	session->work.has_command = true;
+	session->work.is_commands = true;
+}
+
+void pmg_session_allow_late_reading(struct pmg_session *session)
+{
+	session->work.may_be_late = true;
 }
 
 void pmg_session_command_ended(struct pmg_session *session, uint64_t ended_ns, double cpu_seconds)
@@ -42,6 +49,7 @@ void pmg_work_begin(struct pmg_session *session, const struct pmg_reply *reply)
 		work->cpus = calloc(session->machine->n_cpus, sizeof(*work->cpus));
 	work->has_begun = n && work->cpus;
 	work->command_ended_ns = 0;
+	work->may_be_late = false;
 	for (size_t i = 0; work->has_begun && i < session->machine->n_cpus; i++)
 		work->cpus[i].at_begin_ns = UINT64_MAX;
 
@@ -53,6 +61,16 @@ void pmg_work_begin(struct pmg_session *session, const struct pmg_reply *reply)
 		if (time)
 			time->at_begin_ns = busy.busy_ns;
 	}
+}
+
+static bool others_did_little(const struct pmg_session *session)
+{
+	double busy = 0;
+	int cpu;
+
+	for (size_t i = 0; (cpu = pmg_session_cpu(session, i)) >= 0; i++)
+		busy += (double)find_cpu(session, (uint32_t)cpu)->sum_ns / 1e9;
+	return busy - session->work.command_seconds <= SMALL_SHARE * busy;
 }
 
 void pmg_work_end(struct pmg_session *session, const struct pmg_reply *reply)
@@ -72,6 +90,8 @@ void pmg_work_end(struct pmg_session *session, const struct pmg_reply *reply)
 	}
 	work->has_begun = false;
 	work->n_intervals++;
+	if (work->command_ended_ns)
+		work->is_commands = others_did_little(session);
 }
 
 /* Of a replay, the times are those of the average run. */
@@ -114,6 +134,8 @@ static double lateness_of(const struct pmg_session *session, double seconds)
 	double run_seconds = (double)(ended_ns - session->started_ns) / 1e9;
 	double until_now = (double)(pmg_clock_ns() - session->started_ns) / 1e9;
 
+	if (session->work.may_be_late)
+		return 0;
 	if (ended_ns == PMG_UNKNOWN_TIME)
 		return NAN;
 	if (ended_ns && is_late(until_now, run_seconds) && is_late(seconds, run_seconds))

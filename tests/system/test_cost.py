@@ -20,6 +20,13 @@ def marked(daemon, steps):
     return Marked(daemon, "-c 0-7 -g MEM", f"lack=rseq {steps}", NO_GLIBC_RSEQ)
 
 
+def last_result(daemon, arguments, work):
+    """A timeline has it in its last line."""
+    done = daemon.pmugate(f"stat {arguments} --format json", daemon.machine.command(work))
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stderr.splitlines()[-1] if " -t " in arguments else done.stderr)
+
+
 def test_an_access_moves_the_clock_and_interrupts_its_cpu(make_daemon):
     machine = make_daemon(f"skx sockets=1 cores=2 threads=1 {TIMED}").machine
     before = machine.now()
@@ -82,6 +89,27 @@ def test_the_rates_of_others_work_are_over_the_time_of_each_cpu(make_daemon):
     daemon.machine("work --cpu all --over 10 --detach dp-scalar=1e10 cycles=1e10")
     result = daemon.stat("-c 0-31 -g FLOPS_DP", "advance 0.02")
     assert [row["value"] for row in result.metrics("DP")] == pytest.approx([1000] * 32, rel=2e-3)
+
+
+@pytest.mark.parametrize("options", ["-m", "-m -g FLOPS_SP -g L2 --replay", "-t 1s"])
+def test_markers_and_timelines_leave_out_the_sweeps_too(make_daemon, options):
+    daemon = make_daemon(f"spr sockets=2 cores=8 threads=2 {TIMED}")
+    work = "work --cpu all --over 0.01 dp-scalar=1e7 cycles=1e7"
+    result = last_result(daemon, f"-c 0-31 -g FLOPS_DP {options}", work)
+    assert result["seconds"] == pytest.approx(0.01)
+    rates = [row["value"] for row in select(result["metrics"], name="DP")]
+    assert rates == pytest.approx([1000] * 32)
+
+
+@pytest.mark.parametrize("options", ["-m", "-t 1s"])
+def test_markers_and_timelines_leave_others_work_its_time(make_daemon, options):
+    """The run is too short for others' work to make its values disturbed."""
+    need_cpus(0, 1)
+    daemon = make_daemon("spr sockets=1 cores=2 threads=1 simulated-clock access-us=100")
+    daemon.machine("work --cpu all --over 10 --detach dp-scalar=1e10 cycles=1e10")
+    result = last_result(daemon, f"-C 0,1 -g FLOPS_DP {options}", "advance 0.02")
+    rates = [row["value"] for row in select(result["metrics"], name="DP")]
+    assert rates == pytest.approx([1000] * 2, rel=0.02)
 
 
 def test_a_socket_is_read_twice_however_many_threads_it_has(make_daemon):
