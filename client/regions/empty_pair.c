@@ -35,7 +35,7 @@ static void add_counts(const struct pmg_regions *regions, const struct pmg_regio
 			continue;
 
 		struct pmg_number count = count_of_one_pair(regions, record, e);
-		if (pmg_has_number(&count))
+		if (count.status == PMG_OK)
 			pmg_empty_pair_add_count(result, e, count.value);
 	}
 }

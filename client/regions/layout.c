@@ -101,7 +101,8 @@ static bool has_counter(const struct pmg_layout *layout, const struct pmg_readin
 		return false;
 	if (layout->image->path == PMG_PATH_THREAD && reading->fault == PMG_FAULT_HELD)
 		return true;
-	return reading->status == PMG_OK;
+	/* Before the command starts, the channel that stands for another has counted nothing. */
+	return reading->status == PMG_OK || reading->fault == PMG_FAULT_OTHER_CHANNEL;
 }
 
 /* A wider domain is read by rdpmc only if that saves asking the daemon for it. */

@@ -172,6 +172,9 @@ def test_half_of_the_channels_give_an_estimate(make_daemon, model, switch, group
         assert volume["value"] == pytest.approx(true) and "--replay" in volume["note"]
     counts = [result.counts_in("a", f"dram_channel_data_controller_{c}")[0] for c in range(8)]
     assert [c for c in range(8) if counts[c]["status"] == "ok"] == [0, 3, 4, 7]
+    # An empty pair's counts have no status, so no estimate is among them.
+    of_a_pair = {count["event"] for count in result["markers"]["empty_pair"]["counts"]}
+    assert [c for c in range(8) if counts[c]["event"] in of_a_pair] == [0, 3, 4, 7]
 
     again = json.loads(daemon.pmugate(f"report --format json {run.output}").stdout)
     assert volumes(again) == volumes(result)
@@ -179,7 +182,7 @@ def test_half_of_the_channels_give_an_estimate(make_daemon, model, switch, group
     assert "50.0% of the channels" in " ".join(text.split())
 
 
-@pytest.mark.parametrize("empty", [(0,), (1, 3, 5, 7), (0, 2, 4, 6), (4, 5, 6, 7)])
+@pytest.mark.parametrize("empty", [(0,), (1, 3, 5, 7), (0, 2, 4, 6), (0, 3, 4, 7), (4, 5, 6, 7)])
 def test_a_silent_channel_stands_for_no_other(make_daemon, empty):
     faults = " ".join(f"unpopulated=umc:0:{channel}" for channel in empty)
     daemon = still(make_daemon(f"{spec('zen3')} {faults}"))

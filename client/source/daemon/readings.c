@@ -220,29 +220,11 @@ static int take_value(const struct pmg_lease *lease, const struct pmg_reply *rep
 	return 0;
 }
 
-/* Whether any counter of the unit of @like has counted something in its domain and pass. */
-static bool unit_has_counted(const struct pmg_lease *lease, const struct pmg_section *of_entries,
-			     const struct pmg_reading *like)
-{
-	const struct pmg_plan_entry *entries = lease->plan.entries;
-
-	for (size_t i = 0; i < of_entries->n_readings; i++) {
-		const struct pmg_reading *other = &of_entries->readings[i];
-
-		if (other->raw && other->place == like->place && other->pass == like->pass &&
-		    entries[other->column].event->unit == entries[like->column].event->unit)
-			return true;
-	}
-	return false;
-}
-
-/* @reading is a copy of the @index-th entry's. A channel without memory says nothing of another. */
-static void mark_estimate(const struct pmg_lease *lease, const struct pmg_section *of_entries,
-			  size_t index, struct pmg_reading *reading)
+/* A silent channel may have no memory, and then says nothing of its neighbour. */
+static void mark_estimate(struct pmg_reading *reading)
 {
 	reading->notes |= PMG_NOTE_BIT(PMG_NOTE_OTHER_CHANNEL);
-	if (reading->status == PMG_OK && !reading->raw &&
-	    unit_has_counted(lease, of_entries, &of_entries->readings[index]))
+	if (reading->status == PMG_OK && reading->running_ns && !reading->raw)
 		pmg_reading_withhold(
 			reading, PMG_UNAVAILABLE, PMG_FAULT_OTHER_CHANNEL,
 			"with -m only half of the memory channels fit the counters, and one of those "
@@ -274,7 +256,7 @@ static int share_out(const struct pmg_lease *lease, const struct pmg_section *of
 
 			reading.column = column;
 			if (event->is_estimate)
-				mark_estimate(lease, of_entries, i, &reading);
+				mark_estimate(&reading);
 			add_reading(result, &reading);
 		}
 	}
