@@ -22,8 +22,10 @@ static void run_pair(void)
 	struct pmg_record *record = pmg_self->places[EMPTY_REGION_INDEX]->record;
 	if (ticks < record->least_pair_ticks)
 		record->least_pair_ticks = (uint32_t)ticks;
-	/* Such a pair has counted the work of others. The sums before it are still in the other
-	 * row. */
+	/*
+	 * A pre-empted pair has counted the work of others. Taking back its call drops it, since
+	 * that makes the row with the sums before it the valid one again.
+	 */
 	if (record->preempted) {
 		record->preempted = 0;
 		record->calls--;

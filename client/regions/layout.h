@@ -14,8 +14,8 @@ struct pmg_layout {
 
 	struct pmg_layout_event {
 		const struct pmg_event *event;
-		const struct pmg_event
-			*counted; /* another one, if the plan has it as an estimate */
+		/* It is @event, unless the plan has a neighbouring channel stand for that. */
+		const struct pmg_event *counted;
 		const struct pmg_unit *unit;
 		size_t group, alias;
 		size_t first_start; /* in @starts */
