@@ -1,6 +1,8 @@
 LIKWID_DIR := lib/pmugate/likwid
 LIKWID_SONAME := libpmugate-likwid.so.1
-LIKWID_OBJECTS := $(call objects,$(wildcard client/bindings/likwid/*.c))
+LIKWID_SOURCES := $(wildcard client/bindings/likwid/*.c)
+LIKWID_OBJECTS := $(call objects,$(filter-out %/preload.c,$(LIKWID_SOURCES)))
+PRELOAD_OBJECTS := $(call objects,$(filter-out %/machine.c %/timer.c,$(LIKWID_SOURCES)))
 PERFMON_FILE := lib/pmugate/libpmugate-perfmon.so
 PRELOAD_FILE := lib/pmugate/libpmugate-preload.so
 CMAKE_FILES := lib/cmake/pmugate/pmugate-config.cmake $(LIKWID_DIR)/lib/cmake/likwid/likwid-config.cmake
@@ -40,7 +42,7 @@ $(B)/$(LIKWID_DIR)/lib/liblikwid.so: $(LIKWID_OBJECTS) $(MARKER_LIBRARY)
 
 # What touches the counters, for a program that gets its other calls from LIKWID's own library. That
 # library calls its own topology_init() by name, and would be left without its data if ours answered.
-$(B)/$(PRELOAD_FILE): $(filter-out %/machine.o %/timer.o,$(LIKWID_OBJECTS)) $(MARKER_LIBRARY)
+$(B)/$(PRELOAD_FILE): $(PRELOAD_OBJECTS) $(MARKER_LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -Wl,-Bsymbolic,-rpath,'$$ORIGIN/..' -o $@ $^ -ldl -pthread
 

@@ -59,3 +59,36 @@ def test_its_unprivileged_tools_run_while_we_count(daemon, command, words):
     done = daemon.pmugate("stat -c 0 -g CLOCK", command.split())
     assert done.returncode == 0 and words in done.stdout, done.stderr
     assert "disturbed" not in done.stderr
+
+
+RELIES_ON_INIT = """#include <likwid.h>
+#include <stdio.h>
+int main(void)
+{
+    int cpu = 0;
+    if (perfmon_init(1, &cpu) < 0)
+        return 1;
+    printf("%u CPUs, %d\\n", get_cpuTopology()->numHWThreads, timer_getCycleClock() > 0);
+    return !get_affinityDomains() || !get_affinityDomains()->numberOfAffinityDomains;
+}
+"""
+
+
+def test_perfmon_init_also_prepares_what_stays_likwids(daemon, build):
+    program = daemon.directory / "relies"
+    command = ["cc", "-xc", "-", "-o", program, "-llikwid"]
+    subprocess.run(command, input=RELIES_ON_INIT, text=True, check=True)
+    program.chmod(0o755)
+
+    done = daemon.pmugate("perfctr -c 0 -g CLOCK -m", [program])
+    assert done.returncode == 0 and "2 CPUs, 1" in done.stdout, done.stderr
+
+
+def test_a_script_may_start_likwids_tools_with_our_library_preloaded(daemon):
+    script = daemon.directory / "job.sh"
+    script.write_text(f"#!/bin/sh\nlikwid-topology && likwid-pin -q -c 0 {BENCH}\n")
+    script.chmod(0o755)
+
+    done = daemon.pmugate("perfctr -c 0 -g CLOCK -m -O", [script])
+    assert done.returncode == 0 and "Sockets:" in done.stdout, done.stderr
+    assert re.search(r"Region bench,.*\n(.*\n)*call count,1", done.stdout)

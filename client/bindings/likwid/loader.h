@@ -13,6 +13,9 @@ void pmg_perfmon_leave(void);
 void pmg_note_markers_on(void);
 void pmg_note_marker_switch(void);
 
+/* Programs count on perfmon_init() to make the init calls of the topology and the timer. */
+void pmg_init_machine_and_timer(void);
+
 /* These define a call of perfmon.h's lists. */
 #define PMG_FORWARD(type, name, parameters, arguments)                                        \
 	type name parameters                                                                  \

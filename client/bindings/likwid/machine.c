@@ -3,6 +3,11 @@
 
 PMG_MACHINE_CALLS(PMG_FORWARD, PMG_FORWARD_VOID)
 
+/* Each of ours makes up for a missing init call. */
+void pmg_init_machine_and_timer(void)
+{
+}
+
 void HPMmode(int mode)
 {
 	(void)mode;

@@ -3,6 +3,16 @@
 
 PMG_PERFMON_CALLS(PMG_FORWARD, PMG_FORWARD_VOID)
 
+int perfmon_init(int n_cpus, const int *cpus)
+{
+	pmg_init_machine_and_timer();
+
+	const struct pmg_perfmon *calls = pmg_perfmon_enter();
+	int r = calls ? calls->perfmon_init(n_cpus, cpus) : -ELIBACC;
+	pmg_perfmon_leave();
+	return r;
+}
+
 void perfmon_setVerbosity(int level)
 {
 	(void)level;

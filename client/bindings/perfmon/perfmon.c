@@ -9,6 +9,7 @@
 /* clang-format off */
 const struct pmg_perfmon pmg_perfmon = {
 	.release = PMG_VERSION,
+	.perfmon_init = perfmon_init,
 	PMG_PERFMON_CALLS(ENTRY, ENTRY)
 	PMG_MACHINE_CALLS(ENTRY, ENTRY)
 	.follow_markers = pmg_sets_follow_markers,

@@ -16,7 +16,6 @@
 /* The calls that are passed on as they are: type, name, parameters, arguments. */
 /* clang-format off */
 #define PMG_PERFMON_CALLS(CALL, VOID_CALL) \
-	CALL(int, perfmon_init, (int n_cpus, const int *cpus), (n_cpus, cpus)) \
 	VOID_CALL(void, perfmon_finalize, (void), ()) \
 	CALL(int, perfmon_addEventSet, (const char *events), (events)) \
 	CALL(int, perfmon_setupCounters, (int set), (set)) \
@@ -90,6 +89,7 @@ typedef const char *pmg_marker_event_call(size_t index);
 
 struct pmg_perfmon {
 	const char *release; /* the rest may differ between releases */
+	int (*perfmon_init)(int n_cpus, const int *cpus);
 	PMG_PERFMON_CALLS(PMG_CALL_MEMBER, PMG_CALL_MEMBER)
 	PMG_MACHINE_CALLS(PMG_CALL_MEMBER, PMG_CALL_MEMBER)
 
