@@ -12,7 +12,7 @@
 #define MAX_METRIC_NAME 32
 
 #define NO_EVENTS "this CPU has no events for it"
-#define NO_DAEMON "it needs the daemon; ask the administrator to run pmugate-accessd"
+#define NO_DAEMON "perf cannot count this; it needs the daemon, pmugate-accessd"
 #define NO_COUNTERS "the kernel offers no hardware counters here; 'pmugate doctor' tells more"
 #define NO_ROOM "no counter was left for it beside the regions; --replay counts it too"
 #define NO_GRANT "it needs the grant '%s'; ask the administrator for it"

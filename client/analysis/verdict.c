@@ -43,8 +43,8 @@ static const struct rule {
 	unsigned stands_in_for;	    /* the rule applies only if that figure has no number */
 	const char *before, *after; /* the figure, in the sentence that gives the evidence */
 } rules[] = {
-	{ WAITING, PMG_BOUND_IDLE, PMG_IDLE_SHARE, 50, NO_FIGURE, "no thread ran in ",
-	  "of the time" },
+	{ WAITING, PMG_BOUND_IDLE, PMG_IDLE_SHARE, 50, NO_FIGURE, "for ",
+	  "of the time, no thread was running" },
 	{ UNEVEN, PMG_BOUND_IMBALANCE, PMG_IMBALANCE, 50, NO_FIGURE, "the busiest CPU worked ",
 	  "longer than the average one" },
 	{ IN_KERNEL, PMG_BOUND_UNKNOWN, PMG_KERNEL_SHARE, 50, NO_FIGURE, "",
@@ -81,9 +81,9 @@ static const struct {
 	[PMG_BOUND_UNKNOWN] = { "unknown", "No verdict",
 				"Look for system calls and page faults, as with 'strace -c'." },
 	[PMG_BOUND_MEMORY_BANDWIDTH] = { "memory-bandwidth", "Bound by memory bandwidth",
-					 "More threads will not help. Move less data: block for "
+					 "More threads will help little. Move less data: block for "
 					 "the caches, or fuse loops." },
-	[PMG_BOUND_MEMORY] = { "memory", "Bound by memory",
+	[PMG_BOUND_MEMORY] = { "memory", "Bound by waiting for memory",
 			       "Make accesses contiguous, prefetch, and keep data on the thread's "
 			       "NUMA node." },
 	[PMG_BOUND_CACHE] = { "cache", "Bound by the caches",
@@ -465,8 +465,8 @@ static int point_to_region(struct pmg_numbers *run, struct pmg_verdict *verdict)
 			(int)length, name, name[length] ? "..." : "", share);
 		if (leads)
 			verdict->advice = pmg_arena_format(
-				&run->arena, "%s, and whose bound is %s. %s", start,
-				bounds[own.bound].name, bounds[own.bound].advice);
+				&run->arena, "%s. Unlike the whole run, its bound is '%s'. %s",
+				start, bounds[own.bound].name, bounds[own.bound].advice);
 		else
 			verdict->advice =
 				pmg_arena_format(&run->arena, "%s %s.", verdict->advice, start);

@@ -8,7 +8,7 @@
 #include "client/session/visit.h"
 #include "client/source/daemon/lease.h"
 
-#define BY_SOCKET "through the daemon's socket, one round trip at each boundary"
+#define BY_SOCKET "each marker asks the daemon for the counts"
 
 const char *pmg_path_name(enum pmg_path path)
 {
@@ -48,7 +48,7 @@ static const char *why_not_rdpmc(const struct pmg_lease *lease, bool simulated)
 	if (!has_rdpmc_events(lease))
 		return BY_SOCKET "; rdpmc reaches none of these events";
 	if (simulated && !simulator_answers_rdpmc())
-		return BY_SOCKET "; the simulator has rdpmc only with libpmusim-preload.so";
+		return BY_SOCKET ", as is usual on the simulator";
 	return NULL;
 }
 

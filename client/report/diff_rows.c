@@ -169,14 +169,15 @@ const char *pmg_diff_describe(const struct pmg_result *side, struct pmg_arena *a
 	const char *runs;
 
 	pmg_format_command(side, COMMAND_BYTES_SHOWN, command);
-	if (job)
-		runs = pmg_arena_format(arena, "%s%s: %zu rank%s", job->ranks->file,
-					job->n_ranks > 1 ? " and others" : "", job->n_ranks,
-					job->n_ranks == 1 ? "" : "s");
-	else
+	const char *subject = side->n_command_words ? command : "no command";
+	if (!job)
 		runs = pmg_arena_format(arena, "%zu run%s of %s", side->repeats->n,
-					side->repeats->n == 1 ? "" : "s",
-					side->n_command_words ? command : "no command");
+					side->repeats->n == 1 ? "" : "s", subject);
+	else if (job->n_ranks == 1)
+		runs = pmg_arena_format(arena, "%s: %s", job->ranks->file, subject);
+	else
+		runs = pmg_arena_format(arena, "%s and others: %zu ranks", job->ranks->file,
+					job->n_ranks);
 	return pmg_arena_format(arena, "%s, %zu CPU%s, %s, exit status %d%s", runs, n_cpus,
 				n_cpus == 1 ? "" : "s", side->brand, side->exit_status,
 				pmg_result_is_simulated(side) ? "; SIMULATED" : "");

@@ -2,6 +2,7 @@
 
 #include "client/result/notes.h"
 
+#define NO_TIME "no time passed while it was measured"
 #define NEVER_COUNTED "the event never had a counter while it was measured"
 #define TOO_BRIEF "the event was counted too briefly to estimate its total"
 #define NOT_IN_SAMPLE "the events take turns, and this one had none in this sample"
@@ -33,14 +34,20 @@ void pmg_reading_withhold(struct pmg_reading *reading, enum pmg_status status, e
 	reading->tally = 0;
 }
 
+static const char *why_uncounted(const struct pmg_reading *reading)
+{
+	if (*reading->reason)
+		return reading->reason;
+	return reading->wall_ns ? NEVER_COUNTED : NO_TIME;
+}
+
 struct pmg_number pmg_reading_number(const struct pmg_reading *reading,
 				     const struct pmg_column *column)
 {
 	if (reading->status != PMG_OK)
 		return pmg_number_missing(reading->status, reading->fault, reading->reason);
 	if (!reading->running_ns)
-		return pmg_number_missing(PMG_UNAVAILABLE, reading->fault,
-					  *reading->reason ? reading->reason : NEVER_COUNTED);
+		return pmg_number_missing(PMG_UNAVAILABLE, reading->fault, why_uncounted(reading));
 
 	struct pmg_number number = pmg_number_exact(0);
 	long double estimate = reading->raw;

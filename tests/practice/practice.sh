@@ -45,7 +45,10 @@ start_node() {
 start_node node1
 start_node node0
 
-mkdir "$scratch/bin" "$scratch/home"
+mkdir -p "$scratch/bin" "$scratch/home" "$scratch"/man/man{1,3,5,8}
+for page in "$build"/man/*.[1358]; do
+	ln -s "$page" "$scratch/man/man${page##*.}/"
+done
 ln -s "$build/tests/practice-app" "$scratch/home/app"
 
 cat >"$scratch/bin/pmugate" <<END
@@ -71,13 +74,14 @@ ln -s srun "$scratch/bin/mpirun"
 chmod +x "$scratch"/bin/*
 
 export PATH=$scratch/bin:$PATH HOME=$scratch/home GLIBC_TUNABLES=glibc.pthread.rseq=0
-export PKG_CONFIG_PATH=$build/lib/pkgconfig
+export MANPATH=$scratch/man: PKG_CONFIG_PATH=$build/lib/pkgconfig PYTHONPATH=$build/lib/pmugate/python
 unset OMP_NUM_THREADS XDG_DATA_HOME XDG_CACHE_HOME MAKEFLAGS MAKELEVEL
 cd "$HOME"
 if [ $# -gt 1 ]; then
 	bash "$2"
 else
 	echo "This shell is on a SIMULATED node with 8 CPUs. Try 'pmugate summary -- ./app'."
+	echo "Only ./app works on these CPUs, and their time passes only while it runs."
 	echo "Its files are in $HOME, until you leave it with 'exit'."
 	PS1='practice$ ' bash --norc || :
 fi

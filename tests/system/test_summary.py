@@ -93,7 +93,7 @@ def test_the_verdict_names_its_evidence_and_a_next_step(skx):
     text = summary(skx, work(streaming("skx")))["verdict"]["text"]
     assert text.startswith(
         "Bound by memory bandwidth: the traffic is 85% of the memory's nominal peak, "
-        "and 72% of the cycles wait for DRAM. More threads will not help."
+        "and 72% of the cycles wait for DRAM. More threads will help little."
     )
 
 
@@ -109,7 +109,7 @@ def test_a_measured_peak_takes_the_place_of_the_nominal_one(skx):
 
     (store / name).write_text("pmugate-peaks 1\nmemory\t2\t0\t1\t1\t1\t1\n")
     done = skx.pmugate("summary -c 0", skx.machine.command(line))
-    assert "the stored peak is too low" in done.stderr and "Bound by memory:" in done.stderr
+    assert "the stored peak is too low" in done.stderr and "Bound by waiting for memory:" in done.stderr
 
     (store / name).write_text("pmugate-peaks 1\nmemory\tfast\n")
     done = skx.pmugate("summary -c 0", ["echo", "ran"])
@@ -180,7 +180,7 @@ def test_a_sleeping_process_does_not_get_the_verdict_of_its_cpus(skx):
 
 def test_groups_of_ones_own_stand_under_the_summary(skx):
     done = skx.pmugate("summary -c 0 -g BRANCH", skx.machine.command(work(f"dram-bound={CYCLES}")))
-    assert 0 < done.stderr.index("Bound by memory:") < done.stderr.index("Group BRANCH")
+    assert 0 < done.stderr.index("Bound by waiting for memory:") < done.stderr.index("Group BRANCH")
 
 
 def test_the_work_of_others_gets_no_verdict(skx):
@@ -254,7 +254,7 @@ def test_a_region_that_takes_most_of_the_time_leads_the_advice(skx):
     assert verdict["bound"] == "cache" and "Begin with 'lookup'" in verdict["text"]
     steps = regions(rest=("dram", 1), lookup=("cache", 1))
     verdict = json.loads(marked(skx, "--format json -o -", steps).stdout)["verdict"]
-    assert verdict["bound"] == "unknown" and "of the time, and whose bound is " in verdict["text"]
+    assert verdict["bound"] == "unknown" and "Unlike the whole run, its bound is " in verdict["text"]
 
 
 def test_it_fits_one_screen_however_many_regions_and_warnings(skx):
@@ -308,5 +308,5 @@ def test_the_page_has_the_verdicts(make_daemon):
     path = daemon.machine.directory / "run.json"
     marked(daemon, f"-o {path}", regions(lookup=("cache", 1), stencil=("dram", 9)))
     data = page(daemon, [path]).data
-    assert data["verdict"]["finding"].startswith("Bound by memory: 65% of the cycles")
+    assert data["verdict"]["finding"].startswith("Bound by waiting for memory: 65% of the cycles")
     assert [region["verdict"]["bound"] for region in data["regions"]] == ["cache", "memory"]

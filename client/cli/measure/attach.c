@@ -215,8 +215,8 @@ void attach_describe(const struct attachment *attachment, struct pmg_result *res
 		return;
 	const char *text = pmg_arena_format(
 		&result->arena,
-		"these are the counts of whole CPUs, which were busy for %.2f s; process %d, "
-		"without its children that still run, used %.2f s",
+		"these are the counts of whole CPUs, which were busy for %.2f s; process %d "
+		"used %.2f s, not counting children that still run",
 		pmg_host_shares(host).measured, attachment->request->pid,
 		host->work.command_seconds);
 	pmg_result_warn(result, (struct pmg_warning){ "others-work", 1, text });

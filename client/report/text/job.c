@@ -39,7 +39,7 @@ static void add_spread(struct pmg_table *table, const struct pmg_job *job, struc
 	else if (isnan(spread.imbalance))
 		pmg_text_blank_cells(table, 1);
 	else
-		pmg_table_cell(table, rank < 0 ? "%.1f%%" : "%.1f%% at %" PRId64,
+		pmg_table_cell(table, rank < 0 ? "%.1f%%" : "%.1f%% in rank %" PRId64,
 			       100 * spread.imbalance, rank);
 }
 

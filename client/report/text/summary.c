@@ -128,9 +128,10 @@ static void add_compute(struct pmg_table *table, const struct pmg_figures *figur
 	if (figures->lacks_sp)
 		add_phrase(&line, "single precision not counted");
 	if (pmg_has_number(&of[PMG_IN_512_BITS]) && of[PMG_IN_512_BITS].value >= 50)
-		add_phrase(&line, "%.0f%% in 512-bit vectors", of[PMG_IN_512_BITS].value);
+		add_phrase(&line, "%.0f%% of the work in 512-bit vectors",
+			   of[PMG_IN_512_BITS].value);
 	else if (pmg_has_number(&of[PMG_IN_VECTORS]))
-		add_phrase(&line, "%.0f%% in vectors", of[PMG_IN_VECTORS].value);
+		add_phrase(&line, "%.0f%% of the work in vectors", of[PMG_IN_VECTORS].value);
 	add_row(table, "Compute", &of[PMG_GFLOPS], "GFLOP/s", &line);
 }
 
@@ -141,7 +142,7 @@ static void add_energy(struct pmg_table *table, const struct pmg_figures *figure
 	char value[PMG_NUMBER_SIZE];
 	struct line line = { "" };
 
-	add_phrase(&line, "%s W in whole packages", rounded(&figures->of[PMG_POWER], 1, value));
+	add_phrase(&line, "%s W for whole sockets", rounded(&figures->of[PMG_POWER], 1, value));
 	if (figures->energy_is_shared)
 		add_phrase(&line, "with the work of other busy CPUs");
 	if (is_large)

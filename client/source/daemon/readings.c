@@ -10,11 +10,11 @@ _Static_assert((int)WIRE_FAULT_ABSENT == PMG_FAULT_ABSENT &&
 /* Why a pass has no counts. */
 static const char *const never_ran[] = {
 	[PMG_PLAN_ROTATE] =
-		"the events do not fit the counters together, and the measurement ended "
-		"before this one's pass came; measure for longer, or use 'pmugate stat --replay'",
+		"the events take turns, and the measurement ended before this one's came; "
+		"measure for longer, or use 'pmugate stat --replay'",
 	[PMG_PLAN_BY_TIMER] =
-		"the events do not fit the counters together, and the measurement ended "
-		"before this one's turn came; give -T a shorter time, or leave it out",
+		"the groups take turns, and the measurement ended before this one's came; "
+		"give -T a shorter time, or leave it out",
 	[PMG_PLAN_REPLAY] = "the replay stopped before the run that counts it was complete",
 	[PMG_PLAN_BY_GROUP] =
 		"the groups do not fit the counters together, and this one never became "
