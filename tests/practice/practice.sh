@@ -47,7 +47,7 @@ start_node node0
 
 mkdir -p "$scratch/bin" "$scratch/home" "$scratch"/man/man{1,3,5,8}
 for page in "$build"/man/*.[1358]; do
-	ln -s "$page" "$scratch/man/man${page##*.}/"
+	[ ! -e "$page" ] || ln -s "$page" "$scratch/man/man${page##*.}/"
 done
 ln -s "$build/tests/practice-app" "$scratch/home/app"
 
