@@ -141,6 +141,8 @@ static void hand_over(struct tally *idle, struct tally *successor)
 	successor->started = true;
 	if (!fault)
 		fault = tally_begin_count(successor);
+	if (!fault && successor->last.count < successor->box->unit->start)
+		fault = tally_begin_again(successor);
 	successor->last.ns = now_ns();
 	tally_spoil_if(successor, fault);
 }

@@ -103,6 +103,15 @@ enum fault tally_begin_count(struct tally *tally)
 	return count_read(box, tally->counter, UINT64_MAX, &tally->last.count);
 }
 
+enum fault tally_begin_again(struct tally *tally)
+{
+	enum fault fault = count_set(tally->box, tally->counter, tally->box->unit->start);
+
+	if (fault)
+		return fault;
+	return tally_begin_count(tally);
+}
+
 /* The tallies of one level share a reading, so that the last is never above the peak. */
 static enum fault take_reading(const struct tally *tally, struct pmg_snapshot *reading)
 {
@@ -185,10 +194,7 @@ static enum fault skip_step(struct tally *tally)
 	/* Someone who has taken the counter has zeroed it too, and it is not ours to write. */
 	if (!control_is_ours(tally->control))
 		return FAULT_REWRITTEN;
-	enum fault fault = count_set(tally->box, tally->counter, tally->box->unit->start);
-	if (fault)
-		return fault;
-	return tally_begin_count(tally);
+	return tally_begin_again(tally);
 }
 
 static void conclude_step(struct tally *tally, enum fault fault)

@@ -51,6 +51,8 @@ uint32_t outsiders_on(struct box *box, uint32_t counters, uint64_t controls[PMG_
 
 /* Takes the first reading of a tally that has just started, which is its baseline. */
 enum fault tally_begin_count(struct tally *tally);
+/* The same for a count that was found zeroed. It is set first, so that another zeroing shows. */
+enum fault tally_begin_again(struct tally *tally);
 
 /* Each of these restores what the tally changed. After a stop it keeps its counter reserved. */
 void tally_stop(struct tally *tally);

@@ -36,7 +36,8 @@ void event_attach(struct lease_event *event, struct tally *tally)
 		tally->foreground_users++;
 }
 
-static void detach(struct lease_event *event)
+/* Makes the event's tally its leftover. This touches no register. */
+static void stop_using(struct lease_event *event)
 {
 	const struct lease *lease = event->claim->lease;
 	struct tally *tally = event->tally;
@@ -44,15 +45,32 @@ static void detach(struct lease_event *event)
 	if (!tally)
 		return;
 	set_active(event, false);
-	event->tally = NULL;
-	event->shown_id = 0;
-	if (tally->started || event->claim->closed)
+	/* Only a claim that has started is shown an id. A failed try must not set off the next. */
+	if (event->shown_id && !tally->fault)
 		lease->all->freed = true;
+	event->shown_id = 0;
 	if (!lease->background)
 		tally->foreground_users--;
+	event->leftover = tally;
+	event->tally = NULL;
+}
+
+static void drop_leftover(struct lease_event *event)
+{
+	struct tally *tally = event->leftover;
+
+	if (!tally)
+		return;
+	event->leftover = NULL;
 	tally->users--;
 	if (tally->users == 0)
 		tally_free(tally);
+}
+
+static void detach(struct lease_event *event)
+{
+	stop_using(event);
+	drop_leftover(event);
 }
 
 enum fault event_check_grants(struct lease_event *event, enum fault if_missing)
@@ -73,6 +91,27 @@ void event_end(struct lease_event *event, enum fault fault)
 	detach(event);
 	event->fault = fault;
 	event->wanted = false;
+}
+
+void event_revoke(struct lease_event *event, enum fault fault)
+{
+	struct lease *lease = event->claim->lease;
+
+	stop_using(event);
+	event->fault = fault;
+	event->wanted = false;
+	if (!lease->n_untidy)
+		lease->all->n_untidy++;
+	lease->n_untidy = lease->n_claims;
+}
+
+void claim_drop_leftovers(struct claim *claim)
+{
+	for_each_event (event, claim) {
+		if (event->leftover)
+			claim_reach(claim);
+		drop_leftover(event);
+	}
 }
 
 static void suspend(struct claim *claim, enum fault why)

@@ -26,6 +26,9 @@ void event_attach(struct lease_event *event, struct tally *tally);
 /* FAULT_NONE if its lease's grants cover the event. It notes those that are missing. */
 enum fault event_check_grants(struct lease_event *event, enum fault if_missing);
 void event_end(struct lease_event *event, enum fault fault);
+/* The same without a register access: its tally becomes its leftover. */
+void event_revoke(struct lease_event *event, enum fault fault);
+void claim_drop_leftovers(struct claim *claim);
 
 /* The first step of a claim, as claim_release() is the last. */
 void claim_join_box(struct claim *claim);

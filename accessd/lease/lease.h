@@ -27,6 +27,9 @@
  * in the background and the fault may pass: then the claim is suspended, and tries again later. A
  * claim is also suspended when it yields to a foreground lease, and during a pause. A tally is
  * freed, and its registers restored, when its last event lets go of it.
+ *
+ * An event that is revoked ends at once, but lets go a little later, since that may take register
+ * accesses on every CPU. Until then its tally is its leftover: see leases_drop_leftovers().
  */
 #pragma once
 
@@ -37,6 +40,7 @@ struct lease_event {
 	struct claim *claim;
 	const struct wire_event *asked; /* in the request */
 	struct tally *tally;
+	struct tally *leftover; /* it is still among that one's users, and has no other tally */
 	bool wanted, active;
 	uint8_t counter;
 	uint8_t share; /* which of the tally's totals is its own */
@@ -99,6 +103,7 @@ struct lease {
 	struct claim *claims;
 	size_t n_claims, n_suspended;
 	size_t n_to_resume, next_to_resume; /* claims: see leases_resume_some() */
+	size_t n_untidy;		    /* its first so many claims may have leftovers */
 	struct lease_event *events;
 	size_t n_events;
 
@@ -114,6 +119,7 @@ struct leases {
 	struct node *node;
 	uint64_t n_begun_ever, n_granted_ever;
 	size_t n_unsettled;    /* leases that are beginning or closing */
+	size_t n_untidy;       /* leases that may have leftovers */
 	uint64_t n_shown_ever; /* see lease_event.shown_id */
 	size_t n_rotating;     /* leases with a claim that rotates */
 	size_t n_polled;       /* boxes that the poll under way has passed */

@@ -282,7 +282,7 @@ size_t lease_confine(struct lease *lease)
 			denial = why_outside(lease->rights, event->claim->box);
 		if (!denial)
 			continue;
-		event_end(event, denial);
+		event_revoke(event, denial);
 		n_ended++;
 	}
 	if (n_ended)
@@ -294,8 +294,26 @@ void lease_end(struct lease *lease)
 {
 	for_each_event (event, lease)
 		if (event->wanted)
-			event_end(event, FAULT_ENDED);
+			event_revoke(event, FAULT_ENDED);
 	lease->ended = true;
+}
+
+bool leases_drop_leftovers(struct leases *all, uint64_t pause_at)
+{
+	if (!all->n_untidy)
+		return true;
+	for_each_lease (lease, all) {
+		if (!lease->n_untidy)
+			continue;
+		while (lease->n_untidy) {
+			if (all->node->n_accesses >= pause_at)
+				return false;
+			lease->n_untidy--;
+			claim_drop_leftovers(&lease->claims[lease->n_untidy]);
+		}
+		all->n_untidy--;
+	}
+	return true;
 }
 
 void lease_set_state(struct lease *lease, enum lease_state state)
@@ -319,6 +337,8 @@ const struct stage stages_of_release[] = { { release, ALL_CLAIMS }, { 0 } };
 void lease_free(struct lease *lease)
 {
 	lease->all->n_unsettled--;
+	if (lease->n_untidy)
+		lease->all->n_untidy--;
 	TAILQ_REMOVE(&lease->all->list, lease, link);
 	if (TAILQ_EMPTY(&lease->all->list))
 		lease->all->n_polled = 0;
@@ -345,21 +365,26 @@ static void poll_box(struct leases *all, struct box *box, const struct box **che
 	}
 }
 
-bool leases_poll_some(struct leases *all)
+bool leases_poll_from(struct leases *all, size_t *n_polled)
 {
 	const struct box *checked = NULL;
 	uint64_t began = now_ns();
 
-	while (all->n_polled < all->node->n_boxes) {
-		struct box *box = &all->node->boxes[all->n_polled++];
+	while (*n_polled < all->node->n_boxes) {
+		struct box *box = &all->node->boxes[(*n_polled)++];
 		poll_box(all, box, &checked);
 		if (!LIST_EMPTY(&box->claims) && box->read_ns - began >= SLICE)
 			return false;
 	}
-	all->n_polled = 0;
+	*n_polled = 0;
 	for_each_lease (lease, all)
 		note_joint_peak(lease);
 	return true;
+}
+
+bool leases_poll_some(struct leases *all)
+{
+	return leases_poll_from(all, &all->n_polled);
 }
 
 void leases_poll(struct leases *all)

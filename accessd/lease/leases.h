@@ -26,6 +26,11 @@ void lease_choose_cpus(struct lease *lease, const struct wire_cpuset *cpus);
 size_t lease_confine(struct lease *lease);
 /* Ends all its events, on the administrator's order. */
 void lease_end(struct lease *lease);
+/*
+ * Stops the counters that those two have left running, until the node's n_accesses reaches
+ * @pause_at. Returns whether none is left.
+ */
+bool leases_drop_leftovers(struct leases *all, uint64_t pause_at);
 
 void lease_free(struct lease *lease);
 
@@ -36,6 +41,8 @@ uint64_t leases_turn(struct leases *all);
 void leases_poll(struct leases *all);
 /* Goes on with such a poll for about a millisecond. Returns whether it is complete. */
 bool leases_poll_some(struct leases *all);
+/* The same for a poll besides the periodic one. It has passed @n_polled boxes so far. */
+bool leases_poll_from(struct leases *all, size_t *n_polled);
 
 /* Gives counters back to the claims that yielded or were paused, where there is room. */
 void leases_resume(struct leases *all);

@@ -184,10 +184,20 @@ static enum wire_result place_pass(struct claim *claim, unsigned pass, struct re
 	return WIRE_OK;
 }
 
+/* A leftover must be neither in the way nor shared: it may have the RMID of another user. */
+static void drop_leftovers(struct box *box)
+{
+	for_each_thread (thread, box)
+		for_each_claim_on (claim, thread)
+			claim_drop_leftovers(claim);
+}
+
 enum wire_result claim_place(struct claim *claim, struct refusal *why)
 {
 	enum wire_result result = WIRE_OK;
 
+	if (claim->lease->all->n_untidy)
+		drop_leftovers(claim->box);
 	claim_reach(claim);
 	/* A tally that has been disturbed must not be shared, and no longer holds its counter. */
 	for_each_thread (thread, claim->box)

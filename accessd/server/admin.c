@@ -12,6 +12,14 @@ static enum wire_result on_grant(struct call *call)
 	return grant_add(&call->daemon->authority, call->request, &call->why);
 }
 
+/* The next job may use the counters as soon as the order has been answered. */
+static enum wire_result answer_when_stopped(struct call *call)
+{
+	if (!leases_drop_leftovers(&call->daemon->leases, call->pause_at))
+		return call_pause(call, answer_when_stopped);
+	return WIRE_OK;
+}
+
 /* An epilog must not fail, so it is no error if there was nothing to revoke. */
 static enum wire_result on_revoke(struct call *call)
 {
@@ -21,31 +29,41 @@ static enum wire_result on_revoke(struct call *call)
 		reply_print(&call->reply, "uid %u had no such grant from 'pmugate admin grant'\n",
 			    request->uid);
 	daemon_recheck(call->daemon);
-	return WIRE_OK;
+	return answer_when_stopped(call);
 }
 
 static void set_paused(struct daemon *daemon, bool paused)
 {
-	struct leases *leases = &daemon->leases;
-
-	leases->paused = paused;
+	daemon->leases.paused = paused;
 	daemon->authority.orders->paused = paused;
-	leases_poll(leases);
-	leases_resume(leases);
-	leases->freed = true;
+	daemon->leases.freed = true;
+}
+
+static enum wire_result take_all_counters(struct call *call)
+{
+	if (!leases_poll_from(&call->daemon->leases, &call->n_passed))
+		return call_pause(call, take_all_counters);
+	if (!call->daemon->leases.paused)
+		return refuse(
+			&call->why, WIRE_E_BUSY,
+			"'pmugate admin resume' came before the pause was complete; pause again");
+	log_line("paused: every counter is free for other tools");
+	return WIRE_OK;
 }
 
 static enum wire_result on_pause(struct call *call)
 {
 	set_paused(call->daemon, true);
-	log_line("paused: every counter is free for other tools");
-	return WIRE_OK;
+	return take_all_counters(call);
 }
 
+/* This takes no slices, so that no new lease gets the counters of one that was paused. */
 static enum wire_result on_resume(struct call *call)
 {
 	call->daemon->draining = false;
 	set_paused(call->daemon, false);
+	leases_poll(&call->daemon->leases);
+	leases_resume(&call->daemon->leases);
 	log_line("resumed");
 	return WIRE_OK;
 }
@@ -70,7 +88,7 @@ static enum wire_result on_end(struct call *call)
 		lease_end(client->lease);
 		series_end(client);
 		log_line("ended lease %" PRIu64 " of %s", id, client_name(client));
-		return WIRE_OK;
+		return answer_when_stopped(call);
 	}
 	return refuse(&call->why, WIRE_E_REQUEST,
 		      "there is no lease %s; 'pmugate status' lists them", request->name);

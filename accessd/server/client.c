@@ -175,7 +175,7 @@ static bool allow_the_same(const struct rights *a, const struct rights *b)
 	       !memcmp(&a->shared_sockets, &b->shared_sockets, sizeof(a->shared_sockets));
 }
 
-enum wire_result client_authorise(struct client *client, struct refusal *why)
+static enum wire_result renew_rights(struct client *client, struct refusal *why)
 {
 	struct daemon *daemon = client->daemon;
 	struct rights *rights = &client->rights, before = *rights;
@@ -198,11 +198,30 @@ enum wire_result client_authorise(struct client *client, struct refusal *why)
 	return result;
 }
 
+/* A revocation stops its first slice of counters at once, and the event loop stops the rest. */
+static void begin_to_tidy(struct daemon *daemon, size_t n_untidy_before)
+{
+	if (daemon->leases.n_untidy > n_untidy_before)
+		leases_drop_leftovers(&daemon->leases, end_of_slice(daemon));
+}
+
+enum wire_result client_authorise(struct client *client, struct refusal *why)
+{
+	size_t n_untidy = client->daemon->leases.n_untidy;
+	enum wire_result result = renew_rights(client, why);
+
+	begin_to_tidy(client->daemon, n_untidy);
+	return result;
+}
+
 void daemon_recheck(struct daemon *daemon)
 {
+	size_t n_untidy = daemon->leases.n_untidy;
+
 	for_each_client (client, daemon)
 		if (!client->has_left && (client->lease || client->holds_rdpmc))
-			client_authorise(client, &(struct refusal){ 0 });
+			renew_rights(client, &(struct refusal){ 0 });
+	begin_to_tidy(daemon, n_untidy);
 }
 
 void daemon_follow_jobs(struct daemon *daemon)

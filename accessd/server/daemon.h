@@ -143,6 +143,12 @@ struct buffer request_go_on(struct client *client);
 /* Begins a call that releases the lease of a client that has left. */
 void request_clean_up(struct client *client);
 
+/* The node's n_accesses at which a slice that begins now is over. */
+static inline uint64_t end_of_slice(const struct daemon *daemon)
+{
+	return daemon->node.n_accesses + daemon->slice_accesses;
+}
+
 static inline bool call_must_pause(const struct call *call)
 {
 	return call->daemon->node.n_accesses >= call->pause_at;

@@ -320,6 +320,7 @@ static uint64_t keep_time(struct daemon *daemon)
 	uint64_t now = now_ns();
 	uint64_t next_job_check = check_jobs(daemon, now);
 	bool polled = poll_if_due(daemon, now);
+	bool is_tidy = leases_drop_leftovers(&daemon->leases, end_of_slice(daemon));
 
 	if (polled || daemon->leases.freed || (daemon->n_queued && now >= daemon->next_retry))
 		plan_to_hand_on(daemon, now);
@@ -331,7 +332,7 @@ static uint64_t keep_time(struct daemon *daemon)
 	due = earlier(due, daemon->n_queued ? daemon->next_retry : NEVER);
 	due = earlier(due, rdpmc_lower(&daemon->rdpmc) ? now + RDPMC_RETRY : NEVER);
 	due = earlier(due, next_job_check);
-	if (!TAILQ_EMPTY(&daemon->paused) || daemon->leases.resuming)
+	if (!TAILQ_EMPTY(&daemon->paused) || daemon->leases.resuming || !is_tidy)
 		return now;
 	return earlier(due, daemon->next_undelay);
 }

@@ -195,11 +195,6 @@ static struct buffer end_slice(struct call *call, enum wire_result result)
 	return reply_refusal(&call->why);
 }
 
-static uint64_t end_of_slice(const struct daemon *daemon)
-{
-	return daemon->node.n_accesses + daemon->slice_accesses;
-}
-
 static struct call *begin_call(struct client *client, const void *request)
 {
 	struct daemon *daemon = client->daemon;

@@ -141,6 +141,9 @@ static void check_machine(void)
 	if (judge_saw_violation(sim))
 		sim_print_violations(sim, stdout), fflush(stdout);
 	CHECK(!judge_saw_violation(sim));
+	CHECK(judge_rdpmc_switch(sim) == (someone_may_rdpmc() ? 2 : 1));
+	if (server.leases.n_untidy) /* a revocation is still stopping counters */
+		return;
 	for (unsigned cpu = 0; cpu < N_CPUS; cpu++) {
 		unsigned shows = judge_cpu_shows(sim, cpu);
 
@@ -149,7 +152,6 @@ static void check_machine(void)
 		CHECK(!(shows & SHOWS_KERNEL) || someone_may(PMG_GRANT_KERNEL, 1 << cpu));
 		CHECK(!(shows & SHOWS_SIBLING) || someone_may(PMG_GRANT_UNCORE, 1 << cpu));
 	}
-	CHECK(judge_rdpmc_switch(sim) == (someone_may_rdpmc() ? 2 : 1));
 	for (unsigned socket = 0; socket < 2; socket++)
 		CHECK(!judge_uncore_runs(sim, socket) ||
 		      someone_may(PMG_GRANT_UNCORE, cpus_of_socket(socket)));
@@ -449,7 +451,7 @@ static void ask(struct user *user, void (*make)(void), bool damaged)
 		finish_closing();
 	user->owner = owner_of_lease(user);
 	bool served = take_reply(user, request_serve(user->client, request, size));
-	if (served && packet.header.code == WIRE_ADMIN)
+	if ((served || user->client->call.next) && packet.header.code == WIRE_ADMIN)
 		note_order(user, &packet.admin);
 	free(request);
 }
@@ -511,6 +513,7 @@ static void keep_time(bool polling)
 		time_ns += 10 * MILLISECOND; /* a turn */
 		leases_turn(&server.leases);
 	}
+	leases_drop_leftovers(&server.leases, end_of_slice(&server));
 	if (!polling && !server.leases.freed)
 		return;
 	for_each_user (user)

@@ -15,6 +15,8 @@ NODE = "skx sockets=2 cores=32 threads=2 simulated-clock access-us=4"
 ALL, LAST = range(128), 127
 FULL, OTHER_FULL = core(*PORTS[:4]), core(*PORTS[4:])
 RELEASE = wire.request(wire.RELEASE)
+GRANT, REVOKE, PAUSE, END = 1, 2, 3, 8
+NO_CORE_GRANT = ALL_GRANTS.replace("core kernel ", "")
 
 
 @contextmanager
@@ -28,6 +30,11 @@ def all_at_once(daemon):
         yield
     finally:
         os.kill(pid, signal.SIGCONT)
+
+
+def order(op, name=""):
+    """It is about USER and the grant 'core'."""
+    return wire.request(wire.ADMIN, struct.pack("=III4x320s", op, USER, 1, name.encode()))
 
 
 def accepted(client):
@@ -101,6 +108,23 @@ def test_the_counters_of_a_dead_client_are_as_good_as_free(make_daemon, connect)
     assert heir.receive().code == wire.OK
 
 
+def test_a_request_that_queues_does_not_wake_itself(make_daemon, connect):
+    """Each try shares running counters and gives them up again, which frees none."""
+    daemon = make_daemon(NODE)
+    connect(daemon).acquire(range(LAST), FULL)
+    holder = connect(daemon).acquire([LAST], OTHER_FULL)
+    waiter = accepted(connect(daemon))
+    daemon.machine("clear trace")
+    waiter.socket.send(wire.acquire(ALL, FULL, wait=2000))
+    daemon.machine.advance(0)
+    one_try = daemon.machine.interrupts()[0]
+    daemon.machine.advance(0.5)
+    assert not waiter.has_reply()
+    assert one_try < 30 and daemon.machine.interrupts()[0] <= 7 * one_try
+    holder.release()
+    assert waiter.receive().code == wire.OK
+
+
 def test_a_token_is_void_once_its_lease_closes(make_daemon, connect):
     daemon = make_daemon(NODE)
     owner, reader = connect(daemon).acquire(ALL, FULL), accepted(connect(daemon))
@@ -123,16 +147,48 @@ def test_a_stop_in_the_middle_of_an_acquire_puts_the_registers_back(make_daemon,
 @needs_root
 @pytest.mark.parametrize("asked", [wire.read(), RELEASE], ids=["read", "release"])
 def test_a_grant_that_ends_in_a_pause_delivers_no_count(make_daemon, connect, asked):
-    grant, revoke = (
-        wire.request(wire.ADMIN, struct.pack("=III324x", op, USER, 1)) for op in (1, 2)
-    )
-    daemon = make_daemon(NODE, ALL_GRANTS.replace("core kernel ", ""))
+    daemon = make_daemon(NODE, NO_CORE_GRANT)
     root = connect(daemon, 0)
-    assert root.ask(grant).code == wire.OK
+    assert root.ask(order(GRANT)).code == wire.OK
     client = connect(daemon, USER).acquire(ALL, FULL)
     daemon.machine("tick --cpu all 1000")
     with all_at_once(daemon):
         client.socket.send(asked)
-        root.socket.send(revoke)
+        root.socket.send(order(REVOKE))
     values = client.receive().values
     assert {(value.amount, value.total, value.fault) for value in values} == {(0, 0, wire.DENIED)}
+
+
+@needs_root
+@pytest.mark.parametrize(
+    "asked", [order(REVOKE), order(END, "1"), order(PAUSE)], ids=["revoke", "end", "pause"]
+)
+def test_an_order_is_answered_once_it_has_stopped_all_in_slices(make_daemon, connect, asked):
+    daemon = make_daemon(NODE, NO_CORE_GRANT)
+    before = daemon.machine.dump()
+    root = connect(daemon, 0)
+    assert root.ask(order(GRANT)).code == wire.OK
+    connect(daemon, USER).acquire(ALL, FULL)
+    daemon.machine("clear trace")
+    assert root.ask(asked).code == wire.OK
+    n_accesses = sum(daemon.machine.interrupts())
+    daemon.machine.advance(0)
+    assert sum(daemon.machine.interrupts()) == n_accesses and daemon.machine.dump() == before
+    assert daemon.machine.number("busiest") < 3e6
+
+
+@needs_root
+def test_the_counters_of_an_ended_lease_are_as_good_as_free(make_daemon, connect):
+    daemon = make_daemon(NODE)
+    before = daemon.machine.dump()
+    root, heir = accepted(connect(daemon, 0)), accepted(connect(daemon))
+    ended = connect(daemon).acquire(ALL, FULL)
+    with all_at_once(daemon):
+        root.socket.send(order(END, "1"))
+        heir.socket.send(wire.acquire([0, LAST], OTHER_FULL))
+        ended.socket.send(RELEASE)
+    assert root.receive().code == heir.receive().code == wire.OK
+    assert all(value.status == wire.UNAVAILABLE for value in ended.receive().values)
+    daemon.machine("fault still + tick --cpu all 1000")
+    assert all(value.amount and not value.status for value in heir.release().values)
+    assert daemon.machine.dump() == before

@@ -71,6 +71,7 @@ static int tear_down(void **state)
 			assert_int_equal(fake.msrs[cpu][SELECT(counter)], 0);
 	}
 	assert_int_equal(all.n_claims[PMG_UNIT_CORE] + all.n_rotating + all.n_unsettled, 0);
+	assert_int_equal(all.n_untidy, 0);
 	return power_off(state);
 }
 
@@ -212,6 +213,29 @@ static void passes_take_turns(void **state)
 	expect(first, N_GENERAL, 10, 1, FAULT_OTHER_PASS);
 }
 
+static void zero_the_counts(void)
+{
+	for (unsigned counter = 0; counter < N_GENERAL; counter++)
+		fake.msrs[0][COUNT(counter)] = 0;
+	fake.before_write = NULL;
+}
+
+/* A count that went on from 0 would pass its last reading again at once. */
+static void a_zeroing_in_a_change_of_pass_hides_no_later_one(void **state)
+{
+	(void)state;
+	want_all_counters(first, BRANCHES, 0);
+	want_all_counters(first, MISSES, 1);
+	assert_int_equal(acquire(first, 0), WIRE_OK);
+	work(BRANCHES, 1);
+	fake.before_write = zero_the_counts;
+	leases_turn(&all);
+	work(MISSES, 100);
+	zero_the_counts();
+	work(MISSES, 5);
+	expect(first, N_GENERAL, 0, 0, FAULT_ZEROED);
+}
+
 static void a_pause_frees_the_counters_and_keeps_the_counts(void **state)
 {
 	(void)state;
@@ -262,7 +286,26 @@ static void lost_rights_end_what_they_covered(void **state)
 	assert_int_equal(lease_confine(first->lease), 1);
 	lease_restart(first->lease);
 	expect(first, 0, 0, 0, FAULT_REVOKED);
+	assert_true(leases_drop_leftovers(&all, NEVER));
 	assert_int_equal(fake.msrs[0][SELECT(7)], 0);
+}
+
+static void an_ended_lease_is_in_nobodys_way_while_its_counters_still_run(void **state)
+{
+	(void)state;
+	want_all_counters(first, BRANCHES, 0);
+	want_all_counters(second, MISSES, 0);
+	assert_int_equal(acquire(first, 0), WIRE_OK);
+	work(BRANCHES, 100);
+	fake.n_writes = 0;
+	lease_end(first->lease);
+	assert_int_equal(fake.n_writes, 0);
+
+	assert_int_equal(acquire(second, 0), WIRE_OK);
+	assert_true(leases_drop_leftovers(&all, NEVER));
+	work(MISSES, 5);
+	expect(first, 0, 0, 0, FAULT_ENDED);
+	expect(second, 0, 5, 1, FAULT_NONE);
 }
 
 /* Takes a sweep as far as its next pause, which comes after each claim that touches a register. */
@@ -397,9 +440,11 @@ int main(void)
 		TEST(a_background_lease_yields_and_comes_back),
 		TEST(a_disturbed_background_lease_waits_ever_longer),
 		TEST(passes_take_turns),
+		TEST(a_zeroing_in_a_change_of_pass_hides_no_later_one),
 		TEST(a_pause_frees_the_counters_and_keeps_the_counts),
 		TEST(what_a_grant_lacks_ends_alone_unless_it_is_all),
 		TEST(lost_rights_end_what_they_covered),
+		TEST(an_ended_lease_is_in_nobodys_way_while_its_counters_still_run),
 		TEST(a_count_that_comes_in_a_pause_is_checked_too),
 		TEST(a_poll_in_a_pause_adds_nothing_to_the_last_reading),
 		TEST(perf_keeps_a_counter_that_it_takes_after_the_placement),
