@@ -50,12 +50,14 @@ def likwid_workload(machine: Machine, line: str) -> Path:
     """A script for likwid-perfctr, which splits quoted arguments, that runs a pmusim line.
 
     LIKWID starts its command, stops it, and lets it go on once the counters run. So the work waits
-    for the control of the fixed counters. The last pause only saves time: LIKWID idles for 30
-    seconds if it misses the command's end.
+    for the control of the fixed counters. The signal of that may wake LIKWID for a reading, during
+    which nothing counts, so the work also waits for LIKWID to sleep, if the kernel shows that. The
+    last pause only saves time: LIKWID idles for 30 seconds if it misses the command's end.
     """
     pmusim, script = machine.build.pmusim, machine.directory / "work"
     wait = f"until [ $(($({pmusim} peek cpu:0 0x38d))) != 0 ]; do sleep 0.01; done"
-    script.write_text(f"{wait}\n{pmusim} {line}\nsleep 0.1\n")
+    rest = "for _ in $(seq 200); do grep -q nanosleep /proc/$PPID/wchan && break; sleep 0.01; done"
+    script.write_text(f"{wait}\n{rest}\n{pmusim} {line}\nsleep 0.1\n")
     return script
 
 
