@@ -137,10 +137,16 @@ static void add_wanted_shares(struct tally *tally)
  * refused at once, and for the right reason. For a core that has passed its probe, one control will
  * do: cores are many, and each access interrupts one.
  */
-static void check_start(struct box *box, const struct tally *fresh)
+static void check_start(struct box *box, struct tally *fresh)
 {
-	if (box->unit->id != PMG_UNIT_CORE || box->probe || !control_is_ours(fresh->control))
-		box_check(box);
+	if (box->unit->id == PMG_UNIT_CORE) {
+		/* This comes first, since a core that drops all writes also looks disabled. */
+		if (!control_is_ours(fresh->control))
+			tally_spoil_if(fresh, FAULT_REWRITTEN);
+		else if (!box->probe)
+			return;
+	}
+	box_check(box);
 }
 
 void box_start(struct box *box)

@@ -109,7 +109,8 @@ def test_a_measured_peak_takes_the_place_of_the_nominal_one(skx):
 
     (store / name).write_text("pmugate-peaks 1\nmemory\t2\t0\t1\t1\t1\t1\n")
     done = skx.pmugate("summary -c 0", skx.machine.command(line))
-    assert "the stored peak is too low" in done.stderr and "Bound by waiting for memory:" in done.stderr
+    assert "the stored peak is too low" in done.stderr
+    assert "Bound by waiting for memory:" in done.stderr
 
     (store / name).write_text("pmugate-peaks 1\nmemory\tfast\n")
     done = skx.pmugate("summary -c 0", ["echo", "ran"])
@@ -254,7 +255,8 @@ def test_a_region_that_takes_most_of_the_time_leads_the_advice(skx):
     assert verdict["bound"] == "cache" and "Begin with 'lookup'" in verdict["text"]
     steps = regions(rest=("dram", 1), lookup=("cache", 1))
     verdict = json.loads(marked(skx, "--format json -o -", steps).stdout)["verdict"]
-    assert verdict["bound"] == "unknown" and "Unlike the whole run, its bound is " in verdict["text"]
+    assert verdict["bound"] == "unknown"
+    assert "Unlike the whole run, its bound is " in verdict["text"]
 
 
 def test_it_fits_one_screen_however_many_regions_and_warnings(skx):
