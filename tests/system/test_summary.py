@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import shlex
 
 import pytest
@@ -257,6 +258,53 @@ def test_a_region_that_takes_most_of_the_time_leads_the_advice(skx):
     verdict = json.loads(marked(skx, "--format json -o -", steps).stdout)["verdict"]
     assert verdict["bound"] == "unknown"
     assert "Unlike the whole run, its bound is " in verdict["text"]
+
+
+def footnotes(text, label):
+    """What the marks in the row that begins with @label stand for."""
+    (row,) = [line for line in text.splitlines() if line.startswith(f"{label} ")]
+    footer = " ".join(text.split("\n\n")[-1].split())
+    notes = dict(re.findall(r"(\[\d+\]) (.*?)(?= \[\d+\] | Warning |$)", footer))
+    return [notes[mark] for mark in re.findall(r"\[\d+\]", row)]
+
+
+def test_a_region_of_one_busy_thread_in_four_says_so(make_daemon):
+    daemon = make_daemon("icx cores=4 threads=1 sockets=1 no-rdt simulated-clock", ALL)
+    busy = f"compute-bound={CYCLES * 4} dp-scalar={CYCLES} memory-read={CYCLES}"
+    daemon.machine(f"work --over 1 --detach --cpu 0-3 {busy}")
+    steps = "pin=0 begin=r advance=1000 end=r"
+    program = [daemon.machine.build.root / "tests/marked", *steps.split()]
+    need_cpus(0)
+    text = daemon.pmugate("summary -c 0-3", program).stderr
+    note, reason = footnotes(text, "r")
+    assert "covers 1 of the 4 CPUs" in note and "3 other busy CPUs" in reason
+    assert footnotes(text, "Compute") == []
+
+
+def test_regions_that_differ_between_alike_runs_are_marked(make_daemon):
+    daemon = make_daemon("skx watchdog simulated-clock", ALL)
+    flag, program = daemon.machine.directory / "flag", daemon.machine.build.root / "tests/marked"
+    first, later = (regions(a=("dram", n), b=("dram", 4 - n), c=("dram", 1)) for n in (1, 3))
+    script = f"if [ -e {flag} ]; then {program} {later}; else touch {flag}; {program} {first}; fi"
+    need_cpus(0)
+    text = daemon.pmugate("summary -C 0 -m --replay", ["sh", "-c", script]).stderr
+    unlike = [name for name in ("a", "b", "c", "Time") if "same work" in str(footnotes(text, name))]
+    assert unlike == ["a", "b"]
+
+
+def test_a_jobs_figures_tell_of_a_missing_rank_even_from_its_merged_file(skx):
+    folder = skx.machine.directory
+    for rank in 0, 1:
+        skx.pmugate(
+            f"summary -c {rank} -o {folder}/run.%r.json",
+            skx.machine.command(work(f"dram-bound={CYCLES} dp-scalar={CYCLES}", rank)),
+            env={"SLURM_JOB_ID": "7", "PMI_SIZE": "3", "PMI_RANK": str(rank)},
+        )
+    ranks = f"{folder}/run.0.json {folder}/run.1.json"
+    skx.pmugate(f"report -o {folder}/job.json {ranks}")
+    for files in ranks, f"{folder}/job.json":
+        (note,) = footnotes(skx.pmugate(f"report {files}").stdout, "Compute")
+        assert "leaves out the ranks" in note
 
 
 def test_it_fits_one_screen_however_many_regions_and_warnings(skx):

@@ -115,13 +115,11 @@ static int compare_remarks(const void *a, const void *b)
 	return strcmp(((const struct remark *)a)->text, ((const struct remark *)b)->text);
 }
 
-/* @last is the remark that this cell has just cited, which it need not cite again. */
-static void cite(struct pmg_text *text, FILE *cell, const char *words, unsigned *last)
+unsigned pmg_text_remark(struct pmg_text *text, const char *words, bool *is_new)
 {
-	if (!*words)
-		return;
-
 	struct remark *fresh PMG_AUTO_FREE = malloc(sizeof(*fresh) + strlen(words) + 1);
+
+	*is_new = false;
 	if (fresh) {
 		fresh->number = text->n_remarks + 1;
 		memcpy(fresh->text, words, strlen(words) + 1);
@@ -129,17 +127,29 @@ static void cite(struct pmg_text *text, FILE *cell, const char *words, unsigned 
 	struct remark **found = fresh ? tsearch(fresh, &text->remarks, compare_remarks) : NULL;
 	if (!found) {
 		text->failed = true;
-		return;
+		return 0;
 	}
-
-	unsigned number = (*found)->number;
 	if (*found == fresh) {
 		fresh = NULL;
-		text->n_remarks = number;
-		fprintf(cell, " [%u] %s", number, words);
-	} else if (number != *last) {
-		fprintf(cell, " see [%u]", number);
+		text->n_remarks++;
+		*is_new = true;
 	}
+	return (*found)->number;
+}
+
+/* @last is the remark that this cell has just cited, which it need not cite again. */
+static void cite(struct pmg_text *text, FILE *cell, const char *words, unsigned *last)
+{
+	bool is_new;
+
+	if (!*words)
+		return;
+
+	unsigned number = pmg_text_remark(text, words, &is_new);
+	if (is_new)
+		fprintf(cell, " [%u] %s", number, words);
+	else if (number != *last)
+		fprintf(cell, " see [%u]", number);
 	*last = number;
 }
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "client/analysis/verdict.h"
-#include "client/base/utf8.h"
 #include "client/report/text/text.h"
+#include "client/result/notes.h"
 #include "client/result/repeats.h"
 
 #define NAME_BYTES_LISTED 28
@@ -52,18 +52,39 @@ static const char *rounded(const struct pmg_number *number, double factor,
 	return text;
 }
 
+struct screen {
+	struct pmg_text *text;
+	const struct pmg_result *result;
+	const struct pmg_figures *of_run;
+	struct pmg_footer footer;
+};
+
+/*
+ * The rows have words of their own for other busy CPUs and for RDT, whose note has no code. In a
+ * merged file no note has one.
+ */
+static const char *untold_note(const struct screen *screen, const struct pmg_number *number)
+{
+	if (screen->result->run.stored || (number->notes & ~PMG_NOTE_BIT(PMG_NOTE_OTHERS_BUSY)))
+		return number->note;
+	return "";
+}
+
 /* The four rows of figures */
 
 /* Without a number, a row has the cause. Its remedy, after a semicolon, stays if there is room. */
-static void add_row(struct pmg_table *table, const char *label, const struct pmg_number *number,
-		    const char *unit, const struct line *line)
+static void add_row(struct screen *screen, struct pmg_table *table, const char *label,
+		    const struct pmg_number *number, const char *unit, const struct line *line)
 {
 	char value[PMG_NUMBER_SIZE];
 	size_t length = strlen(number->reason);
+	struct pmg_marks marks = { "" };
 
 	pmg_table_cell(table, "%s", label);
 	if (pmg_has_number(number)) {
-		pmg_table_cell(table, "%s %s", rounded(number, 1, value), unit);
+		pmg_footer_cite(&screen->footer, &marks, untold_note(screen, number));
+		pmg_table_cell(table, "%s %s%s%s", rounded(number, 1, value), unit,
+			       *marks.text ? " " : "", marks.text);
 		pmg_text_clipped_cell(table, line->text, SHORT_ROOM);
 		return;
 	}
@@ -76,10 +97,11 @@ static void add_row(struct pmg_table *table, const char *label, const struct pmg
 	pmg_text_clipped_cell(table, reason.text, SHORT_ROOM);
 }
 
-static void add_time(struct pmg_table *table, const struct pmg_figures *figures)
+static void add_time(struct screen *screen, struct pmg_table *table)
 {
+	const struct pmg_figures *figures = screen->of_run;
 	const struct pmg_number *of = figures->of;
-	const struct pmg_number seconds = pmg_number_exact(figures->seconds);
+	struct pmg_number seconds = pmg_number_exact(figures->seconds);
 	char value[PMG_NUMBER_SIZE];
 	struct line line = { "" };
 
@@ -94,11 +116,15 @@ static void add_time(struct pmg_table *table, const struct pmg_figures *figures)
 		add_phrase(&line, "%s GHz", rounded(&of[PMG_CLOCK], 1e-3, value));
 	if (pmg_has_number(&of[PMG_IPC]))
 		add_phrase(&line, "IPC %s", rounded(&of[PMG_IPC], 1, value));
-	add_row(table, "Time", &seconds, "s", &line);
+	/* The row's mark stands for its phrases too. */
+	seconds.notes = of[PMG_IPC].notes;
+	seconds.note = of[PMG_IPC].note;
+	add_row(screen, table, "Time", &seconds, "s", &line);
 }
 
-static void add_memory(struct pmg_table *table, const struct pmg_figures *figures)
+static void add_memory(struct screen *screen, struct pmg_table *table)
 {
+	const struct pmg_figures *figures = screen->of_run;
 	const struct pmg_ceiling *ceiling = &figures->ceilings->of[PMG_PEAK_MEMORY];
 	const struct pmg_number *share = &figures->of[PMG_BANDWIDTH_SHARE];
 	struct line line = { "" };
@@ -111,11 +137,12 @@ static void add_memory(struct pmg_table *table, const struct pmg_figures *figure
 		add_phrase(&line, "%s", share->reason);
 	if (figures->traffic_is_own)
 		add_phrase(&line, "own traffic by RDT");
-	add_row(table, "Memory", &figures->of[PMG_GBYTES], "GB/s", &line);
+	add_row(screen, table, "Memory", &figures->of[PMG_GBYTES], "GB/s", &line);
 }
 
-static void add_compute(struct pmg_table *table, const struct pmg_figures *figures)
+static void add_compute(struct screen *screen, struct pmg_table *table)
 {
+	const struct pmg_figures *figures = screen->of_run;
 	const struct pmg_number *of = figures->of;
 	struct line line = { "" };
 
@@ -132,11 +159,12 @@ static void add_compute(struct pmg_table *table, const struct pmg_figures *figur
 			   of[PMG_IN_512_BITS].value);
 	else if (pmg_has_number(&of[PMG_IN_VECTORS]))
 		add_phrase(&line, "%.0f%% of the work in vectors", of[PMG_IN_VECTORS].value);
-	add_row(table, "Compute", &of[PMG_GFLOPS], "GFLOP/s", &line);
+	add_row(screen, table, "Compute", &of[PMG_GFLOPS], "GFLOP/s", &line);
 }
 
-static void add_energy(struct pmg_table *table, const struct pmg_figures *figures)
+static void add_energy(struct screen *screen, struct pmg_table *table)
 {
+	const struct pmg_figures *figures = screen->of_run;
 	struct pmg_number energy = figures->of[PMG_ENERGY];
 	bool is_large = pmg_has_number(&energy) && energy.value >= 1e3;
 	char value[PMG_NUMBER_SIZE];
@@ -147,18 +175,18 @@ static void add_energy(struct pmg_table *table, const struct pmg_figures *figure
 		add_phrase(&line, "with the work of other busy CPUs");
 	if (is_large)
 		energy.value /= 1e3;
-	add_row(table, "Energy", &energy, is_large ? "kJ" : "J", &line);
+	add_row(screen, table, "Energy", &energy, is_large ? "kJ" : "J", &line);
 }
 
-static void print_figures(struct pmg_text *text, const struct pmg_figures *figures)
+static void print_figures(struct screen *screen)
 {
 	struct pmg_table *table = pmg_table_new("lll");
 
-	add_time(table, figures);
-	add_memory(table, figures);
-	add_compute(table, figures);
-	add_energy(table, figures);
-	pmg_text_print(text, table, 0);
+	add_time(screen, table);
+	add_memory(screen, table);
+	add_compute(screen, table);
+	add_energy(screen, table);
+	pmg_text_print(screen->text, table, 0);
 }
 
 /* The rest of the screen */
@@ -189,84 +217,80 @@ static void print_description(struct pmg_text *text, const struct pmg_result *re
 	pmg_text_print(text, table, 0);
 }
 
-static void add_region(struct pmg_text *text, struct pmg_table *table,
-		       const struct pmg_result *result, const struct pmg_section *region,
-		       const struct pmg_ceilings *ceilings)
+/*
+ * The cycles stand for the evidence of the region's bound. A dash needs no reason of its own if the
+ * whole run lacks that figure too.
+ */
+static void add_marks(struct screen *screen, struct pmg_table *table,
+		      const struct pmg_figures *figures)
+{
+	static const unsigned shown[] = { PMG_CYCLES, PMG_GFLOPS, PMG_GBYTES, PMG_INTENSITY };
+	struct pmg_marks marks = { "" };
+
+	for (size_t i = 0; i < PMG_COUNT(shown); i++) {
+		const struct pmg_number *number = &figures->of[shown[i]];
+
+		if (pmg_has_number(number))
+			pmg_footer_cite(&screen->footer, &marks, untold_note(screen, number));
+		else if (pmg_has_number(&screen->of_run->of[shown[i]]))
+			pmg_footer_cite(&screen->footer, &marks, number->reason);
+	}
+	pmg_table_cell(table, "%s", marks.text);
+}
+
+static void add_region(struct screen *screen, struct pmg_table *table,
+		       const struct pmg_section *region)
 {
 	struct pmg_numbers numbers PMG_CLEANUP(pmg_numbers_clear);
 	const struct pmg_number seconds = pmg_number_exact(region->seconds);
 	struct pmg_verdict verdict;
 	char value[PMG_NUMBER_SIZE];
 
-	if (pmg_analyse(result, region, &numbers) < 0 ||
-	    pmg_judge(&numbers, ceilings, &verdict) < 0) {
-		text->failed = true;
+	if (pmg_analyse(screen->result, region, &numbers) < 0 ||
+	    pmg_judge(&numbers, screen->of_run->ceilings, &verdict) < 0) {
+		screen->text->failed = true;
 		return;
 	}
 
 	const struct pmg_number *of = verdict.figures.of;
 	pmg_text_clipped_cell(table, region->name, NAME_BYTES_LISTED);
 	pmg_table_cell(table, "%s", rounded(&seconds, 1, value));
-	pmg_text_share_cell(table, result, region);
+	pmg_text_share_cell(table, screen->result, region);
 	pmg_table_cell(table, "%s", rounded(&of[PMG_GFLOPS], 1, value));
 	pmg_table_cell(table, "%s",
 		       verdict.figures.traffic_is_shared ? "shared"
 							 : rounded(&of[PMG_GBYTES], 1, value));
 	pmg_table_cell(table, "%s", rounded(&of[PMG_INTENSITY], 1, value));
 	pmg_table_cell(table, "%s", pmg_bound_name(verdict.bound));
+	add_marks(screen, table, &verdict.figures);
 }
 
-static void print_regions(struct pmg_text *text, const struct pmg_result *result,
-			  const struct pmg_ceilings *ceilings)
+static void print_regions(struct screen *screen)
 {
 	static const char *const headings[] = { "Region", "Time [s]", "Share",	 "GFLOP/s",
 						"GB/s",	  "FLOP/B",   "Bound by" };
 	const struct pmg_section *longest[PMG_SUMMARY_REGIONS];
-	size_t n = pmg_longest_regions(result, longest);
-	struct pmg_table *table = pmg_table_new("lrrrrrl");
+	size_t n = pmg_longest_regions(screen->result, longest);
+	struct pmg_table *table = pmg_table_new("lrrrrrll");
 
 	pmg_text_headings(table, PMG_TABLE(headings));
 	for (size_t i = 0; i < n; i++)
-		add_region(text, table, result, longest[i], ceilings);
-	pmg_text_print(text, table, 0);
-	if (result->n_regions > n)
-		fprintf(text->out, "These are the %zu longest of %zu regions.\n", n,
-			result->n_regions);
+		add_region(screen, table, longest[i]);
+	pmg_text_print(screen->text, table, 0);
+	if (screen->result->n_regions > n)
+		fprintf(screen->text->out, "These are the %zu longest of %zu regions.\n", n,
+			screen->result->n_regions);
 }
 
-/* Wrapping leaves the end of a line empty, so this errs on the high side. */
-static size_t lines_of(const char *words)
+static size_t lines_left_for_footer(const struct pmg_result *result,
+				    const struct pmg_verdict *verdict)
 {
-	return 1 + strlen(words) / (LONG_ROOM - 8);
-}
-
-/* Each is shown whole. Those for which the screen has no room are named by their kinds. */
-static void print_warnings(struct pmg_text *text, const struct pmg_result *result,
-			   const struct pmg_verdict *verdict)
-{
-	struct pmg_table *table = pmg_table_new("lw");
-	size_t used = FIXED_LINES + lines_of(verdict->finding) + lines_of(verdict->advice);
-	struct line kinds = { "" };
+	size_t used = FIXED_LINES + pmg_footer_lines(verdict->finding) +
+		      pmg_footer_lines(verdict->advice);
 
 	if (result->n_regions)
 		used += 2 + (size_t)fmin((double)result->n_regions, PMG_SUMMARY_REGIONS + 1);
-	for (size_t i = 0; i < result->n_warnings; i++) {
-		const struct pmg_warning *warning = &result->warnings[i];
-
-		if (used + lines_of(warning->text) > SCREEN_LINES) {
-			add_phrase(&kinds, "%s", warning->kind);
-			continue;
-		}
-		used += lines_of(warning->text);
-		pmg_table_cell(table, "Warning");
-		pmg_table_cell(table, "%s", warning->text);
-	}
-	if (*kinds.text) {
-		pmg_table_cell(table, "Warning");
-		pmg_table_cell(table, "-v shows more: %.*s",
-			       (int)pmg_utf8_prefix(kinds.text, SHORT_ROOM), kinds.text);
-	}
-	pmg_text_print(text, table, 0);
+	return used < SCREEN_LINES ? SCREEN_LINES - used : 0;
 }
 
 void pmg_text_summary(struct pmg_text *text, const struct pmg_result *result, bool is_alone)
@@ -281,15 +305,19 @@ void pmg_text_summary(struct pmg_text *text, const struct pmg_result *result, bo
 		text->failed = true;
 		return;
 	}
+
+	size_t room = is_alone ? lines_left_for_footer(result, &verdict) : SIZE_MAX;
+	struct screen screen = { text, result, &verdict.figures, { text, room } };
 	if (is_alone)
 		print_description(text, result);
-	print_figures(text, &verdict.figures);
+	print_figures(&screen);
 	fputc('\n', text->out);
 	pmg_print_wrapped(text->out, verdict.finding, 0, 0);
 	if (*verdict.advice)
 		pmg_print_wrapped(text->out, verdict.advice, 0, 0);
 	if (result->n_regions)
-		print_regions(text, result, &ceilings);
-	if (is_alone && result->n_warnings)
-		print_warnings(text, result, &verdict);
+		print_regions(&screen);
+	for (size_t i = 0; is_alone && i < result->n_warnings; i++)
+		pmg_footer_warn(&screen.footer, &result->warnings[i]);
+	pmg_footer_print(&screen.footer);
 }

@@ -30,6 +30,9 @@ const char *pmg_text_number(const struct pmg_number *number, char text[PMG_NUMBE
 /* A coverage in percent, rounded down, so that an estimate never claims 100%. */
 double pmg_text_percent(double coverage);
 
+/* The number by which the report cites @words. If they are new, the caller spells them out. */
+unsigned pmg_text_remark(struct pmg_text *text, const char *words, bool *is_new);
+
 /* Each of these adds one cell. */
 void pmg_text_number_cell(struct pmg_table *table, const struct pmg_number *number);
 void pmg_text_count_cell(struct pmg_table *table, uint64_t count);
@@ -89,6 +92,28 @@ void pmg_text_empty_pair(struct pmg_text *text, struct pmg_table *table,
 void pmg_text_repeats(struct pmg_text *text, const struct pmg_result *result);
 /* Adds one cell: the standard deviation as a share of the mean. */
 void pmg_text_deviation_cell(struct pmg_table *table, const struct pmg_spread *spread);
+
+/* footer.c: the notes and warnings under a summary, as far as its screen has room for them. */
+
+/* The marks by which one row cites its notes: "[1] [3]". It starts empty. */
+struct pmg_marks {
+	char text[32];
+};
+
+/* Starts with @text and @room alone, and ends with pmg_footer_print(). */
+struct pmg_footer {
+	struct pmg_text *text;
+	size_t room; /* in lines */
+	struct pmg_table *table;
+	char left_out[2 * PMG_PAGE_WIDTH]; /* the marks and kinds of what had no room */
+};
+
+/* How many lines @words take when they are wrapped. */
+size_t pmg_footer_lines(const char *words);
+/* Adds the mark of @words to @marks, unless they are empty. */
+void pmg_footer_cite(struct pmg_footer *footer, struct pmg_marks *marks, const char *words);
+void pmg_footer_warn(struct pmg_footer *footer, const struct pmg_warning *warning);
+void pmg_footer_print(struct pmg_footer *footer);
 
 /* summary.c: unless it @is_alone, it leaves the description and the warnings to the caller. */
 void pmg_text_summary(struct pmg_text *text, const struct pmg_result *result, bool is_alone);
