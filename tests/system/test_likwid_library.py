@@ -225,6 +225,7 @@ def evaluate(daemon, expression, **variables):
 def test_a_damaged_marker_file_is_refused_whole(still):
     good = "2 1 1\n0:a-b-0\n0 0 1 3 5.0e-01 4 1 2 3 4 \n0 0 -1 0 0 4 0 0 0 0 \n"
     damaged = ["", "2 1 1\n", good[:-1], good[:14], good.replace("3 4 \n", "3\n")]
+    damaged += [good[: good.index("0 0 -1")]]
     changes = [("0:a", "1:a"), ("-b-0", ""), ("\n0 0 1", "\n1 0 1"), ("0 0 1", "0 1 1")]
     changes += [("4 1 2 3 4", "3 1 2 3"), ("4 1 2", "99999999999 1 2"), ("0 1 3", "0 99999 3")]
     changes += [("3 5.0e-01", "3.5"), ("5.0e-01", "-1"), ("3 4 \n", "3-4\n"), ("4 \n", "4\0 5\n")]

@@ -137,7 +137,7 @@ static int read_thread(struct pmg_marker_file *file, struct fields *line)
 	size_t n_events = (size_t)take_integer(line, 0, (long)strlen(line->rest));
 	if (line->is_damaged || (region->n_threads && n_events != region->n_events))
 		return -EINVAL;
-	if (cpu < 0) /* LIKWID's line for a thread that was not in the region */
+	if (cpu < 0)
 		return 0;
 	if (seconds < 0 || region->n_threads == file->most_threads)
 		return -EINVAL;
@@ -175,7 +175,7 @@ static int read_lines(struct pmg_marker_file *file, FILE *in)
 		else
 			r = read_thread(file, &line);
 	}
-	if (r == 0 && (!feof(in) || !n_lines || file->n_regions < n_regions))
+	if (r == 0 && (!feof(in) || n_lines != 1 + n_regions * (1 + file->most_threads)))
 		return -EINVAL;
 	return r;
 }
@@ -207,15 +207,19 @@ static void write_tag(FILE *out, size_t index, const struct pmg_marked_region *r
 	fprintf(out, "-%d\n", region->group);
 }
 
-static void write_threads(FILE *out, size_t index, const struct pmg_marked_region *region)
+static void write_threads(FILE *out, size_t index, const struct pmg_marked_region *region,
+			  size_t n_lines)
 {
-	for (size_t i = 0; i < region->n_threads; i++) {
-		const struct pmg_marked_thread *thread = &region->threads[i];
+	static const struct pmg_marked_thread absent = { .cpu = -1 };
+
+	for (size_t i = 0; i < n_lines; i++) {
+		const struct pmg_marked_thread *thread =
+			i < region->n_threads ? &region->threads[i] : &absent;
 
 		fprintf(out, "%zu %d %d %" PRIu64 " %.9g %zu", index, region->group, thread->cpu,
 			thread->calls, thread->seconds, region->n_events);
 		for (size_t event = 0; event < region->n_events; event++)
-			fprintf(out, " %.17g", thread->values[event]);
+			fprintf(out, " %.17g", thread->values ? thread->values[event] : 0);
 		fputc('\n', out);
 	}
 }
@@ -238,7 +242,7 @@ int pmg_marker_file_write(const struct pmg_marker_file *file, const char *path)
 	for (size_t i = 0; i < file->n_regions; i++)
 		write_tag(out, i, &file->regions[i]);
 	for (size_t i = 0; i < file->n_regions; i++)
-		write_threads(out, i, &file->regions[i]);
+		write_threads(out, i, &file->regions[i], most_threads);
 
 	bool has_failed = ferror(out);
 	return fclose(out) != 0 || has_failed ? -EIO : 0;

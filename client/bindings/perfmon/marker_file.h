@@ -2,6 +2,8 @@
  * LIKWID's marker file. Its first line has the numbers of threads, regions and groups. Each region
  * then has a line "INDEX:TAG-GROUP". After those, each thread of each region has a line
  * "INDEX GROUP CPU CALLS SECONDS N VALUE...", with a value for each of the group's N rows.
+ * Every region has as many such lines as the first line says, so a file that was cut off shows.
+ * Those of threads that were not in the region have the CPU -1.
  * Numbers have a point, whatever locale the program has set.
  */
 #pragma once
