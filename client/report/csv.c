@@ -5,6 +5,7 @@
 
 #include "client/analysis/analysis.h"
 #include "client/report/report.h"
+#include "client/result/empty_pair.h"
 #include "client/result/repeats.h"
 
 #define HEADER \
@@ -195,6 +196,24 @@ static void put_remark(struct table *table, const char *kind, const char *name, 
 	put_row(table, &row);
 }
 
+static void put_empty_pair(struct table *table)
+{
+	const struct pmg_result *result = table->result;
+	struct row row = { "empty_pair", .name = "seconds", .scope = PMG_SCOPE_ALL };
+
+	row.part.number = pmg_number_exact(result->markers.empty_pair.seconds);
+	put_row(table, &row);
+	for (size_t e = 0; e < result->schema->n_events; e++) {
+		const struct pmg_number *count = pmg_empty_pair_count(result, e);
+
+		if (!count)
+			continue;
+		row.column = &result->schema->columns[e];
+		row.part.number = *count;
+		put_row(table, &row);
+	}
+}
+
 static struct pmg_span all_columns(const struct table *table)
 {
 	return (struct pmg_span){ 0, table->result->schema->n_columns };
@@ -367,6 +386,8 @@ int pmg_report_csv(FILE *out, const struct pmg_result *result,
 
 	if (markers->were_active)
 		put_remark(&table, "markers", markers->path, markers->n_passes, markers->text);
+	if (markers->empty_pair.is_measured)
+		put_empty_pair(&table);
 	for (size_t i = 0; i < result->n_warnings; i++)
 		put_remark(&table, "warning", result->warnings[i].kind, result->warnings[i].count,
 			   result->warnings[i].text);

@@ -5,6 +5,7 @@ From one reading of a counter to the next lies one rdpmc of every counter, and a
 twice as many.
 """
 
+import csv
 import json
 
 import pytest
@@ -103,6 +104,16 @@ def test_it_is_stored_and_merged(make_daemon):
     job = json.loads(report(daemon, "--format json job.json"))
     assert cost(job["merged"]["empty_pair"]) == (ns, counts)
     assert "an empty pair takes 200 ns" in report(daemon, "-v job.json")
+
+
+def test_csv_has_it(make_daemon):
+    daemon = make_daemon(COSTLY)
+    run = Marked(daemon, THREE, PAIR)
+    run.finish()
+    rows = csv.DictReader(report(daemon, f"--format csv {run.output}").splitlines())
+    pair = {row["name"]: float(row["value"]) for row in rows if row["kind"] == "empty_pair"}
+    counts = {"instructions": 3, "branches": 0, "branch-misses": 0}
+    assert pair == {"seconds": pytest.approx(300e-9), **counts}
 
 
 def test_text_shows_it_where_it_matters(make_daemon):
