@@ -181,59 +181,78 @@ static int compare_box(const void *box, const void *claim)
 	return (const struct box *)box - ((const struct claim *)claim)->box;
 }
 
-/* The claims on the unit's boxes that see @cpu follow each other. Returns how many they are. */
-static size_t find_claims(const struct lease *lease, const struct pmg_unit *unit,
-			  const struct cpu *cpu, struct claim **first)
+/* Some claims of a lease that follow each other. */
+struct claims {
+	struct claim *first;
+	size_t n;
+};
+
+/* Those on the unit's boxes that see @cpu. */
+static struct claims find_claims(const struct lease *lease, const struct pmg_unit *unit,
+				 const struct cpu *cpu)
 {
 	const struct box *boxes = node_boxes_at(lease->all->node, unit, cpu);
-	size_t n = 0;
+	struct claims claims = { 0 };
 
 	for (size_t i = 0; i < pmg_unit_instances(unit); i++) {
 		struct claim *claim = bsearch(&boxes[i], lease->claims, lease->n_claims,
 					      sizeof(*claim), compare_box);
 		if (!claim)
 			continue;
-		if (n == 0)
-			*first = claim;
-		n++;
+		if (claims.n == 0)
+			claims.first = claim;
+		claims.n++;
 	}
-	return n;
+	return claims;
+}
+
+static struct claims read_boxes_at(struct lease *lease, const struct pmg_unit *unit,
+				   const struct cpu *cpu, uint32_t flags)
+{
+	/* The polls and the lease's last reading check the controls for a region's boundary. */
+	bool is_boundary = flags & WIRE_READ_NO_CORE;
+
+	if (is_boundary && unit->id == PMG_UNIT_CORE)
+		return (struct claims){ 0 };
+
+	struct claims claims = find_claims(lease, unit, cpu);
+	if (!is_boundary)
+		claims_check_clocks(claims.first, claims.n);
+	for (size_t i = 0; i < claims.n; i++) {
+		if (is_boundary)
+			claim_read_counts(&claims.first[i]);
+		else
+			claim_sample(&claims.first[i]);
+	}
+	return claims;
+}
+
+/* Call it after the last sample, so that no job has come unseen before any of them. */
+static void begin_values(struct call *call, uint32_t flags)
+{
+	daemon_follow_jobs(call->daemon);
+	if (!(flags & WIRE_READ_QUIET))
+		reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
 }
 
 /* Its cost does not grow with the lease. A CPU that is not served has no values. */
 static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flags)
 {
-	/* The polls and the lease's last reading check the controls for a region's boundary. */
-	bool is_boundary = flags & WIRE_READ_NO_CORE;
+	struct claims of_units[PMG_MAX_UNITS];
+	size_t n_units = 0;
 
-	if (!(flags & WIRE_READ_QUIET))
-		reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
-	if (!cpu)
-		return;
-	daemon_follow_jobs(call->daemon);
-	for_each_unit (unit, &call->daemon->node.pmu) {
-		if (unit->id == PMG_UNIT_CORE && (flags & WIRE_READ_NO_CORE))
-			continue;
-		struct claim *claims = NULL;
-		size_t n = find_claims(call->lease, unit, cpu, &claims);
-		if (!is_boundary)
-			claims_check_clocks(claims, n);
-		for (size_t i = 0; i < n; i++) {
-			if (is_boundary)
-				claim_read_counts(&claims[i]);
-			else
-				claim_sample(&claims[i]);
-			add_values(call, claims[i].events, claims[i].n_events, flags);
-		}
-	}
+	for_each_unit (unit, &call->daemon->node.pmu)
+		if (cpu)
+			of_units[n_units++] = read_boxes_at(call->lease, unit, cpu, flags);
+	begin_values(call, flags);
+	for (const struct claims *claims = of_units; claims < of_units + n_units; claims++)
+		for (size_t i = 0; i < claims->n; i++)
+			add_values(call, claims->first[i].events, claims->first[i].n_events, flags);
 }
 
 static void add_all_values(struct call *call, uint32_t flags)
 {
-	/* This comes after the sweep, so that no job has come unseen before any of its samples. */
-	daemon_follow_jobs(call->daemon);
-	if (!(flags & WIRE_READ_QUIET))
-		reply_section(&call->reply, WIRE_VALUES, sizeof(struct wire_value));
+	begin_values(call, flags);
 	add_values(call, call->lease->events, call->lease->n_events, flags);
 }
 

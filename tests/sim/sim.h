@@ -366,6 +366,9 @@ enum sim_fault {
 	SIM_KILL_AFTER, /* this many register writes from now */
 	/* Perf takes fixed counter 1 just before write N, from now, of FIXED_CTR_CTRL. */
 	SIM_PERF_CUTS_IN,
+	/* Just before the next access to an MSR, the process of each cgroup of root's gets this
+	 * uid. */
+	SIM_JOB_CUTS_IN,
 	SIM_RDPMC, /* the switch: 0, 1 or 2 */
 	/* An Intel core counts this encoding as if its umask were one bit further left. */
 	SIM_WRONG_UMASK,

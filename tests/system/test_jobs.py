@@ -95,6 +95,20 @@ def test_a_job_that_pre_empts_takes_the_cpus_from_a_token_too(node, connect):
     ]
 
 
+@pytest.mark.parametrize("reading", ["whole", "one CPU", "boundary", "last"])
+def test_a_job_that_begins_during_a_reading_is_in_none_of_its_counts(make_daemon, connect, reading):
+    daemon = make_daemon("zen4 sockets=1 cores=4 threads=1 simulated-clock", SHARED)
+    start_job(daemon, 1, USER, "0")
+    client = connect(daemon).acquire([0], [wire.Event(wire.ENERGY, 0)])
+    start_job(daemon, 2, 0, "3")
+    assert client.read().outcomes == [0]
+    daemon.machine(f"fault job-cuts-in={OTHER_USER}")
+    flags = {"whole": 0, "one CPU": wire.ONE_CPU, "boundary": wire.ONE_CPU | wire.NO_CORE}
+    reply = client.release() if reading == "last" else client.read(flags[reading])
+    (outcome,) = reply.outcomes
+    assert "only while no other user's job" in str(outcome)
+
+
 def test_a_cgroup_without_a_users_process_is_no_job(node, connect):
     start_job(node, 1, USER, "0-1")
     node.machine(f"cgroup 0 {SCOPE}/job_2 0-7 + cgroup 4444 {SCOPE}/system 0-7")

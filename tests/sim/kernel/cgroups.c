@@ -103,6 +103,18 @@ int sim_cgroup_remove(struct sim *sim, const char *path)
 	return 0;
 }
 
+void cgroup_cut_in(struct sim *sim)
+{
+	uid_t uid = (uid_t)sim->settings[SIM_JOB_CUTS_IN];
+
+	if (!uid)
+		return;
+	sim->settings[SIM_JOB_CUTS_IN] = 0;
+	for (struct cgroup *c = sim->cgroups; c < sim->cgroups + MAX_CGROUPS; c++)
+		if (c->path[0] && c->uid == 0)
+			c->uid = uid;
+}
+
 ssize_t sim_cgroup_of(struct sim *sim, uid_t uid, char *start, size_t size)
 {
 	LOCK(sim);

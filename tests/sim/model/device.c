@@ -43,6 +43,8 @@ int device_record(struct sim *sim, struct access access)
 			access.kind == FILE_WRITE || access.kind == MEMORY_WRITE;
 	uint64_t *writes_left = &sim->settings[SIM_KILL_AFTER];
 
+	if (access.kind == MSR_READ || access.kind == MSR_WRITE)
+		cgroup_cut_in(sim);
 	sim->accesses[access.kind]++;
 	charge(sim, access);
 	sim->trace[sim->n_traced++ % TRACE_LENGTH] = access;

@@ -594,5 +594,7 @@ void dirty_run_process(struct sim *sim, unsigned cpu);
 void dirty_clear(struct sim *sim, unsigned cpu);
 void dirty_set_switch(struct sim *sim, unsigned setting);
 
+/* Call it before an access to an MSR: see SIM_JOB_CUTS_IN. */
+void cgroup_cut_in(struct sim *sim);
 bool cgroup_covers(const struct sim *sim, const char *path);
 int cgroup_read(struct sim *sim, const char *path, struct text *text);

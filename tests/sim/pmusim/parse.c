@@ -32,6 +32,7 @@ static const struct {
 	{ "rdt-redefined", SIM_RDT_REDEFINED, 1 },
 	{ "kill-after", SIM_KILL_AFTER, 0 },
 	{ "perf-cuts-in", SIM_PERF_CUTS_IN, 0 },
+	{ "job-cuts-in", SIM_JOB_CUTS_IN, 0 },
 	{ "rdpmc", SIM_RDPMC, 0 },
 	{ "offline", SIM_OFFLINE, 1 },
 	{ "absent", SIM_ABSENT, 1 },
