@@ -4,6 +4,7 @@
 
 #include "client/base/error.h"
 #include "client/result/notes.h"
+#include "client/result/overlap.h"
 #include "client/result/time.h"
 
 /* Runs are alike if their instructions differ by no more than this share. */
@@ -78,7 +79,8 @@ static double longest_sum(const struct pmg_place **places, size_t n, unsigned sc
 	for (size_t i = 0; i < n; i++) {
 		if (i > 0 && compare_ids(&places[i - 1], &places[i], &scope) != 0)
 			sum = 0;
-		sum += places[i]->seconds;
+		if (scope == PMG_SCOPE_THREAD || !places[i]->overlaps)
+			sum += places[i]->seconds;
 		longest = fmax(longest, sum);
 	}
 	return longest;
@@ -190,7 +192,7 @@ int pmg_region_sum_up(struct pmg_section *region, const struct pmg_schema *schem
 	pmg_section_sort(region);
 	count_pairs(region);
 	show_levels_once(region, schema);
-	return find_time(region);
+	return pmg_find_overlaps(region) ?: find_time(region);
 }
 
 /* Replays and intervals */

@@ -36,6 +36,7 @@ struct pmg_place {
 	double seconds;
 	/* From the first begin to the last end, since the start of the run; both 0 if not known. */
 	int64_t first_ns, last_ns;
+	bool overlaps; /* see overlap.h */
 };
 
 /* One rank's stay in a region. */
@@ -95,7 +96,8 @@ void pmg_section_sort(struct pmg_section *section);
 
 /*
  * The time in which any of these places of one host was in their region. The times of one CPU add
- * up, and so do those of one thread. It reorders the list, and gives NaN if memory runs out.
+ * up unless they overlap, and so do those of one thread. It reorders the list, and gives NaN if
+ * memory runs out.
  */
 double pmg_time_of_places(const struct pmg_place **places, size_t n);
 

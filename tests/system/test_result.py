@@ -113,6 +113,20 @@ def test_threads_that_follow_each_other_add_their_times(make, second_cpu):
     assert value(region, "Rate") == pytest.approx(3000, rel=1e-4)
 
 
+@pytest.mark.parametrize("ms_between", [0, 2000], ids=["all of the run", "little of it"])
+def test_threads_that_overlap_on_one_cpu_halve_no_bandwidth(make, report, ms_between):
+    pair = "begin=r meet only=0 [ work=400 advance=200 ] meet end=r"
+    steps = f"pin=0 threads=2 [ {pair} meet only=0 [ advance={ms_between} ] meet {pair} ]"
+    result = Marked(make(), "-c 0 -g G.txt", steps).finish().json
+    for shown in result, json.loads(report(result)):
+        region = only(shown["region_totals"])
+        assert region["seconds"] == pytest.approx(0.4, rel=1e-3)
+        assert value(region, "Traffic") == pytest.approx(2000, rel=1e-3)
+        for name in RETIRED, "Rate", "Intensity":
+            assert total(region, name)["status"] == "disturbed"
+            assert "on one CPU at once" in total(region, name)["reason"]
+
+
 def test_a_jobs_rate_is_over_its_slowest_host(make, report):
     ranks = run_rank(make(), 0, 0, 4, 1000), run_rank(make(), 1, 0, 1, 3000)
     job = json.loads(report(*ranks))

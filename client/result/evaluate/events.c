@@ -1,5 +1,6 @@
 /* From an event's readings to its number on each box, in each domain, on each host and in all. */
 #include "client/result/evaluate/evaluation.h"
+#include "client/result/overlap.h"
 
 static const char *disagreement_at(const struct evaluation *ev, const struct pmg_part *box)
 {
@@ -22,6 +23,10 @@ static struct pmg_number box_number(struct evaluation *ev, const struct pmg_colu
 
 	if (!pmg_has_number(&number) || box->is_lacking)
 		return number;
+
+	if (column->scope == PMG_SCOPE_CPU && !column->event.is_level &&
+	    ev->section->places[box->place].overlaps)
+		return pmg_number_missing(PMG_DISTURBED, PMG_FAULT_OTHERS_WORK, PMG_OVERLAP);
 
 	bool is_of_core = column->scope <= PMG_SCOPE_CORE;
 	const char *disagreement = is_of_core ? disagreement_at(ev, box) : NULL;

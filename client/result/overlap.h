@@ -1,0 +1,13 @@
+/*
+ * Threads that are in a region on one CPU at the same time count each other's work, and their times
+ * do not add up. Markers keep only sums, so this has to be inferred.
+ */
+#pragma once
+
+#include "client/result/section.h"
+
+#define PMG_OVERLAP \
+	"threads were in the region on one CPU at once, and counted each other's work; give each its own CPU with -C"
+
+/* Sets @overlaps in each place of the region. Returns 0 or -ENOMEM. */
+int pmg_find_overlaps(struct pmg_section *region);
