@@ -319,6 +319,18 @@ def test_it_fits_one_screen_however_many_regions_and_warnings(skx):
     assert "These are the 8 longest of 14 regions." in lines
 
 
+def test_a_jobs_warnings_are_counted_where_they_have_no_room(skx):
+    path = skx.machine.directory / "run.json"
+    result = summary(skx, work(f"dram-bound={CYCLES}"))
+    result["warnings"] = [{"kind": "long", "count": 1, "text": "many words " * 200}]
+    files = [path.with_suffix(f".{rank}") for rank in (0, 1)]
+    for rank, file in enumerate(files):
+        result["job"] = {"id": "7", "step": "0", "rank": rank, "ranks": 2}
+        file.write_text(json.dumps(result))
+    skx.pmugate(f"report -o {path} {files[0]} {files[1]}")
+    assert skx.pmugate(f"report {path}").stdout.endswith("Warning  -v shows more: 1 warning\n")
+
+
 def test_report_gives_the_verdict_of_a_stored_result_and_of_a_job(skx):
     folder = skx.machine.directory
     for rank, cycles in enumerate((CYCLES, CYCLES // 4)):

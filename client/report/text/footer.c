@@ -8,6 +8,7 @@
 #define BYTES_OF_A_LINE (PMG_PAGE_WIDTH - 21)
 #define LEFT_OUT_BYTES_SHOWN (PMG_PAGE_WIDTH - 28)
 #define MARK_SIZE 16
+#define COUNT_SIZE 32
 
 size_t pmg_footer_lines(const char *words)
 {
@@ -35,7 +36,10 @@ static void add_row(struct pmg_footer *footer, const char *label, const char *wo
 	size_t n_lines = pmg_footer_lines(words);
 
 	if (n_lines > footer->room) {
-		append(footer->left_out, sizeof(footer->left_out), ", ", name);
+		if (*name)
+			append(footer->left_out, sizeof(footer->left_out), ", ", name);
+		else
+			footer->n_unnamed++;
 		return;
 	}
 	footer->room -= n_lines;
@@ -64,6 +68,13 @@ void pmg_footer_warn(struct pmg_footer *footer, const struct pmg_warning *warnin
 
 void pmg_footer_print(struct pmg_footer *footer)
 {
+	if (footer->n_unnamed) {
+		char count[COUNT_SIZE];
+
+		snprintf(count, sizeof(count), "%zu warning%s", footer->n_unnamed,
+			 footer->n_unnamed == 1 ? "" : "s");
+		append(footer->left_out, sizeof(footer->left_out), ", ", count);
+	}
 	if (*footer->left_out) {
 		pmg_table_cell(table_of(footer), "Warning");
 		pmg_table_cell(footer->table, "-v shows more: %.*s",

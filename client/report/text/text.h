@@ -106,6 +106,7 @@ struct pmg_footer {
 	size_t room; /* in lines */
 	struct pmg_table *table;
 	char left_out[2 * PMG_PAGE_WIDTH]; /* the marks and kinds of what had no room */
+	size_t n_unnamed; /* the warnings that had no room and have no kind, as a job's */
 };
 
 /* How many lines @words take when they are wrapped. */
