@@ -178,6 +178,7 @@ def test_a_sleeping_process_does_not_get_the_verdict_of_its_cpus(skx):
     result["warnings"] = [{"kind": "others-work", "count": 1, "text": "as -p gives it"}]
     path.write_text(json.dumps(result))
     assert "No verdict: the work on its CPUs" in skx.pmugate(f"report {path}").stdout
+    assert page(skx, [path]).data["verdict"]["bound"] == "unknown"
 
 
 def test_groups_of_ones_own_stand_under_the_summary(skx):

@@ -211,12 +211,15 @@ static void warn_of_job(const struct pmg_merge *merge)
 
 	for (size_t i = 0; i < merge->n_warnings; i++) {
 		const struct rank_warning *warning = &merge->warnings[i];
+		const char *text = warning->text;
 
-		if (n_ranks == 1)
-			WARN(result, "%s", warning->text);
-		else
-			WARN(result, "in %zu of %zu ranks, such as %s: %s", warning->n_ranks,
-			     n_ranks, warning->file, warning->text);
+		if (n_ranks > 1)
+			text = pmg_arena_format(&result->arena,
+						"in %zu of %zu ranks, such as %s: %s",
+						warning->n_ranks, n_ranks, warning->file, text);
+		/* A rank's warning keeps its kind, since a summary's verdict goes by that. */
+		pmg_result_warn(result,
+				(struct pmg_warning){ .kind = warning->kind, .text = text });
 	}
 }
 
