@@ -282,6 +282,15 @@ def test_a_region_of_one_busy_thread_in_four_says_so(make_daemon):
     assert footnotes(text, "Compute") == []
 
 
+def test_a_regions_missing_intensity_and_bound_have_their_reasons(make_daemon):
+    daemon = make_daemon("icx cores=4 threads=1 sockets=1 no-rdt simulated-clock", ALL)
+    daemon.machine(f"work --over 1 --detach --cpu 3 dram-bound={CYCLES * 4} memory-read={CYCLES}")
+    text = marked(daemon, "", regions(long=("dram", 3)) + " begin=empty end=empty").stderr
+    (reason,) = footnotes(text, "long")
+    assert "1 other busy CPU" in reason
+    assert "No verdict: it did too little work to tell." in footnotes(text, "empty")
+
+
 def test_regions_that_differ_between_alike_runs_are_marked(make_daemon):
     daemon = make_daemon("skx watchdog simulated-clock", ALL)
     flag, program = daemon.machine.directory / "flag", daemon.machine.build.root / "tests/marked"

@@ -217,14 +217,24 @@ static void print_description(struct pmg_text *text, const struct pmg_result *re
 	pmg_text_print(text, table, 0);
 }
 
-/*
- * The cycles stand for the evidence of the region's bound. A dash needs no reason of its own if the
- * whole run lacks that figure too.
- */
+/* Whether the reason for a region's dash stands elsewhere on the screen. */
+static bool is_explained(const struct screen *screen, const struct pmg_figures *of_region,
+			 unsigned figure)
+{
+	const struct pmg_number *of = of_region->of;
+
+	/* The whole run's intensity has no row, but its two ingredients have. */
+	if (figure == PMG_INTENSITY)
+		return !pmg_has_number(&of[PMG_GFLOPS]) || !pmg_has_number(&of[PMG_GBYTES]);
+	return !pmg_has_number(&screen->of_run->of[figure]);
+}
+
+/* The cycles stand for the evidence of the region's bound. Without them, it has none. */
 static void add_marks(struct screen *screen, struct pmg_table *table,
-		      const struct pmg_figures *figures)
+		      const struct pmg_verdict *verdict)
 {
 	static const unsigned shown[] = { PMG_CYCLES, PMG_GFLOPS, PMG_GBYTES, PMG_INTENSITY };
+	const struct pmg_figures *figures = &verdict->figures;
 	struct pmg_marks marks = { "" };
 
 	for (size_t i = 0; i < PMG_COUNT(shown); i++) {
@@ -232,9 +242,11 @@ static void add_marks(struct screen *screen, struct pmg_table *table,
 
 		if (pmg_has_number(number))
 			pmg_footer_cite(&screen->footer, &marks, untold_note(screen, number));
-		else if (pmg_has_number(&screen->of_run->of[shown[i]]))
+		else if (!is_explained(screen, figures, shown[i]))
 			pmg_footer_cite(&screen->footer, &marks, number->reason);
 	}
+	if (verdict->bound == PMG_BOUND_UNKNOWN && pmg_has_number(&figures->of[PMG_CYCLES]))
+		pmg_footer_cite(&screen->footer, &marks, verdict->finding);
 	pmg_table_cell(table, "%s", marks.text);
 }
 
@@ -262,7 +274,7 @@ static void add_region(struct screen *screen, struct pmg_table *table,
 							 : rounded(&of[PMG_GBYTES], 1, value));
 	pmg_table_cell(table, "%s", rounded(&of[PMG_INTENSITY], 1, value));
 	pmg_table_cell(table, "%s", pmg_bound_name(verdict.bound));
-	add_marks(screen, table, &verdict.figures);
+	add_marks(screen, table, &verdict);
 }
 
 static void print_regions(struct screen *screen)
