@@ -194,6 +194,16 @@ def test_a_timeline_adds_up(make_daemon):
     ]
 
 
+def test_a_timeline_tells_of_the_work_of_others(make_daemon):
+    need_cpus(0)
+    daemon = make_daemon("skx cores=2 threads=1 sockets=1 simulated-clock")
+    others = "work --cpu 0,1 --over 2 --detach dram-bound=4200000000 + advance 2"
+    done = perfctr(daemon, "-C 0 -g MEM -t 1s -O", others)
+    assert len(rows(done.stderr, "1")) == len(done.stderr.splitlines())
+    assert "# pmugate: MEM: CPI is disturbed: others than the command" in done.stdout
+    assert re.search(r"# pmugate: MEM: Memory bandwidth .* 1 other busy CPU", done.stdout)
+
+
 def test_a_timeline_may_be_fast_and_needs_no_command(make_daemon):
     daemon = make_daemon(f"{TWO_SOCKETS} simulated-clock")
     process = daemon.spawn(f"perfctr -c 0 -g {INSTRUCTIONS}:FIXC0 -t 5ms -O")

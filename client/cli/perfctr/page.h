@@ -24,6 +24,9 @@ __attribute__((format(printf, 2, 3))) void page_tell(struct perfctr *options, co
 /* Tells why cells have no number, which are scaled, and their notes. */
 void page_tell_of_rows(const struct page *page, const struct sheet_rows *rows);
 
+/* samples.c: tells the statuses, notes and warnings of the whole run. Returns 0 or -ENOMEM. */
+int page_end_timeline(struct page *page);
+
 /* A long double holds every count exactly; it is NaN where there is no number. */
 long double page_number(const struct pmg_number *value);
 long double page_cell(const struct sheet_row *row, size_t column);

@@ -64,6 +64,24 @@ static int print_sample(struct page *page)
 	return 0;
 }
 
+static int tell_of_whole_run(struct page *page)
+{
+	page_tell_of_rows(page, sampled_rows(&page->sheet));
+	return 0;
+}
+
+/* Only the whole run knows whose work was counted, and a timeline has no table of that. */
+int page_end_timeline(struct page *page)
+{
+	const struct pmg_result *result = page->result;
+
+	if (!pmg_session_has_counted(page->options->session))
+		return 0;
+	for (size_t i = 0; i < result->n_warnings; i++)
+		page_tell(page->options, "%s", result->warnings[i].text);
+	return page_each_group(page, tell_of_whole_run);
+}
+
 int perfctr_write_sample(const struct measure_request *request, FILE *out,
 			 const struct pmg_result *result)
 {

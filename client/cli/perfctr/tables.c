@@ -227,8 +227,10 @@ int perfctr_write(const struct measure_request *request, FILE *out, const struct
 	struct page page = { request, request->context, out, result };
 
 	/* With no session there are not even CPUs for the columns. The reason has been given. */
-	if (request->interval_ms || !page.options->session)
+	if (!page.options->session)
 		return 0;
+	if (request->interval_ms)
+		return page_end_timeline(&page);
 	if (strcmp(request->output, "-") == 0)
 		fputs(PERFCTR_RULE, out);
 
