@@ -12,6 +12,7 @@ import subprocess
 import pytest
 from harness.build import finish
 from harness.marked import TWO_SOCKETS, Marked
+from harness.page import launched, stored
 from harness.result import only, select
 
 RETIRED = "INST_RETIRED.ANY"
@@ -208,6 +209,19 @@ def test_the_ranks_of_a_launch_are_one_row(daemon, report):
     files.append(one_run(daemon))
     rows = json.loads(report("--table", *files, "--format", "json"))["runs"]
     assert [(row["cpus"], row.get("ranks")) for row in rows] == [(1, None), (2, 2)]
+
+
+def test_the_mean_of_merged_jobs_has_a_later_jobs_note(make_daemon):
+    daemon = make_daemon("skx cores=4 threads=1 sockets=1 simulated-clock")
+    folder = daemon.machine.directory
+    for launch, neighbour in enumerate(["", "work --cpu 3 --over 1 --detach cycles=2100000000 + "]):
+        for rank in 0, 1:
+            work = f"{neighbour}work --cpu {rank} --over 1 cycles=2100000000"
+            stored(daemon, f"{launch}.{rank}", f"stat -c {rank} -g MEM", work, launched(rank, 2))
+        daemon.pmugate(f"report -o job{launch}.json {launch}.0 {launch}.1", cwd=folder)
+    done = daemon.pmugate("report --format json --diff 'job?.json' job0.json", cwd=folder)
+    row = only(select(json.loads(done.stdout)["diff"], name="Memory bandwidth"))
+    assert "1 other busy CPU" in row["a"]["note"] and "note" not in row["b"]
 
 
 def test_the_pages_escape_what_users_wrote(daemon, report):

@@ -1,4 +1,6 @@
 /* The numbers of repeats: each run is evaluated by itself, and then each number is averaged. */
+#include <string.h>
+
 #include "client/result/notes.h"
 #include "client/result/repeats.h"
 #include "client/result/sum.h"
@@ -22,6 +24,10 @@ static void add_run(struct pmg_arena *arena, struct pmg_number *number,
 	const struct pmg_sum terms = pmg_sum_of(*term);
 	bool has_new_notes = term->notes & ~number->notes;
 	bool has_all_notes = !(number->notes & ~term->notes);
+
+	/* A merged file keeps a note's words but not its code. Its longest note stands for all. */
+	if (!number->notes && !term->notes)
+		has_new_notes = strlen(term->note) > strlen(number->note);
 
 	pmg_sum_add(&sum, &terms, PMG_COMBINE_MEAN);
 	*number = sum.number;
