@@ -13,15 +13,19 @@ from bench import Bench, print_table
 ROUNDS = 2
 # Those that count no bytes but the ones that they move. Each is tried with the widest vectors.
 MEMORY_KERNELS = """load{} update{} store_mem{} copy_mem{}
-    daxpy{}_fma stream_mem{}_fma triad_mem{}_fma"""
+    daxpy{}_fma stream_mem{} stream_mem{}_fma triad_mem{}_fma"""
 
 
 def likwid_kernels(width: str) -> dict[str, list[str]]:
-    return {
+    """likwid-bench does not have each kernel in each width."""
+    listing = subprocess.run(["likwid-bench", "-a"], capture_output=True, text=True, check=True)
+    known = {line.split()[0] for line in listing.stdout.splitlines() if line}
+    wanted = {
         "memory": [kernel.format(width) for kernel in MEMORY_KERNELS.split()],
         "dp": [f"peakflops{width}_fma", f"peakflops{width}"],
         "sp": [f"peakflops_sp{width}_fma", f"peakflops_sp{width}"],
     }
+    return {peak: [name for name in names if name in known] for peak, names in wanted.items()}
 
 
 def run_likwid(peak: str, kernel: str) -> tuple[float, str]:
