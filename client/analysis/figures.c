@@ -174,19 +174,16 @@ static struct pmg_number share_of(struct pmg_number rate, const struct pmg_ceili
 	return derived(rate, 100 * rate.value / ceiling->value);
 }
 
-/* A merged file keeps a note's words but not its code, so there any note may be that one. */
-static bool may_include_others(const struct pmg_numbers *numbers, const struct pmg_number *number)
+static bool includes_others(const struct pmg_number *number)
 {
-	if (numbers->section->stored)
-		return *number->note;
 	return number->notes & PMG_NOTE_BIT(PMG_NOTE_OTHERS_BUSY);
 }
 
-static void derive_traffic(const struct pmg_numbers *numbers, struct pmg_figures *figures)
+static void derive_traffic(struct pmg_figures *figures)
 {
 	struct pmg_number *of = figures->of;
 	struct pmg_number traffic = of[PMG_BANDWIDTH];
-	bool is_shared = pmg_has_number(&traffic) && may_include_others(numbers, &traffic);
+	bool is_shared = pmg_has_number(&traffic) && includes_others(&traffic);
 
 	if (is_shared && pmg_has_number(&of[PMG_OWN_BANDWIDTH]))
 		traffic = of[PMG_OWN_BANDWIDTH];
@@ -275,10 +272,10 @@ void pmg_figures_of(const struct pmg_numbers *numbers, const struct pmg_ceilings
 	copy_evidence(numbers, figures);
 	derive_time(numbers, figures);
 	derive_kernel_share(numbers, figures);
-	derive_traffic(numbers, figures);
+	derive_traffic(figures);
 	derive_busiest_socket(numbers, figures);
 	derive_flops(numbers, figures);
 	derive_slots(figures);
 	derive_unstalled(figures);
-	figures->energy_is_shared = may_include_others(numbers, &figures->of[PMG_ENERGY]);
+	figures->energy_is_shared = includes_others(&figures->of[PMG_ENERGY]);
 }

@@ -16,10 +16,18 @@ static const char *const texts[PMG_N_NOTES] = {
 
 const char *pmg_note_name(enum pmg_note note)
 {
-	static const char *const names[PMG_N_READING_NOTES] = {
+	static const char *const names[PMG_N_NOTES] = {
 		[PMG_NOTE_UNLIKE_RUNS] = "unlike_runs",
 		[PMG_NOTE_LEFT_OUT_PAIRS] = "left_out_pairs",
 		[PMG_NOTE_OTHER_CHANNEL] = "other_channel",
+		[PMG_NOTE_JOINS_RUNS] = "joins_runs",
+		[PMG_NOTE_JOINS_SCOPES] = "joins_scopes",
+		[PMG_NOTE_OTHERS_BUSY] = "others_busy",
+		[PMG_NOTE_FEW_CPUS] = "few_cpus",
+		[PMG_NOTE_MEAN_LEVEL] = "mean_level",
+		[PMG_NOTE_HIGHEST_PEAK] = "highest_peak",
+		[PMG_NOTE_LACKS_RANKS] = "lacks_ranks",
+		[PMG_NOTE_OUT_OF_RANGE] = "out_of_range",
 	};
 
 	return names[note];

@@ -24,7 +24,7 @@ enum pmg_note {
 
 #define PMG_NOTE_BIT(note) ((uint16_t)(1U << (note)))
 
-/* The word by which a stored reading names a note. */
+/* The word by which a stored reading, or a merged file's number, names a note. */
 const char *pmg_note_name(enum pmg_note note);
 
 /* The note's sentence; NULL if that has figures in it, which the evaluation then supplies. */

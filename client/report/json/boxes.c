@@ -51,8 +51,7 @@ static void put_reading(struct pmg_json *json, const void *context, size_t box)
 	}
 	pmg_json_optional(json, "reason", reading->reason);
 	pmg_json_optional(json, "fault", pmg_fault_name(reading->fault));
-	for (enum pmg_note note = 0; note < PMG_N_READING_NOTES; note++)
-		pmg_json_flag(json, pmg_note_name(note), reading->notes & PMG_NOTE_BIT(note));
+	pmg_json_note_flags(json, reading->notes);
 }
 
 void pmg_json_part(struct pmg_json *json, const struct pmg_schema *schema, size_t column,

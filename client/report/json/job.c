@@ -26,6 +26,13 @@ static void put_spread(struct pmg_json *json, const struct pmg_job *job, struct 
 	pmg_json_end(json);
 }
 
+/* A merged file has no readings from which to find a number's notes again. */
+static void put_number(struct pmg_json *json, const struct pmg_number *number)
+{
+	pmg_json_number(json, number);
+	pmg_json_note_flags(json, number->notes);
+}
+
 static void put_total_list(struct pmg_json *json, const char *key,
 			   const struct pmg_numbers *numbers, struct pmg_span columns)
 {
@@ -41,7 +48,7 @@ static void put_total_list(struct pmg_json *json, const char *key,
 			pmg_json_string(json, "counter", "");
 		pmg_json_string(json, "scope", pmg_scope_name(PMG_SCOPE_ALL));
 		pmg_json_unsigned(json, "id", 0);
-		pmg_json_number(json, &numbers->totals[c]);
+		put_number(json, &numbers->totals[c]);
 		pmg_json_unsigned(json, "group_index", schema->columns[c].group);
 		pmg_json_string(json, "over", pmg_scope_name(schema->columns[c].scope));
 		pmg_json_topdown(json, schema, c, &numbers->totals[c]);
@@ -74,7 +81,7 @@ static void put_box(struct pmg_json *json, const struct pmg_result *result, size
 	pmg_json_unsigned(json, "id", box->id);
 	pmg_json_unsigned(json, "index",
 			  column->is_metric ? index - result->schema->n_events : index);
-	pmg_json_number(json, &box->number);
+	put_number(json, &box->number);
 	pmg_json_end(json);
 }
 
@@ -105,7 +112,7 @@ static void put_values(struct pmg_json *json, const struct pmg_schema *schema,
 			continue;
 		}
 		pmg_json_object(json, NULL);
-		pmg_json_number(json, &totals[c]);
+		put_number(json, &totals[c]);
 		if (schema->columns[c].topdown.level)
 			pmg_json_marks(json, &totals[c]);
 		pmg_json_end(json);
@@ -236,6 +243,10 @@ static void put_summary(struct pmg_json *json, const struct pmg_result *result)
 	pmg_json_rank_ranges(json, "duplicates", job->duplicates, job->n_duplicates);
 	put_spread(json, job, pmg_spread_of_seconds(job));
 	pmg_json_warning_texts(json, "warnings", result);
+	pmg_json_list(json, "warning_kinds");
+	for (size_t i = 0; i < result->n_warnings; i++)
+		pmg_json_string(json, NULL, result->warnings[i].kind);
+	pmg_json_end(json);
 	pmg_json_empty_pair(json, result);
 	pmg_json_end(json);
 }

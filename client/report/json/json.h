@@ -16,6 +16,8 @@ void pmg_json_column(struct pmg_json *json, const char *group, const struct pmg_
 void pmg_json_value(struct pmg_json *json, const char *key, const struct pmg_number *number);
 /* "value" and "status", and what there is of "coverage", "reason", "fault" and "note". */
 void pmg_json_number(struct pmg_json *json, const struct pmg_number *number);
+/* A key with the value true for each of these notes. */
+void pmg_json_note_flags(struct pmg_json *json, uint16_t notes);
 /* "repeats", unless no run has a number. */
 void pmg_json_repeats(struct pmg_json *json, const struct pmg_spread *spread);
 /* "above_threshold" and "bottleneck". */

@@ -33,6 +33,12 @@ void pmg_json_number(struct pmg_json *json, const struct pmg_number *number)
 	pmg_json_optional(json, "note", number->note);
 }
 
+void pmg_json_note_flags(struct pmg_json *json, uint16_t notes)
+{
+	for (unsigned note = 0; notes >> note; note++)
+		pmg_json_flag(json, pmg_note_name(note), notes & PMG_NOTE_BIT(note));
+}
+
 void pmg_json_repeats(struct pmg_json *json, const struct pmg_spread *spread)
 {
 	if (!spread->n)

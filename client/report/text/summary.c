@@ -59,15 +59,10 @@ struct screen {
 	struct pmg_footer footer;
 };
 
-/*
- * The rows have words of their own for other busy CPUs and for RDT, whose note has no code. In a
- * merged file no note has one.
- */
-static const char *untold_note(const struct screen *screen, const struct pmg_number *number)
+/* The rows have words of their own for other busy CPUs, and for RDT, whose note has no code. */
+static const char *untold_note(const struct pmg_number *number)
 {
-	if (screen->result->run.stored || (number->notes & ~PMG_NOTE_BIT(PMG_NOTE_OTHERS_BUSY)))
-		return number->note;
-	return "";
+	return number->notes & ~PMG_NOTE_BIT(PMG_NOTE_OTHERS_BUSY) ? number->note : "";
 }
 
 /* The four rows of figures */
@@ -82,7 +77,7 @@ static void add_row(struct screen *screen, struct pmg_table *table, const char *
 
 	pmg_table_cell(table, "%s", label);
 	if (pmg_has_number(number)) {
-		pmg_footer_cite(&screen->footer, &marks, untold_note(screen, number));
+		pmg_footer_cite(&screen->footer, &marks, untold_note(number));
 		pmg_table_cell(table, "%s %s%s%s", rounded(number, 1, value), unit,
 			       *marks.text ? " " : "", marks.text);
 		pmg_text_clipped_cell(table, line->text, SHORT_ROOM);
@@ -241,7 +236,7 @@ static void add_marks(struct screen *screen, struct pmg_table *table,
 		const struct pmg_number *number = &figures->of[shown[i]];
 
 		if (pmg_has_number(number))
-			pmg_footer_cite(&screen->footer, &marks, untold_note(screen, number));
+			pmg_footer_cite(&screen->footer, &marks, untold_note(number));
 		else if (!is_explained(screen, figures, shown[i]))
 			pmg_footer_cite(&screen->footer, &marks, number->reason);
 	}

@@ -25,7 +25,7 @@ static void add_run(struct pmg_arena *arena, struct pmg_number *number,
 	bool has_new_notes = term->notes & ~number->notes;
 	bool has_all_notes = !(number->notes & ~term->notes);
 
-	/* A merged file keeps a note's words but not its code. Its longest note stands for all. */
+	/* A merged file of release 0.1.0 has notes without codes. The longest stands for all. */
 	if (!number->notes && !term->notes)
 		has_new_notes = strlen(term->note) > strlen(number->note);
 

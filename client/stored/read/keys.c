@@ -142,6 +142,9 @@ struct pmg_number pmg_need_number(struct document *document, const json_t *value
 				   pmg_fault_of(value), pmg_text_of(value, "reason"));
 
 	number.note = pmg_text_of(value, "note");
+	for (enum pmg_note note = 0; *number.note && note < PMG_N_NOTES; note++)
+		if (pmg_flag_of(value, pmg_note_name(note)))
+			number.notes |= PMG_NOTE_BIT(note);
 	number.is_above = pmg_flag_of(value, "above_threshold");
 	number.is_bottleneck = pmg_flag_of(value, "bottleneck");
 	if (pmg_has_number(&number)) {

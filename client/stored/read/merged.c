@@ -213,6 +213,7 @@ static void read_job(const json_t *root, struct pmg_result *result)
 	const json_t *merged = json_object_get(root, "merged");
 	const json_t *work = json_object_get(root, "work");
 	const json_t *warnings = json_object_get(merged, "warnings");
+	const json_t *kinds = json_object_get(merged, "warning_kinds");
 	struct pmg_job *job = result->job;
 
 	job->work_is_known = work != NULL;
@@ -227,6 +228,7 @@ static void read_job(const json_t *root, struct pmg_result *result)
 	for (size_t i = 0; i < json_array_size(warnings); i++)
 		pmg_result_warn(result,
 				(struct pmg_warning){
+					.kind = json_string_value(json_array_get(kinds, i)),
 					.text = json_string_value(json_array_get(warnings, i)) });
 	if (!json_object_get(merged, "release") && (result->n_hosts > 1 || result->n_regions))
 		pmg_result_warn(result, (struct pmg_warning){ .text = OLD_RULE });
