@@ -81,8 +81,8 @@ static const struct {
 	[PMG_BOUND_UNKNOWN] = { "unknown", "No verdict",
 				"Look for system calls and page faults, as with 'strace -c'." },
 	[PMG_BOUND_MEMORY_BANDWIDTH] = { "memory-bandwidth", "Bound by memory bandwidth",
-					 "More threads will help little. Move less data: block for "
-					 "the caches, or fuse loops." },
+					 "More threads cannot pass that peak. Move less data: block "
+					 "for the caches, or fuse loops." },
 	[PMG_BOUND_MEMORY] = { "memory", "Bound by waiting for memory",
 			       "Make accesses contiguous, prefetch, and keep data on the thread's "
 			       "NUMA node." },

@@ -10,6 +10,7 @@
 #define COMMAND_BYTES_SHOWN 80
 #define NO_PARTNER SIZE_MAX
 #define ONLY_ONE "only one of the runs has it"
+#define OTHER_GROUP ONLY_ONE " in this group; measure both with the same groups"
 
 struct diff {
 	const struct pmg_result *a, *b;
@@ -44,17 +45,17 @@ static void match_columns(struct diff *diff)
 	}
 }
 
-static struct pmg_diff_side absent(void)
+static struct pmg_diff_side absent(const char *reason)
 {
 	return (struct pmg_diff_side){ pmg_number_missing(PMG_UNAVAILABLE, PMG_FAULT_NONE,
-							  ONLY_ONE) };
+							  reason) };
 }
 
 static struct pmg_diff_side time_of(const struct pmg_result *result,
 				    const struct pmg_section *section)
 {
 	if (!section)
-		return absent();
+		return absent(ONLY_ONE);
 
 	struct pmg_diff_side side = { pmg_number_exact(section->seconds) };
 	if (result->repeats)
@@ -65,7 +66,7 @@ static struct pmg_diff_side time_of(const struct pmg_result *result,
 static struct pmg_diff_side total_of(const struct pmg_numbers *numbers, size_t column)
 {
 	if (column == NO_PARTNER)
-		return absent();
+		return absent(OTHER_GROUP);
 
 	struct pmg_diff_side side = { numbers->totals[column] };
 	if (numbers->over_repeats && pmg_has_number(&side.number))
@@ -119,9 +120,10 @@ static int compare_sections(const struct diff *diff, const struct pmg_section *a
 	}
 	for (size_t c = 0; b && c < schema_b->n_columns; c++)
 		if (!a || diff->partners_of_b[c] == NO_PARTNER)
-			compare(diff, (struct pmg_diff_row){ region, pmg_group_name(schema_b, c),
-							     &schema_b->columns[c], absent(),
-							     total_of(&of_b, c) });
+			compare(diff,
+				(struct pmg_diff_row){ region, pmg_group_name(schema_b, c),
+						       &schema_b->columns[c], absent(OTHER_GROUP),
+						       total_of(&of_b, c) });
 	if (diff->sink->end_section)
 		diff->sink->end_section(diff->sink->context, region);
 	return 0;

@@ -127,6 +127,12 @@ def test_a_bad_count_is_refused_before_anything_runs(daemon, bad):
     assert (done.returncode, done.stdout) == (64, "")
 
 
+def test_the_first_rank_tells_at_once_that_repeats_cannot_be_merged(daemon):
+    for rank, size, is_told in (0, 2, True), (1, 2, False), (0, 1, False):
+        done = daemon.pmugate("stat -c 0 -r 2", ["true"], env=launched(rank, size))
+        assert done.stderr.startswith("pmugate: the ranks' results of -r cannot") == is_told
+
+
 def test_regions_have_means_too(make_daemon, report):
     steps = "begin=a tick=10 end=a"
     daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=2")

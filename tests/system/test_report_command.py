@@ -271,7 +271,9 @@ def test_diff(daemon, report):
     a, b = (total(result, event=RETIRED)["value"] for result in (small, large))
     assert (row["a"]["value"], row["b"]["value"], row["change"]) == (a, b, (b - a) / a)
     assert f"{(b - a) / a:+.1%}" in report("--diff", small, large)
-    assert "only one of the runs" in report("--diff", small, one_rank(daemon))
+    assert "with the same groups" in " ".join(report("--diff", small, one_rank(daemon)).split())
+    failed = merged(report, "--diff", small, {**large, "exit_status": 3})
+    assert (failed["a_exit_status"], failed["b_exit_status"]) == (0, 3)
 
 
 def test_many_ranks_show_progress_on_a_terminal_and_a_short_report(daemon, report, tmp_path):

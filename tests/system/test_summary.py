@@ -94,7 +94,7 @@ def test_the_verdict_names_its_evidence_and_a_next_step(skx):
     text = summary(skx, work(streaming("skx")))["verdict"]["text"]
     assert text.startswith(
         "Bound by memory bandwidth: the traffic is 85% of the memory's nominal peak, "
-        "and 72% of the cycles wait for DRAM. More threads will help little."
+        "and 72% of the cycles wait for DRAM. More threads cannot pass that peak."
     )
 
 
@@ -313,8 +313,9 @@ def test_a_jobs_figures_tell_of_a_missing_rank_even_from_its_merged_file(skx):
     ranks = f"{folder}/run.0.json {folder}/run.1.json"
     skx.pmugate(f"report -o {folder}/job.json {ranks}")
     for files in ranks, f"{folder}/job.json":
-        (note,) = footnotes(skx.pmugate(f"report {files}").stdout, "Compute")
-        assert "leaves out the ranks" in note
+        text = skx.pmugate(f"report {files}").stdout
+        (note,) = footnotes(text, "Compute")
+        assert "leaves out the ranks" in note and "other busy CPUs" not in text
 
 
 def test_it_fits_one_screen_however_many_regions_and_warnings(skx):

@@ -3,6 +3,7 @@
 #include "client/cli/measure/measure.h"
 #include "client/cli/run/child.h"
 #include "client/cli/run/input.h"
+#include "client/cli/run/launcher.h"
 #include "client/result/replay.h"
 #include "client/source/daemon/connection.h"
 #include "client/source/daemon/lease.h"
@@ -177,6 +178,9 @@ int measure_repeat(const struct measure_request *request, struct output *output)
 {
 	struct series series = { request, output, make_repeat, request->n_repeats };
 
+	if (launcher_rank() == 0 && launcher_size() > 1)
+		cli_warn("the ranks' results of -r cannot be merged; to repeat a job, leave out -r "
+			 "and run the launcher again");
 	run_all(&series);
 	int status = series.repeats.n ? report(&series) : series.status;
 	pmg_repeats_clear(&series.repeats);

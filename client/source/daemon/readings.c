@@ -10,10 +10,10 @@ _Static_assert((int)WIRE_FAULT_ABSENT == PMG_FAULT_ABSENT &&
 /* Why a pass has no counts. */
 static const char *const never_ran[] = {
 	[PMG_PLAN_ROTATE] =
-		"the events take turns, and the measurement ended before this one's came; "
+		"the events take turns, and the measurement ended before this event's turn; "
 		"measure for longer, or use 'pmugate stat --replay'",
 	[PMG_PLAN_BY_TIMER] =
-		"the groups take turns, and the measurement ended before this one's came; "
+		"the groups take turns, and the measurement ended before this group's turn; "
 		"give -T a shorter time, or leave it out",
 	[PMG_PLAN_REPLAY] = "the replay stopped before the run that counts it was complete",
 	[PMG_PLAN_BY_GROUP] =
