@@ -9,6 +9,8 @@
 
 /* Runs are alike if their instructions differ by no more than this share. */
 #define ALIKE 0.05
+/* A shared counter's time also has some of the markers' own, so it counts from this factor on. */
+#define CLEARLY_LONGER 1.05
 #define SAME_CPU "it is the level of the whole CPU, and another thread of that CPU shows it"
 
 void pmg_section_clear(struct pmg_section *section)
@@ -107,6 +109,50 @@ double pmg_time_of_places(const struct pmg_place **places, size_t n)
 	return fmax(seconds, longest_sum(places, n, PMG_SCOPE_CPU));
 }
 
+/* Threads that take turns on two CPUs look like threads that run together, but not to a socket. */
+double pmg_time_on_host(const struct pmg_place **places, size_t n)
+{
+	double seconds = pmg_time_of_places(places, n);
+	double shared = 0, in_turns = 0;
+
+	for (size_t i = 0; i < n; i++) {
+		shared = fmax(shared, places[i]->shared_seconds);
+		in_turns += places[i]->seconds;
+	}
+	shared = fmin(shared, in_turns);
+	return shared > CLEARLY_LONGER * seconds ? shared : seconds;
+}
+
+/* The places of a replay have the mean time of all runs, but each reading has that of one. */
+static bool joins_runs(const struct pmg_section *region)
+{
+	for (size_t i = 0; i < region->n_readings; i++)
+		if (region->readings[i].pass)
+			return true;
+	return false;
+}
+
+static void take_shared_times(struct pmg_section *region, const struct pmg_schema *schema)
+{
+	for (size_t i = 0; i < region->n_places; i++)
+		region->places[i].shared_seconds = 0;
+	if (joins_runs(region))
+		return;
+
+	for (size_t i = 0; i < region->n_readings; i++) {
+		const struct pmg_reading *reading = &region->readings[i];
+		const struct pmg_column *column = &schema->columns[reading->column];
+		struct pmg_place *place = &region->places[reading->place];
+		double seconds = (double)reading->wall_ns / 1e9;
+
+		if (!pmg_is_shared_scope(column->scope) || column->event.is_level ||
+		    reading->is_lacking || reading->status != PMG_OK)
+			continue;
+		if (!(reading->notes & PMG_NOTE_BIT(PMG_NOTE_LEFT_OUT_PAIRS)))
+			place->shared_seconds = fmax(place->shared_seconds, seconds);
+	}
+}
+
 /* A region's time is that of the host on which it took longest. */
 static int find_time(struct pmg_section *region)
 {
@@ -125,7 +171,7 @@ static int find_time(struct pmg_section *region)
 		if (i + 1 < region->n_places && place[1].host == place->host)
 			continue;
 
-		double seconds = pmg_time_of_places(of_host, n);
+		double seconds = pmg_time_on_host(of_host, n);
 		if (isnan(seconds))
 			return -ENOMEM;
 		region->seconds = fmax(region->seconds, seconds);
@@ -192,6 +238,7 @@ int pmg_region_sum_up(struct pmg_section *region, const struct pmg_schema *schem
 	pmg_section_sort(region);
 	count_pairs(region);
 	show_levels_once(region, schema);
+	take_shared_times(region, schema);
 	return pmg_find_overlaps(region) ?: find_time(region);
 }
 

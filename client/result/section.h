@@ -37,6 +37,9 @@ struct pmg_place {
 	/* From the first begin to the last end, since the start of the run; both 0 if not known. */
 	int64_t first_ns, last_ns;
 	bool overlaps; /* see overlap.h */
+	/* The time for which the shared counters that it shows saw counted pairs; 0 if not known.
+	 */
+	double shared_seconds;
 };
 
 /* One rank's stay in a region. */
@@ -100,6 +103,9 @@ void pmg_section_sort(struct pmg_section *section);
  * memory runs out.
  */
 double pmg_time_of_places(const struct pmg_place **places, size_t n);
+
+/* Likewise for all places of a host that have pairs, whose shared counters may know better. */
+double pmg_time_on_host(const struct pmg_place **places, size_t n);
 
 /* Gives a region whose places and readings are complete its pairs and time. 0 or -ENOMEM. */
 int pmg_region_sum_up(struct pmg_section *region, const struct pmg_schema *schema);

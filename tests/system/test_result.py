@@ -113,6 +113,25 @@ def test_threads_that_follow_each_other_add_their_times(make, second_cpu):
     assert value(region, "Rate") == pytest.approx(3000, rel=1e-4)
 
 
+def test_a_socket_tells_the_time_of_threads_that_take_turns_on_two_cpus(make, report):
+    pair = "begin=r work=300 advance=100 end=r"
+    steps = f"threads=2 [ pin repeat=2 [ only=0 [ {pair} ] meet only=1 [ {pair} ] meet ] ]"
+    result = Marked(make(), "-c 0,1 -g G.txt", steps, rank(0)).finish().json
+    other = run_rank(make(), 1, 0, 1) | {"markers": result["markers"], "regions": []}
+    for shown in result, json.loads(report(result)), json.loads(report(result, other)):
+        region = only(shown["region_totals"])
+        assert region["seconds"] == pytest.approx(0.4, rel=1e-3)
+        for name in "Rate", "Traffic":
+            assert value(region, name) == pytest.approx(3000, rel=1e-3)
+
+
+def test_a_pair_that_was_left_out_adds_no_time_through_its_socket(make):
+    pairs = "threads=2 [ pin begin=r meet only=0 [ advance=100 ] meet end=r ]"
+    steps = f"pin=0 begin=r advance=100 {pairs} pin=1 end=r"
+    region = only(Marked(make(), "-c 0,1 -g G.txt", steps).finish()["region_totals"])
+    assert (region["migrated"], region["seconds"]) == (1, pytest.approx(0.1, rel=1e-3))
+
+
 @pytest.mark.parametrize("ms_between", [0, 2000], ids=["all of the run", "little of it"])
 def test_threads_that_overlap_on_one_cpu_halve_no_bandwidth(make, report, ms_between):
     pair = "begin=r meet only=0 [ work=400 advance=200 ] meet end=r"

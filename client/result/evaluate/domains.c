@@ -92,7 +92,7 @@ static bool readings_tell_time(const struct evaluation *ev, const struct pmg_pla
 }
 
 /* In a region, a domain's time is that in which any of its threads was in it. */
-static void time_threads(struct evaluation *ev, struct domains *domains)
+static void time_threads(struct evaluation *ev, unsigned scope, struct domains *domains)
 {
 	const struct pmg_section *region = ev->section;
 	struct order order = { region->places, domains->of_place };
@@ -111,7 +111,12 @@ static void time_threads(struct evaluation *ev, struct domains *domains)
 
 		while (end < n && domain_of(&order, places[end]) == index)
 			end++;
-		domains->items[index].seconds = pmg_time_of_places(&places[first], end - first);
+		if (scope == PMG_SCOPE_HOST)
+			domains->items[index].seconds =
+				pmg_time_on_host(&places[first], end - first);
+		else
+			domains->items[index].seconds =
+				pmg_time_of_places(&places[first], end - first);
 		ev->arena->out_of_memory |= isnan(domains->items[index].seconds);
 		if (readings_tell_time(ev, &places[first], end - first,
 				       domains->items[index].seconds))
@@ -151,7 +156,7 @@ const struct domains *pmg_domains_of(struct evaluation *ev, unsigned scope)
 		add_host(section, (struct pmg_span){ first, end - first }, scope, domains);
 	}
 	if (pmg_is_region(section))
-		time_threads(ev, domains);
+		time_threads(ev, scope, domains);
 	else if (scope == PMG_SCOPE_HOST)
 		time_hosts(ev, domains);
 	return domains;

@@ -212,7 +212,8 @@ static void threads_follow_the_list_and_a_socket_comes_once(void **state)
 			assert_null(value_at(INTENSITY, i));
 	}
 	assert_near(&numbers.totals[LINES], 120);
-	assert_near(&numbers.totals[RATE], 600);
+	/* The two threads of socket 0 have taken turns, so both rates are over its 4 s. */
+	assert_near(&numbers.totals[RATE], 300);
 	assert_near(&numbers.totals[BANDWIDTH], 30);
 }
 
