@@ -44,7 +44,6 @@ static size_t list_stays(struct pmg_section *region, struct stay *stays)
 		bool has_earlier = place > first && is_same_thread(place - 1, place);
 		bool has_later = place + 1 < end && is_same_thread(place, place + 1);
 
-		place->overlaps = false;
 		if (place->kind == PMG_PLACE_CPU && pmg_has_pairs(place) && place->last_ns)
 			stays[n++] = (struct stay){ place, !has_earlier && !has_later };
 	}
@@ -75,6 +74,19 @@ static bool exceeds_bounds(const struct stay *cluster, size_t n, int64_t last_ns
 	for (size_t i = 0; i < n; i++)
 		seconds += cluster[i].place->seconds;
 	return seconds * 1e9 > MOST_OVER_BOUNDS * (double)(last_ns - cluster->place->first_ns);
+}
+
+static bool exceeds_open_time(const struct stay *cluster, size_t n)
+{
+	double open_seconds = cluster->place->open_seconds, seconds = 0;
+
+	for (size_t i = 0; i < n; i++) {
+		/* The open time is not known, or another thread's reset has cut it short. */
+		if (cluster[i].place->seconds > MOST_OVER_BOUNDS * open_seconds)
+			return false;
+		seconds += cluster[i].place->seconds;
+	}
+	return seconds > MOST_OVER_BOUNDS * open_seconds;
 }
 
 /*
@@ -115,9 +127,10 @@ int pmg_find_overlaps(struct pmg_section *region)
 			continue;
 
 		bool overlaps = exceeds_bounds(cluster, size, last_ns) ||
+				exceeds_open_time(cluster, size) ||
 				take_cpu_from_each_other(cluster, size);
 		for (size_t i = 0; i < size; i++)
-			cluster[i].place->overlaps = overlaps;
+			cluster[i].place->overlaps |= overlaps;
 	}
 	return 0;
 }

@@ -9,5 +9,5 @@
 #define PMG_OVERLAP \
 	"threads were in the region on one CPU at once, and counted each other's work; give each its own CPU with -C"
 
-/* Sets @overlaps in each place of the region. Returns 0 or -ENOMEM. */
+/* Sets @overlaps where it finds one. What a rank's places have stays. Returns 0 or -ENOMEM. */
 int pmg_find_overlaps(struct pmg_section *region);

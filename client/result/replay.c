@@ -138,6 +138,9 @@ static void join_section(const struct pmg_repeats *runs, struct pmg_section *sec
 	for (size_t c = 0; c < j.result->schema->n_events; c++)
 		join_column(&j, c);
 	average_time(&j, section);
+	/* Overlaps are found anew from the mean times, as they will be in the stored result. */
+	for (size_t i = 0; i < section->n_places; i++)
+		section->places[i].overlaps = false;
 	free(section->readings);
 	section->readings = j.joined.readings;
 	section->n_readings = j.joined.n_readings;

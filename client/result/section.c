@@ -132,10 +132,32 @@ static bool joins_runs(const struct pmg_section *region)
 	return false;
 }
 
+/* The domain of @scope that the place number @shown lies in had open pairs for @seconds. */
+static void limit_open_time(struct pmg_section *region, size_t shown, unsigned scope,
+			    double seconds)
+{
+	struct pmg_place *places = region->places;
+	uint32_t host = places[shown].host, id = pmg_place_id(&places[shown], scope);
+	size_t first = shown;
+
+	while (first > 0 && places[first - 1].host == host)
+		first--;
+	for (size_t i = first; i < region->n_places && places[i].host == host; i++) {
+		struct pmg_place *place = &places[i];
+
+		if (!pmg_place_has_scope(place, scope) || pmg_place_id(place, scope) != id)
+			continue;
+		if (place->open_seconds == 0 || seconds < place->open_seconds)
+			place->open_seconds = seconds;
+	}
+}
+
 static void take_shared_times(struct pmg_section *region, const struct pmg_schema *schema)
 {
-	for (size_t i = 0; i < region->n_places; i++)
+	for (size_t i = 0; i < region->n_places; i++) {
 		region->places[i].shared_seconds = 0;
+		region->places[i].open_seconds = 0;
+	}
 	if (joins_runs(region))
 		return;
 
@@ -150,6 +172,9 @@ static void take_shared_times(struct pmg_section *region, const struct pmg_schem
 			continue;
 		if (!(reading->notes & PMG_NOTE_BIT(PMG_NOTE_LEFT_OUT_PAIRS)))
 			place->shared_seconds = fmax(place->shared_seconds, seconds);
+		/* A reading that is an estimate, as of several ranks, may lack some of the time. */
+		if (reading->instance == 0 && reading->running_ns == reading->enabled_ns)
+			limit_open_time(region, reading->place, column->scope, seconds);
 	}
 }
 

@@ -37,9 +37,9 @@ struct pmg_place {
 	/* From the first begin to the last end, since the start of the run; both 0 if not known. */
 	int64_t first_ns, last_ns;
 	bool overlaps; /* see overlap.h */
-	/* The time for which the shared counters that it shows saw counted pairs; 0 if not known.
-	 */
-	double shared_seconds;
+	/* Shared counters tell these two times; each is 0 if it is not known. */
+	double shared_seconds; /* the domains that it shows had counted pairs for at least this */
+	double open_seconds;   /* its CPU had open pairs for at most this */
 };
 
 /* One rank's stay in a region. */

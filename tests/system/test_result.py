@@ -146,6 +146,21 @@ def test_threads_that_overlap_on_one_cpu_halve_no_bandwidth(make, report, ms_bet
             assert "on one CPU at once" in total(region, name)["reason"]
 
 
+def test_a_socket_shows_up_unpinned_threads_that_overlap_and_their_job_remembers(make, report):
+    daemon, pair = make(), "begin=r meet only=0 [ work=400 advance=200 ] meet end=r"
+    pairs = f"{pair} meet only=0 [ advance=2000 ] meet {pair}"
+    steps = f"threads=2 [ pin=1 begin=r end=r pin=0 {pairs} ]"
+    waiting = "advance=1 pin=1 begin=r say=in until [ ] end=r"
+    beside_it = Marked(daemon, "-c 0,1 -g G.txt", waiting)
+    beside_it.hear()
+    result = Marked(daemon, "-c 0,1 -g G.txt", steps).finish().json
+    beside_it.tell()
+    job = json.loads(report(result, beside_it.finish().json, options="--any-job --format json"))
+    assert only(result["region_totals"])["seconds"] == pytest.approx(0.4, rel=1e-3)
+    for shown in result, job:
+        assert "on one CPU at once" in total(only(shown["region_totals"]), RETIRED)["reason"]
+
+
 def test_a_jobs_rate_is_over_its_slowest_host(make, report):
     ranks = run_rank(make(), 0, 0, 4, 1000), run_rank(make(), 1, 0, 1, 3000)
     job = json.loads(report(*ranks))
