@@ -1,6 +1,7 @@
 #include "client/result/replay.h"
 
 #include "client/result/empty_pair.h"
+#include "client/result/overlap.h"
 
 #define STOPPED "the replay stopped before the run that counts it was complete"
 #define NOT_ENTERED "the run that counts it did not enter this region"
@@ -75,6 +76,7 @@ static bool has_same_boxes(const struct pmg_section *a, const struct pmg_section
 static void take(struct joining *j, const struct pmg_section *from, size_t column, size_t pass,
 		 const char *objection)
 {
+	const struct pmg_column *about = &j->result->schema->columns[column];
 	struct pmg_span span = readings_of(from, column);
 
 	for (size_t i = span.first; i < pmg_span_end(span); i++) {
@@ -88,6 +90,10 @@ static void take(struct joining *j, const struct pmg_section *from, size_t colum
 		if (objection)
 			pmg_reading_withhold(reading, PMG_UNAVAILABLE, PMG_FAULT_OTHER_PASS,
 					     objection);
+		else if (reading->status == PMG_OK && !reading->is_lacking &&
+			 pmg_is_counted_twice(&from->places[reading->place], about))
+			pmg_reading_withhold(reading, PMG_DISTURBED, PMG_FAULT_OTHERS_WORK,
+					     PMG_OVERLAP);
 	}
 }
 

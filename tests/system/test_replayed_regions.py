@@ -83,3 +83,14 @@ def test_replays_can_be_repeated_and_merged(make_daemon):
     as_job = [row["a"]["value"] for row in select(table["diff"], region="a") if "event" in row]
     counts = [count["value"] for count in only(once["region_totals"])["counts"]]
     assert [count["value"] for count in only(twice["region_totals"])["counts"]] == counts == as_job
+
+
+def test_threads_that_overlap_in_a_later_run_disturb_the_counts_of_that_run(make_daemon):
+    pair = "begin=a tick=5 advance=10 end=a"
+    in_turns, at_once = f"fork [ {pair} ] fork [ {pair} ]", f"begin=a fork [ {pair} ] end=a"
+    script = f"if [ $n = 2 ]; then $marked {at_once}; else $marked {in_turns}; fi"
+    daemon = make_daemon(f"{TWO_SOCKETS} rdpmc=2 simulated-clock")
+    _, result = run_script(daemon, "stat -g BRANCH -g FLOPS_DP", script)
+    counts = only(result["region_totals"])["counts"]
+    own = [select(counts, group=group)[-1]["status"] for group in ("BRANCH", "FLOPS_DP")]
+    assert result["runs"] == 2 and sorted(own) == ["disturbed", "ok"]

@@ -24,8 +24,7 @@ static struct pmg_number box_number(struct evaluation *ev, const struct pmg_colu
 	if (!pmg_has_number(&number) || box->is_lacking)
 		return number;
 
-	if (column->scope == PMG_SCOPE_CPU && !column->event.is_level &&
-	    ev->section->places[box->place].overlaps)
+	if (pmg_is_counted_twice(&ev->section->places[box->place], column))
 		return pmg_number_missing(PMG_DISTURBED, PMG_FAULT_OTHERS_WORK, PMG_OVERLAP);
 
 	bool is_of_core = column->scope <= PMG_SCOPE_CORE;
