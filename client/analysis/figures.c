@@ -59,27 +59,51 @@ static void copy_evidence(const struct pmg_numbers *numbers, struct pmg_figures 
 
 /* Time */
 
-/* Returns the time of the busiest CPU or thread, and gives @mean that of those that worked. */
-static double count_working(const struct pmg_breakdown *parts, struct pmg_figures *figures,
-			    double *mean)
+static bool are_of_one_thread(const struct pmg_section *section, const struct pmg_part *a,
+			      const struct pmg_part *b)
 {
-	const struct pmg_part *end = parts->boxes + parts->n_boxes;
+	if (!pmg_is_region(section) || !section->n_places || a->host != b->host)
+		return false;
+	return section->places[a->place].thread == section->places[b->place].thread;
+}
+
+/* The time of one CPU or, in a region, of one thread on all its CPUs. Moves @next past it. */
+static struct pmg_sum take_worker(const struct pmg_section *section,
+				  const struct pmg_breakdown *parts, size_t *next)
+{
+	const struct pmg_part *first = &parts->boxes[*next];
+	struct pmg_sum sum = { 0 };
+
+	do {
+		const struct pmg_part *part = &parts->boxes[(*next)++];
+		struct pmg_sum term = pmg_sum_of(part->number);
+
+		if (!part->is_lacking && pmg_has_number(&part->number))
+			pmg_sum_add(&sum, &term, PMG_COMBINE_SUM);
+	} while (*next < parts->n_boxes && are_of_one_thread(section, first, &parts->boxes[*next]));
+	return sum.n_terms ? pmg_sum_of(pmg_sum_number(&sum, PMG_COMBINE_SUM)) : sum;
+}
+
+/* Returns the time of the busiest CPU or thread, and gives @mean that of those that worked. */
+static double count_working(const struct pmg_section *section, const struct pmg_breakdown *parts,
+			    struct pmg_figures *figures, double *mean)
+{
 	struct pmg_sum all = { 0 }, working = { 0 };
 
 	if (!parts->n_boxes || parts->scope == PMG_SCOPE_COMMAND)
 		return 0;
-	for (const struct pmg_part *part = parts->boxes; part < end; part++) {
-		struct pmg_sum term = pmg_sum_of(part->number);
+	for (size_t next = 0; next < parts->n_boxes;) {
+		struct pmg_sum term = take_worker(section, parts, &next);
 
-		if (!part->is_lacking && pmg_has_number(&part->number))
+		if (term.n_terms)
 			pmg_sum_add(&all, &term, PMG_COMBINE_HIGHEST);
 	}
 
 	double longest = all.n_terms ? pmg_sum_number(&all, PMG_COMBINE_HIGHEST).value : 0;
-	for (const struct pmg_part *part = parts->boxes; part < end; part++) {
-		struct pmg_sum term = pmg_sum_of(part->number);
+	for (size_t next = 0; next < parts->n_boxes;) {
+		struct pmg_sum term = take_worker(section, parts, &next);
 
-		if (!part->is_lacking && part->number.value > WORKING_SHARE * longest)
+		if (term.n_terms && term.number.value > WORKING_SHARE * longest)
 			pmg_sum_add(&working, &term, PMG_COMBINE_MEAN);
 	}
 	figures->n_cpus = all.n_terms;
@@ -87,6 +111,19 @@ static double count_working(const struct pmg_breakdown *parts, struct pmg_figure
 	if (working.n_terms)
 		*mean = pmg_sum_number(&working, PMG_COMBINE_MEAN).value;
 	return longest;
+}
+
+/* A region was idle for no longer than its threads were in it without running, all added up. */
+static double most_idle_share(const struct pmg_section *section, double cpu_seconds)
+{
+	double seconds_inside = 0;
+
+	if (!pmg_is_region(section) || !section->n_places)
+		return 1;
+	for (size_t i = 0; i < section->n_places; i++)
+		if (pmg_has_pairs(&section->places[i]))
+			seconds_inside += section->places[i].seconds;
+	return (fmax(seconds_inside, section->seconds) - cpu_seconds) / section->seconds;
 }
 
 /*
@@ -113,12 +150,13 @@ static void derive_time(const struct pmg_numbers *numbers, struct pmg_figures *f
 	}
 
 	double busy_cpus = time.value / figures->seconds;
-	double longest = count_working(&numbers->parts[column], figures, &mean);
+	double longest = count_working(numbers->section, &numbers->parts[column], figures, &mean);
 	bool is_by_cpu = figures->n_working > 1 && 2 * figures->n_working >= figures->n_cpus;
 	double busiest = is_by_cpu ? longest / figures->seconds : busy_cpus;
+	double idle = fmin(1 - busiest, most_idle_share(numbers->section, time.value));
 
 	figures->of[PMG_BUSY_CPUS] = derived(time, busy_cpus);
-	figures->of[PMG_IDLE_SHARE] = derived(time, 100 * fmax(1 - busiest, 0));
+	figures->of[PMG_IDLE_SHARE] = derived(time, 100 * fmax(idle, 0));
 	if (is_by_cpu && busy_cpus > ONE_THREAD)
 		figures->of[PMG_IMBALANCE] = derived(time, 100 * fmax(longest / mean - 1, 0));
 }

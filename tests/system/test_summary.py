@@ -261,6 +261,20 @@ def test_a_region_that_takes_most_of_the_time_leads_the_advice(skx):
     assert "Unlike the whole run, its bound is " in verdict["text"]
 
 
+@pytest.mark.parametrize(
+    "steps",
+    ["pin=0 {0} pin=1 {0}", "threads=2 [ pin only=0 [ {0} ] meet only=1 [ {0} ] ]"],
+    ids=["a thread that moves", "threads in turns"],
+)
+def test_a_region_whose_work_moves_between_cpus_is_not_idle(skx, steps):
+    steps = steps.format("begin=r program=dram-bound end=r")
+    program = [skx.machine.build.root / "tests/marked", *steps.split()]
+    need_cpus(0, 1)
+    done = skx.pmugate("summary -m -c 0,1 --format json -o -", program)
+    (region,) = json.loads(done.stdout)["region_totals"]
+    assert region["verdict"]["bound"] == "memory"
+
+
 def footnotes(text, label):
     """What the marks in the row that begins with @label stand for."""
     (row,) = [line for line in text.splitlines() if line.startswith(f"{label} ")]
