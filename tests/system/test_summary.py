@@ -344,16 +344,17 @@ def test_it_fits_one_screen_however_many_regions_and_warnings(skx):
     assert "These are the 8 longest of 14 regions." in lines
 
 
-def test_a_jobs_warnings_are_counted_where_they_have_no_room(skx):
+@pytest.mark.parametrize("kind, named", [("long", "long"), ("", "1 warning")])
+def test_a_jobs_warnings_are_counted_where_they_have_no_room(skx, kind, named):
     path = skx.machine.directory / "run.json"
     result = summary(skx, work(f"dram-bound={CYCLES}"))
-    result["warnings"] = [{"kind": "long", "count": 1, "text": "many words " * 200}]
+    result["warnings"] = [{"kind": kind, "count": 1, "text": "many words " * 200}]
     files = [path.with_suffix(f".{rank}") for rank in (0, 1)]
     for rank, file in enumerate(files):
         result["job"] = {"id": "7", "step": "0", "rank": rank, "ranks": 2}
         file.write_text(json.dumps(result))
     skx.pmugate(f"report -o {path} {files[0]} {files[1]}")
-    assert skx.pmugate(f"report {path}").stdout.endswith("Warning  -v shows more: 1 warning\n")
+    assert skx.pmugate(f"report {path}").stdout.endswith(f"Warning  -v shows more: {named}\n")
 
 
 def test_report_gives_the_verdict_of_a_stored_result_and_of_a_job(skx):
