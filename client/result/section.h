@@ -97,16 +97,6 @@ size_t pmg_section_count_cpus(const struct pmg_section *run);
 
 void pmg_section_sort(struct pmg_section *section);
 
-/*
- * The time in which any of these places of one host was in their region. The times of one CPU add
- * up unless they overlap, and so do those of one thread. It reorders the list, and gives NaN if
- * memory runs out.
- */
-double pmg_time_of_places(const struct pmg_place **places, size_t n);
-
-/* Likewise for all places of a host that have pairs, whose shared counters may know better. */
-double pmg_time_on_host(const struct pmg_place **places, size_t n);
-
 /* Gives a region whose places and readings are complete its pairs and time. 0 or -ENOMEM. */
 int pmg_region_sum_up(struct pmg_section *region, const struct pmg_schema *schema);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "client/result/evaluate/evaluation.h"
+#include "client/result/region_time.h"
 
 /* Ranks ran together if all of them took at most this many times as long as the longest. */
 #define TOGETHER 1.05
