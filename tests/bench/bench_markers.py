@@ -71,7 +71,11 @@ class Ours:
         assert sum(region["calls"] for region in regions) == load.calls, "pairs are missing"
         used = {region["name"] for region in regions if region["calls"]}
         assert len(used) == load.regions * (1 + load.reuse), "pairs went to the wrong region"
-        assert {count["status"] for region in regions for count in region["counts"]} == {"ok"}
+        # Several threads share the one CPU, where they can count each other's work.
+        allowed = {"others-work"} if load.threads > 1 else set()
+        counts = [count for region in regions for count in region["counts"]]
+        faults = {count.get("fault") for count in counts if count["status"] != "ok"}
+        assert counts and faults <= allowed, f"counts are missing: {faults}"
         return pairs_in(done.stdout)
 
     def alone(self, program: str) -> Counts:
