@@ -62,9 +62,9 @@ static void copy_evidence(const struct pmg_numbers *numbers, struct pmg_figures 
 static bool are_of_one_thread(const struct pmg_section *section, const struct pmg_part *a,
 			      const struct pmg_part *b)
 {
-	if (!pmg_is_region(section) || !section->n_places || a->host != b->host)
+	if (!pmg_is_region(section) || !section->n_places)
 		return false;
-	return section->places[a->place].thread == section->places[b->place].thread;
+	return pmg_is_same_thread(&section->places[a->place], &section->places[b->place]);
 }
 
 /* The time of one CPU or, in a region, of one thread on all its CPUs. Moves @next past it. */

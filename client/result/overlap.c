@@ -30,19 +30,14 @@ static int compare_stays(const void *left, const void *right)
 	return compare_cpus(a, b) ?: PMG_COMPARE(a->place->first_ns, b->place->first_ns);
 }
 
-static bool is_same_thread(const struct pmg_place *a, const struct pmg_place *b)
-{
-	return a->host == b->host && a->thread == b->thread;
-}
-
 static size_t list_stays(struct pmg_section *region, struct stay *stays)
 {
 	struct pmg_place *first = region->places, *end = first + region->n_places;
 	size_t n = 0;
 
 	for (struct pmg_place *place = first; place < end; place++) {
-		bool has_earlier = place > first && is_same_thread(place - 1, place);
-		bool has_later = place + 1 < end && is_same_thread(place, place + 1);
+		bool has_earlier = place > first && pmg_is_same_thread(place - 1, place);
+		bool has_later = place + 1 < end && pmg_is_same_thread(place, place + 1);
 
 		if (place->kind == PMG_PLACE_CPU && pmg_has_pairs(place) && place->last_ns)
 			stays[n++] = (struct stay){ place, !has_earlier && !has_later };

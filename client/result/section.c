@@ -80,7 +80,7 @@ static void count_pairs(struct pmg_section *region)
 		region->pairs.is_unwatched |= place->pairs.is_unwatched;
 		if (!place->pairs.calls)
 			continue;
-		if (!counted || counted->host != place->host || counted->thread != place->thread)
+		if (!counted || !pmg_is_same_thread(counted, place))
 			region->n_threads++;
 		counted = place;
 	}

@@ -88,6 +88,11 @@ static inline bool pmg_has_pairs(const struct pmg_place *place)
 	return place->kind != PMG_PLACE_UNMEASURED_CPU && place->pairs.calls > 0;
 }
 
+static inline bool pmg_is_same_thread(const struct pmg_place *a, const struct pmg_place *b)
+{
+	return a->host == b->host && a->thread == b->thread;
+}
+
 /* Whether the place lies in a domain of @scope, and the number of that domain. */
 bool pmg_place_has_scope(const struct pmg_place *place, unsigned scope);
 uint32_t pmg_place_id(const struct pmg_place *place, unsigned scope);
