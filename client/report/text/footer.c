@@ -8,18 +8,10 @@
 #define BYTES_OF_A_LINE (PMG_PAGE_WIDTH - 21)
 #define LEFT_OUT_BYTES_SHOWN (PMG_PAGE_WIDTH - 28)
 #define MARK_SIZE 16
-#define COUNT_SIZE 32
 
 size_t pmg_footer_lines(const char *words)
 {
 	return 1 + strlen(words) / BYTES_OF_A_LINE;
-}
-
-static void append(char *list, size_t size, const char *separator, const char *item)
-{
-	size_t length = strlen(list);
-
-	snprintf(list + length, size - length, "%s%s", length ? separator : "", item);
 }
 
 static struct pmg_table *table_of(struct pmg_footer *footer)
@@ -37,7 +29,7 @@ static void add_row(struct pmg_footer *footer, const char *label, const char *wo
 
 	if (n_lines > footer->room) {
 		if (*name)
-			append(footer->left_out, sizeof(footer->left_out), ", ", name);
+			pmg_add_phrase(&footer->left_out, "%s", name);
 		else
 			footer->n_unnamed++;
 		return;
@@ -49,6 +41,7 @@ static void add_row(struct pmg_footer *footer, const char *label, const char *wo
 
 void pmg_footer_cite(struct pmg_footer *footer, struct pmg_marks *marks, const char *words)
 {
+	size_t length = strlen(marks->text);
 	char mark[MARK_SIZE];
 	bool is_new;
 
@@ -58,7 +51,8 @@ void pmg_footer_cite(struct pmg_footer *footer, struct pmg_marks *marks, const c
 	if (is_new)
 		add_row(footer, mark, words, mark);
 	if (!strstr(marks->text, mark))
-		append(marks->text, sizeof(marks->text), " ", mark);
+		snprintf(marks->text + length, sizeof(marks->text) - length, "%s%s",
+			 length ? " " : "", mark);
 }
 
 void pmg_footer_warn(struct pmg_footer *footer, const struct pmg_warning *warning)
@@ -68,18 +62,16 @@ void pmg_footer_warn(struct pmg_footer *footer, const struct pmg_warning *warnin
 
 void pmg_footer_print(struct pmg_footer *footer)
 {
-	if (footer->n_unnamed) {
-		char count[COUNT_SIZE];
+	struct pmg_phrases *left_out = &footer->left_out;
 
-		snprintf(count, sizeof(count), "%zu warning%s", footer->n_unnamed,
-			 footer->n_unnamed == 1 ? "" : "s");
-		append(footer->left_out, sizeof(footer->left_out), ", ", count);
-	}
-	if (*footer->left_out) {
+	if (footer->n_unnamed)
+		pmg_add_phrase(left_out, "%zu warning%s", footer->n_unnamed,
+			       footer->n_unnamed == 1 ? "" : "s");
+	if (*left_out->text) {
 		pmg_table_cell(table_of(footer), "Warning");
 		pmg_table_cell(footer->table, "-v shows more: %.*s",
-			       (int)pmg_utf8_prefix(footer->left_out, LEFT_OUT_BYTES_SHOWN),
-			       footer->left_out);
+			       (int)pmg_utf8_prefix(left_out->text, LEFT_OUT_BYTES_SHOWN),
+			       left_out->text);
 	}
 	if (footer->table)
 		pmg_text_print(footer->text, PMG_TAKE(footer->table), 0);

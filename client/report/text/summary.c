@@ -1,6 +1,5 @@
 /* `pmugate summary`: one screen, with the verdict. A run and a job look alike. */
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 #include "client/analysis/verdict.h"
@@ -15,26 +14,6 @@
 /* What a row has room for beside its label, and beside its label and its value. */
 #define LONG_ROOM (PMG_PAGE_WIDTH - 13)
 #define SHORT_ROOM (PMG_PAGE_WIDTH - 28)
-
-/* One line of phrases. */
-struct line {
-	char text[2 * PMG_PAGE_WIDTH];
-};
-
-__attribute__((format(printf, 2, 3))) static void add_phrase(struct line *line, const char *format,
-							     ...)
-{
-	size_t length = strlen(line->text);
-	va_list arguments;
-
-	if (length)
-		length += (size_t)snprintf(line->text + length, sizeof(line->text) - length, ", ");
-	if (length >= sizeof(line->text))
-		return;
-	va_start(arguments, format);
-	vsnprintf(line->text + length, sizeof(line->text) - length, format, arguments);
-	va_end(arguments);
-}
 
 /* Three significant digits, marked as in every table if they are an estimate. */
 static const char *rounded(const struct pmg_number *number, double factor,
@@ -69,7 +48,8 @@ static const char *untold_note(const struct pmg_number *number)
 
 /* Without a number, a row has the cause. Its remedy, after a semicolon, stays if there is room. */
 static void add_row(struct screen *screen, struct pmg_table *table, const char *label,
-		    const struct pmg_number *number, const char *unit, const struct line *line)
+		    const struct pmg_number *number, const char *unit,
+		    const struct pmg_phrases *line)
 {
 	char value[PMG_NUMBER_SIZE];
 	size_t length = strlen(number->reason);
@@ -84,7 +64,7 @@ static void add_row(struct screen *screen, struct pmg_table *table, const char *
 		return;
 	}
 
-	struct line reason;
+	struct pmg_phrases reason;
 	if (length > SHORT_ROOM)
 		length = strcspn(number->reason, ";");
 	snprintf(reason.text, sizeof(reason.text), "%.*s", (int)length, number->reason);
@@ -98,19 +78,19 @@ static void add_time(struct screen *screen, struct pmg_table *table)
 	const struct pmg_number *of = figures->of;
 	struct pmg_number seconds = pmg_number_exact(figures->seconds);
 	char value[PMG_NUMBER_SIZE];
-	struct line line = { "" };
+	struct pmg_phrases line = { "" };
 
 	if (pmg_has_number(&of[PMG_BUSY_CPUS]) && figures->n_cpus)
-		add_phrase(&line, "%.1f of %zu %s busy", of[PMG_BUSY_CPUS].value, figures->n_cpus,
-			   pmg_scope_noun(PMG_SCOPE_CPU, figures->n_cpus));
+		pmg_add_phrase(&line, "%.1f of %zu %s busy", of[PMG_BUSY_CPUS].value,
+			       figures->n_cpus, pmg_scope_noun(PMG_SCOPE_CPU, figures->n_cpus));
 	else if (pmg_has_number(&of[PMG_BUSY_CPUS]))
-		add_phrase(&line, "%.1f CPUs busy", of[PMG_BUSY_CPUS].value);
+		pmg_add_phrase(&line, "%.1f CPUs busy", of[PMG_BUSY_CPUS].value);
 	if (pmg_has_number(&of[PMG_IMBALANCE]))
-		add_phrase(&line, "imbalance %.0f%%", of[PMG_IMBALANCE].value);
+		pmg_add_phrase(&line, "imbalance %.0f%%", of[PMG_IMBALANCE].value);
 	if (pmg_has_number(&of[PMG_CLOCK]))
-		add_phrase(&line, "%s GHz", rounded(&of[PMG_CLOCK], 1e-3, value));
+		pmg_add_phrase(&line, "%s GHz", rounded(&of[PMG_CLOCK], 1e-3, value));
 	if (pmg_has_number(&of[PMG_IPC]))
-		add_phrase(&line, "IPC %s", rounded(&of[PMG_IPC], 1, value));
+		pmg_add_phrase(&line, "IPC %s", rounded(&of[PMG_IPC], 1, value));
 	/* The row's mark stands for its phrases too. */
 	seconds.notes = of[PMG_IPC].notes;
 	seconds.note = of[PMG_IPC].note;
@@ -122,16 +102,16 @@ static void add_memory(struct screen *screen, struct pmg_table *table)
 	const struct pmg_figures *figures = screen->of_run;
 	const struct pmg_ceiling *ceiling = &figures->ceilings->of[PMG_PEAK_MEMORY];
 	const struct pmg_number *share = &figures->of[PMG_BANDWIDTH_SHARE];
-	struct line line = { "" };
+	struct pmg_phrases line = { "" };
 
 	if (pmg_has_number(share))
-		add_phrase(&line, "%.0f%% of the %s peak%s", share->value,
-			   pmg_ceiling_kind(figures, PMG_PEAK_MEMORY),
-			   ceiling->is_of_sockets ? " of whole sockets" : "");
+		pmg_add_phrase(&line, "%.0f%% of the %s peak%s", share->value,
+			       pmg_ceiling_kind(figures, PMG_PEAK_MEMORY),
+			       ceiling->is_of_sockets ? " of whole sockets" : "");
 	else
-		add_phrase(&line, "%s", share->reason);
+		pmg_add_phrase(&line, "%s", share->reason);
 	if (figures->traffic_is_own)
-		add_phrase(&line, "own traffic by RDT");
+		pmg_add_phrase(&line, "own traffic by RDT");
 	add_row(screen, table, "Memory", &figures->of[PMG_GBYTES], "GB/s", &line);
 }
 
@@ -139,21 +119,21 @@ static void add_compute(struct screen *screen, struct pmg_table *table)
 {
 	const struct pmg_figures *figures = screen->of_run;
 	const struct pmg_number *of = figures->of;
-	struct line line = { "" };
+	struct pmg_phrases line = { "" };
 
 	if (pmg_has_number(&of[PMG_FLOPS_SHARE]))
-		add_phrase(&line, "%.0f%% of the %s peak%s", of[PMG_FLOPS_SHARE].value,
-			   pmg_ceiling_kind(figures, PMG_PEAK_DP),
-			   figures->lacks_precision ? " for doubles" : "");
+		pmg_add_phrase(&line, "%.0f%% of the %s peak%s", of[PMG_FLOPS_SHARE].value,
+			       pmg_ceiling_kind(figures, PMG_PEAK_DP),
+			       figures->lacks_precision ? " for doubles" : "");
 	else if (figures->ceilings->of[PMG_PEAK_DP].is_measured)
-		add_phrase(&line, "%s", of[PMG_FLOPS_SHARE].reason);
+		pmg_add_phrase(&line, "%s", of[PMG_FLOPS_SHARE].reason);
 	if (figures->lacks_sp)
-		add_phrase(&line, "single precision not counted");
+		pmg_add_phrase(&line, "single precision not counted");
 	if (pmg_has_number(&of[PMG_IN_512_BITS]) && of[PMG_IN_512_BITS].value >= 50)
-		add_phrase(&line, "%.0f%% of the work in 512-bit vectors",
-			   of[PMG_IN_512_BITS].value);
+		pmg_add_phrase(&line, "%.0f%% of the work in 512-bit vectors",
+			       of[PMG_IN_512_BITS].value);
 	else if (pmg_has_number(&of[PMG_IN_VECTORS]))
-		add_phrase(&line, "%.0f%% of the work in vectors", of[PMG_IN_VECTORS].value);
+		pmg_add_phrase(&line, "%.0f%% of the work in vectors", of[PMG_IN_VECTORS].value);
 	add_row(screen, table, "Compute", &of[PMG_GFLOPS], "GFLOP/s", &line);
 }
 
@@ -163,11 +143,11 @@ static void add_energy(struct screen *screen, struct pmg_table *table)
 	struct pmg_number energy = figures->of[PMG_ENERGY];
 	bool is_large = pmg_has_number(&energy) && energy.value >= 1e3;
 	char value[PMG_NUMBER_SIZE];
-	struct line line = { "" };
+	struct pmg_phrases line = { "" };
 
-	add_phrase(&line, "%s W for whole sockets", rounded(&figures->of[PMG_POWER], 1, value));
+	pmg_add_phrase(&line, "%s W for whole sockets", rounded(&figures->of[PMG_POWER], 1, value));
 	if (figures->energy_is_shared)
-		add_phrase(&line, "with the work of other busy CPUs");
+		pmg_add_phrase(&line, "with the work of other busy CPUs");
 	if (is_large)
 		energy.value /= 1e3;
 	add_row(screen, table, "Energy", &energy, is_large ? "kJ" : "J", &line);
@@ -189,22 +169,22 @@ static void print_figures(struct screen *screen)
 static void print_description(struct pmg_text *text, const struct pmg_result *result)
 {
 	struct pmg_table *table = pmg_table_new("ll");
-	struct line line = { "" };
+	struct pmg_phrases line = { "" };
 
 	pmg_text_command(table, result, LONG_ROOM);
 	if (result->job)
-		add_phrase(&line, "%zu rank%s on %zu %s", result->job->n_ranks,
-			   result->job->n_ranks == 1 ? "" : "s", result->n_hosts,
-			   pmg_scope_noun(PMG_SCOPE_HOST, result->n_hosts));
+		pmg_add_phrase(&line, "%zu rank%s on %zu %s", result->job->n_ranks,
+			       result->job->n_ranks == 1 ? "" : "s", result->n_hosts,
+			       pmg_scope_noun(PMG_SCOPE_HOST, result->n_hosts));
 	else
-		add_phrase(&line, "%s", result->hosts->name);
+		pmg_add_phrase(&line, "%s", result->hosts->name);
 	if (result->repeats)
-		add_phrase(&line, "the mean of %zu run%s", result->repeats->n,
-			   result->repeats->n == 1 ? "" : "s");
+		pmg_add_phrase(&line, "the mean of %zu run%s", result->repeats->n,
+			       result->repeats->n == 1 ? "" : "s");
 	if (result->exit_status)
-		add_phrase(&line, "exit status %d", result->exit_status);
+		pmg_add_phrase(&line, "exit status %d", result->exit_status);
 	if (*result->brand)
-		add_phrase(&line, "%s", result->brand);
+		pmg_add_phrase(&line, "%s", result->brand);
 	pmg_table_cell(table, "Run");
 	pmg_text_clipped_cell(table, line.text, LONG_ROOM);
 	if (pmg_result_is_simulated(result) || pmg_result_follows_threads(result))

@@ -93,6 +93,15 @@ void pmg_text_repeats(struct pmg_text *text, const struct pmg_result *result);
 /* Adds one cell: the standard deviation as a share of the mean. */
 void pmg_text_deviation_cell(struct pmg_table *table, const struct pmg_spread *spread);
 
+/* phrases.c: a line of phrases, with commas between them. It starts empty, and is cut when full. */
+
+struct pmg_phrases {
+	char text[2 * PMG_PAGE_WIDTH];
+};
+
+__attribute__((format(printf, 2, 3))) void pmg_add_phrase(struct pmg_phrases *line,
+							  const char *format, ...);
+
 /* footer.c: the notes and warnings under a summary, as far as its screen has room for them. */
 
 /* The marks by which one row cites its notes: "[1] [3]". It starts empty. */
@@ -105,7 +114,7 @@ struct pmg_footer {
 	struct pmg_text *text;
 	size_t room; /* in lines */
 	struct pmg_table *table;
-	char left_out[2 * PMG_PAGE_WIDTH]; /* the marks and kinds of what had no room */
+	struct pmg_phrases left_out; /* the marks and kinds of what had no room */
 	size_t n_unnamed; /* the warnings that had no room and have no kind, as a job's */
 };
 
