@@ -43,8 +43,8 @@ int pmg_diff_json(FILE *out, const struct pmg_result *a, const struct pmg_result
 	pmg_json_unsigned(&json, "format", PMG_RESULT_FORMAT);
 	pmg_json_string(&json, "a_source", a->source);
 	pmg_json_string(&json, "b_source", b->source);
-	pmg_json_unsigned(&json, "a_exit_status", (uint64_t)a->exit_status);
-	pmg_json_unsigned(&json, "b_exit_status", (uint64_t)b->exit_status);
+	pmg_json_signed(&json, "a_exit_status", a->exit_status);
+	pmg_json_signed(&json, "b_exit_status", b->exit_status);
 	pmg_json_warning_texts(&json, "a_warnings", a);
 	pmg_json_warning_texts(&json, "b_warnings", b);
 	pmg_json_list(&json, "diff");
