@@ -241,8 +241,8 @@ static void read_one_cpu(struct call *call, const struct cpu *cpu, uint32_t flag
 	struct claims of_units[PMG_MAX_UNITS];
 	size_t n_units = 0;
 
-	for_each_unit (unit, &call->daemon->node.pmu)
-		if (cpu)
+	if (cpu)
+		for_each_unit (unit, &call->daemon->node.pmu)
 			of_units[n_units++] = read_boxes_at(call->lease, unit, cpu, flags);
 	begin_values(call, flags);
 	for (const struct claims *claims = of_units; claims < of_units + n_units; claims++)
