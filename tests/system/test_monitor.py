@@ -8,7 +8,7 @@ import shlex
 
 import pytest
 from harness import USER, wire
-from harness.build import finish, spawn, wait_until
+from harness.build import finish, read_terminal, spawn, wait_until
 from harness.monitor import (
     ODD_MEASUREMENT,
     ODD_METRIC,
@@ -232,12 +232,10 @@ def test_a_terminal_shows_each_socket(make_daemon):
     done = daemon.pmugate_for(0.04, "monitor -t 20ms -n 2", stdout=terminal)
     assert done.returncode == 0, done.stderr
     os.write(terminal, b"END")
-    shown = b""
-    while not shown.endswith(b"END"):
-        shown += os.read(master, 65536)
+    shown = read_terminal(master, until="END")
     os.close(master)
     os.close(terminal)
-    _, _, frame = shown.decode().split("\033[H\033[J")
+    _, _, frame = shown.split("\033[H\033[J")
     assert "(simulated)" in frame and re.search(r"Socket 0 +Socket 1", frame)
     assert re.search(r"Memory bandwidth +GB/s +0 +0\r", frame)
     assert re.search(r"IPC +1\.500* +none", frame)

@@ -11,6 +11,7 @@ import subprocess
 import zlib
 
 import pytest
+from harness.build import read_terminal
 from harness.mounted import need_cpus, preload_env
 from harness.result import Result, only, select
 from harness.running import Running
@@ -283,8 +284,9 @@ def test_many_ranks_show_progress_on_a_terminal_and_a_short_report(daemon, repor
     ours, theirs = pty.openpty()
     text = report("run.*.json", stderr=theirs)
     os.close(theirs)
-    with os.fdopen(ours, "rb", 0) as terminal:
-        assert b"\rpmugate: merged 200 of 250 files\r\x1b[K" in terminal.read(4096)
+    shown = read_terminal(ours, until="\x1b[K")
+    os.close(ours)
+    assert "\rpmugate: merged 200 of 250 files\r\x1b[K" in shown
     assert len(text.splitlines()) < 110 and len(report("--all", "run.*.json").splitlines()) > 1000
     with open(tmp_path / "log", "w") as log:
         report("run.*.json", stderr=log)

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 from harness import ALL_GRANTS, IS_ROOT, USER, wire
-from harness.build import finish, wait_until
+from harness.build import finish, read_terminal, wait_until
 from harness.result import only, select
 from harness.running import Running, status
 
@@ -146,7 +146,7 @@ def test_a_terminal_is_told_of_the_wait_and_ctrl_c_ends_it(make_daemon):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_until(lambda: "waiting" in states(daemon))
-    shown = os.read(screen, 4096).decode()
+    shown = read_terminal(screen, until=f"pid {holder.process.pid}")
     assert "waiting up to 1h" in shown and f"pid {holder.process.pid}" in shown
     waiter.send_signal(signal.SIGINT)
     done = finish(waiter)

@@ -89,3 +89,14 @@ def wait_until(condition: Callable[[], object]) -> None:
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.001)
+
+
+def read_terminal(screen: int, until: str) -> str:
+    """A terminal passes on its output late and in pieces, so one read may lack some of it."""
+    shown = b""
+    output = select.poll()
+    output.register(screen, select.POLLIN)
+    while until.encode() not in shown:
+        assert output.poll(TIMEOUT * 1000), f"the terminal showed only {shown!r}"
+        shown += os.read(screen, 65536)
+    return shown.decode()
